@@ -1,0 +1,96 @@
+import { z } from "zod";
+
+// A NUL would end the string early for the kernel, so what ran would differ from what was judged.
+const systemText = z
+  .string()
+  .min(1, "must not be empty")
+  .refine((text) => !text.includes("\0"), "must not hold a NUL character");
+
+const shellAction = z.strictObject({ kind: z.literal("shell"), command: systemText });
+
+const fileFields = { kind: z.literal("file"), path: systemText };
+const fileAction = z.discriminatedUnion("op", [
+  z.strictObject({ ...fileFields, op: z.literal("read") }),
+  z.strictObject({ ...fileFields, op: z.literal("write"), content: z.string() }),
+  z.strictObject({ ...fileFields, op: z.literal("delete") }),
+  z.strictObject({ ...fileFields, op: z.literal("move"), to: systemText }),
+  z.strictObject({
+    ...fileFields,
+    op: z.literal("chmod"),
+    mode: z.string('give the mode as octal text, such as "644"').regex(/^0?[0-7]{3,4}$/, 'use octal, such as "644"'),
+  }),
+]);
+
+const httpAction = z.strictObject({
+  kind: z.literal("http"),
+  method: z.string().regex(/^[A-Za-z-]{1,32}$/, "use an HTTP method, such as GET"),
+  url: z.string().min(1),
+  headers: z.record(z.string(), z.string()).optional(),
+  body: z.string().optional(),
+});
+
+export const SQL_DIALECTS = ["postgres", "mysql", "sqlite", "clickhouse"] as const;
+export type SqlDialect = (typeof SQL_DIALECTS)[number];
+
+const sqlAction = z.strictObject({
+  kind: z.literal("sql"),
+  statement: systemText,
+  dialect: z.enum(SQL_DIALECTS).optional(),
+  database: z.string().optional(),
+});
+
+const toolAction = z.strictObject({
+  kind: z.literal("tool"),
+  server: z.string().min(1),
+  name: z.string().min(1),
+  arguments: z.record(z.string(), z.unknown()),
+  annotations: z.record(z.string(), z.unknown()).optional(),
+});
+
+const intentAction = z.strictObject({ kind: z.literal("intent"), text: z.string().min(1) });
+
+export const ACTION_KINDS = ["shell", "file", "http", "sql", "tool", "intent"] as const;
+
+export const actionSchema = z.discriminatedUnion("kind", [
+  shellAction,
+  fileAction,
+  httpAction,
+  sqlAction,
+  toolAction,
+  intentAction,
+]);
+export type Action = z.infer<typeof actionSchema>;
+export type ActionOf<Kind extends Action["kind"]> = Extract<Action, { kind: Kind }>;
+
+const absolutePath = systemText.max(4096).startsWith("/", "must be an absolute path");
+const label = z.string().max(256);
+
+export const contextSchema = z.strictObject({
+  workspace: absolutePath.optional(),
+  cwd: absolutePath.optional(),
+  home: absolutePath.optional(),
+  branch: label.optional(),
+  platform: label.optional(),
+  environment: label.optional(),
+});
+export type Context = z.infer<typeof contextSchema>;
+
+/** The action as a person reads it, unshortened. File contents and request bodies are not part of it. */
+export function describeAction(action: Action): string {
+  switch (action.kind) {
+    case "shell":
+      return action.command;
+    case "file":
+      if (action.op === "move") return `move ${action.path} to ${action.to}`;
+      if (action.op === "chmod") return `chmod ${action.mode} ${action.path}`;
+      return `${action.op} ${action.path}`;
+    case "http":
+      return `${action.method.toUpperCase()} ${action.url}`;
+    case "sql":
+      return action.statement;
+    case "tool":
+      return `${action.server}/${action.name} ${JSON.stringify(action.arguments)}`;
+    case "intent":
+      return action.text;
+  }
+}

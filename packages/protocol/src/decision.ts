@@ -1,0 +1,24 @@
+import { z } from "zod";
+import { effectSchema } from "./effect.ts";
+import { RISKS } from "./effect-kinds.ts";
+import { VERDICTS } from "./verdict.ts";
+
+export const reasonSchema = z.object({
+  rule: z.string(),
+  message: z.string(),
+  effect: z.int().nonnegative().optional().describe("The index of the effect that the rule spoke about."),
+});
+export type Reason = z.infer<typeof reasonSchema>;
+
+/** A decision before it has an id. */
+export const rulingSchema = z.object({
+  verdict: z.enum(VERDICTS),
+  risk: z.enum(RISKS),
+  effects: z.array(effectSchema),
+  reasons: z.array(reasonSchema).describe("The rules that gave the verdict."),
+  next: z.string().describe("What the agent can do next."),
+});
+export type Ruling = z.infer<typeof rulingSchema>;
+
+export const decisionSchema = z.object({ id: z.string(), ...rulingSchema.shape });
+export type Decision = z.infer<typeof decisionSchema>;

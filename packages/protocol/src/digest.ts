@@ -1,0 +1,25 @@
+import { createHash } from "node:crypto";
+import { stringify } from "safe-stable-stringify";
+import type { Action, Context } from "./action.ts";
+import { FORMAT_VERSION } from "./limits.ts";
+
+export function sha256(data: string | Uint8Array): string {
+  return createHash("sha256").update(data).digest("hex");
+}
+
+/** JSON with sorted keys and no spaces, so that equal values give equal text. */
+export function canonicalJson(value: object): string {
+  return stringify(value);
+}
+
+export interface DigestInput {
+  agent: string;
+  action: Action;
+  context: Context;
+  execute: boolean;
+}
+
+/** What votes and grants are bound to: who does what, where, and whether the executor runs it. */
+export function actionDigest({ agent, action, context, execute }: DigestInput): string {
+  return sha256(canonicalJson({ version: FORMAT_VERSION, agent, action, context, execute }));
+}

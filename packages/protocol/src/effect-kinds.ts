@@ -1,0 +1,73 @@
+/** Every kind of effect, as `domain.verb`. */
+export const EFFECT_KINDS = [
+  "filesystem.read",
+  "filesystem.write",
+  "filesystem.delete",
+  "filesystem.permissions",
+  "git.read",
+  "git.write",
+  "git.discard",
+  "git.push",
+  "git.rewrite",
+  "shell.read",
+  "shell.run",
+  "shell.install",
+  "shell.network",
+  "shell.sudo",
+  "shell.system",
+  "shell.opaque",
+  "api.read",
+  "api.write",
+  "api.admin",
+  "infra.read",
+  "infra.write",
+  "infra.delete",
+  "database.read",
+  "database.write",
+  "database.delete",
+  "database.schema",
+  "database.admin",
+  "tool.read",
+  "tool.write",
+  "tool.delete",
+  "tool.opaque",
+  "secret.read",
+  "secret.send",
+  "guard.tamper",
+] as const;
+export type EffectKind = (typeof EFFECT_KINDS)[number];
+
+export const SCOPES = ["workspace", "temp", "host", "remote", "unknown"] as const;
+export type Scope = (typeof SCOPES)[number];
+
+/** From least to most. */
+export const RISKS = ["safe", "warning", "dangerous"] as const;
+export type Risk = (typeof RISKS)[number];
+
+/** What a policy needs to know about an effect beyond its kind and target. */
+export const TRAITS = [
+  "listing", // A read of names or metadata, never of content.
+  "toolchain", // A host path that holds programs, libraries, package caches or public system information.
+  "home", // A host path under the home folder.
+  "build-output", // Generated files or caches, which a build makes again.
+  "overwrite", // Replaces the content of a file that exists, or may exist.
+  "recursive", // Covers everything below the target.
+  "dependencies", // Changes which packages the project depends on.
+  "production", // Carries a production marker.
+  "protected-branch", // Reaches a protected branch, or a branch that may be one.
+  "commit",
+  "merge",
+  "shutdown", // Halts or restarts the machine.
+  "loopback", // Uses the network, but only on this machine.
+  "elsewhere", // Happens inside a container or on another machine, so its paths are not local ones.
+] as const;
+export type Trait = (typeof TRAITS)[number];
+
+export function highestRisk(effects: readonly { risk: Risk }[]): Risk {
+  let highest: Risk = "safe";
+  for (const { risk } of effects) {
+    if (risk === "dangerous") return risk;
+    if (risk === "warning") highest = risk;
+  }
+  return highest;
+}

@@ -1,0 +1,19 @@
+import { z } from "zod";
+import { EFFECT_KINDS, RISKS, SCOPES, TRAITS } from "./effect-kinds.ts";
+
+export const effectSchema = z.object({
+  kind: z.enum(EFFECT_KINDS),
+  target: z.string().describe('An absolute path or glob, a branch, a URL, a resource, a program, or "unknown".'),
+  scope: z.enum(SCOPES),
+  network: z.boolean(),
+  risk: z.enum(RISKS),
+  why: z.string().describe("A clause that an approver can read."),
+  traits: z.array(z.enum(TRAITS)).optional(),
+  part: z.string().optional().describe("The part of the command that has this effect."),
+  program: z.string().optional().describe("The program that has it. Every program that would run has an effect."),
+  host: z.string().optional().describe("The host that it contacts, where that is known."),
+  count: z.int().nonnegative().optional().describe("How many files or rows it covers, where that is known."),
+  unrestorable: z.int().nonnegative().optional().describe("How many of those files git cannot restore."),
+  safer: z.string().optional().describe("A safer way to the same end."),
+});
+export type Effect = z.infer<typeof effectSchema>;

@@ -1,0 +1,67 @@
+import type { z } from "zod";
+import { HoldpointError, messageOf } from "./errors.ts";
+import { MAX_NESTING, MAX_PROPOSAL_BYTES } from "./limits.ts";
+
+const MOST_PROBLEMS_SHOWN = 5;
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+/** Reads an untrusted JSON message within the size and nesting limits. `what` names it in errors. */
+export function readJson(message: Uint8Array | string, what: string): unknown {
+  const bytes = typeof message === "string" ? Buffer.byteLength(message) : message.length;
+  if (bytes > MAX_PROPOSAL_BYTES) throw tooLarge(what);
+  let value: unknown;
+  try {
+    value = JSON.parse(typeof message === "string" ? message : utf8.decode(message));
+  } catch (error) {
+    // The engine's message can quote the input, which may hold a secret.
+    const position = /at position \d+/.exec(messageOf(error))?.[0];
+    const where = position ? ` (${position})` : "";
+    throw new HoldpointError("invalid_json", `The ${what} is not valid JSON${where}. Send one JSON object in UTF-8.`);
+  }
+  checkShape(value, what, 1);
+  return value;
+}
+
+export function tooLarge(what: string): HoldpointError {
+  const limit = `${MAX_PROPOSAL_BYTES / 1024} KiB`;
+  return new HoldpointError("too_large", `The ${what} is too large: the limit is ${limit}. Send it in smaller parts.`);
+}
+
+function checkShape(value: unknown, what: string, depth: number): void {
+  if (typeof value !== "object" || value === null) return;
+  if (depth > MAX_NESTING) {
+    throw new HoldpointError("too_deep", `The ${what} is nested more than ${MAX_NESTING} levels deep. Flatten it.`);
+  }
+  // Validation drops this key, so an agent would run an action with a field that nobody judged.
+  if (Object.hasOwn(value, "__proto__")) {
+    throw new HoldpointError("invalid_request", `The ${what} holds a field named __proto__. Rename it.`);
+  }
+  for (const child of Object.values(value)) checkShape(child, what, depth + 1);
+}
+
+/** Checks a value against a schema, and throws an error that names each wrong field. */
+export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, what: string): z.output<Schema> {
+  const parsed = schema.safeParse(value, { reportInput: true });
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.slice(0, MOST_PROBLEMS_SHOWN).map(describeIssue).join("; ");
+  throw new HoldpointError("invalid_request", `The ${what} is not valid: ${problems}. Correct it and try again.`);
+}
+
+function describeIssue(issue: z.core.$ZodIssue): string {
+  const field = issue.path.map(String).join(".").slice(0, 200);
+  if (issue.code === "unrecognized_keys") {
+    const keys = issue.keys.slice(0, MOST_PROBLEMS_SHOWN).map((key) => `${field && `${field}.`}${key.slice(0, 64)}`);
+    return `unknown field ${keys.join(", ")}`;
+  }
+  if (issue.code === "invalid_type" && issue.input === undefined && field) return `${field} is missing`;
+  const message = issue.message.replace(/^Invalid input: /, "");
+  return field ? `${field}: ${message}` : message;
+}
+
+export function parseMessage<Schema extends z.ZodType>(
+  schema: Schema,
+  message: Uint8Array | string,
+  what: string,
+): z.output<Schema> {
+  return validate(schema, readJson(message, what), what);
+}

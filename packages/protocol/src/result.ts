@@ -1,0 +1,9 @@
+import { z } from "zod";
+
+export const resultSchema = z.object({
+  exitCode: z.int(),
+  stdout: z.string(),
+  stderr: z.string(),
+  truncated: z.boolean().optional().describe("True when output beyond the limit was dropped."),
+});
+export type Result = z.infer<typeof resultSchema>;
