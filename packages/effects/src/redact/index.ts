@@ -1,0 +1,72 @@
+import type { Action } from "#protocol";
+import { mayRun } from "./runnable.ts";
+import { namesSecret } from "./secret-names.ts";
+import { findSecrets } from "./spans.ts";
+
+const HIDDEN = "[REDACTED]";
+
+/** Hides credentials, in linear time. Text that would run stays, even where it poses as a password. */
+export function redact(text: string): string {
+  let result = "";
+  let copied = 0;
+  for (const [start, end] of findSecrets(text).sort((a, b) => a[0] - b[0])) {
+    if (start > copied || result === "") result += text.slice(copied, start) + HIDDEN;
+    copied = Math.max(copied, end);
+  }
+  return result + text.slice(copied);
+}
+
+/** A field's bounds are certain, so all of a secret field goes, unless its receiver could be made to run it. */
+function redactField(name: string, value: string): string {
+  const couldRun = /\$[({]|`|[;&|\n]\s*\S{1,256}\s/.test(value) || value.split(/[\s;&|]+/).some(mayRun);
+  return value && namesSecret(name) && !couldRun ? HIDDEN : redact(value);
+}
+
+function redactValue(name: string, value: unknown): unknown {
+  if (typeof value === "string") return redactField(name, value);
+  if (typeof value === "number" && namesSecret(name)) return HIDDEN;
+  if (Array.isArray(value)) {
+    const flagBefore = (at: number): string => (/^--[\w-]+$/.test(String(value[at - 1])) ? value[at - 1] : name);
+    return value.map((item, at) => redactValue(flagBefore(at), item));
+  }
+  return typeof value === "object" && value !== null ? redactRecord({ ...value }) : value;
+}
+
+function redactRecord(record: Record<string, unknown>): Record<string, unknown> {
+  // Variables often come as {name, value} pairs.
+  const label = record.name ?? record.key ?? record.Name ?? record.Key;
+  const nameOf = (key: string): string => (/^value$/i.test(key) && typeof label === "string" ? label : key);
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, redactValue(nameOf(key), value)]));
+}
+
+function redactHeaders(headers: Record<string, string>): Record<string, string> {
+  const hide = (name: string, value: string): string => (/cookie$/i.test(name) ? HIDDEN : redactField(name, value));
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, hide(name, value)]));
+}
+
+/** The action as it may be stored, logged and shown in chat. */
+export function redactAction(action: Action): Action {
+  switch (action.kind) {
+    case "shell":
+      return { ...action, command: redact(action.command) };
+    case "file":
+      return action.op === "write" ? { ...action, content: redact(action.content) } : action;
+    case "http":
+      return {
+        ...action,
+        url: redact(action.url),
+        ...(action.headers && { headers: redactHeaders(action.headers) }),
+        ...(action.body && { body: redact(action.body) }),
+      };
+    case "sql":
+      return {
+        ...action,
+        statement: redact(action.statement),
+        ...(action.database && { database: redact(action.database) }),
+      };
+    case "tool":
+      return { ...action, arguments: redactRecord(action.arguments) };
+    case "intent":
+      return { ...action, text: redact(action.text) };
+  }
+}

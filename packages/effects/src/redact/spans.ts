@@ -1,0 +1,127 @@
+import { evaluatesText, mayRun, quotedPositions, variablesRun } from "./runnable.ts";
+import { namesSecret } from "./secret-names.ts";
+import { TOKEN_SHAPE } from "./token-shapes.ts";
+
+export type Span = [start: number, end: number];
+
+const BARE_VALUE = /(?:[^\s"'`;&|<>()\\$,{}[\]]|,(?=\w)|\$(?=[\d$]))+/y;
+const QUOTED_VALUE = /(?:[^\n\r"'`;&|<>()\\$]|\$(?![({]))+/y;
+const LITERAL_VALUE = /(?:[^\s"'`\\$/]|\$(?![({])|\/(?!\*))+(?=\\?["'])/y;
+const NOT_A_VALUE = /^(?:true|false|null|none|nil|undefined|yes|no|string|str|\[REDACTED\]|\{\{.*|%s)$/i;
+const LONGEST_LITERAL = 256;
+
+const SCHEME = /(?:Bearer|Basic|Token|Digest|Bot|ApiKey|Negotiate)[ \t]+/iy;
+const NAMED = /(?<![\w.-])([\w.-]+)(?:\\?["']\]?)?(?:[ \t]{1,8}(?:=>?|:=)[ \t]{0,8}|=>[ \t]?|=|:[ \t]{0,8})(?![=:])/g;
+const FLAG = /(?<![\w-])--?([A-Za-z][\w-]*)[ \t]+/g;
+
+/** Each ends where a secret starts. */
+const LEAD_INS = [
+  /\bBearer[ \t]+(?=[\w.~+/=-]{16}|[\w.~+/=-]{0,16}\d)/g,
+  /\b(?:PASSWORD|IDENTIFIED(?:\s{1,8}WITH\s{1,8}\w{1,40})?\s{1,8}(?:BY|AS))[\s(]{1,8}(?=\\?["'])/gi,
+  /\s(?:-u|-U|--user|--proxy-user|--auth)[ =]?["']?[\w.@+-]{0,128}:(?!\d{1,5}\s|\/\/)/g,
+  /\b(?:mysql\w{0,8}|mariadb[\w-]{0,8})\s[^\n;|&]{0,200}?(?<=\s)-p/g,
+  /\b(?:sshpass|login|mongo\w{0,8})\s(?:[^\n;|&]{0,200}?\s)?-p[ \t]?/g,
+  /\b(?:redis|valkey)-cli\s(?:[^\n;|&]{0,200}?\s)?(?:-a|AUTH|requirepass)[ \t]/g,
+  /\bsqlcmd\s(?:[^\n;|&]{0,200}?\s)?-P[ \t]?/g,
+  /\b(?:aws_secret_access_key|aws_session_token|_authToken)[ \t]+(?!=)/g,
+  /\blogin\s{1,8}[\w.@-]{1,128}\s{1,8}password[ \t]+/g,
+  /[?&]key=(?=[\w-]{16})/g,
+];
+
+const URL_PASSWORD = /(?<=:\/\/[^\s/:@"'`]{0,128}:)(?:[^\s/"'`;&|<>()\\$]|\$(?![({A-Z_])){1,256}(?=@)/g;
+const URL_TOKEN = /(?<=https?:\/\/)[\w-]{24,256}(?=@)/g;
+const COOKIES = /\bCookie:[ \t]?((?:[\w.-]{1,64}=[\w%.+/=:-]+(?:; ?)?)+)/gi;
+const KEY_HEADER = /-----BEGIN [A-Z\d ]{0,32}PRIVATE KEY(?: BLOCK)?-----/g;
+const KEY_LINE = /(?:\s|\\{1,2}[nr])*(?:(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.-]*|([A-Za-z\d+/=]+))/y;
+
+function matchAt(pattern: RegExp, text: string, at: number): string {
+  pattern.lastIndex = at;
+  return pattern.exec(text)?.[0] ?? "";
+}
+
+/** Finds the secret values in one text. What it learns about the whole text, it learns at most once. */
+class Finder {
+  readonly spans: Span[] = [];
+  readonly #text: string;
+  #quoted: Uint8Array | undefined;
+  #variablesRun: Set<string> | undefined;
+
+  constructor(text: string) {
+    this.#text = text;
+  }
+
+  /** Hides the value that starts here, and says where to search on. */
+  value(from: number): number {
+    const opening = matchAt(/\\?["']/y, this.#text, from);
+    const afterQuote = from + opening.length;
+    const start = afterQuote + matchAt(SCHEME, this.#text, afterQuote).length;
+    const value = opening ? this.#quotedValue(start) : matchAt(BARE_VALUE, this.#text, start);
+    const end = start + value.length;
+    const isCode = !opening && (/[([]/.test(this.#text.charAt(end)) || /^(?:process\.env|os|self|this)\./.test(value));
+    if (value.trim() && !isCode && !NOT_A_VALUE.test(value) && !value.split(/[ \t]+/).some(mayRun)) {
+      this.spans.push([start, end]);
+    }
+    return end;
+  }
+
+  isRun(variable: string): boolean {
+    this.#variablesRun ??= variablesRun(this.#text);
+    return this.#variablesRun.has(variable);
+  }
+
+  #quotedValue(start: number): string {
+    const plain = matchAt(QUOTED_VALUE, this.#text, start);
+    const literal = matchAt(LITERAL_VALUE, this.#text.slice(start, start + LONGEST_LITERAL), 0);
+    if (literal.length > plain.length && this.#isInert(start, literal)) return literal;
+    // Without its closing quote, the opening one may really have closed something else.
+    const isClosed = matchAt(/\\?["']/y, this.#text, start + plain.length) !== "";
+    return isClosed ? plain : matchAt(BARE_VALUE, this.#text, start);
+  }
+
+  #isInert(start: number, literal: string): boolean {
+    this.#quoted ??= evaluatesText(this.#text) ? new Uint8Array() : quotedPositions(this.#text);
+    return this.#quoted[start] === 1 && !literal.split(/[;&|()<>]/).some(mayRun);
+  }
+}
+
+function findValues(text: string): Span[] {
+  const finder = new Finder(text);
+  const after = (pattern: RegExp, accepts: (name: string) => boolean): void => {
+    pattern.lastIndex = 0;
+    for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+      if (accepts(match[1] ?? "")) pattern.lastIndex = finder.value(pattern.lastIndex);
+    }
+  };
+  after(NAMED, (name) => namesSecret(name) && !finder.isRun(name));
+  after(FLAG, namesSecret);
+  for (const leadIn of LEAD_INS) after(leadIn, () => true);
+  return finder.spans;
+}
+
+function* findKeyLines(text: string): Generator<Span> {
+  for (const header of text.matchAll(KEY_HEADER)) {
+    KEY_LINE.lastIndex = header.index + header[0].length;
+    for (let match = KEY_LINE.exec(text); match; match = KEY_LINE.exec(text)) {
+      const line = match[1];
+      if (line === undefined) continue;
+      if (mayRun(line) || /^[a-z]+$/.test(line)) break;
+      yield [KEY_LINE.lastIndex - line.length, KEY_LINE.lastIndex];
+    }
+  }
+}
+
+function* findCookies(text: string): Generator<Span> {
+  for (const header of text.matchAll(COOKIES)) {
+    for (const { index, 0: value } of header[0].matchAll(/(?<==)[^;]+/g)) {
+      if (!mayRun(value)) yield [header.index + index, header.index + index + value.length];
+    }
+  }
+}
+
+/** Where the secrets in a text are, in no order and perhaps overlapping. */
+export function findSecrets(text: string): Span[] {
+  const shaped = [TOKEN_SHAPE, URL_PASSWORD, URL_TOKEN].flatMap((pattern) =>
+    Array.from(text.matchAll(pattern), ({ index, 0: found }): Span => [index, index + found.length]),
+  );
+  return [...shaped, ...findValues(text), ...findKeyLines(text), ...findCookies(text)];
+}
