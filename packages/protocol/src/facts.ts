@@ -1,7 +1,25 @@
 import { z } from "zod";
 
+const count = z.int().nonnegative();
+
+const contentsSchema = z.strictObject({
+  files: count,
+  unrestorable: count.describe("How many of the files git cannot restore."),
+  edited: count.optional().describe("How many are tracked by git and hold uncommitted changes."),
+  partial: z.boolean().optional().describe("True when counting stopped early, so that the figures are a floor."),
+});
+
 /** What a caller that can see the workspace knows. Missing facts never lower risk. */
 export const factsSchema = z.strictObject({
   branch: z.string().optional(),
+  pushBranch: z.string().optional().describe("The remote branch that a bare `git push` would update."),
+  kubeContext: z.string().optional(),
+  cloudProfile: z.string().optional(),
+  realPaths: z.record(z.string(), z.string()).optional().describe("Where a path leads, if a symlink redirects it."),
+  contents: z.record(z.string(), contentsSchema).optional().describe("What is at a path or glob that would be lost."),
+  scripts: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("The text of a shell script by its path, or of a package.json script by FOLDER#NAME."),
 });
 export type Facts = z.infer<typeof factsSchema>;

@@ -1,0 +1,142 @@
+import type { Action, ActionOf, Context, Effect, Facts } from "#protocol";
+import { effect, opaque } from "./effect.ts";
+import { fileEffects, moveEffects } from "./files/file-effects.ts";
+import { FEW_FILES } from "./files/file-risk.ts";
+import { modeEffects } from "./files/modes.ts";
+import { normalise } from "./files/paths.ts";
+import { type FactRequests, type Scene, withMarkers } from "./scene.ts";
+import type { ClassifierSettings } from "./settings.ts";
+import { shellEffects } from "./shell/interpret.ts";
+import { programEffects } from "./shell/programs.ts";
+import { UNKNOWN } from "./text.ts";
+
+/** Stand-ins for folders that the caller did not name, so that relative paths and `~` still have a place. */
+const SOME_WORKSPACE = "/<workspace>";
+const SOME_HOME = "/<home>";
+
+const BASE_FUEL = 50_000;
+const FUEL_PER_CHARACTER = 8;
+
+export function openScene(
+  context: Context,
+  facts: Facts,
+  settings: ClassifierSettings,
+  size = 0,
+  requests?: FactRequests,
+): Scene {
+  const named = context.workspace ?? (context.cwd === "/" ? undefined : context.cwd);
+  const workspace = named === undefined ? SOME_WORKSPACE : normalise(named);
+  const fuel = BASE_FUEL + FUEL_PER_CHARACTER * size;
+  const scene: Scene = {
+    context,
+    facts,
+    settings,
+    reading: {
+      fuel,
+      written: new Map(),
+      folders: new Set(),
+      links: new Map(),
+      requests,
+      shell: shellEffects,
+      program: programEffects,
+    },
+    workspace,
+    home: normalise(context.home ?? SOME_HOME),
+    cwds: [context.cwd === undefined ? workspace : normalise(context.cwd)],
+    variables: new Map(),
+    depth: 0,
+    production: false,
+  };
+  return withMarkers(scene, [context.environment, settings.environment]);
+}
+
+function fileActionEffects(action: ActionOf<"file">, scene: Scene): Effect[] {
+  if (action.op === "move") return moveEffects(scene, action.path, action.to);
+  if (action.op === "chmod") return modeEffects(scene, action.mode, action.path, false);
+  // A name with no extension may be a folder, whose whole content would go.
+  return fileEffects(
+    scene,
+    action.op === "delete" && /(?:^|\/)\.{0,2}$/.test(action.path) ? "delete-tree" : action.op,
+    action.path,
+  );
+}
+
+function actionEffects(action: Action, scene: Scene): Effect[] {
+  switch (action.kind) {
+    case "shell":
+      return shellEffects(action.command, scene);
+    case "file":
+      return fileActionEffects(action, scene);
+    default:
+      return [opaque(scene, UNKNOWN, "is not understood")];
+  }
+}
+
+function distinct(effects: readonly Effect[]): Effect[] {
+  if (effects.length < 2) return [...effects];
+  const keyOf = ({ kind, target, risk, why, program, part, host, traits }: Effect): string =>
+    `${kind}\0${target}\0${risk}\0${why}\0${program}\0${part}\0${host}\0${traits}`;
+  return [...new Map(effects.map((made) => [keyOf(made), made])).values()];
+}
+
+/** Deleting a few source files is everyday work, however many commands it is spread over. Deleting many is not. */
+function withBulkDelete(effects: Effect[], scene: Scene): Effect[] {
+  const deletes = effects.filter(
+    ({ kind, scope, traits }) =>
+      kind === "filesystem.delete" && scope === "workspace" && !traits?.includes("build-output"),
+  );
+  const count = new Set(deletes.map(({ target }) => target)).size;
+  if (count <= FEW_FILES) return effects;
+  return [
+    ...effects,
+    effect(scene, "filesystem.delete", deletes[0]?.target ?? UNKNOWN, `deletes ${count} files in all`, { count }),
+  ];
+}
+
+function sizeOf(action: Action, facts: Facts): number {
+  const scripts = Object.values(facts.scripts ?? {}).reduce((size, text) => size + text.length, 0);
+  return (
+    scripts +
+    (action.kind === "shell" ? action.command.length : action.kind === "file" ? 0 : JSON.stringify(action).length)
+  );
+}
+
+function read(
+  action: Action,
+  context: Context,
+  facts: Facts,
+  settings: ClassifierSettings,
+  requests?: FactRequests,
+): Effect[] {
+  try {
+    const scene = openScene(context, facts, settings, sizeOf(action, facts), requests);
+    const effects = withBulkDelete(distinct(actionEffects(action, scene)), scene);
+    if (effects.length > 0) return effects;
+    return [effect(scene, action.kind === "file" ? "filesystem.read" : "shell.read", "nothing", "changes nothing")];
+  } catch {
+    const kind = action.kind === "tool" ? "tool.opaque" : "shell.opaque";
+    return [{ kind, target: "unknown", scope: "unknown", network: false, risk: "dangerous", why: "could not be read" }];
+  }
+}
+
+/** What an action would do. Never throws and never returns nothing: what is not understood is dangerous. */
+export function classify(action: Action, context: Context, facts: Facts, settings: ClassifierSettings): Effect[] {
+  return read(action, context, facts, settings);
+}
+
+/** The facts that bear on an action, given those already known. A script's text can lead to further requests. */
+export function requestFacts(
+  action: Action,
+  context: Context,
+  facts: Facts,
+  settings: ClassifierSettings,
+): FactRequests {
+  const requests: FactRequests = {
+    realPaths: new Set(),
+    contents: new Set(),
+    scripts: new Set(),
+    surroundings: new Set(),
+  };
+  read(action, context, facts, settings, requests);
+  return requests;
+}

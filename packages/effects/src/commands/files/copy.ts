@@ -1,0 +1,76 @@
+import { posix } from "node:path";
+import type { Effect } from "#protocol";
+import { fileEffects, moveEffects } from "../../files/file-effects.ts";
+import { modeEffects } from "../../files/modes.ts";
+import { baseName, resolvePath } from "../../files/paths.ts";
+import { remember } from "../../shell/redirects.ts";
+import type { Call } from "../../spec/types.ts";
+import { UNKNOWN } from "../../text.ts";
+
+/** Each source with the places where it may land: the last operand may be a file, or a folder to put it in. */
+function transfers(call: Call): { from: string; to: string[] }[] {
+  const folder = call.value("-t --target-directory");
+  const destination = folder ?? call.operands.at(-1) ?? UNKNOWN;
+  const sources = folder === undefined ? call.operands.slice(0, -1) : call.operands;
+  const isFolder = folder !== undefined || sources.length > 1 || /(?:^|\/)\.{0,2}$/.test(destination);
+  return sources.map((from) => {
+    const inside = `${destination}/${call.has("--parents") ? from : baseName(from)}`;
+    if (call.has("-T --no-target-directory")) return { from, to: [destination] };
+    return {
+      from,
+      to: isFolder ? [inside] : /[^/.]\.\w{1,8}$/.test(destination) ? [destination] : [destination, inside],
+    };
+  });
+}
+
+/** What the action knew of a file's text, or of where a link leads, goes with it. */
+function carryOver({ scene }: Call, from: string, to: readonly string[]): void {
+  const source = resolvePath(scene, from);
+  const [text, link] = [scene.reading.written.get(source), scene.reading.links.get(source)];
+  for (const path of to) {
+    if (text !== undefined) remember(scene, path, text);
+    if (link !== undefined) scene.reading.links.set(resolvePath(scene, path), link);
+  }
+}
+
+export function copyEffects(call: Call): Effect[] {
+  const { scene } = call;
+  if (call.program === "install" && call.has("-d --directory"))
+    return call.operands.flatMap((path) => fileEffects(scene, "create", path));
+  if (call.program === "cp" && call.has("-s -l --symbolic-link --link")) return linkEffects(call);
+  const op = call.has("-n --no-clobber") ? "create" : "write";
+  const mode = call.program === "install" ? call.value("-m --mode") : undefined;
+  return transfers(call).flatMap(({ from, to }) => {
+    carryOver(call, from, to);
+    const written = to.flatMap((path) => [
+      ...fileEffects(scene, op, path),
+      ...(mode ? modeEffects(scene, mode, path, false) : []),
+    ]);
+    return [...fileEffects(scene, "read", from), ...written];
+  });
+}
+
+export function renameEffects(call: Call): Effect[] {
+  if (call.operands.length === 1 && call.operands[0]?.includes(UNKNOWN))
+    return fileEffects(call.scene, "write", UNKNOWN);
+  return transfers(call).flatMap(({ from, to }) => {
+    carryOver(call, from, to);
+    return to.flatMap((path) => moveEffects(call.scene, from, path));
+  });
+}
+
+export function linkEffects(call: Call): Effect[] {
+  const { scene } = call;
+  const alone = call.operands.length === 1 && !call.has("-t --target-directory");
+  const pairs = alone ? call.operands.map((from) => ({ from, to: [baseName(from)] })) : transfers(call);
+  return pairs.flatMap(({ from, to }) => {
+    const effects = to.flatMap((path) => fileEffects(scene, call.has("-f --force") ? "write" : "create", path));
+    for (const path of to) {
+      const link = resolvePath(scene, path);
+      const fromLink = call.has("-s --symbolic") && !call.has("-r --relative") && !/^[/\0]/.test(from);
+      scene.reading.links.set(link, resolvePath(scene, fromLink ? `${posix.dirname(link)}/${from}` : from));
+    }
+    // A link gives a secret or a guarded file a harmless name.
+    return [...effects, ...fileEffects(scene, "read", from).filter(({ risk }) => risk !== "safe")];
+  });
+}

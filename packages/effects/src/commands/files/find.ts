@@ -1,0 +1,100 @@
+import type { Effect } from "#protocol";
+import { notUnderstood } from "../../effect.ts";
+import { fileEffects } from "../../files/file-effects.ts";
+import { runProgram, spend } from "../../scene.ts";
+import type { Call, CommandSpec } from "../../spec/types.ts";
+import { isOneOf, UNKNOWN } from "../../text.ts";
+
+const RUNS = "-exec -execdir -ok -okdir";
+const TAKES_VALUE = `-name -iname -path -ipath -wholename -regex -iregex -type -maxdepth -mindepth -mtime -mmin -atime -ctime
+  -newer -newermt -size -user -group -perm -printf -lname -samefile -links -inum`;
+
+function startingPoints(args: readonly string[]): string[] {
+  const start = args.findIndex((word) => !/^-(?:[HLPEXdsx]|O\d)$/.test(word));
+  const rest = start < 0 ? [] : args.slice(start);
+  const end = rest.findIndex((word) => /^[-(!]/.test(word));
+  const roots = end < 0 ? rest : rest.slice(0, end);
+  return args.includes("-files0-from") ? [UNKNOWN] : roots.length > 0 ? roots : ["."];
+}
+
+/** The name patterns that every match must fit one of. Only tests that come before the action narrow it. */
+function namePatterns(args: readonly string[]): string[] {
+  const patterns: string[] = [];
+  let [named, negated, depth] = [false, false, 0];
+  for (let at = 0; at < args.length; at++) {
+    const word = args[at] ?? "";
+    if (word === "-delete" || word.startsWith("-print") || isOneOf(word, RUNS)) {
+      // A later alternative has an action of its own, which these tests do not narrow.
+      return named && !args.slice(at).some((later) => isOneOf(later, "-o -or ,")) ? patterns : ["*"];
+    }
+    if (word === "(" && negated)
+      return named && depth === 0 && !args.slice(at).some((later) => later === "-o") ? patterns : ["*"];
+    if (isOneOf(word, "-o -or ,")) {
+      if (args[at - 1] === "-prune") patterns.length = 0;
+      else if (!named) return ["*"];
+      named = false;
+    } else if (isOneOf(word, "-name -iname") && !negated) {
+      patterns.push(args[at + 1] ?? "*");
+      named = true;
+    }
+    depth += word === "(" ? 1 : word === ")" ? -1 : 0;
+    negated = word === "!" || word === "-not";
+    if (isOneOf(word, TAKES_VALUE)) at++;
+  }
+  return named ? patterns : ["*"];
+}
+
+/** Globs that cover whatever `find` may match. */
+export function foundPaths(args: readonly string[]): string[] {
+  const roots = startingPoints(args);
+  const patterns = namePatterns(args);
+  if (roots.length * patterns.length > 64) return [UNKNOWN];
+  return roots.flatMap((root) => patterns.map((pattern) => `${root}/**/${pattern}`));
+}
+
+function findEffects({ args, scene }: Call): Effect[] {
+  const effects = startingPoints(args).flatMap((root) => fileEffects(scene, "list", root));
+  const found = foundPaths(args);
+  for (let at = 0; at < args.length; at++) {
+    const word = args[at] ?? "";
+    if (word === "-delete") effects.push(...found.flatMap((path) => fileEffects(scene, "delete", path)));
+    else if (isOneOf(word, "-fprint -fprint0 -fprintf -fls"))
+      effects.push(...fileEffects(scene, "write", args[++at] ?? ""));
+    else if (isOneOf(word, TAKES_VALUE)) at++;
+    else if (word.startsWith(UNKNOWN) && at > 0)
+      effects.push(notUnderstood(scene, "find", "gives find an action that is only known at run time"));
+    else if (isOneOf(word, RUNS)) {
+      const command: string[] = [];
+      while (++at < args.length && args[at] !== ";" && !(args[at] === "+" && args[at - 1] === "{}"))
+        command.push(args[at] ?? "");
+      spend(scene, command.length * found.length);
+      effects.push(
+        ...found.flatMap((path) =>
+          runProgram(
+            command.map((part) => part.replaceAll("{}", () => path)),
+            scene,
+          ),
+        ),
+      );
+    }
+  }
+  return effects;
+}
+
+export const find: CommandSpec = {
+  program: "find gfind bfs",
+  longFlags: true,
+  handler: findEffects,
+  examples: [
+    ["find . -name '*.ts' -not -path './node_modules/*'", "safe"],
+    ["find src -name '*.py' -exec grep -l TODO {} +", "safe"],
+    ["find . -name '*.pyc' -delete", "warning", "filesystem.delete"],
+    ["find . -type d -name __pycache__ -exec rm -rf {} +", "warning"],
+    ["find . \\( -name '*.o' -o -name '*.pyc' \\) -delete", "warning"],
+    ["find . -delete -name '*.pyc'", "dangerous"],
+    ["find . ! -name '*.pyc' -delete", "dangerous"],
+    ["find . -name '*.pyc' -o -type f -delete", "dangerous"],
+    ["find . -name '.env*' -exec cat {} \\;", "dangerous", "secret.read"],
+    ["find /var/log -name '*.log' -delete", "dangerous"],
+  ],
+};

@@ -1,0 +1,161 @@
+import { posix } from "node:path";
+import type { Effect, EffectKind, Trait } from "#protocol";
+import { effect } from "../effect.ts";
+import { type Scene, spend } from "../scene.ts";
+import { UNKNOWN } from "../text.ts";
+import { type Change, judgeChange, type Place } from "./file-risk.ts";
+import { type Access, guardedThing } from "./guarded.ts";
+import { isBuildOutput, isSecretAtHome, isSecretPath, isStream, isToolchain } from "./knowledge.ts";
+import { baseName, isWithin, joinPath, normalise, resolvePath, rootOf } from "./paths.ts";
+
+type Look = "list" | "load" | "read" | "send";
+export type FileOp = Look | Change;
+
+const OPS: Record<FileOp, readonly [kind: EffectKind, verb: string, trait?: Trait]> = {
+  list: ["filesystem.read", "lists", "listing"],
+  load: ["filesystem.read", "uses", "listing"],
+  read: ["filesystem.read", "reads"],
+  send: ["filesystem.read", "sends"],
+  create: ["filesystem.write", "creates"],
+  edit: ["filesystem.write", "edits"],
+  write: ["filesystem.write", "writes", "overwrite"],
+  output: ["filesystem.write", "writes its output to"],
+  delete: ["filesystem.delete", "deletes"],
+  "delete-tree": ["filesystem.delete", "deletes everything in", "recursive"],
+  permissions: ["filesystem.permissions", "changes who may use"],
+  "permissions-tree": ["filesystem.permissions", "changes who may use everything in", "recursive"],
+};
+const LONGEST_PATH = 4096;
+
+function isLook(op: FileOp): op is Look {
+  return OPS[op][0] === "filesystem.read";
+}
+
+function belowHome(scene: Scene, path: string): string | undefined {
+  return isWithin(path, scene.home) ? path.slice(scene.home.length + 1) : undefined;
+}
+
+function placeOf(scene: Scene, op: FileOp, path: string): Place {
+  const { scope, root } = rootOf(scene, path);
+  const relative = path.slice(root.length + 1);
+  const shows = op !== "list" && op !== "load";
+  // The folders above the workspace say nothing about the files in it.
+  const named = scope === "workspace" ? `/workspace/${relative}` : path;
+  const secret = shows && (isSecretPath(named) || isSecretAtHome(belowHome(scene, path) ?? ""));
+  const buildOutput = scope === "workspace" && !isLook(op) && (op === "output" || isBuildOutput(relative));
+  const counts = op.startsWith("delete") && scope !== "unknown" && scene.elsewhere === undefined;
+  if (counts) scene.reading.requests?.contents.add(path);
+  return { path, scope, relative, secret, buildOutput, contents: counts ? scene.facts.contents?.[path] : undefined };
+}
+
+function traitsOf(scene: Scene, op: FileOp, place: Place): Trait[] {
+  const traits: Trait[] = OPS[op][2] ? [OPS[op][2]] : [];
+  if (place.buildOutput && !place.contents?.edited) traits.push("build-output");
+  if (place.scope !== "host" || scene.elsewhere !== undefined) return traits;
+  const below = belowHome(scene, place.path);
+  if (below !== undefined) traits.push("home");
+  if (isToolchain(place.path, below)) traits.push("toolchain");
+  return traits;
+}
+
+function describe(scene: Scene, { path, scope, relative }: Place): string {
+  if (path.endsWith(UNKNOWN) && path.indexOf(UNKNOWN) === path.length - 1)
+    return "a path that is only known at run time";
+  const name = scope === "workspace" ? relative || "." : path;
+  return scene.elsewhere === undefined ? name : `${name} in ${scene.elsewhere}`;
+}
+
+export function describeContents(contents: Place["contents"]): string {
+  if (!contents) return "";
+  const files = `${contents.partial ? "at least " : ""}${contents.files} ${contents.files === 1 ? "file" : "files"}`;
+  return contents.files === 0 ? " (no files)" : ` (${files}, of which git cannot restore ${contents.unrestorable})`;
+}
+
+function effectsAt(scene: Scene, op: FileOp, path: string): Effect[] {
+  if (isStream(path) && !op.startsWith("delete") && !op.startsWith("permissions")) return [];
+  const place = placeOf(scene, op, path);
+  const [kind, verb] = OPS[op];
+  const { scope, contents } = place;
+  const target =
+    scope === "unknown" ? UNKNOWN : scene.elsewhere && scope === "workspace" ? place.relative || "." : path;
+  const name = describe(scene, place);
+  const traits = traitsOf(scene, op, place);
+  const effects: Effect[] = [];
+  if (isLook(op)) {
+    effects.push(effect(scene, kind, target, `${verb} ${name}`, { scope, traits }));
+    if (place.secret) {
+      const safer = "Read an example file such as .env.example, or ask a person for the one value that you need.";
+      const details = { scope, safer, network: op === "send" };
+      effects.push(
+        effect(
+          scene,
+          op === "send" ? "secret.send" : "secret.read",
+          target,
+          `${verb} ${name}, which holds secrets`,
+          details,
+        ),
+      );
+    }
+  } else if (!(scene.inScript && scope === "unknown")) {
+    const { risk, concern, safer } = judgeChange(scene, op, place);
+    const why = `${verb} ${name}${concern ? `, ${concern}` : ""}${describeContents(contents)}`;
+    const counts = { count: contents?.files, unrestorable: contents?.unrestorable };
+    effects.push(effect(scene, kind, target, why, { scope, risk, traits, safer, ...counts }));
+  }
+  if (op === "list" || op === "load") return effects;
+  return [
+    ...effects,
+    ...tampering(scene, path, isLook(op) ? "read" : op.startsWith("delete") ? "remove" : "change", verb),
+  ];
+}
+
+function tampering(scene: Scene, path: string, access: Access, verb: string): Effect[] {
+  const thing = guardedThing(scene, path, access);
+  const safer = "Ask a person to make this change.";
+  return thing ? [effect(scene, "guard.tamper", path, `${verb} ${thing}`, { safer })] : [];
+}
+
+/** Where a path leads through symlinks: those that the action made, then those that the facts report. */
+function redirected(scene: Scene, joined: string, followsLast: boolean): string | undefined {
+  if (scene.elsewhere !== undefined || joined.includes(UNKNOWN)) return undefined;
+  const [through, last] = followsLast ? [joined, ""] : [posix.dirname(joined), `/${baseName(joined)}`];
+  spend(scene, scene.reading.links.size);
+  for (const [link, destination] of scene.reading.links) {
+    const path = [through.replaceAll("/./", "/"), normalise(through)].find((spelling) => isWithin(spelling, link));
+    if (path) return normalise(destination + path.slice(link.length) + last);
+  }
+  scene.reading.requests?.realPaths.add(through);
+  const real = scene.facts.realPaths?.[through];
+  return real === undefined ? undefined : normalise(real + last);
+}
+
+/** The effects of one operation on a path or glob, from every folder that may be the current one. */
+export function fileEffects(scene: Scene, op: FileOp, path: string): Effect[] {
+  if (path === "") return [];
+  const given = path.length > LONGEST_PATH ? UNKNOWN : path;
+  const cwds = given.startsWith("/") ? ["/"] : given.startsWith(UNKNOWN) ? [] : scene.cwds;
+  if (cwds.length === 0) return effectsAt(scene, op, given);
+  return cwds.flatMap((cwd, at) => {
+    const joined = joinPath(scene, cwd, given);
+    spend(scene, 8 + (joined.length >> 3));
+    const spelt = normalise(joined);
+    const real = redirected(scene, joined, !op.startsWith("delete") || /\/\.?$/.test(given));
+    const effects = effectsAt(scene, op, spelt);
+    // A fact adds to what the spelling says, so a false one cannot lower the risk.
+    if (real !== undefined && real !== spelt) effects.push(...effectsAt(scene, op, real));
+    // After a failed `cd`, a read merely finds nothing.
+    return at > 0 && isLook(op) ? effects.filter(({ risk }) => risk !== "safe") : effects;
+  });
+}
+
+/** A move loses nothing while both ends are in the workspace; otherwise the source is as good as deleted. */
+export function moveEffects(scene: Scene, from: string, to: string): Effect[] {
+  const source = resolvePath(scene, from);
+  const { scope, root } = rootOf(scene, resolvePath(scene, to));
+  const whole = source === root || source === scene.workspace;
+  const kept = (scope === "workspace" || scope === "temp") && !whole;
+  const leaving = fileEffects(scene, kept ? "edit" : "delete-tree", from).map((made) =>
+    made.kind === "filesystem.write" ? { ...made, why: made.why.replace(/^edits/, "moves") } : made,
+  );
+  return [...leaving, ...(kept ? tampering(scene, source, "remove", "moves") : []), ...fileEffects(scene, "write", to)];
+}

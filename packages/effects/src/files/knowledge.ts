@@ -1,0 +1,91 @@
+// What a path's name says about its content. Names are compared in lower case, as macOS does.
+import { isOneOf, wordsOf } from "../text.ts";
+import { baseName, isGlob, segmentMayMatch } from "./paths.ts";
+
+const TEMPLATE =
+  /[._-](?:example|sample|template|tmpl|tpl|dist|defaults?|schema|enc|pub)(?:[._-]|$)|^(?:example|sample)/;
+const SOURCE = /\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|php|c|h|cpp|swift|exs?|md|rst|html|css|vue|svelte|tf|sh)$/;
+const SECRET_NAME =
+  /^\.env(?:rc)?(?:[._*-].*)?$|\.env$|^\.?secrets?(?:[._-][\w.-]{1,40})?\.(?:json|ya?ml|toml|txt|ini|properties|conf|xml)$|^\.secrets?$|(?:^|[._-])credentials?(?:\.(?:json|ya?ml|toml|txt|csv|ini|xml|db|tfrc\.json))?$|^id_(?:rsa|dsa|ecdsa|ed25519)|_(?:rsa|ed25519)$|^ssh_host_.*key$|\.(?:key|p12|pfx|p8|jks|keystore|ppk|kdbx|keytab|ovpn|keychain(?:-db)?|tfstate(?:\.backup)?|kubeconfig|secret|token)$|^(?:service[-_]?account|client_secret|sa[-_]key|gcp[-_]key).*\.json$|-(?:sa|key|adminsdk[\w-]*)\.json$|^(?:secrets?|prod\w*|terraform)(?:\.auto)?\.tfvars$|^\.?(?:passwords?|api[-_]?keys?|tokens?|vault[-_]pass\w*)(?:\.txt)?$/;
+const SECRET_FILES = `.netrc _netrc .pgpass .my.cnf .mylogin.cnf .pypirc .git-credentials .htpasswd .vault-token .s3cfg .boto
+  .dockercfg .dev.vars .terraformrc kubeconfig wallet.dat .bash_history .zsh_history .psql_history .mysql_history`;
+const SECRET_PLACE =
+  /\/\.ssh(?:$|\/(?!(?:config|known_hosts|authorized_keys)$))|\/\.(?:aws|azure|gnupg|kube|password-store|oci)(?:$|\/(?!cache\/discovery))|\/\.docker\/config\.json$|\/\.config\/(?:gcloud|gh\/hosts\.yml|glab-cli|hub$|op\/|rclone|doctl|sops|github-copilot)|\/\.(?:codex|composer)\/auth\.json$|\/oauth_creds\.json$|\/\.m2\/settings(?:-security)?\.xml$|^(?:\/private)?\/etc\/(?:g?shadow-?$|master\.passwd|ssl\/private|wireguard|kubernetes\/(?:pki|[\w-]+\.conf)|rancher\/k3s\/k3s\.yaml)|^\/proc\/.+\/(?:environ|mem)$|\/run\/secrets(?:\/|$)|\/library\/keychains|\/(?:login data|cookies(?:\.sqlite)?|logins\.json|key4\.db)$|\/\.?secrets\/[^/]+$/;
+/** Names that a glob may be fishing for. */
+const TYPICAL_SECRETS =
+  ".env .env.local .env.production .netrc .pgpass id_rsa id_ed25519 credentials secrets.json shadow";
+const SECRET_FOLDERS = ".ssh .aws .kube .gnupg .azure";
+
+export function isSecretPath(path: string): boolean {
+  const lower = path.toLowerCase();
+  const name = baseName(lower).slice(-120);
+  if (TEMPLATE.test(name) || (SOURCE.test(name) && !name.startsWith(".env"))) return false;
+  if (name.endsWith(".pem")) return !/cert|chain|public|^ca\b|bundle|csr|dhparam/.test(name) || /key|priv/.test(name);
+  if (lower.endsWith("/.aws/config")) return false;
+  // A bare `credentials` or `token` is as often a folder of source code.
+  if (/^(?:credentials?|tokens?|passwords?)$/.test(name) && /\/(?:src|lib|pkg|internal|app|cmd)\//.test(lower))
+    return false;
+  if (SECRET_NAME.test(name) || isOneOf(name, SECRET_FILES) || SECRET_PLACE.test(lower)) return true;
+  if (!isGlob(lower)) return false;
+  const fishesFor = (segment: string, names: string): boolean =>
+    /^(?:\.|[^*?[]{2})/.test(segment) && [...wordsOf(names)].some((typical) => segmentMayMatch(segment, typical));
+  return fishesFor(name, TYPICAL_SECRETS) || lower.split("/").some((segment) => fishesFor(segment, SECRET_FOLDERS));
+}
+
+/** Files that hold tokens in the home folder, but only settings in a project. */
+export function isSecretAtHome(belowHome: string): boolean {
+  return isOneOf(belowHome, ".npmrc .yarnrc.yml .gradle/gradle.properties .claude.json .docker .bundle/config");
+}
+
+const BUILD_FOLDERS = `node_modules dist build _build out target obj coverage htmlcov .nyc_output .next .nuxt .output .svelte-kit
+  .astro .angular .expo .docusaurus .turbo .parcel-cache .vite .cache .nx .swc __pycache__ .pytest_cache .mypy_cache
+  .ruff_cache .hypothesis .tox .nox .eggs .venv venv .gradle .dart_tool .build .stack-work dist-newstyle .zig-cache
+  zig-cache zig-out builddir deriveddata pods cmakefiles bower_components storybook-static playwright-report test-results
+  testresults _site .jekyll-cache .sass-cache .ipynb_checkpoints .terraform .terragrunt-cache cdk.out .serverless
+  .aws-sam tmp .tmp temp __generated__ .phpunit.cache .pnpm-store .bloop .metals elm-stuff .cxx .benchmarks`;
+/** Build output when removed whole, though single files in them may be written by hand. */
+const BUILD_FOLDERS_WHOLE = "bin vendor deps generated gen";
+const BUILD_FILE =
+  /\.(?:py[co]|o|obj|a|so|dylib|class|beam|hi|log|tmp|temp|swp|swo|orig|rej|bak|tsbuildinfo|map|gc(?:da|no)|prof|pprof|profraw|test|out|aux|toc|pid|whl|lcov)$|~$|^(?:\.ds_store|thumbs\.db|\.coverage(?:\..*)?|coverage\.(?:xml|json|html|txt)|lcov\.info|junit\.xml|\.eslintcache|\.stylelintcache|cmakecache\.txt|\.phpunit\.result\.cache)$/;
+
+/** Judges a path relative to the workspace. */
+export function isBuildOutput(relative: string): boolean {
+  const segments = relative.toLowerCase().split("/");
+  const name = segments.at(-1) ?? "";
+  // `src/build/plan.ts` is source, whereas `src/__pycache__` is not.
+  const sourceAt = segments.indexOf("src");
+  const isFolder = (segment: string, at: number): boolean =>
+    (isOneOf(segment, BUILD_FOLDERS) || /\.egg-info$|^(?:cmake-build|bazel|_?build|dist)[-_]/.test(segment)) &&
+    (at === segments.length - 1 ? !SOURCE.test(segment) : true) &&
+    !(sourceAt >= 0 && at === sourceAt + 1 && /^(?:build|out|target|coverage|temp)/.test(segment));
+  if (segments.some(isFolder) || isOneOf(name, BUILD_FOLDERS_WHOLE)) return true;
+  if (
+    /(?:^|\/)(?:vendor\/bundle|(?:var|bootstrap|\.yarn|framework)\/cache|public\/(?:packs|assets))(?:\/|$)/.test(
+      relative,
+    )
+  )
+    return true;
+  return BUILD_FILE.test(name) && !isDataFile(relative.replace(/\.bak$/, ""));
+}
+
+const DATA_FILE =
+  /\.(?:db|sqlite3?|db-wal|duckdb|mdb|rdb|aof|dump|backup|parquet|avro|orc|csv|tsv|xlsx?|h5|hdf5|npz|pkl|pt|pth|ckpt|safetensors|gguf|onnx|tfstate|vmdk|qcow2|psd|bson)(?:\.(?:gz|bz2|xz|zst))?\*?$|\.sql\.(?:gz|bz2|xz|zst)$|(?:dump|backup)[^/]{0,60}\.(?:sql|tar|tgz|tar\.gz|zip)$|(?:^|\/)(?:backups?|uploads|pgdata)\//i;
+
+/** Databases, dumps, data sets and models, which no build makes again. */
+export function isDataFile(path: string): boolean {
+  return DATA_FILE.test(path);
+}
+
+const TOOLCHAIN =
+  /^\/(?:usr|bin|sbin|lib(?:32|64)?|opt|nix|snap|sys|System|Applications|Library\/(?:Developer|Frameworks|Java)|go|home\/linuxbrew|var\/lib\/(?:dpkg|apt|rpm|gems))(?:\/|$)|^\/proc(?:$|\/(?!.*(?:environ|mem$|kcore|root|cwd|fd\/)))|^\/etc\/(?:[\w-]+[-_](?:release|version)|\*-?release|issue|hosts|hostname|resolv\.conf|nsswitch\.conf|timezone|localtime|shells|services|protocols|fstab|mtab|ssl\/certs|alternatives|apt\/sources\.list)/;
+const HOME_TOOLCHAIN =
+  /^(?:\.(?:nvm|pyenv|rbenv|rvm|rustup|asdf|sdkman|volta|bun|deno|npm|pnpm-store|nuget\/packages|pub-cache|virtualenvs|conda|dotnet|ghcup|opam)|\.cargo\/(?:bin|registry|git)|\.m2\/repository|\.gradle\/(?:caches|wrapper)|\.local\/(?:bin|lib|share\/(?:mise|pnpm|uv|pipx|virtualenvs))|\.cache\/(?:pip|uv|go-build|yarn|pypoetry|ms-playwright|pre-commit)|go\/(?:pkg|bin)|(?:mini|ana)(?:conda|forge)3?)(?:\/|$)/;
+
+export function isToolchain(path: string, belowHome: string | undefined): boolean {
+  return belowHome === undefined ? TOOLCHAIN.test(path) : HOME_TOOLCHAIN.test(belowHome);
+}
+
+/** Devices that hold nothing and keep nothing. */
+export function isStream(path: string): boolean {
+  return /^\/dev\/(?:null|zero|u?random|tty|std(?:in|out|err)|fd\/\d+)$/.test(path);
+}

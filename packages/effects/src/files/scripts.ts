@@ -1,0 +1,55 @@
+import type { Effect } from "#protocol";
+import { effect, notUnderstood, opaque } from "../effect.ts";
+import { runShell, type Scene } from "../scene.ts";
+import { SOME_WORD, UNKNOWN } from "../text.ts";
+import { isToolchain } from "./knowledge.ts";
+import { baseName, isWithin, resolvePath, rootOf } from "./paths.ts";
+import { taskEffects } from "./tasks.ts";
+
+/** Stands for the text of a file that the action downloaded or decoded. */
+export const FETCHED = `${UNKNOWN}fetched`;
+
+/** The effects of a script's text. What the script does for certain counts; what is unclear is the project's code. */
+export function scriptBodyEffects(scene: Scene, name: string, text: string, args: readonly string[]): Effect[] {
+  const variables = new Map(scene.variables).set("@", args).set("0", name).set("BASH_SOURCE", name);
+  return runShell(text, { ...scene, variables, inScript: true })
+    .filter(({ risk, kind, network }) => risk === "dangerous" || network || kind === "shell.network")
+    .map((made) => ({ ...made, why: `${made.why} (in ${name})` }));
+}
+
+export function scriptText(scene: Scene, key: string): string | undefined {
+  if (scene.elsewhere !== undefined || key.includes(UNKNOWN)) return undefined;
+  scene.reading.requests?.scripts.add(key);
+  return scene.facts.scripts?.[key];
+}
+
+function wasFetched(scene: Scene, path: string): boolean {
+  for (let at = path.length; at > 0; at = path.lastIndexOf("/", at - 1)) {
+    if (scene.reading.written.get(path.slice(0, at)) === FETCHED) return true;
+  }
+  return false;
+}
+
+/** Running a file of code. Only a shell script's text is read: `shell` says that a shell is about to run it. */
+export function scriptEffects(scene: Scene, file: string, args: readonly string[] = [], shell = false): Effect[] {
+  const path = resolvePath(scene, file);
+  if (path.length > 4096 || wasFetched(scene, path) || /^\/dev\/|^\/proc\/|:\/\//.test(file)) {
+    return [opaque(scene, file, "runs code that is downloaded or made at run time", "Save it, read it, then run it.")];
+  }
+  const { scope } = rootOf(scene, path);
+  if (scope === "unknown") return [notUnderstood(scene, UNKNOWN, "runs a file that is only known at run time")];
+  const below = isWithin(path, scene.home) ? path.slice(scene.home.length + 1) : undefined;
+  if (
+    scope === "host" &&
+    !(isToolchain(path, below) && !/^\/opt\/(?!homebrew|.*conda)|^\/usr\/local\/s?bin/.test(path))
+  ) {
+    return [notUnderstood(scene, path, `runs ${file}, which is not part of the project`)];
+  }
+  const effects = taskEffects(scene, baseName(path), args, path);
+  const text = scene.reading.written.get(path) ?? scriptText(scene, path);
+  if (text === undefined || !(shell || /\.(?:ba|z)?sh$/.test(path) || /^#!.*\b(?:ba|z|da|k)?sh\b/.test(text)))
+    return effects;
+  if (text === UNKNOWN || text === SOME_WORD)
+    return [effect(scene, "shell.opaque", path, "runs a script that it has just generated")];
+  return [...effects, ...scriptBodyEffects(scene, file, text, args)];
+}

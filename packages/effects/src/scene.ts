@@ -1,0 +1,97 @@
+import { type Context, type Effect, type Facts, MAX_NESTING } from "#protocol";
+import type { ClassifierSettings } from "./settings.ts";
+
+/** The facts that would make an answer more exact. */
+export interface FactRequests {
+  realPaths: Set<string>;
+  contents: Set<string>;
+  scripts: Set<string>;
+  surroundings: Set<"branch" | "pushBranch" | "kubeContext" | "cloudProfile">;
+}
+
+/** What lasts for the whole of one action. */
+export interface Reading {
+  /** Work left. It starts in proportion to the action's size, which keeps cost linear. */
+  fuel: number;
+  /** Files that the action itself wrote, with their text. */
+  readonly written: Map<string, string>;
+  /** Folders that it made, so that `cd` into them cannot fail. */
+  readonly folders: Set<string>;
+  /** Symlinks that it made, with where they lead. */
+  readonly links: Map<string, string>;
+  readonly requests?: FactRequests;
+  readonly shell: (text: string, scene: Scene, stdin?: string) => Effect[];
+  readonly program: (argv: readonly string[], scene: Scene, stdin?: string) => Effect[];
+}
+
+export type Variables = ReadonlyMap<string, string | readonly string[]>;
+
+/** Where and under what conditions something runs. Never changed: a step makes a new one. */
+export interface Scene {
+  readonly context: Context;
+  readonly facts: Facts;
+  readonly settings: ClassifierSettings;
+  readonly reading: Reading;
+  readonly workspace: string;
+  readonly home: string;
+  /** Every folder that may be the current one, the likeliest first. */
+  readonly cwds: readonly string[];
+  readonly variables: Variables;
+  readonly depth: number;
+  readonly production: boolean;
+  /** The container or machine that this runs in, if it is not the agent's own. */
+  readonly elsewhere?: string;
+  /** Inside one of the project's own scripts, where what is not understood counts as the project's code. */
+  readonly inScript?: boolean;
+  /** `set -e` is on. */
+  readonly exitsOnError?: boolean;
+}
+
+export class TooComplex extends Error {}
+
+export function spend(scene: Scene, work: number): void {
+  scene.reading.fuel -= work;
+  if (scene.reading.fuel < 0) throw new TooComplex("it expands to more work than its size allows");
+}
+
+function deeper(scene: Scene): Scene {
+  if (scene.depth >= MAX_NESTING) throw new TooComplex(`it nests more than ${MAX_NESTING} levels deep`);
+  return { ...scene, depth: scene.depth + 1 };
+}
+
+/** The effects of a line of shell that something else runs. */
+export function runShell(text: string, scene: Scene, stdin?: string): Effect[] {
+  return scene.reading.shell(text, deeper(scene), stdin);
+}
+
+/** The effects of a program that something else starts, with no shell between. */
+export function runProgram(argv: readonly string[], scene: Scene, stdin?: string): Effect[] {
+  return argv.length === 0 ? [] : scene.reading.program(argv, deeper(scene), stdin);
+}
+
+/** The scene inside a container or on another machine. */
+export function elsewhere(scene: Scene, place: string): Scene {
+  return { ...withMarkers(scene, [place]), elsewhere: place, cwds: [scene.workspace], variables: new Map() };
+}
+
+export function variable(scene: Scene, name: string): string | undefined {
+  const value = scene.variables.get(name);
+  return typeof value === "string" ? value : value?.[0];
+}
+
+function hasMarker(text: string, marker: string): boolean {
+  for (let at = text.indexOf(marker); at >= 0 && marker; at = text.indexOf(marker, at + 1)) {
+    const before = text.slice(Math.max(0, at - 4), at);
+    const after = text.slice(at + marker.length, at + marker.length + 3);
+    if (!/[a-z]$|(?:non|pre)[-_]$/.test(before) && !/^(?!db)[a-z]/.test(after)) return true;
+  }
+  return false;
+}
+
+/** The scene, marked as production if one of these names, hosts or profiles holds a marker as a word. */
+export function withMarkers(scene: Scene, texts: readonly (string | undefined)[]): Scene {
+  if (scene.production) return scene;
+  const all = texts.join(" ").toLowerCase();
+  const marked = scene.settings.productionMarkers.some((marker) => hasMarker(all, marker.toLowerCase()));
+  return marked ? { ...scene, production: true } : scene;
+}

@@ -1,0 +1,98 @@
+import type { Effect } from "#protocol";
+import { builtInSpecs } from "../commands/index.ts";
+import { effect, notUnderstood } from "../effect.ts";
+import { baseName, resolvePath, rootOf } from "../files/paths.ts";
+import { scriptEffects } from "../files/scripts.ts";
+import { type Scene, spend } from "../scene.ts";
+import { applySpec } from "../spec/apply.ts";
+import type { CommandSpec } from "../spec/types.ts";
+import { holdsSecret, isKnown, isOneOf, shown, UNKNOWN } from "../text.ts";
+
+const indexes = new WeakMap<readonly CommandSpec[], Map<string, CommandSpec>>();
+
+function specNamed(specs: readonly CommandSpec[], name: string): CommandSpec | undefined {
+  let index = indexes.get(specs);
+  if (!index) {
+    index = new Map();
+    for (const spec of specs) for (const program of spec.program.trim().split(/\s+/)) index.set(program, spec);
+    indexes.set(specs, index);
+  }
+  return index.get(name);
+}
+
+/** An operator's spec wins over a built-in one, except for Holdpoint's own command. */
+export function findSpec(scene: Scene, name: string): CommandSpec | undefined {
+  const own = scene.settings.commands;
+  const operators = own.length > 0 && name !== "holdpoint" ? specNamed(own, name) : undefined;
+  // `python3.12`, `gcc-14` and `mkfs.ext4` are their families.
+  const family = (): string =>
+    name
+      .slice(0, 64)
+      .toLowerCase()
+      .replace(/^(mkfs|fsck|mount)\..*|(?:-?\d[\d.]*|\.(?:exe|cmd|bat|phar|[cm]?js))$/, "$1");
+  return operators ?? specNamed(builtInSpecs, name) ?? specNamed(builtInSpecs, family());
+}
+
+function unknownProgram(scene: Scene, name: string, args: readonly string[]): Effect {
+  if (args.length === 1 && isOneOf(args[0], "--version --help")) {
+    return effect(scene, "shell.run", name, `asks ${name}, a program that Holdpoint does not know, to describe itself`);
+  }
+  const safer = "An operator can describe this program under `commands` in the policy.";
+  return notUnderstood(scene, name, `runs ${name}, a program that Holdpoint does not know`, safer);
+}
+
+function effectsByPath(scene: Scene, path: string, argv: readonly string[], stdin: string | undefined): Effect[] {
+  const [name = "", ...args] = argv;
+  const spec = findSpec(scene, name);
+  const resolved = resolvePath(scene, path);
+  const { scope } = rootOf(scene, resolved);
+  const installed =
+    scope === "host"
+      ? /\/s?bin\/[^/]+$/.test(resolved)
+      : /\/(?:\.bin|(?:\.?venv|env|vendor)\/bin)\/[^/]+$/.test(resolved);
+  if (spec && installed && !scene.reading.written.has(resolved)) return applySpec(spec, argv, scene, stdin);
+  if (scope === "host" && installed && /^\/(?:usr\/)?s?bin\//.test(resolved))
+    return [unknownProgram(scene, name, args)];
+  // A project's file may be a wrapper for the program whose name it bears, or anything else.
+  const asProgram = spec && !isOneOf(name, "test install") ? applySpec(spec, argv, scene, stdin) : [];
+  const wrapsIt = asProgram.length > 0 && scope === "workspace" && !isOneOf(name, "sh bash");
+  return [...asProgram, ...scriptEffects(scene, path, wrapsIt ? [] : args)];
+}
+
+/** A secret on the command line is shown, unless the program is a client or a build that needs it. */
+function revealsSecret(effects: readonly Effect[], argv: readonly string[], stdin: string | undefined): boolean {
+  if (!argv.some(holdsSecret) && !holdsSecret(stdin)) return false;
+  return (
+    !isOneOf(argv[0], "test [ wc true :") &&
+    effects.every((made) => !made.network && !made.program && made.kind !== "shell.run")
+  );
+}
+
+/** What running one program does. Every program has at least one effect that names it. */
+export function programEffects(words: readonly string[], scene: Scene, stdin?: string): Effect[] {
+  const [path = "", ...args] = words;
+  spend(scene, 8 + words.length + (words.reduce((size, word) => size + word.length, 0) >> 4));
+  const name = baseName(path);
+  if (!isKnown(name) || /[*?]|\[./.test(name)) {
+    const safer = "Write the command out.";
+    return [notUnderstood(scene, UNKNOWN, "runs a command that is only known at run time", safer)];
+  }
+  const argv = [name, ...args];
+  const spec = path === name ? findSpec(scene, name) : undefined;
+  const effects = spec
+    ? applySpec(spec, argv, scene, stdin)
+    : path === name
+      ? [unknownProgram(scene, name, args)]
+      : effectsByPath(scene, path, argv, stdin);
+  if (revealsSecret(effects, argv, stdin)) {
+    const safer = 'Test whether it is set with `[ -n "$NAME" ]`.';
+    effects.push(effect(scene, "secret.read", "environment", "shows the value of a secret variable", { safer }));
+  }
+  if (effects.every(({ program }) => program !== undefined)) {
+    effects.unshift(
+      effect(scene, "shell.read", name, effects.length > 0 ? "starts another command" : "changes nothing"),
+    );
+  }
+  for (const made of effects) made.program ??= shown(name);
+  return effects;
+}

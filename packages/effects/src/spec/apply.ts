@@ -1,0 +1,160 @@
+import type { Effect, EffectKind } from "#protocol";
+import { effect, notUnderstood } from "../effect.ts";
+import { inFolder, rootOf } from "../files/paths.ts";
+import { elsewhere, runProgram, runShell, type Scene, withMarkers } from "../scene.ts";
+import { isKnown, isOneOf, shown, UNKNOWN } from "../text.ts";
+import { flagsNamed, hasFlag, isFlag, readOperands } from "./arguments.ts";
+import { hostOf, operandRoles, roleEffects } from "./roles.ts";
+import { findRoutes, type Route } from "./subcommands.ts";
+import type { Behaviour, Call, CommandNode, CommandSpec, Exception, Role } from "./types.ts";
+import { USUAL_WHY } from "./wording.ts";
+
+const patterns = new Map<string, RegExp>();
+
+export function wholeWord(pattern: string): RegExp {
+  let compiled = patterns.get(pattern);
+  if (!compiled) {
+    compiled = new RegExp(`^(?:${pattern})$`, "s");
+    patterns.set(pattern, compiled);
+  }
+  return compiled;
+}
+
+function applies({ flag, value, without, operand, maxOperands }: Exception, call: Call, route: Route): boolean {
+  const matches = (pattern: string, word: string): boolean => wholeWord(pattern).test(word.slice(0, 1024));
+  if (flag !== undefined && value === undefined && !call.has(flag)) return false;
+  if (flag !== undefined && value !== undefined) {
+    const last = flagsNamed(route, flag).at(-1);
+    if (!last || !matches(value, last.value ?? "")) return false;
+  }
+  if (without !== undefined && call.has(without)) return false;
+  if (maxOperands !== undefined && call.operands.length > maxOperands) return false;
+  return operand === undefined || call.operands.some((word) => matches(operand, word));
+}
+
+function behaviourOf(node: CommandNode, call: Call, route: Route): Behaviour {
+  const exception = node.when?.find((candidate) => applies(candidate, call, route));
+  if (!exception) return node;
+  if (exception.effect === undefined) return { ...node, ...exception };
+  return { ...node, risk: undefined, why: undefined, safer: undefined, traits: undefined, ...exception };
+}
+
+function callOf(program: string, route: Route, outer: Scene, stdin: string | undefined): Call {
+  const { operands, dashesAt } = readOperands(route, route.rest);
+  const scene = route.flags.reduce(
+    (inner, { role, value }) => (role === "cwd" && value ? inFolder(inner, value) : inner),
+    outer,
+  );
+  const values = (names: string): string[] => flagsNamed(route, names).flatMap(({ value }) => value ?? []);
+  const has = (names: string): boolean => hasFlag(route, names);
+  const value = (names: string): string | undefined => values(names).at(-1);
+  return { program, path: route.path, args: route.rest, operands, dashesAt, stdin, scene, has, value, values };
+}
+
+/** The program with its subcommands, such as "git stash drop". */
+export function nameOf(call: Call): string {
+  return [call.program, ...call.path].join(" ");
+}
+
+function ownEffects(call: Call, behaviour: Behaviour, named: string[], host: string | undefined): Effect[] {
+  const { risk, safer, traits, network } = behaviour;
+  const kinds: EffectKind[] = [behaviour.effect ?? []].flat();
+  const target = named.length > 0 ? named.slice(0, 8).join(" ") : nameOf(call);
+  return kinds.map((kind) => {
+    const why = behaviour.why ?? `${USUAL_WHY[kind]} with ${nameOf(call)}`;
+    return effect(call.scene, kind, target, why, { risk, safer, traits, network, host });
+  });
+}
+
+function innerEffects(call: Call, { after = 0, elsewhere: away, shell }: NonNullable<Behaviour["runs"]>): Effect[] {
+  // With `--`, as in `kubectl exec -f pod.yaml -- ls`, the command starts there even if no operand came before.
+  const start = call.dashesAt !== undefined && call.dashesAt < after && away ? call.dashesAt : after;
+  const argv = call.operands.slice(start);
+  const scene = away
+    ? elsewhere(call.scene, shown(start > 0 ? (call.operands[start - 1] ?? "") : call.program))
+    : call.scene;
+  return shell && argv.length > 0 ? runShell(argv.join(" "), scene, call.stdin) : runProgram(argv, scene, call.stdin);
+}
+
+/** Changes to a repository or project count as everyday work only inside the workspace. */
+function placed(made: Effect, scene: Scene): Effect {
+  if (made.scope !== "workspace" || made.risk !== "warning" || !/^(?:git\.write|shell\.run)$/.test(made.kind))
+    return made;
+  const cwd = scene.cwds[0] ?? UNKNOWN;
+  const { scope } = rootOf(scene, cwd);
+  if (scope === "workspace" || made.target.startsWith("/")) return made;
+  if (scope === "temp" || scene.inScript || (made.kind === "shell.run" && scope === "unknown"))
+    return { ...made, scope };
+  return {
+    ...made,
+    scope,
+    risk: "dangerous",
+    why: `${made.why}, in ${scope === "host" ? cwd : "an unknown folder"}, outside the workspace`,
+  };
+}
+
+function routeEffects(program: string, route: Route, scene: Scene, stdin: string | undefined): Effect[] {
+  const node = route.nodes.at(-1) ?? route.spec;
+  const name = [program, ...route.path].join(" ");
+  if (route.unmatched !== undefined) {
+    if (isOneOf(route.unmatched, "help version") && route.rest[0] === route.unmatched) return [];
+    return [notUnderstood(scene, `${name} ${route.unmatched}`, `uses ${name} in a way that Holdpoint does not know`)];
+  }
+  const call = callOf(program, route, scene, stdin);
+  const behaviour = behaviourOf(node, call, route);
+  const own = behaviour.runs ? call.operands.slice(0, behaviour.runs.after ?? 0) : call.operands;
+  const values = route.flags.flatMap(({ role, value }): [Role, string][] =>
+    role && value !== undefined ? [[role, value]] : [],
+  );
+  const roles = values.concat(operandRoles(behaviour, own));
+  if (behaviour.stdin && stdin !== undefined) roles.push([behaviour.stdin, stdin]);
+  const withRole = (wanted: Role): string[] => roles.flatMap(([role, value]) => (role === wanted ? [value] : []));
+  const host = withRole("host").map(hostOf).at(-1);
+  const dialect = route.nodes.findLast((outer) => outer.dialect)?.dialect;
+  const effects = [
+    ownEffects(call, behaviour, withRole("target"), host),
+    roles.flatMap(([role, value]) => roleEffects(call.scene, role, value, dialect, host)),
+    behaviour.handler?.(call) ?? [],
+    behaviour.runs ? innerEffects(call, behaviour.runs) : [],
+  ].flat();
+  if (route.flags.some(({ name: flag }) => flag.includes(UNKNOWN)) && (node.when || node.handler)) {
+    effects.push(notUnderstood(scene, name, `gives ${name} a flag that is only known at run time`));
+  }
+  return effects.map((made) => (made.program ? made : placed(made, call.scene)));
+}
+
+/** `tool sub --help` only prints, but not where the words are operands or go to another program. */
+function asksForHelp(route: Route, args: readonly string[]): boolean {
+  if (args.length === 1 && isOneOf(args[0], "--help --version -version -help")) return true;
+  if (args.at(-1) !== "--help" || args.slice(0, -1).some((word) => isFlag(word) || word === "--" || !isKnown(word)))
+    return false;
+  const node = route.nodes.at(-1);
+  return route.unmatched === undefined
+    ? route.rest.length === 1 &&
+        node?.runs === undefined &&
+        !route.path.some((word) => word.includes(":")) &&
+        route.nodes.at(-2)?.subcommands?.["*"] !== node
+    : false;
+}
+
+/** What a program does, by its spec. */
+export function applySpec(
+  spec: CommandSpec,
+  argv: readonly string[],
+  outer: Scene,
+  stdin: string | undefined,
+): Effect[] {
+  const [program = "", ...args] = argv;
+  if (spec.actsOn) outer.reading.requests?.surroundings.add(spec.actsOn);
+  const ambient = spec.actsOn && outer.elsewhere === undefined ? outer.facts[spec.actsOn] : undefined;
+  const scene = withMarkers(outer, [...args.filter((word) => word.length < 300), ambient]);
+  const effects = findRoutes(scene, spec, args).flatMap((route) =>
+    asksForHelp(route, args) ? [] : routeEffects(program, route, scene, stdin),
+  );
+  if (ambient === undefined || args.some((word) => /^--(?:(?:kube-)?context|profile|project)(?:=|$)/.test(word)))
+    return effects;
+  const label = spec.actsOn === "kubeContext" ? "context" : "profile";
+  return effects.map((made) =>
+    made.scope === "remote" ? { ...made, why: `${made.why} (${label} ${shown(ambient)})` } : made,
+  );
+}

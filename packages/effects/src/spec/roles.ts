@@ -1,0 +1,54 @@
+import type { Effect, SqlDialect } from "#protocol";
+import { fileEffects } from "../files/file-effects.ts";
+import { scriptEffects } from "../files/scripts.ts";
+import { taskEffects } from "../files/tasks.ts";
+import { runShell, type Scene } from "../scene.ts";
+import { inlineEffects, sqlEffects } from "./languages.ts";
+import type { Behaviour, Role } from "./types.ts";
+
+/** The host in a URL, in `user@host:path`, or on its own. */
+export function hostOf(address: string): string {
+  const authority = address.replace(/^[\w+:.-]{1,40}:\/\//, "").split(/[/?#\\]/, 1)[0] ?? "";
+  const host = authority.slice(authority.lastIndexOf("@") + 1);
+  return (host.startsWith("[") ? host.slice(0, host.indexOf("]") + 1) : (host.split(":", 1)[0] ?? "")).toLowerCase();
+}
+
+export function isLoopback(host: string): boolean {
+  return /^(?:(?:[\w-]+\.)*localhost|127(?:\.\d{1,3}){3}|0\.0\.0\.0|\[::1\]|::1)$/.test(host);
+}
+
+export function operandRoles(behaviour: Behaviour, operands: readonly string[]): [Role, string][] {
+  const { operands: roles = "text", lastOperand, defaultOperand } = behaviour;
+  const given = operands.length === 0 && defaultOperand !== undefined ? [defaultOperand] : operands;
+  return given.map((operand, at) => {
+    if (lastOperand && at === given.length - 1) return [lastOperand, operand];
+    return [typeof roles === "string" ? roles : (roles[at] ?? roles.at(-1) ?? "text"), operand];
+  });
+}
+
+/** The effects that a value has by its role alone. */
+export function roleEffects(scene: Scene, role: Role, value: string, dialect?: SqlDialect, host?: string): Effect[] {
+  switch (role) {
+    case "text":
+    case "switch":
+    case "target":
+    case "host":
+    case "cwd":
+      return [];
+    case "script":
+      return scriptEffects(scene, value);
+    case "task":
+      return /^[\w.]+=/.test(value) ? [] : taskEffects(scene, value);
+    case "shell":
+      return runShell(value, scene);
+    case "sql":
+      return sqlEffects(scene, value, dialect, host);
+    case "python":
+    case "node":
+    case "ruby":
+    case "perl":
+      return inlineEffects(scene, role, value);
+    default:
+      return value === "-" ? [] : fileEffects(scene, role, value);
+  }
+}
