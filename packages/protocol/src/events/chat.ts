@@ -1,0 +1,1 @@
+export const chatEvents = [] as const;

@@ -1,0 +1,13 @@
+import { z } from "zod";
+import { defineEvent } from "./define.ts";
+
+export const identityEvents = [
+  defineEvent("agent_added", "An operator registered an agent.", { by: z.string(), workspace: z.string().optional() }),
+  defineEvent("agent_revoked", "An operator revoked an agent's credentials.", { by: z.string() }),
+  defineEvent("access_refused", "The gateway refused a caller.", {
+    route: z.string(),
+    address: z.string(),
+    message: z.string(),
+    person: z.string().optional(),
+  }),
+] as const;

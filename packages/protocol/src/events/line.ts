@@ -1,0 +1,34 @@
+import { z } from "zod";
+import { contextSchema } from "../action.ts";
+import { rulingSchema } from "../decision.ts";
+import { errorCodeSchema } from "../error-reply.ts";
+import { FINAL_STATES } from "../states.ts";
+import { defineEvent } from "./define.ts";
+
+export const lineEvents = [
+  defineEvent("proposed", "An agent proposed an action.", {
+    action: z.record(z.string(), z.unknown()).describe("Redacted. File contents are replaced by their size and hash."),
+    summary: z.string(),
+    context: contextSchema,
+    execute: z.boolean(),
+    digest: z.string(),
+    reason: z.string().optional(),
+    onBehalfOf: z.string().optional(),
+  }),
+  defineEvent("decided", "The policy gave its verdict on the action's effects.", {
+    ...rulingSchema.shape,
+    policyHash: z.string(),
+  }),
+  defineEvent("reported", "The agent ran the action itself. The outcome is its own word.", {
+    exitCode: z.int(),
+    outputHash: z.string(),
+    error: z.string().optional(),
+  }),
+  defineEvent("ended", "The proposal reached its one final state.", { state: z.enum(FINAL_STATES), why: z.string() }),
+  defineEvent("refused", "A message was turned away without a decision.", {
+    code: errorCodeSchema,
+    message: z.string(),
+    verb: z.string(),
+  }),
+  defineEvent("alert", "Something that a person should know.", { kind: z.string(), message: z.string() }),
+] as const;

@@ -1,0 +1,14 @@
+/** Shortens text, and says so. */
+export function clip(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const kept = text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
+  return `${kept}… [${text.length - kept.length} more characters]`;
+}
+
+/** Spells out control, invisible and direction-changing characters, so that text cannot hide or restyle itself. */
+export function visible(text: string): string {
+  return text.replace(
+    /(?![\n\t])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu,
+    (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
+  );
+}
