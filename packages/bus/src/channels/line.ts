@@ -1,0 +1,85 @@
+import type { AuditEvent, ErrorReply, ProposalRef, Result, Status } from "#protocol";
+import { type Bucket, type Call, type Queue, SERVICES } from "../channel.ts";
+import type { ProposalDetail, ProposalRecord } from "../record.ts";
+import type { Sealed } from "../vault.ts";
+
+export interface Classified extends ProposalRef {
+  digest: string;
+  receivedAt: string;
+  /** The policy whose settings the classifier used. */
+  policyHash: string;
+  detail: Sealed<ProposalDetail>;
+}
+
+export const classifiedQueue: Queue<Classified, Status | ErrorReply> = {
+  kind: "queue",
+  name: "classified",
+  from: ["classifier"],
+  to: "policy",
+};
+
+export type AgentNews = ProposalRef &
+  ({ type: "cancel" } | { type: "report"; result: Sealed<Result>; outputHash: string });
+
+export const agentNewsQueue: Queue<AgentNews, Status | ErrorReply> = {
+  kind: "queue",
+  name: "agent_news",
+  from: ["policy"],
+  to: "policy",
+};
+
+/** Every message waits equally long, so the queue is in order of `due`. */
+export const watchdogQueue: Queue<ProposalRef & { due: string }> = {
+  kind: "queue",
+  name: "watchdog",
+  from: ["policy"],
+  to: "policy",
+};
+
+export const eventsQueue: Queue<AuditEvent[]> = {
+  kind: "queue",
+  name: "events",
+  from: SERVICES,
+  to: "audit",
+  inFlight: 10_000,
+  maxBytes: 1024 ** 3,
+};
+
+/** Each `alert` event also comes here, so that a person is told. */
+export const alertsQueue: Queue<AuditEvent & { type: "alert" }> = {
+  kind: "queue",
+  name: "alerts",
+  from: SERVICES,
+  to: "chat",
+  inFlight: 16,
+  maxAgeSeconds: 86_400,
+};
+
+export const proposalsBucket: Bucket<ProposalRecord> = {
+  kind: "bucket",
+  name: "proposals",
+  writers: ["policy"],
+  readers: ["approvals", "executor", "chat", "gateway"],
+  ttl: "retention",
+};
+
+/** The pending proposals, so that listing them does not read the whole history. */
+export const pendingBucket: Bucket<ProposalRef> = {
+  kind: "bucket",
+  name: "pending",
+  writers: ["policy"],
+  readers: ["approvals", "chat", "gateway"],
+  ttl: "retention",
+};
+
+/** Pieces of ciphertext too large for one message. */
+export const vaultBucket: Bucket<string> = {
+  kind: "bucket",
+  name: "vault",
+  writers: ["classifier", "policy", "executor", "chat", "gateway"],
+  readers: [],
+  ttl: "retention",
+};
+
+/** Keyed by service. A service answers once it is ready. */
+export const pingCall: Call<null, true> = { kind: "call", name: "ping", from: ["gateway"], to: SERVICES };

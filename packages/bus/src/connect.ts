@@ -1,0 +1,96 @@
+import {
+  type Authenticator,
+  connect,
+  credsAuthenticator,
+  type NatsConnection,
+  type NodeConnectionOptions,
+} from "@nats-io/transport-node";
+import { z } from "zod";
+import { HoldpointError, messageOf } from "#protocol";
+import { type ServiceName, serviceInbox } from "./channel.ts";
+import { type Environment, fileSetting, isLoopback, readSettings } from "./settings.ts";
+
+const natsUrls = z
+  .string()
+  .transform((text) => text.split(",").map((url) => (url.includes("://") ? url.trim() : `nats://${url.trim()}`)))
+  .refine((urls) => urls.every((url) => URL.canParse(url)), "use URLs such as nats://host:4222, with commas between")
+  .transform((urls) => urls.map((url) => new URL(url)));
+
+const natsSettings = z.object({
+  HOLDPOINT_NATS_URL: natsUrls,
+  HOLDPOINT_NATS_CREDS: fileSetting.optional(),
+  HOLDPOINT_NATS_TLS_CA: fileSetting.optional(),
+  HOLDPOINT_NATS_TLS_CERT: fileSetting.optional(),
+  HOLDPOINT_NATS_TLS_KEY: fileSetting.optional(),
+});
+type NatsSettings = z.output<typeof natsSettings>;
+
+/** The servers' addresses without credentials, fit to show and to hand to agents. */
+export function publicNatsUrl(env: Environment): string {
+  const urls = readSettings(natsSettings, env).HOLDPOINT_NATS_URL;
+  return urls.map((url) => `${url.protocol}//${url.host}`).join(",");
+}
+
+/** Whether the server was given credentials of its own, and so does not know the ones that Holdpoint mints. */
+export function usesForeignCredentials(env: Environment): boolean {
+  return foreignCredentials(readSettings(natsSettings, env)) !== undefined;
+}
+
+function foreignCredentials(settings: NatsSettings): NodeConnectionOptions | undefined {
+  if (settings.HOLDPOINT_NATS_CREDS) return { authenticator: credsAuthenticator(settings.HOLDPOINT_NATS_CREDS) };
+  const url = settings.HOLDPOINT_NATS_URL.find(({ username }) => username);
+  if (!url) return undefined;
+  const user = decodeURIComponent(url.username);
+  return url.password ? { user, pass: decodeURIComponent(url.password) } : { token: user };
+}
+
+/** A server that asks for no credentials would refuse ours for their length. */
+function whenChallenged(creds: string): Authenticator {
+  const authenticate = credsAuthenticator(Buffer.from(creds));
+  return (nonce) => (nonce ? authenticate(nonce) : undefined);
+}
+
+function tlsOptions(settings: NatsSettings): NodeConnectionOptions {
+  const files = {
+    ca: settings.HOLDPOINT_NATS_TLS_CA?.toString(),
+    cert: settings.HOLDPOINT_NATS_TLS_CERT?.toString(),
+    key: settings.HOLDPOINT_NATS_TLS_KEY?.toString(),
+  };
+  const wanted = files.ca || files.cert || settings.HOLDPOINT_NATS_URL.some((url) => url.protocol === "tls:");
+  return wanted ? { tls: files } : {};
+}
+
+export async function connectNats(
+  env: Environment,
+  name: ServiceName | "setup",
+  creds: string,
+): Promise<NatsConnection> {
+  const settings = readSettings(natsSettings, env);
+  const connection = await connect({
+    servers: settings.HOLDPOINT_NATS_URL.map((url) => url.host),
+    name: `holdpoint-${name}`,
+    inboxPrefix: serviceInbox(name),
+    timeout: 10_000,
+    maxReconnectAttempts: -1,
+    reconnectTimeWait: 250,
+    noAsyncTraces: true,
+    ...(foreignCredentials(settings) ?? { authenticator: whenChallenged(creds) }),
+    ...tlsOptions(settings),
+  }).catch((error: unknown) => {
+    const cause = `Cannot connect to NATS at ${publicNatsUrl(env)}: ${messageOf(error)}.`;
+    throw new HoldpointError("unavailable", `${cause} Check HOLDPOINT_NATS_URL, its credentials and TLS settings.`);
+  });
+  const problem = unfitness(connection, settings);
+  if (problem === undefined) return connection;
+  await connection.close();
+  throw new HoldpointError("unavailable", `The NATS server at ${publicNatsUrl(env)} ${problem}`);
+}
+
+function unfitness({ info }: NatsConnection, settings: NatsSettings): string | undefined {
+  if (!info?.jetstream) return "has no JetStream. Start it with --jetstream.";
+  if (info.max_payload < 1024 * 1024) return "limits messages to under 1 MB. Raise its max_payload.";
+  if (!info.auth_required && !settings.HOLDPOINT_NATS_URL.every((url) => isLoopback(url.hostname))) {
+    return "asks for no credentials, so anyone could speak as any agent. Configure it with `holdpoint nats-config`.";
+  }
+  return undefined;
+}

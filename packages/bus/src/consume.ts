@@ -1,0 +1,92 @@
+import {
+  AckPolicy,
+  type ConsumerConfig,
+  type ConsumerInfo,
+  JetStreamApiCodes,
+  JetStreamApiError,
+  type JsMsg,
+} from "@nats-io/jetstream";
+import { nanos } from "@nats-io/transport-node";
+import type { Bus } from "./bus.ts";
+import { type Queue, streamOf, subjectOf } from "./channel.ts";
+import { decode } from "./envelope.ts";
+
+/** How long a replica may be silent before its work goes to another. */
+const SILENCE_MS = 8000;
+const HEARTBEAT_MS = 2000;
+const DEFAULT_IN_FLIGHT = 512;
+
+/** Thrown by a handler whose message is not due yet. */
+export class RetryLater extends Error {
+  readonly delayMs: number;
+
+  constructor(delayMs: number) {
+    super("Not due yet.");
+    this.delayMs = delayMs;
+  }
+}
+
+/** `deliveryId` is the same each time that one message is delivered. */
+export type QueueHandler<Message, Reply> = (message: Message, deliveryId: string) => Promise<Reply>;
+
+/**
+ * Handles a queue's messages concurrently. One is acknowledged only after its handler returns, and comes again if the
+ * handler throws or the process dies, so handlers must be idempotent.
+ */
+export async function consume<Message, Reply>(
+  bus: Bus,
+  queue: Queue<Message, Reply>,
+  handler: QueueHandler<Message, Reply>,
+  key = "default",
+): Promise<void> {
+  const inFlight = queue.inFlight ?? DEFAULT_IN_FLIGHT;
+  const info = await ensureConsumer(bus, streamOf(queue), key, {
+    durable_name: key,
+    filter_subject: subjectOf(queue, key),
+    ack_policy: AckPolicy.Explicit,
+    ack_wait: nanos(SILENCE_MS),
+    max_ack_pending: inFlight,
+  });
+  const working = new Set<JsMsg>();
+  const heartbeat = setInterval(() => {
+    for (const message of working) message.working();
+  }, HEARTBEAT_MS);
+  bus.lifetime.onClose(() => clearInterval(heartbeat));
+
+  const messages = await bus.stream.consumers.getConsumerFromInfo(info).consume({
+    max_messages: Math.min(inFlight, 1000),
+    expires: 5000,
+    callback: (message) => {
+      working.add(message);
+      bus.lifetime.track(handle(bus, message, handler).finally(() => working.delete(message)));
+    },
+  });
+  bus.lifetime.whenStopping(() => messages.stop());
+}
+
+async function ensureConsumer(
+  { manager }: Bus,
+  stream: string,
+  name: string,
+  config: Partial<ConsumerConfig>,
+): Promise<ConsumerInfo> {
+  try {
+    return await manager.consumers.update(stream, name, config);
+  } catch (error) {
+    if (!(error instanceof JetStreamApiError) || error.code !== JetStreamApiCodes.ConsumerNotFound) throw error;
+    return manager.consumers.add(stream, config);
+  }
+}
+
+async function handle<Message, Reply>(bus: Bus, message: JsMsg, handler: QueueHandler<Message, Reply>): Promise<void> {
+  try {
+    const { body, replyTo } = decode<Message>(message);
+    const reply = await handler(body, message.headers?.get("Nats-Msg-Id") || `${message.subject}:${message.seq}`);
+    if (replyTo) bus.reply(replyTo, reply);
+    message.ack();
+  } catch (err) {
+    if (err instanceof RetryLater) return message.nak(err.delayMs);
+    bus.log.error({ err, subject: message.subject }, "Handling a message failed; it will come again.");
+    message.nak(Math.min(250 * message.info.deliveryCount, 10_000));
+  }
+}

@@ -1,0 +1,55 @@
+import { setMaxListeners } from "node:events";
+import type { Logger } from "pino";
+
+/** What a service has running, so that it can stop in order: take no more, finish what it has, then close. */
+export class Lifetime {
+  readonly #stopping = new AbortController();
+  readonly #tasks = new Set<Promise<void>>();
+  readonly #closers: (() => unknown)[] = [];
+  readonly #log: Logger;
+
+  constructor(log: Logger) {
+    this.#log = log;
+    setMaxListeners(0, this.#stopping.signal);
+  }
+
+  /** Fires when the service should take no more work. */
+  get stopping(): AbortSignal {
+    return this.#stopping.signal;
+  }
+
+  /** Calls `stopIntake` when stopping begins. Returns a function that calls it early. */
+  whenStopping(stopIntake: () => void): () => void {
+    if (this.stopping.aborted) stopIntake();
+    this.stopping.addEventListener("abort", stopIntake);
+    return () => {
+      this.stopping.removeEventListener("abort", stopIntake);
+      stopIntake();
+    };
+  }
+
+  /** Lets a task run in the background. Stopping waits for it, and a failure is logged. */
+  track(task: Promise<unknown>): void {
+    const tracked: Promise<void> = task
+      .catch((err: unknown) => this.#log.error({ err }, "A background task failed."))
+      .then(() => void this.#tasks.delete(tracked));
+    this.#tasks.add(tracked);
+  }
+
+  /** Closers run after the tasks have ended, the last one first. */
+  onClose(close: () => unknown): void {
+    this.#closers.unshift(close);
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    while (this.#tasks.size > 0) await Promise.all(this.#tasks);
+    for (const close of this.#closers.splice(0)) {
+      try {
+        await close();
+      } catch (err) {
+        this.#log.warn({ err }, "Something did not close cleanly.");
+      }
+    }
+  }
+}

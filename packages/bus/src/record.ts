@@ -1,0 +1,61 @@
+import type { Context, Effect, EventSubject, Proposal, ProposalRef, Result, Ruling, State, Status } from "#protocol";
+import { subjectToken } from "#protocol";
+import type { Parcel } from "./bus.ts";
+import { type ApprovalRecord, approvalStatusOf } from "./channels/approvals.ts";
+import { type ExecutionRecord, executionStatusOf } from "./channels/execution.ts";
+import type { Sealed } from "./vault.ts";
+
+/** The unredacted proposal, with the context in which it was judged. */
+export interface ProposalDetail {
+  proposal: Proposal;
+  context: Context;
+  effects: Effect[];
+}
+
+/** All that is known of one proposal. Only the policy service writes it, and only sealed fields may hold secrets. */
+export interface ProposalRecord extends ProposalRef {
+  session?: string;
+  traceId: string;
+  digest: string;
+  execute: boolean;
+  state: State;
+  createdAt: string;
+  /** When it entered this state. */
+  changedAt: string;
+  summary: string;
+  /** Its `next` follows the state. */
+  ruling: Ruling;
+  policyHash: string;
+  detail: Sealed<ProposalDetail>;
+  result?: Sealed<Result>;
+  approval?: ApprovalRecord;
+  execution?: ExecutionRecord;
+  /** What each input caused, stored with the change itself, so that a crash cannot part the two. */
+  outbox: { input: string; parcels: Sealed<Parcel[]> }[];
+}
+
+/** The id comes first, so that a person can find a proposal without knowing its agent. */
+export function recordKey({ agent, id }: ProposalRef): string {
+  return `${subjectToken(id)}.${agent}`;
+}
+
+export function refOf({ agent, id }: ProposalRef): ProposalRef {
+  return { agent, id };
+}
+
+export function eventSubject({ agent, id, session, traceId }: ProposalRecord): EventSubject {
+  return { agent, proposalId: id, session, traceId };
+}
+
+/** The status without its result, which is sealed. */
+export function statusOf({ id, agent, state, execute, ruling, approval, execution }: ProposalRecord): Status {
+  return {
+    id,
+    agent,
+    state,
+    execute,
+    ...ruling,
+    approval: approval && approvalStatusOf(approval),
+    execution: execution && executionStatusOf(execution),
+  };
+}

@@ -1,0 +1,91 @@
+import {
+  createCipheriv,
+  createDecipheriv,
+  createPrivateKey,
+  createPublicKey,
+  type KeyObject,
+  randomBytes,
+  sign,
+  verify,
+} from "node:crypto";
+import { z } from "zod";
+import { FORMAT_VERSION } from "#protocol";
+import type { ServiceName, Statement } from "../channel.ts";
+
+/** The keys that one service holds. The last data key encrypts; the others only decrypt. */
+export interface Keys {
+  signing?: { id: string; privateKey: string };
+  verifying: { id: string; signer: string; publicKey: string }[];
+  data: { id: string; key: string }[];
+}
+
+const signedSchema = z.object({ key: z.string(), payload: z.string(), signature: z.string() });
+
+/** A payload as JSON text, with an Ed25519 signature and the id of its key. */
+export type Signed<Payload> = z.infer<typeof signedSchema> & { readonly types?: Payload };
+
+const CIPHER = "aes-256-gcm";
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+
+export class Keyring {
+  readonly #signing?: { id: string; key: KeyObject };
+  readonly #verifying: Map<string, { signer: string; key: KeyObject }>;
+  readonly #data: { id: string; key: Buffer }[];
+
+  constructor({ signing, verifying, data }: Keys) {
+    this.#signing = signing && { id: signing.id, key: createPrivateKey(signing.privateKey) };
+    this.#verifying = new Map(
+      verifying.map(({ id, signer, publicKey }) => [id, { signer, key: createPublicKey(publicKey) }]),
+    );
+    this.#data = data.map(({ id, key }) => ({ id, key: Buffer.from(key, "base64") }));
+  }
+
+  sign<Payload>(statement: Statement<Payload>, value: Payload): Signed<Payload> {
+    if (!this.#signing) throw new Error(`This service has no key with which to sign a ${statement.name}.`);
+    const payload = JSON.stringify(value);
+    const signature = sign(null, signedBytes(statement, payload), this.#signing.key);
+    return { key: this.#signing.id, payload, signature: signature.toString("base64url") };
+  }
+
+  /** The payload, if `signed` is this kind of statement from a service that may make it. */
+  verify<Payload>(statement: Statement<Payload>, signed: unknown): Payload | undefined {
+    const parsed = signedSchema.safeParse(signed);
+    if (!parsed.success) return undefined;
+    const { key, payload, signature } = parsed.data;
+    const known = this.#verifying.get(key);
+    if (!known || !statement.signers.includes(known.signer as ServiceName)) return undefined;
+    const valid = verify(null, signedBytes(statement, payload), known.key, Buffer.from(signature, "base64url"));
+    return valid ? JSON.parse(payload) : undefined;
+  }
+
+  /** Returns the key's id, a colon, and then nonce, ciphertext and tag. */
+  encrypt(plain: Uint8Array): Buffer {
+    const current = this.#data.at(-1);
+    if (!current) throw new Error("This service has no data key.");
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv(CIPHER, current.key, nonce);
+    return Buffer.concat([
+      Buffer.from(`${current.id}:`),
+      nonce,
+      cipher.update(plain),
+      cipher.final(),
+      cipher.getAuthTag(),
+    ]);
+  }
+
+  decrypt(sealed: Buffer): Buffer {
+    const start = sealed.indexOf(":") + 1;
+    const known = this.#data.find(({ id }) => `${id}:` === sealed.toString("latin1", 0, start));
+    if (!known) throw new Error("This was encrypted with a data key that this service does not have.");
+    const nonce = sealed.subarray(start, start + NONCE_BYTES);
+    const decipher = createDecipheriv(CIPHER, known.key, nonce, { authTagLength: TAG_BYTES });
+    decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
+    return Buffer.concat([decipher.update(sealed.subarray(start + NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
+  }
+}
+
+// The name is signed too, so that one kind of statement never passes for another.
+function signedBytes({ name }: Statement<unknown>, payload: string): Buffer {
+  return Buffer.from(`holdpoint/${FORMAT_VERSION}/${name}\n${payload}`);
+}

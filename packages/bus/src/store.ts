@@ -1,0 +1,99 @@
+import { JetStreamApiCodes, JetStreamApiError, type JetStreamManager } from "@nats-io/jetstream";
+import type { KV, KvEntry } from "@nats-io/kv";
+import { type Bucket, bucketName, streamOf } from "./channel.ts";
+import { decode, encode } from "./envelope.ts";
+
+export interface Entry<Value> {
+  key: string;
+  /** Absent where the key was never written, or was deleted. */
+  value?: Value;
+  revision: number;
+}
+
+const CONFLICTS: number[] = [
+  JetStreamApiCodes.StreamWrongLastSequence,
+  JetStreamApiCodes.StreamWrongLastSequenceUnknown,
+];
+
+/** Typed access to one bucket. Reads go to the stream's leader, so they are never stale. */
+export class Store<Value> {
+  readonly #bucket: Bucket<Value>;
+  readonly #kv: KV;
+  readonly #manager: JetStreamManager;
+
+  constructor(bucket: Bucket<Value>, kv: KV, manager: JetStreamManager) {
+    this.#bucket = bucket;
+    this.#kv = kv;
+    this.#manager = manager;
+  }
+
+  async entry(key: string): Promise<Entry<Value>> {
+    const found = await this.#kv.get(key);
+    return found ? this.#toEntry(found) : { key, revision: 0 };
+  }
+
+  async get(key: string): Promise<Value | undefined> {
+    return (await this.entry(key)).value;
+  }
+
+  async put(key: string, value: Value): Promise<void> {
+    await this.#kv.put(key, encode(value));
+  }
+
+  /** Writes only if the key is still at `revision` (0: never written). Returns the new revision, if it wrote. */
+  async swap(key: string, value: Value, revision: number): Promise<number | undefined> {
+    try {
+      return await this.#kv.put(key, encode(value), { previousSeq: revision });
+    } catch (error) {
+      if (error instanceof JetStreamApiError && CONFLICTS.includes(error.code)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Applies `change` atomically, calling it again after a race. It returns undefined to leave the value alone. */
+  async update(key: string, change: (value: Value | undefined) => Value | undefined): Promise<Value | undefined> {
+    for (;;) {
+      const { value, revision } = await this.entry(key);
+      const changed = change(value);
+      if (changed === undefined) return value;
+      if (await this.swap(key, changed, revision)) return changed;
+    }
+  }
+
+  delete(key: string): Promise<void> {
+    return this.#kv.delete(key);
+  }
+
+  /** The keys that match a subject filter, deleted ones included. No value is read. */
+  async keys(filter: string): Promise<string[]> {
+    const prefix = `$KV.${bucketName(this.#bucket)}.`;
+    const { state } = await this.#manager.streams.info(streamOf(this.#bucket), { subjects_filter: prefix + filter });
+    return Object.keys(state.subjects ?? {}).map((subject) => subject.slice(prefix.length));
+  }
+
+  /** The entries that match a subject filter, deleted ones included, oldest change first. */
+  async entries(filter = ">"): Promise<Entry<Value>[]> {
+    const entries = new Map<string, Entry<Value>>();
+    for await (const entry of await this.#kv.history({ key: filter })) entries.set(entry.key, this.#toEntry(entry));
+    return [...entries.values()];
+  }
+
+  async values(filter?: string): Promise<Value[]> {
+    return (await this.entries(filter)).flatMap(({ value }) => (value === undefined ? [] : [value]));
+  }
+
+  /** Reports changes from now on, until the returned function is called. */
+  async watch(onChange: (entry: Entry<Value>) => void, onError: (error: unknown) => void): Promise<() => void> {
+    const changes = await this.#kv.watch({ include: "updates" });
+    const follow = async (): Promise<void> => {
+      for await (const change of changes) onChange(this.#toEntry(change));
+    };
+    follow().catch(onError);
+    return () => changes.stop();
+  }
+
+  #toEntry(entry: KvEntry): Entry<Value> {
+    const value = entry.operation === "PUT" ? decode<Value>(entry).body : undefined;
+    return { key: entry.key, value, revision: entry.revision };
+  }
+}

@@ -1,0 +1,74 @@
+import {
+  DiscardPolicy,
+  JetStreamApiCodes,
+  JetStreamApiError,
+  type JetStreamManager,
+  jetstreamManager,
+  RetentionPolicy,
+  type StreamConfig,
+} from "@nats-io/jetstream";
+import { type NatsConnection, nanos } from "@nats-io/transport-node";
+import { z } from "zod";
+import { type Bucket, bucketName, type Channel, type Queue, streamOf, subjectOf } from "./channel.ts";
+import * as declarations from "./channels/all.ts";
+import { type Environment, readSettings } from "./settings.ts";
+
+/** Everything declared under channels/. Streams and each service's permissions both follow from it. */
+export const CHANNELS: Channel[] = Object.values<unknown>(declarations).filter(isChannel);
+
+function isChannel(value: unknown): value is Channel {
+  return ["queue", "call", "topic", "bucket"].includes((value as Channel | undefined)?.kind ?? "");
+}
+
+const storageSettings = z.object({
+  HOLDPOINT_NATS_REPLICAS: z.coerce.number().int().min(1).max(5).default(1),
+  // Longer than any request may stay open, or a pending proposal would be forgotten.
+  HOLDPOINT_RETENTION_DAYS: z.coerce.number().int().min(8).default(30),
+});
+
+type StreamPlan = Partial<StreamConfig> & { name: string };
+
+/** Creates the streams and buckets, or brings them up to date. Safe to repeat. */
+export async function provision(connection: NatsConnection, env: Environment): Promise<void> {
+  const settings = readSettings(storageSettings, env);
+  const manager = await jetstreamManager(connection);
+  for (const channel of CHANNELS) {
+    if (channel.kind !== "queue" && channel.kind !== "bucket") continue;
+    const plan = channel.kind === "queue" ? queuePlan(channel) : bucketPlan(channel, settings.HOLDPOINT_RETENTION_DAYS);
+    await ensureStream(manager, { ...plan, num_replicas: settings.HOLDPOINT_NATS_REPLICAS });
+  }
+}
+
+function queuePlan(queue: Queue<unknown, unknown>): StreamPlan {
+  return {
+    name: streamOf(queue),
+    subjects: [subjectOf(queue, "*")],
+    retention: RetentionPolicy.Workqueue,
+    discard: DiscardPolicy.New,
+    max_bytes: queue.maxBytes ?? -1,
+    max_age: nanos((queue.maxAgeSeconds ?? 0) * 1000),
+    deny_purge: true,
+  };
+}
+
+function bucketPlan(bucket: Bucket<unknown>, retentionDays: number): StreamPlan {
+  const seconds = bucket.ttl === "retention" ? retentionDays * 86_400 : (bucket.ttl ?? 0);
+  return {
+    name: streamOf(bucket),
+    subjects: [`$KV.${bucketName(bucket)}.>`],
+    max_msgs_per_subject: 1,
+    max_age: nanos(seconds * 1000),
+    discard: DiscardPolicy.New,
+    allow_rollup_hdrs: true,
+    deny_delete: true,
+  };
+}
+
+async function ensureStream(manager: JetStreamManager, plan: StreamPlan): Promise<void> {
+  try {
+    await manager.streams.update(plan.name, plan);
+  } catch (error) {
+    if (!(error instanceof JetStreamApiError) || error.code !== JetStreamApiCodes.StreamNotFound) throw error;
+    await manager.streams.add(plan);
+  }
+}
