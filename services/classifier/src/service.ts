@@ -1,0 +1,46 @@
+import { randomUUID } from "node:crypto";
+import { homedir } from "node:os";
+import { z } from "zod";
+import {
+  agentsBucket,
+  classifiedQueue,
+  LivePolicy,
+  Mirror,
+  parcel,
+  readSettings,
+  type ServiceContext,
+  serveAgents,
+  Vault,
+  vaultBucket,
+} from "#bus";
+import { classify } from "#effects";
+import { actionDigest, parseMessage, proposalSchema } from "#protocol";
+import { resolveContext } from "./context.ts";
+
+const settingsSchema = z.object({ HOLDPOINT_WORKSPACE: z.string().startsWith("/").optional() });
+
+/** Checks each proposal, works out its effects and passes it to the policy service, which answers the agent. */
+export async function start({ bus, keyring, env, stateDir }: ServiceContext): Promise<void> {
+  const defaults = { workspace: readSettings(settingsSchema, env).HOLDPOINT_WORKSPACE, home: homedir() };
+  const agents = await Mirror.open(bus, agentsBucket);
+  const policy = await LivePolicy.open(bus);
+  const vault = new Vault(keyring, await bus.store(vaultBucket));
+
+  serveAgents(bus, agents, "propose", async ({ agent, data, replyTo }) => {
+    const proposal = parseMessage(proposalSchema, data, "proposal");
+    const { action, execute = false } = proposal;
+    const context = resolveContext(proposal, agent.workspace, defaults);
+    const facts = execute ? {} : (proposal.facts ?? {});
+    const effects = classify(action, context, facts, policy.classifierSettings(agent.name, stateDir));
+    const classified = {
+      agent: agent.name,
+      id: proposal.id ?? randomUUID(),
+      digest: actionDigest({ agent: agent.name, action, context, execute }),
+      receivedAt: new Date().toISOString(),
+      policyHash: policy.current.hash,
+      detail: await vault.seal({ proposal, context, effects }),
+    };
+    await bus.send(parcel(classifiedQueue, classified, { replyTo }));
+    return undefined;
+  });
+}

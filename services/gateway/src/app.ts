@@ -1,0 +1,74 @@
+import swagger from "@fastify/swagger";
+import { type FastifyError, type FastifyRequest, fastify } from "fastify";
+import { jsonSchemaTransform, type ZodTypeProvider } from "fastify-type-provider-zod";
+import type { z } from "zod";
+import { ERROR_STATUS, HoldpointError, MAX_PROPOSAL_BYTES, readJson, toErrorReply, validate } from "#protocol";
+import { guardRoutes } from "./access.ts";
+import type { App, Dependencies } from "./dependencies.ts";
+import { userError } from "./errors.ts";
+import { agentRoutes } from "./routes/agents.ts";
+import { approvalRoutes } from "./routes/approvals.ts";
+import { auditRoutes } from "./routes/audit.ts";
+import { chatRoutes } from "./routes/chat.ts";
+import { controlRoutes } from "./routes/controls.ts";
+import { executionRoutes } from "./routes/execution.ts";
+import { healthRoutes } from "./routes/health.ts";
+import { proposalRoutes } from "./routes/proposals.ts";
+
+const ROUTES = [
+  healthRoutes,
+  proposalRoutes,
+  agentRoutes,
+  approvalRoutes,
+  auditRoutes,
+  controlRoutes,
+  executionRoutes,
+  chatRoutes,
+];
+
+export async function createApp(dependencies: Dependencies): Promise<App> {
+  const { bus, registry } = dependencies;
+  const app = fastify({
+    bodyLimit: MAX_PROPOSAL_BYTES,
+    routerOptions: { maxParamLength: 512 },
+    forceCloseConnections: true,
+  }).withTypeProvider<ZodTypeProvider>();
+
+  // Every body is JSON, whatever it is labelled: `curl -d` labels it a form.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser("*", { parseAs: "buffer" }, async (_request: FastifyRequest, body: Buffer) =>
+    body.length === 0 ? undefined : readJson(body, "request"),
+  );
+  app.setValidatorCompiler<z.ZodType>(({ schema }) => (value) => {
+    try {
+      return { value: validate(schema, value, "request") };
+    } catch (error) {
+      return { error: error as HoldpointError };
+    }
+  });
+  app.setSerializerCompiler(() => (value) => JSON.stringify(value));
+
+  app.decorateRequest("caller");
+  app.addHook("onRequest", guardRoutes(bus, registry));
+  app.setNotFoundHandler(() => {
+    throw new HoldpointError("not_found", "There is no such route. /openapi.json lists them.");
+  });
+  app.setErrorHandler((thrown: FastifyError, _request, reply) => {
+    const error = userError(thrown);
+    if (!error) bus.log.error({ err: thrown }, "A request failed.");
+    const body = toErrorReply(error);
+    return reply.code(ERROR_STATUS[body.error.code]).send(body);
+  });
+
+  await app.register(swagger, {
+    openapi: {
+      openapi: "3.1.0",
+      info: { title: "Holdpoint", version: "1" },
+      components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
+      security: [{ token: [] }],
+    },
+    transform: jsonSchemaTransform,
+  });
+  for (const routes of ROUTES) await routes(app, dependencies);
+  return app;
+}

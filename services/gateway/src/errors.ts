@@ -1,0 +1,15 @@
+import type { FastifyError } from "fastify";
+import { errorReplySchema, HoldpointError, tooLarge } from "#protocol";
+
+/** Spread into each route's `response` schemas. */
+export const ERROR_RESPONSES = { default: errorReplySchema };
+
+/** The error as the caller should see it, or nothing where the fault is ours. */
+export function userError(error: FastifyError): HoldpointError | undefined {
+  if (error.statusCode === 413) return tooLarge("request");
+  if (error instanceof HoldpointError) return error;
+  const callersFault = error.statusCode !== undefined && error.statusCode < 500;
+  return callersFault
+    ? new HoldpointError("invalid_request", `${error.message}. Correct it and try again.`)
+    : undefined;
+}

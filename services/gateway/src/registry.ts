@@ -1,0 +1,119 @@
+import {
+  type Agent,
+  accountJwt,
+  agentPermissions,
+  agentsBucket,
+  CLAIMS_UPDATE,
+  connectNats,
+  LOCAL_NAMES,
+  mintUser,
+  newToken,
+  type Person,
+  peopleBucket,
+  publicNatsUrl,
+  type ServiceContext,
+  type ServiceSecrets,
+  type Store,
+  tokenHolder,
+  tokenMatches,
+  usesForeignCredentials,
+} from "#bus";
+import { type AgentCredentials, HoldpointError, type NewAgent, newEvent, sha256 } from "#protocol";
+
+export type Caller = ({ kind: "agent" } & Agent) | ({ kind: "person" } & Person);
+
+type Issuing = NonNullable<ServiceSecrets["issuing"]>;
+
+/** Knows who holds which credentials, and issues and revokes those of agents. */
+export class Registry {
+  readonly #context: ServiceContext;
+  readonly #issuing: Issuing;
+  readonly #agents: Store<Agent>;
+  readonly #people: Store<Person>;
+
+  private constructor(context: ServiceContext, issuing: Issuing, agents: Store<Agent>, people: Store<Person>) {
+    this.#context = context;
+    this.#issuing = issuing;
+    this.#agents = agents;
+    this.#people = people;
+  }
+
+  static async open(context: ServiceContext): Promise<Registry> {
+    const { bus, secrets } = context;
+    if (!secrets.issuing) throw new Error("The gateway was started with another service's secrets.");
+    const registry = new Registry(
+      context,
+      secrets.issuing,
+      await bus.store(agentsBucket),
+      await bus.store(peopleBucket),
+    );
+    await registry.#registerLocalIdentities();
+    await registry.#tellNatsOfRevocations();
+    return registry;
+  }
+
+  async identify(token: string): Promise<Caller | undefined> {
+    const holder = tokenHolder(token);
+    if (!holder) return undefined;
+    const found = await (holder.kind === "agent" ? this.#agents : this.#people).get(holder.name);
+    if (!found || found.revoked || !tokenMatches(token, found.tokenHash)) return undefined;
+    return "roles" in found ? { kind: "person", ...found } : { kind: "agent", ...found };
+  }
+
+  async addAgent({ name, workspace }: NewAgent, by: string): Promise<AgentCredentials> {
+    const { bus, env } = this.#context;
+    const token = newToken("agent", name);
+    const mints = !usesForeignCredentials(env);
+    const user = mints ? await mintUser(this.#issuing.nats.account, name, agentPermissions(name)) : undefined;
+    await this.#agents.update(name, (known) => {
+      if (known && !known.revoked) {
+        throw new HoldpointError(
+          "conflict",
+          `There is an agent ${name} already. Choose another name, or revoke it first.`,
+        );
+      }
+      const revokedNatsKeys = known?.revokedNatsKeys ?? [];
+      return { name, workspace, tokenHash: sha256(token), natsKey: user?.key, revokedNatsKeys, revoked: false };
+    });
+    await bus.record(newEvent({ type: "agent_added", data: { by, workspace } }, { agent: name }));
+    return { name, token, creds: user?.creds, natsUrl: publicNatsUrl(env) };
+  }
+
+  async revokeAgent(name: string, by: string): Promise<void> {
+    await this.#agents.update(name, (known) => {
+      if (!known) throw new HoldpointError("not_found", `There is no agent ${name}. Check the name.`);
+      const revokedNatsKeys = [...known.revokedNatsKeys, ...(known.natsKey ? [known.natsKey] : [])];
+      return { ...known, natsKey: undefined, revokedNatsKeys, revoked: true };
+    });
+    await this.#context.bus.record(newEvent({ type: "agent_revoked", data: { by } }, { agent: name }));
+    await this.#tellNatsOfRevocations();
+  }
+
+  /** Leaves alone one that exists, so that a revoked local identity stays revoked. */
+  async #registerLocalIdentities(): Promise<void> {
+    const hashes = this.#issuing.localTokenHashes;
+    const agent = { name: LOCAL_NAMES.agent, tokenHash: hashes.agent, revokedNatsKeys: [], revoked: false };
+    await this.#agents.swap(agent.name, agent, 0);
+    for (const role of ["approver", "operator"] as const) {
+      const person = { name: LOCAL_NAMES[role], tokenHash: hashes[role], roles: [role], revoked: false };
+      await this.#people.swap(person.name, person, 0);
+    }
+  }
+
+  /** Services refuse a revoked agent by themselves. This also disconnects it, so that it hears no more updates. */
+  async #tellNatsOfRevocations(): Promise<void> {
+    const { bus, env } = this.#context;
+    if (usesForeignCredentials(env) || !bus.connection.info?.auth_required) return;
+    const keys = (await this.#agents.values()).flatMap((agent) => agent.revokedNatsKeys);
+    if (keys.length === 0) return;
+    const { nats } = this.#issuing;
+    const connection = await connectNats(env, "gateway", (await mintUser(nats.system, "revocations")).creds);
+    try {
+      const answer = await connection.request(CLAIMS_UPDATE, await accountJwt(nats, keys), { timeout: 5000 });
+      const { error } = answer.json<{ error?: { description: string } }>();
+      if (error) throw new HoldpointError("unavailable", `NATS did not take the revocation: ${error.description}.`);
+    } finally {
+      await connection.close();
+    }
+  }
+}

@@ -1,0 +1,37 @@
+import { z } from "zod";
+import { agentCredentialsSchema, nameSchema, newAgentSchema } from "#protocol";
+import type { App, Dependencies } from "../dependencies.ts";
+import { ERROR_RESPONSES } from "../errors.ts";
+
+const config = { access: ["operator"] } as const;
+
+export function agentRoutes(app: App, { registry }: Dependencies): void {
+  app.post(
+    "/v1/agents",
+    {
+      config,
+      schema: {
+        summary: "Register an agent and issue its credentials",
+        body: newAgentSchema,
+        response: { 200: agentCredentialsSchema, ...ERROR_RESPONSES },
+      },
+    },
+    ({ caller, body }) => registry.addAgent(body, caller.name),
+  );
+
+  app.delete(
+    "/v1/agents/:name",
+    {
+      config,
+      schema: {
+        summary: "Revoke an agent's credentials",
+        params: z.object({ name: nameSchema }),
+        response: { 200: z.object({ name: z.string(), revoked: z.literal(true) }), ...ERROR_RESPONSES },
+      },
+    },
+    async ({ caller, params: { name } }) => {
+      await registry.revokeAgent(name, caller.name);
+      return { name, revoked: true as const };
+    },
+  );
+}

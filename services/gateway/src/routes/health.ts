@@ -1,0 +1,44 @@
+import { z } from "zod";
+import { pingCall, SERVICES } from "#bus";
+import type { App, Dependencies } from "../dependencies.ts";
+
+const readinessSchema = z.object({ ready: z.boolean(), services: z.record(z.string(), z.boolean()) });
+const config = { access: "public" } as const;
+
+export function healthRoutes(app: App, { bus }: Dependencies): void {
+  app.get("/openapi.json", { config, schema: { hide: true } }, async () => app.swagger());
+
+  app.get(
+    "/healthz",
+    {
+      config,
+      schema: {
+        summary: "Whether the gateway is alive",
+        security: [],
+        response: { 200: z.object({ ok: z.boolean() }) },
+      },
+    },
+    async () => ({ ok: true }),
+  );
+
+  app.get(
+    "/readyz",
+    {
+      config,
+      schema: {
+        summary: "Whether every service answers",
+        security: [],
+        response: { 200: readinessSchema, 503: readinessSchema },
+      },
+    },
+    async (_request, reply) => {
+      const answers = await Promise.all(
+        SERVICES.map(
+          async (key) => [key, await bus.call(pingCall, null, { key, timeoutMs: 2000 }).catch(() => false)] as const,
+        ),
+      );
+      const ready = answers.every(([, answered]) => answered);
+      return reply.code(ready ? 200 : 503).send({ ready, services: Object.fromEntries(answers) });
+    },
+  );
+}

@@ -1,0 +1,84 @@
+import type { FastifyError, FastifyRequest } from "fastify";
+import { z } from "zod";
+import { recordRefusal, requestAsAgent } from "#bus";
+import {
+  type AgentVerb,
+  idSchema,
+  nameSchema,
+  proposalSchema,
+  reportSchema,
+  statusSchema,
+  toErrorReply,
+} from "#protocol";
+import type { App, Dependencies } from "../dependencies.ts";
+import { ERROR_RESPONSES, userError } from "../errors.ts";
+
+export const proposalParams = z.object({ id: idSchema });
+export const agentQuery = z.object({
+  agent: nameSchema.optional().describe("For people: whose proposal, where several agents chose the same id."),
+});
+
+const statusQuery = agentQuery.extend({
+  wait: z
+    .union([z.stringbool({ truthy: ["true"], falsy: ["false"] }), z.coerce.number<string>().nonnegative()])
+    .optional()
+    .describe("Seconds to wait for the proposal to settle, or true."),
+});
+const response = { 200: statusSchema, ...ERROR_RESPONSES };
+const config = { access: ["agent"] } as const;
+
+/** The agent protocol over HTTP. Requests go onto the same subjects as those of a NATS agent. */
+export function proposalRoutes(app: App, { bus, proposals }: Dependencies): void {
+  /** A message refused here never reaches the service that would have recorded it. */
+  const recordUnread =
+    (verb: AgentVerb) =>
+    async (request: FastifyRequest, _reply: unknown, error: FastifyError): Promise<void> => {
+      const unread = request.body === undefined || "validationContext" in error;
+      if (request.caller && unread) {
+        await recordRefusal(bus, { agent: request.caller.name }, verb, toErrorReply(userError(error)));
+      }
+    };
+
+  app.post(
+    "/v1/proposals",
+    {
+      config,
+      onError: recordUnread("propose"),
+      schema: { summary: "Propose an action", body: proposalSchema, response },
+    },
+    ({ caller, body }) => requestAsAgent(bus, caller.name, "propose", body),
+  );
+
+  app.get(
+    "/v1/proposals/:id",
+    {
+      config: { access: ["agent", "approver", "operator"] },
+      schema: { summary: "Read a proposal's status", params: proposalParams, querystring: statusQuery, response },
+    },
+    async ({ caller, params: { id }, query }) => {
+      const ref = caller.kind === "agent" ? { agent: caller.name, id } : await proposals.locate(id, query.agent);
+      return proposals.status(ref, query.wait);
+    },
+  );
+
+  app.post(
+    "/v1/proposals/:id/report",
+    {
+      config,
+      onError: recordUnread("report"),
+      schema: {
+        summary: "Report the outcome of an action that the agent ran",
+        params: proposalParams,
+        body: reportSchema.partial({ id: true }),
+        response,
+      },
+    },
+    ({ caller, params, body }) => requestAsAgent(bus, caller.name, "report", { ...body, id: params.id }),
+  );
+
+  app.post(
+    "/v1/proposals/:id/cancel",
+    { config, schema: { summary: "Withdraw a proposal, or stop its run", params: proposalParams, response } },
+    ({ caller, params }) => requestAsAgent(bus, caller.name, "cancel", params),
+  );
+}

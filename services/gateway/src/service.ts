@@ -1,0 +1,25 @@
+import { z } from "zod";
+import { Proposals, readSettings, type ServiceContext } from "#bus";
+import { HoldpointError, messageOf } from "#protocol";
+import { createApp } from "./app.ts";
+import { Registry } from "./registry.ts";
+
+const settingsSchema = z.object({
+  HOLDPOINT_HOST: z.string().default("127.0.0.1"),
+  HOLDPOINT_PORT: z.coerce.number().int().min(1).max(65_535),
+});
+
+/** Serves the HTTP API to agents and people. */
+export async function start(context: ServiceContext): Promise<void> {
+  const { bus, keyring, env } = context;
+  const { HOLDPOINT_HOST: host, HOLDPOINT_PORT: port } = readSettings(settingsSchema, env);
+  const registry = await Registry.open(context);
+  const app = await createApp({ ...context, registry, proposals: await Proposals.open(bus, keyring) });
+  await app.listen({ host, port }).catch((error: unknown) => {
+    throw new HoldpointError(
+      "unavailable",
+      `Cannot serve on ${host}:${port}: ${messageOf(error)}. Choose another port.`,
+    );
+  });
+  bus.lifetime.onClose(() => app.close());
+}

@@ -1,0 +1,10 @@
+import type { Agent, LivePolicy, Mirror, Proposals, ServiceContext } from "#bus";
+import type { Ledger } from "./ledger.ts";
+
+/** What the parts of the policy service share. */
+export interface Dependencies extends ServiceContext {
+  ledger: Ledger;
+  proposals: Proposals;
+  policy: LivePolicy;
+  agents: Mirror<Agent>;
+}

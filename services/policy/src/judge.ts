@@ -1,0 +1,23 @@
+import type { ProposalDetail } from "#bus";
+import type { Ruling } from "#protocol";
+import { decide, type Policy, type Question } from "#rules";
+import type { Dependencies } from "./dependencies.ts";
+
+/** A ruling, unredacted, with what it was made from. */
+export interface Judgement {
+  policy: Policy;
+  question: Question;
+  ruling: Ruling;
+}
+
+/** Decides on a proposal as things stand now. It uses up no limit, so it may be asked again about the same one. */
+export async function judge(
+  dependencies: Dependencies,
+  agent: string,
+  detail: ProposalDetail,
+  more: Partial<Question> = {},
+): Promise<Judgement> {
+  const policy = dependencies.policy.current;
+  const question: Question = { agent, ...detail, now: new Date(), ...more };
+  return { policy, question, ruling: decide(policy, question) };
+}

@@ -1,0 +1,113 @@
+import {
+  type Bus,
+  eventParcels,
+  eventSubject,
+  type Parcel,
+  type ProposalRecord,
+  pendingBucket,
+  proposalsBucket,
+  recordKey,
+  refOf,
+  type Store,
+  statusOf,
+  type Vault,
+} from "#bus";
+import { type EventBody, isFinal, newEvent, type ProposalRef, updatesSubject } from "#protocol";
+import type { Reaction, Step } from "./step.ts";
+
+type Change<Record> = (record: Record) => Step | undefined | Promise<Step | undefined>;
+
+/**
+ * The only writer of proposals' records. A step is stored together with the messages that it causes, and these are
+ * sent before its input is acknowledged. After a crash the input comes again, and the same messages are sent again.
+ */
+export class Ledger {
+  readonly #bus: Bus;
+  readonly #vault: Vault;
+  readonly #records: Store<ProposalRecord>;
+  readonly #pending: Store<ProposalRef>;
+  readonly #reactions: Reaction[] = [];
+  readonly #turns = new Map<string, Promise<unknown>>();
+
+  private constructor(bus: Bus, vault: Vault, records: Store<ProposalRecord>, pending: Store<ProposalRef>) {
+    this.#bus = bus;
+    this.#vault = vault;
+    this.#records = records;
+    this.#pending = pending;
+  }
+
+  static async open(bus: Bus, vault: Vault): Promise<Ledger> {
+    return new Ledger(bus, vault, await bus.store(proposalsBucket), await bus.store(pendingBucket));
+  }
+
+  /** Add every reaction before the first input is handled. */
+  react(reaction: Reaction): void {
+    this.#reactions.push(reaction);
+  }
+
+  /** Stores a proposal's first step, unless it has one. Returns the record either way. */
+  create(ref: ProposalRef, input: string, first: Change<void>): Promise<ProposalRecord | undefined> {
+    return this.#inTurn(ref, input, (record) => (record ? undefined : first()));
+  }
+
+  /**
+   * Applies `change` once for each `input`, and returns the record as it then stands. `change` is called again if
+   * another replica wrote first, and never for a proposal that has ended.
+   */
+  advance(ref: ProposalRef, input: string, change: Change<ProposalRecord>): Promise<ProposalRecord | undefined> {
+    return this.#inTurn(ref, input, (record) => (record && !isFinal(record.state) ? change(record) : undefined));
+  }
+
+  /** Keeps one proposal's inputs in the order in which they arrived. */
+  #inTurn(
+    ref: ProposalRef,
+    input: string,
+    change: Change<ProposalRecord | undefined>,
+  ): Promise<ProposalRecord | undefined> {
+    const key = recordKey(ref);
+    const apply = (): Promise<ProposalRecord | undefined> => this.#apply(key, input, change);
+    const turn = (this.#turns.get(key)?.then(apply, apply) ?? apply()).finally(() => {
+      if (this.#turns.get(key) === turn) this.#turns.delete(key);
+    });
+    this.#turns.set(key, turn);
+    return turn;
+  }
+
+  async #apply(
+    key: string,
+    input: string,
+    change: Change<ProposalRecord | undefined>,
+  ): Promise<ProposalRecord | undefined> {
+    for (;;) {
+      const { value: before, revision } = await this.#records.entry(key);
+      const done = before?.outbox.find((entry) => entry.input === input);
+      if (before && done) return this.#announce(before, await this.#vault.open(done.parcels));
+      const step = await change(before);
+      if (!step) return before;
+      const parcels = this.#consequences(before, step);
+      const outbox = [...(before?.outbox ?? []), { input, parcels: await this.#vault.seal(parcels) }];
+      const record = { ...step.record, outbox };
+      if (await this.#records.swap(key, record, revision)) return this.#announce(record, parcels);
+    }
+  }
+
+  #consequences(before: ProposalRecord | undefined, step: Step): Parcel[] {
+    const { record } = step;
+    const reactions = before?.state === record.state ? [] : this.#reactions;
+    const parts = [step, ...reactions.map((reaction) => reaction(before?.state, record))];
+    const bodies: EventBody[] = parts.flatMap((part) => part.events ?? []);
+    if (isFinal(record.state)) bodies.push({ type: "ended", data: { state: record.state, why: record.ruling.next } });
+    const events = bodies.map((body) => newEvent(body, eventSubject(record)));
+    return [...eventParcels(events), ...parts.flatMap((part) => part.parcels ?? [])];
+  }
+
+  async #announce(record: ProposalRecord, [events, ...work]: Parcel[]): Promise<ProposalRecord> {
+    // Nothing may act on a step before its events are stored.
+    if (events) await this.#bus.send(events);
+    if (record.state === "pending") await this.#pending.put(recordKey(record), refOf(record));
+    else if (record.approval) await this.#pending.delete(recordKey(record));
+    await Promise.all(work.map((each) => this.#bus.send(each)));
+    this.#bus.connection.publish(updatesSubject(record.agent, record.id), JSON.stringify(statusOf(record)));
+    return record;
+  }
+}

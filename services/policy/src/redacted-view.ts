@@ -1,0 +1,73 @@
+import type { ProposalDetail } from "#bus";
+import { redact, redactAction } from "#effects";
+import { type Action, clip, describeAction, type Effect, type EventBody, RISKS, type Ruling, sha256 } from "#protocol";
+
+const MOST_EFFECTS = 100;
+const MOST_REASONS = 20;
+const CLAUSE_LENGTH = 500;
+const SUMMARY_LENGTH = 1000;
+/** Leaves room in a 1 MB message for the decision that travels with it. */
+const ACTION_BYTES = 600 * 1024;
+
+export const redactClause = (text: string): string => clip(redact(text), CLAUSE_LENGTH);
+
+/** The ruling as it is stored and shown: without secrets, and of bounded size. */
+export function redactRuling(ruling: Ruling): Ruling {
+  const reasons = ruling.reasons.slice(0, MOST_REASONS);
+  const kept = weightiest(ruling.effects, new Set(reasons.map(({ effect }) => effect)));
+  return {
+    ...ruling,
+    effects: kept.map(({ effect }) => redactEffect(effect)),
+    reasons: reasons.map((reason) => ({
+      ...reason,
+      message: clip(redact(reason.message), SUMMARY_LENGTH),
+      effect: reason.effect === undefined ? undefined : kept.findIndex(({ index }) => index === reason.effect),
+    })),
+    next: clip(redact(ruling.next), SUMMARY_LENGTH),
+  };
+}
+
+/** Where there are too many effects, those that decided come first, then the riskiest. Their order is kept. */
+function weightiest(effects: Effect[], deciding: Set<number | undefined>): { effect: Effect; index: number }[] {
+  const all = effects.map((effect, index) => ({ effect, index }));
+  if (all.length <= MOST_EFFECTS) return all;
+  const weight = ({ effect, index }: (typeof all)[number]): number =>
+    deciding.has(index) ? RISKS.length : RISKS.indexOf(effect.risk);
+  return all
+    .sort((first, second) => weight(second) - weight(first))
+    .slice(0, MOST_EFFECTS)
+    .sort((first, second) => first.index - second.index);
+}
+
+function redactEffect(effect: Effect): Effect {
+  const redacted = { ...effect };
+  for (const field of ["target", "why", "part", "program", "host", "safer"] as const) {
+    const text = effect[field];
+    if (text !== undefined) redacted[field] = redactClause(text);
+  }
+  return redacted;
+}
+
+export function proposedEvent({ proposal, context }: ProposalDetail, digest: string): EventBody & { type: "proposed" } {
+  const action = redactAction(proposal.action);
+  return {
+    type: "proposed",
+    data: {
+      action: recordedAction(action, proposal.action),
+      summary: clip(describeAction(action), SUMMARY_LENGTH),
+      context,
+      execute: proposal.execute ?? false,
+      digest,
+      reason: proposal.reason && redact(proposal.reason),
+      onBehalfOf: proposal.on_behalf_of,
+    },
+  };
+}
+
+function recordedAction(redacted: Action, raw: Action): Record<string, unknown> {
+  if ("content" in raw) {
+    return { ...redacted, content: { bytes: Buffer.byteLength(raw.content), sha256: sha256(raw.content) } };
+  }
+  const text = JSON.stringify(redacted);
+  return Buffer.byteLength(text) <= ACTION_BYTES ? redacted : { kind: raw.kind, clipped: clip(text, ACTION_BYTES / 6) };
+}

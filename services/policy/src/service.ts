@@ -1,0 +1,28 @@
+import { agentsBucket, LivePolicy, Mirror, Proposals, type ServiceContext } from "#bus";
+import { serveAdmission } from "./admission.ts";
+import { serveAgentRequests } from "./agent-requests.ts";
+import { orderWorkflows, serveAnswers } from "./approval.ts";
+import type { Dependencies } from "./dependencies.ts";
+import { issueGrants, serveExecutors } from "./execution.ts";
+import { Ledger } from "./ledger.ts";
+import { publishPolicy } from "./policy-file.ts";
+import { armWatchdog, serveWatchdog } from "./watchdog.ts";
+
+/** Decides each proposal, and keeps its record from then until it ends. */
+export async function start(context: ServiceContext): Promise<void> {
+  const { bus, keyring, env } = context;
+  await publishPolicy(context);
+  const proposals = await Proposals.open(bus, keyring);
+  const dependencies: Dependencies = {
+    ...context,
+    proposals,
+    ledger: await Ledger.open(bus, proposals.vault),
+    policy: await LivePolicy.open(bus),
+    agents: await Mirror.open(bus, agentsBucket),
+  };
+  for (const reaction of [orderWorkflows, issueGrants(dependencies), armWatchdog(env)])
+    dependencies.ledger.react(reaction);
+  for (const serve of [serveAnswers, serveExecutors, serveAgentRequests, serveWatchdog, serveAdmission]) {
+    await serve(dependencies);
+  }
+}
