@@ -1,0 +1,91 @@
+import { randomUUID } from "node:crypto";
+import { readFile, realpath } from "node:fs/promises";
+import { homedir } from "node:os";
+import { relative, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import type { Command } from "commander";
+import { z } from "zod";
+import { classify } from "#effects";
+import { findWorkspace, gatherFacts } from "#facts";
+import {
+  type Decision,
+  HoldpointError,
+  messageOf,
+  type Proposal,
+  parseMessage,
+  proposalSchema,
+  toErrorReply,
+} from "#protocol";
+import { classifierSettings, decide, defaultPolicy, type Policy, parsePolicy } from "#rules";
+import { commandLine } from "../command-line.ts";
+import { colours, EXIT, inline, print, printJson } from "../output.ts";
+import { renderFindings, toned } from "../render.ts";
+
+const AGENT = "cli";
+const EXIT_BY_VERDICT = { allow: EXIT.ok, ask: EXIT.ask, block: EXIT.block };
+
+interface Options {
+  policy?: string;
+  workspace?: string;
+  platform?: string;
+  batch?: boolean;
+}
+
+export function addCheckCommand(program: Command): void {
+  program
+    .command("check")
+    .summary("say what a command would do, and whether it may")
+    .description("Decide on a command with no server, and run nothing. Exits 0 for allow, 3 ask, 4 block, 2 bad input.")
+    .usage("[options] -- COMMAND")
+    .argument("[command...]")
+    .option("--policy <file>", "the policy file (default: the built-in policy)")
+    .option("--workspace <dir>", "the workspace (default: the current project)")
+    .option("--platform <name>", "the platform that the command comes from")
+    .option("--batch", "read one proposal per line of standard input, and print one decision per line")
+    .action(async (args: string[], options: Options, command: Command) => {
+      const policy = await loadPolicy(options.policy);
+      if (options.batch) return checkBatch(policy);
+      const decision = judge(policy, await proposalHere(args, options, policy));
+      const verdict = colours.bold(toned(decision.verdict, colours));
+      print(command, decision, () =>
+        [verdict, ...renderFindings(decision, colours), `  ${inline(decision.next)}`].join("\n"),
+      );
+      process.exitCode = EXIT_BY_VERDICT[decision.verdict];
+    });
+}
+
+async function loadPolicy(file: string | undefined): Promise<Policy> {
+  if (!file) return defaultPolicy;
+  const text = await readFile(file, "utf8").catch((error: unknown) => {
+    throw new HoldpointError("invalid_request", `Cannot read the policy file: ${messageOf(error)}. Check its path.`);
+  });
+  return parsePolicy(text, file);
+}
+
+async function proposalHere(args: string[], options: Options, policy: Policy): Promise<Proposal> {
+  const action = { kind: "shell", command: commandLine(args) } as const;
+  if (!action.command.trim()) throw new HoldpointError("invalid_request", "Give a command after --, or use --batch.");
+  const named = options.workspace && resolve(options.workspace);
+  const workspace = named ? await realpath(named).catch(() => named) : await findWorkspace(process.cwd());
+  const cwd = relative(workspace, process.cwd()).startsWith("..") ? workspace : process.cwd();
+  const context = { workspace, cwd, home: homedir(), platform: options.platform };
+  return { action, context, facts: await gatherFacts(action, context, classifierSettings(policy, AGENT)) };
+}
+
+function judge(policy: Policy, proposal: Proposal): Decision {
+  const { id = randomUUID(), action, context = {}, facts = {} } = proposal;
+  const effects = classify(action, context, facts, classifierSettings(policy, AGENT));
+  return { id, ...decide(policy, { agent: AGENT, proposal, context, effects, now: new Date() }) };
+}
+
+async function checkBatch(policy: Policy): Promise<void> {
+  const lenientSchema = z.object(proposalSchema.shape);
+  for await (const line of createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY })) {
+    if (!line.trim()) continue;
+    try {
+      printJson(judge(policy, parseMessage(lenientSchema, line.trim(), "proposal")));
+    } catch (error) {
+      printJson(toErrorReply(error));
+    }
+  }
+}

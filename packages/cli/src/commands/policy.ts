@@ -1,0 +1,3 @@
+import type { Command } from "commander";
+
+export function addPolicyCommands(_program: Command): void {}

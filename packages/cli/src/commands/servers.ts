@@ -1,0 +1,79 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { HoldpointError } from "#protocol";
+import { preparePlayground } from "../local/playground.ts";
+import { runUntilStopped } from "../local/until-stopped.ts";
+import type { Ready, UpOptions } from "../local/up.ts";
+import { colours, print, table } from "../output.ts";
+import { stateDir } from "../state-folder.ts";
+
+const THINGS_TO_TRY = `
+
+Try, in another terminal:
+  npx holdpoint run -- ls            runs at once, in the sandbox
+  npx holdpoint run -- rm -rf src    waits, and tells you how to approve it`;
+
+export function addServerCommands(program: Command): void {
+  program
+    .command("up")
+    .summary("start everything on this machine")
+    .description("Start every service on loopback, with local NATS, Temporal and ClickHouse. Ctrl-C stops them.")
+    .option("--policy <file>", "the policy file (default: the built-in policy)")
+    .option("--workspace <dir>", "where agents' actions run (default: the current project)")
+    .option("--port <n>", "the HTTP port; 0 picks free ports for all servers (default: 7420)", parsePort)
+    .option("--playground", "use a small scratch workspace, to try things out")
+    .action(({ playground, ...options }: UpOptions & { playground?: boolean }, command: Command) =>
+      runUntilStopped(async (supervision) => {
+        const scratch = playground && !options.workspace;
+        const workspace = scratch ? await preparePlayground() : options.workspace;
+        const ready = await (await import("../local/up.ts")).up({ ...options, workspace }, supervision);
+        print(command, ready, () => renderReady(ready) + (scratch ? THINGS_TO_TRY : ""));
+      }),
+    );
+
+  program
+    .command("serve")
+    .summary("run one service")
+    .description("Run one replica of one service. The environment names its servers; else it joins a running `up`.")
+    .argument("<name>", "classifier, policy, approvals, executor, audit, chat or gateway")
+    .action((name: string, _options: unknown, command: Command) =>
+      runUntilStopped(async (supervision) => {
+        const { SERVICES } = await import("#bus");
+        const service = SERVICES.find((known) => known === name);
+        if (!service)
+          throw new HoldpointError("invalid_request", `There is no service ${name}. Use ${SERVICES.join(", ")}.`);
+        await (await import("../local/serve.ts")).serve(service, supervision);
+        print(command, { status: "ready", service }, () => `The ${service} service is ready.`);
+      }),
+    );
+
+  program
+    .command("nats-config")
+    .summary("print the settings for a NATS server of your own")
+    .description("Print the lines that make your own NATS server accept the credentials that Holdpoint mints.")
+    .option("--accounts <dir>", "where that server should keep account data", "./holdpoint-accounts")
+    .action(async ({ accounts }: { accounts: string }, command: Command) => {
+      const [{ natsAuthConfig }, { loadRootSecrets }] = await Promise.all([
+        import("#bus"),
+        import("../local/root-secrets.ts"),
+      ]);
+      const config = natsAuthConfig((await loadRootSecrets(stateDir())).nats, accounts);
+      print(command, { config }, () => config);
+    });
+}
+
+function parsePort(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("Use a number from 0 to 65535.");
+  return Number(text);
+}
+
+function renderReady(ready: Ready): string {
+  const facts = table([
+    ["NATS", ready.natsUrl],
+    ["Temporal", ready.temporalAddress],
+    ["Workspace", ready.workspace ?? "none: add --workspace DIR to let the executor run actions"],
+    ["Policy", ready.policy ?? "default"],
+    ["State", ready.stateDir],
+  ]);
+  const heading = `${colours.green("Holdpoint is ready")} at ${colours.bold(ready.httpUrl)}`;
+  return [heading, ...facts.map((line) => `  ${line}`)].join("\n");
+}

@@ -1,0 +1,114 @@
+import { resolve } from "node:path";
+import { publicNatsUrl, type RootSecrets, SERVICES } from "#bus";
+import { HoldpointError } from "#protocol";
+import { obtainProgram, obtainSandbox } from "../programs/obtain.ts";
+import { stateDir } from "../state-folder.ts";
+import { hostService, prepareStreams } from "./host.ts";
+import { createLog } from "./log.ts";
+import { freePort, LOOPBACK, tryPort } from "./ports.ts";
+import { loadRootSecrets } from "./root-secrets.ts";
+import { claimStateFolder } from "./running.ts";
+import { natsPlan, temporalPlan } from "./server-plans.ts";
+import { ServerProcess } from "./server-process.ts";
+import type { Supervision } from "./until-stopped.ts";
+import { namedWorkspace, surroundingWorkspace } from "./workspace.ts";
+
+const DEFAULT_PORT = 7420;
+
+export interface UpOptions {
+  policy?: string;
+  workspace?: string;
+  port?: number;
+}
+
+export interface Ready {
+  status: "ready";
+  httpUrl: string;
+  natsUrl: string;
+  temporalAddress: string;
+  workspace?: string;
+  policy?: string;
+  stateDir: string;
+}
+
+/** Starts the local servers that are needed, and every service in this process. */
+export async function up(options: UpOptions, supervision: Supervision): Promise<Ready> {
+  const folder = stateDir();
+  const announce = await claimStateFolder(folder);
+  const chosen = await chooseSettings(options, folder);
+  const root = await loadRootSecrets(folder);
+  const addresses = await startServers(
+    root,
+    folder,
+    options.port === 0 ? 0 : Number(chosen.HOLDPOINT_PORT),
+    supervision,
+  );
+  const settings = defined({ ...chosen, ...addresses, HOLDPOINT_BWRAP: await obtainSandbox() });
+  const env = { ...process.env, ...settings };
+  const installation = { root, env, stateDir: folder, log: createLog(env, folder) };
+
+  await prepareStreams(installation);
+  // The policy service starts first and stops last: the others need its policy, and report to it.
+  supervision.add(await hostService("policy", installation));
+  const stops: (() => Promise<void>)[] = [];
+  supervision.add(() => Promise.all(stops.map((stop) => stop())));
+  const others = SERVICES.filter((name) => name !== "policy" && name !== "gateway");
+  await Promise.all(others.map(async (name) => stops.push(await hostService(name, installation))));
+  stops.push(await hostService("gateway", installation));
+
+  const httpUrl = `http://${LOOPBACK}:${settings.HOLDPOINT_PORT}`;
+  await announce({ httpUrl, settings });
+  return {
+    status: "ready",
+    httpUrl,
+    natsUrl: publicNatsUrl(env),
+    temporalAddress: env.HOLDPOINT_TEMPORAL_ADDRESS ?? "",
+    workspace: settings.HOLDPOINT_WORKSPACE,
+    policy: settings.HOLDPOINT_POLICY,
+    stateDir: folder,
+  };
+}
+
+type Settings = Record<string, string | undefined>;
+
+function defined(settings: Settings): Record<string, string> {
+  return Object.fromEntries(Object.entries(settings).flatMap(([name, value]) => (value ? [[name, value]] : [])));
+}
+
+async function chooseSettings(options: UpOptions, folder: string): Promise<Settings> {
+  const policy = options.policy ?? process.env.HOLDPOINT_POLICY;
+  const workspace = options.workspace ?? process.env.HOLDPOINT_WORKSPACE;
+  const wanted = options.port ?? (Number(process.env.HOLDPOINT_PORT) || DEFAULT_PORT);
+  const port = wanted === 0 ? await freePort() : await tryPort(wanted);
+  if (!port)
+    throw new HoldpointError("conflict", `Port ${wanted} is in use. Choose another with --port, or 0 for any.`);
+  return {
+    HOLDPOINT_POLICY: policy && resolve(policy),
+    HOLDPOINT_WORKSPACE: workspace ? await namedWorkspace(workspace, folder) : await surroundingWorkspace(folder),
+    HOLDPOINT_PORT: String(port),
+  };
+}
+
+/** NATS and Temporal take the two ports after the gateway's where they can, so that agents find them again. */
+async function startServers(
+  root: RootSecrets,
+  folder: string,
+  base: number,
+  supervision: Supervision,
+): Promise<Settings> {
+  const startServer = async (name: "nats-server" | "temporal", offset: number): Promise<string> => {
+    const program = await obtainProgram(name);
+    const port = (base > 0 && (await tryPort(base + offset))) || (await freePort());
+    const placement = { program, stateDir: folder, port };
+    const plan = name === "temporal" ? await temporalPlan(placement) : await natsPlan(placement, root.nats);
+    const server = new ServerProcess(plan, supervision.fail);
+    supervision.add(() => server.stop());
+    await server.start();
+    return `${LOOPBACK}:${port}`;
+  };
+  const [nats, temporal] = await Promise.all([
+    process.env.HOLDPOINT_NATS_URL ? undefined : startServer("nats-server", 1),
+    process.env.HOLDPOINT_TEMPORAL_ADDRESS ? undefined : startServer("temporal", 2),
+  ]);
+  return { HOLDPOINT_NATS_URL: nats && `nats://${nats}`, HOLDPOINT_TEMPORAL_ADDRESS: temporal };
+}

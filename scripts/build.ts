@@ -1,0 +1,31 @@
+import { createHash } from "node:crypto";
+import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+
+const SOURCE_FOLDERS = ["packages", "services", "workflows/src", "scripts"];
+const STAMP = "dist/.sources";
+
+async function hashSources(): Promise<string> {
+  const files = ["package.json", "package-lock.json"];
+  for (const folder of SOURCE_FOLDERS) {
+    for (const entry of await readdir(folder, { recursive: true, withFileTypes: true })) {
+      const path = join(entry.parentPath, entry.name);
+      if (entry.isFile() && !/\.test\.ts$|\/dist\/|\/node_modules\//.test(path)) files.push(path);
+    }
+  }
+  const hash = createHash("sha256");
+  for (const file of files.sort()) hash.update(`${file}\0`).update(await readFile(file));
+  return hash.digest("hex");
+}
+
+const sources = await hashSources();
+const isFresh = (await readFile(STAMP, "utf8").catch(() => "")) === sources;
+if (!isFresh || !process.argv.includes("--if-stale")) {
+  console.error("Building…");
+  await rm("dist", { recursive: true, force: true });
+  await mkdir("dist");
+  const { buildProgram, buildWorkflows, writeSchemas } = await import("./build/program.ts");
+  await Promise.all([buildProgram(), buildWorkflows(), writeSchemas()]);
+  await (await import("./build/client.ts")).buildClient();
+  await writeFile(STAMP, sources);
+}
