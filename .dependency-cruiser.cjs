@@ -1,0 +1,48 @@
+const rule = (name, comment, from, to) => ({ name, comment, severity: "error", from, to });
+const TESTS = "\\.test\\.ts$";
+
+module.exports = {
+  forbidden: [
+    rule(
+      "services-meet-on-the-bus",
+      "A service never imports another.",
+      { path: "^services/([^/]+)/" },
+      { path: "^services/", pathNot: "^services/$1/" },
+    ),
+    rule(
+      "only-cli-starts-services",
+      "No other package imports a service.",
+      { path: "^(packages|workflows)/", pathNot: "^packages/cli/" },
+      { path: "^services/" },
+    ),
+    rule("nothing-imports-cli", "The CLI is the top layer.", { pathNot: "^packages/cli/" }, { path: "^packages/cli/" }),
+    rule(
+      "pure-core-does-no-io",
+      "protocol, effects and rules use no file, process, network or timer.",
+      { path: "^packages/(protocol|effects|rules)/", pathNot: TESTS },
+      { dependencyTypes: ["core"], pathNot: "^(node:)?(crypto|module|path|path/posix|url|util)$" },
+    ),
+    rule(
+      "pure-core-stays-below",
+      "The pure packages import only one another.",
+      { path: "^packages/(protocol|effects|rules)/", pathNot: TESTS },
+      { path: "^(packages|services|workflows)/", pathNot: "^packages/(protocol|effects|rules)/" },
+    ),
+    rule(
+      "workflows-stand-alone",
+      "Workflow code is replayed, so it imports nothing that could change under it.",
+      { path: "^workflows/", pathNot: TESTS },
+      { path: "^(packages|services)/" },
+    ),
+    rule("resolvable", "An import that cannot be followed would escape these rules.", {}, { couldNotResolve: true }),
+  ],
+  options: {
+    parser: "swc",
+    doNotFollow: { path: "node_modules" },
+    exclude: { path: "^(packages|services)/[^/]+/dist/" },
+    enhancedResolveOptions: {
+      exportsFields: ["exports"],
+      conditionNames: ["import", "require", "node", "default", "types"],
+    },
+  },
+};

@@ -1,0 +1,7 @@
+import { execFileSync } from "node:child_process";
+import { obtainProgram, obtainSandbox } from "../../packages/cli/src/programs/obtain.ts";
+
+export default async function setup() {
+  execFileSync("npm", ["run", "--silent", "build", "--", "--if-stale"], { stdio: "inherit" });
+  await Promise.all([obtainProgram("nats-server"), obtainProgram("temporal"), obtainSandbox()]);
+}

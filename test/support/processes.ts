@@ -1,0 +1,80 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+
+export interface Finished {
+  code: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+export interface Options {
+  env?: NodeJS.ProcessEnv;
+  cwd?: string;
+  input?: string;
+}
+
+/** The developer's own Holdpoint settings must not reach a test. Those that only locate programs may. */
+const inherited = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) => !/^(HOLDPOINT_(?!CACHE|NATS_SERVER|TEMPORAL_CLI|BWRAP)|FORCE_COLOR)/.test(name),
+  ),
+);
+
+/** A process that a test started, with its output so far. */
+export function launch([program, ...args]: string[], { env, cwd, input }: Options = {}) {
+  const child = spawn(program, args, { cwd, env: { ...inherited, ...env } });
+  const output = { stdout: "", stderr: "" };
+  for (const stream of ["stdout", "stderr"] as const) {
+    child[stream].setEncoding("utf8").on("data", (text) => {
+      output[stream] += text;
+    });
+  }
+  child.stdin.on("error", () => {}).end(input);
+  const finished: Promise<Finished> = once(child, "close").then(([code]) => ({ code, ...output }));
+  let ended = false;
+  void finished.then(() => {
+    ended = true;
+  });
+  return {
+    child,
+    output,
+    finished,
+    /** Resolves once the process has printed this, and fails if it ends first. */
+    async printed(pattern: RegExp) {
+      while (!pattern.test(output.stdout + output.stderr)) {
+        if (ended) throw new Error(`${program} ended before printing ${pattern}:\n${output.stdout}${output.stderr}`);
+        await sleep(20);
+      }
+    },
+    stop(signal: NodeJS.Signals = "SIGTERM") {
+      child.kill(signal);
+      return finished;
+    },
+  };
+}
+export type Launched = ReturnType<typeof launch>;
+
+function liveProcesses() {
+  return readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((pid) => {
+      try {
+        const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+        const [state, parent] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+        const command = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
+        return state === "Z" ? [] : [{ pid: Number(pid), parent: Number(parent), command }];
+      } catch {
+        return [];
+      }
+    });
+}
+
+export function descendantsOf(pid: number, all = liveProcesses()): typeof all {
+  return all.filter(({ parent }) => parent === pid).flatMap((child) => [child, ...descendantsOf(child.pid, all)]);
+}
+
+export function survivors(pids: number[]) {
+  return liveProcesses().filter(({ pid }) => pids.includes(pid));
+}
