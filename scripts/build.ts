@@ -24,8 +24,12 @@ if (!isFresh || !process.argv.includes("--if-stale")) {
   console.error("Building…");
   await rm("dist", { recursive: true, force: true });
   await mkdir("dist");
-  const { buildProgram, buildWorkflows, writeSchemas } = await import("./build/program.ts");
-  await Promise.all([buildProgram(), buildWorkflows(), writeSchemas()]);
+  // Loaded only now, so that finding the build fresh is quick.
+  await Promise.all([
+    import("./build/program.ts").then(({ buildProgram }) => buildProgram()),
+    import("./build/workflows.ts").then(({ buildWorkflows }) => buildWorkflows()),
+    import("./build/schemas.ts").then(({ writeSchemas }) => writeSchemas()),
+  ]);
   await (await import("./build/client.ts")).buildClient();
   await writeFile(STAMP, sources);
 }

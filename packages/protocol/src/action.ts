@@ -69,6 +69,7 @@ export const contextSchema = z.strictObject({
   workspace: absolutePath.optional(),
   cwd: absolutePath.optional(),
   home: absolutePath.optional(),
+  folders: z.array(absolutePath).max(32).optional().describe("More folders that the agent's host counts as workspace."),
   branch: label.optional(),
   platform: label.optional(),
   environment: label.optional(),

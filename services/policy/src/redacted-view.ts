@@ -1,6 +1,16 @@
 import type { ProposalDetail } from "#bus";
 import { redact, redactAction } from "#effects";
-import { type Action, clip, describeAction, type Effect, type EventBody, RISKS, type Ruling, sha256 } from "#protocol";
+import {
+  type Action,
+  clip,
+  describeAction,
+  type Effect,
+  type EventBody,
+  narrowingFields,
+  RISKS,
+  type Ruling,
+  sha256,
+} from "#protocol";
 
 const MOST_EFFECTS = 100;
 const MOST_REASONS = 20;
@@ -50,18 +60,24 @@ function redactEffect(effect: Effect): Effect {
 
 export function proposedEvent({ proposal, context }: ProposalDetail, digest: string): EventBody & { type: "proposed" } {
   const action = redactAction(proposal.action);
+  const narrowing = Object.entries(proposal).filter(([field]) => Object.hasOwn(narrowingFields, field));
   return {
     type: "proposed",
     data: {
       action: recordedAction(action, proposal.action),
       summary: clip(describeAction(action), SUMMARY_LENGTH),
-      context,
+      context: redactValues(context),
       execute: proposal.execute ?? false,
       digest,
       reason: proposal.reason && redact(proposal.reason),
-      onBehalfOf: proposal.on_behalf_of,
+      onBehalfOf: proposal.on_behalf_of && redact(proposal.on_behalf_of),
+      narrowing: narrowing.length > 0 ? redactValues(Object.fromEntries(narrowing)) : undefined,
     },
   };
+}
+
+function redactValues<Value extends object>(value: Value): Value {
+  return JSON.parse(JSON.stringify(value, (_key, each: unknown) => (typeof each === "string" ? redact(each) : each)));
 }
 
 function recordedAction(redacted: Action, raw: Action): Record<string, unknown> {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { contextSchema } from "../action.ts";
 import { rulingSchema } from "../decision.ts";
 import { errorCodeSchema } from "../error-reply.ts";
+import { narrowingFields } from "../narrowing.ts";
 import { FINAL_STATES } from "../states.ts";
 import { defineEvent } from "./define.ts";
 
@@ -14,6 +15,7 @@ export const lineEvents = [
     digest: z.string(),
     reason: z.string().optional(),
     onBehalfOf: z.string().optional(),
+    narrowing: z.object(narrowingFields).optional().describe("The restrictions that the proposal set on itself."),
   }),
   defineEvent("decided", "The policy gave its verdict on the action's effects.", {
     ...rulingSchema.shape,
@@ -30,5 +32,9 @@ export const lineEvents = [
     message: z.string(),
     verb: z.string(),
   }),
-  defineEvent("alert", "Something that a person should know.", { kind: z.string(), message: z.string() }),
+  defineEvent("alert", "Something that a person should know.", {
+    kind: z.string(),
+    message: z.string(),
+    evidence: z.record(z.string(), z.unknown()).optional(),
+  }),
 ] as const;
