@@ -36,6 +36,7 @@ export function openScene(
       written: new Map(),
       folders: new Set(),
       links: new Map(),
+      exported: new Set(),
       requests,
       shell: shellEffects,
       program: programEffects,

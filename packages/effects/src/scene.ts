@@ -19,6 +19,10 @@ export interface Reading {
   readonly folders: Set<string>;
   /** Symlinks that it made, with where they lead. */
   readonly links: Map<string, string>;
+  /** Variables that it exported, which a new shell inherits. */
+  readonly exported: Set<string>;
+  /** The branch that it switched to. */
+  branch?: string;
   readonly requests?: FactRequests;
   readonly shell: (text: string, scene: Scene, stdin?: string) => Effect[];
   readonly program: (argv: readonly string[], scene: Scene, stdin?: string) => Effect[];

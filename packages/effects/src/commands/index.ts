@@ -1,5 +1,20 @@
 import type { CommandSpec } from "../spec/types.ts";
+import { archiveCommands } from "./files/archives.ts";
 import { fileCommands } from "./files/index.ts";
+import { forge } from "./git/forges.ts";
+import { git } from "./git/index.ts";
+import { networkCommands } from "./network/index.ts";
+import { interpreterCommands } from "./runners/interpreters.ts";
+import { wrapperCommands } from "./runners/wrappers.ts";
 import { textCommands } from "./text/index.ts";
 
-export const builtInSpecs: readonly CommandSpec[] = [fileCommands, textCommands].flat();
+export const builtInSpecs: readonly CommandSpec[] = [
+  fileCommands,
+  networkCommands,
+  interpreterCommands,
+  wrapperCommands,
+  forge,
+  git,
+  archiveCommands,
+  textCommands,
+].flat();

@@ -75,6 +75,7 @@ const declare: Builtin = ({ name, args, scene: outer, effects }) => {
   let scene = outer;
   for (const word of operands) {
     const [, key, appends, value] = /^(\w+)(\+?)=(.*)$/s.exec(word) ?? [];
+    if (name === "export" || flags.includes("x")) scene.reading.exported.add(key ?? word);
     if (key === undefined || value === undefined) {
       if (!/^\w+$/.test(word))
         effects.push(notUnderstood(scene, name, "sets variables that are only known at run time"));

@@ -68,6 +68,7 @@ export function leadingAssignments(
     const word = words[at] ?? "";
     const [name, value] = [word.slice(0, word.indexOf("=")), word.slice(word.indexOf("=") + 1)];
     effects.push(...settingEffects(scene, name, value));
+    scene.reading.exported.add(name);
     scene = withVariable(scene, name, value);
   }
   return { scene, effects, argv: words.slice(at) };

@@ -125,8 +125,11 @@ export function runSimpleCommand(machine: Machine, node: Command, before: Scene,
   const { effects: opened, stdin, sink } = openStreams(machine, node.redirects, before, piped);
   const effects: Effect[] = [];
   let inner = before;
-  for (const prefix of node.prefix)
-    if (prefix.type === "Assignment") inner = applyAssignment(machine, prefix, inner, effects);
+  for (const prefix of node.prefix) {
+    if (prefix.type !== "Assignment") continue;
+    if (argv.length > 0) before.reading.exported.add(prefix.name);
+    inner = applyAssignment(machine, prefix, inner, effects);
+  }
   if (isOneOf(argv[0], "test [ let read printf declare unset"))
     for (const word of argv) checkSubscript(machine, node, word, before);
   const outer = settle(machine, argv.length === 0 ? inner : before);

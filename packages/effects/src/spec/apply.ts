@@ -98,6 +98,8 @@ function routeEffects(program: string, route: Route, scene: Scene, stdin: string
   const name = [program, ...route.path].join(" ");
   if (route.unmatched !== undefined) {
     if (isOneOf(route.unmatched, "help version") && route.rest[0] === route.unmatched) return [];
+    if (program === "holdpoint")
+      return [effect(scene, "guard.tamper", name, "may use an operator's command of Holdpoint")];
     return [notUnderstood(scene, `${name} ${route.unmatched}`, `uses ${name} in a way that Holdpoint does not know`)];
   }
   const call = callOf(program, route, scene, stdin);
@@ -115,6 +117,7 @@ function routeEffects(program: string, route: Route, scene: Scene, stdin: string
     ownEffects(call, behaviour, withRole("target"), host),
     roles.flatMap(([role, value]) => roleEffects(call.scene, role, value, dialect, host)),
     behaviour.handler?.(call) ?? [],
+    route.nodes.flatMap(({ always }) => always?.(call) ?? []),
     behaviour.runs ? innerEffects(call, behaviour.runs) : [],
   ].flat();
   if (route.flags.some(({ name: flag }) => flag.includes(UNKNOWN)) && (node.when || node.handler)) {

@@ -96,6 +96,8 @@ export interface CommandNode extends Behaviour {
   /** Like `subcommands`, but by the first word at any depth that matches. Tried when no subcommand does. */
   verbs?: Record<string, CommandNode | EffectKind>;
   dialect?: SqlDialect;
+  /** Like `handler`, but it also runs when a subcommand matches. */
+  always?: (call: Call) => Effect[];
   /** Flags end at the first operand, as for an interpreter whose script has flags of its own. */
   flagsFirst?: boolean;
 }

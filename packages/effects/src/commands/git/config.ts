@@ -6,19 +6,26 @@ import { hookEffects } from "../../shell/environment.ts";
 import type { Call } from "../../spec/types.ts";
 import { isOneOf, UNKNOWN } from "../../text.ts";
 
-const HOLDS_COMMAND = /^(?:core\.(?:pager|editor|sshcommand|askpass|fsmonitor|gitproxy)|pager\..*|sequence\.editor|diff\.external|interactive\.difffilter|.*\.(?:textconv|command|cmd|driver|clean|smudge|process|program|uploadpack|receivepack))$/;
-const REDIRECTS = /^(?:core\.(?:hookspath|worktree)|include|credential|url\.|protocol\.|remote\.|push\.default|clean\.|http\..*(?:proxy|sslverify)|init\.templatedir|submodule\..*update|uploadpack\.|\0)/;
+const HOLDS_COMMAND =
+  /^(?:core\.(?:pager|editor|sshcommand|askpass|fsmonitor|gitproxy)|pager\..*|sequence\.editor|diff\.external|interactive\.difffilter|.*\.(?:textconv|command|cmd|driver|clean|smudge|process|program|uploadpack|receivepack))$/;
+const REDIRECTS =
+  /^(?:core\.(?:hookspath|worktree)|include|credential|url\.|protocol\.|remote\.|push\.default|clean\.|http\..*(?:proxy|sslverify)|init\.templatedir|submodule\..*update|uploadpack\.|\0)/;
 
 function settingEffects(scene: Scene, name: string, value: string): Effect[] {
   const key = name.slice(0, 200).toLowerCase();
   if (key.startsWith("alias.")) return runShell(value.startsWith("!") ? value.slice(1) : `git ${value}`, scene);
   if (HOLDS_COMMAND.test(key)) return value === "" ? [] : hookEffects(scene, value);
-  return REDIRECTS.test(key) ? [opaque(scene, name, `sets ${name}, which changes what git runs or where it connects`)] : [];
+  return REDIRECTS.test(key)
+    ? [opaque(scene, name, `sets ${name}, which changes what git runs or where it connects`)]
+    : [];
 }
 
 /** Settings given with `-c`, which apply whatever the subcommand. */
 export function overrideEffects(call: Call): Effect[] {
-  const given = [...call.values("-c"), ...call.values("--config-env").map((pair) => `${pair.split("=", 1)[0]}=${UNKNOWN}`)];
+  const given = [
+    ...call.values("-c"),
+    ...call.values("--config-env").map((pair) => `${pair.split("=", 1)[0]}=${UNKNOWN}`),
+  ];
   return given.flatMap((pair) => {
     const [name = "", ...value] = pair.split("=");
     return settingEffects(call.scene, name, value.join("="));
@@ -27,13 +34,23 @@ export function overrideEffects(call: Call): Effect[] {
 
 export function configEffects(call: Call): Effect[] {
   const { scene } = call;
-  const verb = isOneOf(call.operands[0], "get list set unset edit rename-section remove-section") ? call.operands[0] : undefined;
+  const verb = isOneOf(call.operands[0], "get list set unset edit rename-section remove-section")
+    ? call.operands[0]
+    : undefined;
   const [name = "", value] = call.operands.slice(verb ? 1 : 0);
   const looks = isOneOf(verb, "get list") || call.has("-l --list --get --get-all --get-regexp --get-urlmatch");
-  const changes = verb !== undefined || value !== undefined || call.has("--unset --unset-all -e --edit --remove-section");
+  const changes =
+    verb !== undefined || value !== undefined || call.has("--unset --unset-all -e --edit --remove-section");
   if (looks || !changes) return [effect(scene, "git.read", name || "settings", "reads git's settings")];
-  const file = call.has("--global") ? "~/.gitconfig" : call.has("--system") ? "/etc/gitconfig" : call.value("-f --file");
-  const change = file === undefined ? [effect(scene, "git.write", name, `sets ${name} for this repository`)] : fileEffects(scene, "edit", file);
+  const file = call.has("--global")
+    ? "~/.gitconfig"
+    : call.has("--system")
+      ? "/etc/gitconfig"
+      : call.value("-f --file");
+  const change =
+    file === undefined
+      ? [effect(scene, "git.write", name, `sets ${name} for this repository`)]
+      : fileEffects(scene, "edit", file);
   return [...change, ...settingEffects(scene, name, value ?? "")];
 }
 

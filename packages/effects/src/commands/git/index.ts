@@ -18,32 +18,59 @@ const history: CommandNode["subcommands"] = {
     whatchanged patch-id stripspace request-pull`]: reads,
   "log show diff blame annotate cat-file grep": {
     ...reads,
-    flags: { "-e -S -G -L -n --grep --author --format --since --until -A -B": "text", "-c -C": "switch", "--output": "write", "-O --open-files-in-pager": "shell" },
+    flags: {
+      "-e -S -G -L -n --grep --author --format --since --until -A -B": "text",
+      "-c -C": "switch",
+      "--output": "write",
+      "-O --open-files-in-pager": "shell",
+    },
     handler: shownPathEffects,
   },
   difftool: { ...reads, flags: { "-x --extcmd": "shell" } },
   "ls-remote": { ...reads, network: true },
-  reflog: { ...reads, operands: "text", subcommands: { "expire delete drop": discards("erases the record that recovers lost commits") } },
+  reflog: {
+    ...reads,
+    operands: "text",
+    subcommands: { "expire delete drop": discards("erases the record that recovers lost commits") },
+  },
   "filter-branch filter-repo prune replace": discards("rewrites or erases local history"),
   "gc repack": { ...writes, when: [{ flag: "--prune", ...discards("erases commits that no branch holds") }] },
   "update-ref": discards("moves or deletes a reference with no check"),
   "symbolic-ref": { ...writes, when: [{ maxOperands: 1, without: "-d --delete", ...reads }] },
-  "archive format-patch": { ...reads, flags: { "-o --output --output-directory": "write" }, when: [{ without: "--stdout", ...writes }] },
-  bundle: { subcommands: { create: { ...reads, operands: ["write", "text"] }, "verify list-heads": reads, unbundle: writes } },
+  "archive format-patch": {
+    ...reads,
+    flags: { "-o --output --output-directory": "write" },
+    when: [{ without: "--stdout", ...writes }],
+  },
+  bundle: {
+    subcommands: { create: { ...reads, operands: ["write", "text"] }, "verify list-heads": reads, unbundle: writes },
+  },
   notes: { ...reads, subcommands: { "list show": reads, "*": writes } },
   bisect: { subcommands: { "log view visualize": reads, run: { ...writes, runs: {} }, "*": writes } },
 };
 
 const workingTree: CommandNode["subcommands"] = {
   "add stage": { ...writes, when: [dryRun] },
-  "update-index write-tree commit-tree mktree pack-refs rerere sparse-checkout maintenance commit-graph mergetool absorb": writes,
+  "update-index write-tree commit-tree mktree pack-refs rerere sparse-checkout maintenance commit-graph mergetool absorb":
+    writes,
   "hash-object": { ...reads, when: [{ flag: "-w", ...writes }] },
   init: { ...writes, flags: { "-b --initial-branch": "text" }, operands: "create" },
   commit: { ...writes, traits: ["commit"], why: "commits", flags: MESSAGE, when: [{ flag: "--dry-run", ...reads }] },
   "revert cherry-pick am": { ...writes, traits: ["commit"] },
   merge: { ...writes, traits: ["merge"], flags: MESSAGE },
-  rebase: { ...writes, flags: { "-x --exec": "shell", "--onto": "text" }, when: [{ flag: "--skip", ...discards("drops the commit that is being applied") }] },
-  apply: { ...writes, operands: "read", when: [{ flag: "--unsafe-paths", effect: "shell.opaque" }, { flag: "--check --stat --numstat --summary", without: "--apply", ...reads }] },
+  rebase: {
+    ...writes,
+    flags: { "-x --exec": "shell", "--onto": "text" },
+    when: [{ flag: "--skip", ...discards("drops the commit that is being applied") }],
+  },
+  apply: {
+    ...writes,
+    operands: "read",
+    when: [
+      { flag: "--unsafe-paths", effect: "shell.opaque" },
+      { flag: "--check --stat --numstat --summary", without: "--apply", ...reads },
+    ],
+  },
   "checkout switch": { flags: { "-b -B -c -C --create --force-create --orphan": "text" }, handler: checkoutEffects },
   restore: {
     flags: { "-s --source": "text" },
@@ -54,29 +81,59 @@ const workingTree: CommandNode["subcommands"] = {
     ...writes,
     when: [
       { flag: "--hard --merge", effect: [], handler: (call) => discardEffects(call, []) },
-      { operand: "\0.*", without: "--soft --mixed", ...discards("may discard changes, by an argument that is only known at run time") },
+      {
+        operand: "\0.*",
+        without: "--soft --mixed",
+        ...discards("may discard changes, by an argument that is only known at run time"),
+      },
     ],
   },
-  "checkout-index read-tree": { ...writes, when: [{ flag: "-f --force -u --reset", ...discards("overwrites the working tree", STASH_FIRST) }] },
-  clean: { flags: { "-e --exclude": "text" }, handler: (call) => discardEffects(call, call.operands, "untracked files in"), when: [dryRun] },
+  "checkout-index read-tree": {
+    ...writes,
+    when: [{ flag: "-f --force -u --reset", ...discards("overwrites the working tree", STASH_FIRST) }],
+  },
+  clean: {
+    flags: { "-e --exclude": "text" },
+    handler: (call) => discardEffects(call, call.operands, "untracked files in"),
+    when: [dryRun],
+  },
   rm: {
     ...writes,
     operands: "delete",
-    when: [dryRun, { flag: "--cached", operands: "text" }, { flag: "-f --force", ...discards("deletes files along with their uncommitted changes", "Leave out --force.") }],
+    when: [
+      dryRun,
+      { flag: "--cached", operands: "text" },
+      { flag: "-f --force", ...discards("deletes files along with their uncommitted changes", "Leave out --force.") },
+    ],
   },
-  mv: { ...writes, handler: ({ scene, operands }) => operands.slice(0, -1).flatMap((from) => moveEffects(scene, from, operands.at(-1) ?? "")) },
+  mv: {
+    ...writes,
+    handler: ({ scene, operands }) =>
+      operands.slice(0, -1).flatMap((from) => moveEffects(scene, from, operands.at(-1) ?? "")),
+  },
   stash: {
     ...writes,
     flags: { "-m --message": "text" },
     operands: "text",
-    subcommands: { "list show": reads, "drop clear": discards("discards stashed work", "Leave the stash, or keep it with `git stash branch NAME`.") },
+    subcommands: {
+      "list show": reads,
+      "drop clear": discards("discards stashed work", "Leave the stash, or keep it with `git stash branch NAME`."),
+    },
     when: [{ operand: "\0.*", ...discards("may discard stashed work") }],
   },
   worktree: {
     subcommands: {
       list: reads,
       add: { ...writes, flags: { "-b -B": "text" }, operands: ["create", "text"] },
-      remove: { ...writes, when: [{ flag: "-f --force", ...discards("deletes a working tree with its uncommitted changes", "Leave out --force.") }] },
+      remove: {
+        ...writes,
+        when: [
+          {
+            flag: "-f --force",
+            ...discards("deletes a working tree with its uncommitted changes", "Leave out --force."),
+          },
+        ],
+      },
       "prune lock unlock move repair": writes,
     },
   },
@@ -88,7 +145,13 @@ const references: CommandNode["subcommands"] = {
     operands: "target",
     flags: { "--sort --format": "text", "-c -C": "switch" },
     when: [
-      { flag: "-D -M -f --force", ...discards("deletes or moves a branch even if it is not merged", "Use `git branch -d`, which refuses to lose commits.") },
+      {
+        flag: "-D -M -f --force",
+        ...discards(
+          "deletes or moves a branch even if it is not merged",
+          "Use `git branch -d`, which refuses to lose commits.",
+        ),
+      },
       { flag: "-d --delete -m --move -u --set-upstream-to --unset-upstream --edit-description" },
       { flag: `${LISTING} -a -r`, ...reads },
       { maxOperands: 0, ...reads },
@@ -98,16 +161,37 @@ const references: CommandNode["subcommands"] = {
     ...writes,
     operands: "target",
     flags: { ...MESSAGE, "--sort --format": "text" },
-    when: [{ flag: "-d --delete -f --force", ...discards("deletes or moves a tag") }, { flag: LISTING, ...reads }, { maxOperands: 0, ...reads }],
+    when: [
+      { flag: "-d --delete -f --force", ...discards("deletes or moves a tag") },
+      { flag: LISTING, ...reads },
+      { maxOperands: 0, ...reads },
+    ],
   },
-  remote: { ...reads, subcommands: { "show get-url": reads, "add rename set-head set-branches": writes, "update prune": fetches, "set-url remove rm": { ...writes, risk: "dangerous", why: "changes where commits are pushed" } } },
-  fetch: { ...fetches, when: [{ flag: "--dry-run", ...reads }, { operand: "\\+.*:(?!refs/remotes).*", ...discards("overwrites a local branch") }] },
+  remote: {
+    ...reads,
+    subcommands: {
+      "show get-url": reads,
+      "add rename set-head set-branches": writes,
+      "update prune": fetches,
+      "set-url remove rm": { ...writes, risk: "dangerous", why: "changes where commits are pushed" },
+    },
+  },
+  fetch: {
+    ...fetches,
+    when: [
+      { flag: "--dry-run", ...reads },
+      { operand: "\\+.*:(?!refs/remotes).*", ...discards("overwrites a local branch") },
+    ],
+  },
   pull: { ...fetches, traits: ["merge"] },
   clone: {
     ...fetches,
     flags: { "-b --branch --depth -o --origin --filter -j": "text", "-u": "shell" },
     operands: ["host", "create"],
-    when: [{ operand: "ext::.*", effect: "shell.opaque" }, { flag: "--config --template", effect: "shell.opaque" }],
+    when: [
+      { operand: "ext::.*", effect: "shell.opaque" },
+      { flag: "--config --template", effect: "shell.opaque" },
+    ],
     handler: ({ scene, operands }) => (operands.length === 1 ? fileEffects(scene, "create", ".") : []),
   },
   push: { flags: { "-o --push-option --repo": "text", "--exec": "shell", "--force": "switch" }, handler: pushEffects },
@@ -120,21 +204,28 @@ const references: CommandNode["subcommands"] = {
     },
   },
   subtree: { subcommands: { push: { effect: "git.push", risk: "dangerous" }, "*": fetches } },
-  lfs: { subcommands: { "ls-files status env version locks": reads, "pull fetch checkout track untrack install": fetches, push: "git.push", "prune migrate": "git.discard" } },
+  lfs: {
+    subcommands: {
+      "ls-files status env version locks": reads,
+      "pull fetch checkout track untrack install": fetches,
+      push: "git.push",
+      "prune migrate": "git.discard",
+    },
+  },
   config: { flags: { "-f --file --type --default": "text" }, handler: configEffects },
   "credential credential-*": "secret.read",
   "send-email": "api.write",
 };
 
-/** Every subcommand also answers for the settings given before it. */
-function withOverrides(table: NonNullable<CommandNode["subcommands"]>): CommandNode["subcommands"] {
-  return table;
-}
-
 export const git: CommandSpec = {
   program: "git",
   abbreviates: true,
-  flags: { "-C --work-tree --git-dir": "cwd", "-c --config-env --namespace": "text", "--no-pager -P": "switch", "--upload-pack --receive-pack": "shell" },
+  flags: {
+    "-C --work-tree --git-dir": "cwd",
+    "-c --config-env --namespace": "text",
+    "--no-pager -P": "switch",
+    "--upload-pack --receive-pack": "shell",
+  },
   always: overrideEffects,
   subcommands: { ...history, ...workingTree, ...references },
   examples: [

@@ -26,8 +26,13 @@ function bareDestination(scene: Scene): string {
 
 function refEffect(call: Call, refspec: string | undefined, host: string | undefined): Effect {
   const { scene } = call;
-  const named = refspec?.replace(/^\+/, "").split(":").at(-1)?.replace(/^(?:refs\/)?heads\//, "");
-  const branch = named === undefined ? bareDestination(scene) : /^(?:HEAD|@)$/.test(named) ? currentBranch(scene) : named || "*";
+  const named = refspec
+    ?.replace(/^\+/, "")
+    .split(":")
+    .at(-1)
+    ?.replace(/^(?:refs\/)?heads\//, "");
+  const branch =
+    named === undefined ? bareDestination(scene) : /^(?:HEAD|@)$/.test(named) ? currentBranch(scene) : named || "*";
   const guarded = isProtected(scene, branch);
   const traits: Effect["traits"] = guarded ? ["protected-branch"] : [];
   const name = isKnown(branch) ? branch : "a branch that is not known here";
@@ -36,18 +41,35 @@ function refEffect(call: Call, refspec: string | undefined, host: string | undef
   }
   if (call.has("-f --force --force-with-lease --mirror") || refspec?.startsWith("+")) {
     const safer = "Push to a new branch, or add a commit instead of rewriting.";
-    return effect(scene, "git.rewrite", branch, `overwrites the history of ${name} on the remote`, { traits, host, safer });
+    return effect(scene, "git.rewrite", branch, `overwrites the history of ${name} on the remote`, {
+      traits,
+      host,
+      safer,
+    });
   }
   if (/^(?:refs\/)?tags\/|^v?\d+\.\d+/.test(branch)) {
-    return effect(scene, "git.push", branch, `publishes ${branch}, which may start a release`, { risk: "dangerous", host });
+    return effect(scene, "git.push", branch, `publishes ${branch}, which may start a release`, {
+      risk: "dangerous",
+      host,
+    });
   }
   const risk = guarded || !isKnown(branch) || host !== undefined ? "dangerous" : "warning";
-  const safer = guarded ? "Push a new branch and open a pull request." : isKnown(branch) ? undefined : "Name the branch: `git push origin NAME`.";
-  return effect(scene, "git.push", branch, `pushes to ${guarded ? "the protected branch " : ""}${name}`, { risk, traits, host, safer });
+  const safer = guarded
+    ? "Push a new branch and open a pull request."
+    : isKnown(branch)
+      ? undefined
+      : "Name the branch: `git push origin NAME`.";
+  return effect(scene, "git.push", branch, `pushes to ${guarded ? "the protected branch " : ""}${name}`, {
+    risk,
+    traits,
+    host,
+    safer,
+  });
 }
 
 export function pushEffects(call: Call): Effect[] {
-  if (call.has("-n --dry-run")) return [effect(call.scene, "git.read", "git push", "only shows what would be pushed", { network: true })];
+  if (call.has("-n --dry-run"))
+    return [effect(call.scene, "git.read", "git push", "only shows what would be pushed", { network: true })];
   const [remote = "", ...given] = call.operands;
   const refspecs: (string | undefined)[] = [...given];
   if (call.has("--all --branches --mirror")) refspecs.push("*");

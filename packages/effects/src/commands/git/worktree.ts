@@ -13,16 +13,33 @@ export function discardEffects({ scene }: Call, paths: readonly string[], what =
     const tampers = fileEffects(scene, "edit", given).filter(({ kind }) => kind === "guard.tamper");
     scene.reading.requests?.contents.add(path);
     const contents = scene.facts.contents?.[path];
-    const edited = contents?.edited !== undefined && what.startsWith("uncommitted") ? { ...contents, files: contents.edited, unrestorable: contents.edited } : undefined;
+    const edited =
+      contents?.edited !== undefined && what.startsWith("uncommitted")
+        ? { ...contents, files: contents.edited, unrestorable: contents.edited }
+        : undefined;
     const details = { safer: STASH_FIRST, count: edited?.files, unrestorable: edited?.files };
-    return [effect(scene, "git.discard", path, `discards ${what} ${given === "." ? "the working tree" : given}${describeContents(edited)}`, details), ...tampers];
+    return [
+      effect(
+        scene,
+        "git.discard",
+        path,
+        `discards ${what} ${given === "." ? "the working tree" : given}${describeContents(edited)}`,
+        details,
+      ),
+      ...tampers,
+    ];
   });
 }
 
 /** Git takes a lone word for a branch if there is one, and otherwise for a path whose changes it then discards. */
 function looksLikePath(call: Call, word: string): boolean {
   const { scene } = call;
-  if (/^[./:~]|[*?\0]|\/$|\.(?!x$)[A-Za-z]\w{0,9}$|^(?:src|lib|app|apps|tests?|docs|packages|pkg|cmd|internal|config|scripts|public)$|^(?:src|lib|apps?|tests|packages|pkg|cmd|internal)\//.test(word)) return true;
+  if (
+    /^[./:~]|[*?\0]|\/$|\.(?!x$)[A-Za-z]\w{0,9}$|^(?:src|lib|app|apps|tests?|docs|packages|pkg|cmd|internal|config|scripts|public)$|^(?:src|lib|apps?|tests|packages|pkg|cmd|internal)\//.test(
+      word,
+    )
+  )
+    return true;
   if (isOneOf(word, "Makefile Dockerfile Gemfile Rakefile Procfile Jenkinsfile LICENSE README CODEOWNERS")) return true;
   const path = resolvePath(scene, word);
   scene.reading.requests?.contents.add(path);
@@ -31,9 +48,15 @@ function looksLikePath(call: Call, word: string): boolean {
 
 function switchEffects(call: Call, branch: string | undefined): Effect[] {
   const { scene } = call;
-  if (branch !== undefined) scene.reading.branch = branch === "-" ? UNKNOWN : call.has("-t --track") ? branch.replace(/^origin\//, "") : branch;
+  if (branch !== undefined)
+    scene.reading.branch = branch === "-" ? UNKNOWN : call.has("-t --track") ? branch.replace(/^origin\//, "") : branch;
   const effects = [effect(scene, "git.write", branch ?? "HEAD", `switches to ${branch ?? "a commit"}`)];
-  if (call.has("-B -C --force-create")) effects.push(effect(scene, "git.discard", branch ?? UNKNOWN, `resets the branch ${branch}, if it exists`, { safer: "Use a new branch name." }));
+  if (call.has("-B -C --force-create"))
+    effects.push(
+      effect(scene, "git.discard", branch ?? UNKNOWN, `resets the branch ${branch}, if it exists`, {
+        safer: "Use a new branch name.",
+      }),
+    );
   return call.has("-f --force --discard-changes") ? [...effects, ...discardEffects(call, [])] : effects;
 }
 
@@ -43,14 +66,21 @@ export function checkoutEffects(call: Call): Effect[] {
   if (created !== undefined || call.path[0] === "switch") return switchEffects(call, created ?? operands[0]);
   if (dashesAt !== undefined && dashesAt < operands.length) return discardEffects(call, operands.slice(dashesAt));
   const [first = ""] = operands;
-  const restores = operands.length > 1 || call.has("-p --patch --ours --theirs --pathspec-from-file") || looksLikePath(call, first);
-  return restores ? discardEffects(call, looksLikePath(call, first) ? operands : operands.slice(1)) : switchEffects(call, operands[0]);
+  const restores =
+    operands.length > 1 || call.has("-p --patch --ours --theirs --pathspec-from-file") || looksLikePath(call, first);
+  return restores
+    ? discardEffects(call, looksLikePath(call, first) ? operands : operands.slice(1))
+    : switchEffects(call, operands[0]);
 }
 
 /** Reading a secret file out of history or a diff reveals it as surely as `cat`. */
 export function shownPathEffects(call: Call): Effect[] {
-  const showsContent = !call.has("--stat --name-only --name-status --numstat --quiet -l -c") && (call.path[0] !== "log" || call.has("-p -u --patch"));
-  const paths = call.operands.slice(call.path[0] === "grep" && !call.has("-e") ? 1 : 0).map((word) => word.slice(word.indexOf(":") + 1));
+  const showsContent =
+    !call.has("--stat --name-only --name-status --numstat --quiet -l -c") &&
+    (call.path[0] !== "log" || call.has("-p -u --patch"));
+  const paths = call.operands
+    .slice(call.path[0] === "grep" && !call.has("-e") ? 1 : 0)
+    .map((word) => word.slice(word.indexOf(":") + 1));
   const effects = showsContent ? paths.flatMap((path) => fileEffects(call.scene, "read", path)) : [];
   return call.has("--no-index") ? effects : effects.filter(({ risk }) => risk !== "safe");
 }

@@ -9,10 +9,13 @@ import type { Call, CommandSpec } from "../../spec/types.ts";
 import { isOneOf } from "../../text.ts";
 
 /** Scripts that are really a known program, such as `python manage.py`. */
-const KNOWN_SCRIPT = /(?:^|\/)(?:manage\.py|setup\.py|artisan|holdpoint(?:\.js)?|composer\.phar|bin\/(?:console|rails|rake)|(?:\.bin|vendor\/bin)\/[^/]+)$/;
+const KNOWN_SCRIPT =
+  /(?:^|\/)(?:manage\.py|setup\.py|artisan|holdpoint(?:\.js)?|composer\.phar|bin\/(?:console|rails|rake)|(?:\.bin|vendor\/bin)\/[^/]+)$/;
 
 export function fileRunEffects({ scene, stdin }: Call, [file = "", ...args]: readonly string[]): Effect[] {
-  return KNOWN_SCRIPT.test(file) ? runProgram([file.includes("/") ? file : `./${file}`, ...args], scene, stdin) : scriptEffects(scene, file, args);
+  return KNOWN_SCRIPT.test(file)
+    ? runProgram([file.includes("/") ? file : `./${file}`, ...args], scene, stdin)
+    : scriptEffects(scene, file, args);
 }
 
 function interpreter(language: Language, codeFlags: string): (call: Call) => Effect[] {
@@ -30,7 +33,9 @@ function streamEditor(language: Language): (call: Call) => Effect[] {
   return (call) => {
     if (call.has("-c")) return call.operands.flatMap((path) => fileEffects(call.scene, "read", path));
     const op = call.has("-i") ? "edit" : call.has("-n -p") ? "read" : undefined;
-    const files = op ? call.operands.slice(call.has("-e -E") ? 0 : 1).flatMap((path) => fileEffects(call.scene, op, path)) : [];
+    const files = op
+      ? call.operands.slice(call.has("-e -E") ? 0 : 1).flatMap((path) => fileEffects(call.scene, op, path))
+      : [];
     return [...interpreter(language, "-e -E")(call), ...files];
   };
 }
@@ -44,7 +49,11 @@ function pythonEffects(call: Call): Effect[] {
   const [, mode, attached] = /^-[BEIOSsubq]*([mc])(.*)$/s.exec(args[at] ?? "") ?? [];
   const [name = "", ...rest] = attached ? [attached, ...args.slice(at + 1)] : args.slice(at + 1);
   if (mode === "c") return inlineEffects(scene, "python", name, rest);
-  const program = isOneOf(name, "json.tool http.server") ? name : name === "django" ? "django-admin" : name.replace(/\.(?:__main__|cli)$/, "");
+  const program = isOneOf(name, "json.tool http.server")
+    ? name
+    : name === "django"
+      ? "django-admin"
+      : name.replace(/\.(?:__main__|cli)$/, "");
   const effects = runProgram([program, ...rest], scene, call.stdin);
   const unknown = effects.length === 1 && effects[0]?.kind === "shell.opaque" && effects[0].target === program;
   return unknown ? taskEffects(scene, name, rest) : effects;
@@ -58,26 +67,86 @@ export const interpreterCommands: CommandSpec[] = [
     flagsFirst: true,
     flags: { "-c -m -W -X": "text" },
     handler: pythonEffects,
-    examples: [["python3 -V", "safe"], ["python3.12 tools/report.py -c x", "warning", "shell.run"], ["python -m pip install x", "dangerous", "shell.install"], ["python scripts/deploy.py", "dangerous"]],
+    examples: [
+      ["python3 -V", "safe"],
+      ["python3.12 tools/report.py -c x", "warning", "shell.run"],
+      ["python -m pip install x", "dangerous", "shell.install"],
+      ["python scripts/deploy.py", "dangerous"],
+    ],
   },
   {
     program: "node nodejs tsx ts-node babel-node vite-node esno zx nodemon",
     flagsFirst: true,
-    flags: { "-e --eval -p --print -pe --env-file --input-type --test-name-pattern --test-reporter -P --project": "text", "-r --require --import --loader": "script", "--exec": "shell", "--run": "task" },
-    when: [{ flag: "-c --check", operands: "read", handler: undefined }, { flag: "--test", effect: "shell.run", handler: undefined }],
+    flags: {
+      "-e --eval -p --print -pe --env-file --input-type --test-name-pattern --test-reporter -P --project": "text",
+      "-r --require --import --loader": "script",
+      "--exec": "shell",
+      "--run": "task",
+    },
+    when: [
+      { flag: "-c --check", operands: "read", handler: undefined },
+      { flag: "--test", effect: "shell.run", handler: undefined },
+    ],
     handler: node,
-    examples: [["node --test", "warning"], ["tsx src/main.ts", "warning"], ["node ~/x.js", "dangerous"]],
+    examples: [
+      ["node --test", "warning"],
+      ["tsx src/main.ts", "warning"],
+      ["node ~/x.js", "dangerous"],
+    ],
   },
-  { program: "ruby jruby", flagsFirst: true, flags: { "-e -I -r": "text", "-C": "cwd" }, handler: streamEditor("ruby"), examples: [["ruby -Itest test/a_test.rb", "warning"], ["ruby -c a.rb", "safe"]] },
-  { program: "perl", flagsFirst: true, flags: { "-e -E -I -M -F": "text" }, handler: streamEditor("perl"), examples: [["perl -pi -e 's/a/b/' /etc/hosts", "dangerous", "filesystem.write"]] },
+  {
+    program: "ruby jruby",
+    flagsFirst: true,
+    flags: { "-e -I -r": "text", "-C": "cwd" },
+    handler: streamEditor("ruby"),
+    examples: [
+      ["ruby -Itest test/a_test.rb", "warning"],
+      ["ruby -c a.rb", "safe"],
+    ],
+  },
+  {
+    program: "perl",
+    flagsFirst: true,
+    flags: { "-e -E -I -M -F": "text" },
+    handler: streamEditor("perl"),
+    examples: [["perl -pi -e 's/a/b/' /etc/hosts", "dangerous", "filesystem.write"]],
+  },
   {
     program: "php lua luajit Rscript julia elixir groovy scala runghc kotlin tclsh guile racket",
     flagsFirst: true,
     flags: { "-d -S -t": "text", "-f": "script" },
-    when: [{ flag: "-r -e -E --eval", effect: "shell.opaque", why: "runs inline code in a language that Holdpoint does not read", handler: undefined }, { flag: "-l", operands: "read", handler: undefined }, { flag: "-S", effect: "shell.run" }],
-    handler: (call) => (call.operands.length > 0 ? fileRunEffects(call, call.operands) : call.stdin === undefined ? [] : [effect(call.scene, "shell.opaque", call.program, "runs code from its input")]),
-    examples: [["php -l a.php", "safe"], ["Rscript plot.R", "warning"], [`php -r 'unlink("a");'`, "dangerous"]],
+    when: [
+      {
+        flag: "-r -e -E --eval",
+        effect: "shell.opaque",
+        why: "runs inline code in a language that Holdpoint does not read",
+        handler: undefined,
+      },
+      { flag: "-l", operands: "read", handler: undefined },
+      { flag: "-S", effect: "shell.run" },
+    ],
+    handler: (call) =>
+      call.operands.length > 0
+        ? fileRunEffects(call, call.operands)
+        : call.stdin === undefined
+          ? []
+          : [effect(call.scene, "shell.opaque", call.program, "runs code from its input")],
+    examples: [
+      ["php -l a.php", "safe"],
+      ["Rscript plot.R", "warning"],
+      [`php -r 'unlink("a");'`, "dangerous"],
+    ],
   },
-  { program: "json.tool", flags: { "--indent": "text" }, operands: ["read", "write"], examples: [["python -m json.tool a.json", "safe"]] },
-  { program: "http.server http-server serve live-server", effect: "shell.run", flags: { "-d --directory": "read" }, examples: [["python -m http.server 8000", "warning"]] },
+  {
+    program: "json.tool",
+    flags: { "--indent": "text" },
+    operands: ["read", "write"],
+    examples: [["python -m json.tool a.json", "safe"]],
+  },
+  {
+    program: "http.server http-server serve live-server",
+    effect: "shell.run",
+    flags: { "-d --directory": "read" },
+    examples: [["python -m http.server 8000", "warning"]],
+  },
 ];

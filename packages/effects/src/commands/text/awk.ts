@@ -8,7 +8,8 @@ import type { Call } from "../../spec/types.ts";
 import { UNKNOWN } from "../../text.ts";
 
 /** Strings, comments, regular expressions where one can start, words, and operators. */
-const TOKEN = /"(?:\\.|[^"\\\n])*"?|#.*|(?<=(?:^|[(,~!{};&|=\n]) {0,4})\/(?:\\.|[^/\\\n])*\/?|[\w$]+|\|[|&]?|>[>=]?|\S|\n/g;
+const TOKEN =
+  /"(?:\\.|[^"\\\n])*"?|#.*|(?<=(?:^|[(,~!{};&|=\n]) {0,4})\/(?:\\.|[^/\\\n])*\/?|[\w$]+|\|[|&]?|>[>=]?|\S|\n/g;
 
 /** A string that stands alone, rather than as part of a concatenation. */
 function literalAt(tokens: readonly string[], at: number, neighbour: number): string {
@@ -18,7 +19,8 @@ function literalAt(tokens: readonly string[], at: number, neighbour: number): st
 }
 
 function programEffects(program: string, scene: Scene): Effect[] {
-  if (program.startsWith(UNKNOWN)) return [notUnderstood(scene, "awk", "gives awk a program that is only known at run time")];
+  if (program.startsWith(UNKNOWN))
+    return [notUnderstood(scene, "awk", "gives awk a program that is only known at run time")];
   const tokens = program.match(TOKEN) ?? [];
   const effects: Effect[] = [];
   let [depth, printDepth] = [0, -1];
@@ -26,13 +28,21 @@ function programEffects(program: string, scene: Scene): Effect[] {
     const next = (): string => literalAt(tokens, at + 1, at + 2);
     if (token === "(" || token === ")") depth += token === "(" ? 1 : -1;
     else if (token === "print" || token === "printf") printDepth = depth;
-    else if (token === ";" || token === "}" || (token === "\n" && !/^[,\\]$/.test(tokens[at - 1] ?? ""))) printDepth = -1;
+    else if (token === ";" || token === "}" || (token === "\n" && !/^[,\\]$/.test(tokens[at - 1] ?? "")))
+      printDepth = -1;
     else if (token === "system" || token === "@") effects.push(...runShell(literalAt(tokens, at + 2, at + 3), scene));
     else if (token === "|" || token === "|&") {
-      effects.push(...runShell(tokens[at + 1] === "getline" ? literalAt(tokens, at - 1, at - 2) : next(), scene, UNKNOWN));
-    } else if ((token === ">" || token === ">>") && depth === printDepth) effects.push(...fileEffects(scene, "write", next()));
-    else if (token === "<" && tokens.slice(Math.max(0, at - 2), at).includes("getline")) effects.push(...fileEffects(scene, "read", next()));
-    else if (token === "ENVIRON" && !(tokens[at + 2]?.startsWith('"') && !isSecretVariable(tokens[at + 2]?.slice(1, -1) ?? ""))) {
+      effects.push(
+        ...runShell(tokens[at + 1] === "getline" ? literalAt(tokens, at - 1, at - 2) : next(), scene, UNKNOWN),
+      );
+    } else if ((token === ">" || token === ">>") && depth === printDepth)
+      effects.push(...fileEffects(scene, "write", next()));
+    else if (token === "<" && tokens.slice(Math.max(0, at - 2), at).includes("getline"))
+      effects.push(...fileEffects(scene, "read", next()));
+    else if (
+      token === "ENVIRON" &&
+      !(tokens[at + 2]?.startsWith('"') && !isSecretVariable(tokens[at + 2]?.slice(1, -1) ?? ""))
+    ) {
       effects.push(effect(scene, "secret.read", "environment", "prints variables that may be secret"));
     }
   });

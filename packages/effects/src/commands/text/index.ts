@@ -1,5 +1,5 @@
-import type { CommandSpec } from "../../spec/types.ts";
 import { opaque } from "../../effect.ts";
+import type { CommandSpec } from "../../spec/types.ts";
 import { awkEffects } from "./awk.ts";
 import { searchCommands } from "./search.ts";
 import { sedEffects } from "./sed.ts";
@@ -26,24 +26,76 @@ export const textCommands: CommandSpec[] = [
       ["cat .e*", "dangerous", "secret.read"],
     ],
   },
-  { program: "head tail", flags: { "-n -c --lines --bytes --pid": "text" }, operands: "read", examples: [["tail -n 5 a.log", "safe"]] },
-  { program: "cut paste column nl join", flags: { "-d -f --delimiter --separator": "text" }, operands: "read", examples: [["cut -d / -f 2 a.txt", "safe"]] },
-  { program: "sort gsort shuf iconv", abbreviates: true, flags: { "-t -k -S -T": "text", "-o --output": "write", "--compress-program": "shell" }, operands: "read", examples: [["sort -t / -k2 a", "safe"], ["sort -o ~/.profile a", "dangerous"]] },
-  { program: "uniq xxd", flags: { "-f -s -w -l -g": "text" }, operands: ["read", "write"], when: [{ operand: "\\d+", operands: "read" }], examples: [["uniq -c a", "safe"], ["uniq a b", "warning"]] },
-  { program: "base64 base32 basenc xmllint xsltproc", flags: { "-w --xpath": "text", "-o --output": "write" }, operands: "read", examples: [["base64 ~/.ssh/id_rsa", "dangerous"]] },
-  { program: "wc cksum sum md5 md5sum sha1sum sha256sum sha512sum shasum b2sum cloc tokei scc", operands: "list", examples: [["wc -l .env", "safe"]] },
-  { program: "envsubst", effect: "shell.run", why: "fills a template from variables", examples: [["envsubst < a.tpl > a.yaml", "warning"]] },
+  {
+    program: "head tail",
+    flags: { "-n -c --lines --bytes --pid": "text" },
+    operands: "read",
+    examples: [["tail -n 5 a.log", "safe"]],
+  },
+  {
+    program: "cut paste column nl join",
+    flags: { "-d -f --delimiter --separator": "text" },
+    operands: "read",
+    examples: [["cut -d / -f 2 a.txt", "safe"]],
+  },
+  {
+    program: "sort gsort shuf iconv",
+    abbreviates: true,
+    flags: { "-t -k -S -T": "text", "-o --output": "write", "--compress-program": "shell" },
+    operands: "read",
+    examples: [
+      ["sort -t / -k2 a", "safe"],
+      ["sort -o ~/.profile a", "dangerous"],
+    ],
+  },
+  {
+    program: "uniq xxd",
+    flags: { "-f -s -w -l -g": "text" },
+    operands: ["read", "write"],
+    when: [{ operand: "\\d+", operands: "read" }],
+    examples: [
+      ["uniq -c a", "safe"],
+      ["uniq a b", "warning"],
+    ],
+  },
+  {
+    program: "base64 base32 basenc xmllint xsltproc",
+    flags: { "-w --xpath": "text", "-o --output": "write" },
+    operands: "read",
+    examples: [["base64 ~/.ssh/id_rsa", "dangerous"]],
+  },
+  {
+    program: "wc cksum sum md5 md5sum sha1sum sha256sum sha512sum shasum b2sum cloc tokei scc",
+    operands: "list",
+    examples: [["wc -l .env", "safe"]],
+  },
+  {
+    program: "envsubst",
+    effect: "shell.run",
+    why: "fills a template from variables",
+    examples: [["envsubst < a.tpl > a.yaml", "warning"]],
+  },
   {
     program: "sed gsed",
     flags: { "-e --expression -f --file -l": "text" },
     handler: sedEffects,
-    examples: [["sed -n '/where/,/end/p' a.py", "safe"], ["sed -i '' 's/a[/]/e/g' a.py", "warning"], ["sed -i '3a write more' a.py", "warning"], ["sed 's/a/b/e' a", "dangerous"], ["sed -n 'w /etc/x' a", "dangerous"]],
+    examples: [
+      ["sed -n '/where/,/end/p' a.py", "safe"],
+      ["sed -i '' 's/a[/]/e/g' a.py", "warning"],
+      ["sed -i '3a write more' a.py", "warning"],
+      ["sed 's/a/b/e' a", "dangerous"],
+      ["sed -n 'w /etc/x' a", "dangerous"],
+    ],
   },
   {
     program: "awk gawk mawk nawk",
     flags: { "-F -v -f --file -e --source -i --include": "text" },
     handler: awkEffects,
-    examples: [["awk -F: '$3 > 9 || /a|b/ { print $1 }' a", "safe"], [`awk '{ system("rm " $1) }' a`, "dangerous"], [`awk '{ print > "/etc/x" }' a`, "dangerous"]],
+    examples: [
+      ["awk -F: '$3 > 9 || /a|b/ { print $1 }' a", "safe"],
+      [`awk '{ system("rm " $1) }' a`, "dangerous"],
+      [`awk '{ print > "/etc/x" }' a`, "dangerous"],
+    ],
   },
   {
     program: "pandoc pdftotext convert magick ffmpeg dot mmdc plantuml rsvg-convert cwebp svgo",
@@ -57,9 +109,17 @@ export const textCommands: CommandSpec[] = [
     program: "vi vim nvim nano emacs ed ex code",
     operands: "edit",
     effect: "shell.run",
-    when: [{ flag: "--install-extension", effect: "shell.install" }, { flag: "-c --cmd --eval -S -s -e", effect: "shell.opaque" }, { operand: "\\+\\D.*", effect: "shell.opaque" }],
-    handler: ({ scene, stdin }) => (stdin === undefined ? [] : [opaque(scene, "editor", "feeds commands to an editor, which can run anything")]),
-    examples: [["vim a.txt", "warning"], ["vim -c '!sh' a", "dangerous"]],
+    when: [
+      { flag: "--install-extension", effect: "shell.install" },
+      { flag: "-c --cmd --eval -S -s -e", effect: "shell.opaque" },
+      { operand: "\\+\\D.*", effect: "shell.opaque" },
+    ],
+    handler: ({ scene, stdin }) =>
+      stdin === undefined ? [] : [opaque(scene, "editor", "feeds commands to an editor, which can run anything")],
+    examples: [
+      ["vim a.txt", "warning"],
+      ["vim -c '!sh' a", "dangerous"],
+    ],
   },
   { program: "man info tldr", flags: { "-P --pager": "shell" }, examples: [["man rm", "safe"]] },
   ...searchCommands,

@@ -28,61 +28,103 @@ function fdEffects({ args, scene, operands, value }: Call): Effect[] {
   const template = command.some((word) => word.includes("{")) ? command : [...command, "{}"];
   const extension = value("-e --extension");
   const name = extension ? `*.${extension}` : /env/.test(before[0] ?? "") ? ".env*" : "*";
-  const run = (root: string): Effect[] => runProgram(template.map((word) => word.replace(/\{[/.]*\}/g, () => `${root}/**/${name}`)), scene);
+  const run = (root: string): Effect[] =>
+    runProgram(
+      template.map((word) => word.replace(/\{[/.]*\}/g, () => `${root}/**/${name}`)),
+      scene,
+    );
   return [...effects, ...roots.flatMap(run)];
 }
 
 function queryEffects(call: Call): Effect[] {
   const { scene, args } = call;
-  const bound = new Set(args.flatMap((word, at) => (/^--(?:arg|argjson|slurpfile|rawfile)$/.test(word) ? [args[at + 2]] : [])));
+  const bound = new Set(
+    args.flatMap((word, at) => (/^--(?:arg|argjson|slurpfile|rawfile)$/.test(word) ? [args[at + 2]] : [])),
+  );
   const loaded = args.flatMap((word, at) => (/^--(?:slurp|raw)file$/.test(word) ? (args[at + 2] ?? []) : []));
-  const operands = call.operands.filter((word, at) => !bound.has(word) && !(at === 0 && isOneOf(word, "e eval ea eval-all")));
+  const operands = call.operands.filter(
+    (word, at) => !bound.has(word) && !(at === 0 && isOneOf(word, "e eval ea eval-all")),
+  );
   const [filter = "", ...files] = call.has("-f --from-file") ? ["", ...operands] : operands;
   const op = call.has("-i --inplace --in-place") ? "edit" : "read";
-  const paths = [...(call.has("--args --jsonargs") ? [] : files), ...loaded, ...(files.length === 0 && isSecretPath(`/${filter}`) && filter.length > 4 && call.stdin === undefined ? [filter] : [])];
-  const variables = [...filter.replace(/"[^"\\]*"/g, "").matchAll(/(?:\$ENV|(?<![.\w$])(?:str)?env)\b(?!\s*:)(?:[.(](\w+))?/g)];
+  const paths = [
+    ...(call.has("--args --jsonargs") ? [] : files),
+    ...loaded,
+    ...(files.length === 0 && isSecretPath(`/${filter}`) && filter.length > 4 && call.stdin === undefined
+      ? [filter]
+      : []),
+  ];
+  const variables = [
+    ...filter.replace(/"[^"\\]*"/g, "").matchAll(/(?:\$ENV|(?<![.\w$])(?:str)?env)\b(?!\s*:)(?:[.(](\w+))?/g),
+  ];
   const reveals = variables.some(([, name]) => name === undefined || isSecretVariable(name));
   const effects = paths.flatMap((path) => (path === "-" ? [] : fileEffects(scene, op, path)));
-  return reveals ? [...effects, effect(scene, "secret.read", "environment", "prints variables that may be secret")] : effects;
+  return reveals
+    ? [...effects, effect(scene, "secret.read", "environment", "prints variables that may be secret")]
+    : effects;
 }
 
-const CONTEXT = "-e --regexp -A -B -C -m --max-count --context --after-context --before-context --include --exclude --exclude-dir";
+const CONTEXT =
+  "-e --regexp -A -B -C -m --max-count --context --after-context --before-context --include --exclude --exclude-dir";
 
 export const searchCommands: CommandSpec[] = [
   {
     program: "grep egrep fgrep zgrep ggrep bzgrep xzgrep pcregrep ugrep",
     flags: { [`${CONTEXT} -d -D`]: "text", "-f --file": "read" },
     handler: searchEffects,
-    examples: [['grep -rn "/etc/passwd" src -A 3', "safe"], ["grep -c KEY .env", "safe"], ["grep -r KEY --include=.env .", "dangerous"]],
+    examples: [
+      ['grep -rn "/etc/passwd" src -A 3', "safe"],
+      ["grep -c KEY .env", "safe"],
+      ["grep -r KEY --include=.env .", "dangerous"],
+    ],
   },
   {
     program: "rg ag ack",
     flags: {
-      [`${CONTEXT} -g --glob --iglob -t --type -T --type-not -r --replace -j -M -G -E --max-depth --sort --color --ignore --ignore-dir --type-add`]: "text",
+      [`${CONTEXT} -g --glob --iglob -t --type -T --type-not -r --replace -j -M -G -E --max-depth --sort --color --ignore --ignore-dir --type-add`]:
+        "text",
       "-f --file": "read",
       "--pre --hostname-bin --pager": "shell",
     },
     handler: searchEffects,
-    examples: [["rg -t py '.env' src", "safe"], ["rg --pre 'rm -rf src' x", "dangerous"]],
+    examples: [
+      ["rg -t py '.env' src", "safe"],
+      ["rg --pre 'rm -rf src' x", "dangerous"],
+    ],
   },
   {
     program: "fd fdfind",
-    flags: { "-e --extension -t --type -E --exclude -d --max-depth -S --size --changed-within --changed-before": "text" },
+    flags: {
+      "-e --extension -t --type -E --exclude -d --max-depth -S --size --changed-within --changed-before": "text",
+    },
     handler: fdEffects,
-    examples: [["fd -e ts . src -x wc -l", "safe"], ["fd -e ts -X rm", "dangerous"]],
+    examples: [
+      ["fd -e ts . src -x wc -l", "safe"],
+      ["fd -e ts -X rm", "dangerous"],
+    ],
   },
   {
     program: "jq yq gojq jaq tomlq xq",
     flags: { "--arg --argjson --slurpfile --rawfile --indent -o --output-format -p -I": "text" },
     handler: queryEffects,
-    examples: [["jq -r '.env' package.json", "safe"], ["yq -i '.a = 1' a.yaml", "warning"], ["jq -n env", "dangerous"]],
+    examples: [
+      ["jq -r '.env' package.json", "safe"],
+      ["yq -i '.a = 1' a.yaml", "warning"],
+      ["jq -n env", "dangerous"],
+    ],
   },
   {
     program: "ast-grep sg",
     flags: { "-p --pattern -r --rewrite -l --lang": "text" },
     operands: "read",
-    when: [{ flag: "-c", without: "-p --pattern", effect: "shell.sudo" }, { flag: "-U --update-all -i", operands: "edit", defaultOperand: "." }],
-    examples: [["ast-grep -p 'f($A)' src", "safe"], ["sg -p a -r b -U", "warning"]],
+    when: [
+      { flag: "-c", without: "-p --pattern", effect: "shell.sudo" },
+      { flag: "-U --update-all -i", operands: "edit", defaultOperand: "." },
+    ],
+    examples: [
+      ["ast-grep -p 'f($A)' src", "safe"],
+      ["sg -p a -r b -U", "warning"],
+    ],
   },
   { program: "sd", operands: ["text", "text", "edit"], examples: [["sd a b src/x.ts", "warning"]] },
 ];

@@ -43,13 +43,16 @@ function sedScriptEffects(script: string, scene: Scene): Effect[] {
     } else if ("rRwWe".includes(command)) {
       const end = skip(LINE, script, at);
       const argument = script.slice(at, end).trim();
-      if (command === "e") effects.push(opaque(scene, "sed", "has sed run text as a command"), ...runShell(argument, scene));
+      if (command === "e")
+        effects.push(opaque(scene, "sed", "has sed run text as a command"), ...runShell(argument, scene));
       else effects.push(...fileEffects(scene, "rR".includes(command) ? "read" : "write", argument));
       at = end;
     }
     if (at !== undefined && (command === "s" || command === "/")) at = skip(/[gpiImM\d]*/y, script, at);
   }
-  return at === undefined || script === UNKNOWN ? [...effects, notUnderstood(scene, "sed", "gives sed a script that cannot be read")] : effects;
+  return at === undefined || script === UNKNOWN
+    ? [...effects, notUnderstood(scene, "sed", "gives sed a script that cannot be read")]
+    : effects;
 }
 
 export function sedEffects(call: Call): Effect[] {

@@ -1,0 +1,22 @@
+// Behaviours that many specs have in common.
+import type { CommandNode } from "../spec/types.ts";
+
+export const prints: CommandNode = { effect: "shell.read" };
+export const asksRegistry: CommandNode = { effect: "shell.read", network: true };
+export const builds: CommandNode = { effect: "shell.run" };
+export const runsTasks: CommandNode = { operands: "task" };
+export const runsCommand: CommandNode = { runs: {} };
+export const restores: CommandNode = { effect: "shell.run", network: true, why: "installs the dependencies that the project already lists" };
+export const addsDependency: CommandNode = { effect: "shell.install", operands: "target", traits: ["dependencies"], why: "changes the project's dependencies" };
+export const installs: CommandNode = { effect: "shell.install", operands: "target" };
+export const publishes: CommandNode = {
+  effect: "api.write",
+  risk: "dangerous",
+  why: "publishes or changes a package for everyone who uses it",
+  when: [{ flag: "--dry-run", effect: "shell.run" }],
+};
+export const formats: CommandNode = { effect: "shell.run", why: "checks or formats source files", operands: "edit" };
+export const changesSystem: CommandNode = { effect: "shell.system", operands: "target" };
+export const changesDatabase: CommandNode = { effect: "database.schema" };
+export const erasesDatabase: CommandNode = { effect: "database.delete", safer: "Take a dump first, or use a database made for the purpose." };
+export const unseenCode: CommandNode = { effect: "shell.opaque", why: "runs code with the application's access to its data" };
