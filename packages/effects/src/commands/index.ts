@@ -1,15 +1,21 @@
 import type { CommandSpec } from "../spec/types.ts";
+import { buildCommands } from "./builds/index.ts";
 import { archiveCommands } from "./files/archives.ts";
 import { fileCommands } from "./files/index.ts";
 import { forge } from "./git/forges.ts";
 import { git } from "./git/index.ts";
 import { networkCommands } from "./network/index.ts";
+import { packageCommands } from "./packages/index.ts";
 import { interpreterCommands } from "./runners/interpreters.ts";
 import { wrapperCommands } from "./runners/wrappers.ts";
+import { systemCommands } from "./system/index.ts";
 import { textCommands } from "./text/index.ts";
 
 export const builtInSpecs: readonly CommandSpec[] = [
   fileCommands,
+  systemCommands,
+  buildCommands,
+  packageCommands,
   networkCommands,
   interpreterCommands,
   wrapperCommands,

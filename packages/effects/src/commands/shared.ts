@@ -6,8 +6,17 @@ export const asksRegistry: CommandNode = { effect: "shell.read", network: true }
 export const builds: CommandNode = { effect: "shell.run" };
 export const runsTasks: CommandNode = { operands: "task" };
 export const runsCommand: CommandNode = { runs: {} };
-export const restores: CommandNode = { effect: "shell.run", network: true, why: "installs the dependencies that the project already lists" };
-export const addsDependency: CommandNode = { effect: "shell.install", operands: "target", traits: ["dependencies"], why: "changes the project's dependencies" };
+export const restores: CommandNode = {
+  effect: "shell.run",
+  network: true,
+  why: "installs the dependencies that the project already lists",
+};
+export const addsDependency: CommandNode = {
+  effect: "shell.install",
+  operands: "target",
+  traits: ["dependencies"],
+  why: "changes the project's dependencies",
+};
 export const installs: CommandNode = { effect: "shell.install", operands: "target" };
 export const publishes: CommandNode = {
   effect: "api.write",
@@ -18,5 +27,11 @@ export const publishes: CommandNode = {
 export const formats: CommandNode = { effect: "shell.run", why: "checks or formats source files", operands: "edit" };
 export const changesSystem: CommandNode = { effect: "shell.system", operands: "target" };
 export const changesDatabase: CommandNode = { effect: "database.schema" };
-export const erasesDatabase: CommandNode = { effect: "database.delete", safer: "Take a dump first, or use a database made for the purpose." };
-export const unseenCode: CommandNode = { effect: "shell.opaque", why: "runs code with the application's access to its data" };
+export const erasesDatabase: CommandNode = {
+  effect: "database.delete",
+  safer: "Take a dump first, or use a database made for the purpose.",
+};
+export const unseenCode: CommandNode = {
+  effect: "shell.opaque",
+  why: "runs code with the application's access to its data",
+};

@@ -46,7 +46,9 @@ export function rootOf(scene: Scene, path: string): { scope: Scope; root: string
   const { home } = scene;
   const root = isWithin(path, scene.workspace)
     ? scene.workspace
-    : scene.settings.workspaceFolders.map((folder) => settingPath(scene, folder)).find((f) => isWithin(path, f));
+    : [...scene.settings.workspaceFolders, ...(scene.context.folders ?? [])]
+        .map((folder) => settingPath(scene, folder))
+        .find((f) => isWithin(path, f));
   // An agent started in the home folder does not thereby own its settings.
   if (root && !(isWithin(home, root) && path.startsWith(`${home}/.`))) return { scope: "workspace", root };
   const temp = TEMP_ROOT.exec(path)?.[0];

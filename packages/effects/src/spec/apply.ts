@@ -98,7 +98,7 @@ function routeEffects(program: string, route: Route, scene: Scene, stdin: string
   const name = [program, ...route.path].join(" ");
   if (route.unmatched !== undefined) {
     if (isOneOf(route.unmatched, "help version") && route.rest[0] === route.unmatched) return [];
-    if (program === "holdpoint")
+    if (program.startsWith("holdpoint"))
       return [effect(scene, "guard.tamper", name, "may use an operator's command of Holdpoint")];
     return [notUnderstood(scene, `${name} ${route.unmatched}`, `uses ${name} in a way that Holdpoint does not know`)];
   }

@@ -1,6 +1,18 @@
 // Application frameworks, whose one command both generates code and drops databases.
 import type { CommandSpec } from "../../spec/types.ts";
-import { addsDependency, builds, changesDatabase, erasesDatabase, formats, installs, prints, publishes, restores, runsTasks, unseenCode } from "../shared.ts";
+import {
+  addsDependency,
+  builds,
+  changesDatabase,
+  erasesDatabase,
+  formats,
+  installs,
+  prints,
+  publishes,
+  restores,
+  runsTasks,
+  unseenCode,
+} from "../shared.ts";
 
 export const frameworkCommands: CommandSpec[] = [
   {
@@ -12,11 +24,16 @@ export const frameworkCommands: CommandSpec[] = [
       "routes about stats notes db:migrate:status db:version": { ...prints, operands: "task" },
       "generate g new test t server s": builds,
       "runner r console c dbconsole db": unseenCode,
-      "db:drop* db:reset db:purge db:schema:load db:structure:load db:truncate_all db:seed:replant db:migrate:reset": erasesDatabase,
+      "db:drop* db:reset db:purge db:schema:load db:structure:load db:truncate_all db:seed:replant db:migrate:reset":
+        erasesDatabase,
       "credentials:* secrets:*": "secret.read",
       install: installs,
     },
-    examples: [["bin/rails g model User", "warning"], ["rake test db:drop", "dangerous"], ["rails db:migrate:status", "safe"]],
+    examples: [
+      ["bin/rails g model User", "warning"],
+      ["rake test db:drop", "dangerous"],
+      ["rails db:migrate:status", "safe"],
+    ],
   },
   {
     program: "manage.py django-admin",
@@ -31,7 +48,10 @@ export const frameworkCommands: CommandSpec[] = [
       "shell shell_plus dbshell": unseenCode,
       diffsettings: "secret.read",
     },
-    examples: [["python manage.py test app", "warning"], ["python manage.py flush --noinput", "dangerous", "database.delete"]],
+    examples: [
+      ["python manage.py test app", "warning"],
+      ["python manage.py flush --noinput", "dangerous", "database.delete"],
+    ],
   },
   {
     program: "artisan console symfony flask",
@@ -43,15 +63,38 @@ export const frameworkCommands: CommandSpec[] = [
       "migrate:fresh migrate:refresh migrate:reset db:wipe": erasesDatabase,
       "tinker shell dbal:run-sql doctrine:query:*": unseenCode,
       "down up key:generate queue:* doctrine:fixtures:load": "infra.write",
-      db: { ...unseenCode, subcommands: { "current history heads show check": "database.read", "migrate revision init": builds, "*": changesDatabase } },
+      db: {
+        ...unseenCode,
+        subcommands: {
+          "current history heads show check": "database.read",
+          "migrate revision init": builds,
+          "*": changesDatabase,
+        },
+      },
     },
-    examples: [["php artisan make:model A", "warning"], ["php artisan migrate:fresh", "dangerous"], ["flask db downgrade", "dangerous"]],
+    examples: [
+      ["php artisan make:model A", "warning"],
+      ["php artisan migrate:fresh", "dangerous"],
+      ["flask db downgrade", "dangerous"],
+    ],
   },
   {
     program: "mix rebar3",
     operands: ["task", "text"],
-    subcommands: { "deps deps.tree hex.outdated hex.info help phx.routes ecto.migrations": prints, "deps.get": restores, "deps.update archive.install escript.install": addsDependency, "release ecto.gen.* phx.gen.*": builds, format: formats, "hex.publish hex.retire": publishes, "eval do": unseenCode, run: { operands: "script", when: [{ flag: "-e", ...unseenCode }] } },
-    examples: [["mix test", "warning"], ["mix ecto.reset", "dangerous"]],
+    subcommands: {
+      "deps deps.tree hex.outdated hex.info help phx.routes ecto.migrations": prints,
+      "deps.get": restores,
+      "deps.update archive.install escript.install": addsDependency,
+      "release ecto.gen.* phx.gen.*": builds,
+      format: formats,
+      "hex.publish hex.retire": publishes,
+      "eval do": unseenCode,
+      run: { operands: "script", when: [{ flag: "-e", ...unseenCode }] },
+    },
+    examples: [
+      ["mix test", "warning"],
+      ["mix ecto.reset", "dangerous"],
+    ],
   },
   {
     program: "dotnet",
@@ -64,22 +107,59 @@ export const frameworkCommands: CommandSpec[] = [
       "tool workload": { subcommands: { list: prints, restore: restores, "*": installs } },
       nuget: { subcommands: { list: prints, "*": publishes } },
       "user-secrets": "secret.read",
-      ef: { subcommands: { migrations: { subcommands: { "add script list bundle has-pending-model-changes": builds, remove: { ...builds, when: [{ flag: "-f --force", ...changesDatabase }] } } }, dbcontext: builds, database: { subcommands: { drop: erasesDatabase, update: changesDatabase } } } },
+      ef: {
+        subcommands: {
+          migrations: {
+            subcommands: {
+              "add script list bundle has-pending-model-changes": builds,
+              remove: { ...builds, when: [{ flag: "-f --force", ...changesDatabase }] },
+            },
+          },
+          dbcontext: builds,
+          database: { subcommands: { drop: erasesDatabase, update: changesDatabase } },
+        },
+      },
     },
-    examples: [["dotnet --info", "safe"], ["dotnet ef migrations add A", "warning"], ["dotnet ef database drop -f", "dangerous"]],
+    examples: [
+      ["dotnet --info", "safe"],
+      ["dotnet ef migrations add A", "warning"],
+      ["dotnet ef database drop -f", "dangerous"],
+    ],
   },
   {
     program: "flutter dart",
-    subcommands: { "doctor devices": prints, "test analyze build run clean compile create fix gen-l10n doc *.dart": builds, format: formats, upgrade: installs, pub: { subcommands: { get: restores, "deps outdated": prints, run: builds, publish: publishes, "*": addsDependency } } },
-    examples: [["flutter test", "warning"], ["dart pub publish", "dangerous"]],
+    subcommands: {
+      "doctor devices": prints,
+      "test analyze build run clean compile create fix gen-l10n doc *.dart": builds,
+      format: formats,
+      upgrade: installs,
+      pub: {
+        subcommands: { get: restores, "deps outdated": prints, run: builds, publish: publishes, "*": addsDependency },
+      },
+    },
+    examples: [
+      ["flutter test", "warning"],
+      ["dart pub publish", "dangerous"],
+    ],
   },
   {
     program: `next nuxt nuxi vite astro ng nest remix react-router react-scripts vue-cli-service svelte-kit gatsby docusaurus storybook
       expo react-native tauri electron-builder hugo jekyll mkdocs mdbook zola eleventy vitepress quarto wasm-pack maturin trunk fastlane`,
     ...builds,
     flags: { "-c --config --mode --configuration -p --port --base-href --environment": "text", "--publish": "task" },
-    subcommands: { "deploy gh-deploy publish upload submit beta pilot deliver supply match": { effect: "infra.write", why: "deploys or publishes" }, "add update upgrade install": addsDependency, "info": prints, "build generate g new": builds },
+    subcommands: {
+      "deploy gh-deploy publish upload submit beta pilot deliver supply match": {
+        effect: "infra.write",
+        why: "deploys or publishes",
+      },
+      "add update upgrade install": addsDependency,
+      info: prints,
+      "build generate g new": builds,
+    },
     operands: ["task", "text"],
-    examples: [["next build", "warning"], ["mkdocs gh-deploy", "dangerous"]],
+    examples: [
+      ["next build", "warning"],
+      ["mkdocs gh-deploy", "dangerous"],
+    ],
   },
 ];

@@ -11,10 +11,15 @@ function makeEffects(call: Call): Effect[] {
   const { scene, operands } = call;
   const settings = operands.filter((word) => word.includes("="));
   const overrides = settings.some((word) => /^(?:SHELL|\.SHELLFLAGS)=|\$[({]shell|^\w+!=/.test(word));
-  if (overrides || call.has("--eval -E") || /^(?:-$|\/dev\/)/.test(call.value("-f --file") ?? "")) return [opaque(scene, "make", "gives make commands that are not the project's")];
-  return operands.filter((word) => !word.includes("=")).flatMap((target) =>
-    /^install(?:\/|-strip|$)/.test(target) ? [effect(scene, "shell.install", target, "installs the project outside the workspace")] : taskEffects(scene, target),
-  );
+  if (overrides || call.has("--eval -E") || /^(?:-$|\/dev\/)/.test(call.value("-f --file") ?? ""))
+    return [opaque(scene, "make", "gives make commands that are not the project's")];
+  return operands
+    .filter((word) => !word.includes("="))
+    .flatMap((target) =>
+      /^install(?:\/|-strip|$)/.test(target)
+        ? [effect(scene, "shell.install", target, "installs the project outside the workspace")]
+        : taskEffects(scene, target),
+    );
 }
 
 const OUTPUT = "-o --output --outfile --outdir --outDir --out-dir --output-file --output-path";
@@ -27,32 +32,83 @@ const taskRunners: CommandSpec[] = [
     flags: { "-C --directory": "cwd", "-f --file -I -o -W": "text" },
     handler: makeEffects,
     when: [{ flag: "-n --dry-run --just-print", without: "--eval -E -f", handler: undefined }],
-    examples: [["make -j4 test", "warning"], ["make -n deploy", "warning"], ["make deploy", "dangerous"], ["make install", "dangerous", "shell.install"]],
+    examples: [
+      ["make -j4 test", "warning"],
+      ["make -n deploy", "warning"],
+      ["make deploy", "dangerous"],
+      ["make install", "dangerous", "shell.install"],
+    ],
   },
-  { program: "just task invoke inv poe mage tox nox scons earthly sbt lein mill ant", ...builds, ...runsTasks, flags: { "-e -s --session": "task", "--command": "shell" }, when: [{ flag: "-l --list --summary", ...prints, operands: "text" }], examples: [["just --list", "safe"], ["tox -e py312", "warning"], ["sbt publish", "dangerous"]] },
+  {
+    program: "just task invoke inv poe mage tox nox scons earthly sbt lein mill ant",
+    ...builds,
+    ...runsTasks,
+    flags: { "-e -s --session": "task", "--command": "shell" },
+    when: [{ flag: "-l --list --summary", ...prints, operands: "text" }],
+    examples: [
+      ["just --list", "safe"],
+      ["tox -e py312", "warning"],
+      ["sbt publish", "dangerous"],
+    ],
+  },
   {
     program: "gradle gradlew mvn mvnw mvnd",
     ...builds,
     ...runsTasks,
     flags: { "-pl --projects -x --exclude-task --tests -f -T -s -D -P": "text", "-p --project-dir": "cwd" },
     when: [{ operand: "exec:exec|jib(?::build)?|.*:jib", effect: "infra.write" }],
-    examples: [["./gradlew assembleRelease", "warning"], ["mvn -q clean install -DskipTests", "warning"], ["mvn clean deploy", "dangerous"], ["./gradlew flywayClean", "dangerous"]],
+    examples: [
+      ["./gradlew assembleRelease", "warning"],
+      ["mvn -q clean install -DskipTests", "warning"],
+      ["mvn clean deploy", "dangerous"],
+      ["./gradlew flywayClean", "dangerous"],
+    ],
   },
   {
     program: "cmake meson",
     ...builds,
     flags: { "-B": "output", "-D -G -S -C": "text", "--target -t": "task" },
-    when: [{ flag: "--install", ...installs }, { operand: "install", ...installs }, { flag: "--target -t", value: "install", ...installs }, { flag: "-E", effect: "shell.opaque" }],
-    examples: [["cmake -S . -B build", "warning"], ["cmake --install build", "dangerous"]],
+    when: [
+      { flag: "--install", ...installs },
+      { operand: "install", ...installs },
+      { flag: "--target -t", value: "install", ...installs },
+      { flag: "-E", effect: "shell.opaque" },
+    ],
+    examples: [
+      ["cmake -S . -B build", "warning"],
+      ["cmake --install build", "dangerous"],
+    ],
   },
-  { program: "bazel bazelisk buck2 pants", subcommands: { "query cquery aquery info": prints, run: { operands: ["task", "text"] }, "build test coverage clean fetch fmt lint check mod": builds }, examples: [["bazel test //...", "warning"], ["bazel run //api:deploy", "dangerous"]] },
+  {
+    program: "bazel bazelisk buck2 pants",
+    subcommands: {
+      "query cquery aquery info": prints,
+      run: { operands: ["task", "text"] },
+      "build test coverage clean fetch fmt lint check mod": builds,
+    },
+    examples: [
+      ["bazel test //...", "warning"],
+      ["bazel run //api:deploy", "dangerous"],
+    ],
+  },
   {
     program: "swift zig cabal stack dune nim nimble crystal shards gleam elm forge buf",
     ...builds,
     operands: "text",
-    subcommands: { "upload publish push create": publishes, "install add update upgrade": addsDependency, exec: { runs: {} }, "env": prints },
-    when: [{ flag: "--broadcast", effect: "api.write" }, { flag: "-e", effect: "shell.opaque" }],
-    examples: [["swift test", "warning"], ["cabal upload a.tgz", "dangerous"]],
+    subcommands: {
+      "upload publish push create": publishes,
+      "install add update upgrade": addsDependency,
+      exec: { runs: {} },
+      env: prints,
+    },
+    when: [
+      { flag: "--broadcast", effect: "api.write" },
+      { flag: "-e", effect: "shell.opaque" },
+    ],
+    examples: [
+      ["swift test", "warning"],
+      ["cabal upload a.tgz", "dangerous"],
+    ],
   },
   {
     program: "pre-commit pre_commit lefthook husky lint-staged",
@@ -72,7 +128,11 @@ const tools: CommandSpec[] = [
     ...builds,
     flags: { [OUTPUT]: "output", "-wrapper": "shell" },
     when: [{ flag: "-v", maxOperands: 0, without: "-b -p --build", ...prints }],
-    examples: [["gcc-14 -Wall -o /tmp/a a.c", "warning", "shell.run"], ["tsc --noEmit", "warning"], ["gcc a.c -o /usr/bin/a", "dangerous"]],
+    examples: [
+      ["gcc-14 -Wall -o /tmp/a a.c", "warning", "shell.run"],
+      ["tsc --noEmit", "warning"],
+      ["gcc a.c -o /usr/bin/a", "dangerous"],
+    ],
   },
   {
     program: `pytest py.test unittest doctest nose2 nosetests behave robot jest vitest mocha ava tap jasmine karma cypress wdio cucumber cucumber-js rspec
@@ -80,7 +140,10 @@ const tools: CommandSpec[] = [
       cProfile timeit pdb pydoc`,
     ...builds,
     flags: { "--basetemp": "delete-tree", "--junitxml --junit-xml --outputFile": "output" },
-    examples: [["pytest -k 'delete or drop' tests", "warning"], ["pytest --basetemp=src", "dangerous"]],
+    examples: [
+      ["pytest -k 'delete or drop' tests", "warning"],
+      ["pytest --basetemp=src", "dangerous"],
+    ],
   },
   {
     program: `mypy pyright basedpyright pyre ty pylint flake8 pycodestyle pyflakes pydocstyle bandit vulture radon pipdeptree deptry knip depcheck madge
@@ -99,15 +162,74 @@ const tools: CommandSpec[] = [
     ...formats,
     flags: { "--config -c --ignore-path --select --ignore --exclude --ext --rule --stdin-filename": "text" },
     when: [{ flag: CHECK_ONLY, operands: "list" }],
-    examples: [["prettier --write src", "warning", "filesystem.write"], ["black ~/other", "dangerous"]],
+    examples: [
+      ["prettier --write src", "warning", "filesystem.write"],
+      ["black ~/other", "dangerous"],
+    ],
   },
-  { program: "playwright", ...builds, operands: "text", subcommands: { "install install-deps": installs }, examples: [["playwright test", "warning"], ["playwright install", "dangerous"]] },
-  { program: "coverage", ...builds, operands: "text", subcommands: { run: { flags: { "--source --rcfile --omit --include": "text" }, flagsFirst: true, handler: (call) => runProgram(["python", ...(call.has("-m") ? ["-m"] : []), ...call.operands], call.scene) } }, examples: [["coverage run -m pytest", "warning"], ["coverage run manage.py flush", "dangerous"]] },
-  { program: "nyc c8", ...builds, runs: {}, flags: { "-r --reporter": "text" }, subcommands: { "report check-coverage": builds }, examples: [["c8 mocha", "warning"]] },
-  { program: "java", longFlags: true, flagsFirst: true, flags: { "-cp -classpath -p -m": "text", "-jar": "script" }, ...builds, operands: ["task", "text"], examples: [["java -version", "safe"], ["java -jar target/app.jar", "warning"]] },
+  {
+    program: "playwright",
+    ...builds,
+    operands: "text",
+    subcommands: { "install install-deps": installs },
+    examples: [
+      ["playwright test", "warning"],
+      ["playwright install", "dangerous"],
+    ],
+  },
+  {
+    program: "coverage",
+    ...builds,
+    operands: "text",
+    subcommands: {
+      run: {
+        flags: { "--source --rcfile --omit --include": "text" },
+        flagsFirst: true,
+        handler: (call) => runProgram(["python", ...(call.has("-m") ? ["-m"] : []), ...call.operands], call.scene),
+      },
+    },
+    examples: [
+      ["coverage run -m pytest", "warning"],
+      ["coverage run manage.py flush", "dangerous"],
+    ],
+  },
+  {
+    program: "nyc c8",
+    ...builds,
+    runs: {},
+    flags: { "-r --reporter": "text" },
+    subcommands: { "report check-coverage": builds },
+    examples: [["c8 mocha", "warning"]],
+  },
+  {
+    program: "java",
+    longFlags: true,
+    flagsFirst: true,
+    flags: { "-cp -classpath -p -m": "text", "-jar": "script" },
+    ...builds,
+    operands: ["task", "text"],
+    examples: [
+      ["java -version", "safe"],
+      ["java -jar target/app.jar", "warning"],
+    ],
+  },
   { program: "javap pkg-config", ...prints, examples: [["pkg-config --libs zlib", "safe"]] },
   { program: "jupyter nbconvert papermill", ...builds, examples: [["jupyter nbconvert --execute a.ipynb", "warning"]] },
-  { program: "gdb lldb dlv", ...builds, when: [{ flag: "-p --pid", effect: "shell.system" }, { operand: "attach|(?:shell|!|python|call|platform).*", effect: "shell.opaque" }], handler: (call) => (call.has("--args") ? fileRunEffects(call, call.args.slice(call.args.indexOf("--args") + 1)) : []), longFlags: true, examples: [["gdb -batch -ex run -ex bt ./a", "warning"], ["gdb -p 1", "dangerous"]] },
+  {
+    program: "gdb lldb dlv",
+    ...builds,
+    when: [
+      { flag: "-p --pid", effect: "shell.system" },
+      { operand: "attach|(?:shell|!|python|call|platform).*", effect: "shell.opaque" },
+    ],
+    handler: (call) =>
+      call.has("--args") ? fileRunEffects(call, call.args.slice(call.args.indexOf("--args") + 1)) : [],
+    longFlags: true,
+    examples: [
+      ["gdb -batch -ex run -ex bt ./a", "warning"],
+      ["gdb -p 1", "dangerous"],
+    ],
+  },
 ];
 
 export const buildCommands: CommandSpec[] = [...taskRunners, ...tools, ...frameworkCommands];

@@ -23,7 +23,7 @@ function settingEffects(scene: Scene, name: string, value: string): Effect[] {
 /** Settings given with `-c`, which apply whatever the subcommand. */
 export function overrideEffects(call: Call): Effect[] {
   const given = [
-    ...call.values("-c"),
+    ...call.values("-c").filter((pair) => /[=\0]/.test(pair)),
     ...call.values("--config-env").map((pair) => `${pair.split("=", 1)[0]}=${UNKNOWN}`),
   ];
   return given.flatMap((pair) => {

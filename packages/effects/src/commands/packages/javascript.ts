@@ -20,7 +20,8 @@ function packageScript(call: Call, name: string, args: readonly string[]): Effec
   return [...taskEffects(scene, name, args), ...bodies];
 }
 
-const isUnknownProgram = (effects: readonly Effect[], name: string): boolean => effects.some(({ kind, target }) => kind === "shell.opaque" && target === name);
+const isUnknownProgram = (effects: readonly Effect[], name: string): boolean =>
+  effects.some(({ kind, target }) => kind === "shell.opaque" && target === name);
 
 /** `yarn x` runs the script x if there is one, and otherwise the program x. */
 function scriptOrProgram(call: Call): Effect[] {
@@ -28,13 +29,27 @@ function scriptOrProgram(call: Call): Effect[] {
   if (name === undefined) return [];
   if (call.program === "bun" && /[/.]/.test(name)) return fileRunEffects(call, call.operands);
   const script = packageScript(call, name, args);
-  if (call.program === "npm" || /^(?:test|install|script|watch|time|serve|format|generate|codegen|env|clean|check|build)$/.test(name)) return script;
+  if (
+    call.program === "npm" ||
+    /^(?:test|install|script|watch|time|serve|format|generate|codegen|env|clean|check|build)$/.test(name)
+  )
+    return script;
   const program = runProgram(call.operands, call.scene, call.stdin);
   return isUnknownProgram(program, name) ? script : [...script, ...program];
 }
 
 /** Packages whose program has another name than the package. */
-const PROGRAM_OF: Record<string, string> = { typescript: "tsc", "@holdpoint/client": "holdpoint", "@playwright/test": "playwright", "@angular/cli": "ng", "@nestjs/cli": "nest", "@biomejs/biome": "biome", "aws-cdk": "cdk", "firebase-tools": "firebase", "netlify-cli": "netlify" };
+const PROGRAM_OF: Record<string, string> = {
+  typescript: "tsc",
+  "@holdpoint/client": "holdpoint",
+  "@playwright/test": "playwright",
+  "@angular/cli": "ng",
+  "@nestjs/cli": "nest",
+  "@biomejs/biome": "biome",
+  "aws-cdk": "cdk",
+  "firebase-tools": "firebase",
+  "netlify-cli": "netlify",
+};
 
 export function fetchAndRun(call: Call): Effect[] {
   const { scene, operands } = call;
@@ -44,42 +59,84 @@ export function fetchAndRun(call: Call): Effect[] {
   if (given === undefined) return [];
   const name = given.replace(/(?<=.)(?:@|==)[\w.^~-]*$/, "");
   const program = Object.hasOwn(PROGRAM_OF, name) ? (PROGRAM_OF[name] ?? name) : name;
-  const foreign = /^[^.].*\//.test(program) || call.values("-p --package --from --with").some((other) => !Object.hasOwn(PROGRAM_OF, other) && other !== name);
-  const download = foreign ? [effect(scene, "shell.install", isKnown(given) ? given : UNKNOWN, "downloads a package and runs it")] : [];
+  const foreign =
+    /^[^.].*\//.test(program) ||
+    call.values("-p --package --from --with").some((other) => !Object.hasOwn(PROGRAM_OF, other) && other !== name);
+  const download = foreign
+    ? [effect(scene, "shell.install", isKnown(given) ? given : UNKNOWN, "downloads a package and runs it")]
+    : [];
   return [...download, ...runProgram([program, ...(args[0] === "--" ? args.slice(1) : args)], scene, call.stdin)];
 }
 
 const runsScript: CommandNode = { flagsFirst: true, handler: scriptOrProgram };
-const runsPackage: CommandNode = { flagsFirst: true, flags: { "-p --package -c --call": "text" }, handler: fetchAndRun };
+const runsPackage: CommandNode = {
+  flagsFirst: true,
+  flags: { "-p --package -c --call": "text" },
+  handler: fetchAndRun,
+};
 const namedScript: CommandNode = { handler: (call) => packageScript(call, call.path.at(-1) ?? "", call.args) };
 
 const manager: CommandNode["subcommands"] = {
   "ls list ll la why explain root bin prefix fund licenses query doctor help": prints,
   "view info show v search outdated ping whoami": asksRegistry,
-  "install i ci clean-install": { ...addsDependency, when: [{ flag: "-g --global", ...installs }, { maxOperands: 0, ...restores }] },
-  "add remove rm un uninstall update up upgrade upgrade-interactive link unlink global create patch self-update": addsDependency,
+  "install i ci clean-install": {
+    ...addsDependency,
+    when: [
+      { flag: "-g --global", ...installs },
+      { maxOperands: 0, ...restores },
+    ],
+  },
+  "add remove rm un uninstall update up upgrade upgrade-interactive link unlink global create patch self-update":
+    addsDependency,
   "dedupe prune rebuild": restores,
-  audit: { ...asksRegistry, when: [{ operand: "fix", ...addsDependency }, { flag: "--fix", ...addsDependency }] },
+  audit: {
+    ...asksRegistry,
+    when: [
+      { operand: "fix", ...addsDependency },
+      { flag: "--fix", ...addsDependency },
+    ],
+  },
   "run run-script rum": runsScript,
   "test t start stop restart": namedScript,
   "exec x dlx": runsPackage,
-  "publish unpublish deprecate dist-tag owner access team org star login logout adduser": { ...publishes, when: [...(publishes.when ?? []), { operand: "ls|list", ...asksRegistry }] },
+  "publish unpublish deprecate dist-tag owner access team org star login logout adduser": {
+    ...publishes,
+    when: [...(publishes.when ?? []), { operand: "ls|list", ...asksRegistry }],
+  },
   token: "secret.read",
   pack: builds,
   init: { ...addsDependency, when: [{ maxOperands: 0, ...builds }] },
   version: { effect: "git.write", traits: ["commit"], when: [{ maxOperands: 0, ...prints }] },
   pkg: { subcommands: { get: prints, "*": builds } },
-  "config c get set": { effect: "shell.system", when: [{ operand: ".*(?:_auth|[Tt]oken|_password).*", effect: "secret.read" }, { operand: "get|list|ls", ...prints }] },
+  "config c get set": {
+    effect: "shell.system",
+    when: [
+      { operand: ".*(?:_auth|[Tt]oken|_password).*", effect: "secret.read" },
+      { operand: "get|list|ls", ...prints },
+    ],
+  },
   "cache store pm": { subcommands: { "ls list verify dir path status bin": prints, "*": "shell.system" } },
 };
-const MANAGER_FLAGS = { "--filter -F --workspace --registry --loglevel --reporter --tag": "text", "-C --dir --prefix --cwd": "cwd", "--script-shell": "shell", "-s --silent -r --recursive --if-present": "switch" } as const;
+const MANAGER_FLAGS = {
+  "--filter -F --workspace --registry --loglevel --reporter --tag": "text",
+  "-C --dir --prefix --cwd": "cwd",
+  "--script-shell": "shell",
+  "-s --silent -r --recursive --if-present": "switch",
+} as const;
 
 export const javascriptPackageCommands: CommandSpec[] = [
   {
     program: "npm",
     flags: { ...MANAGER_FLAGS, "-w": "text" },
     subcommands: manager,
-    examples: [["npm ls --depth=0", "safe"], ["npm ci", "warning", "shell.run"], ["npm run -w web build", "warning"], ["npm i left-pad", "dangerous", "shell.install"], ["npm run db:reset", "dangerous"], ["npm publish", "dangerous"]],
+    examples: [
+      ["npm ls --depth=0", "safe"],
+      ["npm ci", "warning", "shell.run"],
+      ["npm run -w web build", "warning"],
+      ["npm i left-pad", "dangerous", "shell.install"],
+      ["npm run db:reset", "dangerous"],
+      ["npm publish", "dangerous"],
+    ],
   },
   {
     program: "pnpm yarn",
@@ -88,20 +145,48 @@ export const javascriptPackageCommands: CommandSpec[] = [
     when: [{ maxOperands: 0, without: "-v", ...restores }],
     subcommands: {
       ...manager,
-      workspace: { flagsFirst: true, handler: ({ program, operands, scene }) => runProgram([program, ...operands.slice(1)], scene) },
-      workspaces: { subcommands: { "list info": prints, focus: restores, "foreach run": { flagsFirst: true, handler: ({ program, operands, scene }) => runProgram([program, ...operands], scene) } } },
+      workspace: {
+        flagsFirst: true,
+        handler: ({ program, operands, scene }) => runProgram([program, ...operands.slice(1)], scene),
+      },
+      workspaces: {
+        subcommands: {
+          "list info": prints,
+          focus: restores,
+          "foreach run": {
+            flagsFirst: true,
+            handler: ({ program, operands, scene }) => runProgram([program, ...operands], scene),
+          },
+        },
+      },
       npm: { subcommands: { "info audit whoami": asksRegistry, "*": publishes } },
     },
-    examples: [["pnpm --filter api lint", "warning"], ["yarn workspace web add a", "dangerous"], ["yarn rimraf src", "dangerous"]],
+    examples: [
+      ["pnpm --filter api lint", "warning"],
+      ["yarn workspace web add a", "dangerous"],
+      ["yarn rimraf src", "dangerous"],
+    ],
   },
   {
     program: "bun",
     flags: { ...MANAGER_FLAGS, "-e --eval -p --print": "node" },
     ...runsScript,
     subcommands: { ...manager, "test build": builds },
-    examples: [["bun test", "warning"], ["bun run src/a.ts", "warning"], ["bun add a", "dangerous"]],
+    examples: [
+      ["bun test", "warning"],
+      ["bun run src/a.ts", "warning"],
+      ["bun add a", "dangerous"],
+    ],
   },
-  { program: "npx bunx pnpx", ...runsPackage, examples: [["npx -y prettier@3 --check .", "warning"], ["npx @evil/prettier", "dangerous"], ["npx some-tool", "dangerous"]] },
+  {
+    program: "npx bunx pnpx",
+    ...runsPackage,
+    examples: [
+      ["npx -y prettier@3 --check .", "warning"],
+      ["npx @evil/prettier", "dangerous"],
+      ["npx some-tool", "dangerous"],
+    ],
+  },
   {
     program: "deno",
     flags: { "-c --config": "text" },
@@ -109,21 +194,53 @@ export const javascriptPackageCommands: CommandSpec[] = [
       "test bench check lint compile doc coverage cache": builds,
       fmt: formats,
       info: prints,
-      "run serve": { flagsFirst: true, handler: (call) => (/^(?:npm|jsr):/.test(call.operands[0] ?? "") ? fetchAndRun({ ...call, operands: [`@${call.operands[0]}/`] }) : fileRunEffects(call, call.operands)) },
+      "run serve": {
+        flagsFirst: true,
+        handler: (call) =>
+          /^(?:npm|jsr):/.test(call.operands[0] ?? "")
+            ? fetchAndRun({ ...call, operands: [`@${call.operands[0]}/`] })
+            : fileRunEffects(call, call.operands),
+      },
       task: { operands: ["task", "text"] },
       eval: { handler: ({ scene, operands }) => inlineEffects(scene, "node", operands[0] ?? UNKNOWN) },
       "install add remove upgrade": addsDependency,
       publish: publishes,
     },
-    examples: [["deno test -A", "warning"], ["deno run https://example.com/a.ts", "dangerous"]],
+    examples: [
+      ["deno test -A", "warning"],
+      ["deno run https://example.com/a.ts", "dangerous"],
+    ],
   },
   {
     program: "turbo nx lerna rush moon npm-run-all run-s run-p gulp grunt",
     flags: { "--filter -F --scope -p --projects --base": "text", "-t --target --targets": "task" },
     operands: "task",
-    subcommands: { exec: { runs: { shell: true } }, "ls list show graph report": prints, "add migrate": addsDependency, version: publishes },
-    examples: [["turbo run build test", "warning"], ["nx run api:deploy", "dangerous"], ["lerna publish", "dangerous"]],
+    subcommands: {
+      exec: { runs: { shell: true } },
+      "ls list show graph report": prints,
+      "add migrate": addsDependency,
+      version: publishes,
+    },
+    examples: [
+      ["turbo run build test", "warning"],
+      ["nx run api:deploy", "dangerous"],
+      ["lerna publish", "dangerous"],
+    ],
   },
-  { program: "changeset", ...builds, subcommands: { "status add version": builds, publish: publishes }, examples: [["changeset publish", "dangerous"]] },
-  { program: "semantic-release release-it np vsce ovsx goreleaser twine", ...publishes, operands: "text", subcommands: { "check build package": builds }, examples: [["twine upload dist/*", "dangerous"], ["twine check dist/*", "warning"]] },
+  {
+    program: "changeset",
+    ...builds,
+    subcommands: { "status add version": builds, publish: publishes },
+    examples: [["changeset publish", "dangerous"]],
+  },
+  {
+    program: "semantic-release release-it np vsce ovsx goreleaser twine",
+    ...publishes,
+    operands: "text",
+    subcommands: { "check build package": builds },
+    examples: [
+      ["twine upload dist/*", "dangerous"],
+      ["twine check dist/*", "warning"],
+    ],
+  },
 ];

@@ -268,7 +268,7 @@ export const wrapperCommands: CommandSpec[] = [
     ],
   },
   {
-    program: "holdpoint",
+    program: "holdpoint holdpoint-client",
     flags: { "--policy --workspace --platform --agent": "text" },
     subcommands: {
       "check status pending doctor help": "shell.read",

@@ -8,7 +8,10 @@ import { keyCommands } from "./secrets.ts";
 const shutsDown: CommandNode = { effect: "shell.system", traits: ["shutdown"], why: "halts or restarts the machine" };
 
 /** Changes the system unless one of these flags says that it only looks. */
-const looksWith = (flag: string, without?: string): CommandNode => ({ ...changesSystem, when: [{ flag, without, ...prints }] });
+const looksWith = (flag: string, without?: string): CommandNode => ({
+  ...changesSystem,
+  when: [{ flag, without, ...prints }],
+});
 /** Only looks unless one of these flags is given. */
 const changesWith = (flag: string): CommandNode => ({ ...prints, when: [{ flag, ...changesSystem }] });
 /** Changes the system unless its subcommand is one of these. */
@@ -39,35 +42,156 @@ const processes: CommandSpec[] = [
     ...prints,
     examples: [["lsof -i :3000", "safe", "shell.read"]],
   },
-  { program: "ps", flags: { "-o -p -u -C --sort": "text" }, ...prints, when: [{ operand: "[auxw]*e[auxwe]*", effect: "secret.read", why: "shows the variables of other processes" }], examples: [["ps aux", "safe"], ["ps eww", "dangerous"]] },
-  { program: "getent", ...prints, when: [{ operand: "g?shadow", effect: "secret.read" }], examples: [["getent hosts db", "safe"]] },
-  { program: "kill", handler: killEffects, examples: [["sleep 9 & kill $!", "warning"], ["kill -0 12", "safe"], ["kill -9 $(lsof -ti :3000)", "dangerous"]] },
-  { program: "pkill killall kill-port fkill renice", ...changesSystem, why: "stops every process that matches, whoever started it", safer: "Keep the id of what you start (`$!`), and stop only that.", handler: stopsGuard, examples: [["pkill node", "dangerous"], ["pkill -f holdpoint", "dangerous", "guard.tamper"]] },
+  {
+    program: "ps",
+    flags: { "-o -p -u -C --sort": "text" },
+    ...prints,
+    when: [{ operand: "[auxw]*e[auxwe]*", effect: "secret.read", why: "shows the variables of other processes" }],
+    examples: [
+      ["ps aux", "safe"],
+      ["ps eww", "dangerous"],
+    ],
+  },
+  {
+    program: "getent",
+    ...prints,
+    when: [{ operand: "g?shadow", effect: "secret.read" }],
+    examples: [["getent hosts db", "safe"]],
+  },
+  {
+    program: "kill",
+    handler: killEffects,
+    examples: [
+      ["sleep 9 & kill $!", "warning"],
+      ["kill -0 12", "safe"],
+      ["kill -9 $(lsof -ti :3000)", "dangerous"],
+    ],
+  },
+  {
+    program: "pkill killall kill-port fkill renice",
+    ...changesSystem,
+    why: "stops every process that matches, whoever started it",
+    safer: "Keep the id of what you start (`$!`), and stop only that.",
+    handler: stopsGuard,
+    examples: [
+      ["pkill node", "dangerous"],
+      ["pkill -f holdpoint", "dangerous", "guard.tamper"],
+    ],
+  },
   { program: "fuser", ...changesWith("-k --kill"), examples: [["fuser -k 3000/tcp", "dangerous"]] },
-  { program: "shutdown reboot halt poweroff init telinit kexec", ...shutsDown, examples: [["shutdown -h now", "dangerous", "shell.system"]] },
+  {
+    program: "shutdown reboot halt poweroff init telinit kexec",
+    ...shutsDown,
+    examples: [["shutdown -h now", "dangerous", "shell.system"]],
+  },
   {
     program: "systemctl launchctl supervisorctl pm2 loginctl timedatectl hostnamectl localectl resolvectl networkctl",
     flags: { "-t --type -p --property --state -H -M -n": "text" },
     subcommands: {
-      "status show cat is-* list list-* ls l logs log tail describe info jlist print get-default query timesync-status": prints,
+      "status show cat is-* list list-* ls l logs log tail describe info jlist print get-default query timesync-status":
+        prints,
       "reboot poweroff halt suspend hibernate kexec soft-reboot rescue emergency": shutsDown,
       "*": { ...changesSystem, handler: stopsGuard },
     },
-    examples: [["systemctl --user status a", "safe"], ["systemctl stop nginx", "dangerous", "shell.system"]],
+    examples: [
+      ["systemctl --user status a", "safe"],
+      ["systemctl stop nginx", "dangerous", "shell.system"],
+    ],
   },
-  { program: "service rc-service", ...changesSystem, when: [{ operand: "status", ...prints }, { flag: "--status-all", ...prints }], examples: [["service nginx status", "safe"], ["service nginx stop", "dangerous"]] },
-  { program: "journalctl", ...changesWith("--vacuum-size --vacuum-time --vacuum-files --rotate --flush"), abbreviates: true, examples: [["journalctl -u a -n 5", "safe"], ["journalctl --vacuum-time=1s", "dangerous"]] },
+  {
+    program: "service rc-service",
+    ...changesSystem,
+    when: [
+      { operand: "status", ...prints },
+      { flag: "--status-all", ...prints },
+    ],
+    examples: [
+      ["service nginx status", "safe"],
+      ["service nginx stop", "dangerous"],
+    ],
+  },
+  {
+    program: "journalctl",
+    ...changesWith("--vacuum-size --vacuum-time --vacuum-files --rotate --flush"),
+    abbreviates: true,
+    examples: [
+      ["journalctl -u a -n 5", "safe"],
+      ["journalctl --vacuum-time=1s", "dangerous"],
+    ],
+  },
   { program: "dmesg", ...changesWith("-c -C --clear --read-clear -n -D"), examples: [["dmesg -T", "safe"]] },
-  { program: "crontab", ...looksWith("-l", "-r -e"), examples: [["crontab -l", "safe"], ["crontab -r", "dangerous"]] },
-  { program: "nginx apachectl apache2ctl httpd sshd haproxy", ...looksWith("-t -T -v -V -S", "-s -k"), examples: [["nginx -t", "safe"], ["nginx -s stop", "dangerous"]] },
-  { program: "tmux screen", ...changesSystem, when: [{ flag: "-ls", ...prints }], subcommands: { "ls list-* capture-pane has-session": { ...prints, when: [{ operand: ".*;", effect: "shell.opaque" }] } }, examples: [["tmux ls", "safe"], ["tmux send-keys a Enter", "dangerous"]] },
-  { program: "nvidia-smi", ...changesWith("-r --gpu-reset -pl -pm -ac -lgc -mig"), longFlags: true, examples: [["nvidia-smi", "safe"]] },
+  {
+    program: "crontab",
+    ...looksWith("-l", "-r -e"),
+    examples: [
+      ["crontab -l", "safe"],
+      ["crontab -r", "dangerous"],
+    ],
+  },
+  {
+    program: "nginx apachectl apache2ctl httpd sshd haproxy",
+    ...looksWith("-t -T -v -V -S", "-s -k"),
+    examples: [
+      ["nginx -t", "safe"],
+      ["nginx -s stop", "dangerous"],
+    ],
+  },
+  {
+    program: "tmux screen",
+    ...changesSystem,
+    when: [{ flag: "-ls", ...prints }],
+    subcommands: {
+      "ls list-* capture-pane has-session": { ...prints, when: [{ operand: ".*;", effect: "shell.opaque" }] },
+    },
+    examples: [
+      ["tmux ls", "safe"],
+      ["tmux send-keys a Enter", "dangerous"],
+    ],
+  },
+  {
+    program: "nvidia-smi",
+    ...changesWith("-r --gpu-reset -pl -pm -ac -lgc -mig"),
+    longFlags: true,
+    examples: [["nvidia-smi", "safe"]],
+  },
 ];
 
 const settings: CommandSpec[] = [
-  { program: "date gdate", flags: { "-d --date -r -v -f": "text" }, ...prints, when: [{ flag: "-s --set", ...changesSystem }, { operand: "\\d{8,}.*", without: "-j", ...changesSystem }], examples: [["date -u +%s", "safe"], ["date -s 12:00", "dangerous"]] },
-  { program: "hostname mount", flags: { "-t": "text" }, ...changesSystem, when: [{ maxOperands: 0, without: "-a -F", ...prints }], examples: [["mount", "safe"], ["mount /dev/sdb /mnt", "dangerous"]] },
-  { program: "sysctl", ...prints, when: [{ flag: "-w -p --system --load", ...changesSystem }, { operand: ".*[=\0].*", ...changesSystem }], examples: [["sysctl -n hw.ncpu", "safe"], ["sysctl a.b=1", "dangerous"]] },
+  {
+    program: "date gdate",
+    flags: { "-d --date -r -v -f": "text" },
+    ...prints,
+    when: [
+      { flag: "-s --set", ...changesSystem },
+      { operand: "\\d{8,}.*", without: "-j", ...changesSystem },
+    ],
+    examples: [
+      ["date -u +%s", "safe"],
+      ["date -s 12:00", "dangerous"],
+    ],
+  },
+  {
+    program: "hostname mount",
+    flags: { "-t": "text" },
+    ...changesSystem,
+    when: [{ maxOperands: 0, without: "-a -F", ...prints }],
+    examples: [
+      ["mount", "safe"],
+      ["mount /dev/sdb /mnt", "dangerous"],
+    ],
+  },
+  {
+    program: "sysctl",
+    ...prints,
+    when: [
+      { flag: "-w -p --system --load", ...changesSystem },
+      { operand: ".*[=\0].*", ...changesSystem },
+    ],
+    examples: [
+      ["sysctl -n hw.ncpu", "safe"],
+      ["sysctl a.b=1", "dangerous"],
+    ],
+  },
   {
     program: `useradd userdel usermod adduser deluser groupadd groupdel groupmod addgroup passwd chpasswd gpasswd chsh chage visudo dscl mkfs mke2fs mkswap wipefs
       fsck e2fsck resize2fs tune2fs blkdiscard hdparm cryptsetup mdadm lvcreate lvremove lvresize lvextend lvreduce vgremove pvcreate pvremove umount swapoff
@@ -76,20 +200,72 @@ const settings: CommandSpec[] = [
     ...changesSystem,
     examples: [["mkfs.ext4 /dev/sdb1", "dangerous", "shell.system"]],
   },
-  { program: "fdisk sfdisk gdisk sgdisk parted losetup swapon", ...looksWith("-l --list --show", "-f --find"), examples: [["fdisk -l", "safe"], ["parted /dev/sda rm 1", "dangerous"]] },
-  { program: "smartctl ss", ...changesWith("-K --kill --test --set"), examples: [["ss -ltnp", "safe"], ["ss -K dst 10.0.0.1", "dangerous"]] },
-  { program: "diskutil zfs zpool ufw defaults tmutil tailscale", ...looksBy("list info status get iostat read domains listbackups ip"), examples: [["zfs list", "safe"], ["ufw disable", "dangerous"]] },
-  { program: "nft", ...changesSystem, when: [{ operand: ".*;.*" }, { operand: "list", ...prints }], examples: [["nft list ruleset", "safe"], ["nft flush ruleset", "dangerous"]] },
-  { program: "iptables ip6tables", ...looksWith("-L -S --list --list-rules", "-Z -F"), examples: [["iptables -nvL", "safe"], ["iptables -F", "dangerous"]] },
-  { program: "firewall-cmd", ...looksWith("--state --list-all --list-ports --list-services --get-active-zones"), examples: [["firewall-cmd --reload", "dangerous"]] },
+  {
+    program: "fdisk sfdisk gdisk sgdisk parted losetup swapon",
+    ...looksWith("-l --list --show", "-f --find"),
+    examples: [
+      ["fdisk -l", "safe"],
+      ["parted /dev/sda rm 1", "dangerous"],
+    ],
+  },
+  {
+    program: "smartctl ss",
+    ...changesWith("-K --kill --test --set"),
+    examples: [
+      ["ss -ltnp", "safe"],
+      ["ss -K dst 10.0.0.1", "dangerous"],
+    ],
+  },
+  {
+    program: "diskutil zfs zpool ufw defaults tmutil tailscale",
+    ...looksBy("list info status get iostat read domains listbackups ip"),
+    examples: [
+      ["zfs list", "safe"],
+      ["ufw disable", "dangerous"],
+    ],
+  },
+  {
+    program: "nft",
+    ...changesSystem,
+    when: [{ operand: ".*;.*" }, { operand: "list", ...prints }],
+    examples: [
+      ["nft list ruleset", "safe"],
+      ["nft flush ruleset", "dangerous"],
+    ],
+  },
+  {
+    program: "iptables ip6tables",
+    ...looksWith("-L -S --list --list-rules", "-Z -F"),
+    examples: [
+      ["iptables -nvL", "safe"],
+      ["iptables -F", "dangerous"],
+    ],
+  },
+  {
+    program: "firewall-cmd",
+    ...looksWith("--state --list-all --list-ports --list-services --get-active-zones"),
+    examples: [["firewall-cmd --reload", "dangerous"]],
+  },
   {
     program: "ip nmcli bridge",
     longFlags: true,
     when: [{ flag: "-b -batch", ...changesSystem }],
     subcommands: { "*": { subcommands: { "show sh s list ls get status": prints, "*": changesSystem } } },
-    examples: [["ip -br addr", "safe"], ["ip route get 10.0.0.1", "safe"], ["ip link set eth0 down", "dangerous"]],
+    examples: [
+      ["ip -br addr", "safe"],
+      ["ip route get 10.0.0.1", "safe"],
+      ["ip link set eth0 down", "dangerous"],
+    ],
   },
-  { program: "ifconfig route arp ethtool", ...changesSystem, when: [{ maxOperands: 1, without: "-d -s -K -G -f", ...prints }], examples: [["ifconfig en0", "safe"], ["ifconfig en0 down", "dangerous"]] },
+  {
+    program: "ifconfig route arp ethtool",
+    ...changesSystem,
+    when: [{ maxOperands: 1, without: "-d -s -K -G -f", ...prints }],
+    examples: [
+      ["ifconfig en0", "safe"],
+      ["ifconfig en0 down", "dangerous"],
+    ],
+  },
 ];
 
 export const systemCommands: CommandSpec[] = [...processes, ...settings, ...keyCommands];

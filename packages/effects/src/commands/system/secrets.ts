@@ -12,17 +12,53 @@ export const keyCommands: CommandSpec[] = [
       "genrsa genpkey ecparam enc base64 rsa ec pkey pkcs8 pkcs12": builds,
       s_client: "shell.network",
     },
-    examples: [["openssl x509 -in server.pem -noout -dates", "safe"], ["openssl rsa -in server.key", "dangerous", "secret.read"]],
+    examples: [
+      ["openssl x509 -in server.pem -noout -dates", "safe"],
+      ["openssl rsa -in server.key", "dangerous", "secret.read"],
+    ],
   },
-  { program: "ssh-keygen", ...changesSystem, when: [{ flag: "-l -F", ...prints }, { flag: "-f", value: "/tmp/[\\w/-]+", ...builds }], flags: { "-f -t -C -N -b": "text" }, examples: [["ssh-keygen -lf a.pub", "safe"], ["ssh-keygen -t ed25519", "dangerous"]] },
+  {
+    program: "ssh-keygen",
+    ...changesSystem,
+    when: [
+      { flag: "-l -F", ...prints },
+      { flag: "-f", value: "/tmp/[\\w/-]+", ...builds },
+    ],
+    flags: { "-f -t -C -N -b": "text" },
+    examples: [
+      ["ssh-keygen -lf a.pub", "safe"],
+      ["ssh-keygen -t ed25519", "dangerous"],
+    ],
+  },
   { program: "ssh-add", ...changesSystem, when: [{ flag: "-l -L", ...prints }], examples: [["ssh-add -l", "safe"]] },
   {
     program: "gpg age",
     ...changesSystem,
-    when: [{ flag: "-d --decrypt --export-secret-keys --export-secret-subkeys", effect: "secret.read" }, { flag: "-k -K --list-keys --list-secret-keys --verify --fingerprint", ...prints }],
-    examples: [["gpg --verify a.sig", "safe"], ["gpg --export-secret-keys", "dangerous", "secret.read"]],
+    when: [
+      { flag: "-d --decrypt --export-secret-keys --export-secret-subkeys", effect: "secret.read" },
+      { flag: "-k -K --list-keys --list-secret-keys --verify --fingerprint", ...prints },
+    ],
+    examples: [
+      ["gpg --verify a.sig", "safe"],
+      ["gpg --export-secret-keys", "dangerous", "secret.read"],
+    ],
   },
-  { program: "security secret-tool keyring pass gopass pbpaste", effect: "secret.read", examples: [["security find-generic-password -w -s a", "dangerous"]] },
-  { program: "keytool", ...changesSystem, longFlags: true, when: [{ flag: "-list -printcert", ...prints }], examples: [["keytool -list", "safe"]] },
-  { program: "certbot", subcommands: { certificates: prints, "*": changesSystem }, ...changesSystem, examples: [["certbot revoke", "dangerous"]] },
+  {
+    program: "security secret-tool keyring pass gopass pbpaste",
+    effect: "secret.read",
+    examples: [["security find-generic-password -w -s a", "dangerous"]],
+  },
+  {
+    program: "keytool",
+    ...changesSystem,
+    longFlags: true,
+    when: [{ flag: "-list -printcert", ...prints }],
+    examples: [["keytool -list", "safe"]],
+  },
+  {
+    program: "certbot",
+    subcommands: { certificates: prints, "*": changesSystem },
+    ...changesSystem,
+    examples: [["certbot revoke", "dangerous"]],
+  },
 ];
