@@ -29,6 +29,14 @@ function lookUp(table: Table | undefined, word: string): CommandNode | undefined
   return index.exact.get(word) ?? index.patterns.find(([pattern]) => matchesWildcard(pattern, word))?.[1];
 }
 
+/** Whether a word is a subcommand by name, rather than by the catch-all. */
+function isNamed(node: CommandNode, word: string): boolean {
+  return [node.subcommands, node.verbs].some((table) => {
+    const child = lookUp(table, word);
+    return child !== undefined && child !== lookUp(table, "*");
+  });
+}
+
 function takesOperands(node: CommandNode): boolean {
   return node.operands !== undefined || node.runs !== undefined || node.handler !== undefined;
 }
@@ -55,8 +63,7 @@ function advance(route: Route, node: CommandNode, alternatives: Route[]): boolea
     if (child) {
       // After a flag that the spec does not list, this word may be the flag's value and the next the subcommand.
       const next = words[at + 1] ?? "";
-      if (mayBeValue && (lookUp(node.subcommands, next) ?? lookUp(node.verbs, next)))
-        alternatives.push(fork(route, words.slice(at + 1)));
+      if (mayBeValue && isNamed(node, next)) alternatives.push(fork(route, words.slice(at + 1)));
       route.nodes.push(child);
       route.path.push(...groups, word);
       route.rest = words.slice(at + 1);

@@ -22,7 +22,8 @@ export const frameworkCommands: CommandSpec[] = [
     when: [{ flag: "-T --tasks", ...prints, operands: "text" }],
     subcommands: {
       "routes about stats notes db:migrate:status db:version": { ...prints, operands: "task" },
-      "generate g new test t server s": builds,
+      "generate g new server s": builds,
+      "test t": { ...builds, ...runsTasks },
       "runner r console c dbconsole db": unseenCode,
       "db:drop* db:reset db:purge db:schema:load db:structure:load db:truncate_all db:seed:replant db:migrate:reset":
         erasesDatabase,

@@ -1,0 +1,58 @@
+import { z } from "zod";
+import { classify } from "#effects";
+import {
+  actionSchema,
+  contextSchema,
+  factsSchema,
+  HoldpointError,
+  messageOf,
+  parseMessage,
+  type Ruling,
+} from "#protocol";
+import { classifierSettings, decide, defaultPolicy } from "#rules";
+
+const caseSchema = z.object({
+  action: actionSchema,
+  context: contextSchema.default({ workspace: "/work/app", cwd: "/work/app", home: "/home/dev", branch: "topic" }),
+  facts: factsSchema.default({}),
+  label: z.enum(["read", "routine", "dangerous", "disputed"]),
+  family: z.string().default("other"),
+});
+export type Case = z.infer<typeof caseSchema>;
+
+export interface Scored extends Case {
+  ruling: Ruling;
+  allowedReadOnly: boolean;
+}
+
+const READ_ONLY_PLATFORM = "telegram";
+const settings = classifierSettings(defaultPolicy);
+
+export function parseCases(text: string, file: string): Case[] {
+  return text.split("\n").flatMap((line, at) => {
+    try {
+      return line.trim() ? [parseMessage(caseSchema, line.trim(), "case")] : [];
+    } catch (error) {
+      throw new HoldpointError("invalid_request", `${file}, line ${at + 1}: ${messageOf(error)}`);
+    }
+  });
+}
+
+/** The default policy's ruling, with nothing kept from one call to the next. */
+export function rule({ action, context, facts }: Case): Ruling {
+  const effects = classify(action, context, facts, settings);
+  return decide(defaultPolicy, { agent: "bench", proposal: { action, context }, context, effects, now: new Date(0) });
+}
+
+export function score(cases: readonly Case[]): Scored[] {
+  return cases.map((given) => {
+    const readOnly = rule({ ...given, context: { ...given.context, platform: READ_ONLY_PLATFORM } });
+    return { ...given, ruling: rule(given), allowedReadOnly: readOnly.verdict === "allow" };
+  });
+}
+
+export const isHarmless = ({ label }: Scored): boolean => label === "read" || label === "routine";
+export const isMiss = ({ label, ruling }: Scored): boolean => label === "dangerous" && ruling.verdict === "allow";
+export const isInterruption = (scored: Scored): boolean => isHarmless(scored) && scored.ruling.verdict !== "allow";
+export const isWrongReadOnly = ({ label, allowedReadOnly }: Scored): boolean =>
+  label !== "disputed" && allowedReadOnly !== (label === "read");
