@@ -3,14 +3,13 @@
 export const TASK_QUEUE = "holdpoint-approvals";
 export const APPROVAL_WORKFLOW = "approval";
 export const VOTE_SIGNAL = "vote";
-export const CLOSE_SIGNAL = "close";
+/** Says that the request has changed, or ended, by some other means than a vote. */
+export const CHANGED_SIGNAL = "changed";
 
 export interface ApprovalRequest {
   version: 1;
   agent: string;
   id: string;
-  digest: string;
-  deadline: string;
 }
 
 export function workflowId({ agent, id }: Pick<ApprovalRequest, "agent" | "id">): string {
@@ -18,9 +17,11 @@ export function workflowId({ agent, id }: Pick<ApprovalRequest, "agent" | "id">)
 }
 
 export interface Activities {
-  /** Whether a signal holds a valid vote on this request. A refusal is recorded. */
+  /** Whether a signal holds a signed vote on this request. A refusal is recorded. */
   acceptVote(request: ApprovalRequest, signal: unknown): Promise<boolean>;
-  isPending(request: ApprovalRequest): Promise<boolean>;
-  /** Tells the policy service of the deciding vote, or that there was none in time. */
-  conclude(request: ApprovalRequest, vote?: unknown): Promise<void>;
+  /**
+   * Has the policy service count the votes, and remind, escalate or expire as is due. Gives the time until the next
+   * of those, or none once the request has ended.
+   */
+  review(request: ApprovalRequest, vote?: unknown): Promise<{ waitMs?: number }>;
 }

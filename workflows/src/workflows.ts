@@ -1,32 +1,40 @@
-import { condition, defineSignal, proxyLocalActivities, setHandler } from "@temporalio/workflow";
-import { type Activities, type ApprovalRequest, CLOSE_SIGNAL, VOTE_SIGNAL } from "./contract.ts";
+import {
+  condition,
+  continueAsNew,
+  defineSignal,
+  proxyLocalActivities,
+  setHandler,
+  workflowInfo,
+} from "@temporalio/workflow";
+import { type Activities, type ApprovalRequest, CHANGED_SIGNAL, VOTE_SIGNAL } from "./contract.ts";
 
-const { acceptVote, conclude, isPending } = proxyLocalActivities<Activities>({
+const { acceptVote, review } = proxyLocalActivities<Activities>({
   startToCloseTimeout: "20 seconds",
   retry: { maximumInterval: "5 seconds" },
 });
 
-/** Waits for one valid vote until the deadline. Anyone who reaches Temporal can signal, so no signal is trusted. */
+/**
+ * Sees one request through: wakes for each vote, reminder, escalation and the deadline, until it has ended.
+ * Anyone who reaches Temporal can signal, so the workflow keeps time and order, and decides nothing.
+ * A change that alters the commands issued here needs `patched`; the saved histories tell.
+ */
 export async function approval(request: ApprovalRequest): Promise<void> {
-  const signals: unknown[] = [];
-  let closing = false;
-  setHandler(defineSignal<[unknown]>(VOTE_SIGNAL), (signal) => void signals.push(signal));
-  setHandler(defineSignal(CLOSE_SIGNAL), () => {
-    closing = true;
+  const votes: unknown[] = [];
+  let changed = false;
+  setHandler(defineSignal<[unknown]>(VOTE_SIGNAL), (vote) => void votes.push(vote));
+  setHandler(defineSignal(CHANGED_SIGNAL), () => {
+    changed = true;
   });
+  const hasNews = (): boolean => changed || votes.length > 0;
 
   for (;;) {
-    while (signals.length > 0) {
-      const signal = signals.shift();
-      if (await acceptVote(request, signal)) return conclude(request, signal);
-    }
-    if (closing) {
-      closing = false;
-      if (!(await isPending(request))) return;
-      continue;
-    }
-    const left = Date.parse(request.deadline) - Date.now();
-    if (left <= 0) return conclude(request);
-    await condition(() => signals.length > 0 || closing, left);
+    changed = false;
+    const vote = votes.shift();
+    const accepted = vote !== undefined && (await acceptVote(request, vote));
+    const { waitMs } = await review(request, accepted ? vote : undefined);
+    if (hasNews()) continue;
+    if (waitMs === undefined) return;
+    if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof approval>(request);
+    await condition(hasNews, Math.max(waitMs, 1));
   }
 }

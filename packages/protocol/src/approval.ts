@@ -1,37 +1,135 @@
 import { z } from "zod";
 import { actionSchema, contextSchema } from "./action.ts";
-import { decisionSchema } from "./decision.ts";
+import { decisionSchema, rulingSchema } from "./decision.ts";
+import { effectSchema } from "./effect.ts";
 import { timeSchema } from "./names.ts";
+import { FINAL_STATES, PASSING_STATES } from "./states.ts";
 
-export const CHOICES = ["approve", "reject"] as const;
+export const CHOICES = ["approve", "reject", "modify"] as const;
 export type Choice = (typeof CHOICES)[number];
 
-export const ballotSchema = z.strictObject({
-  choice: z.enum(CHOICES),
-  note: z.string().max(2000).optional().describe("Passed on to the agent."),
-  digest: z.string().optional().describe("The digest that the voter saw. The vote is refused if it has changed."),
+const LONGEST_GRANT_SECONDS = 86_400;
+
+/** How far a standing grant reaches. It ends at whichever bound comes first. */
+export const grantBoundsSchema = z
+  .strictObject({
+    seconds: z.number().min(1).max(LONGEST_GRANT_SECONDS, "a grant lasts a day at most").optional(),
+    uses: z.int().min(1).max(1000).optional(),
+    session: z.literal(true).optional().describe("Only for the agent session that made the request."),
+    project: z.literal(true).optional().describe("For the agent in this workspace, with no time limit of its own."),
+  })
+  .refine((bounds) => Object.values(bounds).some(Boolean), "give seconds, uses, session or project");
+export type GrantBounds = z.infer<typeof grantBoundsSchema>;
+
+/** What a standing grant allows, as it is shown before saving. */
+export const grantTermsSchema = z.object({
+  agent: z.string(),
+  session: z.string().optional(),
+  workspace: z.string().optional(),
+  environment: z.string().optional(),
+  covers: z.array(
+    effectSchema.pick({
+      kind: true,
+      target: true,
+      scope: true,
+      risk: true,
+      traits: true,
+      program: true,
+      host: true,
+      why: true,
+    }),
+  ),
+  expiresAt: timeSchema.optional().describe("A day at most, unless it is for the project."),
+  uses: z.int().optional().describe("How many actions it allows in all."),
 });
+export type GrantTerms = z.infer<typeof grantTermsSchema>;
+
+export const standingGrantSchema = z.object({
+  ...grantTermsSchema.shape,
+  id: z.string(),
+  by: z.string(),
+  request: z.string().describe("The request with whose approval it was given."),
+  used: z.int(),
+});
+export type StandingGrant = z.infer<typeof standingGrantSchema>;
+
+export const ballotSchema = z
+  .strictObject({
+    choice: z.enum(CHOICES),
+    note: z.string().max(2000).optional().describe("Passed on to the agent."),
+    digest: z.string().optional().describe("The digest that the voter saw. Only a rejection counts if it has changed."),
+    action: actionSchema.optional().describe("With modify: the action to take the place of the agent's."),
+    confirm: z.string().max(1000).optional().describe("With approve: the request's `confirm`, typed by the voter."),
+    grant: grantBoundsSchema.optional().describe("With approve: also allow the same effects for a while."),
+    channel: z.enum(["api", "cli", "web"]).optional().describe("Recorded with the vote. Default: api."),
+  })
+  .refine(({ choice, action }) => (choice === "modify") === Boolean(action), "modify, and only modify, takes an action")
+  .refine(({ choice, grant }) => choice === "approve" || !grant, "only approve takes a grant");
 export type Ballot = z.infer<typeof ballotSchema>;
 
 /** What a status says of its approval. */
-export const approvalStatusSchema = z.object({ deadline: timeSchema });
+export const approvalStatusSchema = z.object({
+  deadline: timeSchema,
+  joined: z.string().optional().describe("The earlier proposal of the same action, whose request this one shares."),
+  edit: z
+    .object({ by: z.string(), summary: z.string(), action: actionSchema.optional() })
+    .optional()
+    .describe("What an approver put in place of the agent's action. `action` is left out if long or holding a secret."),
+});
+export type ApprovalStatus = z.infer<typeof approvalStatusSchema>;
+
+const countedVoteSchema = z.object({
+  voter: z.string(),
+  choice: z.enum(CHOICES),
+  channel: z.string(),
+  time: timeSchema,
+  note: z.string().optional(),
+  lapsed: z.boolean().optional().describe("True once an edit has changed the action that it was about."),
+});
+
+const routeProgressSchema = z.object({
+  route: z.string(),
+  quorum: z.int(),
+  approvedBy: z.array(z.string()),
+  tier: z.int().describe("How many times it has escalated."),
+  users: z.array(z.string()).describe("Who may answer now, with `groups`. Both are empty where any approver may."),
+  groups: z.array(z.string()),
+});
 
 /** A request as the inbox lists it: redacted, with a summary that may be shortened. */
 export const requestSummarySchema = z.object({
   ...decisionSchema.shape,
   agent: z.string(),
+  session: z.string().optional(),
+  state: z.enum([...PASSING_STATES, ...FINAL_STATES]),
+  execute: z.boolean(),
   summary: z.string(),
-  digest: z.string(),
+  risky: z.array(effectSchema).describe("The effects that caused the question, the riskiest first."),
+  impact: z.string().optional().describe("What a rehearsal measured, in plain words."),
+  confirm: z.string().optional().describe("For a dangerous effect in production: the target that a voter must name."),
+  digest: z.string().describe("Covers the action, its context and any rehearsed changes. Send it with a vote."),
   createdAt: timeSchema,
   deadline: timeSchema,
+  fallback: z.enum(["reject", "allow"]),
+  needed: z.int().describe("How many more approvals it needs, at least."),
+  routes: z.array(routeProgressSchema).describe("Each must reach its quorum."),
+  votes: z.array(countedVoteSchema),
+  editedBy: z.string().optional(),
+  group: z.string().describe("The same for like requests of one agent."),
+  link: z.string().describe("Its page, as a path on the gateway."),
 });
 export type RequestSummary = z.infer<typeof requestSummarySchema>;
 
-/** A request with its whole action, as the agent sent it. */
+/** A request with its whole action. */
 export const requestDetailSchema = z.object({
   ...requestSummarySchema.shape,
   action: actionSchema,
   context: contextSchema,
   reason: z.string().optional(),
+  onBehalfOf: z.string().optional(),
 });
 export type RequestDetail = z.infer<typeof requestDetailSchema>;
+
+/** How an edited action would be decided, before any rehearsal. */
+export const editPreviewSchema = z.object({ ...rulingSchema.shape, summary: z.string() });
+export type EditPreview = z.infer<typeof editPreviewSchema>;

@@ -7,6 +7,7 @@ export type Role = (typeof ROLES)[number];
 export const newAgentSchema = z.strictObject({
   name: nameSchema,
   workspace: z.string().startsWith("/", "must be an absolute path").optional(),
+  actsFor: nameSchema.optional().describe("The person for whom it acts, whatever its proposals say."),
 });
 export type NewAgent = z.infer<typeof newAgentSchema>;
 
@@ -17,3 +18,18 @@ export const agentCredentialsSchema = z.object({
   natsUrl: z.string(),
 });
 export type AgentCredentials = z.infer<typeof agentCredentialsSchema>;
+
+export const CHAT_PLATFORMS = ["slack", "telegram", "whatsapp"] as const;
+export type ChatPlatform = (typeof CHAT_PLATFORMS)[number];
+
+const outsideId = z.string().trim().min(1, "must not be empty").max(256);
+
+/** One human being, with each name by which Holdpoint may meet them. */
+export const personSchema = z.strictObject({
+  name: nameSchema,
+  roles: z.array(z.enum(ROLES)),
+  groups: z.array(nameSchema).max(100).optional(),
+  oidcSubject: outsideId.optional(),
+  chat: z.partialRecord(z.enum(CHAT_PLATFORMS), outsideId).optional().describe("Their user id on each platform."),
+});
+export type PersonProfile = z.infer<typeof personSchema>;

@@ -1,37 +1,26 @@
-import {
-  answersQueue,
-  type ProposalRecord,
-  parcel,
-  recordKey,
-  refOf,
-  type ServiceContext,
-  type Signed,
-  type Store,
-  type Vote,
-  voteStatement,
-} from "#bus";
-import { newEvent } from "#protocol";
-import type { Activities, ApprovalRequest } from "#workflows";
+import { refOf, reviewsQueue, type ServiceContext, type Signed, type Vote, voteStatement } from "#bus";
+import { newEvent, proposalRefSchema } from "#protocol";
+import type { Activities } from "#workflows";
 
-export function createActivities({ bus, keyring }: ServiceContext, records: Store<ProposalRecord>): Activities {
-  const faultOf = (request: ApprovalRequest, signal: unknown): string | undefined => {
-    const vote = keyring.verify(voteStatement, signal);
-    if (!vote) return "It has no valid signature.";
-    const matches = vote.agent === request.agent && vote.id === request.id && vote.digest === request.digest;
-    if (!matches) return "It is a vote on another request.";
-    return vote.time > request.deadline ? "It was cast after the deadline." : undefined;
-  };
+/** Anyone who reaches Temporal can start a workflow, and a malformed name would be retried for ever. */
+function isNamed(request: unknown): boolean {
+  return proposalRefSchema.safeParse(request).success;
+}
 
+export function createActivities({ bus, keyring }: ServiceContext): Activities {
   return {
     async acceptVote(request, signal): Promise<boolean> {
-      const why = faultOf(request, signal);
-      if (why === undefined) return true;
-      const about = { agent: request.agent, proposalId: request.id };
-      await bus.record(newEvent({ type: "vote_refused", data: { why } }, about));
+      if (!isNamed(request)) return false;
+      const { agent, id } = request;
+      const vote = keyring.verify(voteStatement, signal);
+      if (vote?.agent === agent && vote.id === id) return true;
+      const why = vote ? "It is a vote on another request." : "It has no valid signature.";
+      await bus.record(newEvent({ type: "vote_refused", data: { why } }, { agent, proposalId: id }));
       return false;
     },
-    isPending: async (request) => (await records.get(recordKey(request)))?.state === "pending",
-    conclude: (request, vote) =>
-      bus.send(parcel(answersQueue, { ...refOf(request), vote: (vote ?? undefined) as Signed<Vote> | undefined })),
+    async review(request, vote): Promise<{ waitMs?: number }> {
+      if (!isNamed(request)) return {};
+      return bus.ask(reviewsQueue, { ...refOf(request), vote: (vote ?? undefined) as Signed<Vote> | undefined });
+    },
   };
 }

@@ -1,10 +1,12 @@
-import type { Role } from "#protocol";
+import type { ChatPlatform, PersonProfile } from "#protocol";
 import type { Bucket } from "../channel.ts";
 
 export interface Agent {
   name: string;
   tokenHash: string;
   workspace?: string;
+  /** The person for whom it acts. */
+  actsFor?: string;
   /** The public key in its NATS credentials. */
   natsKey?: string;
   /** Keys that it once had, which NATS must go on refusing. */
@@ -19,11 +21,15 @@ export const agentsBucket: Bucket<Agent> = {
   readers: ["classifier", "policy", "executor", "chat"],
 };
 
-export interface Person {
-  name: string;
+export interface Person extends PersonProfile {
   tokenHash: string;
-  roles: Role[];
   revoked: boolean;
+}
+
+/** Who holds a chat id. A revoked person is found too, so that their id does not pass for a stranger's. */
+export function personByChatId(people: Person[], platform: ChatPlatform, user: string): Person | undefined {
+  const holders = people.filter(({ chat }) => chat?.[platform] === user);
+  return holders.find(({ revoked }) => !revoked) ?? holders[0];
 }
 
 export const peopleBucket: Bucket<Person> = {

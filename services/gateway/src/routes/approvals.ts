@@ -1,27 +1,53 @@
-import { randomUUID } from "node:crypto";
+import type { FastifyRequest } from "fastify";
 import { z } from "zod";
-import { eventSubject, type ProposalRecord, parcel, refOf, statusOf, type Vote, voteStatement, votesQueue } from "#bus";
-import { redact } from "#effects";
 import {
-  type Ballot,
+  castVote,
+  grantPreviewCall,
+  isLive,
+  openRequests,
+  type ProposalRecord,
+  previewEdit,
+  rawRequestDetail,
+  refOf,
+  requestOf,
+  requestSummary,
+  standingGrantsBucket,
+} from "#bus";
+import {
+  actionSchema,
   ballotSchema,
+  editPreviewSchema,
+  grantBoundsSchema,
+  grantTermsSchema,
   HoldpointError,
+  nameSchema,
   newEvent,
-  type RequestSummary,
   requestDetailSchema,
   requestSummarySchema,
-  type Status,
-  statusSchema,
+  type StandingGrant,
+  standingGrantSchema,
 } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
 import { agentQuery, proposalParams } from "./proposals.ts";
 
-const COUNTING_MS = 30_000;
 const reading = { access: ["approver", "operator"] } as const;
+const answering = { access: ["approver"] } as const;
 const oneRequest = { params: proposalParams, querystring: agentQuery };
 
-export function approvalRoutes(app: App, dependencies: Dependencies): void {
+type Named = FastifyRequest<{ Params: { id: string }; Querystring: { agent?: string } }>;
+
+async function find({ proposals }: Dependencies, { params, query }: Pick<Named, "params" | "query">): Promise<ProposalRecord> {
+  return requestOf(proposals, await proposals.locate(params.id, query.agent));
+}
+
+export async function approvalRoutes(app: App, dependencies: Dependencies): Promise<void> {
+  requestRoutes(app, dependencies);
+  previewRoutes(app, dependencies);
+  await grantRoutes(app, dependencies);
+}
+
+function requestRoutes(app: App, dependencies: Dependencies): void {
   const { proposals } = dependencies;
 
   app.get(
@@ -29,11 +55,15 @@ export function approvalRoutes(app: App, dependencies: Dependencies): void {
     {
       config: reading,
       schema: {
-        summary: "List pending requests",
+        summary: "List pending requests, oldest first",
+        querystring: z.object({ agent: nameSchema.optional(), group: z.string().optional() }),
         response: { 200: z.array(requestSummarySchema), ...ERROR_RESPONSES },
       },
     },
-    async () => (await proposals.pending()).map(summaryOf),
+    async ({ query }) =>
+      (await openRequests(proposals)).filter(
+        ({ agent, group }) => agent === (query.agent ?? agent) && group === (query.group ?? group),
+      ),
   );
 
   app.get(
@@ -41,60 +71,99 @@ export function approvalRoutes(app: App, dependencies: Dependencies): void {
     {
       config: reading,
       schema: {
-        summary: "Read a request in full",
+        summary: "Read a request in full, pending or not. The action is not redacted",
         ...oneRequest,
         response: { 200: requestDetailSchema, ...ERROR_RESPONSES },
       },
     },
-    async ({ params, query }) => {
-      const record = await proposals.locate(params.id, query.agent);
-      const { proposal, context } = await proposals.vault.open(record.detail);
-      return { ...summaryOf(record), action: proposal.action, context, reason: proposal.reason };
-    },
+    async (request) => rawRequestDetail(proposals, await find(dependencies, request)),
   );
 
   app.post(
     "/v1/requests/:id/votes",
     {
-      config: { access: ["approver"] },
+      config: answering,
       schema: {
-        summary: "Approve or reject. A vote that is not counted is an error",
+        summary: "Approve, reject or modify. A vote that is not counted is an error",
         ...oneRequest,
         body: ballotSchema,
-        response: { 200: statusSchema, ...ERROR_RESPONSES },
+        response: { 200: requestSummarySchema, ...ERROR_RESPONSES },
       },
     },
-    async ({ caller, params, query, body }) =>
-      castVote(dependencies, await proposals.locate(params.id, query.agent), caller.name, body),
+    async (request) => {
+      const seen = await find(dependencies, request);
+      const { record, refusal } = await castVote(dependencies, seen, { person: request.caller.name }, request.body);
+      if (!refusal) return requestSummary(record);
+      const code = refusal.code === "unauthorised" ? "forbidden" : "conflict";
+      throw new HoldpointError(code, `Your answer to ${record.id} was not counted: ${refusal.why}.`);
+    },
   );
 }
 
-function summaryOf({ id, agent, ruling, summary, digest, createdAt, approval }: ProposalRecord): RequestSummary {
-  if (!approval) throw new HoldpointError("not_found", `${id} needed no approval. \`holdpoint status\` shows it.`);
-  return { id, agent, summary, ...ruling, digest, createdAt, deadline: approval.deadline };
+function previewRoutes(app: App, dependencies: Dependencies): void {
+  app.post(
+    "/v1/requests/:id/edit-preview",
+    {
+      config: answering,
+      schema: {
+        summary: "See how an edited action would be decided. Nothing changes",
+        ...oneRequest,
+        body: z.strictObject({ action: actionSchema }),
+        response: { 200: editPreviewSchema, ...ERROR_RESPONSES },
+      },
+    },
+    async (request) => previewEdit(dependencies, await find(dependencies, request), request.body.action),
+  );
+
+  app.post(
+    "/v1/requests/:id/grant-preview",
+    {
+      config: answering,
+      schema: {
+        summary: "See what a standing grant would allow. To save it, send the same bounds with an approval",
+        ...oneRequest,
+        body: grantBoundsSchema,
+        response: { 200: grantTermsSchema, ...ERROR_RESPONSES },
+      },
+    },
+    async (request) =>
+      dependencies.bus.call(grantPreviewCall, { ...refOf(await find(dependencies, request)), bounds: request.body }),
+  );
 }
 
-async function castVote(
-  { bus, keyring, proposals }: Dependencies,
-  seen: ProposalRecord,
-  voter: string,
-  { choice, note, digest = seen.digest }: Ballot,
-): Promise<Status> {
-  const cast = { voter, choice, channel: "api", note: note && redact(note) };
-  const vote: Vote = { ...refOf(seen), ...cast, digest, voteId: randomUUID(), time: new Date().toISOString() };
-  let record = seen;
-  if (seen.state === "pending" && digest === seen.digest) {
-    await bus.send(parcel(votesQueue, { ...refOf(seen), vote: keyring.sign(voteStatement, vote) }));
-    record = await proposals.waitFor(seen, ({ state }) => state !== "pending", COUNTING_MS);
-    if (record.approval?.counted.includes(vote.voteId)) return statusOf(record);
-    if (record.state === "pending") {
-      throw new HoldpointError(
-        "unavailable",
-        "Your answer is stored but not counted yet. Check the approvals service.",
-      );
-    }
-  }
-  await bus.record(newEvent({ type: "voted", data: { ...cast, counted: false } }, eventSubject(record)));
-  const why = record.state === "pending" ? "the action is not the one that you saw" : `its state is ${record.state}`;
-  throw new HoldpointError("conflict", `Your answer to ${record.id} was not counted: ${why}.`);
+async function grantRoutes(app: App, { bus }: Dependencies): Promise<void> {
+  const grants = await bus.store(standingGrantsBucket);
+
+  app.get(
+    "/v1/grants",
+    {
+      config: reading,
+      schema: {
+        summary: "List the standing grants that are in force",
+        response: { 200: z.array(standingGrantSchema), ...ERROR_RESPONSES },
+      },
+    },
+    async (): Promise<StandingGrant[]> =>
+      (await grants.values()).filter(isLive).map(({ grant, used }) => ({ ...grant, used })),
+  );
+
+  app.delete(
+    "/v1/grants/:id",
+    {
+      config: reading,
+      schema: {
+        summary: "Revoke a standing grant",
+        params: z.object({ id: nameSchema }),
+        response: { 200: z.object({ id: z.string(), revoked: z.literal(true) }), ...ERROR_RESPONSES },
+      },
+    },
+    async ({ caller, params: { id } }) => {
+      const stored = await grants.get(id);
+      if (!stored) throw new HoldpointError("not_found", `There is no grant ${id}. \`holdpoint grants\` lists them.`);
+      await grants.delete(id);
+      const { agent, request: proposalId } = stored.grant;
+      await bus.record(newEvent({ type: "grant_revoked", data: { grant: id, by: caller.name } }, { agent, proposalId }));
+      return { id, revoked: true as const };
+    },
+  );
 }

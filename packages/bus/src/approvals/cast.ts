@@ -1,0 +1,98 @@
+import { randomUUID } from "node:crypto";
+import { redact } from "#effects";
+import { type Action, type Ballot, type EditPreview, HoldpointError, newEvent } from "#protocol";
+import { parcel } from "../bus.ts";
+import {
+  ballotsBucket,
+  editPreviewCall,
+  type Origin,
+  type Receipt,
+  type Vote,
+  type VoteRefusal,
+  voteStatement,
+  votesQueue,
+} from "../channels/approvals.ts";
+import { peopleBucket } from "../channels/identity.ts";
+import { LivePolicy } from "../live-policy.ts";
+import { Mirror } from "../mirror.ts";
+import type { Proposals } from "../proposals.ts";
+import { eventSubject, type ProposalRecord, recordKey, refOf } from "../record.ts";
+import type { ServiceContext } from "../service.ts";
+import { lateRefusal, refusalOf, requestDigest, votedEvent } from "./refusal.ts";
+import { requestOf } from "./view.ts";
+import { type ChatUser, originOfChatUser, voterOf } from "./voters.ts";
+
+const COUNTING_MS = 30_000;
+
+type Voting = Pick<ServiceContext, "bus" | "keyring"> & { proposals: Proposals };
+
+export interface VoteResult {
+  /** Absent where the vote was counted. */
+  refusal?: VoteRefusal;
+  /** The request as it stands afterwards. */
+  record: ProposalRecord;
+}
+
+export function receiptOf({ approval }: ProposalRecord, { voteId }: Vote): Receipt | undefined {
+  return approval?.receipts.find((receipt) => receipt.voteId === voteId);
+}
+
+/**
+ * Signs and casts a vote, and waits to learn whether it counted. One that did not is recorded too.
+ * Throws `unavailable` where the vote is stored but nothing has counted it yet.
+ */
+export async function castVote(
+  voting: Voting,
+  proposal: ProposalRecord,
+  who: { person: string } | ChatUser,
+  ballot: Ballot,
+): Promise<VoteResult> {
+  const { bus, proposals } = voting;
+  const record = await requestOf(proposals, proposal);
+  const mirror = await Mirror.shared(bus, peopleBucket);
+  if ("person" in who) await mirror.refresh(who.person);
+  const people = mirror.values();
+  const origin: Origin =
+    "person" in who ? { voter: who.person, channel: ballot.channel ?? "api" } : originOfChatUser(people, who);
+  const vote: Vote = {
+    ...refOf(record),
+    ...origin,
+    voteId: randomUUID(),
+    time: new Date().toISOString(),
+    choice: ballot.choice,
+    digest: ballot.digest ?? requestDigest(record),
+    note: ballot.note && redact(ballot.note),
+    confirm: ballot.confirm && redact(ballot.confirm),
+    action: ballot.action && (await proposals.vault.seal(ballot.action)),
+    grant: ballot.grant,
+  };
+  // The policy service checks all this again. Checking here keeps strangers from filling the ballot box.
+  const policy = await bus.once(LivePolicy, () => LivePolicy.open(bus));
+  const refusal = refusalOf(record, vote, voterOf(origin, people, policy.current));
+  if (!refusal) return submit(voting, record, vote);
+  await bus.record(newEvent(votedEvent(vote, refusal), eventSubject(record)));
+  return { refusal, record };
+}
+
+async function submit({ bus, keyring, proposals }: Voting, seen: ProposalRecord, vote: Vote): Promise<VoteResult> {
+  const signed = keyring.sign(voteStatement, vote);
+  const ballots = await bus.store(ballotsBucket);
+  await ballots.update(recordKey(seen), (box = []) => [
+    ...box.filter(({ payload }) => !receiptOf(seen, JSON.parse(payload))),
+    signed,
+  ]);
+  await bus.send(parcel(votesQueue, { ...refOf(seen), vote: signed }));
+  const isOver = (record: ProposalRecord): boolean => record.state !== "pending" || Boolean(receiptOf(record, vote));
+  const record = await proposals.waitFor(seen, isOver, COUNTING_MS);
+  if (!isOver(record)) {
+    const message = "Your answer is stored, and will be counted when the approvals service and Temporal are back.";
+    throw new HoldpointError("unavailable", message);
+  }
+  const receipt = receiptOf(record, vote);
+  return { record, refusal: receipt ? receipt.refusal : lateRefusal(record) };
+}
+
+/** How an edit would be decided. It changes nothing. */
+export async function previewEdit({ bus, proposals }: Voting, record: ProposalRecord, action: Action): Promise<EditPreview> {
+  return bus.call(editPreviewCall, { ...refOf(record), action: await proposals.vault.seal(action) });
+}

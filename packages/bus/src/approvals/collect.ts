@@ -1,0 +1,28 @@
+import { isFinal, type ProposalRef, type Status } from "#protocol";
+import type { Bus } from "../bus.ts";
+import { handoutsBucket } from "../channels/approvals.ts";
+import type { Proposals } from "../proposals.ts";
+import { recordKey } from "../record.ts";
+
+const HANDOVER_MS = 5000;
+
+/** Gives a request's answer, or the approval of its edit, to `taker`, unless another has it. Safe to repeat. */
+export async function takeOnce(bus: Bus, what: "answer" | "edit", from: ProposalRef, taker: string): Promise<boolean> {
+  const handouts = await bus.store(handoutsBucket);
+  return (await handouts.update(`${recordKey(from)}.${what}`, (holder) => (holder ? undefined : taker))) === taker;
+}
+
+/** A status for the proposal's own agent. Once it has been told the answer, no other proposal can use it. */
+export async function collectStatus(
+  bus: Bus,
+  proposals: Proposals,
+  ref: ProposalRef,
+  wait: boolean | number = false,
+): Promise<Status> {
+  const status = await proposals.status(ref, wait);
+  if (status.execute || (status.state !== "approved" && status.state !== "rejected")) return status;
+  if ((await takeOnce(bus, "answer", ref, ref.id)) || status.state === "rejected") return status;
+  const record = await proposals.waitFor(ref, ({ state }) => isFinal(state), HANDOVER_MS);
+  if (isFinal(record.state)) return proposals.statusWithResult(record);
+  return { ...status, state: "pending", next: "Its approval is passing to a later proposal of the same action." };
+}

@@ -1,0 +1,5 @@
+export * from "./cast.ts";
+export * from "./collect.ts";
+export * from "./refusal.ts";
+export * from "./view.ts";
+export * from "./voters.ts";

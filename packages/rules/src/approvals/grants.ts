@@ -1,0 +1,38 @@
+import type { Effect } from "#protocol";
+
+/** One effect that a standing grant allows. Every field is compared exactly: none is a glob. */
+export type GrantPattern = Pick<Effect, "kind" | "target" | "scope" | "risk" | "traits" | "program" | "host" | "why">;
+
+/** Two such effects can look the same and do different things. */
+function isVague({ kind, target, scope, host }: Effect): boolean {
+  return kind.endsWith(".opaque") || [target, scope, host].includes("unknown");
+}
+
+function covers(pattern: GrantPattern, effect: Effect): boolean {
+  // Only `why` tells apart two operations of one kind on one target, such as scaling and restarting a deployment.
+  const withoutCounts = (why: string): string => why.replace(/\d[\d,]* (file|row|folder)s?\b/g, "$1s");
+  return (
+    (["kind", "target", "scope", "risk", "program", "host"] as const).every((key) => pattern[key] === effect[key]) &&
+    withoutCounts(pattern.why) === withoutCounts(effect.why) &&
+    (effect.traits ?? []).every((trait) => pattern.traits?.includes(trait))
+  );
+}
+
+export function patternsCover(patterns: GrantPattern[], effect: Effect): boolean {
+  return !isVague(effect) && patterns.some((pattern) => covers(pattern, effect));
+}
+
+/** The narrowest patterns that cover these effects. Nothing, where one of them is not understood well enough. */
+export function grantPatterns(effects: Effect[]): GrantPattern[] | undefined {
+  if (effects.length === 0 || effects.some(isVague)) return undefined;
+  const patterns: GrantPattern[] = [];
+  for (const effect of effects) {
+    const { kind, target, scope, risk, traits, program, host, why } = effect;
+    if (!patternsCover(patterns, effect)) patterns.push({ kind, target, scope, risk, traits, program, host, why });
+  }
+  return patterns;
+}
+
+export function describePattern({ kind, target, program, why }: GrantPattern): string {
+  return `${kind} on ${target}${program ? ` with ${program}` : ""} (${why})`;
+}

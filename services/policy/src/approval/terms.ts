@@ -1,0 +1,73 @@
+import { type ApprovalRecord, type ProposalRecord, requestDigest } from "#bus";
+import { canonicalJson, type Effect, RISKS, sha256 } from "#protocol";
+import { approvalTerms } from "#rules";
+import type { Dependencies } from "../dependencies.ts";
+import { type Judgement, judge } from "../judge.ts";
+import { redactClause, redactRuling } from "../redacted-view.ts";
+
+const MOST_RISKY = 20;
+const LONGEST_CONFIRMATION = 80;
+
+const shortHash = (value: object): string => sha256(canonicalJson(value)).slice(0, 32);
+
+export async function judgeAgain(dependencies: Dependencies, record: ProposalRecord): Promise<Judgement> {
+  return judge(dependencies, record.agent, await dependencies.proposals.vault.open(record.detail));
+}
+
+/** Stands for an action whatever facts come with it. An edit is known by this, since nobody gathered its facts. */
+export function actionKey({ digest, session }: ProposalRecord, { question }: Judgement): string {
+  return shortHash({ digest, session, for: question.proposal.on_behalf_of });
+}
+
+/** Something that can be typed: a long or odd target gives way to its last words. */
+function confirmationOf({ target, program, kind }: Effect): string {
+  const name = redactClause(target === "unknown" ? (program ?? kind) : target);
+  const typable = name.replace(/[^ -~]+/g, " ").trim();
+  return typable.slice(-LONGEST_CONFIRMATION).trim() || kind;
+}
+
+/** The terms on which a proposal waits from now on. Whatever was said about an action that an edit replaced lapses. */
+export function freshApproval({ agents }: Dependencies, record: ProposalRecord, judgement: Judgement): ApprovalRecord {
+  const { policy, question, ruling } = judgement;
+  const { timeoutSeconds, fallback, flows, asking, critical } = approvalTerms(policy, question);
+  const riskiestFirst = asking.toSorted((a, b) => RISKS.indexOf(b.risk) - RISKS.indexOf(a.risk));
+  const openedAt = question.now.toISOString();
+  const requesters = [question.proposal.on_behalf_of, agents.get(record.agent)?.actsFor];
+  return {
+    edit: record.approval?.edit,
+    proposedDigest: record.approval?.proposedDigest,
+    receipts: record.approval?.receipts.map((receipt) => ({ ...receipt, lapsed: true })) ?? [],
+    openedAt,
+    notifiedUntil: openedAt,
+    deadline: new Date(question.now.getTime() + timeoutSeconds * 1000).toISOString(),
+    fallback,
+    flows,
+    requesters: requesters.flatMap((name) => name ?? []),
+    risky: redactRuling({ ...ruling, reasons: [], effects: riskiestFirst.slice(0, MOST_RISKY) }).effects,
+    confirm: critical && confirmationOf(critical),
+    group: shortHash({
+      agent: record.agent,
+      like: [...new Set(asking.map(({ kind, risk, program }) => `${kind} ${risk} ${program}`))].sort(),
+      routes: flows.map(({ route }) => route),
+    }).slice(0, 8),
+    key: shortHash({
+      action: actionKey(record, judgement),
+      changes: requestDigest(record),
+      asking: asking.map(({ kind, target, risk, count }) => [kind, target, risk, count]),
+      flows,
+      fallback,
+    }),
+  };
+}
+
+/** A waiting request's terms under the policy now in force. Its deadline stays, and its fallback never loosens. */
+export function currentTerms(approval: ApprovalRecord, { policy, question, ruling }: Judgement): ApprovalRecord {
+  if (ruling.verdict !== "ask") return approval;
+  const { flows, fallback, critical } = approvalTerms(policy, question);
+  return {
+    ...approval,
+    flows,
+    fallback: fallback === "allow" ? approval.fallback : "reject",
+    confirm: critical && confirmationOf(critical),
+  };
+}
