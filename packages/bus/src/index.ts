@@ -1,4 +1,5 @@
 export * from "./agent-requests.ts";
+export * from "./approvals/index.ts";
 export * from "./bus.ts";
 export * from "./channel.ts";
 export * from "./channels/all.ts";

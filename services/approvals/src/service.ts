@@ -3,7 +3,14 @@ import { Client, WorkflowNotFoundError } from "@temporalio/client";
 import { Worker } from "@temporalio/worker";
 import { approvalOrdersQueue, consume, type ServiceContext, votesQueue } from "#bus";
 import type { ProposalRef } from "#protocol";
-import { APPROVAL_WORKFLOW, type ApprovalRequest, CHANGED_SIGNAL, TASK_QUEUE, VOTE_SIGNAL, workflowId } from "#workflows";
+import {
+  APPROVAL_WORKFLOW,
+  type ApprovalRequest,
+  CHANGED_SIGNAL,
+  TASK_QUEUE,
+  VOTE_SIGNAL,
+  workflowId,
+} from "#workflows";
 import { createActivities } from "./activities.ts";
 import { sweep } from "./sweep.ts";
 import { connectTemporal } from "./temporal.ts";
@@ -41,7 +48,9 @@ export async function start(context: ServiceContext): Promise<void> {
     }
   };
 
-  await consume(bus, approvalOrdersQueue, (order) => (order.type === "open" ? wake(order, CHANGED_SIGNAL) : close(order)));
+  await consume(bus, approvalOrdersQueue, (order) =>
+    order.type === "open" ? wake(order, CHANGED_SIGNAL) : close(order),
+  );
   await consume(bus, votesQueue, (message) => wake(message, VOTE_SIGNAL, message.vote));
   bus.lifetime.track(sweep(bus, (ref) => wake(ref, CHANGED_SIGNAL)));
 }

@@ -1,6 +1,7 @@
 import {
   type AgentNews,
   agentNewsQueue,
+  collectStatus,
   consume,
   type ProposalRecord,
   parcel,
@@ -27,7 +28,7 @@ export async function serveAgentRequests(dependencies: Dependencies): Promise<vo
 
   serveAgents(bus, agents, "status", ({ agent, data }) => {
     const { id, wait } = parseMessage(statusRequestSchema, data, "status request");
-    return proposals.status({ agent: agent.name, id }, wait);
+    return collectStatus(bus, proposals, { agent: agent.name, id }, wait);
   });
 
   serveAgents(bus, agents, "report", async ({ agent, data, replyTo }) => {

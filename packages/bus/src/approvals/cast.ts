@@ -93,6 +93,10 @@ async function submit({ bus, keyring, proposals }: Voting, seen: ProposalRecord,
 }
 
 /** How an edit would be decided. It changes nothing. */
-export async function previewEdit({ bus, proposals }: Voting, record: ProposalRecord, action: Action): Promise<EditPreview> {
+export async function previewEdit(
+  { bus, proposals }: Voting,
+  record: ProposalRecord,
+  action: Action,
+): Promise<EditPreview> {
   return bus.call(editPreviewCall, { ...refOf(record), action: await proposals.vault.seal(action) });
 }

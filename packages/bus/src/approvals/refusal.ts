@@ -8,7 +8,7 @@ const NEEDS_CONFIRMATION: readonly string[] = ["web", ...CHAT_PLATFORMS];
 
 /** What a vote is bound to: the action, its context, and the changes that a rehearsal made. */
 export function requestDigest({ digest, execution }: ProposalRecord): string {
-  return execution?.changeDigest ? sha256(`${digest}/${execution.changeDigest}`) : digest;
+  return execution && "changeDigest" in execution ? sha256(`${digest}/${execution.changeDigest}`) : digest;
 }
 
 export function secondsOpen({ openedAt }: Pick<ApprovalRecord, "openedAt">, time: string): number {
@@ -55,7 +55,8 @@ export function refusalOf(record: ProposalRecord, vote: Vote, voter: Voter | und
 
 function editRefusal({ receipts }: ApprovalRecord): VoteRefusal | undefined {
   const edits = receipts.filter(({ choice, refusal }) => choice === "modify" && !refusal).length;
-  if (edits >= MOST_EDITS) return { code: "refused", why: `it was edited ${edits} times already; approve or reject it` };
+  if (edits >= MOST_EDITS)
+    return { code: "refused", why: `it was edited ${edits} times already; approve or reject it` };
   return undefined;
 }
 
@@ -65,11 +66,17 @@ function approvalRefusal(approval: ApprovalRecord, vote: Vote, turn: Turn): Vote
   const then = earlier && { ...turn, at: secondsOpen(approval, earlier.time) };
   const adds = approval.flows.some((flow) => then && barToAnswering(flow, then) && !barToAnswering(flow, turn));
   if (earlier && !adds) {
-    return { code: "repeated", why: `you already approved it (through ${earlier.channel}), and one person counts once` };
+    return {
+      code: "repeated",
+      why: `you already approved it (through ${earlier.channel}), and one person counts once`,
+    };
   }
   const mustConfirm = vote.confirm !== undefined || NEEDS_CONFIRMATION.includes(vote.channel);
   if (approval.confirm && mustConfirm && vote.confirm?.trim() !== approval.confirm) {
-    return { code: "unconfirmed", why: `it is dangerous and in production, so confirm it by typing ${approval.confirm}` };
+    return {
+      code: "unconfirmed",
+      why: `it is dangerous and in production, so confirm it by typing ${approval.confirm}`,
+    };
   }
   return undefined;
 }

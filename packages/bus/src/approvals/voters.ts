@@ -16,7 +16,12 @@ export function originOfChatUser(people: Person[], { platform, user }: ChatUser)
 
 function personAsVoter({ name, groups = [], oidcSubject, chat = {} }: Person): Voter {
   const ids = Object.entries(chat).flatMap(([platform, user]) => [user, `${platform}:${user}`]);
-  return { name, groups, aliases: [name, ...ids, ...(oidcSubject ? [oidcSubject] : [])], guest: name === LOCAL_NAMES.approver };
+  return {
+    name,
+    groups,
+    aliases: [name, ...ids, ...(oidcSubject ? [oidcSubject] : [])],
+    guest: name === LOCAL_NAMES.approver,
+  };
 }
 
 function mayVote({ roles, revoked }: Person): boolean {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { CHOICES, type RequestSummary, type Status } from "#protocol";
+import type { RequestSummary, Status } from "#protocol";
 import { Gateway } from "../gateway-client.ts";
 import { colours, inline, print } from "../output.ts";
 import { renderFindings, toned } from "../render.ts";
@@ -13,7 +13,7 @@ export function addApprovalCommands(program: Command): void {
       print(command, requests, () => requests.map(renderRequest).join("\n\n") || "Nothing is waiting.");
     });
 
-  for (const choice of CHOICES) {
+  for (const choice of ["approve", "reject"]) {
     program
       .command(choice)
       .description(`${choice} a request; fails if the answer was not counted`)

@@ -38,6 +38,9 @@ export const approvalEvents = [
     digest: z.string(),
   }),
   defineEvent("grant_given", "An approver gave a standing grant.", standingGrantSchema.shape),
-  defineEvent("grant_used", "A standing grant allowed an action that would have asked.", { grant: z.string(), by: z.string() }),
+  defineEvent("grant_used", "A standing grant allowed an action that would have asked.", {
+    grant: z.string(),
+    by: z.string(),
+  }),
   defineEvent("grant_revoked", "A standing grant was revoked.", { grant: z.string(), by: z.string() }),
 ] as const;

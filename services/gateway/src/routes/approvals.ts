@@ -37,7 +37,10 @@ const oneRequest = { params: proposalParams, querystring: agentQuery };
 
 type Named = FastifyRequest<{ Params: { id: string }; Querystring: { agent?: string } }>;
 
-async function find({ proposals }: Dependencies, { params, query }: Pick<Named, "params" | "query">): Promise<ProposalRecord> {
+async function find(
+  { proposals }: Dependencies,
+  { params, query }: Pick<Named, "params" | "query">,
+): Promise<ProposalRecord> {
   return requestOf(proposals, await proposals.locate(params.id, query.agent));
 }
 
@@ -162,7 +165,9 @@ async function grantRoutes(app: App, { bus }: Dependencies): Promise<void> {
       if (!stored) throw new HoldpointError("not_found", `There is no grant ${id}. \`holdpoint grants\` lists them.`);
       await grants.delete(id);
       const { agent, request: proposalId } = stored.grant;
-      await bus.record(newEvent({ type: "grant_revoked", data: { grant: id, by: caller.name } }, { agent, proposalId }));
+      await bus.record(
+        newEvent({ type: "grant_revoked", data: { grant: id, by: caller.name } }, { agent, proposalId }),
+      );
       return { id, revoked: true as const };
     },
   );

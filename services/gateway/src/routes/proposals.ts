@@ -1,6 +1,6 @@
 import type { FastifyError, FastifyRequest } from "fastify";
 import { z } from "zod";
-import { recordRefusal, requestAsAgent } from "#bus";
+import { collectStatus, recordRefusal, requestAsAgent } from "#bus";
 import {
   type AgentVerb,
   idSchema,
@@ -56,8 +56,8 @@ export function proposalRoutes(app: App, { bus, proposals }: Dependencies): void
       schema: { summary: "Read a proposal's status", params: proposalParams, querystring: statusQuery, response },
     },
     async ({ caller, params: { id }, query }) => {
-      const ref = caller.kind === "agent" ? { agent: caller.name, id } : await proposals.locate(id, query.agent);
-      return proposals.status(ref, query.wait);
+      if (caller.kind === "agent") return collectStatus(bus, proposals, { agent: caller.name, id }, query.wait);
+      return proposals.status(await proposals.locate(id, query.agent), query.wait);
     },
   );
 

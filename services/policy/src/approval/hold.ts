@@ -39,7 +39,11 @@ export async function hold(dependencies: Dependencies, step: Step, judgement: Ju
   return seated ? andThen(step, seated) : blockFlood(step, judgement);
 }
 
-async function unanswerable({ bus }: Dependencies, approval: ApprovalRecord, { policy }: Judgement): Promise<Flow | undefined> {
+async function unanswerable(
+  { bus }: Dependencies,
+  approval: ApprovalRecord,
+  { policy }: Judgement,
+): Promise<Flow | undefined> {
   const { flows, requesters } = approval;
   const known = (await Mirror.shared(bus, peopleBucket)).values();
   if (!impossibleFlow(flows, allVoters(known, policy), requesters)) return undefined;

@@ -86,7 +86,9 @@ export async function giveGrant(
   const { flows, receipts } = approvalOf(record);
   if (receipts.at(-1)?.routes?.length !== flows.length) throw noGrant("it needs someone else's approval too");
   const grant = { ...terms, id: voteId.replaceAll("-", "").slice(0, 12), by: voter, request: record.id };
-  await bus.record(newEvent({ type: "grant_given", data: { ...grant, used: 0 } }, eventSubject(record), `${voteId}/grant`));
+  await bus.record(
+    newEvent({ type: "grant_given", data: { ...grant, used: 0 } }, eventSubject(record), `${voteId}/grant`),
+  );
   const store = await bus.store(standingGrantsBucket);
   await store.swap(grant.id, { grant, origin: { voter, channel, user }, usedBy: [], used: 0 }, 0);
   await (await Mirror.shared(bus, standingGrantsBucket)).refresh(grant.id);
@@ -107,7 +109,7 @@ export async function allowByGrant(
     if (grant.agent !== agent || (grant.session && grant.session !== session)) continue;
     if (grant.workspace !== question.context.workspace || grant.environment !== question.context.environment) continue;
     const granted = (effect: Effect): boolean => patternsCover(grant.covers, effect);
-    const ruling = decide(policy, { ...question, granted });
+    const ruling = decide(policy, Object.assign({ granted }, question));
     if (ruling.verdict !== "allow" || !satisfies(voterOf(origin, people, policy), approval, Infinity)) continue;
     const stored = await (await bus.store(standingGrantsBucket)).update(grant.id, (current) => use(current, id));
     if (!stored?.usedBy.includes(id)) continue;

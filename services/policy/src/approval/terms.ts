@@ -1,6 +1,6 @@
 import { type ApprovalRecord, type ProposalRecord, requestDigest } from "#bus";
 import { canonicalJson, type Effect, RISKS, sha256 } from "#protocol";
-import { approvalTerms } from "#rules";
+import { requestTerms } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import { type Judgement, judge } from "../judge.ts";
 import { redactClause, redactRuling } from "../redacted-view.ts";
@@ -29,7 +29,7 @@ function confirmationOf({ target, program, kind }: Effect): string {
 /** The terms on which a proposal waits from now on. Whatever was said about an action that an edit replaced lapses. */
 export function freshApproval({ agents }: Dependencies, record: ProposalRecord, judgement: Judgement): ApprovalRecord {
   const { policy, question, ruling } = judgement;
-  const { timeoutSeconds, fallback, flows, asking, critical } = approvalTerms(policy, question);
+  const { timeoutSeconds, fallback, flows, asking, critical } = requestTerms(policy, question);
   const riskiestFirst = asking.toSorted((a, b) => RISKS.indexOf(b.risk) - RISKS.indexOf(a.risk));
   const openedAt = question.now.toISOString();
   const requesters = [question.proposal.on_behalf_of, agents.get(record.agent)?.actsFor];
@@ -63,7 +63,7 @@ export function freshApproval({ agents }: Dependencies, record: ProposalRecord, 
 /** A waiting request's terms under the policy now in force. Its deadline stays, and its fallback never loosens. */
 export function currentTerms(approval: ApprovalRecord, { policy, question, ruling }: Judgement): ApprovalRecord {
   if (ruling.verdict !== "ask") return approval;
-  const { flows, fallback, critical } = approvalTerms(policy, question);
+  const { flows, fallback, critical } = requestTerms(policy, question);
   return {
     ...approval,
     flows,
