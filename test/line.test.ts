@@ -1,5 +1,6 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { launch } from "./support/processes.ts";
 import { type RawAgent, shell } from "./support/raw-agent.ts";
 import { PATIENTLY, Stack, writeFiles } from "./support/stack.ts";
 
@@ -176,6 +177,13 @@ describe("the line, for an agent with only the nats 2.x package", () => {
     await expect.poll(async () => (await stack.json("status", held.id)).state, PATIENTLY).toBe("pending");
     await stack.cli("reject", held.id);
     expect((await stack.json("status", held.id, "--wait")).state).toBe("rejected");
+  });
+
+  test("the agent in docs/protocol.md works as printed", async () => {
+    const [, code] = /```js\n(.*?)```/s.exec(readFileSync("docs/protocol.md", "utf8"));
+    const env = { NATS_URL: stack.urls.natsUrl, CREDS: agent.credentials.creds };
+    const { stdout } = await launch([process.execPath, "--input-type=module"], { input: code, env }).finished;
+    expect(stdout).toContain("README.md\n");
   });
 
   test("the gateway describes itself and reports readiness", async () => {

@@ -1,0 +1,47 @@
+import { expect, test } from "vitest";
+import { SERVICES } from "../channel.ts";
+import { servicePermissions } from "../permissions.ts";
+import { Keyring } from "./keyring.ts";
+import { createRootSecrets, secretsFor } from "./secrets.ts";
+
+const root = await createRootSecrets();
+const keyringOf = async (service, secrets = root) => new Keyring((await secretsFor(secrets, service)).keys);
+const [policy, gateway, executor] = await Promise.all(["policy", "gateway", "executor"].map((name) => keyringOf(name)));
+const permit = { kind: "statement", name: "permit", signers: ["policy"] };
+
+test("a statement verifies only unchanged, as its own kind, from a service that may make it", async () => {
+  const signed = policy.sign(permit, { id: "a" });
+  expect(executor.verify(permit, signed)).toEqual({ id: "a" });
+  expect(executor.verify(permit, { ...signed, payload: '{"id":"b"}' })).toBeUndefined();
+  expect(executor.verify({ ...permit, name: "other" }, signed)).toBeUndefined();
+  expect(executor.verify(permit, gateway.sign(permit, { id: "a" }))).toBeUndefined();
+  const stranger = await keyringOf("policy", await createRootSecrets());
+  expect(executor.verify(permit, { ...stranger.sign(permit, { id: "a" }), key: signed.key })).toBeUndefined();
+  expect(() => executor.sign(permit, {})).toThrow("no key");
+});
+
+test("ciphertext opens only unchanged, and still opens after a new key is added", async () => {
+  const sealed = policy.encrypt(Buffer.from("secret"));
+  expect(sealed.includes("secret")).toBe(false);
+  const rotated = await keyringOf("executor", {
+    ...root,
+    dataKeys: [...root.dataKeys, ...(await createRootSecrets()).dataKeys],
+  });
+  expect(rotated.decrypt(sealed).toString()).toBe("secret");
+  expect(() => policy.decrypt(rotated.encrypt(Buffer.from("newer")))).toThrow("does not have");
+  sealed[sealed.length - 20] ^= 1;
+  expect(() => executor.decrypt(sealed)).toThrow();
+});
+
+test("only the gateway can mint credentials, and neither workflows nor the audit trail can read raw actions", async () => {
+  const shares = await Promise.all(SERVICES.map(async (name) => ({ name, ...(await secretsFor(root, name)) })));
+  expect(shares.filter(({ issuing }) => issuing).map(({ name }) => name)).toEqual(["gateway"]);
+  expect(shares.filter(({ keys }) => keys.data.length === 0).map(({ name }) => name)).toEqual(["approvals", "audit"]);
+});
+
+test.each(["$KV.holdpoint_proposals.>", "holdpoint.queue.grants.*"])(
+  "only the policy service may write %s",
+  (subject) => {
+    expect(SERVICES.filter((name) => servicePermissions(name).publish.includes(subject))).toEqual(["policy"]);
+  },
+);

@@ -1,0 +1,40 @@
+import { expect, test } from "vitest";
+import { proposedEvent, redactRuling } from "./redacted-view.ts";
+
+const secret = `ghp_${"a1B2c3".repeat(6)}`;
+const effect = (target, risk = "safe") => ({
+  kind: "filesystem.read",
+  target,
+  scope: "workspace",
+  network: false,
+  risk,
+  why: target,
+});
+
+test("of too many effects, the deciding and the dangerous ones are kept, and reasons still point at theirs", () => {
+  const effects = Array.from({ length: 5000 }, (_, index) =>
+    effect(`/w/${index}`, index === 4000 ? "dangerous" : "safe"),
+  );
+  const ruling = redactRuling({
+    verdict: "ask",
+    risk: "dangerous",
+    effects,
+    reasons: [{ rule: "r", message: "m", effect: 4999 }],
+    next: "",
+  });
+  expect(ruling.effects).toHaveLength(100);
+  expect(ruling.effects.map(({ target }) => target)).toContain("/w/4000");
+  expect(ruling.effects[ruling.reasons[0].effect].target).toBe("/w/4999");
+});
+
+test("no field of a recorded proposal keeps a secret", () => {
+  const proposal = {
+    action: { kind: "file", op: "write", path: secret, content: "plain words" },
+    reason: secret,
+    on_behalf_of: secret,
+  };
+  const recorded = JSON.stringify(proposedEvent({ proposal, context: { branch: secret }, effects: [] }, "digest"));
+  expect(recorded).not.toContain(secret);
+  expect(recorded).not.toContain("plain words");
+  expect(recorded).toContain('"bytes":11');
+});

@@ -1,0 +1,63 @@
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { launch } from "./support/processes.ts";
+import { Stack } from "./support/stack.ts";
+
+const scratch = mkdtempSync(join(tmpdir(), "holdpoint-install-"));
+const repository = join(scratch, "repository");
+
+async function npm(cwd: string, ...args: string[]) {
+  const { code, stdout, stderr } = await launch(["npm", ...args, "--prefer-offline", "--no-audit"], { cwd }).finished;
+  expect(code, stderr).toBe(0);
+  return stdout;
+}
+
+// Packing builds afresh, so it happens in a copy: other tests are running this checkout's build.
+beforeAll(() => {
+  const listed = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], {
+    encoding: "utf8",
+  });
+  for (const file of listed.split("\0").filter(existsSync)) cpSync(file, join(repository, file));
+  const git = (...args: string[]) => execFileSync("git", args, { cwd: repository, stdio: "ignore" });
+  git("init");
+  git("add", ".");
+  git(
+    "-c",
+    "user.name=test",
+    "-c",
+    "user.email=test@example.com",
+    "-c",
+    "commit.gpgsign=false",
+    "commit",
+    "-m",
+    "copy",
+  );
+  symlinkSync(resolve("node_modules"), join(repository, "node_modules"));
+});
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+const sources = {
+  "npm pack": async () =>
+    join(scratch, (await npm(repository, "pack", "--pack-destination", scratch)).trim().split("\n").at(-1)),
+  "a git URL": async () => `git+file://${repository}`,
+};
+
+test.each(Object.keys(sources))("installed from %s, `up` and `run` work", { timeout: 400_000 }, async (source) => {
+  const project = join(scratch, source.replaceAll(" ", "-"));
+  mkdirSync(project);
+  writeFileSync(join(project, "package.json"), "{}");
+  await npm(project, "install", await sources[source]());
+
+  const stack = await Stack.start({ command: [join(project, "node_modules/.bin/holdpoint")], files: { "a.txt": "" } });
+  try {
+    expect(await stack.cli("run", "--", "ls")).toEqual({ code: 0, stdout: "a.txt\n", stderr: "" });
+    expect((await stack.cli("audit", "verify")).code).toBe(0);
+    expect(existsSync(join(project, "node_modules/holdpoint/dist/schemas/proposal.json"))).toBe(true);
+  } finally {
+    await stack.dispose();
+    rmSync(project, { recursive: true });
+  }
+});
