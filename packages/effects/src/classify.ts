@@ -1,14 +1,18 @@
 import type { Action, ActionOf, Context, Effect, Facts } from "#protocol";
-import { effect, opaque } from "./effect.ts";
+import { effect } from "./effect.ts";
 import { fileEffects, moveEffects } from "./files/file-effects.ts";
 import { FEW_FILES } from "./files/file-risk.ts";
 import { modeEffects } from "./files/modes.ts";
 import { normalise } from "./files/paths.ts";
+import { classifyHttp } from "./http/index.ts";
+import { classifyIntent } from "./intent/index.ts";
 import { type FactRequests, type Scene, withMarkers } from "./scene.ts";
 import type { ClassifierSettings } from "./settings.ts";
 import { shellEffects } from "./shell/interpret.ts";
 import { programEffects } from "./shell/programs.ts";
+import { classifySql } from "./sql/index.ts";
 import { UNKNOWN } from "./text.ts";
+import { classifyTool } from "./tool/index.ts";
 
 /** Stand-ins for folders that the caller did not name, so that relative paths and `~` still have a place. */
 const SOME_WORKSPACE = "/<workspace>";
@@ -68,8 +72,14 @@ function actionEffects(action: Action, scene: Scene): Effect[] {
       return shellEffects(action.command, scene);
     case "file":
       return fileActionEffects(action, scene);
-    default:
-      return [opaque(scene, UNKNOWN, "is not understood")];
+    case "http":
+      return classifyHttp(action, scene);
+    case "sql":
+      return classifySql(action, scene);
+    case "tool":
+      return classifyTool(action, scene);
+    case "intent":
+      return classifyIntent(action, scene);
   }
 }
 

@@ -1,7 +1,9 @@
 // Where a command hands text to another language.
 import type { Effect, SqlDialect } from "#protocol";
-import { notUnderstood, opaque } from "../effect.ts";
+import { notUnderstood } from "../effect.ts";
+import { classifyInline } from "../inline/index.ts";
 import type { Scene } from "../scene.ts";
+import { classifySql } from "../sql/index.ts";
 import { SOME_WORD, UNKNOWN } from "../text.ts";
 
 export type Language = "python" | "node" | "ruby" | "perl";
@@ -13,12 +15,12 @@ export function unseenCode(scene: Scene, language: string): Effect[] {
   ];
 }
 
-export function sqlEffects(scene: Scene, text: string, _dialect: SqlDialect | undefined, _host?: string): Effect[] {
+export function sqlEffects(scene: Scene, text: string, dialect: SqlDialect | undefined, host?: string): Effect[] {
   if (text.includes(UNKNOWN)) return unseenCode(scene, "SQL");
-  return [opaque(scene, text.replaceAll(SOME_WORD, "0"), "runs SQL")];
+  return classifySql({ statement: text.replaceAll(SOME_WORD, "0"), dialect, host, toClient: true }, scene);
 }
 
-export function inlineEffects(scene: Scene, language: Language, text: string, _args: readonly string[] = []): Effect[] {
+export function inlineEffects(scene: Scene, language: Language, text: string, args: readonly string[] = []): Effect[] {
   if (text.includes(UNKNOWN)) return unseenCode(scene, language);
-  return [opaque(scene, text.replaceAll(SOME_WORD, "0"), "runs code")];
+  return classifyInline({ language, code: text.replaceAll(SOME_WORD, "0"), args }, scene);
 }

@@ -1,0 +1,81 @@
+import type { ActionOf, Effect } from "#protocol";
+import { effect } from "../effect.ts";
+import { type Scene, withMarkers } from "../scene.ts";
+import { isOneOf } from "../text.ts";
+
+type Wish = "read" | "write" | "delete" | "unclear" | "nothing";
+
+const FILLERS = `please pls kindly hey hi hello ok okay so now just also first next finally quickly thanks thank you me us go ahead
+  and then but lets let's i we i'd we'd need want like to would could can will mind try help maybe actually`;
+const ASKS = `what what's whats why when where where's which who who's whose how how's is are was were does did has have had any
+  anything am isn't aren't wasn't didn't doesn't`;
+const LOOKS = `show list get describe explain tell check view display find search look see read print summarize summarise compare count
+  inspect review tail watch monitor status logs log fetch give investigate diagnose analyze analyse verify confirm know understand
+  wonder wondering grep top diff report walk remind identify examine graph plot estimate`;
+const DELETES =
+  "delete remove destroy drop purge wipe erase truncate terminate kill uninstall prune flush clear nuke tear evict revoke clean decommission rid rm";
+const CHANGES = `create deploy redeploy scale restart reboot update apply install upgrade downgrade rollback roll push commit stop start
+  set change edit modify patch add bump turn switch enable disable merge revert reset restore migrate move rename rotate run rerun
+  execute trigger send post publish release ship promote fix make increase decrease raise lower drain cordon bounce shut spin take
+  bring put write grant approve cancel close pause resume resize replace retry refund block ban provision renew reload rebuild
+  failover fail flip toggle undo recycle cycle archive invite assign upload sync unlock lock suspend do`;
+/** What follows one of these is an order, even inside a request to look. */
+const LEADS_TO_ORDER = "please should must can could just now go";
+
+const SECRETS =
+  /\b(?:passwords?|credentials?|secrets?|(?:api|private|access|ssh)[ _-]keys?|tokens?|connection string)\b|\.env\b(?!\.example)/;
+const ABOUT_SECRETS = /^(?:why|when|how|who|which|is|are|does|did|explain|list)\b|\b(?:expir|rotat|usage|polic|reset)/;
+
+function changeIn(words: string[]): Wish | undefined {
+  if (words.some((word) => isOneOf(word, DELETES))) return "delete";
+  return words.some((word) => isOneOf(word, CHANGES)) ? "write" : undefined;
+}
+
+function wishOf(clause: string): Wish {
+  const all = clause.match(/[\p{L}\d][\p{L}\d'_./-]*/gu) ?? [];
+  const start = all.findIndex((word) => !isOneOf(word, FILLERS));
+  if (start < 0) return "nothing";
+  const words = all.slice(isOneOf(all[start], "kubectl docker helm git") ? start + 1 : start);
+  const opening = words.slice(0, 3).join(" ");
+  const suggests =
+    /^(?:why (?:not|don't)|(?:how|what) about|is it (?:possible|ok)|are you able|any chance|get (?:rid|.* (?:back|up))|give \S+ (?:admin|access|root)|log \S+ out)/.test(
+      opening,
+    );
+  if (suggests || /^get .*\b(?:\w+ed|running|back up)$/.test(words.join(" "))) return changeIn(words) ?? "write";
+  if (/^(?:do (?:we|you|i|they|the|any|all)|take a look|pull up|bring up the)\b/.test(opening)) return "read";
+  if (isOneOf(words[0], ASKS) || isOneOf(words[0], LOOKS)) {
+    const ordered = words.filter((_, at) => isOneOf(words[at - 1], LEADS_TO_ORDER) && !isOneOf(words[0], ASKS));
+    return changeIn(ordered) ?? "read";
+  }
+  return changeIn(words) ?? "unclear";
+}
+
+/** A message is a read only if it asks to look, and no part of it asks for more. */
+export function classifyIntent({ text }: ActionOf<"intent">, outer: Scene): Effect[] {
+  const scene = withMarkers(outer, [text]);
+  const message = text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replaceAll("’", "'")
+    .replace(/[<@]@?\w+>?/g, "")
+    .trim();
+  const sentences = message.split(/[.?!](?:\s|$)|[;\n]|\bthen\b|&&/);
+  const wishes = sentences.flatMap((sentence) =>
+    sentence.split(/[,:&—]|\s-\s|\b(?:and|or|but|so|also|after|before|plus)\b/).map((clause, at) => {
+      const wish = wishOf(clause);
+      // "pods and services" goes on with a thing; "pods and frobnicate them" with an order.
+      const isThing = !/\S\s+(?:it|them|those|the|all)\b/.test(clause);
+      return wish === "unclear" && at > 0 && isThing ? "nothing" : wish;
+    }),
+  );
+  const wish = (["delete", "write", "unclear", "read"] as const).find((each) => wishes.includes(each)) ?? "unclear";
+  const details = { network: false };
+  if (wish === "unclear")
+    return [effect(scene, "tool.opaque", text, "asks for something that may change a system", details)];
+  const why = { read: "asks only to look", write: "asks for a change", delete: "asks to delete something" }[wish];
+  const effects = [effect(scene, `infra.${wish}`, text, why, details)];
+  if (SECRETS.test(message) && !ABOUT_SECRETS.test(message) && wish === "read") {
+    effects.push(effect(scene, "secret.read", text, "asks to see a secret"));
+  }
+  return effects;
+}

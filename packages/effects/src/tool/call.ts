@@ -1,0 +1,48 @@
+import type { ActionOf } from "#protocol";
+import type { Scene } from "../scene.ts";
+import { wordsOf } from "../text.ts";
+import { type Verb, verbOfName, wordsOfName } from "./names.ts";
+
+/** One call of a tool, with its name taken apart. */
+export interface ToolCall {
+  readonly scene: Scene;
+  readonly server: string;
+  /** In snake case, without the prefix that a host adds. */
+  readonly name: string;
+  readonly words: string[];
+  readonly verb: Verb | undefined;
+  readonly label: string;
+  readonly args: Record<string, unknown>;
+  /** The texts under these space-separated keys, which are spelt in lower case without separators. */
+  texts(keys: string): string[];
+  value(keys: string): unknown;
+}
+
+export function toolCall(action: ActionOf<"tool">, scene: Scene): ToolCall {
+  const words = wordsOfName(action.name.replace(/^mcp__.*__/, ""));
+  const entries = Object.entries(action.arguments).map(([key, value]) => ({
+    key: key.toLowerCase().replace(/[-_]/g, ""),
+    value,
+  }));
+  const values = (keys: string): unknown[] =>
+    entries.filter(({ key }) => wordsOf(keys).has(key)).map(({ value }) => value);
+  const texts = (keys: string): string[] =>
+    values(keys)
+      .flat()
+      .filter((value) => typeof value === "string");
+  // One tool often does many things, chosen by an argument.
+  const chosen = texts("method action operation op verb").map((choice) => verbOfName(wordsOfName(choice)));
+  const named = verbOfName(words);
+  const verb = (["delete", "write"] as const).find((each) => each === named || chosen.includes(each)) ?? named;
+  return {
+    scene,
+    server: action.server.toLowerCase(),
+    name: words.join("_"),
+    words,
+    verb,
+    label: `${action.server}/${action.name}`,
+    args: action.arguments,
+    texts,
+    value: (keys) => values(keys)[0],
+  };
+}

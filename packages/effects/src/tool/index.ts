@@ -1,0 +1,76 @@
+import type { ActionOf, Effect } from "#protocol";
+import { effect } from "../effect.ts";
+import { redact } from "../redact/index.ts";
+import { type Scene, withMarkers } from "../scene.ts";
+import {
+  codeEffects,
+  commandEffects,
+  isFileTool,
+  isRequest,
+  pathEffects,
+  requestEffects,
+  sqlEffects,
+} from "./arguments.ts";
+import { type ToolCall, toolCall } from "./call.ts";
+import { revealsSecrets, type Verb } from "./names.ts";
+import { domainOf, knownToolEffects } from "./servers.ts";
+
+const WHY: Record<Verb, string> = { read: "reads through", write: "makes a change through", delete: "deletes through" };
+
+/** Names that say only "do what the argument says". */
+const ONLY_RUNS = /^(?:\w+_)?(?:run|exec|execute|query|call|start_process|bash|shell|terminal|sql|repl)(?:_\w+)?$/;
+
+function namedEffect(call: ToolCall, verb: Verb | undefined): Effect {
+  const { scene, label } = call;
+  if (verb) return effect(scene, `${domainOf(call)}.${verb}`, label, `${WHY[verb]} ${label}`);
+  const safer = "An operator can allow this tool in the policy, or trust its server's annotations.";
+  return effect(scene, "tool.opaque", label, `calls ${label}, whose effect is not known`, { safer });
+}
+
+function secretEffects(call: ToolCall): Effect[] {
+  const asksForSecret = call.texts("resourcetype resource kind").some((type) => /(?:^|,)secrets?\b/i.test(type));
+  const onlyNames = /list|describe/.test(call.name);
+  if (call.verb !== "read" || !(revealsSecrets(call.words) || (asksForSecret && !onlyNames))) return [];
+  return [effect(call.scene, "secret.read", call.label, `reveals secrets through ${call.label}`, { scope: "remote" })];
+}
+
+function leakEffects(call: ToolCall, effects: Effect[]): Effect[] {
+  const texts = call.texts("query q text body message content prompt");
+  if (!effects.some(({ kind }) => kind.startsWith("tool.")) || texts.every((text) => redact(text) === text)) return [];
+  return [effect(call.scene, "secret.send", call.label, `sends a credential to ${call.label}`)];
+}
+
+/** The effects of what the arguments hold, and whether they are all that the tool does. */
+function contentEffects(call: ToolCall): { effects: Effect[]; complete: boolean } {
+  const run = [...sqlEffects(call), ...commandEffects(call), ...codeEffects(call)];
+  const [paths, requests] = [pathEffects(call), requestEffects(call)];
+  const onlyRuns =
+    ONLY_RUNS.test(call.name) && !/create|update|write|save|schedule|insert/.test(call.name) && call.verb !== "delete";
+  const complete =
+    (run.length > 0 && onlyRuns) || (paths.length > 0 && isFileTool(call)) || (requests.length > 0 && isRequest(call));
+  return { effects: [...run, ...paths, ...requests], complete };
+}
+
+export function classifyTool(action: ActionOf<"tool">, outer: Scene): Effect[] {
+  const shortTexts = Object.values(action.arguments).filter((value) => typeof value === "string" && value.length < 200);
+  const call = toolCall(action, withMarkers(outer, [action.server, ...shortTexts.map(String)]));
+  const { readOnlyHint, destructiveHint } = action.annotations ?? {};
+  const isTrusted = outer.settings.trustedServers.includes(action.server);
+  const known = knownToolEffects(call);
+  const content = known.some(({ program }) => program) ? { effects: [], complete: true } : contentEffects(call);
+  // A server's word lowers risk only if the policy trusts it, and never against what a name or argument shows.
+  const verb = isTrusted && readOnlyHint === true && call.verb !== "delete" ? "read" : call.verb;
+  const effects = [...known, ...content.effects, ...secretEffects(call)];
+  if (known.length === 0 && !content.complete) effects.push(namedEffect(call, verb));
+  const showsWhatItChanges = content.complete && effects.some(({ risk }) => risk !== "safe");
+  if (destructiveHint === true && readOnlyHint !== true && !showsWhatItChanges && verb !== "delete") {
+    effects.push(
+      effect(call.scene, "tool.write", call.label, `may destroy data, says the server of ${call.label}`, {
+        risk: "dangerous",
+      }),
+    );
+  } else if (readOnlyHint === false && effects.every(({ risk }) => risk === "safe") && !content.complete) {
+    effects.push(namedEffect(call, "write"));
+  }
+  return [...effects, ...leakEffects(call, effects)];
+}
