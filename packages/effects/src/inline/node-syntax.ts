@@ -13,6 +13,7 @@ import {
   NUMBER,
   name,
   other,
+  partsOf,
   spread,
   text,
   UNKNOWN,
@@ -177,4 +178,24 @@ export function lowerNode(source: string): Code {
       allowReturnOutsideFunction: true,
     }),
   );
+}
+
+/** The last name of everything that a script calls, "" where it has none. Undefined if it does not parse. */
+export function calledNames(source: string): string[] | undefined {
+  const nameOf = (code: Code): string => {
+    if (code.is === "member") return code.key.is === "text" ? code.key.text : "";
+    return code.is === "name" ? code.name : "";
+  };
+  try {
+    const codes = new Set([lowerNode(source)]);
+    for (const code of codes) for (const part of partsOf(code)) codes.add(part);
+    // A name that the script binds may stand for any function.
+    const bound = new Set([...codes].flatMap((code) => (code.is === "bind" ? [code.name] : [])));
+    return [...codes].flatMap((code) => {
+      if (code.is !== "call") return [];
+      return code.callee.is === "name" && bound.has(code.callee.name) ? [""] : [nameOf(code.callee)];
+    });
+  } catch {
+    return undefined;
+  }
 }
