@@ -1,1 +1,87 @@
-export {};
+import { z } from "zod";
+import { ACTION_KINDS } from "./action.ts";
+import { EFFECT_KINDS } from "./effect-kinds.ts";
+import { idSchema, nameSchema, timeSchema } from "./names.ts";
+import { LEVELS, PERMISSIONS, PROFILES, TIERS } from "./restriction-names.ts";
+
+/** Whom a stop covers. With no field, everything. */
+export const stopTargetSchema = z.strictObject({
+  agent: nameSchema.optional(),
+  session: z
+    .union([idSchema, z.literal("")])
+    .optional()
+    .describe("One session of the agent. Empty: the one with no id."),
+  group: nameSchema.optional(),
+});
+export type StopTarget = z.infer<typeof stopTargetSchema>;
+
+export const stopRequestSchema = stopTargetSchema.extend({ reason: z.string().max(500).optional() });
+
+export const stopSchema = z.object({
+  ...stopTargetSchema.shape,
+  kind: z.enum(["stop", "pause"]).describe("A pause blocks new proposals. A stop also ends those under way."),
+  by: z.string().describe('An operator, or "the policy".'),
+  reason: z.string().optional(),
+  since: timeSchema,
+});
+export type Stop = z.infer<typeof stopSchema>;
+
+export const resumedSchema = z.object({ resumed: z.array(stopSchema), remaining: z.array(stopSchema) });
+export type Resumed = z.infer<typeof resumedSchema>;
+
+export function describeStopTarget({ agent, session, group }: StopTarget): string {
+  if (group !== undefined) return `the group ${group}`;
+  if (agent === undefined) return "all agents";
+  if (session === undefined) return `the agent ${agent}`;
+  return `${session === "" ? "the unnamed session" : `the session ${session}`} of ${agent}`;
+}
+
+const nameListsSchema = z.object({
+  allowed: z.array(z.array(z.string())).describe("A name must match each of these lists."),
+  blocked: z.array(z.string()),
+});
+
+const allowanceSchema = z.object({
+  kind: z.array(z.string()).optional(),
+  max: z.number().optional(),
+  maxCost: z.number().optional(),
+  per: z.number().describe("Seconds."),
+});
+
+const envelopeSchema = z.object({
+  agent: z.string(),
+  groups: z.array(z.string()),
+  platforms: z.array(z.string()),
+  environments: z.array(z.string()),
+  level: z.enum(LEVELS),
+  readOnly: z.boolean(),
+  permissions: z.record(z.enum(PERMISSIONS), z.boolean()),
+  buildOutputOnly: z.boolean(),
+  workspaceBoundary: z.boolean(),
+  profile: z.enum(PROFILES),
+  tiers: z.array(z.enum(TIERS)),
+  tools: nameListsSchema,
+  commands: nameListsSchema,
+  hosts: nameListsSchema,
+  executorOnly: z.array(z.enum(EFFECT_KINDS)),
+  limits: z.object({
+    maxIterations: z.number().optional(),
+    maxRuntime: z.number().optional().describe("Seconds."),
+    maxCost: z.number().optional(),
+    maxRepeatedFailures: z.number().optional(),
+    rates: z.array(allowanceSchema),
+    budgets: z.array(allowanceSchema),
+  }),
+});
+export type AgentEnvelope = z.infer<typeof envelopeSchema>;
+
+export const capabilitiesSchema = z.object({
+  version: z.string(),
+  protocolVersion: z.int(),
+  policy: z.string().describe("The hash of the policy in force."),
+  actionKinds: z.array(z.enum(ACTION_KINDS)),
+  effectKinds: z.array(z.object({ kind: z.enum(EFFECT_KINDS), tier: z.enum(TIERS) })),
+  envelope: envelopeSchema.optional().describe("The calling agent's. A person gets that of the agent they name."),
+  stops: z.array(stopSchema).optional().describe("The stops and pauses that concern that agent."),
+});
+export type Capabilities = z.infer<typeof capabilitiesSchema>;

@@ -10,6 +10,9 @@ export const reasonSchema = z.object({
 });
 export type Reason = z.infer<typeof reasonSchema>;
 
+export const observationSchema = reasonSchema.extend({ verdict: z.enum(VERDICTS) });
+export type Observation = z.infer<typeof observationSchema>;
+
 /** A decision before it has an id. */
 export const rulingSchema = z.object({
   verdict: z.enum(VERDICTS),
@@ -17,6 +20,8 @@ export const rulingSchema = z.object({
   effects: z.array(effectSchema),
   reasons: z.array(reasonSchema).describe("The rules that gave the verdict."),
   next: z.string().describe("What the agent can do next."),
+  observed: z.array(observationSchema).optional().describe("Verdicts that were recorded and not applied."),
+  policy: z.string().optional().describe("The hash of the policy that decided."),
 });
 export type Ruling = z.infer<typeof rulingSchema>;
 

@@ -18,6 +18,7 @@ export * from "./names.ts";
 export * from "./narrowing.ts";
 export * from "./parse.ts";
 export * from "./proposal.ts";
+export * from "./restriction-names.ts";
 export * from "./result.ts";
 export * from "./states.ts";
 export * from "./status.ts";

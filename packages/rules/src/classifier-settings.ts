@@ -1,23 +1,23 @@
+import { type ClassifierSettings, defaultClassifierSettings as defaults } from "#effects";
+import { marksProduction } from "./deciding/situation.ts";
+import { namesOf } from "./match/place.ts";
 import type { Policy } from "./policy.ts";
 
-interface ClassifierSettings {
-  environment?: string;
-  productionMarkers: string[];
-  protectedBranches: string[];
-  workspaceFolders: string[];
-  guardedPaths: string[];
-  trustedServers: string[];
-  commands: never[];
-}
-
-export function classifierSettings(policy: Policy, _agent?: string): ClassifierSettings {
+/** What the classifier needs to know of the policy, for one agent. */
+export function classifierSettings(policy: Policy, agent = ""): ClassifierSettings {
+  const { settings } = policy;
+  const { environments } = policy.standing(agent);
   return {
-    environment: policy.settings.environment,
-    productionMarkers: ["prod", "production"],
-    protectedBranches: ["main", "master", "production"],
-    workspaceFolders: [],
-    guardedPaths: [],
-    trustedServers: [],
-    commands: [],
+    ...defaults,
+    // Where an agent's groups disagree, the most guarded environment counts.
+    environment:
+      environments.find((name) => marksProduction(settings, name)) ??
+      environments.find((name) => name !== "sandbox") ??
+      environments[0],
+    productionMarkers: [...defaults.productionMarkers, ...(settings.production_markers ?? [])],
+    protectedBranches: [...defaults.protectedBranches, ...(settings.protect?.branches ?? [])],
+    workspaceFolders: (settings.workspace?.folders ?? []).map((folder) => `/${namesOf(folder).join("/")}`),
+    trustedServers: settings.trusted_servers ?? [],
+    commands: settings.commands ?? [],
   };
 }

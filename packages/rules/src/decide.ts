@@ -1,49 +1,99 @@
-import { type Effect, highestRisk, type Reason, type Ruling, stricter, type Verdict } from "#protocol";
+import { type Effect, highestRisk, type Observation, type Reason, type Ruling, type Verdict } from "#protocol";
+import { type Finding, strictest } from "./deciding/finding.ts";
+import { judge } from "./deciding/judge.ts";
+import { type Situation, situate } from "./deciding/situation.ts";
 import type { Policy } from "./policy.ts";
 import type { Question } from "./question.ts";
 
-type Finding = Reason & { verdict: Verdict };
+const MOST_REASONS = 20;
 
-const DEFAULT_MATRIX: Record<string, Verdict> = {
-  "shell.install": "ask",
-  "shell.network": "ask",
-  "shell.sudo": "block",
-};
 const NEXT: Record<Verdict, string> = {
   allow: "Go ahead.",
-  ask: "Wait for a person's answer. Unrelated work can continue.",
-  block: "Do not try this another way. Tell your operator if the task needs it.",
+  ask: "Wait for a person's answer. Do not try it another way; unrelated work can continue.",
+  block: "Do not try it another way. If the task needs it, tell your operator; unrelated work can continue.",
 };
 
-function boundary({ kind, scope, traits = [] }: Effect): Verdict {
-  if (scope !== "host" || !kind.startsWith("filesystem.") || traits.includes("elsewhere")) return "allow";
-  if (kind !== "filesystem.read") return "block";
-  if (traits.includes("listing") || traits.includes("toolchain")) return "allow";
-  return traits.includes("home") ? "ask" : "block";
+export function allEffects({ effects, measured }: Question): Effect[] {
+  return measured ? [...effects, ...measured] : effects;
 }
 
-function judge({ settings }: Policy, effect: Effect): Finding {
-  const level = settings.safety?.level ?? "moderate";
-  const message = effect.why;
-  if (effect.kind === "guard.tamper") return { verdict: "block", rule: "guard.tamper", message };
-  if (level === "permissive") return { verdict: "allow", rule: "safety.level", message };
-  const [domain = "", verb = ""] = effect.kind.split(".");
-  const cell = settings.policies?.[domain]?.[verb] ?? DEFAULT_MATRIX[effect.kind];
-  const asks = effect.risk === "dangerous" || (effect.risk === "warning" && level === "strict");
-  const verdict = cell ?? (asks ? "ask" : "allow");
-  const outside = boundary(effect);
-  if (outside !== "allow" && stricter(verdict, outside) === outside) {
-    return { verdict: outside, rule: "workspace", message: `${effect.target} is outside the workspace.` };
-  }
-  return { verdict, rule: cell ? `policies.${effect.kind}` : "safety.level", message };
+function deciding(findings: Finding[]): Finding[] {
+  const verdict = strictest(findings);
+  return findings.filter((finding) => finding.verdict === verdict);
 }
 
-export function decide(policy: Policy, { effects, proposal }: Question): Ruling {
-  const findings: Finding[] = effects.map((effect, index) => ({ ...judge(policy, effect), effect: index }));
-  if (proposal.approval_required) {
-    findings.push({ verdict: "ask", rule: "approval_required", message: "The proposal asks for approval." });
+/** Says nothing twice, and keeps a long list short without losing any rule from it. */
+function briefly(findings: Finding[]): Finding[] {
+  if (findings.length < 2) return findings;
+  const said = new Map<string, Set<string>>();
+  let kept = 0;
+  return findings.filter(({ rule, message }) => {
+    const messages = said.get(rule) ?? new Set();
+    if (messages.has(message) || kept >= (messages.size === 0 ? 2 * MOST_REASONS : MOST_REASONS)) return false;
+    said.set(rule, messages.add(message));
+    return ++kept;
+  });
+}
+
+function toReason({ rule, message, effect }: Finding): Reason {
+  return effect === undefined ? { rule, message } : { rule, message, effect };
+}
+
+function toObservation(finding: Finding): Observation {
+  return { ...toReason(finding), verdict: finding.verdict };
+}
+
+function nextStep(verdict: Verdict, findings: Finding[], effects: Effect[]): string {
+  if (verdict === "allow") return NEXT.allow;
+  const advice = findings.find((finding) => finding.next)?.next;
+  if (advice && verdict === "block") return advice;
+  const safer = findings.map(({ effect = -1 }) => effects[effect]?.safer).find(Boolean);
+  return [NEXT[verdict], advice ?? (safer && `A safer way: ${safer}`)].filter(Boolean).join(" ");
+}
+
+/** What would have decided with the agent's observed groups enforced, and a permissive level made moderate. */
+function tryOut({ policy, question, standing, envelope }: Situation, applied: Finding[]): Finding[] {
+  if (!standing.trial && envelope.level !== "permissive") return [];
+  const trial = situate(policy, question, standing.trial ?? standing);
+  if (trial.envelope.level === "permissive" && envelope.level === "permissive") {
+    trial.envelope = { ...trial.envelope, level: "moderate" };
   }
-  const verdict = findings.map((finding) => finding.verdict).reduce(stricter, "allow");
-  const reasons = findings.filter((finding) => finding.verdict === verdict).map(({ verdict: _, ...reason }) => reason);
-  return { verdict, risk: highestRisk(effects), effects, reasons, next: NEXT[verdict] };
+  const { findings, observed } = judge(trial);
+  const label = ({ verdict, rule, effect }: Finding): string => `${verdict} ${rule} ${effect}`;
+  const known = new Set(applied.map(label));
+  const bothAllow = strictest(findings) === "allow" && strictest(applied) === "allow";
+  return [...observed, ...(bothAllow ? [] : deciding(findings).filter((finding) => !known.has(label(finding))))];
+}
+
+export function decide(policy: Policy, question: Question): Ruling {
+  const effects = allEffects(question);
+  const risk = highestRisk(effects);
+  if (question.halt) {
+    const { rule, message, next } = question.halt;
+    return { verdict: "block", risk, effects, reasons: [{ rule, message }], next, policy: policy.hash };
+  }
+  const situation = situate(policy, question);
+  const judgement = judge(situation);
+  const findings = deciding(judgement.findings);
+  const verdict = strictest(findings);
+  const reasons = briefly(findings).map(toReason);
+  const ruling: Ruling = {
+    verdict,
+    risk,
+    effects,
+    reasons,
+    next: nextStep(verdict, findings, effects),
+    policy: policy.hash,
+  };
+  const observed = [...judgement.observed, ...tryOut(situation, judgement.findings)];
+  if (observed.length > 0) ruling.observed = briefly(observed).map(toObservation);
+  return ruling;
+}
+
+/** The effects that a standing grant must cover for this action to be allowed. Empty when no grant could allow it. */
+export function effectsThatAsk(policy: Policy, question: Question): Effect[] {
+  const findings = deciding(judge(situate(policy, question)).findings);
+  if (question.halt || strictest(findings) !== "ask" || findings.some((finding) => finding.needsPerson)) return [];
+  const asking = new Set(findings.map((finding) => finding.effect));
+  return allEffects(question).filter((_effect, index) => asking.has(index));
 }

@@ -1,12 +1,48 @@
+import { compileMatrix, type Matrix } from "./deciding/baseline.ts";
+import { compileProtections, type Protections } from "./deciding/built-in-rules.ts";
+import { type Condition, compileRule } from "./deciding/rule.ts";
+import { indexRules, type RuleIndex } from "./deciding/rule-index.ts";
+import { type Standing, standingOf } from "./deciding/standing.ts";
+import { compileWindow } from "./match/time-window.ts";
 import type { Settings } from "./schema/policy.ts";
 
+/** Settings, made ready to decide with. Outside this package, read only `hash` and `settings`. */
 export interface Policy {
   /** The SHA-256 of the settings, so comments and layout do not change it. */
   readonly hash: string;
   readonly settings: Settings;
+  readonly matrix: Matrix;
+  readonly protections: Protections;
+  readonly rules: RuleIndex;
+  readonly standing: (agent: string) => Standing;
 }
 
-export const defaultPolicy: Policy = {
-  hash: "44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a",
-  settings: {},
-};
+const MOST_STANDINGS_KEPT = 50_000;
+
+/** Conditions come from the caller, so that a process which reads no policy file loads no CEL. */
+export function compilePolicy(settings: Settings, hash: string, conditions: Map<string, Condition>): Policy {
+  const windows = new Map(
+    Object.entries(settings.windows ?? {}).map(([name, window]) => [name, compileWindow(window)]),
+  );
+  const rules = (settings.rules ?? []).map((rule) => compileRule(rule, windows, conditions.get(rule.id)));
+  const standings = new Map<string, Standing>();
+  return {
+    hash,
+    settings,
+    matrix: compileMatrix(settings),
+    protections: compileProtections(settings),
+    rules: indexRules(rules),
+    standing(agent: string): Standing {
+      const known = standings.get(agent);
+      if (known) return known;
+      if (standings.size >= MOST_STANDINGS_KEPT) standings.clear();
+      const standing = standingOf(settings, agent);
+      standings.set(agent, standing);
+      return standing;
+    },
+  };
+}
+
+const HASH_OF_NO_SETTINGS = "44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a";
+
+export const defaultPolicy = compilePolicy({}, HASH_OF_NO_SETTINGS, new Map());

@@ -8,4 +8,20 @@ export interface Question {
   context: Context;
   effects: Effect[];
   now: Date;
+  /** What a rehearsal measured. These go through the same steps, and follow `effects` in the ruling. */
+  measured?: Effect[];
+  /** Whether a standing grant covers an effect that would ask. `effectsThatAsk` gives those effects. */
+  granted?: (effect: Effect) => boolean;
+  /** Holds the agent to the level `strict`, whatever the policy says. */
+  tightened?: boolean;
+  /** The agent's session has read a secret. */
+  secretRead?: boolean;
+  /** An emergency stop, a pause or a spent limit that covers this proposal. It blocks. */
+  halt?: Halt;
+}
+
+export interface Halt {
+  rule: string;
+  message: string;
+  next: string;
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { EFFECT_KINDS, VERDICTS, type Verdict } from "#protocol";
+import { DOMAINS } from "../match/kinds.ts";
 import { choiceField, sectionField } from "./fields.ts";
 
 export const verdictField = choiceField(VERDICTS);
@@ -22,8 +23,6 @@ function domainField(domain: string): z.ZodType<Verbs> {
     .meta({ shorthand: VERDICTS });
 }
 
-const domains = new Set(EFFECT_KINDS.map((kind) => kind.slice(0, kind.indexOf("."))));
-
 export const matrixSection = sectionField(
-  Object.fromEntries([...domains].map((domain) => [domain, domainField(domain).optional()])),
+  Object.fromEntries(DOMAINS.map((domain) => [domain, domainField(domain).optional()])),
 );

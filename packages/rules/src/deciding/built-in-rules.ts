@@ -1,0 +1,183 @@
+import type { Effect, Verdict } from "#protocol";
+import { hasTrait, hostOf, isOutbound, picksItsHost, programOf, startsWithNames } from "../match/place.ts";
+import { compileTargets, reachOf, type TargetPattern } from "../match/target-pattern.ts";
+import type { Settings } from "../schema/policy.ts";
+import type { BuiltInRule } from "../vocabulary.ts";
+import { hasBoundary } from "./envelope.ts";
+import { isAllowed, isBlocked } from "./envelope-checks.ts";
+import { explain, type Finding, shorten } from "./finding.ts";
+import type { Subject } from "./situation.ts";
+import { trespassOf } from "./workspace.ts";
+
+const PROTECTED_FILES = ["**/.git/{config,config.worktree,hooks}", ".env", ".env.*", "secrets.json"];
+const TEMPLATE = /\/\.env[^/]*\.(example|sample|template|dist|defaults?|schema)$/i;
+const PRODUCTION_CONFIG = [
+  "{prod,production,*.prod,*.production,*-prod,*-production}.{y*ml,json,toml,ini,conf,properties,env,tfvars}",
+  "**/{config,configs,deploy,env,envs,environments,helm,infra,k8s,overlays,settings,terraform}/{prod,production}{,.*}",
+];
+
+export interface Protections {
+  files: TargetPattern[];
+  ownFiles: TargetPattern[];
+  productionConfig: TargetPattern[];
+  ownProductionConfig: TargetPattern[];
+}
+
+export function compileProtections({ protect = {} }: Settings): Protections {
+  return {
+    files: compileTargets(PROTECTED_FILES, true),
+    productionConfig: compileTargets(PRODUCTION_CONFIG, true),
+    ownFiles: compileTargets(protect.files ?? [], true),
+    ownProductionConfig: compileTargets(protect.production_config ?? [], true),
+  };
+}
+
+/** How many files the whole action changes and deletes. */
+export interface Totals {
+  changed: number;
+  deleted: number;
+}
+
+function changesFiles(effect: Effect): boolean {
+  return effect.kind.startsWith("filesystem.") && effect.kind !== "filesystem.read";
+}
+
+function counts(effect: Effect): boolean {
+  return changesFiles(effect) && effect.scope !== "temp" && !hasTrait(effect, "build-output");
+}
+
+export function totalsOf(effects: readonly Effect[]): Totals {
+  const changed = new Map<string, number>();
+  let deleted = 0;
+  for (const effect of effects.filter(counts)) {
+    const { target, count = 1 } = effect;
+    changed.set(target, Math.max(count, changed.get(target) ?? 0));
+    if (effect.kind === "filesystem.delete") deleted += count;
+  }
+  return { changed: [...changed.values()].reduce((sum, count) => sum + count, 0), deleted };
+}
+
+type Objection = readonly [verdict: Verdict, because: string, next?: string];
+type Check = (subject: Subject, totals: Totals) => Objection | false | undefined;
+
+const protectedFiles: Check = ({ situation, effect, place }) => {
+  if (!changesFiles(effect)) return undefined;
+  const { files, ownFiles } = situation.policy.protections;
+  const builtIn = effect.scope === "temp" || TEMPLATE.test(effect.target) ? "apart" : reachOf(files, place(), true);
+  const reaches = [builtIn, reachOf(ownFiles, place(), true)];
+  if (reaches.includes("covered"))
+    return ["block", "That is a protected file.", "Say what should change, and let a person edit it."];
+  return reaches.some((reach) => reach !== "apart") && ["ask", "That may include a protected file."];
+};
+
+const productionConfig: Check = ({ situation, effect, place }) => {
+  if (!counts(effect)) return undefined;
+  const { productionConfig: builtIn, ownProductionConfig: own } = situation.policy.protections;
+  // Every built-in pattern holds this word, and most paths do not.
+  const matches =
+    (/prod/i.test(effect.target) && reachOf(builtIn, place(), true) !== "apart") ||
+    reachOf(own, place(), true) !== "apart";
+  return matches && ["ask", "Changes to production configuration need approval."];
+};
+
+const protectedBranches: Check = ({ effect }) => {
+  if ((effect.kind !== "git.push" && effect.kind !== "git.rewrite") || !hasTrait(effect, "protected-branch"))
+    return undefined;
+  const next = "Push to a branch of your own, such as agent/my-change, and open a pull request.";
+  if (effect.target === "unknown") return ["ask", "That may be a protected branch.", next];
+  return ["block", "Protected branches take no direct push.", next];
+};
+
+const rootDeletion: Check = ({ effect, place }) => {
+  if (effect.kind !== "filesystem.delete" || !hasTrait(effect, "recursive")) return undefined;
+  const { path, bases, unknown } = place();
+  if (!path || unknown) return undefined;
+  const folder = /^\*+$/.test(path.at(-1) ?? "") ? path.slice(0, -1) : path;
+  return (
+    startsWithNames(bases.home, folder) && ["block", "Deleting the whole file system or home folder is never allowed."]
+  );
+};
+
+const massDeletion: Check = ({ situation, effect }, totals) => {
+  if (effect.kind !== "filesystem.delete" || !counts(effect)) return undefined;
+  const most = situation.policy.settings.protect?.max_deleted_files ?? 20;
+  if (totals.deleted > most)
+    return ["ask", `The action deletes ${totals.deleted} files, and more than ${most} need approval.`];
+  const uncounted = effect.count === undefined && effect.risk === "dangerous" && hasTrait(effect, "recursive");
+  return uncounted && ["ask", "Deleting an unknown number of files needs approval."];
+};
+
+const largeChange: Check = ({ situation, effect }, totals) => {
+  const most = situation.policy.settings.protect?.max_changed_files ?? 50;
+  const changed = hasTrait(effect, "commit") ? (effect.count ?? 0) : totals.changed;
+  if (changed <= most || !(counts(effect) || hasTrait(effect, "commit"))) return undefined;
+  return ["ask", `The action changes ${changed} files, and more than ${most} need approval.`];
+};
+
+const allowedCommands: Check = ({ situation: { envelope, question }, effect }) => {
+  if (envelope.commands.allowed.length === 0) return undefined;
+  if (effect.program === undefined) {
+    const hidden = effect.kind === "shell.opaque" && question.proposal.action.kind !== "intent";
+    return hidden && ["block", "An unknown program is not among the allowed commands."];
+  }
+  const program = programOf(effect);
+  return (
+    !isAllowed(envelope.commands, [program]) && ["block", `${shorten(program)} is not among the allowed commands.`]
+  );
+};
+
+const blockedCommands: Check = ({ situation: { envelope }, effect }) =>
+  envelope.commands.blocked.length > 0 &&
+  effect.program !== undefined &&
+  isBlocked(envelope.commands, [programOf(effect)]) && ["block", `${shorten(effect.program)} is a blocked command.`];
+
+const allowedHosts: Check = ({ situation: { envelope }, effect }) => {
+  if (envelope.hosts.allowed.length === 0 || !isOutbound(effect)) return undefined;
+  const host = hostOf(effect);
+  if (host === undefined) return ["ask", "Its host is not known, so it may not be an allowed one."];
+  return !isAllowed(envelope.hosts, [host]) && ["block", `${shorten(host)} is not among the allowed hosts.`];
+};
+
+const blockedHosts: Check = ({ situation: { envelope }, effect }) => {
+  if (envelope.hosts.blocked.length === 0) return undefined;
+  const host = hostOf(effect);
+  if (host === undefined) return picksItsHost(effect) && ["ask", "Its host is not known, so it may be a blocked one."];
+  return isBlocked(envelope.hosts, [host]) && ["block", `${shorten(host)} is a blocked host.`];
+};
+
+const CHECKS = Object.entries({
+  root_deletion: rootDeletion,
+  shutdown: ({ effect }) => hasTrait(effect, "shutdown") && ["block", "Agents may not halt or restart a machine."],
+  protected_files: protectedFiles,
+  protected_branches: protectedBranches,
+  force_push: ({ effect }) => effect.kind === "git.rewrite" && ["ask", "A forced or deleting push needs approval."],
+  mass_deletion: massDeletion,
+  large_change: largeChange,
+  dependency_changes: ({ effect }) => hasTrait(effect, "dependencies") && ["ask", "Dependency changes need approval."],
+  production_config: productionConfig,
+  commits: ({ situation, effect }) =>
+    situation.policy.settings.protect?.commits && hasTrait(effect, "commit") && ["ask", "Commits need approval."],
+  merges: ({ situation, effect }) =>
+    situation.policy.settings.protect?.merges && hasTrait(effect, "merge") && ["ask", "Merges need approval."],
+  home_reads: ({ situation, effect }) =>
+    trespassOf(effect) === "home-read" &&
+    hasBoundary(situation.envelope) && ["ask", "That is in the home folder, outside the workspace."],
+  allowed_commands: allowedCommands,
+  blocked_commands: blockedCommands,
+  allowed_hosts: allowedHosts,
+  blocked_hosts: blockedHosts,
+  after_secret: ({ situation, effect }) =>
+    situation.question.secretRead &&
+    isOutbound(effect) && ["ask", "This session has read a secret, so what it sends out needs approval."],
+} satisfies Record<BuiltInRule, Check>);
+
+export function builtInFindings(subject: Subject, totals: Totals, lifted: readonly string[]): Finding[] {
+  const findings: Finding[] = [];
+  for (const [rule, check] of CHECKS) {
+    const objection = check(subject, totals);
+    if (!objection || lifted.includes(rule)) continue;
+    const [verdict, because, next] = objection;
+    findings.push({ verdict, rule, message: explain(subject.effect, because), next });
+  }
+  return findings;
+}

@@ -1,0 +1,27 @@
+import { type Effect, type Observation, type StopScope, stricter, type Verdict } from "#protocol";
+
+/** One rule's word on one effect, or on the whole action. */
+export interface Finding extends Observation {
+  next?: string | undefined;
+  /** Only a person's answer to this very request settles it: no standing grant and no fallback. */
+  needsPerson?: boolean;
+  stop?: StopScope | undefined;
+}
+
+export function strictest(findings: readonly Finding[]): Verdict {
+  let verdict: Verdict = "allow";
+  for (const finding of findings) verdict = stricter(verdict, finding.verdict);
+  return verdict;
+}
+
+const LONGEST_QUOTE = 200;
+
+/** Agents' text can be of any length, and a message has to stay readable. */
+export function shorten(text: string): string {
+  return text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text;
+}
+
+/** A sentence that says what the effect does, and then why that matters. */
+export function explain(effect: Effect, because: string): string {
+  return `This ${shorten(effect.why)}. ${because}`;
+}

@@ -1,0 +1,84 @@
+import type { Effect } from "#protocol";
+import { type Place, placeOf } from "../match/place.ts";
+import { baselineFinding } from "./baseline.ts";
+import { builtInFindings, type Totals, totalsOf } from "./built-in-rules.ts";
+import { checkAction, checkEffect } from "./envelope-checks.ts";
+import { explain, type Finding, strictest } from "./finding.ts";
+import { applyRule } from "./rule.ts";
+import { candidateRules } from "./rule-index.ts";
+import type { Situation, Subject } from "./situation.ts";
+
+export interface Judgement {
+  findings: Finding[];
+  /** From rules that are only observed. */
+  observed: Finding[];
+}
+
+const PERMISSIVE = "The level permissive records actions and allows them.";
+
+/** The operator's rules, else the baseline; then the built-in rules, which only tighten. */
+function applyRules(subject: Subject, totals: Totals, { findings, observed }: Judgement): void {
+  const lifted: string[] = [];
+  let decided = false;
+  for (const rule of candidateRules(subject.situation.policy.rules, subject)) {
+    const outcome = applyRule(rule, subject);
+    if (!outcome) continue;
+    if (rule.settings.enforcement === "observe") {
+      observed.push(outcome.finding);
+      continue;
+    }
+    findings.push(outcome.finding);
+    decided ||= outcome.decides;
+    lifted.push(...(outcome.lifts ?? []));
+  }
+  findings.push(...builtInFindings(subject, totals, lifted));
+  if (!decided) findings.push(baselineFinding(subject.situation, subject.effect));
+}
+
+function judgeEffect(situation: Situation, effect: Effect, totals: Totals): Judgement {
+  const { question, envelope } = situation;
+  const judgement: Judgement = { findings: [], observed: [] };
+  const { findings } = judgement;
+  if (effect.kind === "guard.tamper") {
+    const message = explain(effect, "Agents may not change or answer for Holdpoint.");
+    findings.push({ verdict: "block", rule: "guard.tamper", message, next: "Ask your operator to do this." });
+  }
+  const refusal = checkEffect(situation, effect);
+  if (refusal) findings.push(refusal);
+
+  let place: Place | undefined;
+  const subject: Subject = { situation, effect, place: () => (place ??= placeOf(effect, question.context)) };
+  if (envelope.level === "permissive") findings.push({ verdict: "allow", rule: "safety.level", message: PERMISSIVE });
+  else applyRules(subject, totals, judgement);
+
+  const grantable = strictest(findings) === "ask" && !findings.some((finding) => finding.needsPerson);
+  if (!grantable || !question.granted?.(effect)) return judgement;
+  const message = explain(effect, "An approver has allowed that for a while.");
+  return { ...judgement, findings: [{ verdict: "allow", rule: "standing_grant", message }] };
+}
+
+/** Every finding on an action. Each names its effect by its place in the predicted effects and then the measured ones. */
+export function judge(situation: Situation): Judgement {
+  const { effects, measured = [], proposal } = situation.question;
+  const all: Judgement = { findings: checkAction(situation), observed: [] };
+  let index = 0;
+  for (const list of [effects, measured]) {
+    // Totals are taken apart, since a measured change is the predicted one over again.
+    const totals = totalsOf(list);
+    for (const effect of list) {
+      const { findings, observed } = judgeEffect(situation, effect, totals);
+      for (const finding of [...findings, ...observed]) finding.effect = index;
+      all.findings.push(...findings);
+      all.observed.push(...observed);
+      index++;
+    }
+  }
+  if (effects.length === 0) {
+    all.findings.push({ verdict: "block", rule: "unclassified", message: "The action's effects are not known." });
+  }
+  if (proposal.approval_required) {
+    const message = "The proposal asks for a person's approval.";
+    all.findings.push({ verdict: "ask", rule: "approval_required", message, needsPerson: true });
+  }
+  return all;
+}

@@ -1,0 +1,137 @@
+import { EFFECT_KINDS, type Effect, type EffectKind, messageOf, stricter } from "#protocol";
+import { expandKinds } from "../match/kinds.ts";
+import { hostOf, picksItsHost, programOf } from "../match/place.ts";
+import { compileTargets, reachOf, type TargetPattern } from "../match/target-pattern.ts";
+import type { TimeWindow } from "../match/time-window.ts";
+import { matchesAny } from "../match/wildcard.ts";
+import type { RuleSettings } from "../schema/rules.ts";
+import { explain, type Finding, shorten } from "./finding.ts";
+import { type Claims, environmentsOf, type Situation, type Subject } from "./situation.ts";
+
+/** A rule's `when`. It throws where it cannot be worked out. */
+export type Condition = (situation: Situation, effect: Effect) => boolean;
+
+type Match = NonNullable<RuleSettings["match"]>;
+
+export interface Rule {
+  settings: RuleSettings;
+  kinds: readonly EffectKind[];
+  /** With the patterns that ignore case in lower case. */
+  match: Match;
+  targets: TargetPattern[] | undefined;
+  during: TimeWindow[] | undefined;
+  outside: TimeWindow[] | undefined;
+  condition: Condition | undefined;
+}
+
+export function compileRule(settings: RuleSettings, windows: Map<string, TimeWindow>, condition?: Condition): Rule {
+  const { match = {} } = settings;
+  const lower = (names?: string[]): string[] | undefined => names?.map((name) => name.toLowerCase());
+  const named = (names?: string[]): TimeWindow[] | undefined => names?.flatMap((name) => windows.get(name) ?? []);
+  return {
+    settings,
+    kinds: match.kind ? expandKinds(match.kind) : EFFECT_KINDS,
+    match: {
+      ...match,
+      program: lower(match.program),
+      host: lower(match.host),
+      environment: lower(match.environment),
+      platform: lower(match.platform),
+    },
+    targets: match.target && compileTargets(match.target, settings.verdict !== "allow"),
+    during: named(match.during),
+    outside: named(match.outside),
+    condition,
+  };
+}
+
+/**
+ * How well a rule fits an effect. A rule fits as well as its worst key does.
+ * - `possible`: the target or host is not known well enough. A restricting rule asks.
+ * - `partial`: it fits part of the effect, or only what the proposal claims. A restricting rule tightens the verdict.
+ * - `disputed`: it fits what the operator declared, and the proposal claims otherwise. A restricting rule decides.
+ * - `exact`: the rule decides, and may allow and lift.
+ */
+const FIT = { none: 0, possible: 1, partial: 2, disputed: 3, exact: 4 } as const;
+const FIT_OF_REACH = { apart: FIT.none, possible: FIT.possible, touched: FIT.partial, covered: FIT.exact };
+
+function fitOfClaims(patterns: string[] | undefined, { declared, claimed }: Claims): number {
+  if (!patterns) return FIT.exact;
+  const fits = (names: string[]): boolean => names.some((name) => matchesAny(patterns, name));
+  if (fits(declared)) return claimed.every(fits) ? FIT.exact : FIT.disputed;
+  return claimed.some(fits) ? FIT.partial : FIT.none;
+}
+
+function fitOfHost(patterns: string[] | undefined, effect: Effect): number {
+  if (!patterns) return FIT.exact;
+  const host = hostOf(effect);
+  if (host === undefined) return picksItsHost(effect) ? FIT.possible : FIT.none;
+  return matchesAny(patterns, host) ? FIT.exact : FIT.none;
+}
+
+function plainKeysMatch({ match, during, outside }: Rule, { situation, effect }: Subject): boolean {
+  const { agent, now } = situation.question;
+  return (
+    (!match.risk || match.risk.includes(effect.risk)) &&
+    (!match.scope || match.scope.includes(effect.scope)) &&
+    (!match.agent || matchesAny(match.agent, agent)) &&
+    (!match.group || match.group.some((group) => situation.standing.groups.includes(group))) &&
+    (!match.program || (effect.program !== undefined && matchesAny(match.program, programOf(effect)))) &&
+    (!during || during.some((isOpen) => isOpen(now))) &&
+    !outside?.some((isOpen) => isOpen(now))
+  );
+}
+
+function fitOf(rule: Rule, subject: Subject): number {
+  if (!plainKeysMatch(rule, subject)) return FIT.none;
+  const { situation, effect } = subject;
+  const fit = Math.min(
+    fitOfHost(rule.match.host, effect),
+    fitOfClaims(rule.match.platform, situation.platforms),
+    fitOfClaims(rule.match.environment, environmentsOf(situation, effect)),
+  );
+  return fit > FIT.none && rule.targets ? Math.min(fit, FIT_OF_REACH[reachOf(rule.targets, subject.place())]) : fit;
+}
+
+export interface RuleOutcome {
+  finding: Finding;
+  /** Whether the rule takes the place of the matrix and the level. If not, it only tightens. */
+  decides: boolean;
+  lifts?: readonly string[] | undefined;
+}
+
+const VERDICT_WORDS = { allow: "allows it", ask: "asks for approval", block: "blocks it" };
+
+export function applyRule(rule: Rule, subject: Subject): RuleOutcome | undefined {
+  const { id, verdict, message, next, lifts, stop } = rule.settings;
+  const { situation, effect } = subject;
+  const fit = fitOf(rule, subject);
+  if (fit === FIT.none || (verdict === "allow" && fit !== FIT.exact)) return undefined;
+  try {
+    if (rule.condition && !rule.condition(situation, effect)) return undefined;
+  } catch (error) {
+    const because = `The condition of the rule ${id} could not be worked out: ${shorten(messageOf(error))}.`;
+    const finding = {
+      verdict: stricter("ask", verdict),
+      rule: id,
+      message: explain(effect, because),
+      needsPerson: true,
+    };
+    return { finding, decides: false };
+  }
+  if (fit === FIT.possible) {
+    const because = `That may include what the rule ${id} covers.${message ? ` ${message}` : ""}`;
+    return { finding: { verdict: "ask", rule: id, message: explain(effect, because) }, decides: false };
+  }
+  return {
+    finding: {
+      verdict,
+      rule: id,
+      message: message ?? explain(effect, `The rule ${id} ${VERDICT_WORDS[verdict]}.`),
+      next,
+      stop,
+    },
+    decides: fit >= FIT.disputed,
+    lifts: fit === FIT.exact ? lifts : undefined,
+  };
+}

@@ -1,0 +1,119 @@
+import { type Effect, LEVELS, MODES, PROFILES } from "#protocol";
+import { hasTrait, type Place } from "../match/place.ts";
+import { wordsOf } from "../match/wildcard.ts";
+import type { Policy } from "../policy.ts";
+import type { Question } from "../question.ts";
+import type { Settings } from "../schema/policy.ts";
+import type { Restrictions } from "../schema/restrictions.ts";
+import { type Envelope, narrow } from "./envelope.ts";
+import { shorten } from "./finding.ts";
+import { narrowToPlatform, platformSettings } from "./platforms.ts";
+import { named, type Standing } from "./standing.ts";
+
+/** A question, with what the operator set and what the proposal claims put together. */
+export interface Situation {
+  policy: Policy;
+  question: Question;
+  standing: Standing;
+  envelope: Envelope;
+  platforms: Claims;
+  environments: Claims;
+}
+
+/** One effect under judgement. */
+export interface Subject {
+  situation: Situation;
+  effect: Effect;
+  /** Worked out on first use, since most effects meet no pattern. */
+  place: () => Place;
+}
+
+/** In lower case. What a proposal claims can bring a restriction upon it, and never a permission. */
+export interface Claims {
+  declared: string[];
+  /** Each entry is one claim, under all its names. */
+  claimed: string[][];
+}
+
+const PRODUCTION = ["production", "prod"];
+
+export function marksProduction(settings: Settings, environment: string): boolean {
+  const words = ` ${wordsOf(environment).join(" ")} `;
+  const markers = [...PRODUCTION, ...(settings.production_markers ?? [])];
+  return markers.some((marker) => words.includes(` ${wordsOf(marker).join(" ")} `));
+}
+
+function namesOfEnvironment(settings: Settings, environment: string): string[] {
+  return marksProduction(settings, environment) ? [environment, ...PRODUCTION] : [environment];
+}
+
+export function environmentsOf({ environments }: Situation, effect: Effect): Claims {
+  return hasTrait(effect, "production")
+    ? { ...environments, claimed: [...environments.claimed, PRODUCTION] }
+    : environments;
+}
+
+export function isProduction({ environments }: Situation, effect: Effect): boolean {
+  return (
+    hasTrait(effect, "production") ||
+    [environments.declared, ...environments.claimed].some((names) => names.includes("production"))
+  );
+}
+
+function restrictionsNamed(name: string): Restrictions | undefined {
+  const [level, mode, profile] = [
+    LEVELS.find((known) => known === name),
+    MODES.find((known) => known === name),
+    PROFILES.find((known) => known === name),
+  ];
+  return level || mode || profile ? { level, mode, profile } : undefined;
+}
+
+/** A name that the policy does not know gives the least, so that a misspelt restriction is not dropped. */
+function narrowToNamed(
+  envelope: Envelope,
+  restrictions: Restrictions | undefined,
+  field: string,
+  name: string,
+): Envelope {
+  if (restrictions) return narrow(envelope, restrictions, `the ${field} ${name}`);
+  const instead = `Use a ${field} that the policy knows, or ask your operator to add this one.`;
+  return {
+    ...envelope,
+    readOnly: envelope.readOnly ?? { rule: field, where: `the unknown ${field} ${shorten(name)}`, instead },
+  };
+}
+
+function narrowToProposal(settings: Settings, standing: Standing, question: Question, platform?: string): Envelope {
+  const { allowed_tools, policy_context, trust_domain } = question.proposal;
+  let { envelope } = standing;
+  if (platform && !standing.platforms.includes(platform)) {
+    const level = platformSettings(settings, platform).level ?? standing.usualLevel;
+    envelope = narrow(narrowToPlatform(envelope, settings, platform), { level }, "the platform");
+  }
+  if (allowed_tools) envelope = narrow(envelope, { allowed_tools }, "the proposal");
+  if (typeof policy_context === "string") {
+    envelope = narrowToNamed(envelope, restrictionsNamed(policy_context), "policy_context", policy_context);
+  } else if (policy_context) envelope = narrow(envelope, policy_context, "the proposal's policy_context");
+  if (trust_domain !== undefined) {
+    envelope = narrowToNamed(envelope, named(settings.trust_domains, trust_domain), "trust_domain", trust_domain);
+  }
+  return question.tightened ? { ...envelope, level: "strict" } : envelope;
+}
+
+export function situate(policy: Policy, question: Question, standing = policy.standing(question.agent)): Situation {
+  const { settings } = policy;
+  const platform = question.context.platform?.trim().toLowerCase();
+  const environment = question.context.environment?.trim().toLowerCase();
+  return {
+    policy,
+    question,
+    standing,
+    envelope: narrowToProposal(settings, standing, question, platform),
+    platforms: { declared: standing.platforms, claimed: platform ? [[platform]] : [] },
+    environments: {
+      declared: standing.environments.flatMap((name) => namesOfEnvironment(settings, name)),
+      claimed: environment ? [namesOfEnvironment(settings, environment)] : [],
+    },
+  };
+}

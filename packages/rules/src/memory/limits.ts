@@ -1,0 +1,137 @@
+import type { Effect } from "#protocol";
+import { type Layer, titleOf } from "../deciding/standing.ts";
+import { expandKinds } from "../match/kinds.ts";
+import type { Policy } from "../policy.ts";
+import type { Question } from "../question.ts";
+import type { Allowance } from "../schema/limits.ts";
+import { describeDuration } from "./duration.ts";
+
+/** One count that a proposal adds to. */
+export interface Meter {
+  /** Leaves the maximum out, so that changing a limit keeps what has been used of it. */
+  id: string;
+  rule: string;
+  /** The limit in words. */
+  title: string;
+  /** Whole numbers, so that sums are exact. `age` measures the account's age in milliseconds instead. */
+  amount: number | "age";
+  max: number;
+  /** Without one, nothing is ever forgotten. */
+  periodMs?: number;
+  /** Set by a group that is only observed. */
+  observed: boolean;
+}
+
+/** The meters that are kept together in one account, and so change together. */
+export interface Charge {
+  account: string[];
+  meters: Meter[];
+}
+
+const DEFAULT_REPEATED_FAILURES = 3;
+
+const millionths = (cost: number): number => Math.round(cost * 1e6);
+
+/** Proposals with no session id share one session. */
+export function sessionAccount(agent: string, session = ""): string[] {
+  return ["session", agent, session];
+}
+
+export function lowestLimit(
+  layers: readonly Layer[],
+  name: "maxIterations" | "maxRuntime" | "maxCost",
+): number | undefined {
+  const values = layers.flatMap(({ settings }) => settings.limits?.[name] ?? []);
+  return values.length > 0 ? Math.min(...values) : undefined;
+}
+
+/** How many like failures in a row pause a session of this agent, if any number does. */
+export function failureLimit(policy: Policy, agent: string): number | undefined {
+  const { layers, envelope } = policy.standing(agent);
+  const values = layers.flatMap(({ settings }) => settings.limits?.maxRepeatedFailures ?? []);
+  if (values.length === 0) return envelope.level === "permissive" ? undefined : DEFAULT_REPEATED_FAILURES;
+  return values.some((value) => value > 0) ? Math.min(...values.filter((value) => value > 0)) : undefined;
+}
+
+function limitingLayers(policy: Policy, agent: string): { layer: Layer; observed: boolean }[] {
+  const { trial, layers, groups } = policy.standing(agent);
+  return (trial?.layers ?? layers)
+    .filter((layer) => layer.settings.limits)
+    .map((layer) => ({ layer, observed: layer.kind === "group" && !groups.includes(layer.name) }));
+}
+
+/** What every proposal uses of its session, whatever its verdict. */
+export function visitMeters(policy: Policy, agent: string): Meter[] {
+  return limitingLayers(policy, agent).flatMap(({ layer, observed }) => {
+    const { maxIterations, maxRuntime } = layer.settings.limits ?? {};
+    const meters: Meter[] = [];
+    if (maxIterations !== undefined) {
+      const title = `${maxIterations} actions in one session`;
+      meters.push({ id: "iterations", rule: "limits.maxIterations", title, amount: 1, max: maxIterations, observed });
+    }
+    if (maxRuntime !== undefined) {
+      const title = `${describeDuration(maxRuntime * 1000)} for one session`;
+      meters.push({ id: "runtime", rule: "limits.maxRuntime", title, amount: "age", max: maxRuntime * 1000, observed });
+    }
+    return meters;
+  });
+}
+
+function sessionCostMeters(policy: Policy, { agent, proposal: { cost = 0, budget_limit } }: Question): Meter[] {
+  const meter = (rule: string, max: number, observed = false): Meter => {
+    const title = `a cost of ${max} in one session`;
+    return { id: "cost", rule, title, amount: millionths(cost), max: millionths(max), observed };
+  };
+  const meters = limitingLayers(policy, agent).flatMap(({ layer, observed }) => {
+    const max = layer.settings.limits?.maxCost;
+    return max === undefined ? [] : [meter("limits.maxCost", max, observed)];
+  });
+  // A cost is counted even with no limit, since a later proposal may bring one.
+  if (budget_limit !== undefined || cost > 0)
+    meters.push(meter("budget_limit", budget_limit ?? Number.POSITIVE_INFINITY));
+  return meters;
+}
+
+function amountOf({ kind, maxCost }: Allowance, effects: readonly Effect[], cost: number): number {
+  const kinds = kind && expandKinds(kind);
+  const counted = effects.filter((effect) => !kinds || kinds.includes(effect.kind));
+  if (counted.length === 0) return 0;
+  if (maxCost !== undefined) return millionths(cost);
+  return kinds ? counted.reduce((sum, { count = 1 }) => sum + Math.max(count, 1), 0) : 1;
+}
+
+function allowanceMeters(key: "rates" | "budgets", layer: Layer, observed: boolean, question: Question): Meter[] {
+  return (layer.settings.limits?.[key] ?? []).flatMap((allowance) => {
+    const amount = amountOf(allowance, question.effects, question.proposal.cost ?? 0);
+    if (amount === 0) return [];
+    const { kind, max, maxCost = 0, per } = allowance;
+    const what = kind?.toSorted().join(" or ") ?? "actions";
+    const whose = key === "rates" ? "each agent" : layer.kind === "policy" ? "all agents together" : titleOf(layer);
+    return {
+      id: `${max === undefined ? "cost of " : ""}${what} per ${per}`,
+      rule: `limits.${key}`,
+      title: `${max ?? `a cost of ${maxCost} for`} ${what} in ${describeDuration(per * 1000)} for ${whose}`,
+      amount,
+      max: max ?? millionths(maxCost),
+      periodMs: per * 1000,
+      observed,
+    };
+  });
+}
+
+/** What an action uses once it may go ahead, from the most private account to the most shared. Usually nothing. */
+export function chargesFor(policy: Policy, question: Question): Charge[] {
+  const { agent, proposal } = question;
+  const layers = limitingLayers(policy, agent);
+  return [
+    { account: sessionAccount(agent, proposal.session), meters: sessionCostMeters(policy, question) },
+    {
+      account: ["rates", agent],
+      meters: layers.flatMap(({ layer, observed }) => allowanceMeters("rates", layer, observed, question)),
+    },
+    ...layers.toReversed().map(({ layer, observed }) => ({
+      account: ["budgets", layer.kind, layer.name],
+      meters: allowanceMeters("budgets", layer, observed, question),
+    })),
+  ].filter(({ meters }) => meters.length > 0);
+}
