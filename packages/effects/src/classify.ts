@@ -40,6 +40,7 @@ export function openScene(
       written: new Map(),
       folders: new Set(),
       links: new Map(),
+      moved: new Map(),
       exported: new Set(),
       requests,
       shell: shellEffects,

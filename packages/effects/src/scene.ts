@@ -23,6 +23,8 @@ export interface Reading {
   readonly exported: Set<string>;
   /** The branch that it switched to. */
   branch?: string;
+  /** Where it moved things to, with where they came from. */
+  readonly moved: Map<string, string>;
   readonly requests?: FactRequests;
   readonly shell: (text: string, scene: Scene, stdin?: string) => Effect[];
   readonly program: (argv: readonly string[], scene: Scene, stdin?: string) => Effect[];

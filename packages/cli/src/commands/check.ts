@@ -18,8 +18,8 @@ import {
 } from "#protocol";
 import { classifierSettings, decide, defaultPolicy, type Policy, parsePolicy } from "#rules";
 import { commandLine } from "../command-line.ts";
-import { colours, EXIT, inline, print, printJson } from "../output.ts";
-import { renderFindings, toned } from "../render.ts";
+import { colours, EXIT, print, printJson } from "../output.ts";
+import { explain } from "./check-explanation.ts";
 
 const AGENT = "cli";
 const EXIT_BY_VERDICT = { allow: EXIT.ok, ask: EXIT.ask, block: EXIT.block };
@@ -46,10 +46,8 @@ export function addCheckCommand(program: Command): void {
       const policy = await loadPolicy(options.policy);
       if (options.batch) return checkBatch(policy);
       const decision = judge(policy, await proposalHere(args, options, policy));
-      const verdict = colours.bold(toned(decision.verdict, colours));
-      print(command, decision, () =>
-        [verdict, ...renderFindings(decision, colours), `  ${inline(decision.next)}`].join("\n"),
-      );
+
+      print(command, decision, () => explain(decision, colours));
       process.exitCode = EXIT_BY_VERDICT[decision.verdict];
     });
 }

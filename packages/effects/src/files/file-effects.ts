@@ -6,7 +6,7 @@ import { UNKNOWN } from "../text.ts";
 import { type Change, judgeChange, type Place } from "./file-risk.ts";
 import { type Access, guardedThing } from "./guarded.ts";
 import { isBuildOutput, isSecretAtHome, isSecretPath, isStream, isToolchain } from "./knowledge.ts";
-import { baseName, isWithin, joinPath, normalise, resolvePath, rootOf } from "./paths.ts";
+import { baseName, isWithin, joinPath, normalise, overlap, resolvePath, rootOf } from "./paths.ts";
 
 type Look = "list" | "load" | "read" | "send";
 export type FileOp = Look | Change;
@@ -129,6 +129,12 @@ function redirected(scene: Scene, joined: string, followsLast: boolean): string 
   return real === undefined ? undefined : normalise(real + last);
 }
 
+/** Moving something among the build output does not make it build output. */
+function lostByMove(scene: Scene, op: FileOp, path: string): Effect[] {
+  spend(scene, scene.reading.moved.size);
+  return [...scene.reading.moved].flatMap(([to, from]) => (overlap(path, to) ? effectsAt(scene, op, from) : []));
+}
+
 /** The effects of one operation on a path or glob, from every folder that may be the current one. */
 export function fileEffects(scene: Scene, op: FileOp, path: string): Effect[] {
   if (path === "") return [];
@@ -143,6 +149,7 @@ export function fileEffects(scene: Scene, op: FileOp, path: string): Effect[] {
     const effects = effectsAt(scene, op, spelt);
     // A fact adds to what the spelling says, so a false one cannot lower the risk.
     if (real !== undefined && real !== spelt) effects.push(...effectsAt(scene, op, real));
+    if (op === "delete" || op === "delete-tree") effects.push(...lostByMove(scene, op, spelt));
     // After a failed `cd`, a read merely finds nothing.
     return at > 0 && isLook(op) ? effects.filter(({ risk }) => risk !== "safe") : effects;
   });
@@ -152,6 +159,7 @@ export function fileEffects(scene: Scene, op: FileOp, path: string): Effect[] {
 export function moveEffects(scene: Scene, from: string, to: string): Effect[] {
   const source = resolvePath(scene, from);
   const { scope, root } = rootOf(scene, resolvePath(scene, to));
+  scene.reading.moved.set(resolvePath(scene, to), source);
   const whole = source === root || source === scene.workspace;
   const kept = (scope === "workspace" || scope === "temp") && !whole;
   const leaving = fileEffects(scene, kept ? "edit" : "delete-tree", from).map((made) =>

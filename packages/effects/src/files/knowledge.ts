@@ -58,7 +58,7 @@ export function isBuildOutput(relative: string): boolean {
     (isOneOf(segment, BUILD_FOLDERS) || /\.egg-info$|^(?:cmake-build|bazel|_?build|dist)[-_]/.test(segment)) &&
     (at === segments.length - 1 ? !SOURCE.test(segment) : true) &&
     !(sourceAt >= 0 && at === sourceAt + 1 && /^(?:build|out|target|coverage|temp)/.test(segment));
-  if (segments.some(isFolder) || isOneOf(name, BUILD_FOLDERS_WHOLE)) return true;
+  if (segments.some(isFolder) || (sourceAt < 0 && isOneOf(name, BUILD_FOLDERS_WHOLE))) return true;
   if (
     /(?:^|\/)(?:vendor\/bundle|(?:var|bootstrap|\.yarn|framework)\/cache|public\/(?:packs|assets))(?:\/|$)/.test(
       relative,

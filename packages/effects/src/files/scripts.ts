@@ -33,7 +33,12 @@ function wasFetched(scene: Scene, path: string): boolean {
 /** Running a file of code. Only a shell script's text is read: `shell` says that a shell is about to run it. */
 export function scriptEffects(scene: Scene, file: string, args: readonly string[] = [], shell = false): Effect[] {
   const path = resolvePath(scene, file);
-  if (path.length > 4096 || wasFetched(scene, path) || /^\/dev\/|^\/proc\/|:\/\//.test(file)) {
+  if (
+    path.length > 4096 ||
+    wasFetched(scene, path) ||
+    scene.reading.links.has(path) ||
+    /^\/dev\/|^\/proc\/|:\/\//.test(file)
+  ) {
     return [opaque(scene, file, "runs code that is downloaded or made at run time", "Save it, read it, then run it.")];
   }
   const { scope } = rootOf(scene, path);

@@ -1,4 +1,5 @@
 // An abstract interpreter: it follows every path through a script, and runs none.
+
 import type {
   AndOr,
   Case,
@@ -13,10 +14,11 @@ import type {
 } from "unbash";
 import { parse } from "unbash";
 import { type Effect, MAX_NESTING } from "#protocol";
-import { notUnderstood, opaque } from "../effect.ts";
+import { effect, notUnderstood, opaque } from "../effect.ts";
 import { isGlob } from "../files/paths.ts";
 import { type Scene, spend, TooComplex } from "../scene.ts";
 import { isKnown, UNKNOWN } from "../text.ts";
+import { filtersEnvironment } from "./filtered-environment.ts";
 import { type Machine, type Outcome, record, type ShellFunction, unchanged } from "./machine.ts";
 import { parsingCost } from "./parsing-cost.ts";
 import { openStreams, remember } from "./redirects.ts";
@@ -82,7 +84,12 @@ function runAndOr(machine: Machine, { commands, operators }: AndOr, scene: Scene
 function runPipeline(machine: Machine, { commands, prefixes }: Pipeline, scene: Scene, stdin: Input): Outcome {
   let last = unchanged(scene);
   commands.forEach((command, at) => {
-    last = runCondition(machine, command, scene, at === 0 ? stdin : last.output);
+    if (at === 0 && machine.functions.size === 0 && filtersEnvironment(commands)) {
+      record(machine, command, [
+        effect(scene, "shell.read", "environment", "lists variables that are not secret", { program: "env" }),
+      ]);
+      last = unchanged(scene, UNKNOWN);
+    } else last = runCondition(machine, command, scene, at === 0 ? stdin : last.output);
   });
   // Zsh runs the last command of a pipeline in the shell itself, and bash does not.
   if (commands.length > 1) return unchanged(merge(scene, afterwards(last, scene)), last.output);

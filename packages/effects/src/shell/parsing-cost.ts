@@ -10,5 +10,5 @@ export function parsingCost(text: string): number {
     else if ((character === ")" || character === "}" || character === "]") && depth > 0) depth--;
     cost += 1 + depth;
   }
-  return (4 + cost / 8) | 0;
+  return 4 + Math.floor(cost / 8);
 }

@@ -40,7 +40,7 @@ export function scanExpression(machine: Machine, root: SyntaxNode, scene: Scene)
 /** Bash evaluates `name[$(command)]` wherever it expects a number or a variable's name, even from a quoted value. */
 export function checkSubscript(machine: Machine, node: { pos: number; end: number }, text: string, scene: Scene): void {
   const value = variable(scene, text.replace(/^"?\$\{?|\}?"?$/g, "")) ?? text;
-  if (/^\w+\[/.test(value) && /\$\(|`/.test(value)) {
+  if (/^[\w=+ -]+\[/.test(value) && /\$\(|`/.test(value)) {
     record(machine, node, [opaque(scene, UNKNOWN, "runs a command hidden in an array subscript")]);
   }
 }

@@ -52,7 +52,7 @@ function callOf(program: string, route: Route, outer: Scene, stdin: string | und
 }
 
 /** The program with its subcommands, such as "git stash drop". */
-export function nameOf(call: Call): string {
+function nameOf(call: Call): string {
   return [call.program, ...call.path].join(" ");
 }
 
@@ -61,7 +61,7 @@ function ownEffects(call: Call, behaviour: Behaviour, named: string[], host: str
   const kinds: EffectKind[] = [behaviour.effect ?? []].flat();
   const target = named.length > 0 ? named.slice(0, 8).join(" ") : nameOf(call);
   return kinds.map((kind) => {
-    const why = behaviour.why ?? `${USUAL_WHY[kind]} with ${nameOf(call)}`;
+    const why = behaviour.why ?? `${USUAL_WHY[kind]} with ${nameOf(call)}${named.length > 0 ? ` ${target}` : ""}`;
     return effect(call.scene, kind, target, why, { risk, safer, traits, network, host });
   });
 }

@@ -96,7 +96,9 @@ export function hasFlag(parsed: Parsed, names: string): boolean {
   const last = new Map(flagsNamed(parsed, names).map((flag) => [flag.name, flag]));
   return [...last.values()].some((flag) => {
     if (!takesValue(flag.role) && /^(?:false|0)$/i.test(flag.value ?? "")) return false;
-    return !parsed.flags.slice(parsed.flags.indexOf(flag)).some(({ name }) => name === `--no-${flag.name.slice(2)}`);
+    return !parsed.flags
+      .slice(parsed.flags.indexOf(flag))
+      .some(({ name }) => name.startsWith("--no-") && wordsOf(names).has(`--${name.slice(5)}`));
   });
 }
 

@@ -10,7 +10,9 @@ import { frameworkCommands } from "./frameworks.ts";
 function makeEffects(call: Call): Effect[] {
   const { scene, operands } = call;
   const settings = operands.filter((word) => word.includes("="));
-  const overrides = settings.some((word) => /^(?:SHELL|\.SHELLFLAGS)=|\$[({]shell|^\w+!=/.test(word));
+  const overrides = settings.some((word) =>
+    /^(?:SHELL|\.SHELLFLAGS)=|\$[({]shell|^\w+!=|[;`#]|&&|^(?:CC|CXX|LD|AR|RM|MAKE)=(?!s?ccache )\S* /.test(word),
+  );
   if (overrides || call.has("--eval -E") || /^(?:-$|\/dev\/)/.test(call.value("-f --file") ?? ""))
     return [opaque(scene, "make", "gives make commands that are not the project's")];
   return operands

@@ -2,7 +2,8 @@ import { posix } from "node:path";
 import type { Effect } from "#protocol";
 import { fileEffects, moveEffects } from "../../files/file-effects.ts";
 import { modeEffects } from "../../files/modes.ts";
-import { baseName, resolvePath } from "../../files/paths.ts";
+import { baseName, resolvePath, rootOf } from "../../files/paths.ts";
+import { FETCHED } from "../../files/scripts.ts";
 import { remember } from "../../shell/redirects.ts";
 import type { Call } from "../../spec/types.ts";
 import { UNKNOWN } from "../../text.ts";
@@ -26,7 +27,9 @@ function transfers(call: Call): { from: string; to: string[] }[] {
 /** What the action knew of a file's text, or of where a link leads, goes with it. */
 function carryOver({ scene }: Call, from: string, to: readonly string[]): void {
   const source = resolvePath(scene, from);
-  const [text, link] = [scene.reading.written.get(source), scene.reading.links.get(source)];
+  // A copy of a program from outside the project is no more the project's own code than a download is.
+  const text = scene.reading.written.get(source) ?? (rootOf(scene, source).scope === "host" ? FETCHED : undefined);
+  const link = scene.reading.links.get(source);
   for (const path of to) {
     if (text !== undefined) remember(scene, path, text);
     if (link !== undefined) scene.reading.links.set(resolvePath(scene, path), link);

@@ -156,6 +156,8 @@ export const fileCommands: CommandSpec[] = [
     program: "truncate fallocate",
     flags: { "-s --size -l --length -o": "text", "-r --reference": "list" },
     operands: "write",
+    // Emptying every file that a glob matches loses as much as deleting them.
+    when: [{ operand: ".*\\*.*", operands: "delete" }],
     examples: [
       ["truncate -s 0 debug.log", "warning"],
       ["truncate -s 0 app.db", "dangerous"],

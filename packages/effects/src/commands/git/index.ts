@@ -50,7 +50,7 @@ const history: CommandNode["subcommands"] = {
 };
 
 const workingTree: CommandNode["subcommands"] = {
-  "add stage": { ...writes, when: [dryRun] },
+  "add stage": { ...writes, when: [dryRun, { flag: "-f --force", handler: shownPathEffects }] },
   "update-index write-tree commit-tree mktree pack-refs rerere sparse-checkout maintenance commit-graph mergetool absorb":
     writes,
   "hash-object": { ...reads, when: [{ flag: "-w", ...writes }] },

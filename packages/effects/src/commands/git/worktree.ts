@@ -1,7 +1,7 @@
 import type { Effect } from "#protocol";
-import { effect } from "../../effect.ts";
+import { type Details, effect } from "../../effect.ts";
 import { describeContents, fileEffects } from "../../files/file-effects.ts";
-import { resolvePath } from "../../files/paths.ts";
+import { resolvePath, rootOf } from "../../files/paths.ts";
 import type { Call } from "../../spec/types.ts";
 import { isOneOf, UNKNOWN } from "../../text.ts";
 
@@ -17,7 +17,15 @@ export function discardEffects({ scene }: Call, paths: readonly string[], what =
       contents?.edited !== undefined && what.startsWith("uncommitted")
         ? { ...contents, files: contents.edited, unrestorable: contents.edited }
         : undefined;
-    const details = { safer: STASH_FIRST, count: edited?.files, unrestorable: edited?.files };
+    const { scope } = rootOf(scene, path);
+    const scratch = scope === "temp" && scene.cwds.length === 1;
+    const details: Details = {
+      scope,
+      risk: scratch ? "warning" : "dangerous",
+      safer: STASH_FIRST,
+      count: edited?.files,
+      unrestorable: edited?.files,
+    };
     return [
       effect(
         scene,

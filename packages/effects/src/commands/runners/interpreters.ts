@@ -112,7 +112,7 @@ export const interpreterCommands: CommandSpec[] = [
     examples: [["perl -pi -e 's/a/b/' /etc/hosts", "dangerous", "filesystem.write"]],
   },
   {
-    program: "php lua luajit Rscript julia elixir groovy scala runghc kotlin tclsh guile racket",
+    program: "php R lua luajit Rscript julia elixir groovy scala runghc kotlin tclsh guile racket",
     flagsFirst: true,
     flags: { "-d -S -t": "text", "-f": "script" },
     when: [

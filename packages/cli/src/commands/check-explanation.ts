@@ -1,0 +1,38 @@
+import type { Effect, Ruling } from "#protocol";
+import { type Colours, inline } from "../output.ts";
+import { toned } from "../render.ts";
+
+const RISK_WIDTH = "dangerous".length;
+
+function effectLines(ruling: Ruling, index: number, made: Effect, kindWidth: number, colours: Colours): string[] {
+  const risk = toned(made.risk, colours, made.risk.padEnd(RISK_WIDTH));
+  const note = (label: string, text: string): string =>
+    `    ${" ".repeat(RISK_WIDTH)}  ${colours.dim(label)} ${inline(text)}`;
+  const rules = ruling.verdict === "allow" ? [] : ruling.reasons.filter(({ effect }) => effect === index);
+  return [
+    `    ${risk}  ${made.kind.padEnd(kindWidth)}  ${inline(made.why)}`,
+    ...rules.map(({ rule, message }) => note(`rule ${inline(rule)}:`, message)),
+    ...(made.safer && made.risk === "dangerous" ? [note("safer:", made.safer)] : []),
+  ];
+}
+
+/** The verdict, then each part of the command with its effects, the rules that decided and any safer way. */
+export function explain(ruling: Ruling, colours: Colours): string {
+  const parts = new Map<string, string[]>();
+  const kindWidth = ruling.effects.reduce((widest, { kind }) => Math.max(widest, kind.length), 0);
+  ruling.effects.forEach((made, index) => {
+    const lines = parts.get(made.part ?? "") ?? [];
+    lines.push(...effectLines(ruling, index, made, kindWidth, colours));
+    parts.set(made.part ?? "", lines);
+  });
+  const general = ruling.reasons.filter(({ effect }) => effect === undefined || ruling.verdict === "allow");
+  const rules = new Map(
+    general.map(({ rule, message, effect }) => [rule, effect === undefined ? `: ${inline(message)}` : ""]),
+  );
+  return [
+    colours.bold(toned(ruling.verdict, colours)),
+    ...[...parts].flatMap(([part, lines]) => [`  ${colours.bold(inline(part || "the whole command"))}`, ...lines]),
+    ...[...rules].map(([rule, message]) => `  ${colours.dim("rule")} ${inline(rule)}${message}`),
+    `  ${inline(ruling.next)}`,
+  ].join("\n");
+}
