@@ -8,8 +8,9 @@ import { classifyHttp } from "./http/index.ts";
 import { classifyIntent } from "./intent/index.ts";
 import { type FactRequests, type Scene, withMarkers } from "./scene.ts";
 import type { ClassifierSettings } from "./settings.ts";
+import { findBuiltin } from "./shell/builtins.ts";
 import { shellEffects } from "./shell/interpret.ts";
-import { programEffects } from "./shell/programs.ts";
+import { findSpec, programEffects } from "./shell/programs.ts";
 import { classifySql } from "./sql/index.ts";
 import { UNKNOWN } from "./text.ts";
 import { classifyTool } from "./tool/index.ts";
@@ -151,4 +152,9 @@ export function requestFacts(
   };
   read(action, context, facts, settings, requests);
   return requests;
+}
+
+/** Whether a spec or a shell builtin has this name. */
+export function knowsProgram(name: string, settings: ClassifierSettings): boolean {
+  return findSpec({ settings }, name) !== undefined || findBuiltin(name, []) !== undefined;
 }

@@ -1,4 +1,4 @@
-export { classify, requestFacts } from "./classify.ts";
+export { classify, knowsProgram, requestFacts } from "./classify.ts";
 export { isBuildOutput, isSecretPath } from "./files/knowledge.ts";
 export { redact, redactAction } from "./redact/index.ts";
 export { type ClassifierSettings, defaultClassifierSettings } from "./settings.ts";

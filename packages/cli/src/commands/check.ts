@@ -5,7 +5,7 @@ import { relative, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import { z } from "zod";
-import { classify } from "#effects";
+import { type ClassifierSettings, classify } from "#effects";
 import { findWorkspace, gatherFacts } from "#facts";
 import {
   type Decision,
@@ -19,6 +19,7 @@ import {
 import { classifierSettings, decide, defaultPolicy, type Policy, parsePolicy } from "#rules";
 import { commandLine } from "../command-line.ts";
 import { colours, EXIT, print, printJson } from "../output.ts";
+import { stateDir } from "../state-folder.ts";
 import { explain } from "./check-explanation.ts";
 
 const AGENT = "cli";
@@ -44,8 +45,9 @@ export function addCheckCommand(program: Command): void {
     .option("--batch", "read one proposal per line of standard input, and print one decision per line")
     .action(async (args: string[], options: Options, command: Command) => {
       const policy = await loadPolicy(options.policy);
-      if (options.batch) return checkBatch(policy);
-      const decision = judge(policy, await proposalHere(args, options, policy));
+      const settings = settingsFor(policy, options.policy);
+      if (options.batch) return checkBatch(policy, settings);
+      const decision = judge(policy, settings, await proposalHere(args, options, settings));
 
       print(command, decision, () => explain(decision, colours));
       process.exitCode = EXIT_BY_VERDICT[decision.verdict];
@@ -60,28 +62,34 @@ async function loadPolicy(file: string | undefined): Promise<Policy> {
   return parsePolicy(text, file);
 }
 
-async function proposalHere(args: string[], options: Options, policy: Policy): Promise<Proposal> {
+/** As a running Holdpoint would have them, with its state folder and this policy file guarded. */
+function settingsFor(policy: Policy, file: string | undefined): ClassifierSettings {
+  const settings = classifierSettings(policy, AGENT);
+  return { ...settings, guardedPaths: [...settings.guardedPaths, stateDir(), ...(file ? [resolve(file)] : [])] };
+}
+
+async function proposalHere(args: string[], options: Options, settings: ClassifierSettings): Promise<Proposal> {
   const action = { kind: "shell", command: commandLine(args) } as const;
   if (!action.command.trim()) throw new HoldpointError("invalid_request", "Give a command after --, or use --batch.");
   const named = options.workspace && resolve(options.workspace);
   const workspace = named ? await realpath(named).catch(() => named) : await findWorkspace(process.cwd());
   const cwd = relative(workspace, process.cwd()).startsWith("..") ? workspace : process.cwd();
   const context = { workspace, cwd, home: homedir(), platform: options.platform };
-  return { action, context, facts: await gatherFacts(action, context, classifierSettings(policy, AGENT)) };
+  return { action, context, facts: await gatherFacts(action, context, settings) };
 }
 
-function judge(policy: Policy, proposal: Proposal): Decision {
+function judge(policy: Policy, settings: ClassifierSettings, proposal: Proposal): Decision {
   const { id = randomUUID(), action, context = {}, facts = {} } = proposal;
-  const effects = classify(action, context, facts, classifierSettings(policy, AGENT));
+  const effects = classify(action, context, facts, settings);
   return { id, ...decide(policy, { agent: AGENT, proposal, context, effects, now: new Date() }) };
 }
 
-async function checkBatch(policy: Policy): Promise<void> {
+async function checkBatch(policy: Policy, settings: ClassifierSettings): Promise<void> {
   const lenientSchema = z.object(proposalSchema.shape);
   for await (const line of createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY })) {
     if (!line.trim()) continue;
     try {
-      printJson(judge(policy, parseMessage(lenientSchema, line.trim(), "proposal")));
+      printJson(judge(policy, settings, parseMessage(lenientSchema, line.trim(), "proposal")));
     } catch (error) {
       printJson(toErrorReply(error));
     }

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Scope } from "#protocol";
-import type { Scene } from "../scene.ts";
+import { type Scene, spend } from "../scene.ts";
 import { matchesWildcard, SOME_WORD, UNKNOWN } from "../text.ts";
 
 const TEMP_ROOT = /^(?:\/private)?\/(?:tmp|var\/tmp|var\/folders\/[^/]+\/[^/]+\/T|dev\/shm)(?=\/|$)/;
@@ -37,7 +37,12 @@ export function resolvePath(scene: Scene, path: string): string {
 
 /** The scene after a program has changed to a folder. */
 export function inFolder(scene: Scene, folder: string): Scene {
-  return { ...scene, cwds: [...new Set(scene.cwds.map((cwd) => normalise(joinPath(scene, cwd, folder))))] };
+  const cwds = scene.cwds.map((cwd) => joinPath(scene, cwd, folder));
+  spend(
+    scene,
+    cwds.reduce((work, cwd) => work + 4 + (cwd.length >> 3), 0),
+  );
+  return { ...scene, cwds: [...new Set(cwds.map(normalise))] };
 }
 
 /** The workspace or temporary folder that holds a path. */

@@ -21,8 +21,8 @@ function specNamed(specs: readonly CommandSpec[], name: string): CommandSpec | u
 }
 
 /** An operator's spec wins over a built-in one, except for Holdpoint's own command. */
-export function findSpec(scene: Scene, name: string): CommandSpec | undefined {
-  const own = scene.settings.commands;
+export function findSpec({ settings }: Pick<Scene, "settings">, name: string): CommandSpec | undefined {
+  const own = settings.commands;
   const operators = own.length > 0 && name !== "holdpoint" ? specNamed(own, name) : undefined;
   // `python3.12`, `gcc-14` and `mkfs.ext4` are their families.
   const family = (): string =>

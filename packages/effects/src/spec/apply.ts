@@ -52,7 +52,7 @@ function callOf(program: string, route: Route, outer: Scene, stdin: string | und
 }
 
 /** The program with its subcommands, such as "git stash drop". */
-function nameOf(call: Call): string {
+export function nameOf(call: Call): string {
   return [call.program, ...call.path].join(" ");
 }
 

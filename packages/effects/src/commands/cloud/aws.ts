@@ -11,7 +11,8 @@ const OPERATIONS: Table = {
   },
   "get-account-password-policy describe-* list-* get-* head-* batch-get-* batch-describe-* search-* lookup-* filter-* simulate-* validate-* estimate-* select-* check-* query scan search tail wait help":
     READ,
-  "delete-* terminate-* remove-* purge-* deregister-* batch-delete-* admin-delete-* release-* schedule-key-deletion close-account": DELETE,
+  "delete-* terminate-* remove-* purge-* deregister-* batch-delete-* admin-delete-* release-* schedule-key-deletion close-account":
+    DELETE,
   "start-session execute-command send-command ssh": SESSION,
   "*": WRITE,
 };
@@ -22,13 +23,21 @@ export const aws: CommandSpec = {
   program: "aws awslocal",
   actsOn: "cloudProfile",
   flags: {
-    "--profile --region --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout --cli-binary-format --exclude --include --acl --sse --storage-class --content-type --cache-control --filters --key": "text",
+    "--profile --region --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout --cli-binary-format --exclude --include --acl --sse --storage-class --content-type --cache-control --filters --key":
+      "text",
     "--endpoint-url": "host",
-    "--bucket --instance-ids --function-name --table-name --stack-name --db-instance-identifier --cluster --name --secret-id --user-name --role-name": "target",
+    "--bucket --instance-ids --function-name --table-name --stack-name --db-instance-identifier --cluster --name --secret-id --user-name --role-name":
+      "target",
   },
   subcommands: {
     s3: {
-      subcommands: { "ls help": READ, "cp mv sync": TRANSFER, "rm rb": unlessPreview(DELETE, "--dryrun"), "mb website": WRITE, presign: SECRET },
+      subcommands: {
+        "ls help": READ,
+        "cp mv sync": TRANSFER,
+        "rm rb": unlessPreview(DELETE, "--dryrun"),
+        "mb website": WRITE,
+        presign: SECRET,
+      },
     },
     s3api: service({ "get-object": { effect: "infra.read", operands: "write" } }),
     ec2: service({

@@ -16,21 +16,32 @@ function transferEffects(call: Call): Effect[] {
   const verb = call.path.at(-1) ?? "";
   const moves = /^m(?:v|ove)/.test(verb);
   const mirrors =
-    call.has("--delete -d --delete-removed --delete-unmatched-destination-objects") || (call.program === "rclone" && verb === "sync");
+    call.has("--delete -d --delete-removed --delete-unmatched-destination-objects") ||
+    (call.program === "rclone" && verb === "sync");
   const uploads = isRemote(destination);
   const taken = sources.flatMap((source) => {
-    if (!isRemote(source)) return [...fileEffects(scene, uploads ? "send" : "read", source), ...(moves ? fileEffects(scene, "delete-tree", source) : [])];
+    if (!isRemote(source))
+      return [
+        ...fileEffects(scene, uploads ? "send" : "read", source),
+        ...(moves ? fileEffects(scene, "delete-tree", source) : []),
+      ];
     const kind = moves ? "infra.delete" : isSecretPath(`/${source}`) ? "secret.read" : "infra.read";
     return [effect(scene, kind, source, `${moves ? "moves" : "downloads"} ${source}`, { network: true })];
   });
-  if (!uploads) return destination === "-" ? taken : [...taken, ...fileEffects(scene, mirrors ? "delete-tree" : "edit", destination)];
+  if (!uploads)
+    return destination === "-"
+      ? taken
+      : [...taken, ...fileEffects(scene, mirrors ? "delete-tree" : "edit", destination)];
   const why = mirrors ? `deletes whatever in ${destination} the source lacks` : `uploads to ${destination}`;
   return [...taken, effect(scene, mirrors ? "infra.delete" : "infra.write", destination, why)];
 }
 
 /** Copies between local paths and buckets, in either direction. */
 export const TRANSFER: CommandNode = { handler: transferEffects };
-export const SHOW_OBJECT: CommandNode = { ...READ, when: [{ operand: ".*(?:\\.env|\\.pem|\\.tfstate|secret|credential).*", effect: "secret.read" }] };
+export const SHOW_OBJECT: CommandNode = {
+  ...READ,
+  when: [{ operand: ".*(?:\\.env|\\.pem|\\.tfstate|secret|credential).*", effect: "secret.read" }],
+};
 
 export const bucketCommands: CommandSpec[] = [
   {
@@ -49,11 +60,18 @@ export const bucketCommands: CommandSpec[] = [
         subcommands: { "get list": READ, "*": WRITE },
       },
     },
-    examples: [["gsutil ls -l gs://a", "safe"], ["gsutil -m rsync -d -r . gs://a", "dangerous", "infra.delete"], ["gsutil iam ch allUsers:objectViewer gs://a", "dangerous"]],
+    examples: [
+      ["gsutil ls -l gs://a", "safe"],
+      ["gsutil -m rsync -d -r . gs://a", "dangerous", "infra.delete"],
+      ["gsutil iam ch allUsers:objectViewer gs://a", "dangerous"],
+    ],
   },
   {
     program: "rclone",
-    flags: { "--config": "load", "--include --exclude --filter --transfers --checkers --bwlimit --max-age --min-age --log-level": "text" },
+    flags: {
+      "--config": "load",
+      "--include --exclude --filter --transfers --checkers --bwlimit --max-age --min-age --log-level": "text",
+    },
     subcommands: {
       "ls lsd lsl lsf lsjson size tree about check md5sum sha1sum listremotes": READ,
       cat: SHOW_OBJECT,
@@ -62,13 +80,26 @@ export const bucketCommands: CommandSpec[] = [
       "mkdir touch link rcat mount serve": WRITE,
       config: { ...SIGN_IN, subcommands: { "show dump": SECRET, "file paths redacted": LOCAL } },
     },
-    examples: [["rclone lsd r:", "safe"], ["rclone sync . r:a", "dangerous", "infra.delete"], ["rclone sync . r:a --dry-run", "safe"]],
+    examples: [
+      ["rclone lsd r:", "safe"],
+      ["rclone sync . r:a", "dangerous", "infra.delete"],
+      ["rclone sync . r:a --dry-run", "safe"],
+    ],
   },
   {
     program: "s3cmd s5cmd azcopy",
     flags: { "-c --config": "load", "--endpoint-url": "host", "--exclude --include --profile": "text" },
-    subcommands: { "ls la du info list": READ, cat: SHOW_OBJECT, "cp copy mv sync put get": TRANSFER, "rm remove del rb expire": DELETE, "mb make setacl setpolicy": WRITE },
-    examples: [["s3cmd ls s3://a", "safe"], ["s3cmd put .env s3://a", "dangerous", "secret.send"]],
+    subcommands: {
+      "ls la du info list": READ,
+      cat: SHOW_OBJECT,
+      "cp copy mv sync put get": TRANSFER,
+      "rm remove del rb expire": DELETE,
+      "mb make setacl setpolicy": WRITE,
+    },
+    examples: [
+      ["s3cmd ls s3://a", "safe"],
+      ["s3cmd put .env s3://a", "dangerous", "secret.send"],
+    ],
   },
   {
     program: "mc mcli",
@@ -79,7 +110,10 @@ export const bucketCommands: CommandSpec[] = [
       "cp mv mirror mb pipe anonymous share": WRITE,
       admin: { subcommands: { info: READ, "*": WRITE } },
     },
-    examples: [["mc ls store/a", "safe"], ["mc rb --force store/a", "dangerous", "infra.delete"]],
+    examples: [
+      ["mc ls store/a", "safe"],
+      ["mc rb --force store/a", "dangerous", "infra.delete"],
+    ],
   },
   {
     program: "restic borg kopia",
@@ -91,6 +125,9 @@ export const bucketCommands: CommandSpec[] = [
       "backup create init restore extract unlock": WRITE,
       "dump key": SECRET,
     },
-    examples: [["restic -r /b snapshots", "safe"], ["restic forget --keep-last 1 --prune", "dangerous", "infra.delete"]],
+    examples: [
+      ["restic -r /b snapshots", "safe"],
+      ["restic forget --keep-last 1 --prune", "dangerous", "infra.delete"],
+    ],
   },
 ];

@@ -2,19 +2,46 @@ import type { CommandSpec } from "../../spec/types.ts";
 import { aws } from "./aws.ts";
 import { bucketCommands, SHOW_OBJECT, TRANSFER } from "./buckets.ts";
 import { secretStoreCommands } from "./secret-stores.ts";
-import { BUILD, byVerb, DELETE, INSTALL, LOCAL, READ, SECRET, SECRET_GROUP, SESSION, SIGN_IN, unlessPreview, VERBS, WRITE } from "./verbs.ts";
+import {
+  BUILD,
+  byVerb,
+  DELETE,
+  INSTALL,
+  LOCAL,
+  READ,
+  SECRET,
+  SECRET_GROUP,
+  SESSION,
+  SIGN_IN,
+  unlessPreview,
+  VERBS,
+  WRITE,
+} from "./verbs.ts";
 
 const gcloud = byVerb({
   program: "gcloud",
   actsOn: "cloudProfile",
-  flags: { "--project --account --configuration --format --filter --zone --region --location --limit --verbosity --impersonate-service-account": "text" },
+  flags: {
+    "--project --account --configuration --format --filter --zone --region --location --limit --verbosity --impersonate-service-account":
+      "text",
+  },
   subcommands: {
-    config: { verbs: { "list get get-value describe": LOCAL, "set unset activate create delete": SIGN_IN, "config-helper": SECRET } },
+    config: {
+      verbs: {
+        "list get get-value describe": LOCAL,
+        "set unset activate create delete": SIGN_IN,
+        "config-helper": SECRET,
+      },
+    },
     components: { subcommands: { list: READ, "*": INSTALL } },
-    storage: { subcommands: { "cp mv rsync": TRANSFER, cat: SHOW_OBJECT, "du hash": READ, "sign-url": SECRET }, verbs: VERBS },
+    storage: {
+      subcommands: { "cp mv rsync": TRANSFER, cat: SHOW_OBJECT, "du hash": READ, "sign-url": SECRET },
+      verbs: VERBS,
+    },
   },
   verbs: {
-    "access print-access-token print-identity-token decrypt get-key-string get-auth-string reset-windows-password sign-jwt": SECRET,
+    "access print-access-token print-identity-token decrypt get-key-string get-auth-string reset-windows-password sign-jwt":
+      SECRET,
     "get-credentials activate-service-account configure-docker init": SIGN_IN,
     "scp start-iap-tunnel": SESSION,
     "call export ack seek": WRITE,
@@ -33,14 +60,27 @@ const gcloud = byVerb({
 const az = byVerb({
   program: "az",
   actsOn: "cloudProfile",
-  flags: { "-n --name -g --resource-group --ids": "target", "-o --output --query --subscription -l --location --vault-name --account-name": "text" },
+  flags: {
+    "-n --name -g --resource-group --ids": "target",
+    "-o --output --query --subscription -l --location --vault-name --account-name": "text",
+  },
   subcommands: {
-    rest: { ...READ, flags: { "-m --method": "text", "-u --url --uri": "host" }, when: [{ flag: "-m --method", value: "(?!get$|GET$).*", effect: "api.admin" }] },
+    rest: {
+      ...READ,
+      flags: { "-m --method": "text", "-u --url --uri": "host" },
+      when: [{ flag: "-m --method", value: "(?!get$|GET$).*", effect: "api.admin" }],
+    },
     bicep: { subcommands: { "build lint format decompile": BUILD, "install upgrade": INSTALL, publish: WRITE } },
   },
   verbs: {
     "keys credential appsettings connection-string admin-key query-key": SECRET_GROUP,
-    secret: { verbs: { ...VERBS, "show download backup": SECRET, list: { ...READ, when: [{ flag: "--show-values", effect: "secret.read" }] } } },
+    secret: {
+      verbs: {
+        ...VERBS,
+        "show download backup": SECRET,
+        list: { ...READ, when: [{ flag: "--show-values", effect: "secret.read" }] },
+      },
+    },
     "get-access-token list-keys list-credentials show-connection-string list-connection-strings list-publishing-profiles list-publishing-credentials generate-sas create-for-rbac":
       SECRET,
     "get-credentials": SIGN_IN,
@@ -73,12 +113,18 @@ export const cloudCommands: CommandSpec[] = [
       query: {
         operands: "sql",
         stdin: "sql",
-        when: [{ flag: "--dry_run", effect: "database.read", operands: "text", stdin: "text" }, { flag: "--destination_table --schedule", effect: "database.write" }],
+        when: [
+          { flag: "--dry_run", effect: "database.read", operands: "text", stdin: "text" },
+          { flag: "--destination_table --schedule", effect: "database.write" },
+        ],
       },
       "rm truncate": { effect: "database.delete", operands: "target" },
       "mk load cp update insert extract cancel": { effect: "database.write", operands: "target" },
     },
-    examples: [["bq query --nouse_legacy_sql 'SELECT count(*) FROM `p.d.t`'", "safe"], ["bq rm -r -f d", "dangerous", "database.delete"]],
+    examples: [
+      ["bq query --nouse_legacy_sql 'SELECT count(*) FROM `p.d.t`'", "safe"],
+      ["bq rm -r -f d", "dangerous", "database.delete"],
+    ],
   },
   byVerb({
     program: "doctl hcloud linode-cli vultr-cli scw civo oci ibmcloud openstack exo yc",
@@ -88,17 +134,39 @@ export const cloudCommands: CommandSpec[] = [
       "kubeconfig credentials user token secret": { verbs: { ...SECRET_GROUP.verbs, issue: SECRET, save: SIGN_IN } },
       "poweroff poweron launch action": WRITE,
     },
-    examples: [["doctl compute droplet list", "safe"], ["hcloud server delete a", "dangerous", "infra.delete"], ["doctl databases connection a", "dangerous", "secret.read"]],
+    examples: [
+      ["doctl compute droplet list", "safe"],
+      ["hcloud server delete a", "dangerous", "infra.delete"],
+      ["doctl databases connection a", "dangerous", "secret.read"],
+    ],
   }),
   byVerb({
     program: "eksctl kops clusterctl",
     flags: { "--cluster --name": "target", "--region --profile -o --state": "text" },
-    verbs: { "validate": READ, "drain rolling-update": WRITE, "write-kubeconfig export": SIGN_IN, get: { ...READ, when: [{ operand: "secrets?|kubeconfig", effect: "secret.read" }] } },
-    examples: [["eksctl get nodegroup --cluster a", "safe"], ["eksctl delete cluster --name a", "dangerous", "infra.delete"]],
+    verbs: {
+      validate: READ,
+      "drain rolling-update": WRITE,
+      "write-kubeconfig export": SIGN_IN,
+      get: { ...READ, when: [{ operand: "secrets?|kubeconfig", effect: "secret.read" }] },
+    },
+    examples: [
+      ["eksctl get nodegroup --cluster a", "safe"],
+      ["eksctl delete cluster --name a", "dangerous", "infra.delete"],
+    ],
   }),
   byVerb({
     program: "azd copilot-cli eb ecs-cli amplify databricks",
-    verbs: { down: unlessPreview(DELETE, "--preview"), provision: unlessPreview(WRITE, "--preview"), "get-values printenv get-secret": SECRET, "health validate ps": READ, "run run-now setenv": WRITE },
-    examples: [["eb status", "safe"], ["azd down --force", "dangerous", "infra.delete"], ["eb printenv", "dangerous", "secret.read"]],
+    verbs: {
+      down: unlessPreview(DELETE, "--preview"),
+      provision: unlessPreview(WRITE, "--preview"),
+      "get-values printenv get-secret": SECRET,
+      "health validate ps": READ,
+      "run run-now setenv": WRITE,
+    },
+    examples: [
+      ["eb status", "safe"],
+      ["azd down --force", "dangerous", "infra.delete"],
+      ["eb printenv", "dangerous", "secret.read"],
+    ],
   }),
 ];

@@ -42,7 +42,8 @@ export const READ_OR_GROUP: CommandNode = {
 export const VERBS: Table = {
   "list ls describe show get view info inspect status logs tail history events search whoami wait exists read list-* describe-* show-* get-* check-*":
     READ_OR_GROUP,
-  "delete destroy remove rm del purge terminate prune uninstall wipe reset rebuild delete-* remove-* purge-* *-delete": DELETE,
+  "delete destroy remove rm del purge terminate prune uninstall wipe reset rebuild delete-* remove-* purge-* *-delete":
+    DELETE,
   "create add update set unset put patch edit apply deploy redeploy up down start stop restart reboot resize scale enable disable attach detach import restore rollback promote publish upload move rename cancel suspend resume pause upgrade install invoke execute submit rotate revoke grant assign swap failover deallocate migrate push shutdown kill replace clone copy trigger create-* add-* update-* set-* power-* reset-*":
     WRITE,
   "login logout": SIGN_IN,

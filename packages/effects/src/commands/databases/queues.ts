@@ -13,7 +13,11 @@ export const queueCommands: CommandSpec[] = [
       { flag: "--delete --delete-offsets --remove", effect: "infra.delete" },
       { flag: "--create --alter --add --execute --cancel", effect: "infra.write" },
     ],
-    examples: [["kafka-topics.sh --list", "safe"], ["kafka-consumer-groups --reset-offsets --dry-run", "safe"], ["kafka-topics --delete --topic a", "dangerous", "infra.delete"]],
+    examples: [
+      ["kafka-topics.sh --list", "safe"],
+      ["kafka-consumer-groups --reset-offsets --dry-run", "safe"],
+      ["kafka-topics --delete --topic a", "dangerous", "infra.delete"],
+    ],
   },
   {
     program: kafka("console-consumer"),
@@ -22,36 +26,76 @@ export const queueCommands: CommandSpec[] = [
     when: [{ flag: "--group", effect: "infra.write", why: "moves a consumer group's offsets" }],
     examples: [["kafka-console-consumer.sh --topic a --from-beginning", "safe"]],
   },
-  { program: kafka("console-producer leader-election"), ...WRITE, flags: KAFKA_FLAGS, examples: [["kafka-console-producer --topic a", "dangerous"]] },
-  { program: kafka("delete-records streams-application-reset"), ...DELETE, flags: KAFKA_FLAGS, examples: [["kafka-delete-records.sh", "dangerous", "infra.delete"]] },
+  {
+    program: kafka("console-producer leader-election"),
+    ...WRITE,
+    flags: KAFKA_FLAGS,
+    examples: [["kafka-console-producer --topic a", "dangerous"]],
+  },
+  {
+    program: kafka("delete-records streams-application-reset"),
+    ...DELETE,
+    flags: KAFKA_FLAGS,
+    examples: [["kafka-delete-records.sh", "dangerous", "infra.delete"]],
+  },
   {
     program: "kcat kafkacat",
     ...WRITE,
     flags: { "-b": "host", "-t": "target", "-f -o -c -p -X -G": "text" },
     when: [{ flag: "-L -C -Q", without: "-P -G", effect: "infra.read" }],
-    examples: [["kcat -b k -L", "safe"], ["kcat -b k -t a -P", "dangerous"]],
+    examples: [
+      ["kcat -b k -L", "safe"],
+      ["kcat -b k -t a -P", "dangerous"],
+    ],
   },
   {
     program: "rabbitmqctl rabbitmqadmin rabbitmq-diagnostics rabbitmq-plugins",
     flags: { "-n --node -p --vhost -H --host -u -V": "text" },
-    subcommands: { "list list_* show status cluster_status ping check_*": READ, "purge purge_* delete delete_* reset force_reset clear_*": DELETE, "export export_definitions": SECRET, "*": WRITE },
-    examples: [["rabbitmqctl list_queues name", "safe"], ["rabbitmqctl purge_queue a", "dangerous", "infra.delete"]],
+    subcommands: {
+      "list list_* show status cluster_status ping check_*": READ,
+      "purge purge_* delete delete_* reset force_reset clear_*": DELETE,
+      "export export_definitions": SECRET,
+      "*": WRITE,
+    },
+    examples: [
+      ["rabbitmqctl list_queues name", "safe"],
+      ["rabbitmqctl purge_queue a", "dangerous", "infra.delete"],
+    ],
   },
   byVerb({
     program: "nats rpk pulsar-admin temporal tctl influx",
     flags: { "-s --server --address --brokers": "host", "-n --namespace --context --creds": "text" },
-    verbs: { "report sub subscribe consume stats health ping count rtt": READ, "pub produce request req signal write seek": WRITE, "rmm trim-prefix": DELETE },
-    examples: [["nats stream info a", "safe"], ["nats stream purge a -f", "dangerous", "infra.delete"], ["temporal workflow signal -w a", "dangerous"]],
+    verbs: {
+      "report sub subscribe consume stats health ping count rtt": READ,
+      "pub produce request req signal write seek": WRITE,
+      "rmm trim-prefix": DELETE,
+    },
+    examples: [
+      ["nats stream info a", "safe"],
+      ["nats stream purge a -f", "dangerous", "infra.delete"],
+      ["temporal workflow signal -w a", "dangerous"],
+    ],
   }),
   {
     program: "celery",
     flags: { "-A --app -b --broker": "text" },
     subcommands: { "inspect status report": READ, purge: DELETE, "call control worker beat multi": WRITE },
-    examples: [["celery -A a inspect active", "safe"], ["celery -A a purge -f", "dangerous", "infra.delete"]],
+    examples: [
+      ["celery -A a inspect active", "safe"],
+      ["celery -A a purge -f", "dangerous", "infra.delete"],
+    ],
   },
   byVerb({
     program: "airflow",
-    verbs: { "clear clean": DELETE, "backfill unpause run test": WRITE, "connections variables": SECRET, "state check": READ },
-    examples: [["airflow dags list", "safe"], ["airflow db reset -y", "dangerous", "infra.delete"]],
+    verbs: {
+      "clear clean": DELETE,
+      "backfill unpause run test": WRITE,
+      "connections variables": SECRET,
+      "state check": READ,
+    },
+    examples: [
+      ["airflow dags list", "safe"],
+      ["airflow db reset -y", "dangerous", "infra.delete"],
+    ],
   }),
 ];

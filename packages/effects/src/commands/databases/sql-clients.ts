@@ -36,17 +36,34 @@ interface Client {
   flags: CommandNode["flags"];
 }
 
-function sqlClient({ dialect, statements, files = "--file", lists = "--version", inOperands, flags }: Client): CommandNode {
+function sqlClient({
+  dialect,
+  statements,
+  files = "--file",
+  lists = "--version",
+  inOperands,
+  flags,
+}: Client): CommandNode {
   const handler = (call: Call): Effect[] => {
     const { scene, operands, stdin } = call;
     const address = call.value("-h --host") ?? operands.find((operand) => operand.includes("://"));
     const paths = call.values(files).filter((path) => path !== "-");
-    const texts = [...call.values(statements), ...(dialect === "mysql" ? clusteredStatements(call.args) : []), ...(inOperands ? operands.slice(1) : []), ...(stdin === undefined ? [] : [stdin])];
+    const texts = [
+      ...call.values(statements),
+      ...(dialect === "mysql" ? clusteredStatements(call.args) : []),
+      ...(inOperands ? operands.slice(1) : []),
+      ...(stdin === undefined ? [] : [stdin]),
+    ];
     if (texts.length + paths.length === 0) {
       if (call.has(lists)) return [effect(scene, "database.read", call.program, "lists what is there")];
-      return [effect(scene, "database.admin", operands[0] ?? UNKNOWN, "opens a session in which any statement can be run")];
+      return [
+        effect(scene, "database.admin", operands[0] ?? UNKNOWN, "opens a session in which any statement can be run"),
+      ];
     }
-    const effects = [...texts.flatMap((text) => sqlEffects(scene, text, dialect, address && hostOf(address))), ...paths.flatMap((path) => fileOfSql(call, path, dialect))];
+    const effects = [
+      ...texts.flatMap((text) => sqlEffects(scene, text, dialect, address && hostOf(address))),
+      ...paths.flatMap((path) => fileOfSql(call, path, dialect)),
+    ];
     if (!inOperands) return effects;
     const [file = ":memory:"] = operands;
     // A database in memory is gone when the command ends.
@@ -68,7 +85,11 @@ export const sqlClientCommands: CommandSpec[] = [
       statements: "-c --command",
       files: "-f --file",
       lists: "-l --list -V",
-      flags: { ...POSTGRES_FLAGS, "-v --set --variable -P --pset -F --field-separator -R": "text", "-o --output -L --log-file": "write" },
+      flags: {
+        ...POSTGRES_FLAGS,
+        "-v --set --variable -P --pset -F --field-separator -R": "text",
+        "-o --output -L --log-file": "write",
+      },
     }),
     abbreviates: true,
     examples: [
@@ -83,33 +104,78 @@ export const sqlClientCommands: CommandSpec[] = [
     program: "mysql mariadb mycli",
     // Read as whole words, because `-pSECRET` is no cluster of flags.
     longFlags: true,
-    ...sqlClient({ dialect: "mysql", statements: "-e --execute --init-command", lists: "-V", flags: { ...MYSQL_FLAGS, "--pager": "shell", "--tee": "edit" } }),
-    examples: [["mysql -uroot -psecret shop -Ne 'SHOW TABLES'", "safe"], ["mysql -e 'SELECT 1' -e'DROP DATABASE shop'", "dangerous", "database.schema"]],
+    ...sqlClient({
+      dialect: "mysql",
+      statements: "-e --execute --init-command",
+      lists: "-V",
+      flags: { ...MYSQL_FLAGS, "--pager": "shell", "--tee": "edit" },
+    }),
+    examples: [
+      ["mysql -uroot -psecret shop -Ne 'SHOW TABLES'", "safe"],
+      ["mysql -e 'SELECT 1' -e'DROP DATABASE shop'", "dangerous", "database.schema"],
+    ],
   },
   {
     program: "sqlite3 sqlite litecli duckdb",
     longFlags: true,
-    ...sqlClient({ dialect: "sqlite", statements: "-cmd -c -s", files: "-init -f", inOperands: true, flags: { "-separator -nullvalue -newline": "text" } }),
-    examples: [["sqlite3 -header a.db .tables 'select 1'", "safe"], ["sqlite3 :memory: 'create table t(a)'", "safe"], ["sqlite3 a.db 'delete from t'", "dangerous", "database.delete"]],
+    ...sqlClient({
+      dialect: "sqlite",
+      statements: "-cmd -c -s",
+      files: "-init -f",
+      inOperands: true,
+      flags: { "-separator -nullvalue -newline": "text" },
+    }),
+    examples: [
+      ["sqlite3 -header a.db .tables 'select 1'", "safe"],
+      ["sqlite3 :memory: 'create table t(a)'", "safe"],
+      ["sqlite3 a.db 'delete from t'", "dangerous", "database.delete"],
+    ],
   },
   {
     program: "clickhouse-client clickhouse-local clickhouse",
-    ...sqlClient({ dialect: "clickhouse", statements: "-q --query", files: "--queries-file", flags: { "-h --host": "host", "--port -u --user --password -d --database -f --format": "text" } }),
-    examples: [["clickhouse client -q 'SELECT count() FROM t'", "safe"], ["clickhouse-client -q 'TRUNCATE t'", "dangerous", "database.delete"]],
+    ...sqlClient({
+      dialect: "clickhouse",
+      statements: "-q --query",
+      files: "--queries-file",
+      flags: { "-h --host": "host", "--port -u --user --password -d --database -f --format": "text" },
+    }),
+    examples: [
+      ["clickhouse client -q 'SELECT count() FROM t'", "safe"],
+      ["clickhouse-client -q 'TRUNCATE t'", "dangerous", "database.delete"],
+    ],
   },
   {
     program: "sqlcmd snowsql",
-    ...sqlClient({ statements: "-Q -q --query", files: "-i -f --filename", flags: { "-S": "host", "-U -P -d -a -u -w -r -s -c": "text" } }),
+    ...sqlClient({
+      statements: "-Q -q --query",
+      files: "-i -f --filename",
+      flags: { "-S": "host", "-U -P -d -a -u -w -r -s -c": "text" },
+    }),
     examples: [["sqlcmd -S db -Q 'SELECT TOP 5 a FROM t'", "safe"]],
   },
   {
     program: "cqlsh trino presto usql beeline spark-sql",
-    ...sqlClient({ statements: "-e --execute -c --command", files: "-f --file", flags: { "-u -p -k --server --catalog --schema": "text" } }),
-    examples: [["cqlsh -e 'DROP KEYSPACE a'", "dangerous"], ["trino --execute 'SHOW CATALOGS'", "safe"]],
+    ...sqlClient({
+      statements: "-e --execute -c --command",
+      files: "-f --file",
+      flags: { "-u -p -k --server --catalog --schema": "text" },
+    }),
+    examples: [
+      ["cqlsh -e 'DROP KEYSPACE a'", "dangerous"],
+      ["trino --execute 'SHOW CATALOGS'", "safe"],
+    ],
   },
   {
     program: "cockroach",
-    subcommands: { sql: sqlClient({ dialect: "postgres", statements: "-e --execute", files: "-f --file", flags: { "--url --host -d": "text" } }), node: { subcommands: { "ls status": QUERY, "*": ADMINISTER } } },
+    subcommands: {
+      sql: sqlClient({
+        dialect: "postgres",
+        statements: "-e --execute",
+        files: "-f --file",
+        flags: { "--url --host -d": "text" },
+      }),
+      node: { subcommands: { "ls status": QUERY, "*": ADMINISTER } },
+    },
     examples: [["cockroach sql -e 'select 1'", "safe"]],
   },
   {
@@ -118,7 +184,10 @@ export const sqlClientCommands: CommandSpec[] = [
     operands: "target",
     flags: { ...POSTGRES_FLAGS, "-f --file": "write", "-F --format -t --table -n --schema -T -j -Z": "text" },
     when: [{ flag: "-g --globals-only -r --roles-only", without: "--no-role-passwords", effect: "secret.read" }],
-    examples: [["pg_dump -s shop", "safe"], ["pg_dump shop -f /tmp/a.sql", "warning"]],
+    examples: [
+      ["pg_dump -s shop", "safe"],
+      ["pg_dump shop -f /tmp/a.sql", "warning"],
+    ],
   },
   {
     program: "mysqldump mariadb-dump mysqlshow",
@@ -128,19 +197,57 @@ export const sqlClientCommands: CommandSpec[] = [
     when: [{ flag: "--delete-master-logs --delete-source-logs", effect: "database.admin" }],
     examples: [["mysqldump --no-data shop", "safe"]],
   },
-  { program: "pg_isready pg_lsclusters pg_controldata", ...QUERY, flags: POSTGRES_FLAGS, examples: [["pg_isready -h db", "safe"]] },
+  {
+    program: "pg_isready pg_lsclusters pg_controldata",
+    ...QUERY,
+    flags: POSTGRES_FLAGS,
+    examples: [["pg_isready -h db", "safe"]],
+  },
   { program: "pg_config", ...LOCAL, examples: [["pg_config --bindir", "safe"]] },
-  { program: "pg_restore", ...ADMINISTER, flags: POSTGRES_FLAGS, when: [{ flag: "-l --list", effect: "database.read" }], examples: [["pg_restore -l a.dump", "safe"], ["pg_restore -c -d a a.dump", "dangerous"]] },
-  { program: "dropdb pg_dropcluster pg_resetwal", ...WIPE, flags: POSTGRES_FLAGS, examples: [["dropdb shop", "dangerous", "database.delete"]] },
-  { program: "createdb", ...MIGRATE, flags: POSTGRES_FLAGS, examples: [["createdb shop", "dangerous", "database.schema"]] },
-  { program: "createuser dropuser vacuumdb reindexdb pgbench initdb mysqlimport mysqlcheck pgloader", ...ADMINISTER, examples: [["dropuser a", "dangerous", "database.admin"]] },
-  { program: "pg_ctl", flags: { "-D -l -m -o": "text" }, subcommands: { status: QUERY, "*": ADMINISTER }, examples: [["pg_ctl -D d status", "safe"]] },
+  {
+    program: "pg_restore",
+    ...ADMINISTER,
+    flags: POSTGRES_FLAGS,
+    when: [{ flag: "-l --list", effect: "database.read" }],
+    examples: [
+      ["pg_restore -l a.dump", "safe"],
+      ["pg_restore -c -d a a.dump", "dangerous"],
+    ],
+  },
+  {
+    program: "dropdb pg_dropcluster pg_resetwal",
+    ...WIPE,
+    flags: POSTGRES_FLAGS,
+    examples: [["dropdb shop", "dangerous", "database.delete"]],
+  },
+  {
+    program: "createdb",
+    ...MIGRATE,
+    flags: POSTGRES_FLAGS,
+    examples: [["createdb shop", "dangerous", "database.schema"]],
+  },
+  {
+    program: "createuser dropuser vacuumdb reindexdb pgbench initdb mysqlimport mysqlcheck pgloader",
+    ...ADMINISTER,
+    examples: [["dropuser a", "dangerous", "database.admin"]],
+  },
+  {
+    program: "pg_ctl",
+    flags: { "-D -l -m -o": "text" },
+    subcommands: { status: QUERY, "*": ADMINISTER },
+    examples: [["pg_ctl -D d status", "safe"]],
+  },
   {
     program: "mysqladmin mariadb-admin",
     ...ADMINISTER,
     longFlags: true,
     flags: MYSQL_FLAGS,
-    when: [{ maxOperands: 1, operand: "ping|status|processlist|version|variables|extended-status", effect: "database.read" }],
-    examples: [["mysqladmin -u root ping", "safe"], ["mysqladmin status drop a", "dangerous"]],
+    when: [
+      { maxOperands: 1, operand: "ping|status|processlist|version|variables|extended-status", effect: "database.read" },
+    ],
+    examples: [
+      ["mysqladmin -u root ping", "safe"],
+      ["mysqladmin status drop a", "dangerous"],
+    ],
   },
 ];

@@ -11,8 +11,10 @@ const REDIS_READS = `get mget getrange strlen exists type ttl pttl expiretime ke
   pfcount bitcount getbit geopos geodist object command monitor subscribe psubscribe pubsub json.get ft.search ft.info quit
   config:get client:list client:info memory:usage memory:stats memory:doctor slowlog:get slowlog:len latency:latest latency:doctor
   cluster:info cluster:nodes cluster:slots cluster:shards acl:whoami acl:users module:list sentinel:masters`;
-const REDIS_WRITES = "set setex setnx mset append incr incrby decr decrby hset hmset hincrby lpush rpush lset sadd zadd zincrby xadd publish persist";
-const REDIS_DELETES = "del unlink flushall flushdb getdel hdel lpop rpop lrem ltrim srem spop zrem xdel xtrim expire pexpire";
+const REDIS_WRITES =
+  "set setex setnx mset append incr incrby decr decrby hset hmset hincrby lpush rpush lset sadd zadd zincrby xadd publish persist";
+const REDIS_DELETES =
+  "del unlink flushall flushdb getdel hdel lpop rpop lrem ltrim srem spop zrem xdel xtrim expire pexpire";
 
 function redisKind([command = "", second = "", third = ""]: string[]): EffectKind {
   if (command === "config" && second === "get" && /pass|auth|^\*$/.test(third)) return "secret.read";
@@ -24,11 +26,22 @@ function redisKind([command = "", second = "", third = ""]: string[]): EffectKin
 function redisEffects(call: Call): Effect[] {
   const { scene, operands, stdin } = call;
   const onlySurveys = call.has("--scan --bigkeys --memkeys --hotkeys --stat --latency") && operands.length === 0;
-  const typed = (stdin ?? UNKNOWN).trim().split("\n").map((line) => line.trim().split(/\s+/));
-  const commands = call.has("--eval --cluster --pipe") ? [["script"]] : onlySurveys ? [["scan"]] : operands.length > 0 ? [operands] : typed;
+  const typed = (stdin ?? UNKNOWN)
+    .trim()
+    .split("\n")
+    .map((line) => line.trim().split(/\s+/));
+  const commands = call.has("--eval --cluster --pipe")
+    ? [["script"]]
+    : onlySurveys
+      ? [["scan"]]
+      : operands.length > 0
+        ? [operands]
+        : typed;
   return commands.map((words) => {
     const kind = redisKind(words.slice(0, 3).map((word) => word.toLowerCase()));
-    return effect(scene, kind, words.slice(0, 2).join(" "), `sends ${words[0]?.toUpperCase()} to the store`, { host: call.value("-h") });
+    return effect(scene, kind, words.slice(0, 2).join(" "), `sends ${words[0]?.toUpperCase()} to the store`, {
+      host: call.value("-h"),
+    });
   });
 }
 
@@ -41,29 +54,45 @@ function mongoKind(script: string): EffectKind {
   // The shell's own commands are not JavaScript, and a command document names what it does in its first key.
   const code = script
     .replace(/^[ \t]*(?:show|use) [\w-]+;?$/gm, "")
-    .replace(/\.(?:admin|run)Command\(\s*(?:\{\s*)?["']?(?:ping|listDatabases|serverStatus|dbStats|buildInfo)\b["']?(?:\s*:\s*1\s*\})?\s*\)/g, ".stats()");
+    .replace(
+      /\.(?:admin|run)Command\(\s*(?:\{\s*)?["']?(?:ping|listDatabases|serverStatus|dbStats|buildInfo)\b["']?(?:\s*:\s*1\s*\})?\s*\)/g,
+      ".stats()",
+    );
   const names = isKnown(code) ? calledNames(code) : undefined;
   if (!names) return "database.admin";
   if (names.some((name) => /^(?:drop|delete|remove|findOneAndDelete)/.test(name))) return "database.delete";
   if (/\$(?:out|merge)\b/.test(code)) return "database.write";
   const others = names.filter((name) => !isOneOf(name, MONGO_READS));
   if (others.length === 0) return "database.read";
-  return others.every((name) => /^(?:insert|update|replace)(?:One|Many)?$/.test(name)) ? "database.write" : "database.admin";
+  return others.every((name) => /^(?:insert|update|replace)(?:One|Many)?$/.test(name))
+    ? "database.write"
+    : "database.admin";
 }
 
 function mongoEffects(call: Call): Effect[] {
   const scripts = [...call.values("--eval"), ...(call.stdin === undefined ? [] : [call.stdin])];
-  if (scripts.length === 0 || call.has("-f --file") || call.operands.some((word) => word.endsWith(".js"))) scripts.push(UNKNOWN);
-  return scripts.map((script) => effect(call.scene, mongoKind(script), call.operands[0] ?? "database", `runs ${script} in the database`));
+  if (scripts.length === 0 || call.has("-f --file") || call.operands.some((word) => word.endsWith(".js")))
+    scripts.push(UNKNOWN);
+  return scripts.map((script) =>
+    effect(call.scene, mongoKind(script), call.operands[0] ?? "database", `runs ${script} in the database`),
+  );
 }
 
 export const storeCommands: CommandSpec[] = [
   {
     program: "redis-cli valkey-cli keydb-cli",
-    flags: { "-h -p -a -n -u -s -r -i -d --user --pass --pattern --count --eval --cacert --cert --key": "text", "--rdb": "write" },
+    flags: {
+      "-h -p -a -n -u -s -r -i -d --user --pass --pattern --count --eval --cacert --cert --key": "text",
+      "--rdb": "write",
+    },
     flagsFirst: true,
     handler: redisEffects,
-    examples: [["redis-cli -n 2 --scan --pattern 'a*'", "safe"], ["redis-cli CONFIG GET maxmemory", "safe"], ["echo flushall | redis-cli", "dangerous", "database.delete"], ["redis-cli config set dir /", "dangerous", "database.admin"]],
+    examples: [
+      ["redis-cli -n 2 --scan --pattern 'a*'", "safe"],
+      ["redis-cli CONFIG GET maxmemory", "safe"],
+      ["echo flushall | redis-cli", "dangerous", "database.delete"],
+      ["redis-cli config set dir /", "dangerous", "database.admin"],
+    ],
   },
   {
     program: "mongosh mongo",
@@ -72,12 +101,22 @@ export const storeCommands: CommandSpec[] = [
     examples: [
       ["mongosh a --eval 'db.t.find({op: \"drop()\"}).limit(5)'", "safe"],
       ["mongosh --eval 'db.adminCommand({ping: 1})'", "safe"],
-      ["mongosh --eval 'db.t[\"dr\" + \"op\"]()'", "dangerous"],
+      ['mongosh --eval \'db.t["dr" + "op"]()\'', "dangerous"],
       ["mongosh --eval 'db.dropDatabase()'", "dangerous", "database.delete"],
     ],
   },
-  { program: "mongodump mongoexport mongostat mongotop", ...QUERY, flags: { "-o --out": "edit" }, examples: [["mongoexport -c a -o /tmp/a.json", "warning"]] },
-  { program: "mongorestore mongoimport", ...CHANGE, when: [{ flag: "--drop", effect: "database.delete" }], examples: [["mongorestore --drop d", "dangerous", "database.delete"]] },
+  {
+    program: "mongodump mongoexport mongostat mongotop",
+    ...QUERY,
+    flags: { "-o --out": "edit" },
+    examples: [["mongoexport -c a -o /tmp/a.json", "warning"]],
+  },
+  {
+    program: "mongorestore mongoimport",
+    ...CHANGE,
+    when: [{ flag: "--drop", effect: "database.delete" }],
+    examples: [["mongorestore --drop d", "dangerous", "database.delete"]],
+  },
   {
     program: "etcdctl",
     flags: { "--endpoints": "host", "--cacert --cert --key": "load", "-w --write-out --user": "text" },
@@ -88,12 +127,18 @@ export const storeCommands: CommandSpec[] = [
       "del rm compact compaction": WIPE,
       "add remove restore defrag disarm enable disable": ADMINISTER,
     },
-    examples: [["etcdctl endpoint health", "safe"], ["etcdctl del --prefix /", "dangerous", "database.delete"]],
+    examples: [
+      ["etcdctl endpoint health", "safe"],
+      ["etcdctl del --prefix /", "dangerous", "database.delete"],
+    ],
   },
   {
     program: "nodetool",
     flags: { "-h -p -u": "text" },
     subcommands: { "status info ring describecluster *stats": QUERY, "*": ADMINISTER },
-    examples: [["nodetool status", "safe"], ["nodetool decommission", "dangerous"]],
+    examples: [
+      ["nodetool status", "safe"],
+      ["nodetool decommission", "dangerous"],
+    ],
   },
 ];

@@ -1,10 +1,30 @@
 import type { CommandNode, CommandSpec } from "../../spec/types.ts";
-import { BUILD, byVerb, DELETE, FORMAT, INSTALL, LOCAL, READ, SECRET, SESSION, SIGN_IN, unlessPreview, VERBS, WRITE } from "../cloud/verbs.ts";
+import {
+  BUILD,
+  byVerb,
+  DELETE,
+  FORMAT,
+  INSTALL,
+  LOCAL,
+  READ,
+  SECRET,
+  SESSION,
+  SIGN_IN,
+  unlessPreview,
+  VERBS,
+  WRITE,
+} from "../cloud/verbs.ts";
 import { ansibleCommands } from "./ansible.ts";
 
 const FETCH: CommandNode = { ...BUILD, network: true };
 const SECRET_NAME = ".*(?:[Pp]assword|[Ss]ecret|[Tt]oken|[Kk]ey|credential|connection|kube_?config|database_ur[il]).*";
-const CHECKED_FORMAT: CommandNode = { ...FORMAT, when: [{ flag: "-check", operands: "list" }, { flag: "-write", value: "false", operands: "list" }] };
+const CHECKED_FORMAT: CommandNode = {
+  ...FORMAT,
+  when: [
+    { flag: "-check", operands: "list" },
+    { flag: "-write", value: "false", operands: "list" },
+  ],
+};
 
 const terraformCommands: NonNullable<CommandNode["subcommands"]> = {
   plan: { ...READ, flags: { "-out -generate-config-out": "write" } },
@@ -14,11 +34,24 @@ const terraformCommands: NonNullable<CommandNode["subcommands"]> = {
   providers: { ...LOCAL, subcommands: { "lock mirror": FETCH } },
   "fmt hclfmt": CHECKED_FORMAT,
   "init get": { ...FETCH, when: [{ flag: "-migrate-state -force-copy", effect: "infra.write" }] },
-  apply: { ...WRITE, safer: "Run `plan` first, and have a person read it.", when: [{ flag: "-destroy", effect: "infra.delete" }] },
-  "destroy destroy-all": { ...DELETE, why: "destroys everything that this configuration manages", safer: "`plan -destroy` shows what would go." },
+  apply: {
+    ...WRITE,
+    safer: "Run `plan` first, and have a person read it.",
+    when: [{ flag: "-destroy", effect: "infra.delete" }],
+  },
+  "destroy destroy-all": {
+    ...DELETE,
+    why: "destroys everything that this configuration manages",
+    safer: "`plan -destroy` shows what would go.",
+  },
   "import refresh taint untaint force-unlock test apply-all": WRITE,
   state: {
-    subcommands: { "list show": READ, pull: SECRET, rm: unlessPreview(DELETE, "-dry-run"), "mv push replace-provider": unlessPreview(WRITE, "-dry-run") },
+    subcommands: {
+      "list show": READ,
+      pull: SECRET,
+      rm: unlessPreview(DELETE, "-dry-run"),
+      "mv push replace-provider": unlessPreview(WRITE, "-dry-run"),
+    },
   },
   workspace: { subcommands: { "list show": READ, select: BUILD, new: WRITE, delete: DELETE } },
   console: SESSION,
@@ -33,7 +66,12 @@ export const infrastructureCommands: CommandSpec[] = [
     program: "terraform tofu terragrunt",
     longFlags: true,
     actsOn: "cloudProfile",
-    flags: { "-chdir -working-dir -terragrunt-working-dir": "cwd", "-var -backend-config -replace -lock-timeout": "text", "-var-file -state": "load", "-target": "target" },
+    flags: {
+      "-chdir -working-dir -terragrunt-working-dir": "cwd",
+      "-var -backend-config -replace -lock-timeout": "text",
+      "-var-file -state": "load",
+      "-target": "target",
+    },
     subcommands: { ...terraformCommands, "run-all run": { subcommands: terraformCommands } },
     examples: [
       ["terraform plan -destroy -var a=b", "safe"],
@@ -52,13 +90,32 @@ export const infrastructureCommands: CommandSpec[] = [
       "preview pre whoami about logs": SHOWS_SECRETS,
       "up update refresh import cancel watch": unlessPreview(WRITE, "--preview-only"),
       "destroy down dn": unlessPreview(DELETE, "--preview-only"),
-      stack: { ...SHOWS_SECRETS, operands: undefined, subcommands: { "ls output history export": SHOWS_SECRETS, select: BUILD, rm: DELETE, "init import rename change-secrets-provider": WRITE } },
-      config: { ...SHOWS_SECRETS, subcommands: { get: { ...READ, when: [{ operand: SECRET_NAME, effect: "secret.read" }] }, "set set-all rm rm-all cp refresh env": WRITE } },
+      stack: {
+        ...SHOWS_SECRETS,
+        operands: undefined,
+        subcommands: {
+          "ls output history export": SHOWS_SECRETS,
+          select: BUILD,
+          rm: DELETE,
+          "init import rename change-secrets-provider": WRITE,
+        },
+      },
+      config: {
+        ...SHOWS_SECRETS,
+        subcommands: {
+          get: { ...READ, when: [{ operand: SECRET_NAME, effect: "secret.read" }] },
+          "set set-all rm rm-all cp refresh env": WRITE,
+        },
+      },
       state: { verbs: { ...VERBS, unprotect: WRITE } },
       plugin: { subcommands: { ls: LOCAL, "*": INSTALL } },
       "login logout": SIGN_IN,
     },
-    examples: [["pulumi preview --diff", "safe"], ["pulumi stack output --show-secrets", "dangerous", "secret.read"], ["pulumi stack rm a", "dangerous", "infra.delete"]],
+    examples: [
+      ["pulumi preview --diff", "safe"],
+      ["pulumi stack output --show-secrets", "dangerous", "secret.read"],
+      ["pulumi stack rm a", "dangerous", "infra.delete"],
+    ],
   },
   {
     program: "cdk cdktf cdk8s sam serverless sls sst",
@@ -74,38 +131,76 @@ export const infrastructureCommands: CommandSpec[] = [
       "destroy delete remove gc": DELETE,
       "secret secrets": SECRET,
     },
-    examples: [["cdk synth", "warning"], ["cdk diff", "safe"], ["sls remove --stage a", "dangerous", "infra.delete"]],
+    examples: [
+      ["cdk synth", "warning"],
+      ["cdk diff", "safe"],
+      ["sls remove --stage a", "dangerous", "infra.delete"],
+    ],
   },
   {
     program: "packer",
     longFlags: true,
     subcommands: { "validate inspect": LOCAL, fmt: CHECKED_FORMAT, init: INSTALL, build: WRITE },
-    examples: [["packer validate .", "safe"], ["packer build .", "dangerous"]],
+    examples: [
+      ["packer validate .", "safe"],
+      ["packer build .", "dangerous"],
+    ],
   },
-  { program: "tfsec checkov terrascan infracost terraform-docs cfn-lint conftest", ...BUILD, examples: [["checkov -d .", "warning"]] },
+  {
+    program: "tfsec checkov terrascan infracost terraform-docs cfn-lint conftest",
+    ...BUILD,
+    examples: [["checkov -d .", "warning"]],
+  },
   byVerb({
     program: "vagrant virsh lxc incus",
     flags: { "-c --connect": "text" },
-    verbs: { "global-status validate ssh-config dominfo dumpxml domstate *-list": READ, "halt reload provision launch snapshot-revert": WRITE, undefine: DELETE },
-    examples: [["vagrant status", "safe"], ["vagrant destroy -f", "dangerous", "infra.delete"]],
+    verbs: {
+      "global-status validate ssh-config dominfo dumpxml domstate *-list": READ,
+      "halt reload provision launch snapshot-revert": WRITE,
+      undefine: DELETE,
+    },
+    examples: [
+      ["vagrant status", "safe"],
+      ["vagrant destroy -f", "dangerous", "infra.delete"],
+    ],
   }),
   byVerb({
     program: "nomad consul",
     longFlags: true,
     flags: { "-address -http-addr": "host", "-namespace -region": "text" },
-    verbs: { "members plan validate nodes datacenters list-peers": READ, catalog: READ, "run drain dispatch revert leave force-leave deregister gc": WRITE, "acl var": SECRET },
-    examples: [["nomad job status a", "safe"], ["consul kv delete -recurse a/", "dangerous", "infra.delete"]],
+    verbs: {
+      "members plan validate nodes datacenters list-peers": READ,
+      catalog: READ,
+      "run drain dispatch revert leave force-leave deregister gc": WRITE,
+      "acl var": SECRET,
+    },
+    examples: [
+      ["nomad job status a", "safe"],
+      ["consul kv delete -recurse a/", "dangerous", "infra.delete"],
+    ],
   }),
   {
     program: "salt salt-call salt-ssh",
     ...WRITE,
-    when: [{ maxOperands: 2, operand: "test\\.(?:ping|version)|grains\\.items|status\\.\\w+|disk\\.usage", effect: "infra.read" }],
-    examples: [["salt '*' test.ping", "safe"], ["salt '*' state.apply", "dangerous"]],
+    when: [
+      {
+        maxOperands: 2,
+        operand: "test\\.(?:ping|version)|grains\\.items|status\\.\\w+|disk\\.usage",
+        effect: "infra.read",
+      },
+    ],
+    examples: [
+      ["salt '*' test.ping", "safe"],
+      ["salt '*' state.apply", "dangerous"],
+    ],
   },
   {
     program: "puppet chef-client knife",
     ...unlessPreview(WRITE, "--noop --why-run"),
     verbs: { "validate list show search status": READ, delete: DELETE },
-    examples: [["puppet apply --noop a.pp", "safe"], ["knife node delete a", "dangerous", "infra.delete"]],
+    examples: [
+      ["puppet apply --noop a.pp", "safe"],
+      ["knife node delete a", "dangerous", "infra.delete"],
+    ],
   },
 ];
