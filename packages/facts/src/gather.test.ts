@@ -9,6 +9,8 @@ import { findWorkspace, gatherFacts } from "./index.ts";
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), "holdpoint-facts-")));
 const [workspace, home] = [join(root, "app"), join(root, "home")];
+const rollout = { program: "rollout", effect: "infra.write", actsOn: "kubeContext", examples: [] };
+const settings = { ...defaultClassifierSettings, commands: [rollout] };
 const git = (...args) =>
   execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], { cwd: workspace });
 
@@ -22,8 +24,8 @@ async function effectsOf(command) {
     { kind: "shell", command },
     { workspace, cwd: workspace, home },
   ];
-  const facts = factsSchema.parse(await gatherFacts(action, context, defaultClassifierSettings));
-  return classify(action, context, facts, defaultClassifierSettings);
+  const facts = factsSchema.parse(await gatherFacts(action, context, settings));
+  return classify(action, context, facts, settings);
 }
 const find = async (command, kind) => (await effectsOf(command)).findLast((made) => made.kind === kind);
 
@@ -79,7 +81,7 @@ test("git's state tells a push's branch, and a path from a branch", async () => 
 
 test("the kube context marks production", async () => {
   vi.stubEnv("KUBECONFIG", "");
-  expect((await find("kubectl scale deploy/web --replicas=2", "infra.write")).traits).toContain("production");
+  expect((await find("rollout", "infra.write")).traits).toContain("production");
   vi.unstubAllEnvs();
 });
 

@@ -3,8 +3,8 @@ import { effect, opaque } from "../../effect.ts";
 import { fileEffects } from "../../files/file-effects.ts";
 import { baseName } from "../../files/paths.ts";
 import { FETCHED } from "../../files/scripts.ts";
+import { classifyHttp } from "../../http/index.ts";
 import { remember } from "../../shell/redirects.ts";
-import { requestEffects } from "../../spec/requests.ts";
 import { hostOf, isLoopback } from "../../spec/roles.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
 import { holdsSecret, isKnown, UNKNOWN } from "../../text.ts";
@@ -31,13 +31,20 @@ export function connection({ scene, program }: Call, host: string, risk?: Effect
   ];
 }
 
+function headerRecord(lines: readonly string[]): Record<string, string> {
+  return Object.fromEntries(lines.map((line) => [line.split(":", 1)[0], line.slice(line.indexOf(":") + 1).trim()]));
+}
+
 function transferEffects(call: Call, { urls, method, headers, bodies, saved }: Transfer): Effect[] {
   const { scene } = call;
   const diverted = call.has("-x --proxy --resolve --connect-to --unix-socket -K --config");
   const effects = urls.flatMap((given) => {
     if (/^file:/i.test(given)) return fileEffects(scene, "read", given.replace(/^file:(?:\/\/[^/]*)?/i, ""));
     const url = given.includes("://") ? given : `http://${given.replace(/^:/, "localhost:")}`;
-    return [...connection(call, hostOf(url)), ...requestEffects(scene, method, url, headers, bodies.join("&"))];
+    return [
+      ...connection(call, hostOf(url)),
+      ...classifyHttp({ method, url, headers: headerRecord(headers), body: bodies.join("&") }, scene),
+    ];
   });
   if (diverted) effects.push(opaque(scene, call.program, "sends its request somewhere other than its URL says"));
   if (call.args.some(holdsSecret) || holdsSecret(call.stdin))
