@@ -33,3 +33,9 @@ export const personSchema = z.strictObject({
   chat: z.partialRecord(z.enum(CHAT_PLATFORMS), outsideId).optional().describe("Their user id on each platform."),
 });
 export type PersonProfile = z.infer<typeof personSchema>;
+
+export const listedPersonSchema = z.object({ ...personSchema.shape, revoked: z.boolean() });
+export type ListedPerson = z.infer<typeof listedPersonSchema>;
+
+export const personChangeSchema = personSchema.omit({ name: true }).partial();
+export type PersonChange = z.infer<typeof personChangeSchema>;

@@ -35,11 +35,11 @@ export async function start(context: ServiceContext): Promise<void> {
   bus.lifetime.whenStopping(() => worker.getState() === "RUNNING" && worker.shutdown());
 
   // Starting again is always safe, since the record holds the state. So a terminated workflow is simply replaced.
-  const wake = async ({ agent, id }: ProposalRef, signal: string, ...signalArgs: unknown[]): Promise<void> => {
-    const request: ApprovalRequest = { version: 1, agent, id };
-    const options = { taskQueue: TASK_QUEUE, workflowId: workflowId(request), args: [request], signal, signalArgs };
-    await client.workflow.signalWithStart(APPROVAL_WORKFLOW, options);
-  };
+  const open = (ref: ProposalRef): Promise<unknown> =>
+    client.workflow.start(APPROVAL_WORKFLOW, { ...workflowFor(ref), workflowIdConflictPolicy: "USE_EXISTING" });
+  const wake = (ref: ProposalRef, signal: string, ...signalArgs: unknown[]): Promise<unknown> =>
+    client.workflow.signalWithStart(APPROVAL_WORKFLOW, { ...workflowFor(ref), signal, signalArgs });
+  const reopen = (ref: ProposalRef): Promise<unknown> => wake(ref, CHANGED_SIGNAL);
   const close = async (ref: ProposalRef): Promise<void> => {
     try {
       await client.workflow.getHandle(workflowId(ref)).signal(CHANGED_SIGNAL);
@@ -48,9 +48,11 @@ export async function start(context: ServiceContext): Promise<void> {
     }
   };
 
-  await consume(bus, approvalOrdersQueue, (order) =>
-    order.type === "open" ? wake(order, CHANGED_SIGNAL) : close(order),
-  );
-  await consume(bus, votesQueue, (message) => wake(message, VOTE_SIGNAL, message.vote));
-  bus.lifetime.track(sweep(bus, (ref) => wake(ref, CHANGED_SIGNAL)));
+  await consume(bus, approvalOrdersQueue, async (order) => void (await { open, reopen, close }[order.type](order)));
+  await consume(bus, votesQueue, async (message) => void (await wake(message, VOTE_SIGNAL, message.vote)));
+  bus.lifetime.track(sweep(bus, reopen));
+}
+
+function workflowFor({ agent, id }: ProposalRef): { taskQueue: string; workflowId: string; args: [ApprovalRequest] } {
+  return { taskQueue: TASK_QUEUE, workflowId: workflowId({ agent, id }), args: [{ version: 1, agent, id }] };
 }

@@ -6,7 +6,7 @@ const PERIOD_MS = 30_000;
 const OVERDUE_MS = 5000;
 
 /** Wakes each request whose timer is overdue, as it is when its workflow was terminated or Temporal lost its data. */
-export async function sweep(bus: Bus, wake: (ref: ProposalRef) => Promise<void>): Promise<void> {
+export async function sweep(bus: Bus, wake: (ref: ProposalRef) => Promise<unknown>): Promise<void> {
   const { stopping } = bus.lifetime;
   const [pending, records] = await Promise.all([bus.store(pendingBucket), bus.store(proposalsBucket)]);
   while (!stopping.aborted) {

@@ -60,8 +60,11 @@ export class Registry {
     return "roles" in found ? { kind: "person", ...found } : { kind: "agent", ...found };
   }
 
-  async addAgent({ name, workspace }: NewAgent, by: string): Promise<AgentCredentials> {
+  async addAgent({ name, workspace, actsFor }: NewAgent, by: string): Promise<AgentCredentials> {
     const { bus, env } = this.#context;
+    if (actsFor && !(await this.#people.get(actsFor))) {
+      throw new HoldpointError("not_found", `There is no person ${actsFor}. Add them with \`holdpoint people add\`.`);
+    }
     const token = newToken("agent", name);
     const mints = !usesForeignCredentials(env);
     const user = mints ? await mintUser(this.#issuing.nats.account, name, agentPermissions(name)) : undefined;
@@ -73,9 +76,17 @@ export class Registry {
         );
       }
       const revokedNatsKeys = known?.revokedNatsKeys ?? [];
-      return { name, workspace, tokenHash: sha256(token), natsKey: user?.key, revokedNatsKeys, revoked: false };
+      return {
+        name,
+        workspace,
+        actsFor,
+        tokenHash: sha256(token),
+        natsKey: user?.key,
+        revokedNatsKeys,
+        revoked: false,
+      };
     });
-    await bus.record(newEvent({ type: "agent_added", data: { by, workspace } }, { agent: name }));
+    await bus.record(newEvent({ type: "agent_added", data: { by, workspace, actsFor } }, { agent: name }));
     return { name, token, creds: user?.creds, natsUrl: publicNatsUrl(env) };
   }
 

@@ -60,7 +60,7 @@ export async function castVote(
     voteId: randomUUID(),
     time: new Date().toISOString(),
     choice: ballot.choice,
-    digest: ballot.digest ?? requestDigest(record),
+    digest: ballot.digest ?? impliedDigest(record, origin),
     note: ballot.note && redact(ballot.note),
     confirm: ballot.confirm && redact(ballot.confirm),
     action: ballot.action && (await proposals.vault.seal(ballot.action)),
@@ -72,6 +72,12 @@ export async function castVote(
   if (!refusal) return submit(voting, record, vote);
   await bus.record(newEvent(votedEvent(vote, refusal), eventSubject(record)));
   return { refusal, record };
+}
+
+/** A voter who names no digest may not have seen another's edit, and is taken to mean the agent's own action. */
+function impliedDigest(record: ProposalRecord, { voter }: Origin): string {
+  const { edit, proposedDigest = "" } = record.approval ?? {};
+  return edit && edit.by !== voter ? proposedDigest : requestDigest(record);
 }
 
 async function submit({ bus, keyring, proposals }: Voting, seen: ProposalRecord, vote: Vote): Promise<VoteResult> {

@@ -100,7 +100,7 @@ export const votesQueue: Queue<ProposalRef & { vote: Signed<Vote> }> = {
   inFlight: 32,
 };
 
-export const approvalOrdersQueue: Queue<ProposalRef & { type: "open" | "close" }> = {
+export const approvalOrdersQueue: Queue<ProposalRef & { type: "open" | "reopen" | "close" }> = {
   kind: "queue",
   name: "approval_orders",
   from: ["policy"],

@@ -6,6 +6,7 @@ import { Gateway } from "../gateway-client.ts";
 import { namedWorkspace } from "../local/workspace.ts";
 import { colours, print, table } from "../output.ts";
 import { stateDir, writePrivate } from "../state-folder.ts";
+import { addPeopleCommands } from "./approvals/people.ts";
 
 const credsPath = (name: string): string => join(stateDir(), "agents", `${name}.creds`);
 
@@ -17,13 +18,14 @@ export function addAgentCommands(program: Command): void {
     .description("register an agent, and print its HTTP token and the path of its NATS credentials")
     .argument("<name>")
     .option("--workspace <dir>", "the only folder that it may work in (default: the one that `up` was given)")
-    .action(async (name: string, options: { workspace?: string }, command: Command) => {
+    .option("--for <person>", "the person for whom it acts, whom a route can bar from approving")
+    .action(async (name: string, options: { workspace?: string; for?: string }, command: Command) => {
       const gateway = await Gateway.as("operator");
       // A remote gateway's executors have folders that this machine cannot check.
       const isLocal = options.workspace && !process.env.HOLDPOINT_URL;
       const workspace = isLocal ? await namedWorkspace(options.workspace ?? "", stateDir()) : options.workspace;
       const { token, creds, natsUrl } = await gateway.json<AgentCredentials>("POST", "/v1/agents", {
-        body: { name, workspace },
+        body: { name, workspace, actsFor: options.for },
       });
       if (creds) await writePrivate(credsPath(name), creds);
       const added = { name, token, creds: creds ? credsPath(name) : null, natsUrl, httpUrl: gateway.url };
@@ -47,4 +49,6 @@ export function addAgentCommands(program: Command): void {
       await rm(credsPath(name), { force: true });
       print(command, revoked, () => `Revoked ${name}`);
     });
+
+  addPeopleCommands(program);
 }

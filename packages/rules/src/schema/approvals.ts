@@ -7,7 +7,7 @@ export * from "../approvals/routes.ts";
 /** Proposals are kept for at least eight days, so none is forgotten while it waits. */
 const LONGEST_WAIT_SECONDS = 7 * 86_400;
 
-const waitField = durationField.refine(
+export const waitField = durationField.refine(
   (seconds) => seconds >= 1 && seconds <= LONGEST_WAIT_SECONDS,
   "use between 1 second and 7 days",
 );

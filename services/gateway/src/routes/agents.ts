@@ -2,10 +2,15 @@ import { z } from "zod";
 import { agentCredentialsSchema, nameSchema, newAgentSchema } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
+import { revokeGrants } from "./grants.ts";
+import { peopleRoutes } from "./people.ts";
 
 const config = { access: ["operator"] } as const;
 
-export function agentRoutes(app: App, { registry }: Dependencies): void {
+export function agentRoutes(app: App, dependencies: Dependencies): void {
+  const { bus, registry } = dependencies;
+  peopleRoutes(app, dependencies);
+
   app.post(
     "/v1/agents",
     {
@@ -31,6 +36,7 @@ export function agentRoutes(app: App, { registry }: Dependencies): void {
     },
     async ({ caller, params: { name } }) => {
       await registry.revokeAgent(name, caller.name);
+      await revokeGrants(bus, caller.name, ({ agent }) => agent === name);
       return { name, revoked: true as const };
     },
   );

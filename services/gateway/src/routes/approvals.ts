@@ -3,7 +3,6 @@ import { z } from "zod";
 import {
   castVote,
   grantPreviewCall,
-  isLive,
   openRequests,
   type ProposalRecord,
   previewEdit,
@@ -11,7 +10,6 @@ import {
   refOf,
   requestOf,
   requestSummary,
-  standingGrantsBucket,
 } from "#bus";
 import {
   actionSchema,
@@ -21,14 +19,12 @@ import {
   grantTermsSchema,
   HoldpointError,
   nameSchema,
-  newEvent,
   requestDetailSchema,
   requestSummarySchema,
-  type StandingGrant,
-  standingGrantSchema,
 } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
+import { grantRoutes } from "./grants.ts";
 import { agentQuery, proposalParams } from "./proposals.ts";
 
 const reading = { access: ["approver", "operator"] } as const;
@@ -44,10 +40,10 @@ async function find(
   return requestOf(proposals, await proposals.locate(params.id, query.agent));
 }
 
-export async function approvalRoutes(app: App, dependencies: Dependencies): Promise<void> {
+export function approvalRoutes(app: App, dependencies: Dependencies): void {
   requestRoutes(app, dependencies);
   previewRoutes(app, dependencies);
-  await grantRoutes(app, dependencies);
+  grantRoutes(app, dependencies);
 }
 
 function requestRoutes(app: App, dependencies: Dependencies): void {
@@ -131,44 +127,5 @@ function previewRoutes(app: App, dependencies: Dependencies): void {
     },
     async (request) =>
       dependencies.bus.call(grantPreviewCall, { ...refOf(await find(dependencies, request)), bounds: request.body }),
-  );
-}
-
-async function grantRoutes(app: App, { bus }: Dependencies): Promise<void> {
-  const grants = await bus.store(standingGrantsBucket);
-
-  app.get(
-    "/v1/grants",
-    {
-      config: reading,
-      schema: {
-        summary: "List the standing grants that are in force",
-        response: { 200: z.array(standingGrantSchema), ...ERROR_RESPONSES },
-      },
-    },
-    async (): Promise<StandingGrant[]> =>
-      (await grants.values()).filter(isLive).map(({ grant, used }) => ({ ...grant, used })),
-  );
-
-  app.delete(
-    "/v1/grants/:id",
-    {
-      config: reading,
-      schema: {
-        summary: "Revoke a standing grant",
-        params: z.object({ id: nameSchema }),
-        response: { 200: z.object({ id: z.string(), revoked: z.literal(true) }), ...ERROR_RESPONSES },
-      },
-    },
-    async ({ caller, params: { id } }) => {
-      const stored = await grants.get(id);
-      if (!stored) throw new HoldpointError("not_found", `There is no grant ${id}. \`holdpoint grants\` lists them.`);
-      await grants.delete(id);
-      const { agent, request: proposalId } = stored.grant;
-      await bus.record(
-        newEvent({ type: "grant_revoked", data: { grant: id, by: caller.name } }, { agent, proposalId }),
-      );
-      return { id, revoked: true as const };
-    },
   );
 }

@@ -104,11 +104,14 @@ async function seat(
 }
 
 function open(record: Waiting): Step {
-  const { deadline, flows } = record.approval;
+  const { deadline, flows, edit } = record.approval;
   return {
     record,
     events: [{ type: "requested", data: { deadline, routes: flows.map(({ route }) => route) } }],
-    parcels: [parcel(approvalOrdersQueue, { ...refOf(record), type: "open" }), notice(record, "opened")],
+    parcels: [
+      parcel(approvalOrdersQueue, { ...refOf(record), type: edit ? "reopen" : "open" }),
+      notice(record, "opened"),
+    ],
   };
 }
 

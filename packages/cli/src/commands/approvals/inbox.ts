@@ -1,0 +1,59 @@
+import type { Action, Ballot, EditPreview, GrantBounds, GrantTerms, RequestDetail, RequestSummary } from "#protocol";
+import { Gateway } from "../../gateway-client.ts";
+
+/** The agent is needed only where several agents chose the same id. */
+export interface RequestName {
+  id: string;
+  agent?: string;
+}
+
+/** The gateway's approval routes, as an approver. */
+export class Inbox {
+  readonly gateway: Gateway;
+
+  private constructor(gateway: Gateway) {
+    this.gateway = gateway;
+  }
+
+  static async open(): Promise<Inbox> {
+    return new Inbox(await Gateway.as("approver"));
+  }
+
+  list(query: { agent?: string; group?: string } = {}): Promise<RequestSummary[]> {
+    return this.gateway.json("GET", "/v1/requests", { query });
+  }
+
+  read(request: RequestName): Promise<RequestDetail> {
+    return this.#ask("GET", request, "");
+  }
+
+  vote(request: RequestName, ballot: Ballot): Promise<RequestSummary> {
+    return this.#ask("POST", request, "/votes", { ...ballot, channel: "cli" });
+  }
+
+  previewEdit(request: RequestName, action: Action): Promise<EditPreview> {
+    return this.#ask("POST", request, "/edit-preview", { action });
+  }
+
+  previewGrant(request: RequestName, bounds: GrantBounds): Promise<GrantTerms> {
+    return this.#ask("POST", request, "/grant-preview", bounds);
+  }
+
+  #ask<Reply>(method: string, { id, agent }: RequestName, rest: string, body?: unknown): Promise<Reply> {
+    return this.gateway.json(method, `/v1/requests/${encodeURIComponent(id)}${rest}`, { body, query: { agent } });
+  }
+}
+
+/** Like requests together, each group at the place of its oldest. */
+export function grouped(requests: RequestSummary[]): RequestSummary[][] {
+  const groups = new Map<string, RequestSummary[]>();
+  for (const request of requests) groups.set(request.group, [...(groups.get(request.group) ?? []), request]);
+  return [...groups.values()];
+}
+
+/** The action with other text in place of its command, statement or message. Nothing, where it has no such text. */
+export function withText(action: Action, text: string): Action | undefined {
+  if (action.kind === "shell") return { ...action, command: text };
+  if (action.kind === "sql") return { ...action, statement: text };
+  return action.kind === "intent" ? { ...action, text } : undefined;
+}

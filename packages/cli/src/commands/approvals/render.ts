@@ -1,0 +1,127 @@
+import {
+  type Action,
+  describeAction,
+  type EditPreview,
+  type GrantTerms,
+  type RequestDetail,
+  type RequestSummary,
+  visible,
+} from "#protocol";
+import { colours, inline } from "../../output.ts";
+import { renderFindings, toned } from "../../render.ts";
+
+export const SHORT_DIGEST = 12;
+
+function timeLeft(deadline: string): string {
+  const seconds = Math.max(Math.ceil((Date.parse(deadline) - Date.now()) / 1000), 0);
+  if (seconds < 90) return `${seconds} s`;
+  return seconds < 2 * 3600 ? `${Math.ceil(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
+}
+
+/** Untrusted lines behind a bar, where none can pose as ours. */
+export function quote(text: string): string[] {
+  return visible(text)
+    .split("\n")
+    .map((line) => `  ${colours.dim("│")} ${line}`);
+}
+
+function heading({ id, agent, state, deadline, fallback }: RequestSummary): string {
+  const then = fallback === "allow" ? ", then it is allowed" : "";
+  const standing = state === "pending" ? `${timeLeft(deadline)} left${then}` : state;
+  return `${colours.bold(id)}  ${colours.dim(`from ${agent}, ${standing}`)}`;
+}
+
+function riskLines({ risky, impact }: RequestSummary): string[] {
+  return [
+    ...risky.map(({ risk, kind, why }) => `  ${toned(risk, colours)}  ${inline(why)}  ${colours.dim(kind)}`),
+    ...(impact ? [`  ${colours.bold("measured")}  ${inline(impact)}`] : []),
+  ];
+}
+
+function progressLines({ routes, editedBy, digest }: RequestSummary): string[] {
+  const lines = routes
+    .filter(({ quorum, users, groups }) => quorum > 1 || users.length + groups.length > 0)
+    .map(({ route, quorum, approvedBy, users, groups }) => {
+      const who = [...users, ...groups.map((group) => `group ${group}`)].join(", ") || "any approver";
+      const sofar = approvedBy.length > 0 ? ` (${approvedBy.join(", ")})` : "";
+      return `route ${route}: ${approvedBy.length} of ${quorum} approvals${sofar}, from ${who}`;
+    });
+  if (editedBy) lines.push(`edited by ${editedBy}: approve it with --digest ${digest.slice(0, SHORT_DIGEST)}`);
+  return lines.map((line) => `  ${inline(line)}`);
+}
+
+function ruleLines(request: RequestSummary): string[] {
+  return renderFindings({ ...request, effects: [] }, colours);
+}
+
+function renderSummary(request: RequestSummary): string {
+  const action = `  ${colours.bold(inline(request.summary))}`;
+  return [heading(request), action, ...riskLines(request), ...ruleLines(request), ...progressLines(request)].join("\n");
+}
+
+/** The first in full, and a line for each of the others. */
+export function renderGroup([first, ...others]: RequestSummary[]): string {
+  if (!first) return "";
+  const intro = `  ${colours.dim(`and ${others.length} more like it, in group ${first.group}:`)}`;
+  const rest = others.map(({ id, summary, editedBy }) => `    ${id}  ${inline(summary)}${editedBy ? " (edited)" : ""}`);
+  return [renderSummary(first), ...(others.length > 0 ? [intro, ...rest] : [])].join("\n");
+}
+
+/** Every part of the action, unshortened. */
+function actionText(action: Action): string {
+  const parts = [describeAction(action)];
+  if ("content" in action) parts.push(action.content);
+  if (action.kind === "sql" && action.database) parts.push(`(on the database ${action.database})`);
+  if (action.kind === "http") {
+    parts.push(...Object.entries(action.headers ?? {}).map(([name, value]) => `${name}: ${value}`));
+    if (action.body) parts.push("", action.body);
+  }
+  return parts.join("\n");
+}
+
+export function renderDetail(request: RequestDetail): string {
+  const { context, reason, onBehalfOf, votes } = request;
+  const facts = { in: context.cwd, environment: context.environment, for: onBehalfOf, "agent says": reason };
+  const said = votes.map(({ voter, choice, note, lapsed }) =>
+    inline(`${voter}: ${choice}${note ? `, "${note}"` : ""}${lapsed ? " (lapsed)" : ""}`),
+  );
+  return [
+    heading(request),
+    ...riskLines(request),
+    ...quote(actionText(request.action)),
+    ...Object.entries(facts).flatMap(([name, text]) => (text ? `  ${colours.dim(`${name}:`)} ${inline(text)}` : [])),
+    ...ruleLines(request),
+    ...said.map((line) => `  ${line}`),
+    ...progressLines(request),
+  ].join("\n");
+}
+
+/** What a counted vote has led to. */
+export function renderOutcome(request: RequestSummary): string {
+  const { id, state, needed, next, votes } = request;
+  const last = votes.at(-1)?.choice;
+  if (state === "pending") return `${colours.yellow("counted")}  ${id} still needs ${needed} to approve`;
+  if (state === "blocked" || last === "modify") return `${toned(state, colours)}  ${id}\n  ${inline(next)}`;
+  return `${toned(last === "reject" ? "rejected" : "approved", colours)}  ${id}`;
+}
+
+export function renderEditPreview(preview: EditPreview): string {
+  const verdict = `${colours.bold(toned(preview.verdict, colours))}  ${inline(preview.summary)}`;
+  return [verdict, ...renderFindings(preview, colours)].join("\n");
+}
+
+export function renderGrant({ agent, session, workspace, environment, covers, expiresAt, uses }: GrantTerms): string {
+  const bounds = [
+    workspace && `in ${workspace}`,
+    environment && `in the environment ${environment}`,
+    session && `in the session ${session}`,
+    uses && (uses === 1 ? "once" : `${uses} times`),
+    expiresAt ? `for ${timeLeft(expiresAt)}` : "until revoked",
+  ];
+  return [
+    inline(`Allows ${agent}, ${bounds.filter(Boolean).join(", ")}:`),
+    ...covers.map(
+      ({ risk, kind, target, why }) => `  ${toned(risk, colours)}  ${inline(`${kind} on ${target}: ${why}`)}`,
+    ),
+  ].join("\n");
+}

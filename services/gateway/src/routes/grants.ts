@@ -1,0 +1,55 @@
+import { z } from "zod";
+import { type Bus, isLive, type StoredGrant, standingGrantsBucket } from "#bus";
+import { HoldpointError, nameSchema, newEvent, type StandingGrant, standingGrantSchema } from "#protocol";
+import type { App, Dependencies } from "../dependencies.ts";
+import { ERROR_RESPONSES } from "../errors.ts";
+
+const config = { access: ["approver", "operator"] } as const;
+
+/** Returns how many it revoked. */
+export async function revokeGrants(
+  bus: Bus,
+  by: string,
+  which: (grant: StoredGrant["grant"]) => boolean,
+): Promise<number> {
+  const store = await bus.store(standingGrantsBucket);
+  const doomed = (await store.values()).map(({ grant }) => grant).filter(which);
+  for (const { id, agent, request } of doomed) {
+    await store.delete(id);
+    await bus.record(newEvent({ type: "grant_revoked", data: { grant: id, by } }, { agent, proposalId: request }));
+  }
+  return doomed.length;
+}
+
+export function grantRoutes(app: App, { bus }: Dependencies): void {
+  app.get(
+    "/v1/grants",
+    {
+      config,
+      schema: {
+        summary: "List the standing grants that are in force",
+        response: { 200: z.array(standingGrantSchema), ...ERROR_RESPONSES },
+      },
+    },
+    async (): Promise<StandingGrant[]> => {
+      const stored = await (await bus.store(standingGrantsBucket)).values();
+      return stored.filter(isLive).map(({ grant, used }) => ({ ...grant, used }));
+    },
+  );
+
+  app.delete(
+    "/v1/grants/:id",
+    {
+      config,
+      schema: {
+        summary: "Revoke a standing grant",
+        params: z.object({ id: nameSchema }),
+        response: { 200: z.object({ id: z.string(), revoked: z.literal(true) }), ...ERROR_RESPONSES },
+      },
+    },
+    async ({ caller, params: { id } }) => {
+      if (await revokeGrants(bus, caller.name, (grant) => grant.id === id)) return { id, revoked: true as const };
+      throw new HoldpointError("not_found", `There is no grant ${id}. \`holdpoint grants list\` shows them.`);
+    },
+  );
+}

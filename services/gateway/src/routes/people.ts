@@ -1,0 +1,61 @@
+import { z } from "zod";
+import { listedPersonSchema, nameSchema, personChangeSchema, personSchema } from "#protocol";
+import type { App, Dependencies } from "../dependencies.ts";
+import { ERROR_RESPONSES } from "../errors.ts";
+import { addPerson, changePerson, listPeople, revokePerson } from "../people.ts";
+import { revokeGrants } from "./grants.ts";
+
+const config = { access: ["operator"] } as const;
+const params = z.object({ name: nameSchema });
+
+export function peopleRoutes(app: App, { bus }: Dependencies): void {
+  app.get(
+    "/v1/people",
+    { config, schema: { summary: "List people", response: { 200: z.array(listedPersonSchema), ...ERROR_RESPONSES } } },
+    () => listPeople(bus),
+  );
+
+  app.post(
+    "/v1/people",
+    {
+      config,
+      schema: {
+        summary: "Register a person and issue their token, which is shown once",
+        body: personSchema,
+        response: { 200: personSchema.extend({ token: z.string() }), ...ERROR_RESPONSES },
+      },
+    },
+    async ({ caller, body }) => ({ ...body, token: await addPerson(bus, body, caller.name) }),
+  );
+
+  app.patch(
+    "/v1/people/:name",
+    {
+      config,
+      schema: {
+        summary: "Replace a person's roles, groups, OIDC subject or chat ids. Their token stays",
+        params,
+        body: personChangeSchema,
+        response: { 200: personSchema, ...ERROR_RESPONSES },
+      },
+    },
+    ({ caller, params: { name }, body }) => changePerson(bus, name, body, caller.name),
+  );
+
+  app.delete(
+    "/v1/people/:name",
+    {
+      config,
+      schema: {
+        summary: "Revoke a person's token, their right to vote and their standing grants",
+        params,
+        response: { 200: z.object({ name: z.string(), revoked: z.literal(true) }), ...ERROR_RESPONSES },
+      },
+    },
+    async ({ caller, params: { name } }) => {
+      await revokePerson(bus, name, caller.name);
+      await revokeGrants(bus, caller.name, ({ by }) => by === name);
+      return { name, revoked: true as const };
+    },
+  );
+}
