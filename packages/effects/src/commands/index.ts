@@ -1,9 +1,14 @@
 import type { CommandSpec } from "../spec/types.ts";
 import { buildCommands } from "./builds/index.ts";
+import { cloudCommands } from "./cloud/index.ts";
+import { containerCommands } from "./containers/index.ts";
+import { databaseCommands } from "./databases/index.ts";
 import { archiveCommands } from "./files/archives.ts";
 import { fileCommands } from "./files/index.ts";
 import { forge } from "./git/forges.ts";
 import { git } from "./git/index.ts";
+import { hostingCommands } from "./hosting/index.ts";
+import { infrastructureCommands } from "./infrastructure/index.ts";
 import { networkCommands } from "./network/index.ts";
 import { packageCommands } from "./packages/index.ts";
 import { interpreterCommands } from "./runners/interpreters.ts";
@@ -23,4 +28,9 @@ export const builtInSpecs: readonly CommandSpec[] = [
   git,
   archiveCommands,
   textCommands,
+  cloudCommands,
+  containerCommands,
+  infrastructureCommands,
+  databaseCommands,
+  hostingCommands,
 ].flat();

@@ -46,27 +46,9 @@ function redactHeaders(headers: Record<string, string>): Record<string, string> 
 
 /** The action as it may be stored, logged and shown in chat. */
 export function redactAction(action: Action): Action {
-  switch (action.kind) {
-    case "shell":
-      return { ...action, command: redact(action.command) };
-    case "file":
-      return action.op === "write" ? { ...action, content: redact(action.content) } : action;
-    case "http":
-      return {
-        ...action,
-        url: redact(action.url),
-        ...(action.headers && { headers: redactHeaders(action.headers) }),
-        ...(action.body && { body: redact(action.body) }),
-      };
-    case "sql":
-      return {
-        ...action,
-        statement: redact(action.statement),
-        ...(action.database && { database: redact(action.database) }),
-      };
-    case "tool":
-      return { ...action, arguments: redactRecord(action.arguments) };
-    case "intent":
-      return { ...action, text: redact(action.text) };
-  }
+  const fields = Object.entries(action).map(([name, value]) => {
+    if (typeof value === "string") return [name, redact(value)];
+    return [name, value && (name === "headers" ? redactHeaders : redactRecord)(value)];
+  });
+  return Object.fromEntries(fields);
 }

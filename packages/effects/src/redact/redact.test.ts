@@ -118,3 +118,8 @@ test("redactAction hides secret fields, and leaves commands in them", () => {
     headers: { Authorization: "[REDACTED]", Accept: "*/*" },
   });
 });
+
+test("redactAction covers every text field", () => {
+  const move = (name) => ({ kind: "file", op: "move", path: `a/${name}`, to: `b/${name}` });
+  expect(redactAction(move(`ghp_${filler(36)}`))).toEqual(move("[REDACTED]"));
+});

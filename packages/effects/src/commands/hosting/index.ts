@@ -191,12 +191,4 @@ export const hostingCommands: CommandSpec[] = [
       ["stripe refunds create --charge a", "dangerous"],
     ],
   }),
-  byVerb({
-    program: "ngrok cloudflared",
-    verbs: { "http tcp run": { ...SESSION, why: "opens this machine to the internet" } },
-    examples: [
-      ["cloudflared tunnel list", "safe"],
-      ["ngrok http 3000", "dangerous"],
-    ],
-  }),
 ];
