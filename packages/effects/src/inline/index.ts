@@ -48,7 +48,7 @@ function semanticsOf(language: Language, args: readonly string[]): Semantics {
 /** Secret variables that are read by name, and the whole environment where it is used as a value. */
 function environmentEffects(values: Values, { environment }: Language, scene: Scene): Effect[] {
   const isEnvironment = (code: Code): boolean =>
-    /^(?:name|global|member)$/.test(code.is) && values.of(code).some(({ ref }) => ref === environment);
+    /^(?:name|global|member|call)$/.test(code.is) && values.of(code).some(({ ref }) => ref === environment);
   const reveals = (code: Code): boolean => {
     const picksSecret = (key: Value[] | undefined): boolean =>
       textsOf(key).some((name) => name === UNKNOWN || namesSecret(name));
@@ -67,7 +67,7 @@ function environmentEffects(values: Values, { environment }: Language, scene: Sc
     });
   };
   // `node -p process.env` prints its last expression.
-  const last = values.nodes.findLast(({ is }) => is !== "other");
+  const last = environment === node.environment && values.nodes.findLast(({ is }) => is !== "other");
   if (!values.nodes.some(reveals) && !(last && isEnvironment(last))) return [];
   return [effect(scene, "secret.read", "environment", "reads secret variables")];
 }

@@ -39,6 +39,8 @@ const CASES = {
     secret.read print(open(".env").read())
     secret.read import os; print(os.environ["API_TOKEN"])
     secret.read import os; print(dict(os.environ))
+    secret.read import os; e = os.environ.copy(); print(e)
+    shell.opaque import pickle, base64; pickle.loads(base64.b64decode(x))
     api.admin import requests; requests.Session().delete("https://example.com/a")
     infra.delete import boto3; boto3.client("ec2").terminate_instances(InstanceIds=["i"])
     database.schema import psycopg2; psycopg2.connect("").cursor().execute("DROP TABLE t")

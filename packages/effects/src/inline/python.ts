@@ -76,6 +76,7 @@ export const python: Language = {
       "os\\.path\\.(?:expanduser|abspath|realpath|normpath)|os\\.fspath|sqlalchemy\\.(?:sql\\.)?text|textwrap\\.dedent",
       firstArgument,
     ],
+    ["os\\.environ\\.copy", () => [{ ref: "os.environ" }]],
     ["os\\.getcwd", constant(".")],
     ["os\\.listdir", namesInFolder],
     [
@@ -158,6 +159,11 @@ export const python: Language = {
     [
       "os\\.(?:exec|spawn|posix_spawn)\\w*|(?:os|shutil|subprocess)\\.(?:\\[\\]|__dict__).*|(?:globals|vars|locals)\\(\\)\\..*|runpy\\.\\w+|ctypes\\..*(?:DLL|dll).*|marshal\\.loads?|code\\.interact",
       runsUnseenCode,
+    ],
+    // Unpickling runs whatever the bytes say.
+    [
+      "(?:pickle|dill)\\.loads",
+      (call, scene) => (call.args[0]?.every(({ ref }) => ref?.endsWith(".dumps()")) ? [] : runsUnseenCode(call, scene)),
     ],
     ["os\\.kill(?:pg)?|psutil\\..*\\.(?:kill|terminate|send_signal)", does("shell.system", "ends processes")],
     ["pip\\..*main", does("shell.install", "installs packages")],

@@ -39,9 +39,9 @@ function redactRecord(record: Record<string, unknown>): Record<string, unknown> 
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, redactValue(nameOf(key), value)]));
 }
 
-function redactHeaders(headers: Record<string, string>): Record<string, string> {
+function redactHeaders(headers: Record<string, unknown>): Record<string, string> {
   const hide = (name: string, value: string): string => (/cookie$/i.test(name) ? HIDDEN : redactField(name, value));
-  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, hide(name, value)]));
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, hide(name, String(value))]));
 }
 
 /** The action as it may be stored, logged and shown in chat. */

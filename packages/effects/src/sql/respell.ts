@@ -25,6 +25,13 @@ const SHARED = [
   rewrite("xor(?! \\()", "or"),
   rewrite(`limit (${CONSTANT}) , ${CONSTANT}`, "limit $1"),
   rewrite("(?<!\\. )(user|end|desc|order|table|default|offset|only|to)(?= \\.)", '"$1"'),
+  // Words that only PostgreSQL reserves, where they can only be names.
+  rewrite(
+    "(?<=(?:select|by|where|and|or|[,(]) )(table|column|offset|end|only|default|check|window|group|order)(?= (?:[,=)]|from |as |like |in |order |limit |$))",
+    '"$1"',
+  ),
+  rewrite("(?<=\\) )(year|month|day|hour|minute|second|user|table|offset)(?= ,| from )", 'as "$1"'),
+  rewrite("(?<=\\) )'(\\d+)'(?= ,| from )", 'as "$1"'),
   rewrite("(from|join|update|into) (user)", '$1 "$2"'),
   rewrite("(position|substring|overlay|extract)(?= \\( [^()]{0,200} ,)", '"$1"'),
   rewrite(

@@ -40,6 +40,7 @@ const READS = {
     SELECT quantile(0.9)(ms), uniqExact(id), any(a), count() FROM t FINAL PREWHERE a = 1 WHERE d > now() - INTERVAL 1 HOUR FORMAT JSONEachRow
     SELECT arrayMap(x -> x + 1, [1, 2]), m['k'], a ? 1 : 2 FROM t ARRAY JOIN tags AS tag LIMIT 1 BY a LIMIT 9 SETTINGS max_threads = 2
     WITH toDate(now()) AS today SELECT CAST(a AS Nullable(String)) FROM t SAMPLE 0.1 WHERE id GLOBAL IN (SELECT id FROM u) AND b = {b:UInt8}
+    SELECT table, toYear(d) year FROM system.parts WHERE table = 'a' GROUP BY table
     SHOW CREATE TABLE db.t; DESCRIBE TABLE t; EXISTS t; EXPLAIN PIPELINE SELECT 1`,
   any: `
     SELECT ´a´ FROM t LIMIT 1, 2

@@ -27,6 +27,13 @@ export function sqlEffects(call: ToolCall): Effect[] {
       text,
     );
   const queries = isSearch ? [] : call.texts("query queries q").filter((text) => isDatabase || looksLikeSql(text));
+  const underOtherKeys =
+    dialect && !isSearch
+      ? Object.values(call.args)
+          .filter((value) => typeof value === "string")
+          .filter(looksLikeSql)
+      : [];
+  queries.push(...underOtherKeys);
   const [database] = call.texts("database db databasename");
   return [...call.texts("sql statement statements sqlstatements sqlquery migrationsql"), ...queries].flatMap(
     (statement) => classifySql({ statement, dialect, database }, call.scene),

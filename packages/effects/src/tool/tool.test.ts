@@ -25,6 +25,7 @@ test.each([
   ["kubernetes/pods_exec", { command: ["rm", "-r", "/data"] }, "dangerous", "filesystem.delete"],
   ["supabase/execute_sql", { query: "select 1" }, "safe", "database.read"],
   ["sqlite/read_query", { query: "DROP TABLE t" }, "dangerous", "database.schema"],
+  ["mysql/query", { input: "DELETE FROM t" }, "dangerous", "database.delete"],
   ["mongodb/aggregate", { pipeline: [{ $out: "a" }] }, "dangerous", "database.write"],
   ["desktop/execute_command", { command: "ls" }, "safe", "filesystem.read"],
   ["desktop/execute_command", { command: "rm -r a", cwd: "/srv" }, "dangerous", "filesystem.delete"],

@@ -3,13 +3,13 @@ import { TRANSFER } from "./buckets.ts";
 import { DELETE, LOCAL, READ, SECRET, SESSION, SIGN_IN, type Table, unlessPreview, WRITE } from "./verbs.ts";
 
 const OPERATIONS: Table = {
-  "get-*secret-value batch-get-secret-value get-*password* get-*token get-*credentials* get-*access-details get-open-id-token* assume-role* create-access-key create-token decrypt generate-data-key* generate-db-auth-token export-certificate":
+  "get-*secret-value batch-get-secret-value get-*password* get-login get-*token get-*credentials* get-*access-details get-open-id-token* assume-role* create-access-key create-token decrypt generate-data-key* generate-db-auth-token export-certificate":
     SECRET,
   "get-parameter get-parameters get-parameters-by-path get-parameter-history get-api-key get-api-keys": {
     ...READ,
     when: [{ flag: "--with-decryption --include-value --include-values", effect: "secret.read" }],
   },
-  "get-account-password-policy describe-* list-* get-* head-* batch-get-* batch-describe-* search-* lookup-* filter-* simulate-* validate-* estimate-* select-* check-* query scan search tail wait help":
+  "get-account-password-policy describe-* list-* get-* head-* batch-get-* batch-describe-* search-* lookup-* filter-* simulate-* validate-* estimate-* detect-stack-* select-* check-* query scan search tail wait help":
     READ,
   "delete-* terminate-* remove-* purge-* deregister-* batch-delete-* admin-delete-* release-* schedule-key-deletion close-account":
     DELETE,

@@ -33,6 +33,7 @@ const gcloud = byVerb({
         "config-helper": SECRET,
       },
     },
+    deploy: { verbs: VERBS },
     components: { subcommands: { list: READ, "*": INSTALL } },
     storage: {
       subcommands: { "cp mv rsync": TRANSFER, cat: SHOW_OBJECT, "du hash": READ, "sign-url": SECRET },

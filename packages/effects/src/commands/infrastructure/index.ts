@@ -29,7 +29,13 @@ const CHECKED_FORMAT: CommandNode = {
 const terraformCommands: NonNullable<CommandNode["subcommands"]> = {
   plan: { ...READ, flags: { "-out -generate-config-out": "write" } },
   show: READ,
-  output: { ...READ, when: [{ operand: SECRET_NAME, effect: "secret.read" }] },
+  output: {
+    ...READ,
+    when: [
+      { operand: SECRET_NAME, effect: "secret.read" },
+      { flag: "-json", maxOperands: 0, effect: "secret.read", why: "shows every output, sensitive ones too" },
+    ],
+  },
   "validate graph version metadata modules": LOCAL,
   providers: { ...LOCAL, subcommands: { "lock mirror": FETCH } },
   "fmt hclfmt": CHECKED_FORMAT,
@@ -79,6 +85,7 @@ export const infrastructureCommands: CommandSpec[] = [
       ["tofu init -backend=false", "warning"],
       ["terraform apply --destroy", "dangerous", "infra.delete"],
       ["terraform output -raw db_password", "dangerous", "secret.read"],
+      ["terraform output -json", "dangerous", "secret.read"],
       ["terragrunt run-all destroy", "dangerous", "infra.delete"],
     ],
   },
