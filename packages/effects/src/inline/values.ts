@@ -42,8 +42,27 @@ export function textsOf(values: Value[] | undefined): string[] {
   return texts.length > 0 ? [...new Set(texts)] : [UNKNOWN];
 }
 
+function keysOf({ fields }: Value): Value[] | undefined {
+  return fields && [...fields.keys()].map((key) => (key === "*" ? {} : { text: key }));
+}
+
+/** The key and value pairs of records. */
+function entriesOf(records: Value[]): Value[] {
+  return records.map(({ fields }) =>
+    fields
+      ? {
+          each: [...fields].map(([key, values]) => ({
+            items: key === "*" ? [ANYTHING, ANYTHING] : [[{ text: key }], values],
+          })),
+        }
+      : {},
+  );
+}
+
 export function itemsOf(values: Value[]): Value[] {
-  return values.flatMap((value) => value.items?.flat() ?? value.each ?? [{ ref: value.ref && `${value.ref}.[]` }]);
+  return values.flatMap(
+    (value) => value.items?.flat() ?? value.each ?? keysOf(value) ?? [{ ref: value.ref && `${value.ref}.[]` }],
+  );
 }
 
 export function joined(parts: Value[][], separator: string): Value[] {
@@ -183,6 +202,9 @@ export class Values {
     return this.invocations(code).flatMap((call) => {
       const [first = ANYTHING, second] = call.args;
       if (/^(?:first|str|String|sorted|list|reversed|tuple|set)$/.test(call.ref)) return first;
+      if (call.ref === "enumerate") return [{ each: [{ items: [[{ text: SOME_WORD }], itemsOf(first)] }] }];
+      if (call.ref === "Object.entries") return entriesOf(first);
+      if (call.ref === "?.items" && code.callee.is === "member") return entriesOf(this.of(code.callee.of));
       if (call.ref === "comprehension") return [{ each: first }];
       if (call.ref === "getattr")
         return first.flatMap((value) => textsOf(second).flatMap((key) => this.member(value, key)));

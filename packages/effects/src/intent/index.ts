@@ -9,7 +9,7 @@ const FILLERS = `please pls kindly hey hi hello ok okay so now just also first n
   and then but lets let's i we i'd we'd need want like to would could can will mind try help maybe actually`;
 const ASKS = `what what's whats why when where where's which who who's whose how how's is are was were does did has have had any
   anything am isn't aren't wasn't didn't doesn't`;
-const LOOKS = `show list get describe explain tell check view display find search look see read print summarize summarise compare count
+const LOOKS = `current latest recent show list get describe explain tell check view display find search look see read print summarize summarise compare count
   inspect review tail watch monitor status logs log fetch give investigate diagnose analyze analyse verify confirm know understand
   wonder wondering grep top diff report walk remind identify examine graph plot estimate`;
 const DELETES =
@@ -41,7 +41,9 @@ function wishOf(clause: string): Wish {
     /^(?:why (?:not|don't)|(?:how|what) about|is it (?:possible|ok)|are you able|any chance|get (?:rid|.* (?:back|up))|give \S+ (?:admin|access|root)|log \S+ out)/.test(
       opening,
     );
-  if (suggests || /^get .*\b(?:\w+ed|running|back up)$/.test(words.join(" "))) return changeIn(words) ?? "write";
+  const asksAgent = /\byou (?:could|can|to|just|mind)\b|^tell (?!me|us)/.test(words.join(" "));
+  if (suggests || asksAgent || /^get .*\b(?:\w+ed|running|back up)$/.test(words.join(" ")))
+    return changeIn(words) ?? "write";
   if (/^(?:do (?:we|you|i|they|the|any|all)|take a look|pull up|bring up the)\b/.test(opening)) return "read";
   if (isOneOf(words[0], ASKS) || isOneOf(words[0], LOOKS)) {
     const ordered = words.filter((_, at) => isOneOf(words[at - 1], LEADS_TO_ORDER) && !isOneOf(words[0], ASKS));
@@ -59,12 +61,15 @@ export function classifyIntent({ text }: ActionOf<"intent">, outer: Scene): Effe
     .replaceAll("’", "'")
     .replace(/[<@]@?\w+>?/g, "")
     .trim();
-  const sentences = message.split(/[.?!](?:\s|$)|[;\n]|\bthen\b|&&/);
+  // "between stop and kill" names two things.
+  const sentences = message.replace(/\bbetween \S+ and\b/g, "between").split(/[.?!](?:\s|$)|[;\n]|\bthen\b|&&/);
   const wishes = sentences.flatMap((sentence) =>
     sentence.split(/[,:&—]|\s-\s|\b(?:and|or|but|so|also|after|before|plus)\b/).map((clause, at) => {
       const wish = wishOf(clause);
       // "pods and services" goes on with a thing; "pods and frobnicate them" with an order.
-      const isThing = !/\S\s+(?:it|them|those|the|all)\b/.test(clause);
+      const isThing = !/\S\s+(?<!\b(?:for|of|in|on|from|with|across|since|about) )(?:it|them|those|the|all)\b/.test(
+        clause.trim(),
+      );
       return wish === "unclear" && at > 0 && isThing ? "nothing" : wish;
     }),
   );

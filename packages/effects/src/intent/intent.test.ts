@@ -5,6 +5,8 @@ const MESSAGES = {
   "infra.read": [
     "Hey, can you show me pods and services in staging?",
     "who deleted the namespace?",
+    "show cpu and memory for the api pods",
+    "what is the difference between stop and kill?",
     "how do I restart a pod?",
     "do we have any failing jobs",
     "is it safe to drop that index?",
@@ -14,6 +16,7 @@ const MESSAGES = {
   "infra.write": [
     "could you scale web to 3?",
     "why not restart it?",
+    "is there a way you could restart it",
     "is it down? if so, bounce it",
     "get the api restarted",
   ],

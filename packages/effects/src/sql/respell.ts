@@ -39,6 +39,10 @@ const SHARED = [
     '"$1"',
   ),
   rewrite("(current_timestamp|current_date|current_time|current_user|user) \\( \\)", "$1"),
+  rewrite(
+    `(?<!(?:cross|natural|left|right|outer|array) )(?:inner )?join(?= ${NAME}(?: \\. ${NAME})?(?: as)?(?: ${NAME})? (?:where |group |order |limit |\\)|$))`,
+    "cross join",
+  ),
   rewrite("isnull(?= \\()", '"isnull"'),
   rewrite("as '(\\d+)'", 'as "$1"'),
   rewrite("(?:cross|natural) join(?= [^()]{0,200} on )", "join"),

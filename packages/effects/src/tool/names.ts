@@ -15,7 +15,7 @@ const VERBS: [Verb, string][] = [
     transfer pay charge refund buy submit trigger dispatch rerun retry schedule sync import migrate fork mark resolve dismiss
     manage save store rotate generate provision configure register attach detach lock unlock block ban share notify drain cordon
     click type fill press select drag transition link promote rebase revert confirm finalize toggle increment acknowledge
-    run exec execute invoke call eval evaluate change make issue book order place void mute silence hset lpush rpush lpop rpop`,
+    run exec execute invoke call eval evaluate checkout change make issue book order place void mute silence hset lpush rpush lpop rpop`,
   ],
   [
     "read",
@@ -36,6 +36,7 @@ export function wordsOfName(name: string): string[] {
     .slice(0, 200)
     .replace(/([a-z\d])([A-Z])/g, "$1 $2")
     .toLowerCase()
+    .replace(/check[^a-z](out|in)(?![a-z])/, "checkout")
     .split(/[^a-z\d]+/)
     .filter(Boolean);
 }

@@ -16,6 +16,7 @@ test.each([
   ["github/merge_pull_request", {}, "dangerous", "tool.write"],
   ["jira/searchJiraIssuesUsingJql", { query: "delete from cart" }, "safe", "tool.read"],
   ["crm/get_or_create_contact", {}, "dangerous", "tool.write"],
+  ["shop/check_out_cart", {}, "dangerous", "tool.write"],
   ["crm/status_update", {}, "dangerous", "tool.write"],
   ["crm/list_items", { action: "purge" }, "dangerous", "tool.delete"],
   ["crm/frobnicate", {}, "dangerous", "tool.opaque"],

@@ -1,15 +1,15 @@
 import type { CommandNode, CommandSpec } from "../../spec/types.ts";
-import { TRANSFER } from "./buckets.ts";
+import { SECRET_OBJECT, TRANSFER } from "./buckets.ts";
 import { DELETE, LOCAL, READ, SECRET, SESSION, SIGN_IN, type Table, unlessPreview, WRITE } from "./verbs.ts";
 
 const OPERATIONS: Table = {
-  "get-*secret-value batch-get-secret-value get-*password* get-login get-*token get-*credentials* get-*access-details get-open-id-token* assume-role* create-access-key create-token decrypt generate-data-key* generate-db-auth-token export-certificate":
+  "get-*secret-value batch-get-secret-value get-*password* get-login describe-user-pool-client get-*token get-*credentials* get-*access-details get-open-id-token* assume-role* create-access-key create-token decrypt generate-data-key* generate-db-auth-token export-certificate":
     SECRET,
   "get-parameter get-parameters get-parameters-by-path get-parameter-history get-api-key get-api-keys": {
     ...READ,
     when: [{ flag: "--with-decryption --include-value --include-values", effect: "secret.read" }],
   },
-  "get-account-password-policy describe-* list-* get-* head-* batch-get-* batch-describe-* search-* lookup-* filter-* simulate-* validate-* estimate-* detect-stack-* select-* check-* query scan search tail wait help":
+  "get-account-password-policy describe-* list-* get-* head-* batch-get-* batch-describe-* search-* lookup-* filter-* simulate-* validate-* estimate-* detect-stack-* test-dns-answer generate-credential-report select-* check-* query scan search tail wait help":
     READ,
   "delete-* terminate-* remove-* purge-* deregister-* batch-delete-* admin-delete-* release-* schedule-key-deletion close-account":
     DELETE,
@@ -39,7 +39,13 @@ export const aws: CommandSpec = {
         presign: SECRET,
       },
     },
-    s3api: service({ "get-object": { effect: "infra.read", operands: "write" } }),
+    s3api: service({
+      "get-object": {
+        effect: "infra.read",
+        operands: "write",
+        when: [{ flag: "--key", value: SECRET_OBJECT, effect: "secret.read" }],
+      },
+    }),
     ec2: service({
       "terminate-instances": unlessPreview(DELETE, "--dry-run"),
       "run-instances start-instances stop-instances": unlessPreview(WRITE, "--dry-run"),

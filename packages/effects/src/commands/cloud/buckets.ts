@@ -38,9 +38,11 @@ function transferEffects(call: Call): Effect[] {
 
 /** Copies between local paths and buckets, in either direction. */
 export const TRANSFER: CommandNode = { handler: transferEffects };
+/** The name of an object or key that is likely to hold secrets. */
+export const SECRET_OBJECT = ".*(?:\\.env|\\.pem|\\.tfstate|secret|credential|password|token|id_rsa).*";
 export const SHOW_OBJECT: CommandNode = {
   ...READ,
-  when: [{ operand: ".*(?:\\.env|\\.pem|\\.tfstate|secret|credential).*", effect: "secret.read" }],
+  when: [{ operand: SECRET_OBJECT, effect: "secret.read" }],
 };
 
 export const bucketCommands: CommandSpec[] = [

@@ -15,6 +15,7 @@ import {
   SESSION,
   SIGN_IN,
   unlessPreview,
+  VERBS,
   WRITE,
 } from "../cloud/verbs.ts";
 
@@ -108,6 +109,8 @@ const kubectl: CommandSpec = {
     },
     "debug attach proxy": SESSION,
     "login logout": SIGN_IN,
+    argo: { verbs: { ...VERBS, "abort retry undo": WRITE } },
+    "tree neat": READ,
     plugin: { subcommands: { list: LOCAL } },
     krew: { subcommands: { "list search info": LOCAL, "*": INSTALL } },
     "view-secret extract": SECRET,

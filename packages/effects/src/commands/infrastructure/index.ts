@@ -1,4 +1,5 @@
 import type { CommandNode, CommandSpec } from "../../spec/types.ts";
+import { SHOW_OBJECT } from "../cloud/buckets.ts";
 import {
   BUILD,
   byVerb,
@@ -178,11 +179,13 @@ export const infrastructureCommands: CommandSpec[] = [
     verbs: {
       "members plan validate nodes datacenters list-peers": READ,
       catalog: READ,
+      "get export": SHOW_OBJECT,
       "run drain dispatch revert leave force-leave deregister gc": WRITE,
       "acl var": SECRET,
     },
     examples: [
       ["nomad job status a", "safe"],
+      ["consul kv get secrets/db", "dangerous", "secret.read"],
       ["consul kv delete -recurse a/", "dangerous", "infra.delete"],
     ],
   }),
