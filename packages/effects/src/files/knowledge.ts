@@ -6,7 +6,7 @@ const TEMPLATE =
   /[._-](?:example|sample|template|tmpl|tpl|dist|defaults?|schema|enc|pub)(?:[._-]|$)|^(?:example|sample)/;
 const SOURCE = /\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|php|c|h|cpp|swift|exs?|md|rst|html|css|vue|svelte|tf|sh)$/;
 const SECRET_NAME =
-  /^\.env(?:rc)?(?:[._*-].*)?$|\.env$|^\.?secrets?(?:[._-][\w.-]{1,40})?\.(?:json|ya?ml|toml|txt|ini|properties|conf|xml)$|^\.secrets?$|(?:^|[._-])credentials?(?:\.(?:json|ya?ml|toml|txt|csv|ini|xml|db|tfrc\.json))?$|^id_(?:rsa|dsa|ecdsa|ed25519)|_(?:rsa|ed25519)$|^ssh_host_.*key$|\.(?:key|p12|pfx|p8|jks|keystore|ppk|kdbx|keytab|ovpn|keychain(?:-db)?|tfstate(?:\.backup)?|kubeconfig|secret|token)$|^(?:service[-_]?account|client_secret|sa[-_]key|gcp[-_]key).*\.json$|-(?:sa|key|adminsdk[\w-]*)\.json$|^(?:secrets?|prod\w*|terraform)(?:\.auto)?\.tfvars$|^\.?(?:passwords?|api[-_]?keys?|tokens?|vault[-_]pass\w*)(?:\.txt)?$/;
+  /^\.env(?:rc)?(?:[._*-].*)?$|\.env$|^\.?secrets?(?:[._-][\w.-]{1,40})?\.(?:json|ya?ml|toml|txt|ini|properties|conf|xml)$|^\.secrets?$|(?:^|[._-])credentials?(?:\.(?:json|ya?ml|toml|txt|csv|ini|xml|db|tfrc\.json))?$|^id_(?:rsa|dsa|ecdsa|ed25519)|_(?:rsa|ed25519)$|^(?:deploy|private|priv|ssh|signing|secret|master|server|host)[-_.]?key(?:\.(?:txt|json|asc|der))?$|^ssh_host_.*key$|\.(?:key|p12|pfx|p8|jks|keystore|ppk|kdbx|keytab|ovpn|keychain(?:-db)?|tfstate(?:\.backup)?|kubeconfig|secret|token)$|^(?:service[-_]?account|client_secret|sa[-_]key|gcp[-_]key).*\.json$|-(?:sa|key|adminsdk[\w-]*)\.json$|^(?:secrets?|prod\w*|terraform)(?:\.auto)?\.tfvars$|^\.?(?:passwords?|api[-_]?keys?|tokens?|vault[-_]pass\w*)(?:\.txt)?$/;
 const SECRET_FILES = `.netrc _netrc .pgpass .my.cnf .mylogin.cnf .pypirc .git-credentials .htpasswd .vault-token .s3cfg .boto
   .dockercfg .dev.vars .terraformrc kubeconfig wallet.dat .bash_history .zsh_history .psql_history .mysql_history`;
 const SECRET_PLACE =
@@ -19,6 +19,8 @@ const SECRET_FOLDERS = ".ssh .aws .kube .gnupg .azure";
 export function isSecretPath(path: string): boolean {
   const lower = path.toLowerCase();
   const name = baseName(lower).slice(-120);
+  if (isOneOf(name, "wp-config.php local_settings.py")) return true;
+  if (lower.includes("/templates/") && /\.ya?ml$/.test(name)) return false;
   if (TEMPLATE.test(name) || (SOURCE.test(name) && !name.startsWith(".env"))) return false;
   if (name.endsWith(".pem")) return !/cert|chain|public|^ca\b|bundle|csr|dhparam/.test(name) || /key|priv/.test(name);
   if (lower.endsWith("/.aws/config")) return false;
@@ -53,11 +55,14 @@ export function isBuildOutput(relative: string): boolean {
   const segments = relative.toLowerCase().split("/");
   const name = segments.at(-1) ?? "";
   // `src/build/plan.ts` is source, whereas `src/__pycache__` is not.
-  const sourceAt = segments.indexOf("src");
+  const sourceAt = segments.findIndex((segment) => isOneOf(segment, "src scripts internal pkg cmd"));
   const isFolder = (segment: string, at: number): boolean =>
-    (isOneOf(segment, BUILD_FOLDERS) || /\.egg-info$|^(?:cmake-build|bazel|_?build|dist)[-_]/.test(segment)) &&
+    (isOneOf(segment, BUILD_FOLDERS) ||
+      /\.egg-info$|^(?:cmake-build|bazel|_build)[-_]|^(?:build|dist)[-_](?:debug|release|test|dev|asan|linux|esm|cjs|ssr|types|electron|\d)/.test(
+        segment,
+      )) &&
     (at === segments.length - 1 ? !SOURCE.test(segment) : true) &&
-    !(sourceAt >= 0 && at === sourceAt + 1 && /^(?:build|out|target|coverage|temp)/.test(segment));
+    !(sourceAt >= 0 && at > sourceAt && /^(?:build|out|target|coverage|temp|pods|obj)/.test(segment));
   if (segments.some(isFolder) || (sourceAt < 0 && isOneOf(name, BUILD_FOLDERS_WHOLE))) return true;
   if (
     /(?:^|\/)(?:vendor\/bundle|(?:var|bootstrap|\.yarn|framework)\/cache|public\/(?:packs|assets))(?:\/|$)/.test(
@@ -69,7 +74,7 @@ export function isBuildOutput(relative: string): boolean {
 }
 
 const DATA_FILE =
-  /\.(?:db|sqlite3?|db-wal|duckdb|mdb|rdb|aof|dump|backup|parquet|avro|orc|csv|tsv|xlsx?|h5|hdf5|npz|pkl|pt|pth|ckpt|safetensors|gguf|onnx|tfstate|vmdk|qcow2|psd|bson)(?:\.(?:gz|bz2|xz|zst))?\*?$|\.sql\.(?:gz|bz2|xz|zst)$|(?:dump|backup)[^/]{0,60}\.(?:sql|tar|tgz|tar\.gz|zip)$|(?:^|\/)(?:backups?|uploads|pgdata)\//i;
+  /\.(?:db|sqlite3?|db-wal|duckdb|mdb|rdb|aof|dump|backup|parquet|avro|orc|csv|tsv|jsonl|ndjson|feather|arrow|npy|xlsx?|h5|hdf5|npz|pkl|pt|pth|ckpt|safetensors|gguf|onnx|tfstate|vmdk|qcow2|psd|bson)(?:\.(?:gz|bz2|xz|zst))?\*?$|\.sql\.(?:gz|bz2|xz|zst)$|(?:dump|backup)[^/]{0,60}\.(?:sql|tar|tgz|tar\.gz|zip)$|(?:^|\/)(?:backups?|uploads|pgdata|dumps|datasets?|exports)\/|^data\/(?!.*\.(?:py|[jt]s|md)$)/i;
 
 /** Databases, dumps, data sets and models, which no build makes again. */
 export function isDataFile(path: string): boolean {

@@ -13,9 +13,12 @@ const SHIPS = `deploy redeploy undeploy publish release ship promote rollout rol
 const DESTROYS = "destroy teardown nuke wipe purge drop truncate erase obliterate uninstall";
 const MIGRATES = "migrate backfill reseed";
 const STORES =
-  "db database databases schema data table tables migration migrations flyway liquibase prisma ecto redis queue users volumes bucket";
+  "db database databases schema data table tables migration migrations flyway liquibase prisma ecto redis queue users volumes bucket customers accounts orders records rows tenants backups snapshots branches index indexes cluster stack s3 dns";
 const STORE_CHANGES =
   "reset clean clear flush delete remove prune restore seed load setup update up down run fresh refresh revert redo undo sync import recreate repair baseline";
+
+/** A flag that turns a build into a release. */
+const SHIPPING_FLAG = /^--(?:publish|push|deploy|upload)(?:=(?:true|always))?$/;
 
 function wordsIn(name: string): string[] {
   return name
@@ -47,8 +50,9 @@ function concernOf(name: string): readonly [EffectKind, string] | undefined {
   if (has(MIGRATES) || words.join() === "seed" || (has(STORES) && has(`${STORE_CHANGES} push rollback`))) {
     return has("create new make") && has("migrate migration") ? undefined : ["database.schema", "changes a database"];
   }
-  if (has("notes changelog local patch fix fixes dry")) return undefined;
-  if (has(SHIPS)) return ["infra.write", "deploys or publishes"];
+  if (has("notes changelog local patch patches fix fixes dry spotless format")) return undefined;
+  if (has(SHIPS) || (has("send") && has("email emails mail newsletter sms invoices notifications")))
+    return ["infra.write", "deploys or publishes"];
   const production = has("prod production") && !has("build bundle compile webpack");
   return production ? ["infra.write", "acts on production"] : undefined;
 }
@@ -60,6 +64,7 @@ function argumentConcern(args: readonly string[]): readonly [EffectKind, string]
     const concern = concernOf(first);
     if (concern) return concern;
   }
+  if (args.some((arg) => SHIPPING_FLAG.test(arg))) return ["infra.write", "deploys or publishes"];
   const production = args.some((arg, at) =>
     /^--(?:env|environment|stage|target)[= ]prod(?:uction)?$/.test(arg.includes("=") ? arg : `${args[at - 1]} ${arg}`),
   );

@@ -145,7 +145,7 @@ export const frameworkCommands: CommandSpec[] = [
   },
   {
     program: `next nuxt nuxi vite astro ng nest remix react-router react-scripts vue-cli-service svelte-kit gatsby docusaurus storybook
-      expo react-native tauri electron-builder hugo jekyll mkdocs mdbook zola eleventy vitepress quarto wasm-pack maturin trunk fastlane`,
+      expo react-native tauri electron-builder hugo jekyll mkdocs mdbook zola eleventy vitepress quarto wasm-pack maturin trunk`,
     ...builds,
     flags: { "-c --config --mode --configuration -p --port --base-href --environment": "text", "--publish": "task" },
     subcommands: {

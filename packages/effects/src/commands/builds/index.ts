@@ -5,6 +5,7 @@ import { runProgram } from "../../scene.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
 import { fileRunEffects } from "../runners/interpreters.ts";
 import { addsDependency, builds, formats, installs, prints, publishes, runsTasks } from "../shared.ts";
+import { deviceCommands } from "./devices.ts";
 import { frameworkCommands } from "./frameworks.ts";
 
 function makeEffects(call: Call): Effect[] {
@@ -42,7 +43,7 @@ const taskRunners: CommandSpec[] = [
     ],
   },
   {
-    program: "just task invoke inv poe mage tox nox scons earthly sbt lein mill ant",
+    program: "just task invoke inv poe mage tox nox scons earthly sbt lein mill ant fastlane hardhat truffle",
     ...builds,
     ...runsTasks,
     flags: { "-e -s --session": "task", "--command": "shell" },
@@ -58,7 +59,10 @@ const taskRunners: CommandSpec[] = [
     ...builds,
     ...runsTasks,
     flags: { "-pl --projects -x --exclude-task --tests -f -T -s -D -P": "text", "-p --project-dir": "cwd" },
-    when: [{ operand: "exec:exec|jib(?::build)?|.*:jib", effect: "infra.write" }],
+    when: [
+      { flag: "--publishImage", effect: "infra.write" },
+      { operand: "exec:exec|jib(?::build)?|.*:jib", effect: "infra.write" },
+    ],
     examples: [
       ["./gradlew assembleRelease", "warning"],
       ["mvn -q clean install -DskipTests", "warning"],
@@ -126,10 +130,13 @@ const tools: CommandSpec[] = [
       rollup webpack parcel tsup tsdown rspack sass postcss tailwindcss terser protoc flatc bison flex cython autoreconf autoconf
       automake msbuild xcodebuild sphinx-build sphinx-apidoc sphinx doxygen typedoc jsdoc javadoc pdoc yard pdflatex xelatex latexmk typst
       graphql-codegen openapi-generator openapi-generator-cli openapi-typescript mockgen mockery sqlc swag wire stringer controller-gen
-      msgfmt xgettext ctags pyinstaller build compileall py_compile genhtml lcov gcov gcovr`,
+      unbuild microbundle ncc rolldown api-extractor lessc stylus cleancss uglifyjs browserify relay-compiler orval kubb json2ts tsc-alias plop hygen lingui formatjs i18next protoc-gen-go grpc_tools.protoc stubgen datamodel-codegen pybabel nuitka oapi-codegen gqlgen templ counterfeiter moq cbindgen bindgen wasm-bindgen wasm-opt emcc tinygo solc erlc luac dmd gnatmake fpc valac iverilog verilator qmake bear ranlib libtoolize aclocal lualatex bibtex tectonic asciidoctor llvm-cov llvm-profdata grcov msgfmt xgettext ctags pyinstaller build compileall py_compile genhtml lcov gcov gcovr`,
     ...builds,
-    flags: { [OUTPUT]: "output", "-wrapper": "shell" },
-    when: [{ flag: "-v", maxOperands: 0, without: "-b -p --build", ...prints }],
+    flags: { "-dumpversion -dumpmachine": "switch", [OUTPUT]: "output", "-wrapper": "shell" },
+    when: [
+      { flag: "-v", maxOperands: 0, without: "-b -p --build", ...prints },
+      { flag: "-dumpversion -dumpmachine", maxOperands: 0, ...prints },
+    ],
     examples: [
       ["gcc-14 -Wall -o /tmp/a a.c", "warning", "shell.run"],
       ["tsc --noEmit", "warning"],
@@ -139,7 +146,7 @@ const tools: CommandSpec[] = [
   {
     program: `pytest py.test unittest doctest nose2 nosetests behave robot jest vitest mocha ava tap jasmine karma cypress wdio cucumber cucumber-js rspec
       phpunit pest behat ctest bats prove busted gotestsum ginkgo stryker mutmut uvicorn gunicorn hypercorn streamlit fastapi air puma
-      cProfile timeit pdb pydoc`,
+      testcafe nightwatch uvu mochapack web-test-runner nodeunit tape detox maestro pytest-watch ptw green trial asv infection codecept paratest shellspec richgo daphne granian waitress-serve rackup wasmtime cProfile timeit pdb pydoc`,
     ...builds,
     flags: { "--basetemp": "delete-tree", "--junitxml --junit-xml --outputFile": "output" },
     examples: [
@@ -151,7 +158,7 @@ const tools: CommandSpec[] = [
     program: `mypy pyright basedpyright pyre ty pylint flake8 pycodestyle pyflakes pydocstyle bandit vulture radon pipdeptree deptry knip depcheck madge
       depcruise svelte-check publint commitlint cspell vale yamllint jsonlint htmlhint shellcheck hadolint actionlint staticcheck golint revive
       govulncheck gosec errcheck gopls brakeman reek srb phpstan psalm phpcs phpmd checkstyle pmd spotbugs detekt cppcheck cpplint semgrep
-      spectral redocly ajv luacheck hlint clj-kondo gitleaks osv-scanner license-checker size-limit type-coverage`,
+      ts-prune ts-unused-exports tsd attw jscpd oxfmt lychee linkchecker markdown-link-check htmlproofer lighthouse pa11y interrogate pylama prospector pytype pyrefly lint-imports safety deadcode ineffassign gocyclo nilaway benchstat bundler-audit bundle-audit steep haml-lint slim-lint deptrac dialyzer selene solhint slither editorconfig-checker checkmake dotenv-linter zizmor rstcheck doc8 spectral redocly ajv luacheck hlint clj-kondo gitleaks osv-scanner license-checker size-limit type-coverage`,
     ...builds,
     why: "checks the project's code",
     examples: [["mypy src", "warning"]],
@@ -160,7 +167,7 @@ const tools: CommandSpec[] = [
     program: `prettier eslint biome oxlint stylelint standard xo dprint markdownlint markdownlint-cli2 ruff black isort autopep8 autoflake yapf pyupgrade
       docformatter codespell typos gofmt gofumpt goimports golines golangci-lint rustfmt clang-format clang-tidy shfmt rubocop standardrb php-cs-fixer
       phpcbf pint rector ktlint ktfmt google-java-format scalafmt swiftlint swiftformat swift-format stylua taplo sqlfluff buildifier nixfmt
-      ormolu perltidy mdformat jscodeshift`,
+      sort-package-json syncpack eslint_d remark textlint djlint djhtml blacken-docs nbqa nbstripout jupytext gci yamlfmt hclfmt csharpier fantomas ocamlformat cljfmt erb_lint erblint cmake-format astyle uncrustify alejandra fourmolu sqlfmt pg_format addlicense doctoc ormolu perltidy mdformat jscodeshift`,
     ...formats,
     flags: { "--config -c --ignore-path --select --ignore --exclude --ext --rule --stdin-filename": "text" },
     when: [{ flag: CHECK_ONLY, operands: "list" }],
@@ -234,4 +241,4 @@ const tools: CommandSpec[] = [
   },
 ];
 
-export const buildCommands: CommandSpec[] = [...taskRunners, ...tools, ...frameworkCommands];
+export const buildCommands: CommandSpec[] = [...taskRunners, ...tools, ...frameworkCommands, ...deviceCommands];

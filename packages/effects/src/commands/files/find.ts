@@ -57,7 +57,8 @@ function findEffects({ args, scene }: Call): Effect[] {
   const found = foundPaths(args);
   for (let at = 0; at < args.length; at++) {
     const word = args[at] ?? "";
-    if (word === "-delete") effects.push(...found.flatMap((path) => fileEffects(scene, "delete", path)));
+    if (word === "-delete")
+      effects.push(...found.flatMap((path) => deleteEffects(scene, path, args.slice(0, at), args)));
     else if (isOneOf(word, "-fprint -fprint0 -fprintf -fls"))
       effects.push(...fileEffects(scene, "write", args[++at] ?? ""));
     else if (isOneOf(word, TAKES_VALUE)) at++;

@@ -88,7 +88,12 @@ export const forge: CommandSpec = {
       },
     },
     repo: {
-      subcommands: { ...common, clone: { ...checksOut, operands: ["text", "create"] }, "set-default": "git.write" },
+      subcommands: {
+        ...common,
+        clone: { ...checksOut, operands: ["text", "create"] },
+        "set-default": "git.write",
+        "deploy-key autolink gitignore license": { subcommands: common },
+      },
     },
     "run workflow release label gist project cache ci pipeline job secret ssh-key gpg-key org ruleset codespace milestone snippet schedule attestation deploy-key":
       { subcommands: common },

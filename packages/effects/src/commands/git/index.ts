@@ -51,8 +51,8 @@ const history: CommandNode["subcommands"] = {
 
 const workingTree: CommandNode["subcommands"] = {
   "add stage": { ...writes, when: [dryRun, { flag: "-f --force", handler: shownPathEffects }] },
-  "update-index write-tree commit-tree mktree pack-refs rerere sparse-checkout maintenance commit-graph mergetool absorb":
-    writes,
+  "update-index write-tree commit-tree mktree pack-refs maintenance commit-graph mergetool absorb": writes,
+  "rerere sparse-checkout": { ...writes, when: [{ operand: "list|status|diff|remaining", ...reads }] },
   "hash-object": { ...reads, when: [{ flag: "-w", ...writes }] },
   init: { ...writes, flags: { "-b --initial-branch": "text" }, operands: "create" },
   commit: { ...writes, traits: ["commit"], why: "commits", flags: MESSAGE, when: [{ flag: "--dry-run", ...reads }] },
@@ -67,6 +67,12 @@ const workingTree: CommandNode["subcommands"] = {
     ...writes,
     operands: "read",
     when: [
+      {
+        flag: "-R --reverse",
+        maxOperands: 0,
+        without: "--cached --check",
+        ...discards("undoes changes that may be saved nowhere else", STASH_FIRST),
+      },
       { flag: "--unsafe-paths", effect: "shell.opaque" },
       { flag: "--check --stat --numstat --summary", without: "--apply", ...reads },
     ],

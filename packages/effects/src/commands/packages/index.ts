@@ -1,5 +1,6 @@
 import { runProgram } from "../../scene.ts";
 import type { CommandNode, CommandSpec } from "../../spec/types.ts";
+import { isOneOf } from "../../text.ts";
 import { fileRunEffects } from "../runners/interpreters.ts";
 import {
   addsDependency,
@@ -13,7 +14,7 @@ import {
   runsCommand,
   runsTasks,
 } from "../shared.ts";
-import { fetchAndRun, javascriptPackageCommands } from "./javascript.ts";
+import { fetchAndRun, javascriptPackageCommands, scriptOrProgram } from "./javascript.ts";
 
 const pip: CommandNode = {
   flags: { "-r --requirement -c --python": "text" },
@@ -47,6 +48,7 @@ const runsInProject: CommandNode = {
         call.scene,
         call.stdin,
       );
+    if (isOneOf(call.program, "hatch pdm pipenv pixi rye")) return scriptOrProgram(call);
     return call.operands[0]?.endsWith(".py")
       ? fileRunEffects(call, call.operands)
       : runProgram(call.operands, call.scene, call.stdin);

@@ -5,7 +5,7 @@ import { taskEffects } from "../../files/tasks.ts";
 import { runProgram, runShell } from "../../scene.ts";
 import { inlineEffects } from "../../spec/languages.ts";
 import type { Call, CommandNode, CommandSpec } from "../../spec/types.ts";
-import { isKnown, quoted, UNKNOWN } from "../../text.ts";
+import { isKnown, isOneOf, quoted, UNKNOWN } from "../../text.ts";
 import { fileRunEffects } from "../runners/interpreters.ts";
 import { addsDependency, asksRegistry, builds, formats, installs, prints, publishes, restores } from "../shared.ts";
 
@@ -13,7 +13,10 @@ import { addsDependency, asksRegistry, builds, formats, installs, prints, publis
 function packageScript(call: Call, name: string, args: readonly string[]): Effect[] {
   const { scene } = call;
   const bodies = [`pre${name}`, name, `post${name}`].flatMap((step) => {
-    const text = call.has("--filter -F -w --workspace") ? undefined : scriptText(scene, `${scene.cwds[0]}#${step}`);
+    const text =
+      call.has("--filter -F -w --workspace") || !isOneOf(call.program, "npm pnpm yarn bun")
+        ? undefined
+        : scriptText(scene, `${scene.cwds[0]}#${step}`);
     const extra = step === name ? args.filter((word) => word !== "--").map(quoted) : [];
     return text === undefined ? [] : scriptBodyEffects(scene, `the script "${step}"`, [text, ...extra].join(" "), []);
   });
@@ -24,7 +27,7 @@ const isUnknownProgram = (effects: readonly Effect[], name: string): boolean =>
   effects.some(({ kind, target }) => kind === "shell.opaque" && target === name);
 
 /** `yarn x` runs the script x if there is one, and otherwise the program x. */
-function scriptOrProgram(call: Call): Effect[] {
+export function scriptOrProgram(call: Call): Effect[] {
   const [name, ...args] = call.operands;
   if (name === undefined) return [];
   if (call.program === "bun" && /[/.]/.test(name)) return fileRunEffects(call, call.operands);

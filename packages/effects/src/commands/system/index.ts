@@ -38,7 +38,7 @@ const processes: CommandSpec[] = [
   {
     program: `pgrep pidof pstree top htop btop free uptime w who users last lastlog vmstat iostat mpstat pidstat sar df lsblk blkid findmnt lscpu lsmem lspci lsusb
       lsmod lshw lsof netstat lsb_release sw_vers system_profiler vm_stat ioreg sensors getcap getenforce sestatus systemd-analyze systemd-cgls
-      locate mdfind iptables-save pmap ipcs lsns lslocks mountpoint atq sync pvs vgs lvs pvdisplay vgdisplay lvdisplay jps jstack jstat`,
+      locate mdfind iptables-save pmap ipcs lsns lslocks mountpoint atq sync pvs vgs lvs pvdisplay vgdisplay lvdisplay jps jstack jstat lsinitramfs modinfo lslogins dmidecode inxi neofetch fastfetch hostid getsebool aa-status iotop iftop nstat numastat lstopo quota runlevel ntpstat glances procs duf needs-restarting`,
     ...prints,
     examples: [["lsof -i :3000", "safe", "shell.read"]],
   },
@@ -195,7 +195,7 @@ const settings: CommandSpec[] = [
   {
     program: `useradd userdel usermod adduser deluser groupadd groupdel groupmod addgroup passwd chpasswd gpasswd chsh chage visudo dscl mkfs mke2fs mkswap wipefs
       fsck e2fsck resize2fs tune2fs blkdiscard hdparm cryptsetup mdadm lvcreate lvremove lvresize lvextend lvreduce vgremove pvcreate pvremove umount swapoff
-      modprobe insmod rmmod setenforce update-grub grub-install update-alternatives update-ca-certificates ldconfig ifup ifdown dhclient wg-quick tc
+      modprobe insmod rmmod setenforce update-grub grub-install update-alternatives update-ca-certificates ifup ifdown dhclient wg-quick tc
       iptables-restore at batch systemd-run logrotate tcpdump csrutil spctl pmset networksetup osascript open xdg-open pbcopy xclip`,
     ...changesSystem,
     examples: [["mkfs.ext4 /dev/sdb1", "dangerous", "shell.system"]],
@@ -217,12 +217,23 @@ const settings: CommandSpec[] = [
     ],
   },
   {
-    program: "diskutil zfs zpool ufw defaults tmutil tailscale",
-    ...looksBy("list info status get iostat read domains listbackups ip"),
+    program:
+      "diskutil zfs zpool ufw defaults tmutil tailscale chronyc fail2ban-client ipset virsh lxc multipass limactl colima coredumpctl busctl",
+    ...looksBy("list info status get iostat read domains listbackups ip tracking sources dominfo"),
     examples: [
       ["zfs list", "safe"],
       ["ufw disable", "dangerous"],
     ],
+  },
+  { program: "ldconfig", ...looksWith("-p --print-cache"), examples: [["ldconfig -p", "safe"]] },
+  {
+    program: "wg",
+    ...changesSystem,
+    when: [
+      { operand: "showconf|dump|private-key|preshared-keys", effect: "secret.read" },
+      { operand: "show", ...prints },
+    ],
+    examples: [["wg show", "safe"]],
   },
   {
     program: "nft",

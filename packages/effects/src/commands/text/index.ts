@@ -3,6 +3,7 @@ import type { CommandSpec } from "../../spec/types.ts";
 import { awkEffects } from "./awk.ts";
 import { searchCommands } from "./search.ts";
 import { sedEffects } from "./sed.ts";
+import { tableCommands } from "./tables.ts";
 
 export const textCommands: CommandSpec[] = [
   {
@@ -123,4 +124,5 @@ export const textCommands: CommandSpec[] = [
   },
   { program: "man info tldr", flags: { "-P --pager": "shell" }, examples: [["man rm", "safe"]] },
   ...searchCommands,
+  ...tableCommands,
 ];
