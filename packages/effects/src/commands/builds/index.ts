@@ -165,15 +165,26 @@ const tools: CommandSpec[] = [
   },
   {
     program: `prettier eslint biome oxlint stylelint standard xo dprint markdownlint markdownlint-cli2 ruff black isort autopep8 autoflake yapf pyupgrade
-      docformatter codespell typos gofmt gofumpt goimports golines golangci-lint rustfmt clang-format clang-tidy shfmt rubocop standardrb php-cs-fixer
+      docformatter codespell typos golangci-lint rustfmt clang-format clang-tidy shfmt rubocop standardrb php-cs-fixer
       phpcbf pint rector ktlint ktfmt google-java-format scalafmt swiftlint swiftformat swift-format stylua taplo sqlfluff buildifier nixfmt
       sort-package-json syncpack eslint_d remark textlint djlint djhtml blacken-docs nbqa nbstripout jupytext gci yamlfmt hclfmt csharpier fantomas ocamlformat cljfmt erb_lint erblint cmake-format astyle uncrustify alejandra fourmolu sqlfmt pg_format addlicense doctoc ormolu perltidy mdformat jscodeshift`,
     ...formats,
     flags: { "--config -c --ignore-path --select --ignore --exclude --ext --rule --stdin-filename": "text" },
+    subcommands: { version: prints },
     when: [{ flag: CHECK_ONLY, operands: "list" }],
     examples: [
       ["prettier --write src", "warning", "filesystem.write"],
       ["black ~/other", "dangerous"],
+    ],
+  },
+  {
+    program: "gofmt gofumpt goimports golines",
+    operands: "read",
+    flags: { "-r": "text" },
+    when: [{ flag: "-w", ...formats }],
+    examples: [
+      ["gofmt -l .", "safe"],
+      ["gofmt -w .", "warning"],
     ],
   },
   {

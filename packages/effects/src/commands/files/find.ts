@@ -1,7 +1,7 @@
 import type { Effect } from "#protocol";
 import { notUnderstood } from "../../effect.ts";
 import { fileEffects } from "../../files/file-effects.ts";
-import { runProgram, spend } from "../../scene.ts";
+import { runProgram, type Scene, spend } from "../../scene.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
 import { isOneOf, UNKNOWN } from "../../text.ts";
 
@@ -52,13 +52,23 @@ export function foundPaths(args: readonly string[]): string[] {
   return roots.flatMap((root) => patterns.map((pattern) => `${root}/**/${pattern}`));
 }
 
+/** Removing empty folders loses nothing, however much of the workspace is searched. */
+function deleteEffects(scene: Scene, path: string, args: readonly string[]): Effect[] {
+  const onlyEmpty = /^\S+ (?:-mindepth 1 )?(?:-type d -empty|-empty -type d) -delete$/.test(args.join(" "));
+  return fileEffects(scene, "delete", path).map((made) =>
+    onlyEmpty && made.kind === "filesystem.delete" && made.scope === "workspace"
+      ? { ...made, risk: "warning", why: "deletes empty folders" }
+      : made,
+  );
+}
+
 function findEffects({ args, scene }: Call): Effect[] {
   const effects = startingPoints(args).flatMap((root) => fileEffects(scene, "list", root));
   const found = foundPaths(args);
   for (let at = 0; at < args.length; at++) {
     const word = args[at] ?? "";
-    if (word === "-delete")
-      effects.push(...found.flatMap((path) => deleteEffects(scene, path, args.slice(0, at), args)));
+    if (word === "-delete") spend(scene, args.length);
+    if (word === "-delete") effects.push(...found.flatMap((path) => deleteEffects(scene, path, args)));
     else if (isOneOf(word, "-fprint -fprint0 -fprintf -fls"))
       effects.push(...fileEffects(scene, "write", args[++at] ?? ""));
     else if (isOneOf(word, TAKES_VALUE)) at++;

@@ -78,6 +78,15 @@ const processes: CommandSpec[] = [
       ["pkill -f holdpoint", "dangerous", "guard.tamper"],
     ],
   },
+  {
+    program: "claude codex gemini cursor-agent aider",
+    effect: "shell.opaque",
+    why: "starts another agent, whose actions cannot be read beforehand",
+    examples: [
+      ["claude --help", "safe"],
+      ["codex exec x", "dangerous"],
+    ],
+  },
   { program: "fuser", ...changesWith("-k --kill"), examples: [["fuser -k 3000/tcp", "dangerous"]] },
   {
     program: "shutdown reboot halt poweroff init telinit kexec",
