@@ -18,7 +18,7 @@ export function redact(text: string): string {
 
 /** A field's bounds are certain, so all of a secret field goes, unless its receiver could be made to run it. */
 function redactField(name: string, value: string): string {
-  const couldRun = /\$[({]|`|[;&|\n]\s*\S{1,256}\s/.test(value) || value.split(/[\s;&|]+/).some(mayRun);
+  const couldRun = /\$[({]|`|[;&|\n][ \t]*[^\s;&|]+\s/.test(value) || value.split(/[\s;&|]+/).some(mayRun);
   return value && namesSecret(name) && !couldRun ? HIDDEN : redact(value);
 }
 

@@ -123,3 +123,8 @@ test("redactAction covers every text field", () => {
   const move = (name) => ({ kind: "file", op: "move", path: `a/${name}`, to: `b/${name}` });
   expect(redactAction(move(`ghp_${filler(36)}`))).toEqual(move("[REDACTED]"));
 });
+
+test("redactAction finishes on a field of half a million line breaks", () => {
+  const tool = (token) => ({ kind: "tool", server: "s", name: "n", arguments: { token } });
+  expect(redactAction(tool("\n".repeat(500_000)))).toEqual(tool("[REDACTED]"));
+});
