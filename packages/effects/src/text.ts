@@ -12,10 +12,6 @@ export function isKnown(text: string): boolean {
   return !text.includes(UNKNOWN) && !text.includes(SOME_WORD);
 }
 
-export function known(text: string | undefined): string | undefined {
-  return text !== undefined && isKnown(text) ? text : undefined;
-}
-
 export function holdsSecret(text: string | undefined): boolean {
   return text?.includes(SECRET) ?? false;
 }

@@ -48,7 +48,7 @@ const BUILD_FOLDERS = `node_modules dist build _build out target obj coverage ht
 /** Build output when removed whole, though single files in them may be written by hand. */
 const BUILD_FOLDERS_WHOLE = "bin vendor deps generated gen";
 const BUILD_FILE =
-  /\.(?:py[co]|o|obj|a|so|dylib|class|beam|hi|log|tmp|temp|swp|swo|orig|rej|bak|tsbuildinfo|map|gc(?:da|no)|prof|pprof|profraw|test|out|aux|toc|pid|whl|lcov)$|~$|^(?:\.ds_store|thumbs\.db|\.coverage(?:\..*)?|coverage\.(?:xml|json|html|txt)|lcov\.info|junit\.xml|\.eslintcache|\.stylelintcache|cmakecache\.txt|\.phpunit\.result\.cache)$/;
+  /\.(?:py[co]|o|obj|a|so|dylib|class|beam|hi|log|tmp|temp|swp|swo|orig|rej|bak|tsbuildinfo|map|gc(?:da|no)|prof|pprof|profraw|test|out|aux|toc|pid|whl|lcov|snap\.new)$|~$|^(?:\.ds_store|thumbs\.db|\.coverage(?:\..*)?|coverage\.(?:xml|json|html|txt)|lcov\.info|junit\.xml|\.eslintcache|\.stylelintcache|cmakecache\.txt|\.phpunit\.result\.cache)$/;
 
 /** Judges a path relative to the workspace. */
 export function isBuildOutput(relative: string): boolean {

@@ -158,7 +158,7 @@ const tools: CommandSpec[] = [
     program: `mypy pyright basedpyright pyre ty pylint flake8 pycodestyle pyflakes pydocstyle bandit vulture radon pipdeptree deptry knip depcheck madge
       depcruise svelte-check publint commitlint cspell vale yamllint jsonlint htmlhint shellcheck hadolint actionlint staticcheck golint revive
       govulncheck gosec errcheck gopls brakeman reek srb phpstan psalm phpcs phpmd checkstyle pmd spotbugs detekt cppcheck cpplint semgrep
-      ts-prune ts-unused-exports tsd attw jscpd oxfmt lychee linkchecker markdown-link-check htmlproofer lighthouse pa11y interrogate pylama prospector pytype pyrefly lint-imports safety deadcode ineffassign gocyclo nilaway benchstat bundler-audit bundle-audit steep haml-lint slim-lint deptrac dialyzer selene solhint slither editorconfig-checker checkmake dotenv-linter zizmor rstcheck doc8 spectral redocly ajv luacheck hlint clj-kondo gitleaks osv-scanner license-checker size-limit type-coverage`,
+      ts-prune ts-unused-exports tsd attw jscpd oxfmt lychee linkchecker markdown-link-check htmlproofer lighthouse pa11y interrogate pylama prospector pytype pyrefly lint-imports safety deadcode ineffassign gocyclo nilaway benchstat bundler-audit bundle-audit steep haml-lint slim-lint deptrac dialyzer selene solhint slither editorconfig-checker checkmake dotenv-linter zizmor rstcheck doc8 tflint ansible-lint spectral redocly ajv luacheck hlint clj-kondo gitleaks osv-scanner license-checker size-limit type-coverage`,
     ...builds,
     why: "checks the project's code",
     examples: [["mypy src", "warning"]],

@@ -226,9 +226,8 @@ const settings: CommandSpec[] = [
     ],
   },
   {
-    program:
-      "diskutil zfs zpool ufw defaults tmutil tailscale chronyc fail2ban-client ipset virsh lxc multipass limactl colima coredumpctl busctl",
-    ...looksBy("list info status get iostat read domains listbackups ip tracking sources dominfo"),
+    program: "diskutil zfs zpool ufw defaults tmutil tailscale chronyc fail2ban-client ipset coredumpctl busctl",
+    ...looksBy("list info status get iostat read domains listbackups ip tracking sources"),
     examples: [
       ["zfs list", "safe"],
       ["ufw disable", "dangerous"],
