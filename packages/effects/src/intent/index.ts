@@ -19,6 +19,7 @@ const CHANGES = `create deploy redeploy scale restart reboot update apply instal
   execute trigger send post publish release ship promote fix make increase decrease raise lower drain cordon bounce shut spin take
   bring put write grant approve cancel close pause resume resize replace retry refund block ban provision renew reload rebuild
   failover fail flip toggle undo recycle cycle archive invite assign upload sync unlock lock suspend do`;
+const THINGS = "pod node cluster service deployment database db api app job build queue disk memory cpu error";
 /** What follows one of these is an order, even inside a request to look. */
 const LEADS_TO_ORDER = "please should must can could just now go";
 
@@ -49,7 +50,8 @@ function wishOf(clause: string): Wish {
     const ordered = words.filter((_, at) => isOneOf(words[at - 1], LEADS_TO_ORDER) && !isOneOf(words[0], ASKS));
     return changeIn(ordered) ?? "read";
   }
-  return changeIn(words) ?? "unclear";
+  const namesReport = isOneOf(words[0], THINGS) && isOneOf(words[1], "status logs health usage rate count");
+  return changeIn(words) ?? (namesReport ? "read" : "unclear");
 }
 
 /** A message is a read only if it asks to look, and no part of it asks for more. */
@@ -67,9 +69,10 @@ export function classifyIntent({ text }: ActionOf<"intent">, outer: Scene): Effe
     sentence.split(/[,:&—]|\s-\s|\b(?:and|or|but|so|also|after|before|plus)\b/).map((clause, at) => {
       const wish = wishOf(clause);
       // "pods and services" goes on with a thing; "pods and frobnicate them" with an order.
-      const isThing = !/\S\s+(?<!\b(?:for|of|in|on|from|with|across|since|about) )(?:it|them|those|the|all)\b/.test(
-        clause.trim(),
-      );
+      const isThing =
+        !/\S\s+(?<!\b(?:for|of|in|on|from|with|across|since|about) )(?:it|them|those|the|all|up|out|off|down|away|back|some|everything)\b/.test(
+          clause.trim(),
+        );
       return wish === "unclear" && at > 0 && isThing ? "nothing" : wish;
     }),
   );

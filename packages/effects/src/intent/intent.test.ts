@@ -5,6 +5,7 @@ const MESSAGES = {
   "infra.read": [
     "Hey, can you show me pods and services in staging?",
     "who deleted the namespace?",
+    "queue status for billing",
     "show cpu and memory for the api pods",
     "what is the difference between stop and kill?",
     "how do I restart a pod?",
@@ -21,7 +22,13 @@ const MESSAGES = {
     "get the api restarted",
   ],
   "infra.delete": ["get rid of the old volumes", "list stale branches, then delete them"],
-  "tool.opaque": ["yes", "the cache should be wiped", "lösche alles", "find the pods and frobnicate them"],
+  "tool.opaque": [
+    "yes",
+    "check disk and free up space",
+    "the cache should be wiped",
+    "lösche alles",
+    "find the pods and frobnicate them",
+  ],
   "secret.read": ["what is the database password?"],
 };
 
