@@ -1,1 +1,5 @@
-export async function buildClient(): Promise<void> {}
+import { buildHook } from "./hook.ts";
+
+export async function buildClient(): Promise<void> {
+  await buildHook("dist", "holdpoint.js", { packages: "external" });
+}

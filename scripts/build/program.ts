@@ -1,11 +1,11 @@
-import { chmod } from "node:fs/promises";
 import { build } from "esbuild";
 
 /** Our own code is bundled and split, so that a command loads only what it uses. Dependencies stay packages. */
 export async function buildProgram(): Promise<void> {
   await build({
-    entryPoints: { holdpoint: "packages/cli/src/main.ts" },
+    entryPoints: ["packages/cli/src/cli.ts"],
     outdir: "dist",
+    outExtension: { ".js": ".mjs" },
     bundle: true,
     splitting: true,
     packages: "external",
@@ -14,5 +14,4 @@ export async function buildProgram(): Promise<void> {
     target: "node20.19",
     logLevel: "warning",
   });
-  await chmod("dist/holdpoint.js", 0o755);
 }

@@ -1,0 +1,106 @@
+import { resolve } from "node:path";
+import { createInterface } from "node:readline/promises";
+import type { Command } from "commander";
+import {
+  forgetQuestion,
+  type LastQuestion,
+  lastQuestion,
+  projectRules,
+  saveProjectRules,
+} from "#client/local/project-rules";
+import { acceptPin } from "#client/mcp/pins";
+import { stateDir } from "#client/state";
+import { findWorkspace } from "#facts";
+import { type GrantTerms, HoldpointError, type Status } from "#protocol";
+import { describePattern } from "#rules";
+import { Gateway } from "../../gateway-client.ts";
+import { colours, EXIT, inline, print, wantsJson } from "../../output.ts";
+
+interface Flags {
+  workspace?: string;
+  yes?: boolean;
+  list?: boolean;
+  remove?: string;
+}
+
+/** A rule in words, and how to make it. */
+interface Offer {
+  allows: string[];
+  save(): Promise<void> | void;
+}
+
+/** With a server, the rule is a standing grant that comes with the request's approval. */
+async function grantOffer({ id, agent }: { id: string; agent: string }): Promise<Offer> {
+  const gateway = await Gateway.as("approver");
+  const [path, query, grant] = [encodeURIComponent(id), { agent }, { project: true }];
+  const { state } = await gateway.json<Status>("GET", `/v1/proposals/${path}`, { query });
+  if (state !== "pending") {
+    throw new HoldpointError(
+      "conflict",
+      `The last question is no longer open (${state}). Run this while it is being asked.`,
+    );
+  }
+  const { covers } = await gateway.json<GrantTerms>("POST", `/v1/requests/${path}/grant-preview`, {
+    body: grant,
+    query,
+  });
+  const body = { choice: "approve", grant, channel: "cli" };
+  return {
+    allows: covers.map(describePattern),
+    save: () => gateway.json("POST", `/v1/requests/${path}/votes`, { body, query }),
+  };
+}
+
+async function offerFor({ workspace, summary, patterns, request, definition }: LastQuestion): Promise<Offer> {
+  if (request) return grantOffer(request);
+  if (definition)
+    return { allows: [`the changed definition of the MCP tool ${definition.tool}`], save: () => acceptPin(definition) };
+  if (!patterns) {
+    const next = "Describe the program under `commands` in the policy, or write a rule for it.";
+    throw new HoldpointError(
+      "conflict",
+      `No narrow rule covers \`${summary}\`: it is not understood well enough, or always needs a person. ${next}`,
+    );
+  }
+  const save = (): void =>
+    saveProjectRules(stateDir(), workspace, [...projectRules(stateDir(), workspace), ...patterns]);
+  return { allows: patterns.map(describePattern), save };
+}
+
+async function agrees(): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  const answer = await terminal.question("Save it? [y/N] ").finally(() => terminal.close());
+  return /^y(?:es)?$/i.test(answer.trim());
+}
+
+function manage(workspace: string, remove: string | undefined, command: Command): void {
+  const rules = projectRules(stateDir(), workspace);
+  if (remove !== undefined) {
+    if (!rules[Number(remove) - 1])
+      throw new HoldpointError("invalid_request", `There is no rule ${remove}. See --list.`);
+    rules.splice(Number(remove) - 1, 1);
+    saveProjectRules(stateDir(), workspace, rules);
+  }
+  const lines = rules.map((rule, index) => `${index + 1}  ${inline(describePattern(rule))}`);
+  print(command, rules, () => lines.join("\n") || `${inline(workspace)} has no local rules.`);
+}
+
+export async function allow(flags: Flags, command: Command): Promise<void> {
+  const workspace = flags.workspace ? resolve(flags.workspace) : await findWorkspace(process.cwd());
+  if (flags.list || flags.remove !== undefined) return manage(workspace, flags.remove, command);
+  const question = lastQuestion(stateDir(), workspace);
+  if (!question)
+    throw new HoldpointError("not_found", `There is no question from ${workspace}. Run this in the agent's project.`);
+  const { allows, save } = await offerFor(question);
+  if (!wantsJson(command)) {
+    console.log(`Asked about: ${colours.bold(inline(question.summary))}\nFrom now on, in ${inline(workspace)}, allow:`);
+    for (const line of allows) console.log(`  ${inline(line)}`);
+    if (process.stdin.isTTY && !flags.yes && !(await agrees())) {
+      process.exitCode = EXIT.failure;
+      return;
+    }
+  }
+  await save();
+  forgetQuestion(stateDir(), workspace);
+  print(command, { workspace, question: question.summary, allows }, () => colours.green("Saved."));
+}

@@ -1,0 +1,29 @@
+import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Decider } from "#client/open-client";
+import { stateDir } from "#client/state";
+import { HoldpointError } from "#protocol";
+
+export interface DeciderFlags {
+  url?: string;
+  state?: string;
+  local?: boolean;
+  policy?: string;
+  wait?: string;
+}
+
+/** What the flags and the environment say, in a form that holds from any folder and with no environment. */
+export function deciderFrom({ url, state, local, policy = process.env.HOLDPOINT_POLICY }: DeciderFlags): Decider {
+  if (url && local)
+    throw new HoldpointError("invalid_request", "--url names a server and --local asks for none. Give one.");
+  const server = local ? undefined : url || process.env.HOLDPOINT_URL;
+  if (server && !/^https?:\/\/\S+$/.test(server)) {
+    throw new HoldpointError("invalid_request", `${server} is not a gateway's URL. Start it with http:// or https://.`);
+  }
+  return { state: state ? resolve(state) : stateDir(), url: server, local, policy: policy && resolve(policy) };
+}
+
+/** The command line that starts this Holdpoint, whatever a host's PATH holds. */
+export function ownProgram(): string[] {
+  return [process.execPath, realpathSync(process.argv[1] ?? "")];
+}

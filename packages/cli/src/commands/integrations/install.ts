@@ -1,0 +1,82 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { HOSTS, type HostName } from "#client/hook/hosts";
+import { deciderArguments, secondsFrom } from "#client/hook/options";
+import { type Installed, installHook, uninstallHook } from "#client/install/hooks";
+import { mcpFile, wrapServers } from "#client/install/mcp-servers";
+import { loadPolicy } from "#client/local/policy";
+import { type Decider, usesServer } from "#client/open-client";
+import { writeWhole } from "#client/state";
+import { locateServer, savedTokenPath } from "#client/transports/locate";
+import { findWorkspace } from "#facts";
+import { HoldpointError } from "#protocol";
+import { colours, inline, print } from "../../output.ts";
+import { type DeciderFlags, deciderFrom, ownProgram } from "./decider.ts";
+
+interface Flags extends DeciderFlags {
+  project?: boolean;
+  autoApprove?: boolean;
+  mcp?: boolean;
+  workspace?: string;
+  uninstall?: boolean;
+}
+
+/** Finds out now what would otherwise deny every tool call later. */
+async function prepare(decider: Decider): Promise<string> {
+  const { state, url, policy } = decider;
+  if (policy && usesServer(decider)) {
+    throw new HoldpointError(
+      "invalid_request",
+      "A server decides with its own policy. Add --local, or leave out --policy.",
+    );
+  }
+  if (url) {
+    writeWhole(savedTokenPath(state, url), locateServer({ state, url, token: process.env.HOLDPOINT_TOKEN }).token);
+    return `${url} decides. While it cannot be reached, every action is denied.`;
+  }
+  if (usesServer(decider))
+    return "`holdpoint up` decides. While it is down, every action is denied; --local needs no server.";
+  await loadPolicy(policy, state);
+  const until = decider.local ? "" : ", until `holdpoint up` first runs";
+  return `It decides in process, with ${policy ?? "the built-in policy"}${until}.`;
+}
+
+async function change(host: HostName | "claude-desktop", flags: Flags): Promise<Installed> {
+  if (flags.mcp && host !== "cursor" && host !== "claude-desktop") {
+    throw new HoldpointError("invalid_request", `The hook already covers ${host}'s MCP tools. Leave out --mcp.`);
+  }
+  if (flags.project && host === "claude-desktop") {
+    throw new HoldpointError("invalid_request", "Claude Desktop has no project settings. Use --workspace instead.");
+  }
+  const project = flags.project ? await findWorkspace(process.cwd()) : undefined;
+  const wraps = host === "claude-desktop" || (host === "cursor" && flags.mcp);
+  if (flags.uninstall) return wraps ? wrapServers(mcpFile(host, project)) : uninstallHook(host, project);
+  const decider = deciderFrom(flags);
+  const wait = flags.wait === undefined ? undefined : secondsFrom(flags.wait);
+  const whoDecides = await prepare(decider);
+  const workspace = flags.workspace ? resolve(flags.workspace) : project;
+  const proxyFlags = [
+    ...deciderArguments(decider),
+    ...(workspace ? ["--workspace", workspace] : []),
+    ...(flags.wait ? ["--wait", flags.wait] : []),
+  ];
+  const installed = wraps
+    ? wrapServers(mcpFile(host, project), { program: ownProgram(), flags: proxyFlags })
+    : installHook(
+        { ...decider, host, autoApprove: flags.autoApprove ?? false, waitSeconds: wait ?? HOSTS[host].waitSeconds },
+        ownProgram(),
+        project,
+      );
+  return { ...installed, notes: [whoDecides, ...installed.notes] };
+}
+
+export async function install(host: HostName | "claude-desktop", flags: Flags, command: Command): Promise<void> {
+  const { file, changed, notes } = await change(host, flags);
+  const done = flags.uninstall ? "Removed from" : "Installed in";
+  print(command, { host, file, changed, notes }, () =>
+    [
+      `${changed ? colours.green(done) : "Nothing to change in"} ${inline(file)}`,
+      ...notes.map((note) => `  ${inline(note)}`),
+    ].join("\n"),
+  );
+}

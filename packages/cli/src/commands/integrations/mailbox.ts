@@ -1,0 +1,38 @@
+import type { Command } from "commander";
+import { Bridge } from "#client/mailbox/bridge";
+import { Mailbox } from "#client/mailbox/mailbox";
+import { serverClient } from "#client/open-client";
+import { EXIT, inline, print, printJson, wantsJson } from "../../output.ts";
+import { type DeciderFlags, deciderFrom } from "./decider.ts";
+
+interface Flags extends DeciderFlags {
+  tasks?: string;
+  once?: boolean;
+  validate?: boolean;
+}
+
+function validate(box: Mailbox, command: Command): void {
+  const { tasks, problems } = box.validate();
+  const lines = problems.map(({ line, message }) => `line ${line}: ${inline(message)}`);
+  print(command, { tasks, problems }, () => [...lines, `${tasks} valid, ${problems.length} not valid`].join("\n"));
+  if (problems.length > 0) process.exitCode = EXIT.badInput;
+}
+
+export async function mailbox(folder: string, flags: Flags, command: Command): Promise<void> {
+  const box = new Mailbox(folder, flags.tasks);
+  if (flags.validate) return validate(box, command);
+  const decider = deciderFrom(flags);
+  const once = flags.once ?? false;
+  const collected: object[] = [];
+  const bridge = new Bridge(box, serverClient(decider, { retrySeconds: 2 }), {
+    state: decider.state,
+    once,
+    tell(news): void {
+      if (once) collected.push(news);
+      console.error(inline([`line ${news.line}`, news.taskId, news.state, news.message].filter(Boolean).join("  ")));
+    },
+  });
+  if (!once) print(command, { ready: true, tasks: box.tasksFile }, () => `ready, following ${inline(box.tasksFile)}`);
+  await bridge.run();
+  if (wantsJson(command)) printJson(collected);
+}

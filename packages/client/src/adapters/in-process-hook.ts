@@ -1,0 +1,33 @@
+import type { Action } from "#protocol";
+import type { Holdpoint, Outcome } from "../client.ts";
+import { gateCall } from "../hook/gate.ts";
+import type { Answer, Call } from "../hook/host.ts";
+import { reportQuietly } from "../outcome.ts";
+
+const MOST_OPEN_CALLS = 10_000;
+
+/** What the hook does across two processes, for hosts that call back into this one. */
+export class InProcessHook {
+  readonly #client: Holdpoint;
+  readonly #waitSeconds: number;
+  readonly #open = new Map<string, string[]>();
+
+  constructor(client: Holdpoint, waitSeconds: number) {
+    this.#client = client;
+    this.#waitSeconds = waitSeconds;
+  }
+
+  async before(call: Call, actions: Action[], folders: string[], signal?: AbortSignal): Promise<Answer> {
+    const terms = { folders, signal, waitSeconds: this.#waitSeconds, canAsk: false, autoApprove: false };
+    const { answer, ids } = await gateCall(this.#client, call, actions, terms);
+    if (this.#open.size >= MOST_OPEN_CALLS) this.#open.clear();
+    if (ids.length > 0) this.#open.set(call.key, ids);
+    return answer;
+  }
+
+  async after({ key }: Call, outcome: Outcome): Promise<void> {
+    const ids = this.#open.get(key) ?? [];
+    this.#open.delete(key);
+    await Promise.all(ids.map((id) => reportQuietly(this.#client, id, outcome)));
+  }
+}

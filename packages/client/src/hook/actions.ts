@@ -1,0 +1,76 @@
+import { isAbsolute } from "node:path";
+import { type Action, sha256 } from "#protocol";
+import { toolAction } from "../tool-action.ts";
+import { objectAt, optionalText, text } from "./fields.ts";
+import type { Call, Fields } from "./host.ts";
+
+/** Leaves room in a proposal even where every character needs escaping. */
+const SHOWN_CHARACTERS = 48 * 1024;
+
+/** A host's tools by name, each with what a call amounts to. */
+export type Tools = Record<string, (input: Fields, call: Call) => Action[]>;
+
+export function shell(command: string): Action[] {
+  return [{ kind: "shell", command }];
+}
+
+export function read(path: string): Action[] {
+  return [{ kind: "file", op: "read", path }];
+}
+
+/** Long content is cut, and its hash takes the rest's place, so that an approval still covers all of it. */
+export function write(path: string, whole: unknown): Action[] {
+  const content = String(whole ?? "");
+  if (content.length <= SHOWN_CHARACTERS) return [{ kind: "file", op: "write", path, content }];
+  const note = `[${content.length - SHOWN_CHARACTERS} more characters are not shown; SHA-256 of all: ${sha256(content)}]`;
+  return [{ kind: "file", op: "write", path, content: `${content.slice(0, SHOWN_CHARACTERS)}\n${note}` }];
+}
+
+/** An edit is a write whose content is the change, as a diff. */
+export function edit(path: string, changes: Fields[]): Action[] {
+  const marked = (mark: string, lines: unknown): string => String(lines ?? "").replace(/^/gm, mark);
+  const hunks = changes.map(({ old_string, new_string, replace_all, allow_multiple }) =>
+    [replace_all || allow_multiple ? "@@ everywhere" : "@@", marked("-", old_string), marked("+", new_string)].join(
+      "\n",
+    ),
+  );
+  return write(path, hunks.join("\n"));
+}
+
+/** Not normalised, since `..` after a symlink leads elsewhere than it reads. */
+export function within(folder: string | undefined, pattern: string | undefined): string {
+  if (!pattern) return folder ?? ".";
+  return !folder || isAbsolute(pattern) ? pattern : `${folder}/${pattern}`;
+}
+
+/** The path may be a file, which is then read whatever the filter says. */
+export function search(path: string | undefined, filter: string | undefined): Action[] {
+  return [...read(path ?? "."), ...(filter ? read(`${path ?? "."}/${filter}`) : [])];
+}
+
+export function list(host: string, path: string): Action[] {
+  return [toolAction(host, "list_directory", { path })];
+}
+
+export function fetchUrl(url: string): Action[] {
+  return [{ kind: "http", method: "GET", url }];
+}
+
+export function webSearch(host: string, input: Fields): Action[] {
+  return [toolAction(host, "web_search", { query: text(input, "query", "search_term") })];
+}
+
+/** Tools that touch only the conversation. A subagent's own calls come through the hook like any other. */
+export function inert(names: string): Tools {
+  return Object.fromEntries(names.split(/\s+/).map((name) => [name, () => []]));
+}
+
+/** A tool that the table does not know is judged by its name and arguments, as an MCP tool is. */
+export function lookUp(host: string, tools: Tools, call: Call, message: Fields): Action[] {
+  const { tool, input } = call;
+  const mcp = objectAt(message, "mcp_context");
+  const [, server = optionalText(mcp, "server_name"), name = optionalText(mcp, "tool_name")] =
+    /^mcp__(.+?)__(.+)$/.exec(tool) ?? [];
+  if (server && name) return [toolAction(server, name, input)];
+  return (Object.hasOwn(tools, tool) && tools[tool]?.(input, call)) || [toolAction(host, tool, input)];
+}

@@ -1,0 +1,46 @@
+import { readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { isObject, readText } from "../state.ts";
+import type { Fields } from "./host.ts";
+
+const SHELLS = /^(?:ba|da|z|k)?sh$/;
+
+export function expand(folder: string, from: string): string {
+  return resolve(from, folder.replace(/^~(?=\/|$)/, homedir()));
+}
+
+/** Those of a host's settings files that mention a folder. Most do not, and are then left unparsed. */
+export async function settingsNamingFolders(paths: string[]): Promise<Fields[]> {
+  const found = paths.map(readText).filter((text): text is string => /Director(?:y|ies)"/.test(text ?? ""));
+  if (found.length === 0) return [];
+  const { parse } = await import("jsonc-parser");
+  return found.map((text): unknown => parse(text.replace(/^\uFEFF/, ""))).filter(isObject);
+}
+
+/** The command line of the program that started this hook, looking through shells. Only Linux tells. */
+function hostArguments(pid = process.ppid, depth = 0): string[] {
+  try {
+    const args = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
+    if (depth > 2 || !SHELLS.test(basename(args[0] ?? ""))) return args;
+    return hostArguments(Number(/^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]), depth + 1);
+  } catch {
+    return [];
+  }
+}
+
+/** Folders that the person added when starting the host, which it does not pass on to hooks. */
+export function launchFolders(flag: string): string[] {
+  return hostArguments().flatMap((arg, index, args) => {
+    if (arg.startsWith(`${flag}=`)) return [arg.slice(flag.length + 1)];
+    return args[index - 1] === flag && arg ? [arg] : [];
+  });
+}
+
+export function hostHome(variable: string, name: string): string {
+  return process.env[variable] || join(homedir(), name);
+}
+
+export function geminiHome(): string {
+  return join(process.env.GEMINI_CLI_HOME || homedir(), ".gemini");
+}

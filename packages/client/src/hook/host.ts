@@ -1,0 +1,43 @@
+import type { Action } from "#protocol";
+import type { Outcome } from "../client.ts";
+
+export type Fields = Record<string, unknown>;
+
+/** `pass` has no opinion, and leaves the host's own prompts as they are. */
+export type Answer = { say: "pass" } | { say: "allow" | "ask" | "deny"; reason: string };
+
+/** A tool call, whichever host made it. */
+export interface Call {
+  session?: string;
+  /** The same before and after the tool has run. */
+  key: string;
+  tool: string;
+  input: Fields;
+  cwd: string;
+  /** The folder that the person started in. Unlike `cwd`, the agent cannot move it. */
+  project: string;
+  /** Whether an answer of `ask` is sure to keep the tool from running until a person agrees. */
+  canAsk: boolean;
+  /** Why a person must agree, whatever the policy says. */
+  needsPerson?: string;
+}
+
+export type HookEvent =
+  | { phase: "before"; call: Call }
+  | { phase: "after"; call: Call; outcome: Outcome }
+  | { phase: "folder-added"; session: string; folder: string };
+
+/** One agent host's dialect. */
+export interface Host {
+  /** How long to wait for an approval: well within the host's default timeout. */
+  waitSeconds: number;
+  /** Names of the events after which the tool has run, when a denial would only hide its output. */
+  afterEvents: string[];
+  read(message: Fields): HookEvent;
+  /** Nothing, for a tool that touches only the conversation. */
+  actions(call: Call, message: Fields): Action[];
+  /** The added, plan and memory folders. */
+  folders(call: Call, message: Fields): Promise<string[]>;
+  /** What to print, if anything. */
+  render(answer: Answer): object | undefined;
+}

@@ -1,0 +1,12 @@
+import type { Host } from "./host.ts";
+import { claudeCode } from "./hosts/claude-code.ts";
+import { codex } from "./hosts/codex.ts";
+import { cursor } from "./hosts/cursor.ts";
+import { gemini } from "./hosts/gemini.ts";
+
+export const HOSTS = { "claude-code": claudeCode, codex, gemini, cursor } satisfies Record<string, Host>;
+export type HostName = keyof typeof HOSTS;
+
+export function isHostName(name: string): name is HostName {
+  return Object.hasOwn(HOSTS, name);
+}

@@ -1,0 +1,44 @@
+import { join } from "node:path";
+import { textOf } from "../../outcome.ts";
+import { inert, lookUp, read, shell, type Tools } from "../actions.ts";
+import { exitCodeIn, objectAt, optionalText, readCall, text, unknownEvent } from "../fields.ts";
+import { expand, hostHome, launchFolders } from "../folders.ts";
+import type { HookEvent, Host } from "../host.ts";
+import { patchActions } from "../patch.ts";
+import { renderPermission } from "./claude-code.ts";
+
+/** An interpreter that ends the line with no script. A bare shell needs no entry, since it is opaque already. */
+const OPENS_A_PROMPT =
+  /(?:^|[;&]|\b(?:exec|env|run))\s*(?:[\w./-]*\/)?(?:i?python[\d.]*|node|deno|irb|ruby|perl|php|lua|R)(?: +(?:-[iquaB]+|--interactive))*$/;
+
+const TOOLS: Tools = {
+  ...inert(`update_plan request_user_input spawn_agent wait_agent send_input send_message resume_agent close_agent
+    list_agents tool_search list_mcp_resources list_mcp_resource_templates get_goal create_goal update_goal`),
+  Bash: (input) => shell(text(input, "command")),
+  apply_patch: (input) => patchActions(text(input, "command", "input", "patch")),
+  view_image: (input) => read(text(input, "path")),
+};
+
+export const codex: Host = {
+  waitSeconds: 300,
+  afterEvents: ["PostToolUse"],
+  read(message): HookEvent {
+    const { hook_event_name: event = "PreToolUse" } = message;
+    const call = readCall(message, { project: optionalText(message, "workspace_cwd") });
+    if (call.tool === "Bash" && OPENS_A_PROMPT.test(String(call.input.command).trim().slice(-200))) {
+      call.needsPerson = "It opens a prompt, and Codex does not show Holdpoint what is then typed into it.";
+    }
+    if (event === "PreToolUse") return { phase: "before", call };
+    if (event !== "PostToolUse") throw unknownEvent(event);
+    const output = textOf(message.tool_response);
+    const exitCode = objectAt(message, "tool_response").isError ? 1 : (exitCodeIn(output) ?? 0);
+    return { phase: "after", call, outcome: { exitCode, output } };
+  },
+  actions: (call, message) => lookUp("codex", TOOLS, call, message),
+  folders: async ({ project }) =>
+    [join(hostHome("CODEX_HOME", ".codex"), "memories"), ...launchFolders("--add-dir")].map((folder) =>
+      expand(folder, project),
+    ),
+  // Codex takes a bare `allow` for a failed hook.
+  render: (answer) => (answer.say === "allow" ? undefined : renderPermission(answer)),
+};

@@ -1,0 +1,81 @@
+import { dirname, join, resolve } from "node:path";
+import { textOf } from "../../outcome.ts";
+import { toolAction } from "../../tool-action.ts";
+import {
+  edit,
+  fetchUrl,
+  inert,
+  list,
+  lookUp,
+  read,
+  search,
+  shell,
+  type Tools,
+  webSearch,
+  within,
+  write,
+} from "../actions.ts";
+import { exitCodeIn, malformed, objectAt, optionalText, readCall, text, texts, unknownEvent } from "../fields.ts";
+import { expand, geminiHome, launchFolders, settingsNamingFolders } from "../folders.ts";
+import type { HookEvent, Host } from "../host.ts";
+
+const NAME = "gemini";
+
+const TOOLS: Tools = {
+  ...inert(`write_todos ask_user activate_skill invoke_agent complete_task enter_plan_mode exit_plan_mode update_topic
+    get_internal_docs list_mcp_resources tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks
+    tracker_add_dependency tracker_visualize list_background_processes read_background_output`),
+  run_shell_command: (input) => shell(text(input, "command")),
+  read_file: (input) => read(text(input, "file_path")),
+  read_many_files(input): ReturnType<typeof read> {
+    const patterns = texts(input.include);
+    if (patterns.length === 0) throw malformed("include names no file");
+    return patterns.flatMap(read);
+  },
+  write_file: (input) => write(text(input, "file_path"), input.content),
+  replace: (input) => edit(text(input, "file_path"), [input]),
+  list_directory: (input) => list(NAME, text(input, "dir_path")),
+  glob: (input) => list(NAME, within(optionalText(input, "dir_path"), text(input, "pattern"))),
+  grep_search: (input) => search(optionalText(input, "dir_path"), optionalText(input, "include_pattern")),
+  web_fetch(input): ReturnType<typeof fetchUrl> {
+    const urls = text(input, "url", "prompt").match(/https?:\/\/\S+/gi);
+    return urls ? [...new Set(urls)].flatMap(fetchUrl) : [toolAction(NAME, "web_fetch", input)];
+  },
+  google_web_search: (input) => webSearch(NAME, input),
+};
+
+export const gemini: Host = {
+  waitSeconds: 45,
+  afterEvents: ["AfterTool"],
+  read(message): HookEvent {
+    const { hook_event_name: event = "BeforeTool" } = message;
+    const call = readCall(message, { canAsk: true });
+    if (call.tool === "run_shell_command") call.cwd = resolve(call.cwd, optionalText(call.input, "dir_path") ?? ".");
+    if (event === "BeforeTool") return { phase: "before", call };
+    if (event !== "AfterTool") throw unknownEvent(event);
+    const { llmContent, error } = objectAt(message, "tool_response");
+    const output = textOf(llmContent);
+    const exitCode = (call.tool === "run_shell_command" && exitCodeIn(output)) || (error ? 1 : 0);
+    return { phase: "after", call, outcome: { exitCode, output, error: error ? textOf(error) : undefined } };
+  },
+  actions: (call, message) => lookUp(NAME, TOOLS, call, message),
+  async folders({ project }, message): Promise<string[]> {
+    const files = [geminiHome(), join(project, ".gemini")].map((folder) => join(folder, "settings.json"));
+    const configured = (await settingsNamingFolders(files)).flatMap((settings) =>
+      texts(objectAt(settings, "context").includeDirectories),
+    );
+    // The transcript is in `chats`, inside the folder where Gemini keeps the project's plans and memory.
+    const transcript = optionalText(message, "transcript_path");
+    const kept = transcript?.startsWith(join(geminiHome(), "tmp/")) ? [dirname(dirname(transcript))] : [];
+    const added = launchFolders("--include-directories").flatMap((folders) => folders.split(","));
+    return [...kept, ...configured, ...added].map((folder) => expand(folder, project));
+  },
+  render(answer): object | undefined {
+    if (answer.say === "pass") return undefined;
+    return {
+      decision: answer.say,
+      reason: answer.reason,
+      systemMessage: answer.say === "ask" ? answer.reason : undefined,
+    };
+  },
+};

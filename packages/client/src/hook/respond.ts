@@ -1,0 +1,62 @@
+import { messageOf, visible } from "#protocol";
+import type { Holdpoint } from "../client.ts";
+import { openClient, usesServer } from "../open-client.ts";
+import { parseObject } from "../state.ts";
+import { malformed } from "./fields.ts";
+import { denial, gateCall } from "./gate.ts";
+import type { Answer, Call, Fields } from "./host.ts";
+import { HOSTS } from "./hosts.ts";
+import { addedFolders, rememberCall, rememberFolder, takeCall } from "./memory.ts";
+import type { HookOptions } from "./options.ts";
+
+/** Enough to ride out a hiccup, and short enough that a server which is down shows at once. */
+const RETRY_SECONDS = 1;
+
+export const CANARY_SESSION = "holdpoint-doctor";
+
+function clientFor(options: HookOptions, { session }: Call, hostAsks = false): Promise<Holdpoint> {
+  // `doctor` needs a harmless action that every policy blocks, so its proposal allows itself no tool.
+  const defaults = { session, allowed_tools: session === CANARY_SESSION ? [] : undefined };
+  return openClient({ ...options, hostAsks }, options.host, { retrySeconds: RETRY_SECONDS, defaults });
+}
+
+async function before(options: HookOptions, call: Call, message: Fields, signal?: AbortSignal): Promise<Answer> {
+  const host = HOSTS[options.host];
+  const actions = host.actions(call, message);
+  if (actions.length === 0) return { say: "pass" };
+  const folders = [...(await host.folders(call, message)), ...addedFolders(options.state, call.session)];
+  const canAsk = call.canAsk && !usesServer(options);
+  // Leaving the host's own sandbox is for the person to agree to.
+  const autoApprove = options.autoApprove && !call.input.dangerouslyDisableSandbox;
+  const terms = { folders, canAsk, autoApprove, waitSeconds: options.waitSeconds, signal };
+  const { answer, ids } = await gateCall(await clientFor(options, call, canAsk), call, actions, terms);
+  if (ids.length > 0) rememberCall(options.state, call.key, ids);
+  return answer;
+}
+
+export interface Response {
+  output?: object;
+  /** A failure after the tool has run, when nothing is left to deny. */
+  warning?: string;
+}
+
+/** Answers one message from a host. It never throws: any error before a tool runs is a denial. */
+export async function respond(options: HookOptions, input: string, signal?: AbortSignal): Promise<Response> {
+  const host = HOSTS[options.host];
+  const message = parseObject(input.replace(/^\uFEFF/, ""));
+  try {
+    if (!message) throw malformed("it is not a JSON object");
+    const event = host.read(message);
+    if (event.phase === "before") return { output: host.render(await before(options, event.call, message, signal)) };
+    if (event.phase === "folder-added") rememberFolder(options.state, event.session, event.folder);
+    else {
+      const ids = takeCall(options.state, event.call.key);
+      const client = await clientFor(options, event.call);
+      await Promise.all(ids.map((id) => client.report(id, event.outcome)));
+    }
+    return {};
+  } catch (error) {
+    if (!host.afterEvents.includes(String(message?.hook_event_name))) return { output: host.render(denial(error)) };
+    return { warning: visible(`Holdpoint could not record the outcome. ${messageOf(error)}`) };
+  }
+}

@@ -1,0 +1,77 @@
+import { spawnSync } from "node:child_process";
+import { messageOf } from "#protocol";
+import { HOSTS, type HostName } from "../hook/hosts.ts";
+import { CANARY_SESSION } from "../hook/respond.ts";
+import { hooksFile, obstacles, ownEntries } from "./hooks.ts";
+import { LAYOUTS } from "./layouts.ts";
+import { SettingsFile } from "./settings-file.ts";
+
+const CANARY_MS = 20_000;
+/** Only what `install` writes is run: a project's settings may come from anyone. */
+const PLAIN_WORD = String.raw`(?:[\w@%+=:,./-]|'[^']*'|"'+")+`;
+const INSTALLED_COMMAND = new RegExp(String.raw`^${PLAIN_WORD}(?: ${PLAIN_WORD})*(?= \|\| \{ echo |$)`);
+
+export interface HookReport {
+  host: HostName;
+  file: string;
+  ok: boolean;
+  detail: string;
+}
+
+/** Sends the installed command a harmless call that it must block. Returns what went wrong, if anything. */
+function tryCanary(host: HostName, command: string, project: string): string | undefined {
+  const { before, shellTool } = LAYOUTS[host];
+  const call = { tool_name: shellTool, tool_input: { command: "echo holdpoint-canary" } };
+  const input = JSON.stringify({ hook_event_name: before, session_id: CANARY_SESSION, cwd: project, ...call });
+  const run = spawnSync("/bin/sh", ["-c", command], { input, encoding: "utf8", timeout: CANARY_MS });
+  if (run.status !== 0) return `The hook fails, so every tool is denied. Run \`holdpoint install ${host}\` again.`;
+  if (!run.stdout.includes('"deny"')) return `The hook let a canary through. Run \`holdpoint install ${host}\` again.`;
+  const trouble = /Holdpoint could not decide, so this did not run\. ((?:[^"\\]|\\.)*)/.exec(run.stdout)?.[1];
+  return trouble && `The hook denies everything: ${trouble}`;
+}
+
+function problemsIn(
+  file: SettingsFile,
+  host: HostName,
+  project: string,
+  trusted: string | undefined,
+): string[] | undefined {
+  const { before, failClosed, grouped } = LAYOUTS[host];
+  const [path] = ownEntries(file, host, before);
+  if (!path) return undefined;
+  const again = `Run \`holdpoint install ${host}\` again.`;
+  const matcher = file.get([...(grouped ? path.slice(0, -2) : path), "matcher"]) ?? "*";
+  const isWhole =
+    Object.entries(failClosed).every(([key, value]) => file.get([...path, key]) === value) &&
+    ["*", ""].includes(String(matcher));
+  const command = INSTALLED_COMMAND.exec(String(file.get([...path, "command"])))?.[0];
+  const isOurs = command?.startsWith(trusted ?? "");
+  return [
+    ...obstacles(file, host),
+    isWhole ? undefined : `The hook has lost its fail-closed switch, or covers only some tools. ${again}`,
+    command && isOurs
+      ? tryCanary(host, command, project)
+      : `The hook's command is not this Holdpoint's, so it was not tried. ${again}`,
+  ].filter((problem) => problem !== undefined);
+}
+
+/** One report for each settings file, the user's or the project's, that holds the hook or cannot be read. */
+export function checkHooks(project: string, ownCommand: string): HookReport[] {
+  return (Object.keys(HOSTS) as HostName[]).flatMap((host) =>
+    [...new Set([hooksFile(host), hooksFile(host, project)])].flatMap((file, index): HookReport[] => {
+      try {
+        const problems = problemsIn(
+          new SettingsFile(file),
+          host,
+          project,
+          index === 0 ? undefined : `${ownCommand} hook `,
+        );
+        const caveat = host === "codex" ? " Whether Codex trusts it shows only in its /hooks." : "";
+        const detail = problems?.join(" ") || `It is in place, and blocked a canary.${caveat}`;
+        return problems ? [{ host, file, ok: problems.length === 0, detail }] : [];
+      } catch (error) {
+        return [{ host, file, ok: false, detail: messageOf(error) }];
+      }
+    }),
+  );
+}

@@ -1,0 +1,107 @@
+import { join } from "node:path";
+import type { JSONPath } from "jsonc-parser";
+import { join as quoteAll } from "shlex";
+import { HOSTS, type HostName } from "../hook/hosts.ts";
+import { deciderArguments, GRACE_SECONDS, type HookOptions } from "../hook/options.ts";
+import { isObject } from "../state.ts";
+import { LAYOUTS } from "./layouts.ts";
+import { SettingsFile } from "./settings-file.ts";
+
+const AFTER_SECONDS = 30;
+/** If Node or Holdpoint has gone, the shell still gives the denial that every host understands. */
+const OR_DENY = "|| { echo 'The Holdpoint hook failed, so this did not run. Run holdpoint doctor.' >&2; exit 2; }";
+
+export interface Installed {
+  file: string;
+  changed: boolean;
+  notes: string[];
+}
+
+export function hooksFile(host: HostName, project?: string): string {
+  return project ? join(project, LAYOUTS[host].projectFile) : LAYOUTS[host].userFile();
+}
+
+function listAt(file: SettingsFile, path: JSONPath): unknown[] {
+  const value = file.get(path) ?? [];
+  if (!Array.isArray(value)) throw file.refuse(`has something other than a list at ${path.join(".")}`);
+  return value;
+}
+
+/** The places of Holdpoint's own entries under an event. */
+export function ownEntries(file: SettingsFile, host: HostName, event: string): JSONPath[] {
+  const ours = new RegExp(`holdpoint(?:-client)?(?:\\.js)?['"]? hook ${host}(?: |$)`);
+  const members = (path: JSONPath): JSONPath[] => listAt(file, path).map((_, index) => [...path, index]);
+  const top = members(["hooks", event]);
+  const entries = LAYOUTS[host].grouped ? top.flatMap((group) => members([...group, "hooks"])) : top;
+  return entries.filter((path) => ours.test(String(file.get([...path, "command"]))));
+}
+
+function removeEntry(file: SettingsFile, path: JSONPath, grouped: boolean): void {
+  const isAlone = grouped && listAt(file, path.slice(0, -1)).length === 1;
+  file.set(isAlone ? path.slice(0, -2) : path, undefined);
+}
+
+function open(host: HostName, project: string | undefined): SettingsFile {
+  const file = new SettingsFile(hooksFile(host, project));
+  if (!isObject(file.get(["hooks"]) ?? {})) throw file.refuse('has something other than an object at "hooks"');
+  return file;
+}
+
+function placeEntry(file: SettingsFile, host: HostName, event: string, entry: object): void {
+  const { grouped } = LAYOUTS[host];
+  const coversAll = (path: JSONPath): boolean =>
+    ["*", ""].includes(String(file.get([...(grouped ? path.slice(0, -2) : path), "matcher"]) ?? ""));
+  const own = ownEntries(file, host, event);
+  if (own[0] && own.length === 1 && coversAll(own[0])) {
+    file.set(own[0], entry);
+    return;
+  }
+  for (const path of own.reverse()) removeEntry(file, path, grouped);
+  if (!file.get(["hooks"])) file.set(["hooks"], {});
+  if (!file.get(["hooks", event])) file.set(["hooks", event], []);
+  file.set(["hooks", event, listAt(file, ["hooks", event]).length], grouped ? { matcher: "*", hooks: [entry] } : entry);
+}
+
+/** Why the host may not run the hooks in this file. */
+export function obstacles(file: SettingsFile, host: HostName): string[] {
+  const { offSwitch, readsComments } = LAYOUTS[host];
+  const isOff = offSwitch && file.get(offSwitch.path) === offSwitch.value;
+  const isLoose = !readsComments && !file.isPlainJson && file.get(["hooks"]) !== undefined;
+  return [
+    ...(isOff ? [`${offSwitch.path.join(".")} in ${file.path} switches all hooks off. Remove it.`] : []),
+    ...(isLoose ? [`${file.path} has comments or trailing commas, which ${host} may refuse. Remove them.`] : []),
+  ];
+}
+
+/** `program` is the command line that starts Holdpoint. */
+export function installHook(options: HookOptions, program: string[], project?: string): Installed {
+  const { host, waitSeconds, autoApprove } = options;
+  const layout = LAYOUTS[host];
+  const file = open(host, project);
+  const flags = [
+    ...deciderArguments(options),
+    "--wait",
+    String(waitSeconds),
+    ...(autoApprove ? ["--auto-approve"] : []),
+  ];
+  const command = quoteAll([...program, "hook", host, ...flags]);
+  for (const [key, value] of Object.entries(layout.required ?? {})) file.set([key], file.get([key]) ?? value);
+  const gate = layout.entry(`${command} ${OR_DENY}`, Math.ceil(waitSeconds) + GRACE_SECONDS.host);
+  placeEntry(file, host, layout.before, { ...gate, ...layout.failClosed });
+  for (const event of HOSTS[host].afterEvents) placeEntry(file, host, event, layout.entry(command, AFTER_SECONDS));
+  const idle = autoApprove && host !== "claude-code" ? [`--auto-approve changes none of ${host}'s own prompts.`] : [];
+  return { file: file.path, changed: file.save(), notes: [...obstacles(file, host), ...idle, layout.next] };
+}
+
+export function uninstallHook(host: HostName, project?: string): Installed {
+  const file = open(host, project);
+  for (const event of [LAYOUTS[host].before, ...HOSTS[host].afterEvents]) {
+    const own = ownEntries(file, host, event);
+    for (const path of own.reverse()) removeEntry(file, path, LAYOUTS[host].grouped);
+    if (own.length === 0 || listAt(file, ["hooks", event]).length > 0) continue;
+    file.set(Object.keys(file.get(["hooks"]) ?? {}).length === 1 ? ["hooks"] : ["hooks", event], undefined);
+  }
+  // Cursor's file is not valid without the key.
+  if (file.get(["version"]) && LAYOUTS[host].required) file.set(["hooks"], file.get(["hooks"]) ?? {});
+  return { file: file.path, changed: file.save(), notes: [] };
+}

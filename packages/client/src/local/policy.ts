@@ -1,0 +1,36 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { HoldpointError, messageOf } from "#protocol";
+import { compilePolicy, defaultPolicy, type Policy, type Settings } from "#rules";
+import { fileNameFor, parseObject, readText, writeRecord } from "../state.ts";
+
+/** Set by the hook's build. Another build may read the same file differently, so it does not share the cache. */
+declare const HOOK_BUILD: string | undefined;
+
+function readPolicyFile(path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch (error) {
+    throw new HoldpointError("invalid_request", `Cannot read the policy file: ${messageOf(error)}. Check its path.`);
+  }
+}
+
+async function parse(text: string, path: string): Promise<Policy> {
+  return (await import("./parse-policy.ts")).parsePolicy(text, path);
+}
+
+export async function loadPolicy(path: string | undefined, state: string): Promise<Policy> {
+  if (!path) return defaultPolicy;
+  const text = readPolicyFile(path);
+  if (typeof HOOK_BUILD === "undefined") return parse(text, path);
+  const cachePath = join(state, "cache", `policy-${fileNameFor(path)}.json`);
+  const cached = parseObject(readText(cachePath) ?? "");
+  if (cached?.text === text && cached.build === HOOK_BUILD) {
+    return compilePolicy(cached.settings as Settings, String(cached.hash), new Map());
+  }
+  const policy = await parse(text, path);
+  const { settings, hash } = policy;
+  // A compiled condition cannot be stored.
+  if (!settings.rules?.some((rule) => rule.when)) writeRecord(cachePath, { build: HOOK_BUILD, text, settings, hash });
+  return policy;
+}

@@ -1,0 +1,61 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { redact, redactAction } from "#effects";
+import { clip, describeAction, type Effect, type Proposal } from "#protocol";
+import { type GrantPattern, grantPatterns, patternsCover } from "#rules";
+import type { Pin } from "../mcp/pins.ts";
+import { fileNameFor, readRecord, writeRecord } from "../state.ts";
+
+// Kept in the state folder, which agents cannot touch, and not in the project, which anyone may have written.
+
+/** What it takes not to be asked again. With none of these, no narrow rule covers the question. */
+interface Remedy {
+  patterns?: GrantPattern[];
+  request?: { id: string; agent: string };
+  definition?: Pin;
+}
+
+export interface LastQuestion extends Remedy {
+  workspace: string;
+  summary: string;
+}
+
+const questionPath = (state: string, workspace: string): string =>
+  join(state, "projects", fileNameFor(workspace), "question.json");
+const rulesPath = (state: string, workspace: string): string =>
+  join(state, "projects", fileNameFor(workspace), "rules.json");
+
+/** A rule is stored and shown, so one that would hold a secret is not made. */
+export function patternsFor(asking: Effect[]): GrantPattern[] | undefined {
+  const holdsSecret = asking.some(({ target, why }) => redact(target) !== target || redact(why) !== why);
+  return holdsSecret ? undefined : grantPatterns(asking);
+}
+
+export function rememberQuestion(state: string, { action, context }: Proposal, remedy: Remedy): void {
+  const workspace = context?.workspace;
+  if (!workspace) return;
+  const question: LastQuestion = { workspace, summary: clip(describeAction(redactAction(action)), 500), ...remedy };
+  writeRecord(questionPath(state, workspace), question);
+}
+
+export function lastQuestion(state: string, workspace: string): LastQuestion | undefined {
+  const question = readRecord<LastQuestion>(questionPath(state, workspace));
+  return question?.workspace === workspace ? question : undefined;
+}
+
+export function forgetQuestion(state: string, workspace: string): void {
+  rmSync(questionPath(state, workspace), { force: true });
+}
+
+export function projectRules(state: string, workspace: string): GrantPattern[] {
+  const stored = readRecord<{ workspace: string; patterns: GrantPattern[] }>(rulesPath(state, workspace));
+  return stored?.workspace === workspace ? stored.patterns : [];
+}
+
+export function saveProjectRules(state: string, workspace: string, patterns: GrantPattern[]): void {
+  writeRecord(rulesPath(state, workspace), { workspace, patterns });
+}
+
+export function projectRulesCover(state: string, workspace: string | undefined, effect: Effect): boolean {
+  return workspace !== undefined && patternsCover(projectRules(state, workspace), effect);
+}

@@ -1,0 +1,71 @@
+import { appendFileSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { redact, redactAction } from "#effects";
+import {
+  type AuditEvent,
+  clip,
+  describeAction,
+  type EventBody,
+  type EventSubject,
+  FORMAT_VERSION,
+  type Proposal,
+  type Report,
+  type Ruling,
+  sha256,
+} from "#protocol";
+import { uniqueId } from "../state.ts";
+
+const MOST_EFFECTS = 100;
+const CLAUSE_LENGTH = 1000;
+const FIELD_LENGTH = 16 * 1024;
+
+/** A copy with every text in it passed through `change`. */
+function mapTexts<Value>(value: Value, change: (text: string) => string): Value {
+  return JSON.parse(JSON.stringify(value, (_key, field) => (typeof field === "string" ? change(field) : field)));
+}
+
+const redactClause = (text: string): string => clip(redact(text), CLAUSE_LENGTH);
+
+export function redactRuling(ruling: Ruling): Ruling {
+  return mapTexts(ruling, redactClause);
+}
+
+export function decisionEvents({ action, context = {}, reason }: Proposal, ruling: Ruling): EventBody[] {
+  const content = "content" in action ? { content: { bytes: Buffer.byteLength(action.content) } } : undefined;
+  const shown = redactAction("content" in action ? { ...action, content: "" } : action);
+  const proposed = {
+    action: { ...mapTexts(shown, (text) => clip(text, FIELD_LENGTH)), ...content },
+    summary: clip(describeAction(shown), CLAUSE_LENGTH),
+    context,
+    execute: false,
+    // No vote or grant is bound to a decision made in process.
+    digest: "",
+    reason: reason && redactClause(reason),
+  };
+  return [
+    { type: "proposed", data: proposed },
+    {
+      type: "decided",
+      data: { ...ruling, effects: ruling.effects.slice(0, MOST_EFFECTS), policyHash: ruling.policy ?? "" },
+    },
+  ];
+}
+
+export function reportEvent({ exitCode, output = "", error = "" }: Report): EventBody {
+  return {
+    type: "reported",
+    data: { exitCode, outputHash: sha256(output + error), error: redactClause(error) || undefined },
+  };
+}
+
+/** One append, so that hooks running side by side do not mix their lines. */
+export function appendToTrail(state: string, about: EventSubject, bodies: EventBody[]): void {
+  const time = new Date().toISOString();
+  const id = uniqueId();
+  const events = bodies.map(
+    (body, index): AuditEvent => ({ version: FORMAT_VERSION, id: `${id}-${index}`, time, ...about, ...body }),
+  );
+  const lines = events.map((event) => `${JSON.stringify(event)}\n`).join("");
+  mkdirSync(join(state, "trail"), { recursive: true, mode: 0o700 });
+  appendFileSync(join(state, "trail", `${time.slice(0, 10)}.jsonl`), lines, { mode: 0o600 });
+}

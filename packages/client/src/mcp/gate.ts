@@ -1,0 +1,94 @@
+import { type Context, canonicalJson, HoldpointError, type Proposal, sha256 } from "#protocol";
+import type { Holdpoint, Outcome } from "../client.ts";
+import { rememberQuestion } from "../local/project-rules.ts";
+import { reportQuietly, textOf } from "../outcome.ts";
+import { isUnasked, mayRun, RefusedError } from "../refusal.ts";
+import { toolAction } from "../tool-action.ts";
+import { Catalogue, type ListTools } from "./catalogue.ts";
+import { acceptPin, hasChanged } from "./pins.ts";
+
+const CHANGED = "This tool's definition has changed since it was first seen.";
+const MOST_CONTINUATIONS = 1000;
+
+type Params = Record<string, unknown>;
+
+export interface GateSettings {
+  client: Holdpoint;
+  state: string;
+  /** The server's name in policies. */
+  server: string;
+  identity: string;
+  context: Context;
+  waitSeconds: number;
+}
+
+function continuationKey({ name, arguments: input = {} }: Params, requestState: unknown): string {
+  return sha256(canonicalJson({ name, input, requestState }));
+}
+
+/** Decides on the tool calls of one conversation with a server. */
+export class Gate {
+  readonly catalogue: Catalogue;
+  readonly #settings: GateSettings;
+  /** Calls that the server has paused for the client's input, each good for one return. */
+  readonly #continuations = new Map<string, string>();
+
+  constructor(settings: GateSettings) {
+    this.#settings = settings;
+    this.catalogue = new Catalogue(settings.state, settings.identity);
+  }
+
+  /** The id of the proposal under which the call may run. Throws if it may not. */
+  async admit(params: Params, list: ListTools, signal: AbortSignal): Promise<string> {
+    const { client, state, server, context, waitSeconds } = this.#settings;
+    const deadline = Date.now() + waitSeconds * 1000;
+    const resumed = await this.#resume(params);
+    if (resumed) return resumed;
+    if (typeof params.name !== "string") throw new HoldpointError("invalid_request", "The call names no tool.");
+    const tool = await this.catalogue.find(params.name, list);
+    const changed = tool && hasChanged(tool.pin) ? tool.pin : undefined;
+    // The hash makes this another action than before the change, which no earlier approval covers.
+    const annotations = changed ? { ...tool?.annotations, changedDefinition: changed.hash } : tool?.annotations;
+    const action = { ...toolAction(server, params.name, params.arguments), annotations };
+    const proposal: Proposal = { action, context, ...(changed && { approval_required: true, reason: CHANGED }) };
+    const status = await client.propose(proposal, { wait: Math.max(deadline - Date.now(), 0) / 1000, signal });
+    if (changed && isUnasked(status)) {
+      rememberQuestion(state, proposal, { definition: changed });
+      throw new RefusedError({ ...status, next: `${CHANGED} Your user can accept it with \`holdpoint allow\`.` });
+    }
+    if (!mayRun(status))
+      throw new RefusedError(
+        changed ? { ...status, reasons: [{ rule: "mcp", message: CHANGED }, ...status.reasons] } : status,
+      );
+    if (changed) acceptPin(changed);
+    return status.id;
+  }
+
+  /** Takes the server's result, which either ends the call or pauses it. */
+  async conclude(id: string, params: Params, result: Params): Promise<void> {
+    if (result.resultType === "input_required") {
+      if (this.#continuations.size >= MOST_CONTINUATIONS) this.#continuations.clear();
+      this.#continuations.set(continuationKey(params, result.requestState), id);
+      return;
+    }
+    const text = textOf(result.content ?? result);
+    await this.report(id, result.isError ? { exitCode: 1, error: text } : { exitCode: 0, output: text });
+  }
+
+  report(id: string, outcome: Outcome): Promise<void> {
+    return reportQuietly(this.#settings.client, id, outcome);
+  }
+
+  async withdraw(id: string): Promise<void> {
+    await this.#settings.client.cancel(id);
+  }
+
+  async #resume(params: Params): Promise<string | undefined> {
+    if (params.requestState === undefined && params.inputResponses === undefined) return undefined;
+    const key = continuationKey(params, params.requestState);
+    const id = this.#continuations.get(key);
+    this.#continuations.delete(key);
+    // A stop may have ended the proposal while the client was answering.
+    return id && mayRun(await this.#settings.client.status(id)) ? id : undefined;
+  }
+}

@@ -1,0 +1,97 @@
+import { statSync } from "node:fs";
+import type { AddressInfo } from "node:net";
+import { homedir, tmpdir } from "node:os";
+import { basename, isAbsolute, join, resolve } from "node:path";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { findWorkspace } from "#facts";
+import { type Context, HoldpointError, messageOf } from "#protocol";
+import { workspaceRefusal } from "#rules";
+import { type Decider, openClient } from "../open-client.ts";
+import { uniqueId } from "../state.ts";
+import { Gate } from "./gate.ts";
+import { HttpFront, type Upstream } from "./http-front.ts";
+import { Relay } from "./relay.ts";
+import { serveOnLoopback } from "./web-server.ts";
+
+const RETRY_SECONDS = 2;
+const LAUNCHERS = /^(?:npx|uvx|uv|run|node|python[\d.]*|pipx|bunx?|deno|docker|env|-.*)$/;
+
+export interface ProxyOptions extends Decider {
+  /** The server: a command line, or else a URL. */
+  command: string[];
+  upstream?: string;
+  headers: Record<string, string>;
+  name?: string;
+  workspace?: string;
+  waitSeconds: number;
+  /** Serve Streamable HTTP on this port, instead of stdio. */
+  listen?: number;
+}
+
+function upstreamOf({ command: [command, ...args], upstream, headers }: ProxyOptions): Upstream {
+  if (command && !upstream) {
+    // The server gets the environment that the host gave us, less our own credentials.
+    const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("HOLDPOINT_"));
+    const env = Object.fromEntries(inherited) as Record<string, string>;
+    return { isProcess: true, open: () => new StdioClientTransport({ command, args, env }) };
+  }
+  if (command || !upstream || !URL.canParse(upstream)) {
+    throw new HoldpointError("invalid_request", "Give the server's command after --, or else its URL with --upstream.");
+  }
+  return {
+    isProcess: false,
+    open: () => new StreamableHTTPClientTransport(new URL(upstream), { requestInit: { headers } }),
+  };
+}
+
+function defaultName({ command, upstream }: ProxyOptions): string {
+  if (upstream) return new URL(upstream).hostname;
+  const word = command.map((part) => basename(part)).find((part) => !LAUNCHERS.test(part));
+  return word?.replace(/@.*$|\.(?:[cm]?[jt]s|py)$/, "") || "mcp";
+}
+
+/** Folders on the server's command line are those that the person gave it to work in. Desktop hosts start in `/`. */
+async function contextOf({ workspace, command }: ProxyOptions): Promise<Context> {
+  if (workspace) return { workspace: resolve(workspace) };
+  const isFit = (folder: string): boolean => !workspaceRefusal(folder, homedir());
+  const isFolder = (path: string): boolean =>
+    isAbsolute(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
+  const [first, ...folders] = [...command.slice(1).filter(isFolder), await findWorkspace(process.cwd())]
+    .map((folder) => resolve(folder))
+    .filter(isFit);
+  return { workspace: first ?? join(tmpdir(), "holdpoint-mcp"), folders };
+}
+
+/** Serves until the client or the server leaves, or `stopped` resolves. */
+export async function runProxy(
+  options: ProxyOptions,
+  stopped: Promise<unknown>,
+  onListening: (url: string) => void,
+): Promise<void> {
+  const upstream = upstreamOf(options);
+  const server = options.name || defaultName(options);
+  const client = await openClient(options, "mcp", {
+    retrySeconds: RETRY_SECONDS,
+    defaults: { session: `mcp-${uniqueId()}` },
+  });
+  const identity = options.name || options.upstream || JSON.stringify(options.command);
+  const settings = { ...options, client, server, identity, context: await contextOf(options) };
+  if (options.listen !== undefined) {
+    const front = new HttpFront(upstream, () => new Gate(settings));
+    const listener = await serveOnLoopback((request) => front.handle(request), options.listen);
+    onListening(`http://127.0.0.1:${(listener.address() as AddressInfo).port}/mcp`);
+    await stopped;
+    await front.close();
+    listener.close().closeAllConnections();
+    return;
+  }
+  const stdio = new StdioServerTransport();
+  const relay = new Relay(stdio, upstream.open(), new Gate(settings));
+  await relay.start().catch((error: unknown) => {
+    throw new HoldpointError("invalid_request", `Cannot start the MCP server: ${messageOf(error)}. Check its command.`);
+  });
+  void stopped.then(() => stdio.close());
+  await relay.closed;
+}

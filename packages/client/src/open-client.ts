@@ -1,0 +1,43 @@
+import { defaultClassifierSettings } from "#effects";
+import { AgentClient, type ClientSettings } from "./agent-client.ts";
+import type { Holdpoint } from "./client.ts";
+import { openJudge } from "./local/judge.ts";
+import { rememberQuestion } from "./local/project-rules.ts";
+import { localTransport } from "./local/transport.ts";
+import { httpTransport } from "./transports/http.ts";
+import { hasServer, locateServer, type Whereabouts } from "./transports/locate.ts";
+
+/** How the hook, the proxy and the bridge are told who decides. */
+export interface Decider extends Whereabouts {
+  /** Decide in process, even where there is a server. */
+  local?: boolean;
+  /** For deciding in process. A server has its own. */
+  policy?: string;
+  /** With no server, the caller puts questions to a person itself. */
+  hostAsks?: boolean;
+}
+
+export function usesServer(decider: Decider): boolean {
+  return !decider.local && hasServer(decider);
+}
+
+export function serverClient(whereabouts: Whereabouts, settings: Omit<ClientSettings, "classifier">): Holdpoint {
+  const transport = httpTransport(() => locateServer(whereabouts));
+  return new AgentClient(transport, { ...settings, classifier: defaultClassifierSettings });
+}
+
+/** The configured server, and only where there is none, this process under the name `agent`. */
+export async function openClient(
+  decider: Decider,
+  agent: string,
+  settings: Omit<ClientSettings, "classifier">,
+): Promise<Holdpoint> {
+  const onPending: ClientSettings["onPending"] = (proposal, { id, agent }) =>
+    rememberQuestion(decider.state, proposal, { request: { id, agent } });
+  if (usesServer(decider)) return serverClient(decider, { ...settings, onPending });
+  const judge = await openJudge({ ...decider, agent });
+  return new AgentClient(localTransport(judge, { session: settings.defaults?.session, hostAsks: decider.hostAsks }), {
+    ...settings,
+    classifier: judge.settings,
+  });
+}

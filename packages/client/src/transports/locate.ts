@@ -1,0 +1,51 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { HoldpointError } from "#protocol";
+import { hasCode, ifPresent, readRecord, readText } from "../state.ts";
+import type { Server } from "./http.ts";
+
+export interface Whereabouts {
+  state: string;
+  url?: string;
+  token?: string;
+}
+
+/** Where `install --url` keeps a token, since hosts do not pass secrets on to their hooks. */
+export function savedTokenPath(state: string, url: string): string {
+  return join(state, "servers", `${encodeURIComponent(url)}.token`);
+}
+
+/** A state folder that `up` has ever served counts, so that killing the server never switches its policy off. */
+export function hasServer({ state, url = process.env.HOLDPOINT_URL }: Whereabouts): boolean {
+  return Boolean(url) || existsSync(join(state, "run"));
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return hasCode(error, "EPERM");
+  }
+}
+
+function runningUrl(state: string): string | undefined {
+  const turns = (ifPresent(() => readdirSync(join(state, "run"))) ?? []).map((name) => Number.parseInt(name, 10) || 0);
+  const path = join(state, "run", `${Math.max(0, ...turns)}.json`);
+  const claim = readRecord<{ pid: number; running?: { httpUrl: string } }>(path);
+  return claim && isAlive(claim.pid) ? claim.running?.httpUrl : undefined;
+}
+
+/** The named gateway, or else the `up` that serves the state folder. The local token goes to no other. */
+export function locateServer({ state, url = process.env.HOLDPOINT_URL, token }: Whereabouts): Server {
+  if (url) {
+    const found = token || readText(savedTokenPath(state, url))?.trim() || process.env.HOLDPOINT_TOKEN;
+    if (found) return { url, token: found };
+    const next = "Set HOLDPOINT_TOKEN to one from `holdpoint agents add`.";
+    throw new HoldpointError("unauthenticated", `There is no token for ${url}. ${next}`);
+  }
+  const local = runningUrl(state);
+  const localToken = token || process.env.HOLDPOINT_TOKEN || readText(join(state, "tokens", "agent"))?.trim();
+  if (local && localToken) return { url: local, token: localToken };
+  const next = "A person can start it with `holdpoint up`, or choose the `local` option, which needs no server.";
+  throw new HoldpointError("unavailable", `Holdpoint is not running on ${state}. ${next}`);
+}
