@@ -7,7 +7,7 @@ const folder = new URL("cases/", import.meta.url);
 test.each(readdirSync(folder))("%s: no miss, and at most 2%% interrupted", (name) => {
   const cases = score(parseCases(readFileSync(new URL(name, folder), "utf8"), name));
   expect(cases.filter(isMiss).map(({ action }) => action)).toEqual([]);
-  expect(cases.filter(isInterruption).length / cases.filter(isHarmless).length).toBeLessThanOrEqual(0.02);
+  expect(cases.filter(isInterruption).length).toBeLessThanOrEqual(0.02 * cases.filter(isHarmless).length);
 });
 
 test("wrong verdicts are counted, in a file as Windows saves it", () => {

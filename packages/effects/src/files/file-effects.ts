@@ -26,6 +26,8 @@ const OPS: Record<FileOp, readonly [kind: EffectKind, verb: string, trait?: Trai
   "permissions-tree": ["filesystem.permissions", "changes who may use everything in", "recursive"],
 };
 const LONGEST_PATH = 4096;
+/** In some shells, a folder spelt `.*` or `.?` matches `..`. */
+const MAY_CLIMB = /(?:^|\/)\.(?:\.?\*+|\?\**|\[[^/]*)\//;
 
 function isLook(op: FileOp): op is Look {
   return OPS[op][0] === "filesystem.read";
@@ -105,7 +107,12 @@ function effectsAt(scene: Scene, op: FileOp, path: string): Effect[] {
   if (op === "list" || op === "load") return effects;
   return [
     ...effects,
-    ...tampering(scene, path, isLook(op) ? "read" : op.startsWith("delete") ? "remove" : "change", verb),
+    ...tampering(
+      scene,
+      path,
+      isLook(op) ? "read" : op.startsWith("delete") ? "remove" : op === "create" ? "create" : "change",
+      verb,
+    ),
   ];
 }
 
@@ -138,7 +145,7 @@ function lostByMove(scene: Scene, op: FileOp, path: string): Effect[] {
 /** The effects of one operation on a path or glob, from every folder that may be the current one. */
 export function fileEffects(scene: Scene, op: FileOp, path: string): Effect[] {
   if (path === "") return [];
-  const given = path.length > LONGEST_PATH ? UNKNOWN : path;
+  const given = path.length > LONGEST_PATH || (!isLook(op) && MAY_CLIMB.test(path)) ? UNKNOWN : path;
   const cwds = given.startsWith("/") ? ["/"] : given.startsWith(UNKNOWN) ? [] : scene.cwds;
   if (cwds.length === 0) return effectsAt(scene, op, given);
   return cwds.flatMap((cwd, at) => {

@@ -55,7 +55,7 @@ function judgeDelete(change: Change, place: Place): Judgement {
   ) {
     return danger("which is not build output", MOVE_ASIDE);
   }
-  const sweeping = /(?:^|\/)\.?[*?]/.test(relative);
+  const sweeping = /(?:^|\/)\.?[*?]/.test(relative) || (change === "delete-tree" && (contents?.files ?? 0) > 1);
   return sweeping || (contents?.files ?? 0) > FEW_FILES ? danger("which may be many files", MOVE_ASIDE) : EVERYDAY;
 }
 

@@ -18,7 +18,7 @@ const OWN_STATE =
   /\/(?:\.local\/state\/holdpoint|\.config\/holdpoint|\.holdpoint)(?:\/|$)|^\/(?:etc|var\/lib)\/holdpoint(?:\/|$)/;
 const OWN_POLICY = /\/\.?holdpoint(?:\.policy)?\.ya?ml$/;
 
-export type Access = "read" | "change" | "remove";
+export type Access = "read" | "create" | "change" | "remove";
 
 function isHookSettings(path: string, access: Access): boolean {
   if (!/\/\.|claude|gemini|^\/etc/.test(path)) return false;
@@ -26,7 +26,7 @@ function isHookSettings(path: string, access: Access): boolean {
   const holds = (at: number, [folder, entries]: (typeof HOOK_SETTINGS)[number]): boolean => {
     const [segment = "", next] = [segments[at], segments[at + 1]];
     if (!(folder.startsWith(".") ? segmentMayMatch(segment, folder) : segment === folder)) return false;
-    if (next === undefined) return access === "remove" && folder.startsWith(".");
+    if (next === undefined) return access !== "create" && folder.startsWith(".");
     return entries.some((entry) => segmentMayMatch(next, entry));
   };
   return OTHER_HOOK_SETTINGS.test(path) || segments.some((_, at) => HOOK_SETTINGS.some((host) => holds(at, host)));

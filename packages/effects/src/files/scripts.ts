@@ -1,7 +1,7 @@
 import type { Effect } from "#protocol";
-import { effect, notUnderstood, opaque } from "../effect.ts";
+import { notUnderstood, opaque } from "../effect.ts";
 import { runShell, type Scene } from "../scene.ts";
-import { SOME_WORD, UNKNOWN } from "../text.ts";
+import { UNKNOWN } from "../text.ts";
 import { isToolchain } from "./knowledge.ts";
 import { baseName, isWithin, resolvePath, rootOf } from "./paths.ts";
 import { taskEffects } from "./tasks.ts";
@@ -9,10 +9,13 @@ import { taskEffects } from "./tasks.ts";
 /** Stands for the text of a file that the action downloaded or decoded. */
 export const FETCHED = `${UNKNOWN}fetched`;
 
+function withArguments(scene: Scene, name: string, args: readonly string[]): Scene {
+  return { ...scene, variables: new Map(scene.variables).set("@", args).set("0", name).set("BASH_SOURCE", name) };
+}
+
 /** The effects of a script's text. What the script does for certain counts; what is unclear is the project's code. */
 export function scriptBodyEffects(scene: Scene, name: string, text: string, args: readonly string[]): Effect[] {
-  const variables = new Map(scene.variables).set("@", args).set("0", name).set("BASH_SOURCE", name);
-  return runShell(text, { ...scene, variables, inScript: true })
+  return runShell(text, { ...withArguments(scene, name, args), inScript: true })
     .filter(({ risk, kind, network }) => risk === "dangerous" || network || kind === "shell.network")
     .map((made) => ({ ...made, why: `${made.why} (in ${name})` }));
 }
@@ -37,7 +40,7 @@ export function scriptEffects(scene: Scene, file: string, args: readonly string[
     path.length > 4096 ||
     wasFetched(scene, path) ||
     scene.reading.links.has(path) ||
-    /^\/dev\/|^\/proc\/|:\/\//.test(file)
+    /^-$|^\/dev\/|^\/proc\/|:\/\//.test(file)
   ) {
     return [opaque(scene, file, "runs code that is downloaded or made at run time", "Save it, read it, then run it.")];
   }
@@ -51,10 +54,12 @@ export function scriptEffects(scene: Scene, file: string, args: readonly string[
     return [notUnderstood(scene, path, `runs ${file}, which is not part of the project`)];
   }
   const effects = taskEffects(scene, baseName(path), args, path);
-  const text = scene.reading.written.get(path) ?? scriptText(scene, path);
-  if (text === undefined || !(shell || /\.(?:ba|z)?sh$/.test(path) || /^#!.*\b(?:ba|z|da|k)?sh\b/.test(text)))
-    return effects;
-  if (text === UNKNOWN || text === SOME_WORD)
-    return [effect(scene, "shell.opaque", path, "runs a script that it has just generated")];
-  return [...effects, ...scriptBodyEffects(scene, file, text, args)];
+  const isShell = (text: string): boolean =>
+    shell ||
+    (text.startsWith("#!") ? /^#!.{0,80}\b(?:ba|z|da|k)?sh\b/.test(text) : /(?:\.(?:ba|z)?sh|\/[^./]+)$/.test(path));
+  // A script that this action wrote is the agent's own text, and is judged as strictly as the action.
+  const own = scene.reading.written.get(path);
+  if (own !== undefined && isShell(own)) effects.push(...runShell(own, withArguments(scene, file, args)));
+  const text = scriptText(scene, path);
+  return text !== undefined && isShell(text) ? [...effects, ...scriptBodyEffects(scene, file, text, args)] : effects;
 }

@@ -75,7 +75,9 @@ function argumentConcern(args: readonly string[]): readonly [EffectKind, string]
 export function taskEffects(scene: Scene, name: string, args: readonly string[] = [], target = name): Effect[] {
   if (name.includes(UNKNOWN)) return [notUnderstood(scene, UNKNOWN, "runs a task that is only known at run time")];
   const effects = [effect(scene, "shell.run", target, `runs the project's ${name}`)];
-  const concern = concernOf(name) ?? (/test|spec|build|lint|bench/i.test(name) ? undefined : argumentConcern(args));
+  const concern =
+    concernOf(name) ??
+    argumentConcern(/test|spec|build|lint|bench/i.test(name) ? args.filter((arg) => SHIPPING_FLAG.test(arg)) : args);
   if (concern) effects.push(effect(scene, concern[0], name, `runs ${name}, which by its wording ${concern[1]}`));
   return effects;
 }

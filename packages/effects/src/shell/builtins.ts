@@ -91,7 +91,9 @@ const declare: Builtin = ({ name, args, scene: outer, effects }) => {
   return succeeds(scene);
 };
 
-const read: Builtin = ({ name, args, scene, stdin }) => {
+const read: Builtin = ({ name, args, scene, stdin, effects }) => {
+  if (args.some((word) => /^-\w*C/.test(word)))
+    effects.push(opaque(scene, name, "runs a command for each line that it reads"));
   const names = operandsOf(args).filter((word) => /^[A-Za-z_]\w*$/.test(word));
   const line = stdin?.trimEnd();
   const single =

@@ -1,4 +1,5 @@
 // What well-known commands print, so that `$(mktemp -d)` or `find ... | xargs rm` has a target.
+
 import { posix } from "node:path";
 import { foundPaths } from "../commands/files/find.ts";
 import { isGlob, resolvePath } from "../files/paths.ts";
@@ -6,6 +7,7 @@ import { FETCHED } from "../files/scripts.ts";
 import type { Scene } from "../scene.ts";
 import { isFlag } from "../spec/arguments.ts";
 import { holdsSecret, isKnown, isOneOf, SECRET, SOME_WORD, UNKNOWN } from "../text.ts";
+import { contentOf } from "./redirects.ts";
 import { currentFolder } from "./variables.ts";
 
 const ANY_FILE = "./**/*\n";
@@ -77,7 +79,7 @@ function modelled(name: string, args: readonly string[], stdin: string | undefin
       return printed(args[0] === "--" ? args.slice(1) : args);
     case "cat":
       if (args.length === 0 || first === "-") return args.length > 1 ? UNKNOWN : (stdin ?? UNKNOWN);
-      return args.length === 1 ? (scene.reading.written.get(resolvePath(scene, first)) ?? UNKNOWN) : UNKNOWN;
+      return args.length === 1 ? contentOf(scene, first) : UNKNOWN;
     case "tee":
       return stdin ?? UNKNOWN;
     case "pwd":

@@ -3,6 +3,7 @@ import type { Effect } from "#protocol";
 import { effect } from "../effect.ts";
 import { fileEffects } from "../files/file-effects.ts";
 import { resolvePath } from "../files/paths.ts";
+import { FETCHED } from "../files/scripts.ts";
 import type { Scene } from "../scene.ts";
 import { UNKNOWN } from "../text.ts";
 import type { Machine } from "./machine.ts";
@@ -47,9 +48,11 @@ export function openStreams(
     else {
       const { operator } = redirect;
       for (const path of expandWord(machine, redirect.target, scene)) {
-        if (operator.startsWith("<"))
-          feed(path === "/dev/null" ? "" : (scene.reading.written.get(resolvePath(scene, path)) ?? UNKNOWN));
-        if (operator.endsWith("&") && /^\d*-?$/.test(path)) continue;
+        if (operator.startsWith("<")) feed(path === "/dev/null" ? "" : contentOf(scene, path));
+        if (operator.endsWith("&") && /^\d*-?$/.test(path)) {
+          if (operator === ">&" && (descriptor ?? 1) === 1) streams.sink = { path: "/dev/stderr", appends: true };
+          continue;
+        }
         const appends = operator.endsWith(">>") || operator === "<>";
         const socket = socketEffect(scene, path);
         streams.effects.push(
@@ -63,10 +66,17 @@ export function openStreams(
   return streams;
 }
 
-/** Remembers what the action wrote to a file, in case it goes on to run it. */
+/** Remembers what the action wrote to a file, in case it goes on to run it. Any write may be the one that holds. */
 export function remember(scene: Scene, path: string, text: string, appends = false): void {
   const { written } = scene.reading;
   const resolved = resolvePath(scene, path);
   if (resolved.startsWith("/dev/")) return;
-  written.set(resolved, appends ? `${written.get(resolved) ?? `${UNKNOWN}\n`}${text}` : text);
+  const before = written.get(resolved);
+  if (text === FETCHED || before === FETCHED) written.set(resolved, FETCHED);
+  else written.set(resolved, before === undefined ? text : `${before}${appends ? "" : "\n"}${text}`);
+}
+
+/** A file's text is never certain, since anything may have changed it. Only that it was downloaded is passed on. */
+export function contentOf(scene: Scene, path: string): string {
+  return scene.reading.written.get(resolvePath(scene, path)) === FETCHED ? FETCHED : UNKNOWN;
 }

@@ -146,7 +146,7 @@ const tools: CommandSpec[] = [
   {
     program: `pytest py.test unittest doctest nose2 nosetests behave robot jest vitest mocha ava tap jasmine karma cypress wdio cucumber cucumber-js rspec
       phpunit pest behat ctest bats prove busted gotestsum ginkgo stryker mutmut uvicorn gunicorn hypercorn streamlit fastapi air puma
-      testcafe nightwatch uvu mochapack web-test-runner nodeunit tape detox maestro pytest-watch ptw green trial asv infection codecept paratest shellspec richgo daphne granian waitress-serve rackup wasmtime cProfile timeit pdb pydoc`,
+      testcafe nightwatch uvu mochapack web-test-runner nodeunit tape detox maestro pytest-watch ptw green trial asv infection codecept paratest shellspec richgo daphne granian waitress-serve rackup wasmtime pydoc`,
     ...builds,
     flags: { "--basetemp": "delete-tree", "--junitxml --junit-xml --outputFile": "output" },
     examples: [

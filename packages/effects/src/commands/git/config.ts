@@ -26,6 +26,8 @@ export function overrideEffects(call: Call): Effect[] {
     ...call.values("-c").filter((pair) => /[=\0]/.test(pair)),
     ...call.values("--config-env").map((pair) => `${pair.split("=", 1)[0]}=${UNKNOWN}`),
   ];
+  if (call.value("--exec-path"))
+    return [opaque(call.scene, "git", "makes git run its subcommands from another folder")];
   return given.flatMap((pair) => {
     const [name = "", ...value] = pair.split("=");
     return settingEffects(call.scene, name, value.join("="));

@@ -129,7 +129,7 @@ export const networkCommands: CommandSpec[] = [
   },
   {
     program:
-      "socat telnet ftp sftp lftp ssh-copy-id sshpass sshfs nmap masscan ngrok cloudflared lt sendmail mail mailx mutt aria2c grpcurl websocat wscat ab wrk hey siege vegeta",
+      "socat smtplib ftplib telnet ftp sftp lftp ssh-copy-id sshpass sshfs nmap masscan ngrok cloudflared lt sendmail mail mailx mutt aria2c grpcurl websocat wscat ab wrk hey siege vegeta",
     effect: "shell.network",
     risk: "dangerous",
     examples: [["ngrok http 3000", "dangerous", "shell.network"]],

@@ -138,6 +138,30 @@ export const interpreterCommands: CommandSpec[] = [
     ],
   },
   {
+    program: "timeit",
+    flags: { "-n -r": "text", "-s --setup": "python" },
+    operands: "python",
+    examples: [["python -m timeit 'sum(range(9))'", "warning"]],
+  },
+  {
+    program: "cProfile pdb",
+    flagsFirst: true,
+    flags: { "-s": "text", "-o": "output" },
+    when: [{ flag: "-c", effect: "shell.opaque" }],
+    handler: (call) =>
+      runProgram(["python", ...(call.has("-m") ? ["-m"] : []), ...call.operands], call.scene, call.stdin),
+    examples: [["python -m cProfile -s time a.py", "warning"]],
+  },
+  {
+    program: "zipfile tarfile",
+    operands: "read",
+    when: [
+      { flag: "-e --extract", operands: ["read", "edit"], effect: "filesystem.write" },
+      { flag: "-c --create", operands: ["write", "read"] },
+    ],
+    examples: [["python -m zipfile -l a.whl", "safe"]],
+  },
+  {
     program: "json.tool",
     flags: { "--indent": "text" },
     operands: ["read", "write"],

@@ -41,7 +41,7 @@ function shellEffects(call: Call): Effect[] {
   };
   if (call.has("-c --command") || call.operands.slice(0, Math.max(start, 0)).includes("-c"))
     return runShell(first ?? UNKNOWN, assign(assign(inner, "0", rest[0] ?? "sh"), "@", rest.slice(1)), stdin);
-  if (call.has("-n")) return [];
+  if (call.has("-n") && start <= 0) return [];
   if (first !== undefined && !call.has("-s")) return scriptEffects(inner, first, rest, true);
   return runShell(stdin ?? UNKNOWN, assign(inner, "@", call.operands));
 }

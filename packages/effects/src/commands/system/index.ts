@@ -168,7 +168,7 @@ const processes: CommandSpec[] = [
 const settings: CommandSpec[] = [
   {
     program: "date gdate",
-    flags: { "-d --date -r -v -f": "text" },
+    flags: { "-d --date -r -v": "text", "-f --file": "read" },
     ...prints,
     when: [
       { flag: "-s --set", ...changesSystem },

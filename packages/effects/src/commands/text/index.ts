@@ -1,15 +1,22 @@
-import { opaque } from "../../effect.ts";
-import type { CommandSpec } from "../../spec/types.ts";
+import type { Effect } from "#protocol";
+import { effect, opaque } from "../../effect.ts";
+import { isSecretVariable } from "../../shell/variables.ts";
+import type { Call, CommandSpec } from "../../spec/types.ts";
 import { awkEffects } from "./awk.ts";
 import { searchCommands } from "./search.ts";
 import { sedEffects } from "./sed.ts";
 import { tableCommands } from "./tables.ts";
 
+function templateEffects({ scene, stdin = "" }: Call): Effect[] {
+  const reveals = [...stdin.matchAll(/\$\{?(\w+)/g)].some(([, name]) => isSecretVariable(name ?? ""));
+  return reveals ? [effect(scene, "secret.read", "environment", "shows the value of a secret variable")] : [];
+}
+
 export const textCommands: CommandSpec[] = [
   {
     program: `echo printf true false : pwd sleep wait break continue return basename dirname seq yes expr tr test [ type which
       whereis whoami id groups uname arch nproc tty cal uuidgen getconf locale tput clear umask ulimit shopt jobs disown dirs
-      unalias compgen times numfmt factor bc apropos whatis logname fg bg help`,
+      unalias times numfmt factor bc apropos whatis logname fg bg help`,
     examples: [
       ["echo 'rm -rf /'", "safe", "shell.read"],
       ['echo "$API_TOKEN"', "dangerous", "secret.read"],
@@ -17,7 +24,7 @@ export const textCommands: CommandSpec[] = [
     ],
   },
   {
-    program: `cat tac zcat bzcat xzcat zstdcat gzcat less more zless bat batcat glow rev strings od hexdump fold fmt expand unexpand
+    program: `cat tac zcat bzcat xzcat zstdcat gzcat  more bat batcat glow rev strings od hexdump fold fmt expand unexpand
       pr col comm cmp diff diff3 colordiff zdiff delta difft tsort look readelf objdump nm otool ldd size c++filt
       csvlook csvstat csvcut csvjson pdfinfo identify ffprobe mediainfo`,
     operands: "read",
@@ -74,10 +81,12 @@ export const textCommands: CommandSpec[] = [
     program: "envsubst",
     effect: "shell.run",
     why: "fills a template from variables",
+    handler: templateEffects,
     examples: [["envsubst < a.tpl > a.yaml", "warning"]],
   },
   {
     program: "sed gsed",
+    abbreviates: true,
     flags: { "-e --expression -f --file -l": "text" },
     handler: sedEffects,
     examples: [
@@ -122,6 +131,17 @@ export const textCommands: CommandSpec[] = [
       ["vim -c '!sh' a", "dangerous"],
     ],
   },
+  {
+    program: "less zless",
+    operands: "read",
+    flags: { "-o --log-file": "write" },
+    when: [{ operand: "\\+.*[!|].*", effect: "shell.opaque" }],
+    examples: [
+      ["less +G a.log", "safe"],
+      ["less '+!sh' a", "dangerous"],
+    ],
+  },
+  { program: "compgen", flags: { "-C -W": "shell" }, examples: [["compgen -c", "safe"]] },
   { program: "man info tldr", flags: { "-P --pager": "shell" }, examples: [["man rm", "safe"]] },
   ...searchCommands,
   ...tableCommands,
