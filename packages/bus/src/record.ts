@@ -10,6 +10,8 @@ export interface ProposalDetail {
   proposal: Proposal;
   context: Context;
   effects: Effect[];
+  /** What the executor measured, once it has. */
+  measured?: Effect[];
 }
 
 /** All that is known of one proposal. Only the policy service writes it, and only sealed fields may hold secrets. */

@@ -1,73 +1,104 @@
 import {
+  type Claim,
   claimsQueue,
   consume,
-  grantStatement,
-  grantsQueue,
   type Outcome,
   outcomesQueue,
   type ProposalRecord,
-  parcel,
-  refOf,
+  poolOf,
+  redirectCall,
 } from "#bus";
+import { isSecretPath } from "#effects";
+import { isRehearsable } from "#sandbox";
 import { hold } from "./approval.ts";
 import type { Dependencies } from "./dependencies.ts";
+import { awaitsExecutor, discardHeld, type Executed, isExecuted } from "./execution/grants.ts";
+import { decideAgain } from "./execution/measured.ts";
+import { judgeRedirect } from "./execution/redirects.ts";
 import type { Judgement } from "./judge.ts";
-import { endByExitCode, moveTo, type Reaction, type Step } from "./step.ts";
+import { redactClause } from "./redacted-view.ts";
+import { moveTo, type Step } from "./step.ts";
 
-const GRANT_LIFETIME_MS = 15 * 60_000;
+export { issueGrants } from "./execution/grants.ts";
 
-function mayRun({ execute, state }: ProposalRecord): boolean {
-  return execute && (state === "allowed" || state === "approved");
-}
+/** How long an agent's first answer waits for a rehearsal, so that it can say `pending` and with what impact. */
+const QUICK_REHEARSAL_MS = 2000;
+/** Off until admission answers through `afterQuickRehearsal`. */
+const REHEARSES_BEFORE_ASKING: boolean = false;
 
 /** Continues the first step of a proposal that the executor is to run, and that is not blocked. */
-export async function sendToExecutor(dependencies: Dependencies, step: Step, judgement: Judgement): Promise<Step> {
-  return judgement.ruling.verdict === "ask" ? hold(dependencies, step, judgement) : step;
+export async function sendToExecutor(dependencies: Dependencies, first: Step, judgement: Judgement): Promise<Step> {
+  const { policy, question, ruling } = judgement;
+  const { kind } = question.proposal.action;
+  const rehearse =
+    REHEARSES_BEFORE_ASKING &&
+    ruling.verdict === "ask" &&
+    (kind === "shell" || kind === "file") &&
+    policy.settings.sandbox !== "none" &&
+    isRehearsable(question.effects, isSecretPath);
+  // An approver's edit replaces an action that may have been rehearsed.
+  const replaced = first.record.approval && (await dependencies.proposals.find(first.record))?.execution;
+  const pool = poolOf(policy, question.context.workspace);
+  const execution = { pool, task: rehearse ? "rehearse" : "run", serial: (replaced?.serial ?? 0) + 1 } as const;
+  const record = { ...first.record, execution };
+  const step = { ...first, record, parcels: [...(first.parcels ?? []), ...discardHeld(replaced)] };
+  if (rehearse) {
+    return { ...step, record: moveTo(record, "running", "It is being rehearsed, and will then wait for approval.") };
+  }
+  return ruling.verdict === "ask" ? hold(dependencies, step, judgement) : step;
 }
 
-export function issueGrants({ keyring }: Dependencies): Reaction {
-  return (_before, record) => {
-    if (!mayRun(record)) return {};
-    const expiresAt = new Date(Date.now() + GRANT_LIFETIME_MS).toISOString();
-    const grant = keyring.sign(grantStatement, { ...refOf(record), digest: record.digest, expiresAt });
-    return { parcels: [parcel(grantsQueue, grant)] };
-  };
+/** The record with which to answer a proposal. */
+export async function afterQuickRehearsal(
+  { proposals }: Dependencies,
+  record: ProposalRecord,
+): Promise<ProposalRecord> {
+  const isOver = ({ state, execution }: ProposalRecord): boolean =>
+    state !== "running" || execution?.task !== "rehearse";
+  return isOver(record) ? record : proposals.waitFor(record, isOver, QUICK_REHEARSAL_MS);
 }
 
-/** A record becomes `running` once, for one run. That single write is what makes execution at most once. */
-export async function serveExecutors({ bus, ledger }: Dependencies): Promise<void> {
+/** Each grant is claimed once, by one run. That single write is what makes execution at most once. */
+export async function serveExecutors(dependencies: Dependencies): Promise<void> {
+  const { bus, ledger } = dependencies;
+  bus.answer(redirectCall, (request) => judgeRedirect(dependencies, request));
   await consume(bus, claimsQueue, async (claim, input) => {
-    const record = await ledger.advance(claim, input, (current) => begin(current, claim.run));
+    const record = await ledger.advance(claim, input, (current) => begin(current, claim));
     return { run: record?.state === "running" ? record.execution?.run : undefined };
   });
   await consume(bus, outcomesQueue, async (outcome, input) => {
-    await ledger.advance(outcome, input, (record) => conclude(record, outcome));
+    const record = await ledger.advance(outcome, input, (current) =>
+      isExecuted(current) && current.execution.run === outcome.run && current.state === "running"
+        ? conclude(dependencies, current, outcome)
+        : undefined,
+    );
+    // The proposal was cancelled while its changes were being measured.
+    if (record?.execution && "held" in outcome && record.execution.changeSet !== outcome.run) {
+      for (const each of discardHeld({ ...record.execution, changeSet: outcome.run })) await bus.send(each);
+    }
   });
 }
 
-function begin(record: ProposalRecord, run: string): Step | undefined {
-  if (!mayRun(record)) return undefined;
-  const running = moveTo(record, "running", "It is running. Wait for its result.");
+function begin(record: ProposalRecord, { digest, serial, run }: Claim): Step | undefined {
+  if (!awaitsExecutor(record) || record.digest !== digest || record.execution.serial !== serial) return undefined;
+  const { task, startedAt } = record.execution;
+  const running = task === "rehearse" ? record : moveTo(record, "running", "It is running. Wait for its result.");
   return {
-    record: { ...running, execution: { run, startedAt: running.changedAt } },
-    events: [{ type: "started", data: { run } }],
+    record: { ...running, execution: { ...record.execution, run, startedAt: startedAt ?? new Date().toISOString() } },
+    events: task === "apply" ? [] : [{ type: "started", data: { run } }],
   };
 }
 
-function conclude(record: ProposalRecord, outcome: Outcome): Step | undefined {
-  if (outcome.type === "refused") {
-    return mayRun(record) ? { record: moveTo(record, "failed", `Nothing ran. ${outcome.why}`) } : undefined;
-  }
-  if (record.execution?.run !== outcome.run) return undefined;
+function conclude(dependencies: Dependencies, record: Executed, outcome: Outcome): Step | Promise<Step> {
   if (outcome.type === "lost") return lose(record);
-  const { exitCode, outputHash, result } = outcome;
-  return {
-    record: { ...endByExitCode(record, exitCode), result },
-    events: [{ type: "finished", data: { exitCode, outputHash } }],
-  };
+  if (outcome.type === "finished") return decideAgain(dependencies, record, outcome);
+  return { record: moveTo(record, "failed", `The executor refused it. ${redactClause(outcome.why)}`) };
 }
 
 export function lose(record: ProposalRecord): Step {
+  if (record.execution?.task === "rehearse") {
+    return { record: moveTo(record, "failed", "Its rehearsal never finished. Nothing changed; propose it again.") };
+  }
   const message = `The executor stopped while running ${record.id} for ${record.agent}. Check what it changed.`;
   return {
     record: moveTo(record, "unknown", "The executor stopped in mid-run. It is not run again; check what it changed."),

@@ -1,15 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { HoldpointError, isSettled, type Proposal, type Status, visible } from "#protocol";
+import { HoldpointError, isSettled, type LiveOutput, type Proposal, type Status, visible } from "#protocol";
 import { commandLine } from "../command-line.ts";
 import { Gateway } from "../gateway-client.ts";
 import { colours, EXIT, errorColours, print, printJson, wantsJson } from "../output.ts";
 import { renderStatus } from "../render.ts";
+import { RunOutput } from "./run-output.ts";
 
-/** Longer than one wait at the gateway, which may have been under way when it went down. */
+/** How long the gateway may be down before waiting is given up. */
 const OUTAGE_MS = 120_000;
 const INTERRUPTED = 130;
+const OUTPUT_POLL_SECONDS = 0.25;
 
 interface RunOptions {
   wait: boolean;
@@ -61,23 +63,28 @@ async function run(
   const action = { kind: "shell", command: commandLine(args) } as const;
   const proposal: Proposal = { id, session, reason, execute: true, action, context: { cwd: process.cwd() } };
   let status = await gateway.json<Status>("POST", "/v1/proposals", { body: proposal });
+  const output = new RunOutput();
   if (wait) {
     // A request that nobody waits for any more should not run when it is approved later.
     process.once("SIGINT", () => {
       const cancelled = gateway.fetch("POST", `${statusPath(id)}/cancel`);
       void cancelled.finally(() => process.exit(INTERRUPTED));
     });
-    status = await follow("agent", status, announceWait);
+    status = await follow("agent", status, announceWait, wantsJson(command) ? undefined : output);
   }
   if (wantsJson(command)) printJson(status);
-  else if (status.result) passOn(status.result);
+  else if (status.result) output.finish(status.result);
   else if (wait) console.error(renderStatus(status, errorColours));
   else console.log(renderStatus(status, colours));
   process.exitCode = exitCodeOf(status);
 }
 
 function announceWait(status: Status): void {
-  console.error(`${renderStatus(status, errorColours)}\n  Waiting. To answer: holdpoint approve ${status.id}`);
+  const impact = status.execution?.impact ?? "Impact not measured";
+  const review = status.execution?.counts ? ` To see the changes: holdpoint diff ${status.id}` : "";
+  console.error(
+    `${renderStatus(status, errorColours)}\n  ${impact}.\n  Waiting. To answer: holdpoint approve ${status.id}${review && `\n ${review}`}`,
+  );
 }
 
 /** Waits until a proposal has settled, through a restart of the gateway too. */
@@ -85,6 +92,7 @@ async function follow(
   identity: "agent" | "operator",
   first: Status,
   onPending?: (status: Status) => void,
+  output?: RunOutput,
 ): Promise<Status> {
   let status = first;
   let announced = false;
@@ -93,8 +101,12 @@ async function follow(
     if (status.state === "pending" && !announced) onPending?.(status);
     announced ||= status.state === "pending";
     try {
-      const query = { agent: status.agent, wait: announced ? true : 1 };
-      status = await (await Gateway.as(identity)).json<Status>("GET", statusPath(status.id), { query });
+      const gateway = await Gateway.as(identity);
+      const query = { agent: status.agent, wait: status.state === "pending" ? 2 : OUTPUT_POLL_SECONDS };
+      status = await gateway.json<Status>("GET", statusPath(status.id), { query });
+      if (output && status.state === "running") {
+        output.add(await gateway.json<LiveOutput>("GET", `${statusPath(status.id)}/output`, { query: output.offsets }));
+      }
       lastHeard = Date.now();
     } catch (error) {
       const isOutage = error instanceof HoldpointError && error.code === "unavailable";
@@ -103,13 +115,6 @@ async function follow(
     }
   }
   return status;
-}
-
-/** On a terminal, the command's output cannot restyle or rewrite the screen. A pipe gets it unchanged. */
-function passOn({ stdout, stderr, truncated }: NonNullable<Status["result"]>): void {
-  process.stdout.write(process.stdout.isTTY ? visible(stdout) : stdout);
-  process.stderr.write(process.stderr.isTTY ? visible(stderr) : stderr);
-  if (truncated) console.error("holdpoint: output beyond the limit was dropped.");
 }
 
 function exitCodeOf({ state, verdict, result }: Status): number {

@@ -1,7 +1,22 @@
 import { z } from "zod";
+import { impactSchema } from "../impact.ts";
+import { VERDICTS } from "../verdict.ts";
 import { defineEvent } from "./define.ts";
 
 export const executionEvents = [
-  defineEvent("started", "An executor began the action.", { run: z.string() }),
-  defineEvent("finished", "The action ended in the executor.", { exitCode: z.int(), outputHash: z.string() }),
+  defineEvent("started", "An executor began the action, or its rehearsal.", { run: z.string() }),
+  defineEvent("rehearsed", "The action's changes were measured, and are held until they are decided on.", {
+    impact: z.string(),
+    counts: impactSchema.optional(),
+    changeDigest: z.string().optional(),
+  }),
+  defineEvent("redirected", "An HTTP redirect was judged.", { url: z.string(), verdict: z.enum(VERDICTS) }),
+  defineEvent("finished", "The action ended in the executor.", {
+    exitCode: z.int(),
+    outputHash: z.string(),
+    changeDigest: z.string().optional().describe("The change set that was applied."),
+    limit: z.string().optional().describe("The limit that ended it."),
+  }),
+  defineEvent("undone", "The action's changes were taken back.", { by: z.string(), impact: z.string() }),
+  defineEvent("undo_refused", "The action's changes could not be taken back.", { by: z.string(), why: z.string() }),
 ] as const;

@@ -1,3 +1,137 @@
+import { z } from "zod";
+import {
+  type Applied,
+  appliedBucket,
+  appliedKey,
+  liveOutputCall,
+  type UndoOrder,
+  undoQueue,
+  undoStatement,
+} from "#bus";
+import {
+  changeListSchema,
+  HoldpointError,
+  idSchema,
+  impactSchema,
+  liveOutputSchema,
+  type UndoReport,
+  undoReportSchema,
+} from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
+import { ERROR_RESPONSES } from "../errors.ts";
+import { agentQuery, proposalParams } from "./proposals.ts";
 
-export function executionRoutes(_app: App, _dependencies: Dependencies): void {}
+const UNDO_MS = 120_000;
+
+const offset = z.coerce.number<string>().int().nonnegative().default(0).describe("How many UTF-16 units to skip.");
+const sessionParams = z.object({ session: idSchema });
+const people = { access: ["approver", "operator"] } as const;
+const undoResponse = { 200: undoReportSchema, ...ERROR_RESPONSES };
+
+export function executionRoutes(app: App, dependencies: Dependencies): void {
+  const { bus, proposals } = dependencies;
+
+  app.get(
+    "/v1/proposals/:id/output",
+    {
+      config: { access: ["agent"] },
+      schema: {
+        summary: "Read what a running action has printed so far",
+        params: proposalParams,
+        querystring: z.object({ stdout: offset, stderr: offset }),
+        response: { 200: liveOutputSchema, ...ERROR_RESPONSES },
+      },
+    },
+    async ({ caller, params: { id }, query }) => {
+      const nothing = { stdout: "", stderr: "" };
+      const { state, execution } = await proposals.get({ agent: caller.name, id });
+      if (state !== "running" || !execution?.run) return nothing;
+      // The run may end at any moment, and then its result has the rest.
+      return bus.call(liveOutputCall, query, { key: execution.run }).catch(() => nothing);
+    },
+  );
+
+  app.get(
+    "/v1/changes/:id",
+    {
+      config: people,
+      schema: {
+        summary: "Read the files that an action was measured to change, with their diffs",
+        params: proposalParams,
+        querystring: agentQuery,
+        response: { 200: changeListSchema.extend({ impact: impactSchema }), ...ERROR_RESPONSES },
+      },
+    },
+    async ({ params: { id }, query }) => {
+      const { counts, changes } = (await proposals.locate(id, query.agent)).execution ?? {};
+      if (counts && changes) return { impact: counts, ...(await proposals.vault.open(changes)) };
+      throw new HoldpointError("not_found", `No changed files were measured for ${id}. Its status says what is known.`);
+    },
+  );
+
+  app.post(
+    "/v1/proposals/:id/undo",
+    {
+      config: { access: ["operator"] },
+      schema: { summary: "Undo an action", params: proposalParams, querystring: agentQuery, response: undoResponse },
+    },
+    async ({ caller, params: { id }, query }) => {
+      const { agent } = await proposals.locate(id, query.agent);
+      return (await order(dependencies, { agent, id }, caller.name)) ?? nothingToUndo(id);
+    },
+  );
+
+  app.post(
+    "/v1/sessions/:session/undo",
+    {
+      config: { access: ["operator"] },
+      schema: {
+        summary: "Undo an agent session",
+        params: sessionParams,
+        querystring: agentQuery,
+        response: undoResponse,
+      },
+    },
+    async ({ caller, params: { session }, query: { agent } }) =>
+      (await order(dependencies, { agent, session }, caller.name)) ?? nothingToUndo(`the session ${session}`),
+  );
+
+  app.post(
+    "/v1/sessions/:session/end",
+    {
+      config: { access: ["agent"] },
+      schema: {
+        summary: "Say how a session ended, so that the policy can revert a failed one",
+        params: sessionParams,
+        body: z.strictObject({ outcome: z.enum(["succeeded", "failed"]) }),
+        response: undoResponse,
+      },
+    },
+    async ({ caller, params: { session }, body }) =>
+      (body.outcome === "failed" && (await order(dependencies, { agent: caller.name, session }))) || { undone: [] },
+  );
+}
+
+function nothingToUndo(what: string): never {
+  const why = "It changed no file through the executor, was not applied, or has been undone already.";
+  throw new HoldpointError("not_found", `There is nothing to undo for ${what}. ${why}`);
+}
+
+/** Has the executor that made the changes take them back. Nothing, if there are none. */
+async function order(
+  { bus, keyring }: Dependencies,
+  which: Partial<Applied>,
+  by?: string,
+): Promise<UndoReport | undefined> {
+  const applied = await bus.store(appliedBucket);
+  const keys = await applied.keys(appliedKey(which));
+  const agents = [...new Set(keys.map((key) => key.split(".")[0]))];
+  if (agents.length > 1) {
+    const names = agents.sort().slice(0, 10).join(", ");
+    throw new HoldpointError("ambiguous", `Several agents have such a session: ${names}. Name one with --agent.`);
+  }
+  const entry = keys[0] && (await applied.get(keys[0]));
+  if (!entry) return undefined;
+  const undo: UndoOrder = { ...which, agent: entry.agent, by, orderedAt: Date.now() };
+  return bus.ask(undoQueue, keyring.sign(undoStatement, undo), { key: entry.pool, timeoutMs: UNDO_MS });
+}

@@ -1,0 +1,54 @@
+import { join } from "node:path";
+import { probeSandbox } from "#sandbox";
+import { findRunning } from "../local/running.ts";
+import { findProgram } from "../programs/obtain.ts";
+import { findOnPath } from "../programs/search-path.ts";
+import { stateDir } from "../state-folder.ts";
+import type { Finding } from "./check.ts";
+
+export async function checkSandbox(): Promise<Finding[]> {
+  const bwrap = findProgram("bwrap");
+  const support = await probeSandbox(bwrap, join(stateDir(), "executor"));
+  if (!support.usable) {
+    const status = process.platform === "linux" ? "fail" : "warn";
+    return [{ name: "sandbox", status, message: `${support.problem} Until then, the executor runs no command.` }];
+  }
+  const { hardened, overlay } = support.features;
+  const weaker =
+    "It cannot forbid nested user namespaces or size in-memory folders here; that needs version 0.8 or later.";
+  const slower = `Each action that writes runs on a whole copy of the workspace, which is slow. ${support.problem}`;
+  const root = "The executor runs as root, so only sampling limits its processes. Prefer the workspace's own user.";
+  return [
+    {
+      name: "sandbox",
+      status: hardened ? "ok" : "warn",
+      message: `${support.bwrap} works. ${hardened ? "" : weaker}`.trim(),
+    },
+    { name: "rehearsal", status: overlay ? "ok" : "warn", message: overlay ? "Overlays work." : slower },
+    ...(process.getuid?.() === 0 ? [{ name: "user", status: "warn", message: root } as const] : []),
+  ];
+}
+
+export async function checkTools(): Promise<Finding[]> {
+  const needed = process.platform === "linux" ? ["bash", "flock", "cp", "du"] : [];
+  const missing = needed.filter((name) => !findOnPath(name));
+  if (missing.length > 0) {
+    return [{ name: "tools", status: "fail", message: `The executor needs ${missing.join(", ")} on the PATH.` }];
+  }
+  if (findOnPath("git")) return [{ name: "tools", status: "ok", message: `Found ${[...needed, "git"].join(", ")}.` }];
+  return [
+    { name: "tools", status: "warn", message: "Without git, every changed file counts as not in git. Install it." },
+  ];
+}
+
+export async function checkRunning(): Promise<Finding[]> {
+  const running = await findRunning(stateDir());
+  const state = running ? `Running at ${running.httpUrl}` : "Not running; `holdpoint up` starts it";
+  const shared =
+    "An agent that runs unsandboxed as this user can reach the operator's tokens, and only the guard.tamper rule " +
+    "stands in its way. Run agents through the executor, or as another user.";
+  return [
+    { name: "holdpoint", status: "ok", message: `${state}. Its state folder is ${stateDir()}.` },
+    { name: "separation", status: "warn", message: shared },
+  ];
+}

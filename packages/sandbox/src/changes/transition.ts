@@ -1,0 +1,134 @@
+import {
+  chmodSync,
+  closeSync,
+  fchmodSync,
+  futimesSync,
+  lchownSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  symlinkSync,
+  unlinkSync,
+  utimesSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import { errorCode, statIfThere } from "../paths.ts";
+import { type BytePath, bytesOf, type Change, type Entry, type FileEntry, sameContent } from "./change.ts";
+import { type Anchored, anchored, currentEntry, pinned } from "./disk.ts";
+import { type Pack, writeAll } from "./pack.ts";
+
+/** One name is enough under the store's lock, and lets a later run clear what a crash has left. */
+const PARTIAL = ".holdpoint-partial";
+
+const partialBeside = (at: Anchored): Buffer => bytesOf(`${dirname(at.toString("latin1"))}/${PARTIAL}`);
+
+/**
+ * Takes each path from its `before` to its `after`. Every step is atomic and can be repeated,
+ * so running it again finishes a run that was cut short.
+ */
+export async function transition(changes: Change[], pack: Pack): Promise<void> {
+  for (const { path, before } of changes) {
+    if (before?.type === "folder") await anchored(path, openFolder);
+  }
+  for (const { path, before, after } of changes.toReversed()) {
+    // A file or a link takes the place of another in one step, by renaming.
+    const inTheWay = !after || after.type === "special" || (before?.type === "folder") !== (after.type === "folder");
+    if (before && inTheWay) await anchored(path, (at) => at && remove(at, before));
+  }
+  for (const change of changes) {
+    const { path, after } = change;
+    if (after) await anchored(path, (at) => place(at, change, after, pack));
+  }
+  for (const { path, after } of changes.toReversed()) {
+    if (after?.type === "folder") await anchored(path, (at) => at && pinned(at, (it) => chmodSync(it, after.mode)));
+  }
+}
+
+/** The part of a transition that is still safe after a crash: paths that someone has changed since are left alone. */
+export async function stillSafe(changes: Change[]): Promise<{ safe: Change[]; skipped: BytePath[] }> {
+  const safe: Change[] = [];
+  const skipped: BytePath[] = [];
+  const folders = new Set<BytePath>();
+  for (const change of changes) {
+    const { path, before, after } = change;
+    const isSafe = await anchored(path, async (at) => {
+      if (!at) return !after || folders.has(dirname(path));
+      rmSync(partialBeside(at), { force: true });
+      const current = await currentEntry(at, after ?? before);
+      if (current?.type === "folder") openFolder(at);
+      return !current || sameContent(current, before) || sameContent(current, after);
+    });
+    if (isSafe && after?.type === "folder") folders.add(path);
+    if (isSafe) safe.push(change);
+    else skipped.push(path);
+  }
+  return { safe, skipped };
+}
+
+function openFolder(at: Anchored | undefined): void {
+  const stats = at && statIfThere(at);
+  if (at && stats?.isDirectory() && (stats.mode & 0o700) !== 0o700)
+    pinned(at, (it) => chmodSync(it, stats.mode | 0o700));
+}
+
+function remove(at: Anchored, before: Entry): void {
+  const stats = statIfThere(at);
+  if (!stats || stats.isDirectory() !== (before.type === "folder")) return;
+  try {
+    if (stats.isDirectory()) rmdirSync(at);
+    else unlinkSync(at);
+  } catch (error) {
+    // Someone has put a file there since the check, and it stays.
+    if (errorCode(error) !== "ENOTEMPTY") throw error;
+  }
+}
+
+async function place(at: Anchored | undefined, { before }: Change, after: Entry, pack: Pack): Promise<void> {
+  if (!at) throw new Error("a folder has been moved, or replaced by a link");
+  if (after.type === "special") return;
+  const current = statIfThere(at);
+  if (after.type === "folder") {
+    if (!current?.isDirectory()) mkdirSync(at, 0o700);
+    return restoreOwner(at, after);
+  }
+  if (after.type === "file" && sameContent(before, after)) {
+    if (!current) return;
+    return pinned(at, (file) => {
+      chmodSync(file, after.mode);
+      utimesSync(file, new Date(), after.modifiedAt / 1000);
+    });
+  }
+  const partial = partialBeside(at);
+  rmSync(partial, { force: true });
+  if (after.type === "link") symlinkSync(bytesOf(after.target), partial);
+  else await writeFile(partial, after, pack);
+  restoreOwner(partial, after);
+  renameSync(partial, at);
+}
+
+async function writeFile(at: Buffer, { hash, mode, modifiedAt }: FileEntry, pack: Pack): Promise<void> {
+  const descriptor = openSync(at, "wx", 0o600);
+  try {
+    let position = 0;
+    for await (const chunk of pack.chunks(hash)) {
+      writeAll(descriptor, chunk, position);
+      position += chunk.length;
+    }
+    fchmodSync(descriptor, mode);
+    futimesSync(descriptor, new Date(), modifiedAt / 1000);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function restoreOwner(at: Buffer, { owner }: Entry): void {
+  if (!owner || (owner[0] === process.getuid?.() && owner[1] === process.getgid?.())) return;
+  try {
+    lchownSync(at, ...owner);
+  } catch (error) {
+    // Only root can give a file away.
+    if (errorCode(error) !== "EPERM") throw error;
+  }
+}

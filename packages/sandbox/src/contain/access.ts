@@ -1,0 +1,71 @@
+import { dirname } from "node:path";
+import picomatch from "picomatch";
+import type { Effect, EffectKind } from "#protocol";
+import { isWithin } from "../paths.ts";
+
+/** What a sandbox opens for an action. Everything else stays shut. */
+export interface Access {
+  writable: boolean;
+  network: boolean;
+  /** Paths outside the workspace that the action was granted to read. */
+  reads: string[];
+  /** Only git runs, so the files that it tracks must all be there. */
+  gitOnly: boolean;
+  /** Whether the action was granted this secret file. */
+  reveals(path: string): boolean;
+}
+
+const CODE: EffectKind[] = ["shell.run", "shell.opaque", "shell.install"];
+const BY_PATH = /^(filesystem\.|secret\.)/;
+const LOCAL = /^(filesystem\.|git\.(read|write|discard)$|shell\.(read|run|opaque)$)/;
+
+const isListing = (effect: Effect): boolean => effect.traits?.includes("listing") ?? false;
+const isRead = (effect: Effect): boolean => effect.kind.endsWith(".read");
+const namesPath = ({ kind, target, traits }: Effect): boolean =>
+  BY_PATH.test(kind) && target.startsWith("/") && !traits?.includes("elsewhere");
+
+export function accessFor(effects: Effect[]): Access {
+  const runsCode = effects.some(({ kind }) => CODE.includes(kind));
+  const onlyRemoves = effects.every(
+    (effect) => ["filesystem.delete", "shell.read"].includes(effect.kind) || isListing(effect),
+  );
+  const paths = effects.filter(namesPath);
+  const revealing = paths.filter((effect) => !isListing(effect));
+  return {
+    writable: !effects.every(isRead),
+    network: effects.some(({ network }) => network),
+    reads: paths
+      .filter((effect) => (isRead(effect) || effect.kind === "secret.send") && effect.scope !== "workspace")
+      // Leave to list a folder is not leave for unseen code to read it.
+      .filter((effect) => !(runsCode && isListing(effect)))
+      .map(({ target }) => fixedPart(target)),
+    gitOnly: !runsCode && effects.every(({ kind, program }) => program === "git" || kind === "shell.read"),
+    reveals: (path) =>
+      revealing.some(({ kind, target }) => {
+        if (target === path) return true;
+        const covers = kind.startsWith("secret.") || (onlyRemoves && kind === "filesystem.delete");
+        return covers && (isWithin(path, target) || picomatch.isMatch(path, [target, `${target}/**`], { dot: true }));
+      }),
+  };
+}
+
+/** The folder in which a glob starts. */
+function fixedPart(target: string): string {
+  const wildcard = target.search(/[*?[{]/);
+  return wildcard < 0 ? target : dirname(`${target.slice(0, wildcard)}x`);
+}
+
+/** Whether all that the action does stays in the sandbox, so that it can be run and then thrown away. */
+export function isLocal(effects: Effect[]): boolean {
+  return effects.every(({ kind, network, scope }) => !network && scope !== "remote" && LOCAL.test(kind));
+}
+
+/**
+ * Whether an action can run before anyone has approved it. It must be local, and be shown nothing that
+ * is itself waiting for approval: no secret, and nothing of the machine's beyond its toolchains.
+ */
+export function isRehearsable(effects: Effect[], isSecretPath: (path: string) => boolean): boolean {
+  const showsMore = (effect: Effect): boolean =>
+    isSecretPath(effect.target) || (effect.scope === "host" && !effect.traits?.includes("toolchain"));
+  return isLocal(effects) && accessFor(effects).writable && !effects.filter(namesPath).some(showsMore);
+}

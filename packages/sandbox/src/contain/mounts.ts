@@ -1,0 +1,74 @@
+import { isWithin } from "../paths.ts";
+
+/** One piece of the file system that an action sees. `source` is the path on the machine, where that differs. */
+export type Mount = { path: string } & (
+  | { type: "read" | "write"; source?: string }
+  | { type: "link"; source: string }
+  | { type: "overlay"; upper: string; work: string }
+  | { type: "throwaway" } // The machine's files, with writes that are dropped afterwards.
+  | { type: "empty" }
+  | { type: "mask"; folder: boolean }
+);
+
+/** What this machine's bubblewrap can do. */
+export interface Features {
+  overlay: boolean;
+  /** It can size a tmpfs and forbid nested user namespaces, which came with version 0.8. */
+  hardened: boolean;
+}
+
+export interface Isolation {
+  features: Features;
+  network: boolean;
+  /** The size of each file system that lives in memory. */
+  memoryBytes: number;
+}
+
+export function showsMachine(mount: Mount): boolean {
+  return mount.type !== "empty" && mount.type !== "mask" && !("source" in mount && mount.source !== undefined);
+}
+
+/** The mount through which a path is seen. */
+export function mountOf(mounts: Mount[], path: string): Mount | undefined {
+  return inOrder(mounts).findLast((mount) => isWithin(path, mount.path));
+}
+
+function inOrder(mounts: Mount[]): Mount[] {
+  return mounts.toSorted((a, b) => a.path.length - b.path.length);
+}
+
+export function bwrapArguments(mounts: Mount[], isolation: Isolation): string[] {
+  const { features, network } = isolation;
+  const all: Mount[] = [...mounts, { type: "empty", path: "/dev/shm" }];
+  return [
+    // Only the pid namespace and --die-with-parent together end background children.
+    ...["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"],
+    ...(features.hardened ? ["--disable-userns"] : []),
+    ...(network ? ["--share-net"] : []),
+    ...["--proc", "/proc", "--dev", "/dev"],
+    ...inOrder(all).flatMap((mount) => argumentsOf(mount, isolation)),
+    ...mounts.flatMap((mount) => (mount.type === "mask" && mount.folder ? ["--remount-ro", mount.path] : [])),
+    ...["--remount-ro", "/dev", "--remount-ro", "/"],
+  ];
+}
+
+function argumentsOf(mount: Mount, { features, memoryBytes }: Isolation): string[] {
+  const { path } = mount;
+  switch (mount.type) {
+    case "read":
+      return ["--ro-bind", mount.source ?? path, path];
+    case "write":
+      return ["--bind", mount.source ?? path, path];
+    case "link":
+      return ["--symlink", mount.source, path];
+    case "overlay":
+      return ["--overlay-src", path, "--overlay", mount.upper, mount.work, path];
+    case "throwaway":
+      return features.overlay ? ["--overlay-src", path, "--tmp-overlay", path] : ["--ro-bind", path, path];
+    case "empty":
+      return [...(features.hardened ? ["--size", String(memoryBytes)] : []), "--tmpfs", path];
+    case "mask":
+      // A device on a mount that allows none: opening it fails with "Permission denied".
+      return mount.folder ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+  }
+}

@@ -1,0 +1,49 @@
+import { basename, relative } from "node:path";
+import type { Result } from "#protocol";
+import { isWithin } from "../paths.ts";
+import type { Access } from "./access.ts";
+import type { Layout } from "./layout.ts";
+import { mountOf, showsMachine } from "./mounts.ts";
+
+const READ_ONLY = /Read-only file system|\bEROFS\b/i;
+const DENIED = /Permission denied|resource busy|unsupported file type|\b(EACCES|EBUSY)\b/i;
+const NO_NETWORK =
+  /Network is unreachable|Connection refused|Could(n't| not) (resolve|connect)|Failed to connect|name resolution|Name or service not known|\b(ENETUNREACH|ECONNREFUSED|EAI_AGAIN|ENOTFOUND)\b/i;
+const MISSING = /No such file|\bENOENT\b/i;
+const LOOKED_AT_CHARACTERS = 16_384;
+
+/** Explains the errors in an action's output that the sandbox probably caused. The kernel reports no refusals. */
+export function explainRefusals(result: Result, access: Access, layout: Layout, roots: string[]): string[] {
+  const printed = result.exitCode === 0 ? [result.stderr] : [result.stderr, result.stdout];
+  const lines = printed.flatMap((text) => text.slice(-LOOKED_AT_CHARACTERS).split("\n"));
+  const saying = (pattern: RegExp): string => lines.filter((line) => pattern.test(line)).join("\n");
+  const notes: string[] = [];
+
+  if (saying(READ_ONLY)) {
+    notes.push(
+      access.writable
+        ? "The sandbox refused a write outside the workspace. Write in the workspace or /tmp."
+        : "The sandbox refused a write, because the action was judged read-only. Propose the write by itself.",
+    );
+  }
+  const denied = saying(DENIED);
+  const secrets = layout.masked.filter((path) => denied.includes(basename(path)));
+  if (secrets.length > 0) {
+    const names = secrets.slice(0, 5).map((path) => relative(roots[0] ?? "/", path));
+    notes.push(`The sandbox hides ${names.join(", ")}. To use such a file, propose a command that names it.`);
+  }
+  if (!access.network && saying(NO_NETWORK)) {
+    notes.push("The sandbox gave this action no network, and a loopback of its own. Propose the request by itself.");
+  }
+  const unseen = saying(MISSING)
+    .match(/(?<![\w.~-])\/[\w.@+/-]+/g)
+    ?.find((path) => !isShown(path, layout, roots));
+  if (unseen) notes.push(`The sandbox does not show the machine's ${unseen}. It shows the workspace and toolchains.`);
+  return notes;
+}
+
+function isShown(path: string, { mounts }: Layout, roots: string[]): boolean {
+  const mount = mountOf(mounts, path);
+  if (mount && (showsMachine(mount) || mount.type === "link")) return true;
+  return [...roots, "/proc", "/dev"].some((root) => isWithin(path, root));
+}

@@ -1,0 +1,108 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { constants, openSync } from "node:fs";
+import { Socket } from "node:net";
+import { constants as os } from "node:os";
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
+import { HoldpointError } from "#protocol";
+import type { Stream } from "../output.ts";
+import type { Variables } from "./environment.ts";
+import type { Script } from "./script.ts";
+
+// Bash says when it is ready and then waits for its script, which keeps the command out of the process list.
+// Output goes to true pipes, since /dev/stdout and /dev/stderr cannot be opened on the sockets that Node makes.
+const WAITING_SHELL = [
+  "exec 5> >(:) 6> >(:)",
+  "echo $$ >&3",
+  "IFS= read -r -d '' holdpoint_setup && IFS= read -r -d '' holdpoint_command || exit 125",
+  "exec >&5 2>&6 3>&- 5>&- 6>&-",
+  'eval "$holdpoint_setup"',
+  'eval "$holdpoint_command"',
+].join("; ");
+const BASH = ["bash", "--norc", "-c", WAITING_SHELL, "bash"];
+const PIPES = { stdout: 5, stderr: 6 } as const;
+
+/** Without a sandbox, a process that left its group can hold the pipes open for ever. */
+const DRAIN_MS = 2000;
+
+/** The sandbox could not be set up. Nothing of the action has run. */
+export class SetupError extends HoldpointError {
+  readonly complaint: string;
+
+  constructor(complaint: string) {
+    super(
+      "unavailable",
+      `The sandbox did not start: ${complaint}. Run \`holdpoint doctor\` on the executor's machine.`,
+    );
+    this.complaint = complaint;
+  }
+}
+
+/** A shell that has started, and has not yet been told what to run. */
+export interface Shell {
+  /** The file system as the shell sees it. Empty without a sandbox. */
+  root: string;
+  /** Resolves with the exit code once every process has ended and all output has been passed on. */
+  run(setup: string, script: Script, listener: (stream: Stream, chunk: Buffer) => void): Promise<number>;
+  kill(): void;
+}
+
+/** Starts bash, under `bwrap` (a program and its arguments) if that is given. */
+export async function startShell(bwrap: string[] | undefined, env: Variables): Promise<Shell> {
+  const [program = "", ...args] = bwrap ? [...bwrap, "--info-fd", "4", ...BASH] : BASH;
+  const stdio = ["pipe", "ignore", "pipe", "pipe", bwrap ? "pipe" : "ignore"] as const;
+  const child = spawn(program, args, { cwd: "/", env, detached: true, stdio: [...stdio] });
+  child.stdin?.on("error", () => {});
+  const exited = new Promise<number>((resolve) => {
+    child.on("exit", (code, signal) => resolve(code ?? 128 + (signal ? os.signals[signal] : 0)));
+  });
+  const { init, pid } = await handshake(child);
+  const root = init ? `/proc/${init}/root` : "";
+  // When a sandbox's first process dies, the kernel ends all the others before bubblewrap exits.
+  const kill = (): void => {
+    if (child.exitCode === null && child.signalCode === null) killIfThere(init ?? -pid);
+  };
+  try {
+    const pipes = Object.entries(PIPES).map(([stream, number]) => {
+      const fd = openSync(`${root}/proc/${pid}/fd/${number}`, constants.O_RDONLY | constants.O_NONBLOCK);
+      return { stream: stream as Stream, socket: new Socket({ fd, readable: true, writable: false }) };
+    });
+    const drained = Promise.all(pipes.map(({ socket }) => once(socket, "close")));
+    const run: Shell["run"] = async (setup, { command, input }, listener) => {
+      for (const { stream, socket } of pipes) socket.on("data", (chunk: Buffer) => listener(stream, chunk));
+      child.stdin?.end(`${input === undefined ? "exec </dev/null\n" : ""}${setup}\0${command}\0${input ?? ""}`);
+      const exitCode = await exited;
+      if (!init) killIfThere(-pid);
+      await Promise.race([drained, setTimeout(DRAIN_MS, undefined, { ref: false })]);
+      for (const { socket } of pipes) socket.destroy();
+      return exitCode;
+    };
+    return { root, run, kill };
+  } catch (error) {
+    kill();
+    throw error;
+  }
+}
+
+/** `init` is the sandbox's first process as the machine numbers it, and `pid` is bash as it numbers itself. */
+async function handshake(child: ChildProcess): Promise<{ init?: number; pid: number }> {
+  const [, , errors, ready, info] = child.stdio as unknown as Readable[];
+  const complaint = errors ? text(errors) : "";
+  const failed = once(child, "close").then(
+    async () => Promise.reject(new SetupError((await complaint).trim() || "it ended at once")),
+    (error: Error) => Promise.reject(new SetupError(error.message)),
+  );
+  if (!ready) return failed;
+  const [[pid], report] = await Promise.race([Promise.all([once(ready, "data"), info && text(info)]), failed]);
+  return { init: report ? JSON.parse(report)["child-pid"] : undefined, pid: Number(String(pid)) };
+}
+
+function killIfThere(pid: number): void {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch {
+    // It has ended already.
+  }
+}

@@ -1,0 +1,65 @@
+import { quote } from "shlex";
+import type { Result } from "#protocol";
+import { CANCELLED, type Ending, overLimit, type RunLimits } from "../limits.ts";
+import type { Output } from "../output.ts";
+import type { Script } from "./script.ts";
+import type { Shell } from "./shell.ts";
+import { type Watched, watch } from "./watchdog.ts";
+
+export interface Supervision {
+  script: Script;
+  /** Shell that runs before the script. */
+  setup: string;
+  cwd: string;
+  limits: RunLimits;
+  output: Output;
+  signal: AbortSignal;
+  /** Absent without a sandbox, where only time and output can be limited. */
+  disk?: Pick<Watched, "written" | "baseBytes">;
+}
+
+export interface Supervised {
+  result: Result;
+  /** Set when the run was ended early. */
+  ending?: Ending;
+}
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Runs a script to its end or to a limit. */
+export async function supervise(shell: Shell, supervision: Supervision): Promise<Supervised> {
+  const { script, cwd, limits, output, signal, disk } = supervision;
+  let ending: Ending | undefined;
+  const end = (why: Ending): void => {
+    ending ??= why;
+    shell.kill();
+  };
+  const cancel = (): void => end(CANCELLED);
+  const timer = setTimeout(() => end(overLimit("time", limits)), Math.min(limits.seconds * 1000, LONGEST_TIMER_MS));
+  const stopWatching = disk && watch({ root: shell.root, limits, ...disk }, end);
+  signal.addEventListener("abort", cancel);
+  if (signal.aborted) cancel();
+
+  const setup = `${disk ? kernelLimits(limits) : ""}${supervision.setup}cd -- ${quote(cwd)} || exit 125`;
+  const exitCode = await shell.run(setup, script, (stream, chunk) => {
+    output.push(stream, chunk);
+    if (output.bytes > limits.outputBytes) end(overLimit("output", limits));
+  });
+  clearTimeout(timer);
+  stopWatching?.();
+  signal.removeEventListener("abort", cancel);
+  return { result: output.finish(ending ?? exitCode), ending };
+}
+
+/** Backstops between two samples, set wide so that the watchdog, which can say why, comes first. */
+function kernelLimits({ diskBytes, processes }: RunLimits): string {
+  const threadsPerProcess = 16;
+  return [
+    "ulimit -c 0",
+    `ulimit -f ${Math.ceil(diskBytes / 512)}`,
+    `ulimit -u ${Math.max(processes * threadsPerProcess, 4096)}`,
+    "echo 1000 >/proc/self/oom_score_adj",
+  ]
+    .map((line) => `{ ${line}; } 2>/dev/null\n`)
+    .join("");
+}

@@ -1,0 +1,58 @@
+import { readdirSync, readFileSync, statfsSync } from "node:fs";
+import { diskUsage } from "../helper.ts";
+import { type Ending, overLimit, type RunLimits } from "../limits.ts";
+
+const INTERVAL_MS = 100;
+const DISK_INTERVAL_MS = 1000;
+
+export interface Watched {
+  /** The sandbox's file system, whose /proc lists its processes and no others. */
+  root: string;
+  /** The folders in which its writes land, and what they held before it began. */
+  written: string[];
+  baseBytes: number;
+  limits: RunLimits;
+}
+
+/** Samples a sandbox's use of the machine, since control groups need rights that an executor seldom has. */
+export function watch({ root, written, baseBytes, limits }: Watched, end: (ending: Ending) => void): () => void {
+  const freeAtStart = freeBytes(written);
+  let nextDiskCheck = 0;
+  const timer = setInterval(async () => {
+    const pids = processesIn(root);
+    if (pids.length > limits.processes) return end(overLimit("processes", limits));
+    const memory = pids.reduce((sum, pid) => sum + memoryOf(`${root}/proc/${pid}`), 0);
+    if (memory > limits.memoryBytes) return end(overLimit("memory", limits));
+
+    // Adding up the folders is slow, so it waits until the disk as a whole has lost enough.
+    if (Date.now() < nextDiskCheck || freeAtStart - freeBytes(written) < limits.diskBytes / 2) return;
+    nextDiskCheck = Number.POSITIVE_INFINITY;
+    if ((await diskUsage(written)) - baseBytes > limits.diskBytes) end(overLimit("disk", limits));
+    nextDiskCheck = Date.now() + DISK_INTERVAL_MS;
+  }, INTERVAL_MS);
+  return () => clearInterval(timer);
+}
+
+/** A process or a folder can vanish between two reads. */
+function orElse<Value>(read: () => Value, fallback: Value): Value {
+  try {
+    return read();
+  } catch {
+    return fallback;
+  }
+}
+
+function processesIn(root: string): string[] {
+  return orElse(() => readdirSync(`${root}/proc`), []).filter((name) => /^\d+$/.test(name));
+}
+
+function memoryOf(folder: string): number {
+  const status = orElse(() => readFileSync(`${folder}/status`, "latin1"), "");
+  const sizes = [...status.matchAll(/^(?:RssAnon|RssShmem|VmSwap):\s*(\d+)/gm)];
+  return sizes.reduce((sum, [, kibibytes]) => sum + 1024 * Number(kibibytes), 0);
+}
+
+function freeBytes([folder = "/"]: string[]): number {
+  const disk = orElse(() => statfsSync(folder), undefined);
+  return disk ? disk.bavail * disk.bsize : 0;
+}

@@ -1,0 +1,54 @@
+import { readFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { type HelperOptions, type HelperResult, runHelper } from "./helper.ts";
+import { isWithin, resolved, statIfThere } from "./paths.ts";
+
+/** Beyond this many paths, listing the whole index is quicker than matching each. */
+const MOST_PATHSPECS = 50;
+
+/** Git outside the sandbox. Only commands that start no hook or filter go through here. */
+export function git(workspace: string, args: string[], options: HelperOptions = {}): Promise<HelperResult> {
+  const { PATH, HOME, XDG_CONFIG_HOME } = process.env;
+  const env = { PATH, HOME, XDG_CONFIG_HOME, GIT_OPTIONAL_LOCKS: "0", GIT_ALLOW_PROTOCOL: "none", ...options.env };
+  return runHelper("git", ["-C", workspace, "-c", "core.fsmonitor=false", ...args], { ...options, env });
+}
+
+export function isRepository(workspace: string): boolean {
+  return statIfThere(join(workspace, ".git")) !== undefined;
+}
+
+function records(output: Buffer): string[] {
+  return output.toString().split("\0").filter(Boolean);
+}
+
+/** The blob id of each of these relative paths that the index holds. */
+export async function trackedBlobs(workspace: string, paths: string[]): Promise<Map<string, string>> {
+  if (paths.length === 0 || !isRepository(workspace)) return new Map();
+  const named = paths.length > MOST_PATHSPECS ? [] : paths;
+  const { stdout } = await git(workspace, ["--literal-pathspecs", "ls-files", "--stage", "-z", "--", ...named]);
+  return new Map(records(stdout).map((line) => [line.slice(line.indexOf("\t") + 1), line.split(" ", 2)[1] ?? ""]));
+}
+
+/** Which of these relative paths the workspace's ignore rules cover. When git fails, none. */
+export async function ignoredPaths(workspace: string, paths: string[]): Promise<Set<string>> {
+  if (paths.length === 0 || !isRepository(workspace)) return new Set();
+  const input = Buffer.from(paths.map((path) => `./${path}\0`).join(""));
+  const { stdout } = await git(workspace, ["check-ignore", "--no-index", "--stdin", "-z"], { input });
+  return new Set(records(stdout).map((path) => path.slice(2)));
+}
+
+/** Where a linked worktree keeps its repository, if that lies outside it. */
+export function outsideGitFolder(workspace: string): string | undefined {
+  const link = join(workspace, ".git");
+  if (!statIfThere(link)?.isFile()) return undefined;
+  try {
+    const own = resolve(workspace, readFileSync(link, "utf8").replace("gitdir:", "").trim());
+    // The repository must name this worktree too, or a file in the workspace could open any folder.
+    const named = resolve(own, readFileSync(join(own, "gitdir"), "utf8").trim());
+    const common = resolved(dirname(dirname(own)));
+    const genuine = resolved(named) === link && resolved(own)?.startsWith(`${common}/worktrees/`);
+    return common && genuine && !isWithin(common, workspace) ? common : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,51 @@
+import type { Effect, Result } from "#protocol";
+import type { Variables } from "./contain/environment.ts";
+import type { LocalAction } from "./contain/script.ts";
+import type { Ending, RunLimits } from "./limits.ts";
+import type { FileKnowledge } from "./measure/effects.ts";
+import type { Measurement } from "./measure/measure.ts";
+import type { OutputListener } from "./output.ts";
+
+/** What every kind of action is run with. */
+export interface Run {
+  limits: RunLimits;
+  signal: AbortSignal;
+  /** Values that never appear in its output. */
+  secrets: string[];
+  onOutput?: OutputListener;
+}
+
+/** A shell or file action to run. */
+export interface Job extends Run {
+  /** Names its change set. */
+  id: string;
+  /** Actions of one owner in one workspace share a private /tmp and caches. */
+  owner: string;
+  action: LocalAction;
+  /** The granted effects, from which the sandbox is derived. */
+  effects: Effect[];
+  workspace: string;
+  /** Other folders that count as the workspace. */
+  folders: string[];
+  cwd: string;
+  /** How much old content is kept for undo. */
+  undoBytes: number;
+  /** The operator's additions: paths to show, and variables of the executor's to pass on. */
+  readable: string[];
+  passedVariables: string[];
+  /** Holdpoint's own files, which no action sees. */
+  hidden: string[];
+  /** The secrets bound to its programs. */
+  credentials: { variables: Variables; files: string[] };
+  knowledge: Omit<FileKnowledge, "isSecretPath">;
+}
+
+export interface Ran {
+  result: Result;
+  /** The limit that ended it, if one did. */
+  limit?: Ending["limit"];
+  /** Its changes, which are held and not yet applied. */
+  held?: Measurement;
+  /** True when it may have written straight to the workspace. */
+  direct?: boolean;
+}

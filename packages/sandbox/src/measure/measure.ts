@@ -1,0 +1,34 @@
+import type { ChangeList, Effect, Impact } from "#protocol";
+import type { Pack } from "../changes/pack.ts";
+import { type ChangeSet, changeSetDigest } from "../changes/store.ts";
+import { type FileKnowledge, measuredEffects } from "./effects.ts";
+import { impactOf, listChanges } from "./report.ts";
+import { sortChanges } from "./sort.ts";
+
+/** A held change set, in the forms that the policy and people need. */
+export interface Measurement {
+  /** Names exactly these changes, contents included. */
+  digest: string;
+  effects: Effect[];
+  impact: Impact;
+  list: ChangeList;
+}
+
+export interface Circumstances {
+  gitFolder?: string;
+  gitOnly: boolean;
+  knowledge: FileKnowledge;
+}
+
+export async function measure(set: ChangeSet, pack: Pack, circumstances: Circumstances): Promise<Measurement> {
+  const { workspace, changes, undoable } = set;
+  const { gitFolder, gitOnly, knowledge } = circumstances;
+  const sorted = await sortChanges(changes, { workspace, gitFolder }, pack);
+  const { effects, counted } = await measuredEffects(sorted, workspace, gitOnly, knowledge);
+  return {
+    digest: changeSetDigest(set),
+    effects,
+    impact: impactOf(sorted, counted, undoable),
+    list: await listChanges(counted, workspace, pack, knowledge.isSecretPath),
+  };
+}

@@ -1,0 +1,93 @@
+import { dirname, relative } from "node:path";
+import type { ChangedFile } from "#protocol";
+import { type Change, readablePath, sameContent, sameEntry } from "../changes/change.ts";
+import type { Pack } from "../changes/pack.ts";
+import { ignoredPaths, trackedBlobs } from "../git.ts";
+import { pace } from "../pace.ts";
+import { isWithin } from "../paths.ts";
+import { inGitFolder, isBookkeeping, losesHistory } from "./bookkeeping.ts";
+
+/** A change as a person would name it. */
+export interface Finding extends Omit<Change, "path"> {
+  path: string;
+  change: ChangedFile["change"];
+  from?: string;
+  ignored: boolean;
+  unrestorable: boolean;
+}
+
+export interface Sorted {
+  findings: Finding[];
+  /** What happened to git's own files. */
+  git?: "updated" | "lost history";
+}
+
+export interface Place {
+  workspace: string;
+  gitFolder?: string;
+}
+
+/** Sets git's bookkeeping aside, and asks git what it knows of the rest, as the workspace stood before the action. */
+export async function sortChanges(changes: Change[], { workspace, gitFolder }: Place, pack: Pack): Promise<Sorted> {
+  const sorted: Sorted = { findings: [] };
+  const parents = new Set(changes.map(({ path }) => dirname(path)));
+  for (const change of changes) {
+    await pace();
+    const { before, after } = change;
+    const path = readablePath(change.path);
+    const inner = inGitFolder(path, gitFolder);
+    // A folder that comes or goes with its files says nothing that they do not.
+    const implied = parents.has(change.path) && (before ?? after)?.type === "folder" && !(before && after);
+    if (sameEntry(before, after) || implied) continue;
+    if (inner !== undefined && (await isBookkeeping(inner, change, pack))) {
+      sorted.git = losesHistory(inner, change) ? "lost history" : (sorted.git ?? "updated");
+    } else sorted.findings.push({ path, before, after, change: nameOf(change), ignored: false, unrestorable: false });
+  }
+  await askGit(sorted.findings, workspace);
+  return { ...sorted, findings: pairRenames(sorted.findings) };
+}
+
+function nameOf({ before, after }: Change): Finding["change"] {
+  if (!before) return "created";
+  if (!after) return "deleted";
+  return sameContent(before, after) ? "mode" : "changed";
+}
+
+async function askGit(findings: Finding[], workspace: string): Promise<void> {
+  const nameIn = ({ path, before, after }: Finding): string =>
+    relative(workspace, path) + (before?.type === "folder" && !after ? "/" : "");
+  const inside = findings.filter(({ path }) => path !== workspace && isWithin(path, workspace));
+  const blobs = await trackedBlobs(workspace, inside.filter(({ before }) => before).map(nameIn));
+  const ignored = await ignoredPaths(
+    workspace,
+    inside.map(nameIn).filter((name) => !blobs.has(name)),
+  );
+  for (const finding of findings) {
+    const { before, change } = finding;
+    const blob = blobs.get(nameIn(finding));
+    const held = before?.type === "file" ? blob === before.sha1 || blob === before.hash : blob !== undefined;
+    finding.ignored = ignored.has(nameIn(finding));
+    finding.unrestorable = (change === "deleted" || change === "changed") && before?.type !== "folder" && !held;
+  }
+}
+
+/** An overlay shows a rename as a deletion and a creation with the same content. */
+function pairRenames(findings: Finding[]): Finding[] {
+  const gone = new Map<string, Finding[]>();
+  for (const finding of findings.toReversed()) {
+    const { before, change, ignored } = finding;
+    if (change !== "deleted" || ignored || before?.type !== "file" || before.size === 0) continue;
+    const alike = gone.get(before.hash);
+    if (alike) alike.push(finding);
+    else gone.set(before.hash, [finding]);
+  }
+  const moved = new Set<Finding>();
+  const paired = findings.map((finding): Finding => {
+    const { after, change, ignored } = finding;
+    const source = change === "created" && !ignored && after?.type === "file" ? gone.get(after.hash)?.pop() : undefined;
+    if (!source) return finding;
+    moved.add(source);
+    return { ...finding, change: "renamed", from: source.path, before: source.before };
+  });
+  return paired.filter((finding) => !moved.has(finding));
+}

@@ -1,0 +1,169 @@
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { HoldpointError, messageOf, type Result } from "#protocol";
+import { toBytePath } from "./changes/change.ts";
+import { changedMeanwhile } from "./changes/conflicts.ts";
+import { copyLayer, type Layer, overlayLayer } from "./changes/layer.ts";
+import { scanLayers, TooMuchWritten } from "./changes/scan.ts";
+import type { ChangeStore } from "./changes/store.ts";
+import { type Access, isLocal } from "./contain/access.ts";
+import { homeOf, type Variables } from "./contain/environment.ts";
+import type { Layout } from "./contain/layout.ts";
+import { bwrapArguments, type Mount } from "./contain/mounts.ts";
+import type { Support } from "./contain/probe.ts";
+import { explainRefusals } from "./contain/refusals.ts";
+import { scriptOf } from "./contain/script.ts";
+import { SetupError, startShell } from "./contain/shell.ts";
+import { type Supervised, supervise } from "./contain/supervise.ts";
+import { diskUsage } from "./helper.ts";
+import type { Job, Ran } from "./job.ts";
+import { formatBytes, overLimit } from "./limits.ts";
+import type { FileKnowledge } from "./measure/effects.ts";
+import { measure } from "./measure/measure.ts";
+import { Output, withNotes } from "./output.ts";
+
+/** A job with its sandbox worked out. */
+export interface Prepared {
+  job: Job;
+  support: Extract<Support, { usable: true }>;
+  env: Variables;
+  roots: string[];
+  gitFolder?: string;
+  access: Access;
+  layout: Layout;
+  setup: string;
+  knowledge: FileKnowledge;
+  store: ChangeStore;
+  scratch: string;
+  /** A folder for this run alone. It and the layers, which are added as they are made, are the caller's to tidy. */
+  stage: string;
+  layers: Layer[];
+}
+
+interface Attempt extends Supervised {
+  layers: Layer[];
+  startedAt: number;
+}
+
+/** File times come from a clock that can lag by one tick, which is 10 ms at most. */
+const TICK_MS = 11;
+
+/** An unprivileged overlay cannot rename a folder that existed before. `mv` copes, but git and most libraries do not. */
+const FOLDER_RENAME = /cross-device link|\bEXDEV\b/i;
+
+/** Picks how the workspace is mounted: read-only, under an overlay, or as a copy. */
+export async function runPrepared(prepared: Prepared): Promise<Ran> {
+  const { job, access, support, roots } = prepared;
+  if (!access.writable) {
+    const mounts = roots.map((path): Mount => ({ type: "read", path }));
+    const { result, ending } = await attempt(prepared, mounts, []);
+    return { result, limit: ending?.limit };
+  }
+  const first = support.features.overlay ? await onOverlay(prepared) : undefined;
+  if (!first) return hold(prepared, await onCopy(prepared));
+  // A local run has changed nothing real, so it can be thrown away and made again.
+  if (!first.ending && FOLDER_RENAME.test(first.result.stderr + first.result.stdout) && isLocal(job.effects)) {
+    job.onOutput?.("stderr", "holdpoint: an overlay cannot rename folders, so this starts again on a copy.\n");
+    const second = await onCopy(prepared).catch((error: unknown) => messageOf(error));
+    if (typeof second !== "string") return hold(prepared, second);
+    return { result: failed(first.result, `Nothing was applied: it renames a folder, which needs a copy. ${second}`) };
+  }
+  return hold(prepared, first);
+}
+
+/** Nothing, when an overlay cannot be mounted here, as over a workspace with other mounts in it. */
+async function onOverlay(prepared: Prepared): Promise<Attempt | undefined> {
+  const layers = prepared.roots.map((root, index) => overlayLayer(root, join(prepared.stage, `overlay-${index}`)));
+  prepared.layers.push(...layers);
+  try {
+    return await attempt(
+      prepared,
+      layers.map(({ mount }) => mount),
+      layers,
+    );
+  } catch (error) {
+    if (error instanceof SetupError && /overlay/i.test(error.complaint)) return undefined;
+    throw error;
+  }
+}
+
+async function onCopy(prepared: Prepared): Promise<Attempt> {
+  const { job, roots, stage, support } = prepared;
+  const size = await diskUsage(roots);
+  if (size > job.limits.diskBytes) {
+    const cause = `The workspace has to be copied, and its ${formatBytes(size)} exceed execution.max_disk.`;
+    throw new HoldpointError("too_large", `${cause} ${support.problem ?? ""} An operator can raise the limit.`);
+  }
+  const startedAt = await tick();
+  const layers: Layer[] = [];
+  for (const [index, root] of roots.entries())
+    layers.push(await copyLayer(root, join(stage, `copy-${index}`), job.signal));
+  return {
+    ...(await attempt(
+      prepared,
+      layers.map(({ mount }) => mount),
+      layers,
+      size,
+    )),
+    startedAt,
+  };
+}
+
+/** A time that files changed before this call are no later than, and files changed after it are later than. */
+async function tick(): Promise<number> {
+  const time = Date.now() + 1;
+  await setTimeout(TICK_MS);
+  return time;
+}
+
+async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[], baseBytes = 0): Promise<Attempt> {
+  const { job, support, access, layout, env, roots, setup } = prepared;
+  const { limits, cwd, signal } = job;
+  const isolation = { features: support.features, network: access.network, memoryBytes: limits.memoryBytes };
+  const args = bwrapArguments([...rootMounts, ...layout.mounts], isolation);
+  const [startedAt, shell] = await Promise.all([tick(), startShell([support.bwrap, ...args], env)]);
+  try {
+    for (const layer of layers) layer.attach(shell.root);
+  } catch (error) {
+    shell.kill();
+    throw new SetupError(messageOf(error));
+  }
+  const { result, ending } = await supervise(shell, {
+    ...{ setup, cwd, limits, signal },
+    script: scriptOf(job.action, homeOf(env)),
+    output: new Output(job.secrets, job.onOutput),
+    disk: { written: [prepared.scratch, prepared.stage], baseBytes },
+  });
+  return { result: withNotes(result, explainRefusals(result, access, layout, roots)), ending, layers, startedAt };
+}
+
+/** Measures what an attempt changed, and holds it. A run that was cut short changes nothing. */
+async function hold(prepared: Prepared, { result, ending, layers, startedAt }: Attempt): Promise<Ran> {
+  if (ending) return { result: withNotes(result, ["Its changes to the workspace were dropped."]), limit: ending.limit };
+  const { job, store, layout, gitFolder, access, knowledge } = prepared;
+  const { id, workspace, limits } = job;
+  const masked = new Set(layout.masked.map(toBytePath));
+  try {
+    const { held } = await store.hold(id, async (pack) => {
+      const bounds = { newBytes: limits.diskBytes, oldBytes: job.undoBytes };
+      const { changes, contested, undoable } = await scanLayers({ layers, pack, startedAt, masked, ...bounds });
+      if (contested.length > 0) throw changedMeanwhile(contested, workspace);
+      const set = { id, workspace, changes, undoable };
+      const circumstances = { gitFolder, gitOnly: access.gitOnly, knowledge };
+      return { ...set, held: changes.length > 0 ? await measure(set, pack, circumstances) : undefined };
+    });
+    return { result, held };
+  } catch (error) {
+    if (error instanceof TooMuchWritten)
+      return { result: failed(result, overLimit("disk", limits).why), limit: "disk" };
+    if (error instanceof HoldpointError) return { result: failed(result, error.message) };
+    return {
+      result: failed(result, `Nothing was applied, because its changes could not be read: ${messageOf(error)}.`),
+    };
+  }
+}
+
+/** A run whose changes were not applied has not succeeded, whatever its own exit code. */
+export function failed(result: Result, why: string): Result {
+  return withNotes({ ...result, exitCode: result.exitCode || 1 }, [why]);
+}

@@ -1,0 +1,144 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, realpathSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { HoldpointError, sha256 } from "#protocol";
+import type { Cipher } from "./changes/pack.ts";
+import { ChangeStore } from "./changes/store.ts";
+import { accessFor } from "./contain/access.ts";
+import { homeOf, scrubbed, type Variables } from "./contain/environment.ts";
+import { gitSetup } from "./contain/git-config.ts";
+import { layOut } from "./contain/layout.ts";
+import type { Support } from "./contain/probe.ts";
+import { scriptOf } from "./contain/script.ts";
+import { SecretFinder } from "./contain/secret-finder.ts";
+import { startShell } from "./contain/shell.ts";
+import { supervise } from "./contain/supervise.ts";
+import { outsideGitFolder } from "./git.ts";
+import type { Job, Ran } from "./job.ts";
+import type { UndoLimits } from "./limits.ts";
+import { Output } from "./output.ts";
+import { isWithin, resolved, statIfThere } from "./paths.ts";
+import { type Prepared, runPrepared } from "./rehearse.ts";
+import { removeTree } from "./remove.ts";
+
+export interface SandboxOptions {
+  /** Where it keeps change sets and working files. */
+  folder: string;
+  support: Support;
+  cipher: Cipher;
+  /** The executor's environment. Actions get a scrubbed one. */
+  env: NodeJS.ProcessEnv;
+  isSecretPath(path: string): boolean;
+}
+
+const DAY_MS = 86_400_000;
+const SCRATCH_KEPT_MS = 7 * DAY_MS;
+
+/** Runs shell and file actions. What they change is held in `changes` until it is applied or discarded. */
+export class Sandbox {
+  readonly changes: ChangeStore;
+  readonly #options: SandboxOptions;
+  readonly #finder: SecretFinder;
+  readonly #tidying = new Set<Promise<void>>();
+
+  constructor(options: SandboxOptions) {
+    for (const name of ["stages", "scratch"]) mkdirSync(join(options.folder, name), { recursive: true, mode: 0o700 });
+    this.#options = { ...options, folder: realpathSync(options.folder) };
+    this.changes = new ChangeStore(join(this.#options.folder, "changes"), options.cipher);
+    this.#finder = new SecretFinder(options.isSecretPath);
+  }
+
+  /** Throws a `HoldpointError` that says why, if it cannot be run. */
+  async run(job: Job): Promise<Ran> {
+    const prepared = await this.#prepare(job);
+    try {
+      return await runPrepared(prepared);
+    } finally {
+      // Nobody needs to wait for this. What a failure leaves, `sweep` removes.
+      const tidying: Promise<void> = Promise.all(prepared.layers.map((layer) => layer.release()))
+        .then(() => removeTree(prepared.stage))
+        .catch(() => {})
+        .finally(() => this.#tidying.delete(tidying));
+      this.#tidying.add(tidying);
+    }
+  }
+
+  /** For `sandbox: none`: the action has all the executor's rights, and nothing is measured. */
+  async runUncontained(job: Job): Promise<Ran> {
+    const { action, cwd, limits, signal, secrets, onOutput } = job;
+    if (process.platform !== "linux") throw new HoldpointError("unavailable", "Running actions needs Linux.");
+    const env = this.#variables(job);
+    const script = scriptOf(action, homeOf(env));
+    const output = new Output(secrets, onOutput);
+    const shell = await startShell(undefined, env);
+    const { result, ending } = await supervise(shell, { script, setup: "", cwd, limits, output, signal });
+    return { result, limit: ending?.limit, direct: true };
+  }
+
+  /** Drops old undo data, the private folders of agents that have gone, and what crashed runs have left. */
+  async sweep(undo: UndoLimits, longestRunSeconds: number): Promise<void> {
+    await this.changes.prune(undo);
+    const lifetimes = { scratch: SCRATCH_KEPT_MS, stages: 2 * longestRunSeconds * 1000 + DAY_MS / 24 };
+    for (const [name, lifetime] of Object.entries(lifetimes)) {
+      const parent = join(this.#options.folder, name);
+      for (const folder of readdirSync(parent).map((child) => join(parent, child))) {
+        if (Date.now() - (statIfThere(folder)?.mtimeMs ?? 0) > lifetime) await removeTree(folder);
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#tidying);
+  }
+
+  #variables({ passedVariables, credentials }: Job): Variables {
+    const { env } = this.#options;
+    return { ...scrubbed(env, passedVariables), HOME: homeOf(env), ...credentials.variables };
+  }
+
+  async #prepare(job: Job): Promise<Prepared> {
+    const { support, folder, isSecretPath } = this.#options;
+    if (!support.usable) {
+      const next = "An operator can mend that, or set `sandbox: none` in the policy to run actions uncontained.";
+      throw new HoldpointError("unavailable", `There is no sandbox to run it in. ${support.problem} ${next}`);
+    }
+    const env = this.#variables(job);
+    const home = homeOf(env);
+    const hidden = [folder, ...job.hidden].flatMap((path) => resolved(path) ?? []);
+    const workspace = checkedWorkspace(job.workspace, home, folder);
+    const gitFolder = outsideGitFolder(workspace);
+    const all = [...new Set([workspace, gitFolder, ...job.folders].flatMap((path) => (path && resolved(path)) || []))];
+    const roots = all.filter((root) => !all.some((other) => other !== root && isWithin(root, other)));
+    const access = accessFor(job.effects);
+    const scratch = join(folder, "scratch", sha256(`${job.owner}\0${workspace}`).slice(0, 32));
+    mkdirSync(scratch, { recursive: true });
+    utimesSync(scratch, new Date(), new Date());
+    const { variables, files } = job.credentials;
+    const layout = await layOut({
+      ...{ workspace, roots, access, home, scratch, hidden, isSecretPath },
+      searchPath: env.PATH ?? "",
+      keepsCaches: Object.keys(variables).length + files.length === 0,
+      readable: [...job.readable, ...files].map((path) => path.replace(/^~(?=\/|$)/, home)),
+      finder: this.#finder,
+    });
+    return {
+      job: { ...job, workspace, cwd: resolved(job.cwd) ?? job.cwd },
+      ...{ support, env, roots, gitFolder, access, layout, scratch },
+      setup: await gitSetup(workspace, home, layout.masked),
+      knowledge: { ...job.knowledge, isSecretPath },
+      store: this.changes,
+      stage: join(folder, "stages", randomUUID()),
+      layers: [],
+    };
+  }
+}
+
+function checkedWorkspace(path: string, home: string, stateFolder: string): string {
+  const workspace = resolved(path);
+  const refuse = (why: string): HoldpointError =>
+    new HoldpointError("invalid_request", `The workspace ${path} ${why}. Register the agent with a project's folder.`);
+  if (!workspace || !statIfThere(workspace)?.isDirectory()) throw refuse("is not a folder on the executor's machine");
+  if (isWithin(resolved(home) ?? home, workspace)) throw refuse("holds the whole home folder");
+  if (isWithin(stateFolder, workspace)) throw refuse("holds Holdpoint's state folder");
+  return workspace;
+}

@@ -1,0 +1,12 @@
+import type { Agent, Applied, LivePolicy, Proposals, ServiceContext, Store } from "#bus";
+import type { Sandbox } from "#sandbox";
+
+/** What the parts of the executor share. */
+export interface Dependencies extends ServiceContext {
+  pool: string;
+  sandbox: Sandbox;
+  policy: LivePolicy;
+  proposals: Proposals;
+  agents: Store<Agent>;
+  applied: Store<Applied>;
+}

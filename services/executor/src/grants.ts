@@ -1,0 +1,159 @@
+import { randomUUID } from "node:crypto";
+import {
+  claimsQueue,
+  consume,
+  type Finished,
+  type Grant,
+  grantStatement,
+  grantsQueue,
+  liveOutputCall,
+  type Outcome,
+  outcomesQueue,
+  type ProposalRecord,
+  parcel,
+  RetryLater,
+  refOf,
+} from "#bus";
+import {
+  actionDigest,
+  HoldpointError,
+  isFinal,
+  type LiveOutput,
+  outputSubject,
+  type Status,
+  sha256,
+  updatesSubject,
+} from "#protocol";
+import type { OutputListener } from "#sandbox";
+import type { Dependencies } from "./dependencies.ts";
+import { type Assignment, type Performed, perform } from "./perform.ts";
+
+const RECHECK_MS = 5000;
+/** Updates are not stored, so a run also looks for itself whether it has been stopped. */
+const STOP_CHECK_MS = 500;
+
+export function serveGrants(dependencies: Dependencies): Promise<void> {
+  const { bus, keyring, proposals, pool } = dependencies;
+  return consume(
+    bus,
+    grantsQueue,
+    async (signed) => {
+      const grant = keyring.verify(grantStatement, signed);
+      if (!grant) return bus.log.error("Dropped a grant that the policy service did not sign.");
+      const record = await proposals.find(grant);
+      if (!record || isFinal(record.state)) return;
+      if (record.digest !== grant.digest || record.execution?.serial !== grant.serial) return;
+      const { run } = record.execution;
+      const outcome = run ? await checkOn(dependencies, grant, run) : await take(dependencies, grant, record);
+      await bus.send(parcel(outcomesQueue, outcome));
+    },
+    pool,
+  );
+}
+
+/** A grant comes again after it was claimed only if the executor that holds it has gone silent. */
+async function checkOn({ bus }: Dependencies, grant: Grant, run: string): Promise<Outcome> {
+  const nothing = { stdout: Number.MAX_SAFE_INTEGER, stderr: Number.MAX_SAFE_INTEGER };
+  const alive = await bus.call(liveOutputCall, nothing, { key: run, timeoutMs: RECHECK_MS }).catch(() => false);
+  if (alive) throw new RetryLater(RECHECK_MS);
+  return { ...refOf(grant), type: "lost", run };
+}
+
+async function take(dependencies: Dependencies, grant: Grant, record: ProposalRecord): Promise<Outcome> {
+  const { bus } = dependencies;
+  const { agent, id, digest, serial } = grant;
+  const run = randomUUID();
+  const stop = watchForStop(dependencies, grant);
+  const output = shareOutput(dependencies, grant, run);
+  try {
+    const claimed = await bus.ask(claimsQueue, { agent, id, digest, serial, run });
+    if (claimed.run !== run) throw new RetryLater(RECHECK_MS);
+    const onOutput = grant.task === "run" ? output.listener : undefined;
+    const ending = await carryOut(dependencies, { grant, record, run, signal: stop.signal, onOutput });
+    return { agent, id, run, ...ending };
+  } finally {
+    stop.close();
+    output.close();
+  }
+}
+
+async function carryOut(
+  dependencies: Dependencies,
+  task: Omit<Assignment, "detail">,
+): Promise<Finished | { type: "refused"; why: string }> {
+  const { proposals, agents } = dependencies;
+  const { grant, record } = task;
+  const refused = (why: string): { type: "refused"; why: string } => ({ type: "refused", why });
+  const detail = await proposals.vault.open(record.detail);
+  const { proposal, context } = detail;
+  const digest = actionDigest({ agent: grant.agent, action: proposal.action, context, execute: true });
+  if (digest !== grant.digest) return refused("The stored action is not the one that was granted.");
+  if (Date.parse(grant.expiresAt) < Date.now()) return refused("Its grant expired before an executor took it.");
+  if ((await agents.get(grant.agent))?.revoked !== false) return refused("Its agent has been revoked.");
+  try {
+    return await sealed(dependencies, await perform(dependencies, { ...task, detail }));
+  } catch (error) {
+    if (error instanceof HoldpointError) return refused(error.message);
+    throw error;
+  }
+}
+
+async function sealed({ proposals: { vault } }: Dependencies, performed: Performed): Promise<Finished> {
+  const { result, held, limit, excessRows } = performed;
+  return {
+    type: "finished",
+    exitCode: result.exitCode,
+    result: await vault.seal(result),
+    outputHash: sha256(result.stdout + result.stderr),
+    limit,
+    excessRows,
+    held: held && {
+      digest: held.digest,
+      impact: held.impact,
+      effects: await vault.seal(held.effects),
+      changes: await vault.seal(held.list),
+    },
+  };
+}
+
+/** Cancelling, an emergency stop and a shutdown all end the run. */
+function watchForStop({ bus, proposals }: Dependencies, grant: Grant): { signal: AbortSignal; close(): void } {
+  const controller = new AbortController();
+  const abort = (): void => controller.abort();
+  const check = (current?: Pick<Status, "state">): void => void (current && isFinal(current.state) && abort());
+  const unsubscribe = bus.subscribe(updatesSubject(grant.agent, grant.id), async (update) => check(update.json()));
+  const timer = setInterval(() => proposals.find(grant).then(check, () => {}), STOP_CHECK_MS);
+  bus.lifetime.stopping.addEventListener("abort", abort);
+  return {
+    signal: controller.signal,
+    close(): void {
+      unsubscribe();
+      clearInterval(timer);
+      bus.lifetime.stopping.removeEventListener("abort", abort);
+    },
+  };
+}
+
+/** JSON can spell one character in six bytes, and two of these must fit in a message. */
+const PIECE_CHARACTERS = 64 * 1024;
+
+function shareOutput(
+  { bus }: Dependencies,
+  { agent, id }: Grant,
+  run: string,
+): { listener: OutputListener; close(): void } {
+  const printed: LiveOutput = { stdout: "", stderr: "" };
+  const piece = (text: string, from: number): string => text.slice(from, from + PIECE_CHARACTERS);
+  const close = bus.answer(
+    liveOutputCall,
+    (from) => ({ stdout: piece(printed.stdout, from.stdout), stderr: piece(printed.stderr, from.stderr) }),
+    run,
+  );
+  const listener: OutputListener = (stream, text) => {
+    printed[stream] += text;
+    for (let from = 0; from < text.length && !bus.connection.isClosed(); from += PIECE_CHARACTERS) {
+      bus.connection.publish(outputSubject(agent, id), JSON.stringify({ id, stream, text: piece(text, from) }));
+    }
+  };
+  return { listener, close };
+}

@@ -1,0 +1,133 @@
+import { relative } from "node:path";
+import {
+  type Applied,
+  appliedKey,
+  type Grant,
+  type ProposalDetail,
+  type ProposalRecord,
+  redirectCall,
+  refOf,
+} from "#bus";
+import { classify, isBuildOutput } from "#effects";
+import { type ActionOf, HoldpointError } from "#protocol";
+import { failed, type Job, type OutputListener, type Ran, type Run, runHttp, runSql, runTool, Secrets } from "#sandbox";
+import type { Dependencies } from "./dependencies.ts";
+import { DEFAULT_MAX_ROWS, runLimits, undoLimits } from "./settings.ts";
+
+/** A grant that this executor has claimed. */
+export interface Assignment {
+  grant: Grant;
+  record: ProposalRecord;
+  detail: ProposalDetail;
+  run: string;
+  signal: AbortSignal;
+  onOutput?: OutputListener;
+}
+
+export type Performed = Ran & { excessRows?: number };
+
+/** Throws a `HoldpointError` when the action cannot be run. */
+export async function perform(dependencies: Dependencies, assignment: Assignment): Promise<Performed> {
+  const { bus, env, policy, sandbox } = dependencies;
+  const { grant, detail, signal, onOutput } = assignment;
+  if (grant.task === "apply") return apply(dependencies, assignment);
+  const { action } = detail.proposal;
+  const { execution = {}, sandbox: containment } = policy.current.settings;
+  const secrets = new Secrets(execution.secrets ?? {}, env, grant.agent);
+  const run: Run = { limits: runLimits(policy.current), signal, secrets: secrets.values, onOutput };
+  const local = action.kind === "shell" || action.kind === "file";
+  if (local && containment !== "none") return sandbox.run(jobOf(dependencies, assignment, action, run, secrets));
+  if (grant.task === "rehearse") throw new HoldpointError("conflict", "It cannot be rehearsed now. Propose it again.");
+
+  switch (action.kind) {
+    case "shell":
+    case "file":
+      return sandbox.runUncontained(jobOf(dependencies, assignment, action, run, secrets));
+    case "http":
+      return runHttp(action, {
+        ...run,
+        credentials: (url) => secrets.forUrl(url),
+        objectTo: (next) =>
+          bus.call(redirectCall, { ...refOf(grant), action: next }).then(
+            ({ objection }) => objection,
+            () => "The policy service did not answer.",
+          ),
+      });
+    case "sql": {
+      const [name, database] = configured(execution.databases, action.database, "databases");
+      return runSql(action, {
+        ...run,
+        url: database.url,
+        password: secrets.forDatabase(name),
+        readOnly: detail.effects.every(({ kind }) => kind.endsWith(".read")),
+        maxRows: grant.rows ?? database.max_rows ?? execution.max_rows ?? DEFAULT_MAX_ROWS,
+      });
+    }
+    case "tool": {
+      const [name, server] = configured(execution.servers, action.server, "servers");
+      return runTool(action, { ...run, server, credentials: secrets.forServer(name) });
+    }
+    case "intent":
+      throw new HoldpointError("invalid_request", "An intent is never executed.");
+  }
+}
+
+/** The action must name it even where there is only one, since the name is part of what was judged. */
+function configured<Entry>(
+  entries: Record<string, Entry> = {},
+  name: string | undefined,
+  key: string,
+): [string, Entry] {
+  const found = Object.entries(entries).find(([known]) => known === name);
+  if (found) return found;
+  const known = Object.keys(entries).join(", ") || "none";
+  throw new HoldpointError("not_found", `It must name one of the policy's execution.${key}, which are: ${known}.`);
+}
+
+function jobOf(
+  { policy, stateDir }: Dependencies,
+  { grant, detail: { context, effects }, run: id }: Assignment,
+  action: ActionOf<"shell" | "file">,
+  run: Run,
+  secrets: Secrets,
+): Job {
+  const { workspace, cwd } = context;
+  if (!workspace || !cwd) throw new HoldpointError("invalid_request", "Its agent has no workspace. Register one.");
+  const settings = policy.classifierSettings(grant.agent, stateDir);
+  const { execution = {} } = policy.current.settings;
+  return {
+    ...run,
+    ...{ id, action, effects, workspace, cwd },
+    owner: grant.agent,
+    folders: settings.workspaceFolders,
+    hidden: [...settings.guardedPaths, ...secrets.sources],
+    undoBytes: undoLimits(policy.current).bytes,
+    readable: execution.readable ?? [],
+    passedVariables: execution.pass_env ?? [],
+    // Nobody has granted a rehearsed action anything yet.
+    credentials: secrets.forCommand(grant.task === "run" ? effects : []),
+    knowledge: {
+      classify: (file) => classify(file, context, {}, settings),
+      isBuildOutput: (path) => isBuildOutput(relative(workspace, path)),
+    },
+  };
+}
+
+async function apply({ sandbox, proposals, applied, pool }: Dependencies, { grant, record }: Assignment): Promise<Ran> {
+  const { heldResult, changeSet, impact = "" } = record.execution ?? {};
+  if (!heldResult) throw new HoldpointError("not_found", "Its rehearsal has been lost. Propose it again.");
+  const result = await proposals.vault.open(heldResult);
+  if (!changeSet) return { result };
+  // Listed first, so that changes which a restart has to finish can be undone too.
+  const entry: Applied = { ...refOf(grant), session: record.session, pool, changeSet, impact, appliedAt: Date.now() };
+  const key = appliedKey({ ...entry, session: entry.session ?? "" });
+  await applied.put(key, entry);
+  try {
+    await sandbox.changes.apply(changeSet, grant.changeDigest ?? "");
+    return { result };
+  } catch (error) {
+    if (!(error instanceof HoldpointError)) throw error;
+    await applied.delete(key);
+    return { result: failed(result, error.message) };
+  }
+}

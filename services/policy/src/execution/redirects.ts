@@ -1,0 +1,25 @@
+import { eventSubject } from "#bus";
+import { classify } from "#effects";
+import { type ActionOf, newEvent, type ProposalRef } from "#protocol";
+import type { Dependencies } from "../dependencies.ts";
+import { judge } from "../judge.ts";
+import { redactClause } from "../redacted-view.ts";
+
+/** Judges the next request of a redirect as if the agent had proposed it. An approval covered only the first. */
+export async function judgeRedirect(
+  dependencies: Dependencies,
+  { action, ...ref }: ProposalRef & { action: ActionOf<"http"> },
+): Promise<{ objection?: string }> {
+  const { bus, proposals, policy, stateDir } = dependencies;
+  const record = await proposals.get(ref);
+  const { proposal, context } = await proposals.vault.open(record.detail);
+  const effects = classify(action, context, {}, policy.classifierSettings(ref.agent, stateDir));
+  const { ruling } = await judge(dependencies, ref.agent, { proposal: { ...proposal, action }, context, effects });
+  const { verdict, reasons } = ruling;
+  await bus.record(
+    newEvent({ type: "redirected", data: { url: redactClause(action.url), verdict } }, eventSubject(record)),
+  );
+  if (verdict === "allow") return {};
+  const why = redactClause(reasons.map(({ message }) => message).join(" "));
+  return { objection: verdict === "ask" ? `${why} Propose that request by itself.` : why };
+}
