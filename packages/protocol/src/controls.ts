@@ -3,6 +3,7 @@ import { ACTION_KINDS } from "./action.ts";
 import { EFFECT_KINDS } from "./effect-kinds.ts";
 import { idSchema, nameSchema, timeSchema } from "./names.ts";
 import { LEVELS, PERMISSIONS, PROFILES, TIERS } from "./restriction-names.ts";
+import { updatesPrefix } from "./subjects.ts";
 
 /** Whom a stop covers. With no field, everything. */
 export const stopTargetSchema = z.strictObject({
@@ -85,3 +86,8 @@ export const capabilitiesSchema = z.object({
   stops: z.array(stopSchema).optional().describe("The stops and pauses that concern that agent."),
 });
 export type Capabilities = z.infer<typeof capabilitiesSchema>;
+
+/** Where an agent hears `{stops}` whenever those that concern it change. No id gives this subject. */
+export function stopsSubject(agent: string): string {
+  return `${updatesPrefix(agent)}.control.stops`;
+}

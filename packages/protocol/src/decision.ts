@@ -22,6 +22,10 @@ export const rulingSchema = z.object({
   next: z.string().describe("What the agent can do next."),
   observed: z.array(observationSchema).optional().describe("Verdicts that were recorded and not applied."),
   policy: z.string().optional().describe("The hash of the policy that decided."),
+  memory: z
+    .object({ secretRead: z.boolean().optional(), tightened: z.boolean().optional(), halted: z.boolean().optional() })
+    .optional()
+    .describe("In the audit trail: what was remembered of the agent and bore on the verdict."),
 });
 export type Ruling = z.infer<typeof rulingSchema>;
 

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { type Context, HoldpointError, type Proposal } from "#protocol";
+import { workspaceRefusal } from "#rules";
 
 export interface Defaults {
   /** For agents that were registered without a workspace. */
@@ -13,7 +14,10 @@ export function resolveContext(proposal: Proposal, registered: string | undefine
   if (proposal.execute) return executorContext(proposal, registered ?? defaults.workspace, defaults.home);
   const narrows = claimed.workspace && (!registered || isWithin(claimed.workspace, registered));
   const workspace = narrows ? claimed.workspace : (registered ?? defaults.workspace);
-  return { ...claimed, workspace, cwd: claimed.cwd ?? claimed.workspace ?? workspace };
+  const folders = claimed.folders?.filter((folder) =>
+    registered ? isWithin(folder, registered) : !workspaceRefusal(folder, claimed.home),
+  );
+  return { ...claimed, workspace, folders, cwd: claimed.cwd ?? claimed.workspace ?? workspace };
 }
 
 function executorContext({ action, context = {} }: Proposal, workspace: string | undefined, home: string): Context {

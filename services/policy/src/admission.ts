@@ -1,7 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { type Classified, classifiedQueue, consume, type ProposalRecord, recordRefusal } from "#bus";
+import {
+  type Classified,
+  classifiedQueue,
+  collectStatus,
+  consume,
+  type ProposalDetail,
+  type ProposalRecord,
+  recordRefusal,
+} from "#bus";
+import { classify } from "#effects";
 import { type ErrorReply, HoldpointError, toErrorReply } from "#protocol";
 import { hold } from "./approval.ts";
+import { countVisit, spend } from "./controls/limits.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { sendToExecutor } from "./execution.ts";
 import { judge } from "./judge.ts";
@@ -17,7 +27,8 @@ export function serveAdmission(dependencies: Dependencies): Promise<void> {
   return consume(bus, classifiedQueue, async (classified, input) => {
     const stale = Date.now() - Date.parse(classified.receivedAt) > STALE_MS;
     const record = await ledger.create(classified, input, () => (stale ? undefined : admit(dependencies, classified)));
-    if (record?.digest === classified.digest) return proposals.statusWithResult(record);
+    if (record && (record.approval?.proposedDigest ?? record.digest) === classified.digest)
+      return collectStatus(bus, proposals, record);
     const refusal = record ? idTaken(classified.id) : waitedTooLong();
     await recordRefusal(bus, { agent: classified.agent, proposalId: classified.id }, "propose", refusal);
     return refusal;
@@ -26,7 +37,7 @@ export function serveAdmission(dependencies: Dependencies): Promise<void> {
 
 async function admit(dependencies: Dependencies, classified: Classified): Promise<Step> {
   const { agent, id, digest } = classified;
-  const detail = await dependencies.proposals.vault.open(classified.detail);
+  const [detail, sealed] = await underCurrentPolicy(dependencies, classified);
   const judgement = await judge(dependencies, agent, detail);
   const { policy, question } = judgement;
   const ruling = redactRuling(judgement.ruling);
@@ -44,13 +55,45 @@ async function admit(dependencies: Dependencies, classified: Classified): Promis
     summary: proposed.data.summary,
     ruling,
     policyHash: policy.hash,
-    detail: classified.detail,
+    detail: sealed,
     outbox: [],
   };
-  const step: Step = { record, events: [proposed, { type: "decided", data: { ...ruling, policyHash: policy.hash } }] };
-  if (ruling.verdict === "block") return step;
+  const { secretRead, tightened, halt } = question;
+  const memory = secretRead || tightened || halt ? { secretRead, tightened, halted: halt && true } : undefined;
+  let step: Step = {
+    record,
+    events: [proposed, { type: "decided", data: { ...ruling, policyHash: policy.hash, memory } }],
+  };
+  if (halt) return step;
+  dependencies.memory.meet(agent, record.session);
+  step = await countVisit(dependencies, step, judgement);
+  // Nobody is asked about an action that a limit would block anyway.
+  if (step.record.ruling.verdict === "ask") step = await spend(dependencies, step, judgement, "look");
+  if (step.record.ruling.verdict === "block") return step;
   if (record.execute) return sendToExecutor(dependencies, step, judgement);
   return ruling.verdict === "ask" ? hold(dependencies, step, judgement) : step;
+}
+
+/** One policy makes the whole decision: where it changed after the classifier's turn, the action is classified again. */
+async function underCurrentPolicy(
+  dependencies: Dependencies,
+  classified: Classified,
+): Promise<[ProposalDetail, Classified["detail"]]> {
+  const { policy, proposals, stateDir } = dependencies;
+  const detail = await proposals.vault.open(classified.detail);
+  if (classified.policyHash !== policy.current.hash) await policy.refresh();
+  if (classified.policyHash === policy.current.hash) return [detail, classified.detail];
+  const { action, execute, facts = {} } = detail.proposal;
+  const effects = classify(
+    action,
+    detail.context,
+    execute ? {} : facts,
+    policy.classifierSettings(classified.agent, stateDir),
+  );
+  // The classifier may guard a state folder that this replica does not know.
+  const tampering = detail.effects.filter(({ kind }) => kind === "guard.tamper");
+  const again = { ...detail, effects: [...effects, ...tampering] };
+  return [again, await proposals.vault.seal(again)];
 }
 
 function idTaken(id: string): ErrorReply {

@@ -1,4 +1,5 @@
 import type { Agent, LivePolicy, Mirror, Proposals, ServiceContext } from "#bus";
+import type { Memory } from "./controls/memory.ts";
 import type { Ledger } from "./ledger.ts";
 
 /** What the parts of the policy service share. */
@@ -6,5 +7,6 @@ export interface Dependencies extends ServiceContext {
   ledger: Ledger;
   proposals: Proposals;
   policy: LivePolicy;
+  memory: Memory;
   agents: Mirror<Agent>;
 }

@@ -18,6 +18,7 @@ export async function judge(
   more: Partial<Question> = {},
 ): Promise<Judgement> {
   const policy = dependencies.policy.current;
-  const question: Question = { agent, ...detail, now: new Date(), ...more };
+  const asked: Question = { agent, ...detail, now: new Date(), ...more };
+  const question = { ...asked, ...(await dependencies.memory.recall(asked)) };
   return { policy, question, ruling: decide(policy, question) };
 }

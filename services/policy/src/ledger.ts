@@ -17,6 +17,9 @@ import type { Reaction, Step } from "./step.ts";
 
 type Change<Record> = (record: Record) => Step | undefined | Promise<Step | undefined>;
 
+/** Sees each step before it is stored, and may change it. It runs again after a race or a crash. */
+export type Gate = (before: ProposalRecord | undefined, step: Step) => Promise<Step>;
+
 /**
  * The only writer of proposals' records. A step is stored together with the messages that it causes, and these are
  * sent before its input is acknowledged. After a crash the input comes again, and the same messages are sent again.
@@ -27,6 +30,7 @@ export class Ledger {
   readonly #records: Store<ProposalRecord>;
   readonly #pending: Store<ProposalRef>;
   readonly #reactions: Reaction[] = [];
+  readonly #gates: Gate[] = [];
   readonly #turns = new Map<string, Promise<unknown>>();
 
   private constructor(bus: Bus, vault: Vault, records: Store<ProposalRecord>, pending: Store<ProposalRef>) {
@@ -43,6 +47,11 @@ export class Ledger {
   /** Add every reaction before the first input is handled. */
   react(reaction: Reaction): void {
     this.#reactions.push(reaction);
+  }
+
+  /** Add every gate before the first input is handled. */
+  gate(gate: Gate): void {
+    this.#gates.push(gate);
   }
 
   /** Stores a proposal's first step, unless it has one. Returns the record either way. */
@@ -82,8 +91,9 @@ export class Ledger {
       const { value: before, revision } = await this.#records.entry(key);
       const done = before?.outbox.find((entry) => entry.input === input);
       if (before && done) return this.#announce(before, await this.#vault.open(done.parcels));
-      const step = await change(before);
+      let step = await change(before);
       if (!step) return before;
+      for (const gate of this.#gates) step = await gate(before, step);
       const parcels = this.#consequences(before, step);
       const outbox = [...(before?.outbox ?? []), { input, parcels: await this.#vault.seal(parcels) }];
       const record = { ...step.record, outbox };

@@ -2,6 +2,9 @@ import { agentsBucket, LivePolicy, Mirror, Proposals, type ServiceContext } from
 import { serveAdmission } from "./admission.ts";
 import { serveAgentRequests } from "./agent-requests.ts";
 import { orderWorkflows, serveAnswers } from "./approval.ts";
+import { serveStops } from "./controls/emergency.ts";
+import { addGates } from "./controls/gates.ts";
+import { Memory } from "./controls/memory.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { issueGrants, serveExecutors } from "./execution.ts";
 import { Ledger } from "./ledger.ts";
@@ -13,16 +16,19 @@ export async function start(context: ServiceContext): Promise<void> {
   const { bus, keyring, env } = context;
   await publishPolicy(context);
   const proposals = await Proposals.open(bus, keyring);
+  const policy = await LivePolicy.open(bus);
   const dependencies: Dependencies = {
     ...context,
     proposals,
     ledger: await Ledger.open(bus, proposals.vault),
-    policy: await LivePolicy.open(bus),
+    policy,
+    memory: await Memory.open(bus, policy),
     agents: await Mirror.open(bus, agentsBucket),
   };
   for (const reaction of [orderWorkflows, issueGrants(dependencies), armWatchdog(env)])
     dependencies.ledger.react(reaction);
-  for (const serve of [serveAnswers, serveExecutors, serveAgentRequests, serveWatchdog, serveAdmission]) {
+  await addGates(dependencies);
+  for (const serve of [serveAnswers, serveExecutors, serveAgentRequests, serveWatchdog, serveStops, serveAdmission]) {
     await serve(dependencies);
   }
 }

@@ -1,4 +1,6 @@
-import type { Bucket } from "../channel.ts";
+import type { ProposalRef, Stop } from "#protocol";
+import type { Account } from "#rules";
+import type { Bucket, Queue } from "../channel.ts";
 
 export interface PolicySource {
   text: string;
@@ -13,4 +15,53 @@ export const policyBucket: Bucket<PolicySource> = {
   name: "policy",
   writers: ["policy"],
   readers: ["classifier", "approvals", "executor", "audit", "chat", "gateway"],
+};
+
+/** Keyed by whom they cover. An agent's entry holds the stops of its sessions too. */
+export const stopsBucket: Bucket<Stop[]> = {
+  kind: "bucket",
+  name: "stops",
+  writers: ["policy", "gateway", "chat"],
+  readers: [],
+};
+
+/** What limits remember. An entry outlives the longest period that a limit may have. */
+export const accountsBucket: Bucket<Account> = {
+  kind: "bucket",
+  name: "accounts",
+  writers: ["policy"],
+  readers: ["gateway"],
+  ttl: 32 * 86_400,
+};
+
+/** The running proposals, so that a stop finds them without reading the whole history. */
+export const runningBucket: Bucket<ProposalRef> = {
+  kind: "bucket",
+  name: "running",
+  writers: ["policy"],
+  readers: [],
+  ttl: 2 * 86_400,
+};
+
+/** By agent: until when it is held to the level `strict`, in milliseconds since 1970. */
+export const tightenedBucket: Bucket<number> = {
+  kind: "bucket",
+  name: "tightened",
+  writers: ["policy"],
+  readers: ["chat", "gateway"],
+};
+
+export interface AlertResponse {
+  agent: string;
+  response: "tighten" | "stop";
+  /** How long to tighten for. */
+  seconds?: number;
+  reason: string;
+}
+
+export const alertResponsesQueue: Queue<AlertResponse> = {
+  kind: "queue",
+  name: "alert_responses",
+  from: ["audit"],
+  to: "policy",
 };

@@ -1,3 +1,35 @@
 import type { Command } from "commander";
+import { addStopCommands } from "./policy/stops.ts";
 
-export function addPolicyCommands(_program: Command): void {}
+const DEFAULT_FILE = "holdpoint.yaml";
+
+export function addPolicyCommands(program: Command): void {
+  addStopCommands(program);
+
+  program
+    .command("init")
+    .description("write a starter policy, its test cases and a JSON Schema for editors")
+    .argument("[file]", "where to write the policy", DEFAULT_FILE)
+    .action(async (file: string, _options: unknown, command: Command) => {
+      await (await import("./policy/init.ts")).init(file, command);
+    });
+
+  const policy = program.command("policy").description("check a policy before it is deployed");
+
+  policy
+    .command("validate")
+    .description("check a policy file, and give the line and column of each problem")
+    .argument("[file]", "the policy file", DEFAULT_FILE)
+    .action(async (file: string, _options: unknown, command: Command) => {
+      await (await import("./policy/files.ts")).validatePolicy(file, command);
+    });
+
+  policy
+    .command("test")
+    .description("run the cases in NAME.cases.yaml or NAME.cases.jsonl against the policy NAME.yaml beside them")
+    .argument("[paths...]", "policy files, case files or folders (default: this folder)")
+    .option("--policy <file>", "the policy to run the cases against (default: the one beside them)")
+    .action(async (paths: string[], options: { policy?: string }, command: Command) => {
+      await (await import("./policy/test-runner.ts")).testPolicies(paths, options.policy, command);
+    });
+}

@@ -54,9 +54,9 @@ export function limitHalt({ meter, freeAt }: Excess, account: Account, now: numb
 // Clock times and durations differ between two runs that fail in the same way.
 const TIMING = /\b\d\d?:\d\d:\d\d(\.\d{1,9})?|\b\d{1,12}(\.\d{1,9})? ?(ms|s|sec|seconds)\b/g;
 
-/** Two failures are the same when one action gave the same exit code and output, timings apart. */
+/** Two failures are the same when one action gave the same exit code and output, timings apart. It starts with the digest. */
 export function failureFingerprint(digest: string, { exitCode, stdout, stderr }: Result): string {
-  return sha256([digest, exitCode, stdout, stderr].join("\0").replace(TIMING, "T"));
+  return digest + sha256([exitCode, stdout, stderr].join("\0").replace(TIMING, "T"));
 }
 
 export function noteFailure(account: Account, fingerprint: string, ticket: string, now: number): Account {

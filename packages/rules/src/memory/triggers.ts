@@ -1,4 +1,5 @@
 import type { StopScope, StopTarget } from "#protocol";
+import { strictest } from "../deciding/finding.ts";
 import { judge } from "../deciding/judge.ts";
 import { situate } from "../deciding/situation.ts";
 import type { Policy } from "../policy.ts";
@@ -15,6 +16,7 @@ function targetsOf(scope: StopScope | undefined, { agent, proposal }: Question, 
 export function triggeredStops(policy: Policy, question: Question, cause: "violation" | "exhaustion"): StopTarget[] {
   const { layers, groups } = policy.standing(question.agent);
   const findings = cause === "violation" ? judge(situate(policy, question)).findings : [];
+  if (cause === "violation" && strictest(findings) !== "block") return [];
   const tampered = findings.some(({ rule }) => rule === "guard.tamper");
   const targets = [
     ...findings.flatMap(({ stop }) => targetsOf(stop, question, groups)),

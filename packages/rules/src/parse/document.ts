@@ -67,6 +67,7 @@ const SYNTAX_ADVICE: Record<string, string> = {
   BLOCK_AS_IMPLICIT_KEY: 'Check the indentation here, and put quotes around a value that holds ": ".',
 };
 
+const NOT_UTF8 = "This is not UTF-8 text. Save the file as UTF-8.";
 const CURLY_QUOTES = /^[“”„‘’].*[“”‘’]$/s;
 
 /** Mistakes that YAML would read as something else, or refuse without saying where. */
@@ -78,6 +79,7 @@ function misreadings(document: Document): [offset: number, message: string][] {
     },
     Scalar(key, { value, range, type }): void {
       const at = range?.[0] ?? 0;
+      if (String(value).includes("\uFFFD")) found.push([at, NOT_UTF8]);
       if (key === "key" && value === "__proto__") found.push([at, "__proto__ cannot be a key."]);
       if (type === "PLAIN" && CURLY_QUOTES.test(String(value)))
         found.push([at, "Replace these curly quotes with straight ones."]);
@@ -103,7 +105,7 @@ export function readYaml(text: string, fileName: string): YamlFile {
       })),
     );
   const documents = parseAllDocuments(tidy, { lineCounter, prettyErrors: false, merge: true });
-  if (tidy.includes("\0")) throw refuseAt([[0, "This is not UTF-8 text. Save the file as UTF-8."]]);
+  if (tidy.includes("\0")) throw refuseAt([[0, NOT_UTF8]]);
   const [document, second] = documents.filter(({ contents }) => !(isScalar(contents) && contents.value === null));
   const aliases = document ? misreadings(document) : [];
   const syntax = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
@@ -178,7 +180,7 @@ export function check<Schema extends z.ZodType>(
   file: YamlFile,
   schema: Schema,
   value: unknown,
-  misplaced: Advice,
+  misplaced: Advice = (): undefined => undefined,
 ): z.output<Schema> {
   const parsed = schema.safeParse(value, { reportInput: true });
   if (parsed.success) return parsed.data;

@@ -1,3 +1,116 @@
+import { z } from "zod";
+import { agentsBucket, LivePolicy, Stops } from "#bus";
+import { redact } from "#effects";
+import {
+  ACTION_KINDS,
+  type Capabilities,
+  capabilitiesSchema,
+  EFFECT_KINDS,
+  FORMAT_VERSION,
+  HoldpointError,
+  nameSchema,
+  ROLES,
+  resumedSchema,
+  type StopTarget,
+  stopRequestSchema,
+  stopSchema,
+  stopTargetSchema,
+} from "#protocol";
+import { describeEnvelope, KIND_TIERS } from "#rules";
+import manifest from "../../../../package.json" with { type: "json" };
 import type { App, Dependencies } from "../dependencies.ts";
+import { ERROR_RESPONSES } from "../errors.ts";
 
-export function controlRoutes(_app: App, _dependencies: Dependencies): void {}
+const operators = { access: ["operator"] } as const;
+
+function checkShape({ agent, session, group }: StopTarget): void {
+  if (group !== undefined && agent !== undefined)
+    throw new HoldpointError("invalid_request", "Name an agent or a group, not both.");
+  if (session !== undefined && agent === undefined)
+    throw new HoldpointError("invalid_request", "Name the session's agent too.");
+}
+
+export async function controlRoutes(app: App, { bus }: Dependencies): Promise<void> {
+  const [policy, stops, agents] = await Promise.all([LivePolicy.open(bus), Stops.open(bus), bus.store(agentsBucket)]);
+
+  /** A misspelt name must not look like a stop that worked. */
+  const checkExists = async ({ agent, group }: StopTarget): Promise<void> => {
+    const isMissing = group
+      ? !Object.hasOwn(policy.current.settings.groups ?? {}, group)
+      : agent && !(await agents.get(agent));
+    if (!isMissing) return;
+    throw new HoldpointError(
+      "not_found",
+      `There is no ${group ? `group ${group}` : `agent ${agent}`}, so nothing was stopped. Check the name.`,
+    );
+  };
+
+  app.get(
+    "/capabilities",
+    {
+      config: { access: ["agent", ...ROLES] },
+      schema: {
+        summary: "What Holdpoint understands, and what the calling agent may do",
+        querystring: z.object({ agent: nameSchema.optional() }),
+        response: { 200: capabilitiesSchema, ...ERROR_RESPONSES },
+      },
+    },
+    ({ caller, query }): Capabilities => {
+      const agent = caller.kind === "agent" ? caller.name : query.agent;
+      const { current } = policy;
+      return {
+        version: manifest.version,
+        protocolVersion: FORMAT_VERSION,
+        policy: current.hash,
+        actionKinds: [...ACTION_KINDS],
+        effectKinds: EFFECT_KINDS.map((kind) => ({ kind, tier: KIND_TIERS[kind] })),
+        ...(agent && { envelope: describeEnvelope(current, agent), stops: stops.concerning(current, agent) }),
+      };
+    },
+  );
+
+  app.get(
+    "/v1/stops",
+    {
+      config: { access: ROLES },
+      schema: {
+        summary: "List the stops and pauses in force",
+        response: { 200: z.array(stopSchema), ...ERROR_RESPONSES },
+      },
+    },
+    () => stops.all(),
+  );
+
+  app.post(
+    "/v1/stops",
+    {
+      config: operators,
+      schema: {
+        summary: "Stop a session, an agent, a group or, with {}, everything",
+        body: stopRequestSchema,
+        response: { 200: stopSchema, ...ERROR_RESPONSES },
+      },
+    },
+    async ({ caller, body: { reason, ...target } }) => {
+      checkShape(target);
+      await checkExists(target);
+      return stops.stop({ ...target, kind: "stop", by: caller.name, reason: reason && redact(reason) });
+    },
+  );
+
+  app.delete(
+    "/v1/stops",
+    {
+      config: operators,
+      schema: {
+        summary: "Lift the stops and pauses on one target",
+        querystring: stopTargetSchema,
+        response: { 200: resumedSchema, ...ERROR_RESPONSES },
+      },
+    },
+    async ({ caller, query }) => {
+      checkShape(query);
+      return { resumed: await stops.resume(query, caller.name), remaining: stops.all() };
+    },
+  );
+}

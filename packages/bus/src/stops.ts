@@ -1,0 +1,91 @@
+import { describeStopTarget, newEvent, type Stop, type StopTarget } from "#protocol";
+import type { Halt, Policy } from "#rules";
+import type { Bus } from "./bus.ts";
+import { stopsBucket } from "./channels/controls.ts";
+import { Mirror } from "./mirror.ts";
+import type { Store } from "./store.ts";
+
+function keyOf({ agent, group }: StopTarget): string {
+  if (group !== undefined) return `group.${group}`;
+  return agent === undefined ? "everything" : `agent.${agent}`;
+}
+
+export function stopHalt(stop: Stop): Halt {
+  const why = stop.reason ? `: ${stop.reason}` : ".";
+  return {
+    rule: stop.kind,
+    message: `${stop.kind === "pause" ? "Paused" : "Emergency stop"} for ${describeStopTarget(stop)}, by ${stop.by}${why}`,
+    next: "Stop working, and tell the person you work for. Nothing is allowed until an operator runs `holdpoint resume`.",
+  };
+}
+
+/** The emergency stops and pauses in force. Reading them costs no round trip. */
+export class Stops {
+  readonly #bus: Bus;
+  readonly #store: Store<Stop[]>;
+  readonly #mirror: Mirror<Stop[]>;
+
+  private constructor(bus: Bus, store: Store<Stop[]>, mirror: Mirror<Stop[]>) {
+    this.#bus = bus;
+    this.#store = store;
+    this.#mirror = mirror;
+  }
+
+  /** `onChange` hears whose stops have changed, from any replica. */
+  static async open(bus: Bus, onChange?: (target: StopTarget) => void): Promise<Stops> {
+    const mirror = await Mirror.open(bus, stopsBucket, (key) => {
+      const [scope = "", name] = key.split(".");
+      onChange?.(name === undefined ? {} : { [scope]: name });
+    });
+    return new Stops(bus, await bus.store(stopsBucket), mirror);
+  }
+
+  all(): Stop[] {
+    return this.#mirror.values().flat();
+  }
+
+  /** Those that cover the agent or one of its sessions, widest first. */
+  concerning(policy: Policy, agent: string): Stop[] {
+    // A group that is only observed can still be stopped.
+    const standing = policy.standing(agent);
+    const groups = (standing.trial ?? standing).groups.map((group) => ({ group }));
+    return [{}, ...groups, { agent }].flatMap((target) => this.#mirror.get(keyOf(target)) ?? []);
+  }
+
+  /** Takes effect before it is recorded, since a stop must work while the audit trail does not. */
+  async stop(wanted: Omit<Stop, "since">): Promise<Stop> {
+    const stop: Stop = { ...wanted, since: new Date().toISOString() };
+    const same = (other: Stop): boolean => other.session === stop.session && other.kind === stop.kind;
+    const stops = await this.#store.update(keyOf(stop), (held = []) => (held.some(same) ? undefined : [...held, stop]));
+    await this.#mirror.refresh(keyOf(stop));
+    const inForce = stops?.find(same) ?? stop;
+    const about = { agent: stop.agent, session: stop.session || undefined };
+    const id = `${inForce.kind}/${keyOf(inForce)}/${inForce.session}/${inForce.since}`;
+    // The ids let a caller that failed half-way ask again, and still be recorded once.
+    await this.#bus.record(
+      newEvent({ type: "stopped", data: inForce }, about, id),
+      newEvent(
+        { type: "alert", data: { kind: inForce.kind, message: stopHalt(inForce).message } },
+        about,
+        `${id}/alert`,
+      ),
+    );
+    return inForce;
+  }
+
+  /** Lifts the stops on exactly this target. An agent's include those of its sessions. */
+  async resume(target: StopTarget, by: string): Promise<Stop[]> {
+    const key = keyOf(target);
+    const lifted = ((await this.#store.get(key)) ?? []).filter(
+      ({ session }) => target.session === undefined || session === target.session,
+    );
+    if (lifted.length > 0) {
+      await this.#bus.record(newEvent({ type: "resumed", data: { ...target, by } }, { agent: target.agent }));
+      const isLifted = (stop: Stop): boolean =>
+        lifted.some(({ session, since }) => session === stop.session && since === stop.since);
+      await this.#store.update(key, (held = []) => held.filter((stop) => !isLifted(stop)));
+    }
+    await this.#mirror.refresh(key);
+    return lifted;
+  }
+}

@@ -1,0 +1,109 @@
+import { type ProposalRecord, recordKey, refOf, runningBucket, stopHalt } from "#bus";
+import { isFinal } from "#protocol";
+import {
+  failureFingerprint,
+  failureLimit,
+  forgetFailure,
+  noteFailure,
+  type Question,
+  sessionAccount,
+  triggeredStops,
+} from "#rules";
+import type { Dependencies } from "../dependencies.ts";
+import type { Gate } from "../ledger.ts";
+import { BY_POLICY, blockStep, spend, ticketOf } from "./limits.ts";
+
+const EDITS = /^(filesystem\.(write|delete|permissions)|git\.(write|discard))$/;
+
+async function questionOf({ proposals }: Dependencies, record: ProposalRecord): Promise<Question> {
+  return { agent: record.agent, ...(await proposals.vault.open(record.detail)), now: new Date() };
+}
+
+/** Whether the action itself may happen. A rehearsal of one that asks is not that. */
+function goesAhead({ state, execute, ruling }: ProposalRecord): boolean {
+  if (state === "approved" || (state === "allowed" && !execute)) return true;
+  return ruling.verdict === "allow" && (state === "allowed" || state === "running");
+}
+
+/** Lists a run before it looks for a stop, so that a stop either is seen here or finds the run. */
+async function heedStops({ bus, memory }: Dependencies): Promise<Gate> {
+  const running = await bus.store(runningBucket);
+  return async (before, step) => {
+    const { record } = step;
+    if (record.state === before?.state) return step;
+    if (record.state === "running") await running.put(recordKey(record), refOf(record));
+    else if (before?.state === "running" && isFinal(record.state))
+      bus.lifetime.track(running.delete(recordKey(record)));
+    const stop = isFinal(record.state) ? undefined : await memory.stopOn(record.agent, record.session, ["stop"]);
+    return stop ? blockStep(step, stopHalt(stop)) : step;
+  };
+}
+
+/** Limits are used when an action may go ahead, so a rejected request costs nothing and no approval passes one. */
+function useLimits(dependencies: Dependencies): Gate {
+  const { bus, memory, policy: live } = dependencies;
+  return async (before, step) => {
+    if (!goesAhead(step.record) || (before && goesAhead(before))) return step;
+    const question = await questionOf(dependencies, step.record);
+    const spent = await spend(dependencies, step, { policy: live.current, question }, "take");
+    if (spent.record.state === "blocked") return spent;
+    const session = sessionAccount(question.agent, question.proposal.session);
+    if (question.effects.some(({ kind }) => kind === "secret.read")) {
+      await memory.accounts.edit(session, (account) => ({ ...account, secretRead: true, activeAt: Date.now() }));
+    }
+    // An edit ends a row of failures even if it is never reported. One that fails again and again does not.
+    if (question.effects.some(({ kind }) => EDITS.test(kind))) {
+      const { digest } = step.record;
+      bus.lifetime.track(
+        memory.accounts.edit(session, (account) =>
+          account.failure?.fingerprint.startsWith(digest) ? account : forgetFailure(account),
+        ),
+      );
+    }
+    return spent;
+  };
+}
+
+function pauseOnRepeatedFailure({ memory, policy, proposals }: Dependencies): Gate {
+  return async (_before, step) => {
+    const { record } = step;
+    const { agent, session = "", state, result } = record;
+    const limit = state === "succeeded" || state === "failed" ? failureLimit(policy.current, agent) : undefined;
+    if (limit === undefined || !result) return step;
+    const name = sessionAccount(agent, session);
+    if (state === "succeeded") return memory.accounts.edit(name, forgetFailure).then(() => step);
+    const fingerprint = failureFingerprint(record.digest, await proposals.vault.open(result));
+    const { failure } = await memory.accounts.edit(name, (account) =>
+      noteFailure(account, fingerprint, ticketOf(record, "failure"), Date.now()),
+    );
+    if ((failure?.tickets.length ?? 0) < limit) return step;
+    const reason = `${JSON.stringify(record.summary.slice(0, 200))} failed in the same way ${limit} times in a row.`;
+    const pause = stopHalt(await memory.stops.stop({ agent, session, kind: "pause", by: BY_POLICY, reason }));
+    await memory.accounts.edit(name, forgetFailure);
+    return { ...step, record: { ...record, ruling: { ...record.ruling, next: `${pause.message} ${pause.next}` } } };
+  };
+}
+
+function stopOnViolation(dependencies: Dependencies): Gate {
+  const { memory, policy } = dependencies;
+  return async (before, step) => {
+    const { state, ruling, summary, agent } = step.record;
+    const [reason] = ruling.reasons;
+    if (state !== "blocked" || reason?.rule === "stop" || reason?.rule === "pause") return step;
+    const asked = await questionOf(dependencies, step.record);
+    // After a rehearsal, the ruling holds the measured effects too.
+    const question = before ? { ...asked, effects: ruling.effects } : asked;
+    for (const target of triggeredStops(policy.current, question, "violation")) {
+      const why = `${agent} proposed ${JSON.stringify(summary.slice(0, 200))}, which ${reason?.rule} blocks.`;
+      await memory.stops.stop({ ...target, kind: "stop", by: BY_POLICY, reason: why });
+    }
+    return step;
+  };
+}
+
+/** Applies the controls with memory to every step of every proposal, whichever part of the service made it. */
+export async function addGates(dependencies: Dependencies): Promise<void> {
+  for (const make of [stopOnViolation, heedStops, useLimits, pauseOnRepeatedFailure]) {
+    dependencies.ledger.gate(await make(dependencies));
+  }
+}

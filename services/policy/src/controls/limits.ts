@@ -1,0 +1,117 @@
+import type { ProposalRecord } from "#bus";
+import { type EventBody, type Observation, sha256 } from "#protocol";
+import {
+  type Charged,
+  charge,
+  chargesFor,
+  type Halt,
+  hasReceipt,
+  limitHalt,
+  noteInDiary,
+  type Policy,
+  type Question,
+  refund,
+  sessionAccount,
+  triggeredStops,
+  visitMeters,
+} from "#rules";
+import type { Dependencies } from "../dependencies.ts";
+import type { Step } from "../step.ts";
+
+export const BY_POLICY = "the policy";
+
+/** Names one use of one proposal, briefly. */
+export function ticketOf({ agent, id, digest }: ProposalRecord, use: string): string {
+  return sha256([use, agent, id, digest].join(" ")).slice(0, 14);
+}
+
+/** Turns a step into a block. Whatever it would have set going is dropped. */
+export function blockStep({ record, events = [] }: Step, { rule, message, next }: Halt): Step {
+  const ruling = { ...record.ruling, verdict: "block" as const, reasons: [{ rule, message }], next };
+  const kept = events.filter(({ type }) => type === "proposed" || type === "voted");
+  return {
+    record: { ...record, state: "blocked", changedAt: new Date().toISOString(), ruling },
+    events: [
+      ...kept,
+      { type: "decided", data: { ...ruling, policyHash: record.policyHash, memory: { halted: true } } },
+    ],
+  };
+}
+
+function withObserved(step: Step, charges: Charged[]): Step {
+  const more = charges.flatMap(({ observed }) =>
+    observed.map(
+      ({ meter }): Observation => ({
+        verdict: "block",
+        rule: meter.rule,
+        message: `This passes the limit of ${meter.title}.`,
+      }),
+    ),
+  );
+  if (more.length === 0) return step;
+  const observed = [...(step.record.ruling.observed ?? []), ...more];
+  const events = step.events?.map(
+    (event): EventBody => (event.type === "decided" ? { ...event, data: { ...event.data, observed } } : event),
+  );
+  return { ...step, record: { ...step.record, ruling: { ...step.record.ruling, observed } }, events };
+}
+
+interface Case {
+  policy: Policy;
+  question: Question;
+}
+
+async function conclude(
+  { memory }: Dependencies,
+  step: Step,
+  { policy, question }: Case,
+  charges: Charged[],
+): Promise<Step> {
+  const { refusal, account } = charges.at(-1) ?? {};
+  if (!refusal || !account) return withObserved(step, charges);
+  const halt = limitHalt(refusal, account, question.now.getTime());
+  // An agent's own budget is its own affair: it could otherwise stop the fleet by naming a small one.
+  const targets = halt.rule === "budget_limit" ? [] : triggeredStops(policy, question, "exhaustion");
+  for (const target of targets)
+    await memory.stops.stop({ ...target, kind: "stop", by: BY_POLICY, reason: halt.message.slice(0, 500) });
+  const blocked = blockStep(step, halt);
+  const alert: EventBody = {
+    type: "alert",
+    data: { kind: "limit_reached", message: `${question.agent} reached a limit. ${halt.message}` },
+  };
+  return refusal.news ? { ...blocked, events: [...(blocked.events ?? []), alert] } : blocked;
+}
+
+/** Counts a new proposal against its session's length, whatever its verdict. */
+export async function countVisit(dependencies: Dependencies, step: Step, judged: Case): Promise<Step> {
+  const { record } = step;
+  const meters = visitMeters(judged.policy, record.agent);
+  const { cost, budget_limit } = judged.question.proposal;
+  if (meters.length === 0 && cost === undefined && budget_limit === undefined) return step;
+  const stamp = { ticket: ticketOf(record, "visit"), now: judged.question.now.getTime() };
+  const charged = await dependencies.memory.accounts.change(sessionAccount(record.agent, record.session), (account) => {
+    const result = charge(account, meters, stamp, "take");
+    if (result.refusal || hasReceipt(account, stamp.ticket)) return result;
+    return { ...result, account: noteInDiary(result.account, record.ruling, record.summary) };
+  });
+  return conclude(dependencies, step, judged, [charged]);
+}
+
+/** Takes what an action uses from every rate and budget, or from none. `look` only checks that there is room. */
+export async function spend(dependencies: Dependencies, step: Step, judged: Case, how: "take" | "look"): Promise<Step> {
+  const { accounts } = dependencies.memory;
+  const stamp = { ticket: ticketOf(step.record, "spend"), now: judged.question.now.getTime() };
+  const wanted = chargesFor(judged.policy, judged.question);
+  const charges: Charged[] = [];
+  for (const [index, { account: name, meters }] of wanted.entries()) {
+    const charged = await accounts.change(name, (account) => charge(account, meters, stamp, how));
+    charges.push(charged);
+    if (!charged.refusal) continue;
+    const taken = how === "take" ? wanted.slice(0, index) : [];
+    await Promise.all(
+      taken.map((each) => accounts.edit(each.account, (account) => refund(account, each.meters, stamp.ticket))),
+    );
+    break;
+  }
+  return conclude(dependencies, step, judged, charges);
+}
