@@ -1,0 +1,18 @@
+import { writeFileSync } from "node:fs";
+import { historyToJSON } from "@temporalio/common/lib/proto-utils.js";
+import { withTemporal } from "./approvers.ts";
+import type { Stack } from "./stack.ts";
+
+/** With SAVE_HISTORIES=LABEL, adds this workflow's history to those that every later version must replay. */
+export async function saveHistory(stack: Stack, name: string, request: string) {
+  const label = process.env.SAVE_HISTORIES;
+  if (!label) return;
+  const history = await withTemporal(stack, async ({ workflow }) => {
+    const handle = workflow.getHandle(`approval/${request}`);
+    if (name !== "waiting") await handle.result();
+    return handle.fetchHistory();
+  });
+  // Who ran it, and where, is no part of what is replayed.
+  const text = JSON.stringify(JSON.parse(historyToJSON(history)), (key, value) => (key === "identity" ? undefined : value));
+  writeFileSync(`workflows/histories/${label}-${name}.json`, `${text}\n`);
+}
