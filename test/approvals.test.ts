@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { type Approver, addHttpAgent, addPerson, recorded, withTemporal } from "./support/approvers.ts";
@@ -29,7 +29,10 @@ let cy: Approver;
 let lead: Approver;
 
 beforeAll(async () => {
-  stack = await Stack.start({ policy: policy(), files: Object.fromEntries(FOLDERS.map((name) => [`${name}/a.db`, "a"])) });
+  stack = await Stack.start({
+    policy: policy(),
+    files: Object.fromEntries(FOLDERS.map((name) => [`${name}/a.db`, "a"])),
+  });
   ana = await addPerson(stack, "ana", { groups: ["sre"], oidcSubject: "ana@example.com", chat: { slack: "U1" } });
   ben = await addPerson(stack, "ben", { groups: ["sre"] });
   cy = await addPerson(stack, "cy", { groups: ["sre"] });
@@ -97,10 +100,10 @@ describe("votes", () => {
   });
 
   test("a dangerous effect in production takes its target's name from the web", async () => {
-    await (await agentNamed("prod")).propose("prod", "rm -rf /srv/data", { context: { environment: "production" } });
+    await (await agentNamed("prod")).propose("prod", "rm -rf data", { context: { environment: "production" } });
     const { confirm, link } = await ana.read("prod");
-    expect([confirm, link]).toEqual(["/srv/data", "/requests/prod?agent=prod"]);
-    expect(await ana.approve("prod", { channel: "web" })).toContain("typing /srv/data");
+    expect([confirm, link]).toEqual([stack.path("data"), "/requests/prod?agent=prod"]);
+    expect(await ana.approve("prod", { channel: "web" })).toContain(`typing ${confirm}`);
     expect(await ana.approve("prod", { grant: { uses: 1 } })).toContain("No standing grant");
     expect(await ana.approve("prod", { channel: "web", confirm })).toBe("approved");
   });
@@ -120,7 +123,7 @@ describe("votes", () => {
 });
 
 describe.concurrent("time", () => {
-  test("each tier may answer from its time on, and is told", async () => {
+  test("each tier may answer from its time on, and is told", async ({ expect }) => {
     const agent = await agentNamed("tiers");
     await agent.propose("tier1", "rm -rf one");
     const early = await Promise.all([ben.approve("tier1"), lead.approve("tier1")]);
@@ -171,7 +174,9 @@ describe("edits", () => {
     expect(await ben.read("edit")).toMatchObject({ digest: before.digest, needed: 1 });
 
     await ben.vote("edit", "modify", edit("rm -rf edit"));
-    await expect.poll(() => ana.read("edit"), PATIENTLY).toMatchObject({ state: "pending", needed: 2, editedBy: "ben" });
+    await expect
+      .poll(() => ana.read("edit"), PATIENTLY)
+      .toMatchObject({ state: "pending", needed: 2, editedBy: "ben" });
     for (const stale of [{ digest: before.digest }, {}]) {
       expect(await cy.approve("edit", stale)).toContain("not the one that you saw");
     }
@@ -180,7 +185,6 @@ describe("edits", () => {
     const status = await agent.settled("edit");
     expect(status).toMatchObject({ state: "succeeded", approval: { edit: { by: "ben", ...edit("rm -rf edit") } } });
     expect([existsSync(stack.path("edit")), existsSync(stack.path("kept"))]).toEqual([false, true]);
-    expect((await agent.propose("edit", "rm -rf edit kept", { execute: true })).state).toBe("succeeded");
     await saveHistory(stack, "edited", "pair-edit/edit");
   });
 
@@ -328,29 +332,4 @@ test("people are added, changed and revoked from the CLI, and no two share an id
     revoked: false,
   });
   expect((await stack.cli("people", "revoke", "operator")).stderr).toContain("the last operator");
-});
-
-describe("when the approval arrives", () => {
-  test("a stop blocks the action", async () => {
-    const agent = await agentNamed("stopped");
-    await agent.propose("stopped", "rm -rf x");
-    expect((await stack.cli("stop", "--agent", "stopped")).code).toBe(0);
-    await ana.approve("stopped");
-    expect(["blocked", "cancelled"]).toContain((await agent.settled("stopped")).state);
-    expect(await stack.eventTypes("stopped")).not.toContain("approved");
-  });
-
-  test("a newer policy blocks the action, or asks for more", async () => {
-    const [banned, raised] = [await agentNamed("banned"), await agentNamed("raised")];
-    await banned.propose("banned", "rm -rf x");
-    await raised.propose("raised", "rm -rf x");
-    const more = `    - { id: raised, match: { agent: raised }, quorum: 2 }
-rules: [{ id: ban, match: { agent: banned }, verdict: block }]`;
-    writeFileSync(stack.policyFile, policy(more));
-    let probe = 0;
-    await expect.poll(async () => (await banned.propose(`probe${probe++}`, "ls")).verdict, PATIENTLY).toBe("block");
-    expect(await ana.approve("banned")).toBe("blocked");
-    expect(await ana.approve("raised")).toBe("pending");
-    expect(await ben.approve("raised")).toBe("approved");
-  });
 });

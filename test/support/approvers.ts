@@ -1,10 +1,14 @@
 import { Client, Connection } from "@temporalio/client";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { PATIENTLY, type Stack } from "./stack.ts";
 
 /** A person with a token of their own, who answers over HTTP. */
 export async function addPerson(stack: Stack, name: string, profile: object = {}) {
-  const added = await stack.http(stack.token("operator"), "POST", "/v1/people", { name, roles: ["approver"], ...profile });
+  const added = await stack.http(stack.token("operator"), "POST", "/v1/people", {
+    name,
+    roles: ["approver"],
+    ...profile,
+  });
   if (added.status !== 200) throw new Error(added.body.error.message);
   const http = (method: string, path: string, body?: unknown) => stack.http(added.body.token, method, path, body);
   /** The request's new state, or why the vote was not counted. */
@@ -54,6 +58,6 @@ export async function withTemporal<Result>(stack: Stack, work: (client: Client) 
 /** The data of a proposal's events of one type, once there are this many. */
 export async function recorded(stack: Stack, id: string, type: string, count: number) {
   const read = async () => (await stack.events(id)).filter((event) => event.type === type).map(({ data }) => data);
-  await expect.poll(read, PATIENTLY).toHaveLength(count);
+  await vi.waitFor(async () => expect(await read()).toHaveLength(count), PATIENTLY);
   return read();
 }

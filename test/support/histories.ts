@@ -1,5 +1,5 @@
 import { writeFileSync } from "node:fs";
-import { historyToJSON } from "@temporalio/common/lib/proto-utils.js";
+import { historyToJSON } from "@temporalio/common/proto-utils";
 import { withTemporal } from "./approvers.ts";
 import type { Stack } from "./stack.ts";
 
@@ -13,6 +13,8 @@ export async function saveHistory(stack: Stack, name: string, request: string) {
     return handle.fetchHistory();
   });
   // Who ran it, and where, is no part of what is replayed.
-  const text = JSON.stringify(JSON.parse(historyToJSON(history)), (key, value) => (key === "identity" ? undefined : value));
+  const text = JSON.stringify(JSON.parse(historyToJSON(history)), (key, value) =>
+    key === "identity" ? undefined : value,
+  );
   writeFileSync(`workflows/histories/${label}-${name}.json`, `${text}\n`);
 }

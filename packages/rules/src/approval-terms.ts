@@ -1,33 +1,99 @@
+import type { Effect } from "#protocol";
+import type { Flow } from "./approvals/flow.ts";
 import { allEffects } from "./decide.ts";
 import { judge } from "./deciding/judge.ts";
 import { platformSettings } from "./deciding/platforms.ts";
-import { isProduction, situate } from "./deciding/situation.ts";
+import { isProduction, type Situation, situate } from "./deciding/situation.ts";
+import { matchesAny } from "./match/wildcard.ts";
 import type { Policy } from "./policy.ts";
 import type { Question } from "./question.ts";
+import { LONGEST_WAIT_SECONDS, type RouteSettings } from "./schema/approvals.ts";
+
+export * from "./approvals/flow.ts";
+export * from "./approvals/grants.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 30 * 60;
 
-export interface ApprovalTerms {
+export interface RequestTerms {
   timeoutSeconds: number;
   fallback: "reject" | "allow";
+  /** Every one of them must reach its quorum. */
+  flows: Flow[];
+  /** The effects that caused the question. */
+  asking: Effect[];
+  /** A dangerous effect in production, if there is one. */
+  critical?: Effect;
 }
 
-/** Silence is no consent to a dangerous effect in production, a failed condition or a proposal that asked for a person. */
-function needsPerson(policy: Policy, question: Question): boolean {
-  const situation = situate(policy, question);
+function matches({ match = {} }: RouteSettings, agent: string, effect: Effect, environments: string[]): boolean {
+  const { kind, risk, agent: agents, environment } = match;
   return (
-    allEffects(question).some((effect) => effect.risk === "dangerous" && isProduction(situation, effect)) ||
-    judge(situation).findings.some((finding) => finding.needsPerson)
+    (!kind || matchesAny(kind, effect.kind)) &&
+    (!risk || risk.includes(effect.risk)) &&
+    (!agents || matchesAny(agents, agent)) &&
+    (!environment ||
+      environments.some((name) =>
+        matchesAny(
+          environment.map((each) => each.toLowerCase()),
+          name,
+        ),
+      ))
   );
 }
 
-/** How long a request waits, and what it becomes when nobody answers. */
-export function approvalTerms(policy: Policy, question: Question): ApprovalTerms {
-  const { timeout_seconds: timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, fallback } = policy.settings.safety ?? {};
-  return { timeoutSeconds, fallback: fallback === "allow" && !needsPerson(policy, question) ? "allow" : "reject" };
+/**
+ * The first route that matches where the operator says that the agent works. An agent cannot pick another by naming
+ * an environment. A sign of production brings in production's route, wherever in the list that stands.
+ */
+function routesFor(situation: Situation, effect: Effect, otherwise: RouteSettings): RouteSettings[] {
+  const { policy, question, environments } = situation;
+  const routes = policy.settings.approvals?.routes ?? [];
+  const usual = routes.find((route) => matches(route, question.agent, effect, environments.declared));
+  const production =
+    isProduction(situation, effect) &&
+    routes.find((route) => route.match?.environment && matches(route, question.agent, effect, ["production", "prod"]));
+  if (!production) return [usual ?? otherwise];
+  return usual && routes.indexOf(usual) < routes.indexOf(production) ? [usual, production] : [production];
 }
 
-/** Whether a platform's `approval_allowed_users` lets this user answer requests there. With no list, it bars nobody. */
-export function mayAnswerOn(policy: Policy, platform: string, user: string): boolean {
-  return platformSettings(policy.settings, platform).approval_allowed_users?.includes(user) ?? true;
+function flowOf(route: RouteSettings): Flow {
+  const tiers = [{ after: 0, users: route.users, groups: route.groups }, ...(route.escalation ?? [])];
+  return {
+    route: route.id,
+    tiers: tiers.map(({ after, users = [], groups = [] }) => ({ after, users, groups })),
+    quorum: route.quorum ?? 1,
+    selfApproval: route.self_approval ?? false,
+    grants: route.grants ?? true,
+    remindEvery: route.remind_every,
+  };
+}
+
+/** Who must answer a question, how long it waits, and what it becomes when nobody does. */
+export function requestTerms(policy: Policy, question: Question): RequestTerms {
+  const { timeout_seconds: usualTimeout = DEFAULT_TIMEOUT_SECONDS, fallback } = policy.settings.safety ?? {};
+  const situation = situate(policy, question);
+  const effects = allEffects(question);
+  const findings = judge(situation).findings.filter(({ verdict }) => verdict === "ask");
+  // A finding about the whole action, such as `approval_required`, is about each of its effects.
+  const asked = new Set(findings.map(({ effect }) => effect));
+  const asking = asked.size === 0 || asked.has(undefined) ? effects : effects.filter((_, index) => asked.has(index));
+  const otherwise: RouteSettings = { id: "default", self_approval: true, fallback };
+  const routes = [...new Set(asking.flatMap((effect) => routesFor(situation, effect, otherwise)))];
+  if (routes.length === 0) routes.push(otherwise);
+  const critical = [...asking, ...effects].find((each) => each.risk === "dangerous" && isProduction(situation, each));
+  // Silence is no consent to that, nor to a failed condition or a proposal that asked for a person.
+  const needsPerson = critical !== undefined || findings.some((finding) => finding.needsPerson);
+  const timeouts = routes.map(({ timeout, escalation }) => timeout ?? usualTimeout + (escalation?.at(-1)?.after ?? 0));
+  return {
+    timeoutSeconds: Math.min(Math.max(...timeouts), LONGEST_WAIT_SECONDS),
+    fallback: !needsPerson && routes.every((route) => route.fallback === "allow") ? "allow" : "reject",
+    flows: routes.map(flowOf),
+    asking,
+    critical,
+  };
+}
+
+/** The only users who may answer requests on a chat platform, where the policy lists them. */
+export function answerersOn({ settings }: Policy, platform: string): string[] | undefined {
+  return platformSettings(settings, platform).approval_allowed_users;
 }

@@ -109,7 +109,7 @@ export async function allowByGrant(
     if (grant.agent !== agent || (grant.session && grant.session !== session)) continue;
     if (grant.workspace !== question.context.workspace || grant.environment !== question.context.environment) continue;
     const granted = (effect: Effect): boolean => patternsCover(grant.covers, effect);
-    const ruling = decide(policy, Object.assign({ granted }, question));
+    const ruling = decide(policy, { ...question, granted });
     if (ruling.verdict !== "allow" || !satisfies(voterOf(origin, people, policy), approval, Infinity)) continue;
     const stored = await (await bus.store(standingGrantsBucket)).update(grant.id, (current) => use(current, id));
     if (!stored?.usedBy.includes(id)) continue;
