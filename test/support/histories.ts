@@ -13,8 +13,10 @@ export async function saveHistory(stack: Stack, name: string, request: string) {
     return handle.fetchHistory();
   });
   // Who ran it, and where, is no part of what is replayed.
-  const text = JSON.stringify(JSON.parse(historyToJSON(history)), (key, value) =>
-    key === "identity" ? undefined : value,
-  );
+  const anonymous = (key: string, value) => {
+    if (key === "identity") return undefined;
+    return value?.kind === "TASK_QUEUE_KIND_STICKY" ? { ...value, name: "sticky" } : value;
+  };
+  const text = JSON.stringify(JSON.parse(historyToJSON(history)), anonymous);
   writeFileSync(`workflows/histories/${label}-${name}.json`, `${text}\n`);
 }

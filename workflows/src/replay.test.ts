@@ -31,6 +31,8 @@ test("every saved history replays, so an upgrade strands no request", async () =
 
 test("a history that this code would not have written fails", async () => {
   const history = read("v1-expired.json");
-  history.events.find((event) => event.timerStartedEventAttributes).timerStartedEventAttributes.timerId = "99";
+  // The first review now says that the request has ended, yet a timer follows.
+  const { details } = history.events.find((event) => event.markerRecordedEventAttributes).markerRecordedEventAttributes;
+  details.result.payloads[0].data = btoa("{}");
   expect((await replay([{ workflowId: "altered", history }])).altered).toBe("DeterminismViolationError");
 });

@@ -18,7 +18,9 @@ export const orderWorkflows: Reaction = (before, record) => {
   const parcels = [parcel(settlementsQueue, refOf(record))];
   if (approval.joined) return { parcels };
   if (state === "approved" || isFinal(state)) parcels.push(notice(record, "ended"));
-  if (before === "pending") parcels.push(parcel(approvalOrdersQueue, { ...refOf(record), type: "close" }));
+  // A workflow knows of the endings that it brought about.
+  const fromOutside = before === "pending" && (state === "cancelled" || state === "blocked");
+  if (fromOutside) parcels.push(parcel(approvalOrdersQueue, { ...refOf(record), type: "close" }));
   return { parcels };
 };
 

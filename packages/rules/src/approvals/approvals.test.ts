@@ -103,6 +103,13 @@ describe("grant patterns", () => {
     expect(patternsCover(patterns, effect(change))).toBe(false);
   });
 
+  test("still cover a folder whose files have changed", () => {
+    const folder = (counts: string) => effect({ why: `deletes data (${counts})` });
+    expect(patternsCover(grantPatterns([folder("no files")]), folder("3 files, of which git cannot restore 2"))).toBe(
+      true,
+    );
+  });
+
   test("treat a glob as text", () => {
     expect(patternsCover(grantPatterns([effect({ target: "pod/*" })]), effect())).toBe(false);
   });

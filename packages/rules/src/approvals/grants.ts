@@ -10,7 +10,7 @@ function isVague({ kind, target, scope, host }: Effect): boolean {
 
 function covers(pattern: GrantPattern, effect: Effect): boolean {
   // Only `why` tells apart two operations of one kind on one target, such as scaling and restarting a deployment.
-  const withoutCounts = (why: string): string => why.replace(/\d[\d,]* (file|row|folder)s?\b/g, "$1s");
+  const withoutCounts = (why: string): string => why.replace(/ \([^()]*\bfiles?\b[^()]*\)$/, "");
   return (
     (["kind", "target", "scope", "risk", "program", "host"] as const).every((key) => pattern[key] === effect[key]) &&
     withoutCounts(pattern.why) === withoutCounts(effect.why) &&
