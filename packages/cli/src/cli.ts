@@ -7,6 +7,7 @@ import { addAuditCommands } from "./commands/audit.ts";
 import { addCheckCommand } from "./commands/check.ts";
 import { addExecutionCommands } from "./commands/execution.ts";
 import { addIntegrationCommands } from "./commands/integrations.ts";
+import { addLoginCommand } from "./commands/login.ts";
 import { addPolicyCommands } from "./commands/policy.ts";
 import { addReviewCommand } from "./commands/review.ts";
 import { addRunCommands } from "./commands/run.ts";
@@ -15,7 +16,7 @@ import { EXIT, errorColours, printJson } from "./output.ts";
 
 const GROUPS: [string, ((program: Command) => void)[]][] = [
   ["Act:", [addCheckCommand, addRunCommands, addIntegrationCommands]],
-  ["Answer:", [addApprovalCommands, addReviewCommand]],
+  ["Answer:", [addApprovalCommands, addReviewCommand, addLoginCommand]],
   ["Operate:", [addServerCommands, addAgentCommands, addPolicyCommands, addExecutionCommands, addAuditCommands]],
 ];
 

@@ -7,6 +7,10 @@ import { stateDir } from "./state-folder.ts";
 
 type Query = Record<string, string | number | boolean | undefined>;
 
+export async function localToken(identity: LocalIdentity): Promise<string> {
+  return (await readFile(tokenPath(stateDir(), identity), "utf8")).trim();
+}
+
 /** The gateway, as one caller: HOLDPOINT_TOKEN's holder if that is set, and otherwise a local identity. */
 export class Gateway {
   readonly url: string;
@@ -24,12 +28,17 @@ export class Gateway {
       if (!token) throw new HoldpointError("invalid_request", "HOLDPOINT_URL is set. Set HOLDPOINT_TOKEN as well.");
       return new Gateway(url.replace(/\/+$/, ""), token);
     }
+    return Gateway.local(identity, token);
+  }
+
+  /** The gateway of the `up` on this state folder, whatever HOLDPOINT_URL says. */
+  static async local(identity: LocalIdentity, token?: string): Promise<Gateway> {
     const running = await findRunning(stateDir());
     if (!running) {
       const next = "Start it with `holdpoint up`, or set HOLDPOINT_DIR to its state folder.";
       throw new HoldpointError("unavailable", `Holdpoint is not running on ${stateDir()}. ${next}`);
     }
-    return new Gateway(running.httpUrl, token || (await readFile(tokenPath(stateDir(), identity), "utf8")).trim());
+    return new Gateway(running.httpUrl, token || (await localToken(identity)));
   }
 
   /** Throws the gateway's own error where it refuses. */

@@ -1,3 +1,4 @@
+import cookie from "@fastify/cookie";
 import swagger from "@fastify/swagger";
 import { type FastifyError, type FastifyRequest, fastify } from "fastify";
 import { jsonSchemaTransform, type ZodTypeProvider } from "fastify-type-provider-zod";
@@ -10,10 +11,12 @@ import { agentRoutes } from "./routes/agents.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { auditRoutes } from "./routes/audit.ts";
 import { chatRoutes } from "./routes/chat.ts";
+import { consoleRoutes } from "./routes/console.ts";
 import { controlRoutes } from "./routes/controls.ts";
 import { executionRoutes } from "./routes/execution.ts";
 import { healthRoutes } from "./routes/health.ts";
 import { proposalRoutes } from "./routes/proposals.ts";
+import { signInRoutes } from "./routes/sign-in.ts";
 
 const ROUTES = [
   healthRoutes,
@@ -24,13 +27,29 @@ const ROUTES = [
   controlRoutes,
   executionRoutes,
   chatRoutes,
+  signInRoutes,
+  consoleRoutes,
 ];
 
+const SAFETY_HEADERS = {
+  "content-security-policy": [
+    "default-src 'none'",
+    ...["script-src", "style-src", "img-src", "connect-src"].map((kind) => `${kind} 'self'`),
+    ...["base-uri", "form-action", "frame-ancestors", "trusted-types"].map((kind) => `${kind} 'none'`),
+    "require-trusted-types-for 'script'",
+  ].join("; "),
+  "cache-control": "no-store",
+  "cross-origin-opener-policy": "same-origin",
+  "referrer-policy": "same-origin",
+  "x-content-type-options": "nosniff",
+};
+
 export async function createApp(dependencies: Dependencies): Promise<App> {
-  const { bus, registry } = dependencies;
+  const { bus, env } = dependencies;
   const app = fastify({
     bodyLimit: MAX_PROPOSAL_BYTES,
     routerOptions: { maxParamLength: 512 },
+    trustProxy: env.HOLDPOINT_TRUSTED_PROXIES || false,
     forceCloseConnections: true,
   }).withTypeProvider<ZodTypeProvider>();
 
@@ -48,8 +67,10 @@ export async function createApp(dependencies: Dependencies): Promise<App> {
   });
   app.setSerializerCompiler(() => (value) => JSON.stringify(value));
 
+  await app.register(cookie);
+  app.addHook("onRequest", async (_request, reply) => void reply.headers(SAFETY_HEADERS));
   app.decorateRequest("caller");
-  app.addHook("onRequest", guardRoutes(bus, registry));
+  app.addHook("onRequest", guardRoutes(dependencies));
   app.setNotFoundHandler(() => {
     throw new HoldpointError("not_found", "There is no such route. /openapi.json lists them.");
   });

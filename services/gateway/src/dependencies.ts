@@ -7,7 +7,10 @@ import type {
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Proposals, ServiceContext } from "#bus";
+import type { Refusals } from "./refusals.ts";
 import type { Registry } from "./registry.ts";
+import type { Sessions } from "./sign-in/sessions.ts";
+import type { Site } from "./sign-in/site.ts";
 
 export type App = FastifyInstance<
   RawServerDefault,
@@ -21,4 +24,7 @@ export type App = FastifyInstance<
 export interface Dependencies extends ServiceContext {
   registry: Registry;
   proposals: Proposals;
+  sessions: Sessions;
+  site: Site;
+  refusals: Refusals;
 }

@@ -5,3 +5,4 @@ export * from "./controls.ts";
 export * from "./execution.ts";
 export * from "./identity.ts";
 export * from "./line.ts";
+export * from "./sign-in.ts";

@@ -68,6 +68,7 @@ function parsePort(text: string): number {
 
 function renderReady(ready: Ready): string {
   const facts = table([
+    ["Console", ready.consoleUrl ?? ready.httpUrl],
     ["NATS", ready.natsUrl],
     ["Temporal", ready.temporalAddress],
     ["Workspace", ready.workspace ?? "none: add --workspace DIR to let the executor run actions"],

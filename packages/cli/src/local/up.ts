@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { publicNatsUrl, type RootSecrets, SERVICES } from "#bus";
 import { HoldpointError } from "#protocol";
 import { obtainProgram, obtainSandbox } from "../programs/obtain.ts";
+import { localLink } from "../sign-in-link.ts";
 import { stateDir } from "../state-folder.ts";
 import { hostService, prepareStreams } from "./host.ts";
 import { createLog } from "./log.ts";
@@ -24,6 +25,7 @@ export interface UpOptions {
 export interface Ready {
   status: "ready";
   httpUrl: string;
+  consoleUrl?: string;
   natsUrl: string;
   temporalAddress: string;
   workspace?: string;
@@ -61,6 +63,8 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
   return {
     status: "ready",
     httpUrl,
+    // There is none where the local approver or operator has been revoked.
+    consoleUrl: (await localLink().catch(() => undefined))?.url,
     natsUrl: publicNatsUrl(env),
     temporalAddress: env.HOLDPOINT_TEMPORAL_ADDRESS ?? "",
     workspace: settings.HOLDPOINT_WORKSPACE,

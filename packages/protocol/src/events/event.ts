@@ -9,10 +9,12 @@ import { controlEvents } from "./controls.ts";
 import { executionEvents } from "./execution.ts";
 import { identityEvents } from "./identity.ts";
 import { lineEvents } from "./line.ts";
+import { signInEvents } from "./sign-in.ts";
 
 const eventBodySchema = z.discriminatedUnion("type", [
   ...lineEvents,
   ...identityEvents,
+  ...signInEvents,
   ...controlEvents,
   ...approvalEvents,
   ...executionEvents,

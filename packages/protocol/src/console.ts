@@ -1,0 +1,30 @@
+import type { RequestSummary } from "./approval.ts";
+import type { Role } from "./identity.ts";
+
+// What the gateway and its own console say to each other. It is no part of the public API.
+
+/** Sent with the session cookie on every request. Only a page of the gateway's own origin can know its value. */
+export const SESSION_KEY_HEADER = "x-holdpoint-key";
+
+export interface Viewer {
+  name: string;
+  roles: Role[];
+}
+
+/** One line of the live stream. One with no requests only shows that the connection stands. */
+export interface LiveUpdate {
+  requests: RequestSummary[];
+}
+
+export interface ListedAgent {
+  name: string;
+  workspace?: string;
+  actsFor?: string;
+  revoked: boolean;
+}
+
+export interface ActivePolicy {
+  hash: string;
+  text: string;
+  path?: string;
+}

@@ -1,0 +1,74 @@
+import { fileURLToPath } from "node:url";
+import staticFiles from "@fastify/static";
+import { z } from "zod";
+import { ACTIVE_POLICY, agentsBucket, LivePolicy, policyBucket } from "#bus";
+import { classify } from "#effects";
+import { type ActivePolicy, actionSchema, contextSchema, type ListedAgent, nameSchema, ROLES } from "#protocol";
+import { decide } from "#rules";
+import type { App, Dependencies } from "../dependencies.ts";
+import { liveRoute } from "./live.ts";
+
+const PAGES = [
+  "/",
+  "/requests/*",
+  "/activity",
+  "/activity/*",
+  "/sessions/*",
+  "/overview",
+  "/agents",
+  "/agents/*",
+  "/policy",
+];
+const people = { config: { access: ROLES }, schema: { hide: true } } as const;
+
+/** The console's pages, and the few routes that only it uses. */
+export async function consoleRoutes(app: App, dependencies: Dependencies): Promise<void> {
+  await pageRoutes(app, dependencies);
+  await dataRoutes(app, dependencies);
+  liveRoute(app, dependencies);
+}
+
+async function pageRoutes(app: App, { site }: Dependencies): Promise<void> {
+  // The build puts the console beside this code.
+  await app.register(staticFiles, { root: fileURLToPath(new URL("console", import.meta.url)), serve: false });
+  const open = { config: { access: "public" }, schema: { hide: true } } as const;
+  for (const path of PAGES) {
+    app.get(path, open, (request, reply) => {
+      site.checkBrowser(request);
+      return reply.sendFile("index.html");
+    });
+  }
+  const params = z.object({ file: z.string().regex(/^[\w-]+\.\w+$/) });
+  app.get("/assets/:file", { ...open, schema: { hide: true, params } }, (request, reply) =>
+    reply.sendFile(`assets/${request.params.file}`, { maxAge: "1y", immutable: true }),
+  );
+}
+
+async function dataRoutes(app: App, { bus, env, stateDir }: Dependencies): Promise<void> {
+  const [agents, sources] = await Promise.all([bus.store(agentsBucket), bus.store(policyBucket)]);
+  const policy = await bus.once(LivePolicy, () => LivePolicy.open(bus));
+
+  app.get("/console/agents", people, async (): Promise<ListedAgent[]> => {
+    const listed = (await agents.values()).map(({ name, workspace, actsFor, revoked }) => ({
+      name,
+      workspace: workspace ?? env.HOLDPOINT_WORKSPACE,
+      actsFor,
+      revoked,
+    }));
+    return listed.sort((first, second) => first.name.localeCompare(second.name));
+  });
+
+  app.get("/console/policy", people, async (): Promise<ActivePolicy> => {
+    const { text = "", path } = (await sources.get(ACTIVE_POLICY)) ?? {};
+    return { hash: policy.current.hash, text, path };
+  });
+
+  const body = z.strictObject({ agent: nameSchema, action: actionSchema, context: contextSchema });
+  app.post("/console/explain", { ...people, schema: { hide: true, body } }, async (request) => {
+    const { agent, action } = request.body;
+    const workspace = (await agents.get(agent))?.workspace ?? env.HOLDPOINT_WORKSPACE;
+    const context = { workspace, cwd: workspace, ...request.body.context };
+    const effects = classify(action, context, {}, policy.classifierSettings(agent, stateDir));
+    return decide(policy.current, { agent, proposal: { action, context }, context, effects, now: new Date() });
+  });
+}

@@ -1,0 +1,74 @@
+import { randomBytes } from "node:crypto";
+import {
+  type Bus,
+  type Person,
+  type Principal,
+  peopleBucket,
+  SESSION_SECONDS,
+  sessionsBucket,
+  TICKET_SECONDS,
+  type Ticket,
+  ticketsBucket,
+  tokenMatches,
+} from "#bus";
+import { sha256 } from "#protocol";
+
+const newSecret = (): string => randomBytes(32).toString("base64url");
+const inSeconds = (seconds: number): string => new Date(Date.now() + seconds * 1000).toISOString();
+const hasExpired = ({ expiresAt }: { expiresAt: string }): boolean => Date.parse(expiresAt) <= Date.now();
+
+export interface OpenedSession {
+  cookie: string;
+  key: string;
+  people: Person[];
+  through: Ticket["through"];
+}
+
+/** Sign-in codes and console sessions, in NATS KV so that every replica knows them. Only hashes are stored. */
+export class Sessions {
+  readonly #bus: Bus;
+
+  constructor(bus: Bus) {
+    this.#bus = bus;
+  }
+
+  async issueCode(people: Person[], through: Ticket["through"]): Promise<{ code: string; expiresAt: string }> {
+    const [code, expiresAt] = [newSecret(), inSeconds(TICKET_SECONDS)];
+    const principals = people.map(({ name, tokenHash }) => ({ name, tokenHash }));
+    await (await this.#bus.store(ticketsBucket)).put(sha256(code), { principals, through, expiresAt });
+    return { code, expiresAt };
+  }
+
+  /** Uses a code up. Of several who try at once, one gets a session. */
+  async redeem(code: string): Promise<OpenedSession | undefined> {
+    const tickets = await this.#bus.store(ticketsBucket);
+    const { key: ticketKey, value: ticket, revision } = await tickets.entry(sha256(code));
+    if (!ticket || ticket.used || hasExpired(ticket)) return undefined;
+    if (!(await tickets.swap(ticketKey, { ...ticket, used: true }, revision))) return undefined;
+    const people = await this.#standing(ticket.principals);
+    if (people.length === 0) return undefined;
+    const [cookie, key] = [newSecret(), newSecret()];
+    const session = { principals: ticket.principals, keyHash: sha256(key), expiresAt: inSeconds(SESSION_SECONDS) };
+    await (await this.#bus.store(sessionsBucket)).put(sha256(cookie), session);
+    return { cookie, key, people, through: ticket.through };
+  }
+
+  /** Whom a session stands for, with the roles that they have now. Nobody, without both of its secrets. */
+  async peopleOf(cookie: string, key: string): Promise<Person[]> {
+    const session = await (await this.#bus.store(sessionsBucket)).get(sha256(cookie));
+    if (!session || hasExpired(session) || !tokenMatches(key, session.keyHash)) return [];
+    return this.#standing(session.principals);
+  }
+
+  async end(cookie: string): Promise<void> {
+    await (await this.#bus.store(sessionsBucket)).delete(sha256(cookie));
+  }
+
+  async #standing(principals: Principal[]): Promise<Person[]> {
+    const store = await this.#bus.store(peopleBucket);
+    const people = await Promise.all(principals.map(({ name }) => store.get(name)));
+    return people.flatMap((person, index) =>
+      person && !person.revoked && person.tokenHash === principals[index]?.tokenHash ? [person] : [],
+    );
+  }
+}
