@@ -26,3 +26,4 @@ export * from "./status.ts";
 export * from "./subjects.ts";
 export * from "./text.ts";
 export * from "./verdict.ts";
+export * from "./describe-action.ts";

@@ -1,0 +1,21 @@
+import type { Action } from "./action.ts";
+
+/** The action as a person reads it, unshortened. File contents and request bodies are not part of it. */
+export function describeAction(action: Action): string {
+  switch (action.kind) {
+    case "shell":
+      return action.command;
+    case "file":
+      if (action.op === "move") return `move ${action.path} to ${action.to}`;
+      if (action.op === "chmod") return `chmod ${action.mode} ${action.path}`;
+      return `${action.op} ${action.path}`;
+    case "http":
+      return `${action.method.toUpperCase()} ${action.url}`;
+    case "sql":
+      return action.statement;
+    case "tool":
+      return `${action.server}/${action.name} ${JSON.stringify(action.arguments)}`;
+    case "intent":
+      return action.text;
+  }
+}
