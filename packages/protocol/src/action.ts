@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { SQL_DIALECTS } from "./sql-dialects.ts";
 
 // A NUL would end the string early for the kernel, so what ran would differ from what was judged.
 const systemText = z
@@ -28,9 +29,6 @@ const httpAction = z.strictObject({
   headers: z.record(z.string(), z.string()).optional(),
   body: z.string().optional(),
 });
-
-export const SQL_DIALECTS = ["postgres", "mysql", "sqlite", "clickhouse"] as const;
-export type SqlDialect = (typeof SQL_DIALECTS)[number];
 
 const sqlAction = z.strictObject({
   kind: z.literal("sql"),
