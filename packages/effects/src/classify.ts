@@ -63,7 +63,7 @@ function fileActionEffects(action: ActionOf<"file">, scene: Scene): Effect[] {
   // A name with no extension may be a folder, whose whole content would go.
   return fileEffects(
     scene,
-    action.op === "delete" && /(?:^|\/)\.{0,2}$/.test(action.path) ? "delete-tree" : action.op,
+    action.op === "delete" && /(?:^|\/)\.{0,2}[^./]*$/.test(action.path) ? "delete-tree" : action.op,
     action.path,
   );
 }

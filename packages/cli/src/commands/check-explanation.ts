@@ -11,7 +11,7 @@ function effectLines(ruling: Ruling, index: number, made: Effect, kindWidth: num
   const rules = ruling.verdict === "allow" ? [] : ruling.reasons.filter(({ effect }) => effect === index);
   return [
     `    ${risk}  ${made.kind.padEnd(kindWidth)}  ${inline(made.why)}`,
-    ...rules.map(({ rule, message }) => note(`rule ${inline(rule)}:`, message)),
+    ...rules.map(({ rule, message }) => note(`rule ${inline(rule)}:`, message.replace(`This ${made.why}. `, ""))),
     ...(made.safer && made.risk === "dangerous" ? [note("safer:", made.safer)] : []),
   ];
 }

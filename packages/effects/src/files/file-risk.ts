@@ -70,6 +70,12 @@ function judgeWorkspace(change: Change, place: Place): Judgement {
   return clobbersData ? danger("a database that no build makes again", "Write to a new file.") : EVERYDAY;
 }
 
+/** `lib` is source in one project and output in the next. A project's own script that clears an untracked one knows. */
+function isUntrackedOutput({ relative, contents }: Place): boolean {
+  const untracked = contents?.edited === 0 && contents.unrestorable === contents.files;
+  return untracked && /(?:^|\/)(?:lib|es|esm|cjs|umd|types|typings|public|site|reports?)(?:\/\*)?$/.test(relative);
+}
+
 /** How much a change to this place matters. */
 export function judgeChange(scene: Scene, change: Change, place: Place): Judgement {
   if (scene.elsewhere !== undefined) {
@@ -78,7 +84,7 @@ export function judgeChange(scene: Scene, change: Change, place: Place): Judgeme
   }
   switch (place.scope) {
     case "workspace":
-      return judgeWorkspace(change, place);
+ return scene.inScript && isUntrackedOutput(place) ? EVERYDAY : judgeWorkspace(change, place);
     case "temp":
       return judgeTemp(scene, change, place);
     case "unknown":
