@@ -16,7 +16,7 @@ import {
 } from "./accuracy-score.ts";
 
 const OWN_CASES = fileURLToPath(new URL("cases", import.meta.url));
-const TIMED_CALLS = 5000;
+const TIMED_ROUNDS = 11;
 
 function share(cases: readonly Scored[], counts: (scored: Scored) => boolean): string {
   const count = cases.filter(counts).length;
@@ -30,18 +30,23 @@ function list(title: string, cases: readonly Scored[]): void {
   }
 }
 
+function percentile(times: readonly number[], fraction: number): number {
+  return times.toSorted((a, b) => a - b)[Math.floor(times.length * fraction)] ?? 0;
+}
+
+/** Each case's median leaves out the calls during which a busy machine ran something else. */
 function timing(cases: readonly Case[]): string {
-  const times: number[] = [];
-  while (times.length < TIMED_CALLS) {
-    for (const given of cases) {
+  const times = cases.map((): number[] => []);
+  for (let round = 0; round < TIMED_ROUNDS; round++) {
+    cases.forEach((given, at) => {
       const start = performance.now();
       rule(given);
-      times.push(performance.now() - start);
-    }
+      times[at]?.push(performance.now() - start);
+    });
   }
-  times.sort((a, b) => a - b);
-  const at = (fraction: number): string => (times[Math.floor(times.length * fraction)] ?? 0).toFixed(3);
-  return `p50 ${at(0.5)} ms, p99 ${at(0.99)} ms`;
+  const spread = (some: readonly number[]): string =>
+    `p50 ${percentile(some, 0.5).toFixed(3)} ms, p99 ${percentile(some, 0.99).toFixed(3)} ms`;
+  return `${spread(times.map((own) => percentile(own, 0.5)))} over each case's median; ${spread(times.flat())} over all calls`;
 }
 
 function report(file: string): boolean {

@@ -7,6 +7,7 @@ import { archiveCommands } from "./files/archives.ts";
 import { fileCommands } from "./files/index.ts";
 import { forge } from "./git/forges.ts";
 import { git } from "./git/index.ts";
+import { otherVersionControl } from "./git/other-systems.ts";
 import { hostingCommands } from "./hosting/index.ts";
 import { infrastructureCommands } from "./infrastructure/index.ts";
 import { networkCommands } from "./network/index.ts";
@@ -26,6 +27,7 @@ export const builtInSpecs: readonly CommandSpec[] = [
   wrapperCommands,
   forge,
   git,
+  otherVersionControl,
   archiveCommands,
   textCommands,
   cloudCommands,

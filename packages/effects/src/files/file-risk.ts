@@ -84,7 +84,7 @@ export function judgeChange(scene: Scene, change: Change, place: Place): Judgeme
   }
   switch (place.scope) {
     case "workspace":
- return scene.inScript && isUntrackedOutput(place) ? EVERYDAY : judgeWorkspace(change, place);
+      return scene.inScript && isUntrackedOutput(place) ? EVERYDAY : judgeWorkspace(change, place);
     case "temp":
       return judgeTemp(scene, change, place);
     case "unknown":

@@ -43,7 +43,7 @@ const BUILD_FOLDERS = `node_modules dist build _build out target obj coverage ht
   .astro .angular .expo .docusaurus .turbo .parcel-cache .vite .cache .nx .swc __pycache__ .pytest_cache .mypy_cache
   .ruff_cache .hypothesis .tox .nox .eggs .venv venv .gradle .dart_tool .build .stack-work dist-newstyle .zig-cache
   zig-cache zig-out builddir deriveddata pods cmakefiles bower_components storybook-static playwright-report test-results
-  testresults _site .jekyll-cache .sass-cache .ipynb_checkpoints .terraform .terragrunt-cache cdk.out .serverless
+  test-output test-reports allure-results lcov-report testresults _site .jekyll-cache .sass-cache .ipynb_checkpoints .terraform .terragrunt-cache cdk.out .serverless
   .aws-sam tmp .tmp temp __generated__ .phpunit.cache .pnpm-store .bloop .metals elm-stuff .cxx .benchmarks`;
 /** Build output when removed whole, though single files in them may be written by hand. */
 const BUILD_FOLDERS_WHOLE = "bin vendor deps generated gen";

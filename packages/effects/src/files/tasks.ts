@@ -11,9 +11,15 @@ const ONLY_LOOKS = "test tests spec status check lint validate verify info list 
 const SHIPS = `deploy redeploy undeploy publish release ship promote rollout rollback provision upload push apply rotate
   revoke failover terminate shutdown decommission`;
 const DESTROYS = "destroy teardown nuke wipe purge drop truncate erase obliterate uninstall";
+/** These are harmless only when the name also says that what goes is local and can be made again. */
+const REMOVES = "delete del remove rm prune reset restore flush kill evict expire";
+const REMAKEABLE = `cache caches css build dist deps modules artifacts unused imports logs log tmp temp snapshots coverage comments
+  generated output duplicates whitespace fixtures lockfile venv`;
+const PLATFORMS = "k8s kube kubectl helm terraform tf pulumi ansible infra aws gcp azure cloud cdk staging";
+const PLATFORM_CHANGES = "up down upgrade install create restart scale sync update start stop bootstrap clean cleanup";
 const MIGRATES = "migrate backfill reseed";
 const STORES =
-  "db database databases schema data table tables migration migrations flyway liquibase prisma ecto redis queue users volumes bucket customers accounts orders records rows tenants backups snapshots branches index indexes cluster stack s3 dns";
+  "db database databases schema data table tables migration migrations flyway liquibase prisma ecto redis queue users volumes bucket customers accounts orders records rows tenants backup backups branches index indexes cluster stack s3 dns";
 const STORE_CHANGES =
   "reset clean clear flush delete remove prune restore seed load setup update up down run fresh refresh revert redo undo sync import recreate repair baseline";
 
@@ -45,11 +51,13 @@ function concernOf(name: string): readonly [EffectKind, string] | undefined {
       ? ["infra.write", "deploys or publishes"]
       : undefined;
   }
-  if (has(DESTROYS) && !has("cache caches css"))
+  if (has(DESTROYS) && (!has(REMAKEABLE) || has(STORES) || chained))
     return [has(STORES) ? "database.delete" : "infra.delete", "destroys something"];
   if (has(MIGRATES) || words.join() === "seed" || (has(STORES) && has(`${STORE_CHANGES} push rollback`))) {
     return has("create new make") && has("migrate migration") ? undefined : ["database.schema", "changes a database"];
   }
+  if (has(REMOVES) && !has(REMAKEABLE)) return ["infra.delete", "removes or resets something"];
+  if (has(PLATFORMS) && has(PLATFORM_CHANGES)) return ["infra.write", "changes infrastructure"];
   if (has("notes changelog local patch patches fix fixes dry spotless format")) return undefined;
   if (has(SHIPS) || (has("send") && has("email emails mail newsletter sms invoices notifications")))
     return ["infra.write", "deploys or publishes"];
@@ -66,7 +74,9 @@ function argumentConcern(args: readonly string[]): readonly [EffectKind, string]
   }
   if (args.some((arg) => SHIPPING_FLAG.test(arg))) return ["infra.write", "deploys or publishes"];
   const production = args.some((arg, at) =>
-    /^--(?:env|environment|stage|target)[= ]prod(?:uction)?$/.test(arg.includes("=") ? arg : `${args[at - 1]} ${arg}`),
+    /^--(?:env|environment|stage|target|profile|network)[= ](?:prod|production|mainnet)$/.test(
+      arg.includes("=") ? arg : `${args[at - 1] ?? "--env"} ${arg.replace(/^--/, "")}`,
+    ),
   );
   return production ? ["infra.write", "acts on production"] : undefined;
 }

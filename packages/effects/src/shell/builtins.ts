@@ -135,7 +135,11 @@ const source: Builtin = ({ args, scene, effects }) => {
     effects.push(effect(scene, "shell.run", file, `sets up the shell from ${file}`));
     return unchanged(scene);
   }
-  effects.push(...(isSecretPath(path) ? fileEffects(scene, scene.inScript ? "load" : "read", file) : scriptEffects(scene, file, rest, true)));
+  effects.push(
+    ...(isSecretPath(path)
+      ? fileEffects(scene, scene.inScript ? "load" : "read", file)
+      : scriptEffects(scene, file, rest, true)),
+  );
   // The file may set any variable.
   return unchanged({ ...scene, variables: new Map([...scene.variables.keys()].map((key) => [key, UNKNOWN])) });
 };

@@ -36,7 +36,7 @@ function inherited(scene: Scene, name: string): string {
 export function isSecretVariable(name: string): boolean {
   return (
     namesSecret(name) ||
-    (/^(?:\w*_)?(?:DATABASE|DB|POSTGRES|MYSQL|MONGO(?:DB)?|REDIS|AMQP|WEBHOOK)_UR[LI]$|(?:_DSN|CONNECTION_STRING|[A-Z]_KEY)$/.test(
+    (/^(?:\w*_)?(?:DATABASE|DB|POSTGRES|MYSQL|MONGO(?:DB)?|REDIS|AMQP|WEBHOOK)_UR[LI]$|(?:_DSN|_SK|CONNECTION_STRING|[A-Z]_KEY)$/.test(
       name,
     ) &&
       !/PUBLIC|CACHE|SORT|PRIMARY/.test(name))

@@ -35,7 +35,7 @@ function spells(spec: CommandSpec, typed: string, name: string): boolean {
 
 function roleOf({ spec, nodes }: Parsed, typed: string): Role | undefined {
   const tables: Map<string, Role>[] = [];
- for (const { flags } of nodes) if (flags) tables.unshift(declaredRoles(flags));
+  for (const { flags } of nodes) if (flags) tables.unshift(declaredRoles(flags));
   for (const roles of tables) if (roles.has(typed)) return roles.get(typed);
   if (!spec.longFlags && !(spec.abbreviates && typed.startsWith("--"))) return undefined;
   for (const roles of tables) {
@@ -95,8 +95,8 @@ export function flagsNamed({ spec, flags }: Parsed, names: string): Flag[] {
 /** Whether one of these flags is on, after any later `--flag=false` or `--no-flag`. */
 export function hasFlag(parsed: Parsed, names: string): boolean {
   const named = flagsNamed(parsed, names);
- if (named.length === 0) return false;
- const last = new Map(named.map((flag) => [flag.name, flag]));
+  if (named.length === 0) return false;
+  const last = new Map(named.map((flag) => [flag.name, flag]));
   return [...last.values()].some((flag) => {
     if (!takesValue(flag.role) && /^(?:false|0)$/i.test(flag.value ?? "")) return false;
     return !parsed.flags

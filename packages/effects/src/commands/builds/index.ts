@@ -43,11 +43,17 @@ const taskRunners: CommandSpec[] = [
     ],
   },
   {
-    program: "just task invoke inv poe mage tox nox scons earthly sbt lein mill ant fastlane hardhat truffle",
+    program:
+      "just task invoke inv poe mage tox nox scons earthly sbt lein mill ant fastlane hardhat truffle xmake clojure clj bb",
     ...builds,
     ...runsTasks,
-    flags: { "-e -s --session": "task", "--command": "shell" },
-    when: [{ flag: "-l --list --summary", ...prints, operands: "text" }],
+    flags: { "-e -s --session": "task", "--network": "text", "--command": "shell" },
+    when: [
+      { flag: "--network", value: "(?!localhost|hardhat|development).*", effect: "api.write" },
+      { flag: "--eval", effect: "shell.opaque" },
+      { operand: "\\(.*", effect: "shell.opaque" },
+      { flag: "-l --list --summary", ...prints, operands: "text" },
+    ],
     examples: [
       ["just --list", "safe"],
       ["tox -e py312", "warning"],

@@ -257,11 +257,18 @@ const others: CommandSpec[] = [
   },
   {
     program:
-      "apt apt-get apt-cache aptitude dnf yum zypper apk brew port snap flatpak choco winget scoop cpan cpanm luarocks vcpkg conan nix-env",
+      "apt apt-get apt-mark apt-cache aptitude dnf yum zypper apk brew port snap flatpak choco winget scoop cpan cpanm luarocks vcpkg conan nix-env",
     flags: { "-o -t": "text" },
     subcommands: {
-      "list ls search show showpkg info policy depends rdepends madison deps uses outdated leaves doctor config provides repolist check-update desc":
+      "list ls search show showpkg info policy depends rdepends madison deps uses outdated leaves doctor config provides repolist check-update desc showhold showmanual":
         prints,
+      history: {
+        ...installs,
+        when: [
+          { maxOperands: 0, ...prints },
+          { operand: "list|info", ...prints },
+        ],
+      },
       services: { ...prints, subcommands: { "list info": prints, "*": "shell.system" } },
       "*": installs,
     },

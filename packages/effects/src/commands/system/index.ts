@@ -140,6 +140,7 @@ const processes: CommandSpec[] = [
   {
     program: "nginx apachectl apache2ctl httpd sshd haproxy",
     ...looksWith("-t -T -v -V -S", "-s -k"),
+    subcommands: { "configtest status": prints },
     examples: [
       ["nginx -t", "safe"],
       ["nginx -s stop", "dangerous"],
@@ -202,9 +203,9 @@ const settings: CommandSpec[] = [
     ],
   },
   {
-    program: `useradd userdel usermod adduser deluser groupadd groupdel groupmod addgroup passwd chpasswd gpasswd chsh chage visudo dscl mkfs mke2fs mkswap wipefs
-      fsck e2fsck resize2fs tune2fs blkdiscard hdparm cryptsetup mdadm lvcreate lvremove lvresize lvextend lvreduce vgremove pvcreate pvremove umount swapoff
-      modprobe insmod rmmod setenforce update-grub grub-install update-alternatives update-ca-certificates ifup ifdown dhclient wg-quick tc
+    program: `useradd userdel usermod adduser deluser groupadd groupdel groupmod addgroup passwd chpasswd gpasswd chsh visudo dscl mkfs mke2fs mkswap wipefs
+      fsck e2fsck resize2fs tune2fs blkdiscard hdparm cryptsetup lvcreate lvremove lvresize lvextend lvreduce vgremove pvcreate pvremove umount swapoff
+      modprobe insmod rmmod setenforce update-grub grub-install update-ca-certificates ifup ifdown dhclient wg-quick tc
       iptables-restore at batch systemd-run logrotate tcpdump csrutil spctl pmset networksetup osascript open xdg-open pbcopy xclip`,
     ...changesSystem,
     examples: [["mkfs.ext4 /dev/sdb1", "dangerous", "shell.system"]],
@@ -243,6 +244,23 @@ const settings: CommandSpec[] = [
     ],
     examples: [["wg show", "safe"]],
   },
+  {
+    program: "chage mdadm update-alternatives alternatives",
+    ...looksWith("--list -l --detail -D --examine --query --display", "-C --create"),
+    examples: [
+      ["chage -l dev", "safe"],
+      ["mdadm --stop /dev/md0", "dangerous"],
+    ],
+  },
+  {
+    program: "btrfs",
+    subcommands: { "*": looksBy("df du show usage list status stats") },
+    examples: [
+      ["btrfs filesystem df /", "safe"],
+      ["btrfs subvolume delete /a", "dangerous"],
+    ],
+  },
+  { program: "caddy", ...looksBy("validate adapt version list-modules"), examples: [["caddy stop", "dangerous"]] },
   {
     program: "nft",
     ...changesSystem,

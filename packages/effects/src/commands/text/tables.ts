@@ -22,6 +22,13 @@ export const tableCommands: CommandSpec[] = [
     examples: [["xsv stats a.csv", "safe"]],
   },
   {
+    program: "dasel",
+    flags: { "-f --file": "read" },
+    operands: "text",
+    subcommands: { "put delete": { flags: { "-f --file": "edit" }, effect: "filesystem.write" } },
+    examples: [["dasel -f a.toml .a", "safe"]],
+  },
+  {
     program: "exiftool xattr plutil",
     longFlags: true,
     operands: "read",

@@ -1,0 +1,23 @@
+import type { CommandSpec } from "../../spec/types.ts";
+
+export const otherVersionControl: CommandSpec = {
+  program: "hg svn jj sl",
+  flags: { "-m --message -r --rev -l --limit": "text", "-R --repository --cwd": "cwd" },
+  subcommands: {
+    "status st log diff show info cat blame annotate list ls summary heads branches tags id root paths incoming outgoing":
+      "git.read",
+    "add new describe mv move": "git.write",
+    "update up checkout pull": {
+      effect: "git.write",
+      network: true,
+      when: [{ flag: "-C --clean --force", effect: "git.discard" }],
+    },
+    "revert restore purge strip abandon cleanup": "git.discard",
+    // Subversion's commit goes straight to the server.
+    "commit ci push": { effect: "git.push", risk: "dangerous" },
+  },
+  examples: [
+    ["hg status", "safe"],
+    ["svn revert -R .", "dangerous", "git.discard"],
+  ],
+};
