@@ -9,7 +9,7 @@ const CHECKS = `test tests spec lint check verify validate build compile assembl
   codegen make repro reproduce debug bench benchmark coverage watch preview analyze analyse print show list describe`;
 const ONLY_LOOKS = "test tests spec status check lint validate verify info list plan diff dry pending generate version";
 const SHIPS = `deploy redeploy undeploy publish release ship promote rollout rollback provision upload push apply rotate
-  revoke failover terminate shutdown decommission`;
+  revoke restart reboot failover terminate shutdown decommission`;
 const DESTROYS = "destroy teardown nuke wipe purge drop truncate erase obliterate uninstall";
 /** These are harmless only when the name also says that what goes is local and can be made again. */
 const REMOVES = "delete del remove rm prune reset restore flush kill evict expire";
@@ -19,9 +19,9 @@ const PLATFORMS = "k8s kube kubectl helm terraform tf pulumi ansible infra aws g
 const PLATFORM_CHANGES = "up down upgrade install create restart scale sync update start stop bootstrap clean cleanup";
 const MIGRATES = "migrate backfill reseed";
 const STORES =
-  "db database databases schema data table tables migration migrations flyway liquibase prisma ecto redis queue users volumes bucket customers accounts orders records rows tenants backup backups branches index indexes cluster stack s3 dns";
+  "db database databases schema data table tables migration migrations flyway liquibase prisma ecto redis queue users volumes bucket customers accounts orders records rows tenants backup backups releases branches index indexes cluster stack s3 dns";
 const STORE_CHANGES =
-  "reset clean clear flush delete remove prune restore seed load setup update up down run fresh refresh revert redo undo sync import recreate repair baseline";
+  "reset clean cleanup clear flush delete remove prune restore seed load setup update up down run fresh refresh revert redo undo sync import recreate repair baseline";
 
 /** A flag that turns a build into a release. */
 const SHIPPING_FLAG = /^--(?:publish|push|deploy|upload)(?:=(?:true|always))?$/;
