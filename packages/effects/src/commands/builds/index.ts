@@ -194,6 +194,11 @@ const tools: CommandSpec[] = [
     ],
   },
   {
+    program: "promtool",
+    subcommands: { "check test": prints, query: "api.read" },
+    examples: [["promtool check rules a.yml", "safe"]],
+  },
+  {
     program: "playwright",
     ...builds,
     operands: "text",

@@ -111,7 +111,7 @@ export const infrastructureCommands: CommandSpec[] = [
       config: {
         ...SHOWS_SECRETS,
         subcommands: {
-          get: { ...READ, when: [{ operand: SECRET_NAME, effect: "secret.read" }] },
+          get: { ...READ, when: [{ operand: SECRET_NAME, effect: "secret.read" }, ...(SHOWS_SECRETS.when ?? [])] },
           "set set-all rm rm-all cp refresh env": WRITE,
         },
       },
