@@ -3,8 +3,11 @@ import { dirname, join, resolve } from "node:path";
 import { type HelperOptions, type HelperResult, runHelper } from "./helper.ts";
 import { isWithin, resolved, statIfThere } from "./paths.ts";
 
-/** Beyond this many paths, listing the whole index is quicker than matching each. */
-const MOST_PATHSPECS = 50;
+/** Beyond this many paths, reading the whole listing is quicker than searching it for each. */
+const MOST_SEARCHES = 20;
+const MOST_LISTINGS_KEPT = 16;
+
+const listings = new Map<string, { stamp: string; listing: Promise<Buffer> }>();
 
 /** Git outside the sandbox. Only commands that start no hook or filter go through here. */
 export function git(workspace: string, args: string[], options: HelperOptions = {}): Promise<HelperResult> {
@@ -21,12 +24,32 @@ function records(output: Buffer): string[] {
   return output.toString().split("\0").filter(Boolean);
 }
 
+/** The index as `git ls-files` lists it. Git replaces the index whole, so a listing holds until that file changes. */
+export function indexListing(workspace: string): Promise<Buffer> {
+  if (!isRepository(workspace)) return Promise.resolve(Buffer.alloc(0));
+  const index = statIfThere(join(workspace, ".git/index"));
+  const stamp = index && `${index.ino} ${index.size} ${index.ctimeMs}`;
+  const known = listings.get(workspace);
+  if (known && known.stamp === stamp) return known.listing;
+  const listing = git(workspace, ["ls-files", "--stage", "-z"]).then(({ code, stdout }) => {
+    if (code !== 0) listings.delete(workspace);
+    return stdout;
+  });
+  if (listings.size >= MOST_LISTINGS_KEPT) listings.clear();
+  if (stamp) listings.set(workspace, { stamp, listing });
+  return listing;
+}
+
 /** The blob id of each of these relative paths that the index holds. */
 export async function trackedBlobs(workspace: string, paths: string[]): Promise<Map<string, string>> {
-  if (paths.length === 0 || !isRepository(workspace)) return new Map();
-  const named = paths.length > MOST_PATHSPECS ? [] : paths;
-  const { stdout } = await git(workspace, ["--literal-pathspecs", "ls-files", "--stage", "-z", "--", ...named]);
-  return new Map(records(stdout).map((line) => [line.slice(line.indexOf("\t") + 1), line.split(" ", 2)[1] ?? ""]));
+  if (paths.length === 0) return new Map();
+  const listing = await indexListing(workspace);
+  const search = (path: string): string[] => {
+    const at = listing.indexOf(`\t${path}\0`);
+    return at < 0 ? [] : [listing.toString("utf8", listing.lastIndexOf(0, at) + 1, listing.indexOf(0, at))];
+  };
+  const lines = paths.length > MOST_SEARCHES ? records(listing) : paths.flatMap(search);
+  return new Map(lines.map((line) => [line.slice(line.indexOf("\t") + 1), line.split(" ", 2)[1] ?? ""]));
 }
 
 /** Which of these relative paths the workspace's ignore rules cover. When git fails, none. */

@@ -15,6 +15,7 @@ import { explainRefusals } from "./contain/refusals.ts";
 import { scriptOf } from "./contain/script.ts";
 import { SetupError, startShell } from "./contain/shell.ts";
 import { type Supervised, supervise } from "./contain/supervise.ts";
+import { indexListing } from "./git.ts";
 import { diskUsage } from "./helper.ts";
 import type { Job, Ran } from "./job.ts";
 import { formatBytes, overLimit } from "./limits.ts";
@@ -128,6 +129,8 @@ async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[],
     shell.kill();
     throw new SetupError(messageOf(error));
   }
+  // Measuring will need it, and git can read it while the action runs.
+  if (layers.length > 0) void indexListing(job.workspace).catch(() => {});
   const { result, ending } = await supervise(shell, {
     ...{ setup, cwd, limits, signal },
     script: scriptOf(job.action, homeOf(env)),

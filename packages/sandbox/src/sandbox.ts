@@ -104,7 +104,8 @@ export class Sandbox {
     }
     const env = this.#variables(job);
     const home = homeOf(env);
-    const hidden = [folder, ...job.hidden].flatMap((path) => resolved(path) ?? []);
+    const atHome = (path: string): string => path.replace(/^~(?=\/|$)/, home);
+    const hidden = [folder, ...job.hidden].flatMap((path) => resolved(atHome(path)) ?? []);
     const workspace = checkedWorkspace(job.workspace, home, folder);
     const gitFolder = outsideGitFolder(workspace);
     const all = [...new Set([workspace, gitFolder, ...job.folders].flatMap((path) => (path && resolved(path)) || []))];
@@ -118,7 +119,7 @@ export class Sandbox {
       ...{ workspace, roots, access, home, scratch, hidden, isSecretPath },
       searchPath: env.PATH ?? "",
       keepsCaches: Object.keys(variables).length + files.length === 0,
-      readable: [...job.readable, ...files].map((path) => path.replace(/^~(?=\/|$)/, home)),
+      readable: [...job.readable, ...files].map(atHome),
       finder: this.#finder,
     });
     return {

@@ -70,6 +70,8 @@ async function take(dependencies: Dependencies, grant: Grant, record: ProposalRe
     if (claimed.run !== run) throw new RetryLater(RECHECK_MS);
     const onOutput = grant.task === "run" ? output.listener : undefined;
     const ending = await carryOut(dependencies, { grant, record, run, signal: stop.signal, onOutput });
+    const unapplied = ending.type === "refused" && record.execution?.changeSet;
+    if (unapplied) await dependencies.sandbox.changes.discard(unapplied);
     return { agent, id, run, ...ending };
   } finally {
     stop.close();

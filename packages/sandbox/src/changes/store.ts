@@ -88,11 +88,11 @@ export class ChangeStore {
     }
     const { workspace, changes } = manifest;
     const folder = this.#place("held", id);
+    // The disk works while the lock is being taken.
+    const flushed = Promise.all([join(folder, "contents"), join(folder, "manifest"), folder].map(flush));
+    flushed.catch(() => {});
     await this.#working("held", manifest, async (pack) => {
-      const [conflicts] = await Promise.all([
-        findConflicts(changes, { workspace, pack, scratch: folder }),
-        ...[join(folder, "contents"), join(folder, "manifest"), folder].map(flush),
-      ]);
+      const [conflicts] = await Promise.all([findConflicts(changes, { workspace, pack, scratch: folder }), flushed]);
       if (conflicts.length > 0) throw changedMeanwhile(conflicts, workspace);
       await this.#journalled(id, ["held", "applying"], changes, pack);
       await this.#finish("applying", manifest);

@@ -9,6 +9,8 @@ export interface Access {
   network: boolean;
   /** Paths outside the workspace that the action was granted to read. */
   reads: string[];
+  /** Whether it means to change something of the machine's, which no sandbox lets it do. */
+  writesOutside: boolean;
   /** Only git runs, so the files that it tracks must all be there. */
   gitOnly: boolean;
   /** Whether the action was granted this secret file. */
@@ -16,6 +18,7 @@ export interface Access {
 }
 
 const CODE: EffectKind[] = ["shell.run", "shell.opaque", "shell.install"];
+const CHANGES: EffectKind[] = ["filesystem.write", "filesystem.delete", "filesystem.permissions"];
 const BY_PATH = /^(filesystem\.|secret\.)/;
 const LOCAL = /^(filesystem\.|git\.(read|write|discard)$|shell\.(read|run|opaque)$)/;
 
@@ -39,6 +42,7 @@ export function accessFor(effects: Effect[]): Access {
       // Leave to list a folder is not leave for unseen code to read it.
       .filter((effect) => !(runsCode && isListing(effect)))
       .map(({ target }) => fixedPart(target)),
+    writesOutside: paths.some(({ kind, scope }) => scope === "host" && CHANGES.includes(kind)),
     gitOnly: !runsCode && effects.every(({ kind, program }) => program === "git" || kind === "shell.read"),
     reveals: (path) =>
       revealing.some(({ kind, target }) => {

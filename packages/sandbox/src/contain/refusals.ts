@@ -1,6 +1,6 @@
 import { basename, relative } from "node:path";
 import type { Result } from "#protocol";
-import { isWithin } from "../paths.ts";
+import { isWithin, statIfThere } from "../paths.ts";
 import type { Access } from "./access.ts";
 import type { Layout } from "./layout.ts";
 import { mountOf, showsMachine } from "./mounts.ts";
@@ -9,6 +9,7 @@ const READ_ONLY = /Read-only file system|\bEROFS\b/i;
 const DENIED = /Permission denied|resource busy|unsupported file type|\b(EACCES|EBUSY)\b/i;
 const NO_NETWORK =
   /Network is unreachable|Connection refused|Could(n't| not) (resolve|connect)|Failed to connect|name resolution|Name or service not known|\b(ENETUNREACH|ECONNREFUSED|EAI_AGAIN|ENOTFOUND)\b/i;
+const OTHER_OWNER = /Value too large for defined data type|\bEOVERFLOW\b/;
 const MISSING = /No such file|\bENOENT\b/i;
 const LOOKED_AT_CHARACTERS = 16_384;
 
@@ -19,7 +20,8 @@ export function explainRefusals(result: Result, access: Access, layout: Layout, 
   const saying = (pattern: RegExp): string => lines.filter((line) => pattern.test(line)).join("\n");
   const notes: string[] = [];
 
-  if (saying(READ_ONLY)) {
+  // A write to the private home succeeds, and is then dropped.
+  if (access.writesOutside || saying(READ_ONLY)) {
     notes.push(
       access.writable
         ? "The sandbox refused a write outside the workspace. Write in the workspace or /tmp."
@@ -31,6 +33,10 @@ export function explainRefusals(result: Result, access: Access, layout: Layout, 
   if (secrets.length > 0) {
     const names = secrets.slice(0, 5).map((path) => relative(roots[0] ?? "/", path));
     notes.push(`The sandbox hides ${names.join(", ")}. To use such a file, propose a command that names it.`);
+  }
+  const foreign = roots.some((root) => statIfThere(root)?.uid !== process.getuid?.());
+  if (saying(OTHER_OWNER) || (foreign && denied)) {
+    notes.push("The sandbox can change only files of the executor's own user and group. Run it as their owner.");
   }
   if (!access.network && saying(NO_NETWORK)) {
     notes.push("The sandbox gave this action no network, and a loopback of its own. Propose the request by itself.");
