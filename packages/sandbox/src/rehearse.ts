@@ -67,6 +67,7 @@ export async function runPrepared(prepared: Prepared): Promise<Ran> {
     job.onOutput?.("stderr", "holdpoint: an overlay cannot rename folders, so this starts again on a copy.\n");
     const second = await onCopy(prepared).catch((error: unknown) => messageOf(error));
     if (typeof second !== "string") return hold(prepared, second);
+    if (first.result.exitCode === 0) return hold(prepared, first);
     return { result: failed(first.result, `Nothing was applied: it renames a folder, which needs a copy. ${second}`) };
   }
   return hold(prepared, first);

@@ -50,6 +50,10 @@ describe("what an action can reach", () => {
     expect([join(rig.root, "beside"), join(rig.home, "note"), "/usr/holdpoint-test"].filter(existsSync)).toEqual([]);
   });
 
+  it("says so when a write to the home folder is dropped", async () => {
+    expect((await rig.run("echo x > ~/note")).result.notes).toEqual([expect.stringContaining("outside the workspace")]);
+  });
+
   it("hides secret files, the home folder, the state folder and the executor's variables", async () => {
     putFiles(rig.home, { ".ssh/id_ed25519": "hunter2", ".cargo/credentials.toml": "hunter2", ".cargo/bin/x": "" });
     putFiles(rig.state, { keys: "hunter2" });
