@@ -138,6 +138,7 @@ describe("work is bounded", () => {
   test.each([
     ["unclosed substitutions", fill("$(")],
     ["substitutions with quoted closers", fill("$(')'")],
+    ["one large body sent to many addresses", `curl -d ${"a".repeat(50_000)}${" a".repeat(20_000)}`],
     ["nested groups", fill("{ ")],
     ["multiplying braces", `rm ${"{a,b}".repeat(60)}`],
     ["a doubling variable", `x=aa; ${"x=$x$x; ".repeat(60)} echo $x`],

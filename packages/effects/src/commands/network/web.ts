@@ -4,6 +4,7 @@ import { fileEffects } from "../../files/file-effects.ts";
 import { baseName } from "../../files/paths.ts";
 import { FETCHED } from "../../files/scripts.ts";
 import { classifyHttp } from "../../http/index.ts";
+import { spend } from "../../scene.ts";
 import { remember } from "../../shell/redirects.ts";
 import { hostOf, isLoopback } from "../../spec/roles.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
@@ -37,6 +38,8 @@ function headerRecord(lines: readonly string[]): Record<string, string> {
 
 function transferEffects(call: Call, { urls, method, headers, bodies, saved }: Transfer): Effect[] {
   const { scene } = call;
+  // Every URL is judged with all the headers and the whole body.
+  spend(scene, urls.length * (32 + ([...headers, ...bodies].join().length >> 2)));
   const diverted = call.has("-x --proxy --resolve --connect-to --unix-socket -K --config");
   const effects = urls.flatMap((given) => {
     if (/^file:/i.test(given)) return fileEffects(scene, "read", given.replace(/^file:(?:\/\/[^/]*)?/i, ""));
