@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import {
+  existsSync,
   lstatSync,
   mkdirSync,
   mkdtempSync,
@@ -10,14 +11,20 @@ import {
   realpathSync,
   writeFileSync,
 } from "node:fs";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { classify, defaultClassifierSettings, isBuildOutput, isSecretPath } from "#effects";
 import { type ActionOf, type Effect, sha256 } from "#protocol";
 import { type Job, probeSandbox, type Ran, type RunLimits, Sandbox, type Support } from "#sandbox";
 import { Keyring } from "../../packages/bus/src/secrets/keyring.ts";
-import { findProgram } from "../../packages/cli/src/programs/obtain.ts";
 import { removeTree } from "../../packages/sandbox/src/remove.ts";
+
+const { HOLDPOINT_BWRAP, HOLDPOINT_CACHE, XDG_CACHE_HOME, PATH: searchPath = "" } = process.env;
+const cache = HOLDPOINT_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "holdpoint");
+
+/** Where `npm test` has found or put bubblewrap. */
+export const BWRAP =
+  HOLDPOINT_BWRAP || [...searchPath.split(":"), join(cache, "bin")].map((folder) => join(folder, "bwrap")).find(existsSync);
 
 export const LIMITS: RunLimits = {
   seconds: 40,
@@ -103,7 +110,7 @@ export class Rig {
 
   static async make(options: RigOptions = {}): Promise<Rig> {
     const root = options.root ?? realpathSync(mkdtempSync(join(tmpdir(), "holdpoint-sandbox-")));
-    probed ??= probeSandbox(findProgram("bwrap"), root);
+    probed ??= probeSandbox(BWRAP, root);
     const support = await probed;
     if (!support.usable) throw new Error(support.problem);
     const features = { ...support.features, overlay: support.features.overlay && options.overlay !== false };

@@ -17,8 +17,7 @@ import { join } from "node:path";
 import { buildSync } from "esbuild";
 import fc from "fast-check";
 import { afterAll, describe, expect, it, onTestFinished } from "vitest";
-import { CODE, commitAll, putFiles, Rig, snapshot } from "../../../../test/support/sandbox.ts";
-import { findProgram } from "../../../cli/src/programs/obtain.ts";
+import { BWRAP, CODE, commitAll, putFiles, Rig, snapshot } from "../../../../test/support/sandbox.ts";
 
 const FILES = { "a.txt": "one\ntwo\n", "src/b.ts": "b\n", "src/c.ts": "c\n", ".gitignore": "dist/\n*.db\n" };
 const code = { effects: CODE };
@@ -269,7 +268,7 @@ describe("in another process", () => {
 
   const NOBODY = 65534;
   it.each(process.getuid() === 0 ? [0, NOBODY] : [process.getuid()])("does real work as user %i", (uid) => {
-    const env = { PATH: "/usr/bin:/bin", HOME: folder, HOLDPOINT_BWRAP: findProgram("bwrap") };
+    const env = { PATH: "/usr/bin:/bin", HOME: folder, HOLDPOINT_BWRAP: BWRAP };
     const user = uid === NOBODY ? { uid, gid: uid } : {};
     expect(JSON.parse(execFileSync(process.execPath, [outfile], { cwd: folder, env, ...user }))).toMatchObject({
       uid,

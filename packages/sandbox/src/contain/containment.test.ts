@@ -5,8 +5,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { isSecretPath } from "#effects";
-import { CODE, commitAll, LIMITS, putFiles, Rig } from "../../../../test/support/sandbox.ts";
-import { findProgram } from "../../../cli/src/programs/obtain.ts";
+import { BWRAP, CODE, commitAll, LIMITS, putFiles, Rig } from "../../../../test/support/sandbox.ts";
 import { Sandbox } from "../sandbox.ts";
 import { isRehearsable } from "./access.ts";
 import { probeSandbox } from "./probe.ts";
@@ -197,8 +196,7 @@ describe("without a sandbox", () => {
   });
 
   it("tells a bubblewrap without overlays from one that does not work", async () => {
-    const bwrap = findProgram("bwrap");
-    const old = `#!/bin/sh\ncase "$*" in *--overlay*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1;; esac\nexec ${bwrap} "$@"`;
+    const old = `#!/bin/sh\ncase "$*" in *--overlay*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1;; esac\nexec ${BWRAP} "$@"`;
     writeFileSync(join(rig.root, "old"), old, { mode: 0o755 });
     expect((await probeSandbox(join(rig.root, "absent"), rig.state)).usable).toBe(false);
     expect(await probeSandbox(join(rig.root, "old"), rig.state)).toMatchObject({
