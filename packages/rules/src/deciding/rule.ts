@@ -26,6 +26,8 @@ export interface Rule {
 
 export function compileRule(settings: RuleSettings, windows: Map<string, TimeWindow>, condition?: Condition): Rule {
   const { match = {} } = settings;
+  if (settings.when !== undefined && !condition)
+    throw new Error(`The rule ${settings.id} needs its condition compiled.`);
   const lower = (names?: string[]): string[] | undefined => names?.map((name) => name.toLowerCase());
   const named = (names?: string[]): TimeWindow[] | undefined => names?.flatMap((name) => windows.get(name) ?? []);
   return {

@@ -75,7 +75,9 @@ function walk(pattern: readonly string[], path: readonly string[], fits: Fits): 
       const wanted = pattern[position] ?? "";
       if (wanted === "**") next.add(position);
       else if (name === "**" && fits !== surelyFits) {
-        const last = depth === path.length - 1 && fits === mayFit ? pattern.length : pattern.length - 1;
+        // It may pass through a named folder. For a name at any depth, what follows it has to fit.
+        const finishes = !pattern.includes("**") || (depth === path.length - 1 && fits === mayFit);
+        const last = finishes ? pattern.length : pattern.length - 1;
         for (let later = position; later <= last; later++) next.add(later);
       } else if (fits(wanted, name)) next.add(position + 1);
     }
