@@ -59,6 +59,10 @@ describe("controls with memory, on two replicas of the policy service", () => {
     });
     expect(ruleOf(await ask(crowd[0], "git commit -m x", { session: "fresh" }))).toBe("block limits.rates");
     expect((await ask(crowd[0], "git status")).verdict).toBe("allow");
+    expect((await operator("GET", "/v1/limits?agent=crowd-2")).body).toMatchObject([
+      { used: 5, max: 20 },
+      { used: 25, max: 25 },
+    ]);
   });
 
   test("no approval passes a damage budget, and a request that is rejected uses none of it", async () => {
@@ -120,6 +124,12 @@ describe("controls with memory, on two replicas of the policy service", () => {
     expect(ruleOf(await push("told"))).toBe("ask after_secret");
     expect((await ask(agent, "ls", { session: "told" })).verdict).toBe("allow");
     expect((await push("other")).verdict).toBe("allow");
+  });
+
+  test("naming a folder inside the registered workspace does not slip past a pattern", async () => {
+    const agent = await stack.addAgent("narrow", "--workspace", stack.workspace);
+    const status = await ask(agent, "echo x > config", { context: { workspace: stack.path(".git") } });
+    expect(ruleOf(status)).toBe("block protected_files");
   });
 
   test("a stop blocks proposals, cancels requests and kills a running process tree, for that agent alone", async () => {

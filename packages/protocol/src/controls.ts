@@ -16,7 +16,10 @@ export const stopTargetSchema = z.strictObject({
 });
 export type StopTarget = z.infer<typeof stopTargetSchema>;
 
-export const stopRequestSchema = stopTargetSchema.extend({ reason: z.string().max(500).optional() });
+export const stopRequestSchema = stopTargetSchema.extend({
+  kind: z.enum(["stop", "pause"]).optional(),
+  reason: z.string().max(500).optional(),
+});
 
 export const stopSchema = z.object({
   ...stopTargetSchema.shape,
@@ -36,6 +39,14 @@ export function describeStopTarget({ agent, session, group }: StopTarget): strin
   if (session === undefined) return `the agent ${agent}`;
   return `${session === "" ? "the unnamed session" : `the session ${session}`} of ${agent}`;
 }
+
+export const limitUseSchema = z.object({
+  title: z.string(),
+  session: z.string().optional(),
+  used: z.number().describe("In actions, effects or cost, and in seconds for a session's length."),
+  max: z.number(),
+});
+export type LimitUse = z.infer<typeof limitUseSchema>;
 
 const nameListsSchema = z.object({
   allowed: z.array(z.array(z.string())).describe("A name must match each of these lists."),

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { approvalTerms, decide, defaultPolicy, effectsThatAsk, parsePolicy, triggeredStops } from "./index.ts";
+import { decide, defaultPolicy, effectsThatAsk, parsePolicy, requestTerms, triggeredStops } from "./index.ts";
 import { placeOf } from "./match/place.ts";
 import { compileTargets, reachOf } from "./match/target-pattern.ts";
 import { compileWindow } from "./match/time-window.ts";
@@ -38,6 +38,7 @@ test.each([
   ["src", "/w/lib/src/b.ts", [], "covered"],
   ["w", "/w/a.ts", [], "apart"],
   ["*.{pem,key}", "/w/a/B.KEY", [], "covered"],
+  ["caf\u00e9/**", "/w/cafe\u0301/menu", [], "covered"],
   ["~/notes", "/home/a/notes/x", [], "covered"],
   ["src/*.ts", "/w/src/*", [], "possible"],
   ["src/*.ts", "/w/src/*.js", [], "apart"],
@@ -155,9 +156,9 @@ test("a read-only platform's refusal names the write and where to go", () => {
 
 test("fallback allow never covers a dangerous effect in production", () => {
   const policy = policyOf("safety: { fallback: allow, timeout_seconds: 1 }\nproduction_markers: [live]");
-  expect(approvalTerms(policy, asking([discard]))).toMatchObject({ fallback: "allow", timeoutSeconds: 1 });
-  expect(approvalTerms(policy, asking([{ ...discard, traits: ["production"] }])).fallback).toBe("reject");
-  expect(approvalTerms(policy, asking([discard], { context: { environment: "eu-live" } })).fallback).toBe("reject");
+  expect(requestTerms(policy, asking([discard]))).toMatchObject({ fallback: "allow", timeoutSeconds: 1 });
+  expect(requestTerms(policy, asking([{ ...discard, traits: ["production"] }])).fallback).toBe("reject");
+  expect(requestTerms(policy, asking([discard], { context: { environment: "eu-live" } })).fallback).toBe("reject");
 });
 
 test("a rule and a group each trigger their own stop, and only on a block", () => {

@@ -10,6 +10,7 @@ export * from "./memory/account.ts";
 export { chargesFor, failureLimit, type Meter, sessionAccount, visitMeters } from "./memory/limits.ts";
 export * from "./memory/session.ts";
 export { triggeredStops } from "./memory/triggers.ts";
+export { limitsOn, useOf } from "./memory/use.ts";
 export { type PolicyCase, parseCases, runCase } from "./parse/cases.ts";
 export { InvalidFileError } from "./parse/document.ts";
 export { policyJsonSchema } from "./parse/json-schema.ts";

@@ -13,7 +13,7 @@ import { type ErrorReply, HoldpointError, toErrorReply } from "#protocol";
 import { hold } from "./approval.ts";
 import { countVisit, spend } from "./controls/limits.ts";
 import type { Dependencies } from "./dependencies.ts";
-import { sendToExecutor } from "./execution.ts";
+import { afterQuickRehearsal, sendToExecutor } from "./execution.ts";
 import { judge } from "./judge.ts";
 import { proposedEvent, redactRuling } from "./redacted-view.ts";
 import type { Step } from "./step.ts";
@@ -28,7 +28,7 @@ export function serveAdmission(dependencies: Dependencies): Promise<void> {
     const stale = Date.now() - Date.parse(classified.receivedAt) > STALE_MS;
     const record = await ledger.create(classified, input, () => (stale ? undefined : admit(dependencies, classified)));
     if (record && (record.approval?.proposedDigest ?? record.digest) === classified.digest)
-      return collectStatus(bus, proposals, record);
+      return collectStatus(bus, proposals, await afterQuickRehearsal(dependencies, record));
     const refusal = record ? idTaken(classified.id) : waitedTooLong();
     await recordRefusal(bus, { agent: classified.agent, proposalId: classified.id }, "propose", refusal);
     return refusal;

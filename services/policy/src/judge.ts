@@ -1,5 +1,5 @@
 import type { ProposalDetail } from "#bus";
-import type { Ruling } from "#protocol";
+import { type Ruling, stricter } from "#protocol";
 import { decide, type Policy, type Question } from "#rules";
 import type { Dependencies } from "./dependencies.ts";
 
@@ -20,5 +20,13 @@ export async function judge(
   const policy = dependencies.policy.current;
   const asked: Question = { agent, ...detail, now: new Date(), ...more };
   const question = { ...asked, ...(await dependencies.memory.recall(asked)) };
-  return { policy, question, ruling: decide(policy, question) };
+  const claimed = { policy, question, ruling: decide(policy, question) };
+  const workspace = dependencies.agents.get(agent)?.workspace;
+  if (!workspace || workspace === question.context.workspace) return claimed;
+  // Patterns start from the workspace, so naming a folder inside the registered one must not slip past them.
+  const fromRoot = { ...question, context: { ...question.context, workspace } };
+  const ruling = decide(policy, fromRoot);
+  return stricter(claimed.ruling.verdict, ruling.verdict) === claimed.ruling.verdict
+    ? claimed
+    : { policy, question: fromRoot, ruling };
 }

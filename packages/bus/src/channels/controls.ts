@@ -1,4 +1,4 @@
-import type { ProposalRef, Stop } from "#protocol";
+import { type ProposalRef, type Stop, subjectToken } from "#protocol";
 import type { Account } from "#rules";
 import type { Bucket, Queue } from "../channel.ts";
 
@@ -33,6 +33,10 @@ export const accountsBucket: Bucket<Account> = {
   readers: ["gateway"],
   ttl: 32 * 86_400,
 };
+
+export function accountKey(name: string[]): string {
+  return name.map(subjectToken).join(".");
+}
 
 /** The running proposals, so that a stop finds them without reading the whole history. */
 export const runningBucket: Bucket<ProposalRef> = {

@@ -43,9 +43,11 @@ export function isPath(target: string): boolean {
 }
 
 export function placeOf(effect: Effect, context: Context): Place {
-  const { target, scope, traits = [] } = effect;
-  const workspace = context.workspace === undefined ? undefined : namesOf(context.workspace);
-  const bases = { workspace, home: namesOf(context.home ?? "~") };
+  const { scope, traits = [] } = effect;
+  // macOS takes both spellings of an accented letter for one name.
+  const target = effect.target.normalize();
+  const workspace = context.workspace === undefined ? undefined : namesOf(context.workspace.normalize());
+  const bases = { workspace, home: namesOf(context.home?.normalize() ?? "~") };
   const unknown = target === "unknown" || (scope === "unknown" && effect.kind.startsWith("filesystem."));
   const place: Place = { text: target, bases, unknown, glob: false, deep: false, unrooted: false };
   if (isPath(target)) {

@@ -30,7 +30,7 @@ function anchorOf(text: string): Anchor {
 /** A pattern that restricts should ignore case, since macOS does. One that permits should not. */
 export function compileTargets(globs: readonly string[], ignoreCase: boolean): TargetPattern[] {
   return globs.flatMap(expandBraces).map((written) => {
-    const text = ignoreCase ? written.toLowerCase() : written;
+    const text = (ignoreCase ? written.toLowerCase() : written).normalize();
     const anchor = anchorOf(text);
     const names = namesOf(anchor === "home" ? text.slice(1) : text);
     while (names.at(-1) === "**") names.pop();

@@ -106,6 +106,8 @@ export function readYaml(text: string, fileName: string): YamlFile {
     );
   const documents = parseAllDocuments(tidy, { lineCounter, prettyErrors: false, merge: true });
   if (tidy.includes("\0")) throw refuseAt([[0, NOT_UTF8]]);
+  const foreign = /^(```|\/\/)/m.exec(tidy);
+  if (foreign) throw refuseAt([[foreign.index, `Remove this ${foreign[1]} line. A comment starts with #.`]]);
   const [document, second] = documents.filter(({ contents }) => !(isScalar(contents) && contents.value === null));
   const aliases = document ? misreadings(document) : [];
   const syntax = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
@@ -141,7 +143,7 @@ type Advice = (key: string) => string | undefined;
 
 function faultsOf(issue: z.core.$ZodIssue, misplaced: Advice): Fault[] {
   const { path } = issue;
-  const name = nameOf(path) || "The file";
+  const name = nameOf(path) || "This";
   if (issue.code === "unrecognized_keys") {
     // A section's schema gives its own keys as the message. Others give a sentence.
     const known = issue.message.startsWith("Unrecognized") ? undefined : issue.message.split(" ");

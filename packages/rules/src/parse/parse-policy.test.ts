@@ -45,6 +45,7 @@ test.each([
   ["limits: { rates: [{ per: 1h }] }", "set either max or maxCost"],
   ["workspace: { folders: [/home/ada/] }", "cannot be a workspace"],
   ["windows: { w: { time_zone: Mars/Base, days: mon } }", "use a time zone"],
+  ["```yaml\nmode: ci\n```", "1:1: Remove this ``` line."],
   ["version: 2", "reads version 1"],
   ["agents: { __proto__: { mode: ci } }", "__proto__ cannot be a key"],
   ["m\0o\0d\0e\0", "Save the file as UTF-8"],

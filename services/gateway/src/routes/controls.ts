@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { agentsBucket, LivePolicy, Stops } from "#bus";
+import { accountKey, accountsBucket, agentsBucket, LivePolicy, Stops } from "#bus";
 import { redact } from "#effects";
 import {
   ACTION_KINDS,
@@ -8,6 +8,8 @@ import {
   EFFECT_KINDS,
   FORMAT_VERSION,
   HoldpointError,
+  type LimitUse,
+  limitUseSchema,
   nameSchema,
   ROLES,
   resumedSchema,
@@ -16,12 +18,18 @@ import {
   stopSchema,
   stopTargetSchema,
 } from "#protocol";
-import { describeEnvelope, KIND_TIERS } from "#rules";
+import { describeEnvelope, KIND_TIERS, limitsOn, useOf } from "#rules";
 import manifest from "../../../../package.json" with { type: "json" };
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
 
+const SESSIONS_SHOWN = 5;
 const operators = { access: ["operator"] } as const;
+
+/** The id that `subjectToken` made a token of. */
+function idOfToken(token: string): string {
+  return token.startsWith("=") ? Buffer.from(token.slice(1), "base64url").toString() : token;
+}
 
 function checkShape({ agent, session, group }: StopTarget): void {
   if (group !== undefined && agent !== undefined)
@@ -70,6 +78,29 @@ export async function controlRoutes(app: App, { bus }: Dependencies): Promise<vo
   );
 
   app.get(
+    "/v1/limits",
+    {
+      config: { access: ROLES },
+      schema: {
+        summary: "How much of each limit an agent and its latest sessions have used",
+        querystring: z.object({ agent: nameSchema }),
+        response: { 200: z.array(limitUseSchema), ...ERROR_RESPONSES },
+      },
+    },
+    async ({ query: { agent } }): Promise<LimitUse[]> => {
+      const accounts = await bus.store(accountsBucket);
+      const latest = (await accounts.entries(`${accountKey(["session", agent])}.*`)).slice(-SESSIONS_SHOWN).reverse();
+      const sessions = latest.map(({ key }) => idOfToken(key.slice(key.lastIndexOf(".") + 1)));
+      const uses = limitsOn(policy.current, agent, sessions).map(async ({ account: name, meters }) => {
+        const account = await accounts.get(accountKey(name));
+        const session = name[0] === "session" ? name.at(-1) : undefined;
+        return meters.map((meter) => ({ ...useOf(meter, account, Date.now()), session }));
+      });
+      return (await Promise.all(uses)).flat();
+    },
+  );
+
+  app.get(
     "/v1/stops",
     {
       config: { access: ROLES },
@@ -91,10 +122,10 @@ export async function controlRoutes(app: App, { bus }: Dependencies): Promise<vo
         response: { 200: stopSchema, ...ERROR_RESPONSES },
       },
     },
-    async ({ caller, body: { reason, ...target } }) => {
+    async ({ caller, body: { kind = "stop", reason, ...target } }) => {
       checkShape(target);
       await checkExists(target);
-      return stops.stop({ ...target, kind: "stop", by: caller.name, reason: reason && redact(reason) });
+      return stops.stop({ ...target, kind, by: caller.name, reason: reason && redact(reason) });
     },
   );
 

@@ -1,5 +1,4 @@
-import type { Store } from "#bus";
-import { subjectToken } from "#protocol";
+import { accountKey, type Store } from "#bus";
 import { type Account, newAccount, UNNAMED_SESSION_IDLE_MS } from "#rules";
 
 /** Pure, since it runs again after a race. It returns the account that it was given when it changes nothing. */
@@ -21,7 +20,7 @@ export class Accounts {
   }
 
   change<Outcome extends { account: Account }>(name: string[], change: Change<Outcome>): Promise<Outcome> {
-    const key = name.map(subjectToken).join(".");
+    const key = accountKey(name);
     return new Promise((resolve, fail) => {
       let outcome: Outcome;
       const apply: Turn["apply"] = (account, isNew) => {

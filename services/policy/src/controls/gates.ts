@@ -11,7 +11,10 @@ import {
 } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import type { Gate } from "../ledger.ts";
-import { BY_POLICY, blockStep, spend, ticketOf } from "./limits.ts";
+import { BY_POLICY, blockStep, sessionFailed, spend, stopOnExhaustion, ticketOf } from "./limits.ts";
+
+/** A rehearsed action goes ahead twice, to run and to be applied, and uses its limits once. */
+type Paid = ProposalRecord & { paidFor?: string };
 
 const EDITS = /^(filesystem\.(write|delete|permissions)|git\.(write|discard))$/;
 
@@ -45,7 +48,12 @@ function useLimits(dependencies: Dependencies): Gate {
   return async (before, step) => {
     if (!goesAhead(step.record) || (before && goesAhead(before))) return step;
     const question = await questionOf(dependencies, step.record);
-    const spent = await spend(dependencies, step, { policy: live.current, question }, "take");
+    const { digest, paidFor }: Paid = step.record;
+    const record: Paid = { ...step.record, paidFor: digest };
+    const spent =
+      paidFor === digest
+        ? step
+        : await spend(dependencies, { ...step, record }, { policy: live.current, question }, "take");
     if (spent.record.state === "blocked") return spent;
     const session = sessionAccount(question.agent, question.proposal.session);
     if (question.effects.some(({ kind }) => kind === "secret.read")) {
@@ -53,7 +61,6 @@ function useLimits(dependencies: Dependencies): Gate {
     }
     // An edit ends a row of failures even if it is never reported. One that fails again and again does not.
     if (question.effects.some(({ kind }) => EDITS.test(kind))) {
-      const { digest } = step.record;
       bus.lifetime.track(
         memory.accounts.edit(session, (account) =>
           account.failure?.fingerprint.startsWith(digest) ? account : forgetFailure(account),
@@ -64,7 +71,8 @@ function useLimits(dependencies: Dependencies): Gate {
   };
 }
 
-function pauseOnRepeatedFailure({ memory, policy, proposals }: Dependencies): Gate {
+function pauseOnRepeatedFailure(dependencies: Dependencies): Gate {
+  const { memory, policy, proposals } = dependencies;
   return async (_before, step) => {
     const { record } = step;
     const { agent, session = "", state, result } = record;
@@ -80,7 +88,12 @@ function pauseOnRepeatedFailure({ memory, policy, proposals }: Dependencies): Ga
     const reason = `${JSON.stringify(record.summary.slice(0, 200))} failed in the same way ${limit} times in a row.`;
     const pause = stopHalt(await memory.stops.stop({ agent, session, kind: "pause", by: BY_POLICY, reason }));
     await memory.accounts.edit(name, forgetFailure);
-    return { ...step, record: { ...record, ruling: { ...record.ruling, next: `${pause.message} ${pause.next}` } } };
+    const parcels = [...(step.parcels ?? []), ...sessionFailed(dependencies, await questionOf(dependencies, record))];
+    return {
+      ...step,
+      parcels,
+      record: { ...record, ruling: { ...record.ruling, next: `${pause.message} ${pause.next}` } },
+    };
   };
 }
 
@@ -101,9 +114,20 @@ function stopOnViolation(dependencies: Dependencies): Gate {
   };
 }
 
+/** A run that the executor ended for its time, memory or size counts as exhaustion too. */
+function stopOnSpentRun(dependencies: Dependencies): Gate {
+  return async (_before, step) => {
+    const [limit] = (step.events ?? []).flatMap((event) => (event.type === "finished" ? (event.data.limit ?? []) : []));
+    if (limit === undefined) return step;
+    const reason = `The run ${step.record.id} of ${step.record.agent} reached a limit: ${limit}.`;
+    await stopOnExhaustion(dependencies, await questionOf(dependencies, step.record), reason);
+    return step;
+  };
+}
+
 /** Applies the controls with memory to every step of every proposal, whichever part of the service made it. */
 export async function addGates(dependencies: Dependencies): Promise<void> {
-  for (const make of [stopOnViolation, heedStops, useLimits, pauseOnRepeatedFailure]) {
+  for (const make of [stopOnViolation, heedStops, useLimits, pauseOnRepeatedFailure, stopOnSpentRun]) {
     dependencies.ledger.gate(await make(dependencies));
   }
 }

@@ -1,4 +1,4 @@
-import type { ProposalRecord } from "#bus";
+import { type Parcel, type ProposalRecord, parcel, poolOf, undoQueue, undoStatement } from "#bus";
 import { type EventBody, type Observation, sha256 } from "#protocol";
 import {
   type Charged,
@@ -23,6 +23,26 @@ export const BY_POLICY = "the policy";
 /** Names one use of one proposal, briefly. */
 export function ticketOf({ agent, id, digest }: ProposalRecord, use: string): string {
   return sha256([use, agent, id, digest].join(" ")).slice(0, 14);
+}
+
+/** Tells the executor that a session has ended in failure. It reverts the session only if the policy says to. */
+export function sessionFailed(
+  { keyring, policy }: Dependencies,
+  { agent, proposal: { session }, context }: Question,
+): Parcel[] {
+  if (!session || !policy.current.settings.execution?.revert_failed_sessions) return [];
+  const order = keyring.sign(undoStatement, { agent, session, orderedAt: Date.now() });
+  return [parcel(undoQueue, order, { key: poolOf(policy.current, context.workspace) })];
+}
+
+export async function stopOnExhaustion(
+  { memory, policy }: Dependencies,
+  question: Question,
+  reason: string,
+): Promise<void> {
+  for (const target of triggeredStops(policy.current, question, "exhaustion")) {
+    await memory.stops.stop({ ...target, kind: "stop", by: BY_POLICY, reason: reason.slice(0, 500) });
+  }
 }
 
 /** Turns a step into a block. Whatever it would have set going is dropped. */
@@ -61,25 +81,20 @@ interface Case {
   question: Question;
 }
 
-async function conclude(
-  { memory }: Dependencies,
-  step: Step,
-  { policy, question }: Case,
-  charges: Charged[],
-): Promise<Step> {
+async function conclude(dependencies: Dependencies, step: Step, { question }: Case, charges: Charged[]): Promise<Step> {
   const { refusal, account } = charges.at(-1) ?? {};
   if (!refusal || !account) return withObserved(step, charges);
   const halt = limitHalt(refusal, account, question.now.getTime());
   // An agent's own budget is its own affair: it could otherwise stop the fleet by naming a small one.
-  const targets = halt.rule === "budget_limit" ? [] : triggeredStops(policy, question, "exhaustion");
-  for (const target of targets)
-    await memory.stops.stop({ ...target, kind: "stop", by: BY_POLICY, reason: halt.message.slice(0, 500) });
+  if (halt.rule !== "budget_limit") await stopOnExhaustion(dependencies, question, halt.message);
   const blocked = blockStep(step, halt);
   const alert: EventBody = {
     type: "alert",
     data: { kind: "limit_reached", message: `${question.agent} reached a limit. ${halt.message}` },
   };
-  return refusal.news ? { ...blocked, events: [...(blocked.events ?? []), alert] } : blocked;
+  if (!refusal.news) return blocked;
+  const parcels = refusal.meter.periodMs === undefined ? sessionFailed(dependencies, question) : [];
+  return { ...blocked, events: [...(blocked.events ?? []), alert], parcels };
 }
 
 /** Counts a new proposal against its session's length, whatever its verdict. */
