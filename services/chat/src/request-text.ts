@@ -1,0 +1,79 @@
+import type { Line, Post, Span } from "#bus";
+import { redactAction } from "#effects";
+import { type Action, describeAction, type Effect, type RequestDetail, type RequestSummary, visible } from "#protocol";
+import { capitalised, plural, quoted } from "./post.ts";
+
+const RISK_TITLES = { dangerous: "Dangerous", warning: "Needs approval", safe: "Needs approval" } as const;
+const VOTE_WORDS = { approve: "Approved by", reject: "Rejected by", modify: "Edited by" } as const;
+const MOST_VOTES_SHOWN = 8;
+
+/** All that an approval covers, file contents and request bodies included. Only secrets are left out. */
+export function wholeAction(raw: Action): string {
+  const action = redactAction(raw);
+  const parts = [describeAction(action)];
+  if (action.kind === "sql" && action.database) parts.unshift(`-- on ${JSON.stringify(action.database)}`);
+  if (action.kind === "file" && action.op === "write") parts.push("", action.content);
+  if (action.kind === "http") {
+    parts.push(...Object.entries(action.headers ?? {}).map(([name, value]) => `${name}: ${value}`));
+    if (action.body) parts.push("", action.body);
+  }
+  return visible(parts.join("\n"));
+}
+
+export function effectSpans({ why, target, kind }: Pick<Effect, "why" | "target" | "kind">): Span[] {
+  return why.includes(target) ? [quoted(why)] : [quoted(why), ` (${kind}: `, quoted(target, 200), ")"];
+}
+
+/** The risky parts, what a rehearsal measured, and a rule that asks for a reason of its own. */
+export function riskLines({ risk, risky, impact, confirm, reasons }: RequestSummary, most: number): Post {
+  const [worst, ...others] = risky;
+  const title = `${RISK_TITLES[risk]}${confirm ? " in production" : ""}`;
+  const lines: Post = [worst ? [{ strong: `${title}:` }, " ", ...effectSpans(worst)] : [{ strong: title }]];
+  if (impact) lines.push([{ strong: "Measured:" }, " ", quoted(impact, 500)]);
+  lines.push(...others.slice(0, most - 1).map((effect): Line => ["Also: ", ...effectSpans(effect)]));
+  if (risky.length > most) lines.push([`And ${plural(risky.length - most, "more risky effect")}.`]);
+  const rule = reasons.find(({ message }) => !risky.some(({ why }) => message.includes(why)));
+  if (rule) lines.push(["Why it asks: ", quoted(rule.message)]);
+  return lines;
+}
+
+export function originLines({ agent, onBehalfOf, context, reason, id }: RequestDetail): Post {
+  const who: Span[] = ["Agent: ", quoted(agent)];
+  if (onBehalfOf) who.push(", for ", quoted(onBehalfOf, 100));
+  if (context.cwd) who.push(", in ", quoted(context.cwd, 200));
+  if (context.environment) who.push(" (", quoted(context.environment, 100), ")");
+  return [who, ...(reason ? [["Its reason: ", quoted(reason, 500)]] : []), ["Request: ", quoted(id)]];
+}
+
+export function deadlineLine({ deadline, fallback, needed }: RequestSummary): Line {
+  const ending = fallback === "allow" ? "is allowed" : "expires";
+  return [`Needs ${plural(needed, "approval")}. Unanswered, it ${ending} `, { time: deadline }, "."];
+}
+
+export function voteLines({ votes }: RequestSummary): Post {
+  return votes
+    .filter(({ lapsed, choice }) => !lapsed || choice === "modify")
+    .slice(-MOST_VOTES_SHOWN)
+    .map(({ choice, voter, channel, note }) => [
+      `${VOTE_WORDS[choice]} `,
+      quoted(voter),
+      ` (${channel})`,
+      ...(note ? [": ", quoted(note)] : []),
+    ]);
+}
+
+/** An agent that runs its own actions is refused the original, and told to propose the edit. */
+export function endedAsEdit({ state, editedBy, votes }: RequestSummary): boolean {
+  return state === "rejected" && editedBy !== undefined && votes.length > 0 && votes.at(-1)?.choice !== "reject";
+}
+
+/** How the wait ended. */
+export function outcomeLine(request: RequestSummary): Line {
+  const { state, next } = request;
+  if (endedAsEdit(request)) return [{ strong: "Edited." }, " ", quoted(next, 500)];
+  if (state === "rejected" || state === "expired" || state === "cancelled" || state === "blocked") {
+    return [{ strong: `${capitalised(state)}.` }, " ", quoted(next, 500)];
+  }
+  const ran = state === "succeeded" || state === "failed" || state === "unknown";
+  return [{ strong: state === "allowed" ? "Allowed." : "Approved." }, ...(ran ? [" ", quoted(next, 500)] : [])];
+}
