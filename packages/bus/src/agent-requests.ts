@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Msg } from "@nats-io/transport-node";
 import { redact } from "#effects";
-import type { Status } from "#protocol";
+
 import {
   type AgentVerb,
   agentInbox,
@@ -11,9 +11,12 @@ import {
   isErrorReply,
   nameSchema,
   newEvent,
+  type Status,
+  toErrorReply,
 } from "#protocol";
 import { awaitReply, type Bus } from "./bus.ts";
 import type { Agent } from "./channels/identity.ts";
+import { busy, Intake } from "./intake.ts";
 import type { Mirror } from "./mirror.ts";
 
 const RELAY_TIMEOUT_MS = 15_000;
@@ -30,20 +33,37 @@ type AgentHandler = (request: AgentRequest) => Promise<object | undefined>;
 
 /** Serves one verb for all agents. The subject says who is asking, because NATS lets an agent use only its own. */
 export function serveAgents(bus: Bus, agents: Mirror<Agent>, verb: AgentVerb, handler: AgentHandler): void {
-  const respond = async (message: Msg): Promise<void> => {
-    const name = message.subject.split(".")[2] ?? "";
-    // NATS does not check reply subjects, so a foreign one would borrow this service's right to publish.
-    const replyTo = message.reply?.startsWith(`${agentInbox(name)}.`) ? message.reply : undefined;
+  const intake = new Intake();
+  const busyReply = toErrorReply(busy());
+
+  const answer = async (name: string, message: Msg, replyTo?: string): Promise<object | undefined> => {
+    const release = intake.admit(name, message.data.length, Date.now());
+    if (!release) return busyReply;
     const reply = await bus.replyOrError(async () => {
       if (message.reply && !replyTo) {
         throw new HoldpointError("forbidden", `Replies go only to the agent's inbox, ${agentInbox(name)}.>`);
       }
       return handler({ agent: await activeAgent(agents, name), data: message.data, replyTo });
     });
-    if (isErrorReply(reply)) await recordRefusal(bus, { agent: name }, verb, reply);
+    if (isBusy(reply)) intake.coolOff(name, Date.now());
+    else if (isErrorReply(reply)) await recordRefusal(bus, { agent: name }, verb, reply);
+    release();
+    return reply;
+  };
+
+  const respond = async (message: Msg): Promise<void> => {
+    const name = message.subject.split(".")[2] ?? "";
+    // NATS does not check reply subjects, so a foreign one would borrow this service's right to publish.
+    const replyTo = message.reply?.startsWith(`${agentInbox(name)}.`) ? message.reply : undefined;
+    const reply = await answer(name, message, replyTo);
     if (reply && replyTo) bus.reply(replyTo, reply);
+    if (isBusy(reply) && intake.shouldRecord(name, Date.now())) await recordRefusal(bus, { agent: name }, verb, reply);
   };
   bus.subscribe(agentSubject("*", verb), respond, bus.service);
+}
+
+function isBusy(reply: unknown): reply is ErrorReply {
+  return isErrorReply(reply) && reply.error.code === "busy";
 }
 
 /** Speaks for an agent that the caller has authenticated. Throws the error that the agent would have been sent. */

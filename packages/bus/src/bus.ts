@@ -1,5 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { type JetStreamClient, type JetStreamManager, jetstream, jetstreamManager } from "@nats-io/jetstream";
+import {
+  JetStreamApiError,
+  type JetStreamClient,
+  type JetStreamManager,
+  jetstream,
+  jetstreamManager,
+} from "@nats-io/jetstream";
 import { Kvm } from "@nats-io/kv";
 import type { Msg, NatsConnection } from "@nats-io/transport-node";
 import type { Logger } from "pino";
@@ -16,6 +22,7 @@ import {
 } from "./channel.ts";
 import { alertsQueue, eventsQueue } from "./channels/line.ts";
 import { decode, encode } from "./envelope.ts";
+import { busy } from "./intake.ts";
 import { Lifetime } from "./lifetime.ts";
 import { Store } from "./store.ts";
 
@@ -35,7 +42,8 @@ export function parcel<Message>(
   body: Message,
   { id = randomUUID(), key, replyTo }: { id?: string; key?: string; replyTo?: string } = {},
 ): Parcel {
-  return { id, subject: subjectOf(queue, key), body, replyTo };
+  // JetStream counts messages by subject, so a share for each agent takes a subject for each.
+  return { id, subject: subjectOf(queue, queue.fairShare ? (body as { agent: string }).agent : key), body, replyTo };
 }
 
 /** The parcel for the audit trail comes first. */
@@ -93,7 +101,10 @@ export class Bus {
 
   /** Resolves once JetStream has stored the parcel. */
   async send({ id, subject, body, replyTo }: Parcel): Promise<void> {
-    await this.stream.publish(subject, encode(body, replyTo), { msgID: id });
+    await this.stream.publish(subject, encode(body, replyTo), { msgID: id }).catch((error: unknown) => {
+      const isFull = error instanceof JetStreamApiError && /^maximum (messages|bytes)/.test(error.message);
+      throw isFull ? busy() : error;
+    });
   }
 
   /** Resolves once the events are stored and on their way to the audit trail. */

@@ -18,6 +18,8 @@ export interface Queue<Message, Reply = void> extends Carries<[Message, Reply]> 
   maxBytes?: number;
   /** For messages that are worthless when old. Without it, a message waits for ever. */
   maxAgeSeconds?: number;
+  /** Bounds how many messages wait, in all and for each agent. Sending more fails as `busy`. */
+  fairShare?: { each: number; total: number };
 }
 
 /** Request and reply, not stored. */

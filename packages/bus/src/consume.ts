@@ -42,7 +42,7 @@ export async function consume<Message, Reply>(
   const inFlight = queue.inFlight ?? DEFAULT_IN_FLIGHT;
   const info = await ensureConsumer(bus, streamOf(queue), key, {
     durable_name: key,
-    filter_subject: subjectOf(queue, key),
+    filter_subject: subjectOf(queue, queue.fairShare ? "*" : key),
     ack_policy: AckPolicy.Explicit,
     ack_wait: nanos(SILENCE_MS),
     max_ack_pending: inFlight,

@@ -47,6 +47,9 @@ function queuePlan(queue: Queue<unknown, unknown>): StreamPlan {
     discard: DiscardPolicy.New,
     max_bytes: queue.maxBytes ?? -1,
     max_age: nanos((queue.maxAgeSeconds ?? 0) * 1000),
+    max_msgs: queue.fairShare?.total ?? -1,
+    max_msgs_per_subject: queue.fairShare?.each ?? -1,
+    discard_new_per_subject: Boolean(queue.fairShare),
     deny_purge: true,
   };
 }

@@ -16,6 +16,7 @@ export const classifiedQueue: Queue<Classified, Status | ErrorReply> = {
   name: "classified",
   from: ["classifier"],
   to: "policy",
+  fairShare: { each: 256, total: 10_000 },
 };
 
 export type AgentNews = ProposalRef &
