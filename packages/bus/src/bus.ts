@@ -24,6 +24,7 @@ import { alertsQueue, eventsQueue } from "./channels/line.ts";
 import { decode, encode } from "./envelope.ts";
 import { busy } from "./intake.ts";
 import { Lifetime } from "./lifetime.ts";
+import { countEvents } from "./metrics.ts";
 import { Store } from "./store.ts";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
@@ -101,10 +102,11 @@ export class Bus {
 
   /** Resolves once JetStream has stored the parcel. */
   async send({ id, subject, body, replyTo }: Parcel): Promise<void> {
-    await this.stream.publish(subject, encode(body, replyTo), { msgID: id }).catch((error: unknown) => {
+    const ack = await this.stream.publish(subject, encode(body, replyTo), { msgID: id }).catch((error: unknown) => {
       const isFull = error instanceof JetStreamApiError && /^maximum (messages|bytes)/.test(error.message);
       throw isFull ? busy() : error;
     });
+    if (!ack.duplicate && subject === subjectOf(eventsQueue)) countEvents(body as AuditEvent[]);
   }
 
   /** Resolves once the events are stored and on their way to the audit trail. */

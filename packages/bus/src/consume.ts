@@ -10,6 +10,7 @@ import { nanos } from "@nats-io/transport-node";
 import type { Bus } from "./bus.ts";
 import { type Queue, streamOf, subjectOf } from "./channel.ts";
 import { decode } from "./envelope.ts";
+import { metrics } from "./metrics.ts";
 
 /** How long a replica may be silent before its work goes to another. */
 const SILENCE_MS = 8000;
@@ -84,6 +85,8 @@ async function handle<Message, Reply>(bus: Bus, message: JsMsg, handler: QueueHa
     const reply = await handler(body, message.headers?.get("Nats-Msg-Id") || `${message.subject}:${message.seq}`);
     if (replyTo) bus.reply(replyTo, reply);
     message.ack();
+    const seconds = (Date.now() - message.info.timestampNanos / 1e6) / 1000;
+    metrics.latency.observe({ queue: message.subject.split(".")[2] ?? "" }, seconds);
   } catch (err) {
     if (err instanceof RetryLater) return message.nak(err.delayMs);
     bus.log.error({ err, subject: message.subject }, "Handling a message failed; it will come again.");
