@@ -6,7 +6,7 @@ import { modeEffects } from "./files/modes.ts";
 import { normalise } from "./files/paths.ts";
 import { classifyHttp } from "./http/index.ts";
 import { classifyIntent } from "./intent/index.ts";
-import { type FactRequests, type Scene, withMarkers } from "./scene.ts";
+import { type FactRequests, type Scene, TooComplex, withMarkers } from "./scene.ts";
 import type { ClassifierSettings } from "./settings.ts";
 import { findBuiltin } from "./shell/builtins.ts";
 import { shellEffects } from "./shell/interpret.ts";
@@ -21,6 +21,8 @@ const SOME_HOME = "/<home>";
 
 const BASE_FUEL = 50_000;
 const FUEL_PER_CHARACTER = 8;
+/** A unit takes about a microsecond, so no action holds up the others for long. */
+const MOST_FUEL = 120_000;
 
 export function openScene(
   context: Context,
@@ -31,7 +33,7 @@ export function openScene(
 ): Scene {
   const named = context.workspace ?? (context.cwd === "/" ? undefined : context.cwd);
   const workspace = named === undefined ? SOME_WORKSPACE : normalise(named);
-  const fuel = BASE_FUEL + FUEL_PER_CHARACTER * size;
+  const fuel = Math.min(BASE_FUEL + FUEL_PER_CHARACTER * size, MOST_FUEL);
   const scene: Scene = {
     context,
     facts,
@@ -126,9 +128,10 @@ function read(
     const effects = withBulkDelete(distinct(actionEffects(action, scene)), scene);
     if (effects.length > 0) return effects;
     return [effect(scene, action.kind === "file" ? "filesystem.read" : "shell.read", "nothing", "changes nothing")];
-  } catch {
+  } catch (error) {
+    const why = error instanceof TooComplex ? `cannot be read in full: ${error.message}` : "could not be read";
     const kind = action.kind === "tool" ? "tool.opaque" : "shell.opaque";
-    return [{ kind, target: "unknown", scope: "unknown", network: false, risk: "dangerous", why: "could not be read" }];
+    return [{ kind, target: "unknown", scope: "unknown", network: false, risk: "dangerous", why }];
   }
 }
 

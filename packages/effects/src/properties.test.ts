@@ -139,6 +139,9 @@ describe("work is bounded", () => {
     ["unclosed substitutions", fill("$(")],
     ["substitutions with quoted closers", fill("$(')'")],
     ["one large body sent to many addresses", `curl -d ${"a".repeat(50_000)}${" a".repeat(20_000)}`],
+    ["a command packed with deletes", fill("rm a.c; ")],
+    ["a here-document that is only quoted text", `echo "<<'E'\n${fill("$(")}`],
+    ["a long inline program", `python <<'E'\n${fill("x = f(1)\n")}E`],
     ["nested groups", fill("{ ")],
     ["multiplying braces", `rm ${"{a,b}".repeat(60)}`],
     ["a doubling variable", `x=aa; ${"x=$x$x; ".repeat(60)} echo $x`],
@@ -153,7 +156,7 @@ describe("work is bounded", () => {
   });
 
   test("and a file written by a here-document near the size limit is still understood", () => {
-    expect(highestRisk(effectsOf(`cat > a.js <<'END'\n${fill("f(a, () => { g([1]); }); // :(\n")}END`))).toBe(
+    expect(highestRisk(effectsOf(`cat > a.js <<'END'\n${fill("f($(a), () => { g([1 << 2]); }); // :(\n")}END`))).toBe(
       "warning",
     );
   });

@@ -11,7 +11,7 @@ export interface FactRequests {
 
 /** What lasts for the whole of one action. */
 export interface Reading {
-  /** Work left. It starts in proportion to the action's size, which keeps cost linear. */
+  /** Work left. It starts in proportion to the action's size, up to a ceiling. */
   fuel: number;
   /** Files that the action itself wrote, with their text. */
   readonly written: Map<string, string>;
@@ -57,7 +57,7 @@ export class TooComplex extends Error {}
 
 export function spend(scene: Scene, work: number): void {
   scene.reading.fuel -= work;
-  if (scene.reading.fuel < 0) throw new TooComplex("it expands to more work than its size allows");
+  if (scene.reading.fuel < 0) throw new TooComplex("it takes more work to follow than one action is given");
 }
 
 function deeper(scene: Scene): Scene {

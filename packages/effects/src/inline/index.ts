@@ -111,7 +111,7 @@ const MAY_ACT =
 
 export function classifyInline(snippet: Snippet, scene: Scene): Effect[] {
   const { title, lower } = LANGUAGES[snippet.language];
-  spend(scene, 16 + snippet.code.length);
+  spend(scene, 16 + 3 * snippet.code.length);
   const runs = effect(scene, "shell.run", `inline ${title}`, `runs inline ${title}`);
   let root: Code;
   try {

@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
-import type { AnyNode, CallExpression, Function as FunctionNode, ImportDeclaration, NewExpression, parse } from "acorn";
+import type { AnyNode, CallExpression, Function as FunctionNode, ImportDeclaration, NewExpression } from "acorn";
+import { javascriptParser } from "../parsers.ts";
 import {
   bind,
   type Code,
@@ -18,8 +18,6 @@ import {
   text,
   UNKNOWN,
 } from "./code.ts";
-
-let parseScript: typeof parse | undefined;
 
 /** `node:fs/promises` and `fs-extra` do what `fs` does. */
 export function moduleName(specifier: string): string {
@@ -168,10 +166,8 @@ function lower(node: AnyNode): Code {
 
 /** Throws on a syntax error. */
 export function lowerNode(source: string): Code {
-  const require = createRequire(import.meta.url);
-  parseScript ??= require("acorn").parse as typeof parse;
   return lower(
-    parseScript(source, {
+    javascriptParser()(source, {
       ecmaVersion: "latest",
       allowImportExportEverywhere: true,
       allowAwaitOutsideFunction: true,

@@ -1,5 +1,4 @@
-import { createRequire } from "node:module";
-import type * as Prism from "prismjs";
+import { perlTokenizer } from "../parsers.ts";
 import {
   bind,
   type Code,
@@ -25,18 +24,10 @@ interface Token {
 
 // The tokenizer's cost grows faster than its input.
 const LONGEST = 8192;
-let prism: typeof Prism | undefined;
-
-function loadPrism(): typeof Prism {
-  const require = createRequire(import.meta.url);
-  const core = require("prismjs/components/prism-core.js");
-  require("prismjs/components/prism-perl.js");
-  return core;
-}
 
 function tokenize(source: string): Token[] {
   if (source.length > LONGEST) throw new RangeError("too long to read");
-  prism ??= loadPrism();
+  const prism = perlTokenizer();
   const tokens: Token[] = [];
   let start = 0;
   for (const token of prism.tokenize(source, prism.languages.perl ?? {})) {

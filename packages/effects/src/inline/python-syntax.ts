@@ -1,5 +1,4 @@
-import { createRequire } from "node:module";
-import type { parser } from "@lezer/python";
+import { pythonParser } from "../parsers.ts";
 import {
   bind,
   type Code,
@@ -26,12 +25,8 @@ interface Node {
   children: Node[];
 }
 
-let python: typeof parser | undefined;
-
 function parse(source: string): Node {
-  const require = createRequire(import.meta.url);
-  python ??= (require("@lezer/python").parser as typeof parser).configure({ strict: true });
-  const cursor = python.parse(source).cursor();
+  const cursor = pythonParser().parse(source).cursor();
   const copy = (): Node => {
     const node: Node = {
       type: cursor.name,

@@ -1,5 +1,4 @@
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { rubyParserStarter } from "../parsers.ts";
 import {
   bind,
   type Code,
@@ -29,26 +28,8 @@ interface Node {
   body?: Node | null;
   compactChildNodes(): Node[];
 }
-type Parse = (source: Uint8Array) => { value: Node; errors: unknown[] };
 
-declare const WebAssembly: {
-  Module: new (bytes: Uint8Array) => unknown;
-  Instance: new (module: unknown, imports: object) => { exports: { _initialize(): void } };
-};
-
-let parse: Parse | undefined;
-
-/** Prism's own loader is asynchronous. Parsing makes no system call, so it is given none that work. */
-function startPrism(): Parse {
-  const require = createRequire(import.meta.url);
-  const module = new WebAssembly.Module(readFileSync(require.resolve("@ruby/prism/src/prism.wasm")));
-  const { exports } = new WebAssembly.Instance(module, {
-    wasi_snapshot_preview1: new Proxy({}, { get: () => () => 0 }),
-  });
-  exports._initialize();
-  const { parsePrism } = require("@ruby/prism/src/parsePrism.js");
-  return (source) => parsePrism(exports, source);
-}
+let parse: ReturnType<ReturnType<typeof rubyParserStarter>> | undefined;
 
 const typeOf = (node: Node): string => node.constructor.name.replace(/Node$/, "");
 const parts = (node: Node | null | undefined): Code[] => node?.compactChildNodes().map(lower) ?? [];
@@ -130,10 +111,10 @@ function lower(node: Node): Code {
 
 /** Throws on a syntax error. */
 export function lowerRuby(source: string): Code {
-  const running = parse ?? startPrism();
+  const running = parse ?? rubyParserStarter()();
   parse = undefined; // An instance that trapped is never used again.
   const { value, errors } = running(Buffer.from(source));
   parse = running;
   if (errors.length > 0) throw new SyntaxError("not Ruby");
-  return lower(value);
+  return lower(value as Node);
 }

@@ -1,6 +1,27 @@
 /** A substitution that plainly ends within a few characters: no quote, comment or `case` can hide its closer. */
 const PLAIN_SUBSTITUTION = /[$<>]\((?:(?!case)[^()'"`\\#<{[]|'[^'()]{0,200}'|"[^"()`\\{[]{0,200}"){0,200}\)/y;
 
+/** A line with nothing that could hide or fake a here-document, which may end by opening one. */
+const PLAIN_LINE =
+  /(?:[\w \t./~>&|;=:,+*@%-]|'[^'\n]{0,200}'|"[\w ./-]{0,200}"){0,400}(?:<<[ ]?(['"]?)(\w{1,64})\1(?: [\w ./>|&-]{0,200})?)?\n/y;
+
+/** The text without the here-documents that certainly are such, and that the parser merely skips. */
+function withoutPlainBodies(text: string): string {
+  let [kept, at] = ["", 0];
+  for (let lines = 0; lines < 256; lines++) {
+    PLAIN_LINE.lastIndex = at;
+    const [line, quote, delimiter] = PLAIN_LINE.exec(text) ?? [];
+    if (line === undefined) break;
+    [kept, at] = [kept + line, at + line.length];
+    if (delimiter === undefined) continue;
+    const end = text.indexOf(`\n${delimiter}\n`, at - 1);
+    const after = end < 0 ? text.length : end + 1;
+    if (!quote && /\$[({[]|[`\\]/.test(text.slice(at, after))) break;
+    at = after;
+  }
+  return kept + text.slice(at);
+}
+
 /** The parser stops descending at this depth. */
 const DEEPEST = 256;
 
@@ -9,7 +30,8 @@ const DEEPEST = 256;
  * each level that encloses it, so each one that may stay open costs the rest of the text. Here-documents on one line
  * cost the square of their number.
  */
-export function parsingCost(text: string): number {
+export function parsingCost(whole: string): number {
+  const text = whole.length > 4096 ? withoutPlainBodies(whole) : whole;
   let [characters, open, hereDocuments] = [text.length, 0, 0];
   const openers = /[$<>]\(|<</g;
   for (let match = openers.exec(text); match; match = openers.exec(text)) {
@@ -18,5 +40,5 @@ export function parsingCost(text: string): number {
     else if (open < DEEPEST && !PLAIN_SUBSTITUTION.test(text))
       [characters, open] = [characters + text.length - match.index, open + 1];
   }
-  return 4 + Math.floor(characters / 4 + hereDocuments ** 2 / 100);
+  return 4 + Math.floor(whole.length / 64 + characters / 4 + hereDocuments ** 2 / 100);
 }

@@ -1,7 +1,7 @@
 import type { Effect, SqlDialect } from "#protocol";
 import { effect } from "../effect.ts";
 import { fileEffects } from "../files/file-effects.ts";
-import { runShell, type Scene, withMarkers } from "../scene.ts";
+import { runShell, type Scene, spend, withMarkers } from "../scene.ts";
 import { UNKNOWN } from "../text.ts";
 import { CLIENTS, type SqlClient } from "./clients.ts";
 import type { Finding } from "./finding.ts";
@@ -28,6 +28,7 @@ function effectsOf(finding: Finding, { dialect, database, host }: Sql, scene: Sc
 
 export function classifySql(sql: Sql, outer: Scene): Effect[] {
   const { statement, dialect, toClient } = sql;
+  spend(outer, statement.length * (dialect ? 2 : 4));
   const scene = withMarkers(outer, [sql.database, sql.host]);
   const client = (Object.keys(CLIENTS) as SqlClient[]).find((name) => toClient && CLIENTS[name].dialect === dialect);
   const findings = dialect ? judgeScript(statement, dialect, client) : judgeAnyDialect(statement);

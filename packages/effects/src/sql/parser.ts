@@ -1,10 +1,8 @@
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { sqlEngineStarter } from "../parsers.ts";
 
 export type SqlNode = { [field: string]: unknown };
 
 interface Engine {
-  compiledWasm: unknown;
   _malloc(size: number): number;
   _free(pointer: number): void;
   _wasm_parse_query_raw(text: number): number;
@@ -14,19 +12,8 @@ interface Engine {
   UTF8ToString(pointer: number): string;
   getValue(pointer: number, type: "i32"): number;
 }
-declare const WebAssembly: { Module: new (bytes: Uint8Array) => unknown };
 
-let compiledWasm: unknown;
 let engine: Engine | undefined;
-
-/** libpg-query's own entry point starts asynchronously. Given a compiled module, its glue code starts at once. */
-function startEngine(): Engine {
-  const require = createRequire(import.meta.url);
-  compiledWasm ??= new WebAssembly.Module(readFileSync(require.resolve("libpg-query/wasm/libpg-query.wasm")));
-  const started = { compiledWasm };
-  require("libpg-query/wasm/libpg-query.js")(started).catch(() => undefined);
-  return started as Engine;
-}
 
 function parseToJson(running: Engine, sql: string): string | undefined {
   const text = Buffer.from(sql).toString(); // Unpaired surrogates would cut the text short.
@@ -44,7 +31,7 @@ function parseToJson(running: Engine, sql: string): string | undefined {
 /** The statements in a text, as PostgreSQL's own parser sees them, or undefined if it refuses them. */
 export function parseStatements(sql: string): SqlNode[] | undefined {
   if (sql.includes("\0")) return undefined;
-  engine ??= startEngine();
+  engine ??= sqlEngineStarter()() as Engine;
   try {
     const json = parseToJson(engine, sql);
     const tree: { stmts?: { stmt: SqlNode }[] } | undefined = json && JSON.parse(json);

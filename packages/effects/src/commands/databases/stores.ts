@@ -1,6 +1,7 @@
 import type { Effect, EffectKind } from "#protocol";
 import { effect } from "../../effect.ts";
 import { calledNames } from "../../inline/node-syntax.ts";
+import { spend } from "../../scene.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
 import { isKnown, isOneOf, UNKNOWN } from "../../text.ts";
 import { ADMINISTER, CHANGE, QUERY, WIPE } from "./nodes.ts";
@@ -25,6 +26,7 @@ function redisKind([command = "", second = "", third = ""]: string[]): EffectKin
 
 function redisEffects(call: Call): Effect[] {
   const { scene, operands, stdin } = call;
+  spend(scene, stdin?.length ?? 0);
   const onlySurveys = call.has("--scan --bigkeys --memkeys --hotkeys --stat --latency") && operands.length === 0;
   const typed = (stdin ?? UNKNOWN)
     .trim()
@@ -73,6 +75,7 @@ function mongoEffects(call: Call): Effect[] {
   const scripts = [...call.values("--eval"), ...(call.stdin === undefined ? [] : [call.stdin])];
   if (scripts.length === 0 || call.has("-f --file") || call.operands.some((word) => word.endsWith(".js")))
     scripts.push(UNKNOWN);
+  spend(call.scene, 3 * scripts.join().length);
   return scripts.map((script) =>
     effect(call.scene, mongoKind(script), call.operands[0] ?? "database", `runs ${script} in the database`),
   );

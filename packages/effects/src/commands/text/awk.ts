@@ -2,7 +2,7 @@ import type { Effect } from "#protocol";
 import { effect, notUnderstood } from "../../effect.ts";
 import { fileEffects } from "../../files/file-effects.ts";
 import { scriptEffects } from "../../files/scripts.ts";
-import { runShell, type Scene } from "../../scene.ts";
+import { runShell, type Scene, spend } from "../../scene.ts";
 import { isSecretVariable } from "../../shell/variables.ts";
 import type { Call } from "../../spec/types.ts";
 import { UNKNOWN } from "../../text.ts";
@@ -21,6 +21,7 @@ function literalAt(tokens: readonly string[], at: number, neighbour: number): st
 function programEffects(program: string, scene: Scene): Effect[] {
   if (program.startsWith(UNKNOWN))
     return [notUnderstood(scene, "awk", "gives awk a program that is only known at run time")];
+  spend(scene, program.length);
   const tokens = program.match(TOKEN) ?? [];
   const effects: Effect[] = [];
   let [depth, printDepth] = [0, -1];
