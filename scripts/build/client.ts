@@ -1,5 +1,5 @@
 import { buildHook } from "./hook.ts";
 
 export async function buildClient(): Promise<void> {
-  await buildHook("dist", "holdpoint.js", { packages: "external" });
+  await buildHook("dist", "holdpoint.js");
 }

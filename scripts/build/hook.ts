@@ -9,6 +9,9 @@ import { type BuildOptions, build, type Plugin } from "esbuild";
 const WARM_UP = `cd src && for f in *.ts; do grep -n "a b" "$f" 2>/dev/null | sed s/a/b/ > "/tmp/$(basename $f)"; done
 git status; git commit -m x; npm test; cat a; ls -la; mkdir -p b; find . -name c; rm -rf d; git reset --hard`;
 
+/** An entry point beside the CLI's, which the hook loads only to read a policy file that it has not seen. */
+export const HOOK_POLICY = { "hook-policy": "packages/client/src/local/parse-policy.ts" };
+
 export const NODE_BUNDLE = {
   bundle: true,
   platform: "node",
@@ -18,7 +21,7 @@ export const NODE_BUNDLE = {
   logLevel: "warning",
 } satisfies BuildOptions;
 
-const COMMON_JS = { ...NODE_BUNDLE, format: "cjs", minifyWhitespace: true, minifySyntax: true } satisfies BuildOptions;
+const COMMON_JS = { ...NODE_BUNDLE, format: "cjs", minify: true } satisfies BuildOptions;
 
 /** Leaves an import to be loaded from another built file. */
 function builtApart(source: string, built: string): Plugin {
@@ -34,10 +37,18 @@ async function bundleHook(outfile: string): Promise<void> {
     // `createRequire` takes a path as well as a URL.
     define: { "import.meta.url": "__filename", HOOK_BUILD: '"UNSTAMPED"' },
     supported: { "dynamic-import": false },
-    plugins: [builtApart("./parse-policy.ts", "./hook-policy.cjs")],
+    plugins: [builtApart("./parse-policy.ts", "./hook-policy.mjs")],
     external: ["yaml"],
     legalComments: "none",
+    // The launcher compiles it as a script, to use a code cache.
+    banner: { js: "(function (module, require, __filename) {" },
+    footer: { js: "})" },
   });
+}
+
+/** ASCII is read without decoding. esbuild has escaped everything but regular expressions. */
+function asAscii(code: string): string {
+  return code.replace(/[^\0-\x7f]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 async function warmCodeCache(program: string): Promise<void> {
@@ -51,26 +62,17 @@ async function warmCodeCache(program: string): Promise<void> {
   }
 }
 
-/** Builds the hook, and the program that starts either it or `cli.mjs`. */
-export async function buildHook(folder: string, program: string, policyParser: BuildOptions): Promise<void> {
-  const [hook, parser] = [join(folder, "hook.cjs"), join(folder, "hook-policy.cjs")];
-  await Promise.all([
-    bundleHook(hook),
-    build({
-      ...COMMON_JS,
-      ...policyParser,
-      entryPoints: ["packages/client/src/local/parse-policy.ts"],
-      outfile: parser,
-      define: { "import.meta.url": "__filename" },
-    }),
-  ]);
+/** Builds the hook, and the program that starts either it or `cli.mjs`. The folder holds `hook-policy.mjs` already. */
+export async function buildHook(folder: string, program: string): Promise<void> {
+  const [hook, parser] = [join(folder, "hook.cjs"), join(folder, "hook-policy.mjs")];
+  await bundleHook(hook);
   const code = await readFile(hook, "utf8");
   const stamp = createHash("sha256")
     .update(code)
     .update(await readFile(parser))
     .digest("hex")
     .slice(0, 12);
-  await writeFile(hook, code.replaceAll("UNSTAMPED", stamp));
+  await writeFile(hook, asAscii(code.replaceAll("UNSTAMPED", stamp)));
   await build({
     ...COMMON_JS,
     entryPoints: ["packages/cli/src/main.ts"],

@@ -1,14 +1,12 @@
 #!/usr/bin/env node
 // Built as CommonJS and kept small: a host starts it before every tool call, and the ES module loader is slow to start.
 import { readFileSync, renameSync, writeFileSync, writeSync } from "node:fs";
-import { createRequire } from "node:module";
 import { Script } from "node:vm";
+import { quickRequire } from "#client/hook/quick-require";
 
 /** Set by the build. V8 compares only the length of the source, so the cache's name must tell builds apart. */
 declare const HOOK_BUILD: string;
 
-/** Most runs of the hook use none of these, and each takes milliseconds to load. */
-const LOADED_ON_USE = ["node:crypto", "node:child_process"];
 const DENIED = 2;
 
 function readCache(path: string): Buffer | undefined {
@@ -32,17 +30,14 @@ async function startHook(args: string[]): Promise<void> {
   const filename = `${import.meta.dirname}/hook.cjs`;
   const cachePath = `${import.meta.dirname}/hook-${HOOK_BUILD}-${process.version}.cache`;
   const cachedData = readCache(cachePath);
-  const script = new Script(`(function(module,require,__filename){${readFileSync(filename, "utf8")}\n})`, {
+  const script = new Script(readFileSync(filename, "latin1"), {
     filename,
     cachedData,
   });
   // Written at the end, so that it holds the functions that this run compiled.
   if (!cachedData || script.cachedDataRejected) process.once("exit", () => writeCache(cachePath, script));
-  const load = createRequire(filename);
-  const lazily = (name: string): unknown =>
-    LOADED_ON_USE.includes(name) ? new Proxy({}, { get: (_, key) => load(name)[key] }) : load(name);
   const bundle = { exports: {} as typeof import("#client/hook/main") };
-  script.runInThisContext()(bundle, lazily, filename);
+  script.runInThisContext()(bundle, quickRequire(require), filename);
   await bundle.exports.runHook(args);
 }
 

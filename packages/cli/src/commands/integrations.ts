@@ -35,7 +35,8 @@ export function addIntegrationCommands(program: Command): void {
   withDeciderOptions(program.command("hook"))
     .description("answer one hook call from an agent host, read from standard input")
     .addArgument(new Argument("<host>").choices(HOOK_HOSTS))
-    .option("--auto-approve", "answer allow for actions that are fully understood and allowed");
+    .option("--auto-approve", "answer allow for actions that are fully understood and allowed")
+    .action((_host, _options, command: Command) => command.error("error: `hook` must come first.", { exitCode: 2 }));
 
   program
     .command("allow")

@@ -1,10 +1,16 @@
 import type { Command } from "commander";
 import { messageOf } from "#protocol";
+import { checkAgentHooks } from "../commands/integrations/doctor.ts";
 import { colours, EXIT, inline, print } from "../output.ts";
 import type { Check, Finding } from "./check.ts";
 import { checkRunning, checkSandbox, checkTools } from "./machine.ts";
 
-const CHECKS: Record<string, Check> = { sandbox: checkSandbox, tools: checkTools, holdpoint: checkRunning };
+const CHECKS: Record<string, Check> = {
+  sandbox: checkSandbox,
+  tools: checkTools,
+  holdpoint: checkRunning,
+  hooks: checkAgentHooks,
+};
 
 export async function doctor(command: Command): Promise<void> {
   const found = await Promise.all(

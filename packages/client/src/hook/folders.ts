@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { isObject, readText } from "../state.ts";
@@ -18,23 +18,40 @@ export async function settingsNamingFolders(paths: string[]): Promise<Fields[]> 
   return found.map((text): unknown => parse(text.replace(/^\uFEFF/, ""))).filter(isObject);
 }
 
-/** The command line of the program that started this hook, looking through shells. Only Linux tells. */
-function hostArguments(pid = process.ppid, depth = 0): string[] {
+/** The program that started this hook, looking through shells. Only Linux tells. */
+function hostProcess(pid = process.ppid, depth = 0): { pid: number; args: string[] } {
   try {
     const args = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
-    if (depth > 2 || !SHELLS.test(basename(args[0] ?? ""))) return args;
-    return hostArguments(Number(/^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]), depth + 1);
+    if (depth > 2 || !SHELLS.test(basename(args[0] ?? ""))) return { pid, args };
+    return hostProcess(Number(/^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]), depth + 1);
   } catch {
-    return [];
+    return { pid, args: [] };
   }
 }
 
 /** Folders that the person added when starting the host, which it does not pass on to hooks. */
 export function launchFolders(flag: string): string[] {
-  return hostArguments().flatMap((arg, index, args) => {
+  return hostProcess().args.flatMap((arg, index, args) => {
     if (arg.startsWith(`${flag}=`)) return [arg.slice(flag.length + 1)];
     return args[index - 1] === flag && arg ? [arg] : [];
   });
+}
+
+/** The folder that the host was started in, if it is this program. */
+export function launchFolder(program: string): string | undefined {
+  const { pid, args } = hostProcess();
+  if (basename(args[0] ?? "") !== program) return undefined;
+  return resolve(readlinkSync(`/proc/${pid}/cwd`), [...launchFolders("--cd"), ...launchFolders("-C")][0] ?? ".");
+}
+
+/** Whether a person sits at the host: it has a terminal, and none of the flags that make it run unattended. */
+export function isAttended(unattendedFlags: RegExp): boolean {
+  try {
+    closeSync(openSync("/dev/tty", "r"));
+  } catch {
+    return false;
+  }
+  return !hostProcess().args.some((arg) => unattendedFlags.test(arg));
 }
 
 export function hostHome(variable: string, name: string): string {

@@ -18,6 +18,9 @@ import { parseHookOptions } from "./options.ts";
 import { patchActions } from "./patch.ts";
 import { respond } from "./respond.ts";
 
+// The tests themselves may run on a terminal.
+vi.mock("./folders.ts", async (original) => ({ ...(await original()), isAttended: () => false }));
+
 let [root, project, state, home] = ["", "", "", ""];
 
 function save(path, text) {
@@ -64,7 +67,7 @@ describe("each host is answered in its dialect", () => {
   test.each([
     ["claude-code", "nothing", "allow", "ask"],
     ["codex", "nothing", "nothing", "deny"],
-    ["gemini", "nothing", "allow", "ask"],
+    ["gemini", "nothing", "allow", "deny"],
     ["cursor", "allow", "allow", "deny"],
   ])("%s", async (host, allowed, approved, asked) => {
     expect(await shell(host, "ls")).toBe(allowed);
@@ -201,6 +204,17 @@ test("neither changing folder nor a symlink moves the workspace", async () => {
   expect(await shell("claude-code", "touch a", { cwd: "/opt" })).toBe("deny");
   symlinkSync("/etc", join(project, "link"));
   expect(await said("claude-code", "Write", { file_path: "link/hosts", content: "" })).toBe("deny");
+});
+
+test("the folder that Codex's model picks for a command is not the workspace", async () => {
+  const transcript_path = join(root, "rollout.jsonl");
+  const entries = [
+    { type: "session_meta", payload: { cwd: project } },
+    { type: "response_item", payload: { cwd: "/opt", output: `${"x".repeat(300_000)}`, type: "turn_context" } },
+  ];
+  save(transcript_path, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
+  expect(await shell("codex", "touch a", { cwd: "/opt", transcript_path })).toBe("deny");
+  expect(await shell("codex", "touch a", { transcript_path })).toBe("nothing");
 });
 
 test("the trail holds the decision and the outcome as valid events, and no secret", async () => {

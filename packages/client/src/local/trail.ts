@@ -2,6 +2,7 @@ import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { redact, redactAction } from "#effects";
 import {
+  type Action,
   type AuditEvent,
   clip,
   describeAction,
@@ -26,13 +27,18 @@ function mapTexts<Value>(value: Value, change: (text: string) => string): Value 
 
 const redactClause = (text: string): string => clip(redact(text), CLAUSE_LENGTH);
 
-export function redactRuling(ruling: Ruling): Ruling {
-  return mapTexts(ruling, redactClause);
+/** The action without its file content, which is never kept, and the ruling, both without secrets. */
+export function withoutSecrets({ action, facts }: Proposal, ruling: Ruling): { shown: Action; ruling: Ruling } {
+  const bare = "content" in action ? { ...action, content: "" } : action;
+  // The second search in a process makes V8 compile every pattern, so the commonest action gets by with one.
+  const shown = bare.kind === "shell" ? { ...bare, command: redact(bare.command) } : redactAction(bare);
+  // A ruling quotes only the action and its scripts, and searching it costs more than deciding did.
+  const isClean = !facts?.scripts && JSON.stringify(shown) === JSON.stringify(bare);
+  return { shown, ruling: mapTexts(ruling, isClean ? (text) => clip(text, CLAUSE_LENGTH) : redactClause) };
 }
 
-export function decisionEvents({ action, context = {}, reason }: Proposal, ruling: Ruling): EventBody[] {
+export function decisionEvents({ action, context = {}, reason }: Proposal, shown: Action, ruling: Ruling): EventBody[] {
   const content = "content" in action ? { content: { bytes: Buffer.byteLength(action.content) } } : undefined;
-  const shown = redactAction("content" in action ? { ...action, content: "" } : action);
   const proposed = {
     action: { ...mapTexts(shown, (text) => clip(text, FIELD_LENGTH)), ...content },
     summary: clip(describeAction(shown), CLAUSE_LENGTH),

@@ -2,9 +2,9 @@ import { type EventBody, type FinalState, HoldpointError, isFinal, type Proposal
 import type { Requests, Transport } from "../transports/transport.ts";
 import type { Judge } from "./judge.ts";
 import { patternsFor, rememberQuestion } from "./project-rules.ts";
-import { appendToTrail, decisionEvents, redactRuling, reportEvent } from "./trail.ts";
+import { appendToTrail, decisionEvents, reportEvent, withoutSecrets } from "./trail.ts";
 
-const MOST_REMEMBERED = 10_000;
+const MOST_REMEMBERED = 1000;
 const STATE_BY_VERDICT = { allow: "allowed", ask: "rejected", block: "blocked" } as const;
 const NOBODY_TO_ASK = "There is no server to ask, so do not try it another way: tell your user.";
 const MAKE_IT_LAST = "They can run it themselves, or run `holdpoint allow` in this project to permit it from now on.";
@@ -28,9 +28,9 @@ export function localTransport(
     if (earlier?.action === action) return earlier.status;
     if (earlier) throw new HoldpointError("conflict", `The id ${id} belongs to a different action. Give each its own.`);
     const judged = judge.rule(proposal);
-    const ruling = redactRuling(judged.ruling);
+    const { shown, ruling } = withoutSecrets(proposal, judged.ruling);
     const status: Status = { id, ...ruling, agent, state: STATE_BY_VERDICT[ruling.verdict], execute: false };
-    const events = decisionEvents(proposal, ruling);
+    const events = decisionEvents(proposal, shown, ruling);
     if (ruling.verdict === "ask") {
       const patterns = patternsFor(judged.asking);
       status.next = patterns ? `${NOBODY_TO_ASK} ${MAKE_IT_LAST}` : NOBODY_TO_ASK;
@@ -38,9 +38,7 @@ export function localTransport(
     }
     if (isFinal(status.state) && !(hostAsks && ruling.verdict === "ask")) events.push(ended(status.state, status.next));
     appendToTrail(state, { agent, proposalId: id, session: proposal.session }, events);
-    for (const oldest of known.keys())
-      if (known.size >= MOST_REMEMBERED) known.delete(oldest);
-      else break;
+    if (known.size >= MOST_REMEMBERED) known.delete(known.keys().next().value ?? "");
     known.set(id, { status, session: proposal.session, action });
     return status;
   }

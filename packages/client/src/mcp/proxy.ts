@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import type { AddressInfo } from "node:net";
 import { homedir, tmpdir } from "node:os";
 import { basename, isAbsolute, join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
@@ -16,6 +17,7 @@ import { Relay } from "./relay.ts";
 import { serveOnLoopback } from "./web-server.ts";
 
 const RETRY_SECONDS = 2;
+const GOODBYE_MS = 1000;
 const LAUNCHERS = /^(?:npx|uvx|uv|run|node|python[\d.]*|pipx|bunx?|deno|docker|env|-.*)$/;
 
 export interface ProxyOptions extends Decider {
@@ -30,6 +32,14 @@ export interface ProxyOptions extends Decider {
   listen?: number;
 }
 
+/** Ends its session when it closes, as the client behind the proxy would have. */
+class HttpServerTransport extends StreamableHTTPClientTransport {
+  override async close(): Promise<void> {
+    await Promise.race([this.terminateSession().catch(() => undefined), sleep(GOODBYE_MS, undefined, { ref: false })]);
+    await super.close();
+  }
+}
+
 function upstreamOf({ command: [command, ...args], upstream, headers }: ProxyOptions): Upstream {
   if (command && !upstream) {
     // The server gets the environment that the host gave us, less our own credentials.
@@ -42,7 +52,7 @@ function upstreamOf({ command: [command, ...args], upstream, headers }: ProxyOpt
   }
   return {
     isProcess: false,
-    open: () => new StreamableHTTPClientTransport(new URL(upstream), { requestInit: { headers } }),
+    open: () => new HttpServerTransport(new URL(upstream), { requestInit: { headers } }),
   };
 }
 
@@ -76,7 +86,7 @@ export async function runProxy(
     retrySeconds: RETRY_SECONDS,
     defaults: { session: `mcp-${uniqueId()}` },
   });
-  const identity = options.name || options.upstream || JSON.stringify(options.command);
+  const identity = JSON.stringify([server, options.upstream ?? options.command]);
   const settings = { ...options, client, server, identity, context: await contextOf(options) };
   if (options.listen !== undefined) {
     const front = new HttpFront(upstream, () => new Gate(settings));

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { connect, credsAuthenticator } from "@nats-io/transport-node";
-import { agentInbox, agentSubject, HoldpointError, messageOf, type Status, updatesPrefix } from "#protocol";
+import { agentInbox, agentSubject, HoldpointError, messageOf, type Status, stopsSubject } from "#protocol";
 import { parseObject } from "../state.ts";
 import { type StopNotice, statusFrom, type Transport } from "./transport.ts";
 
@@ -36,7 +36,7 @@ export async function natsTransport({ natsUrl, name, creds }: NatsServer): Promi
       return statusFrom((await untilAborted(asked.catch(unreachable), signal)).string(), "The NATS server");
     },
     watchStops(onStops): void {
-      connection.subscribe(`${updatesPrefix(name)}.>`, {
+      connection.subscribe(stopsSubject(name), {
         callback: (error, message) => {
           const stops = error ? undefined : parseObject(message.string())?.stops;
           if (Array.isArray(stops)) onStops(stops as StopNotice[]);

@@ -2,10 +2,11 @@ import { join } from "node:path";
 import { textOf } from "../../outcome.ts";
 import { inert, lookUp, read, shell, type Tools } from "../actions.ts";
 import { exitCodeIn, objectAt, optionalText, readCall, text, unknownEvent } from "../fields.ts";
-import { expand, hostHome, launchFolders } from "../folders.ts";
+import { expand, hostHome, launchFolder, launchFolders } from "../folders.ts";
 import type { HookEvent, Host } from "../host.ts";
 import { patchActions } from "../patch.ts";
 import { renderPermission } from "./claude-code.ts";
+import { exitCodeOfCall, sessionFolder } from "./codex-transcript.ts";
 
 /** An interpreter that ends the line with no script. A bare shell needs no entry, since it is opaque already. */
 const OPENS_A_PROMPT =
@@ -24,14 +25,18 @@ export const codex: Host = {
   afterEvents: ["PostToolUse"],
   read(message): HookEvent {
     const { hook_event_name: event = "PreToolUse" } = message;
-    const call = readCall(message, { project: optionalText(message, "workspace_cwd") });
+    const transcript = optionalText(message, "transcript_path");
+    const call = readCall(message, { project: sessionFolder(transcript) ?? launchFolder("codex") });
     if (call.tool === "Bash" && OPENS_A_PROMPT.test(String(call.input.command).trim().slice(-200))) {
       call.needsPerson = "It opens a prompt, and Codex does not show Holdpoint what is then typed into it.";
     }
     if (event === "PreToolUse") return { phase: "before", call };
     if (event !== "PostToolUse") throw unknownEvent(event);
     const output = textOf(message.tool_response);
-    const exitCode = objectAt(message, "tool_response").isError ? 1 : (exitCodeIn(output) ?? 0);
+    const exitCode =
+      exitCodeOfCall(transcript, message.tool_use_id) ??
+      (objectAt(message, "tool_response").isError ? 1 : exitCodeIn(output)) ??
+      0;
     return { phase: "after", call, outcome: { exitCode, output } };
   },
   actions: (call, message) => lookUp("codex", TOOLS, call, message),

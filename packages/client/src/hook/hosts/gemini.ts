@@ -16,7 +16,7 @@ import {
   write,
 } from "../actions.ts";
 import { exitCodeIn, malformed, objectAt, optionalText, readCall, text, texts, unknownEvent } from "../fields.ts";
-import { expand, geminiHome, launchFolders, settingsNamingFolders } from "../folders.ts";
+import { expand, geminiHome, isAttended, launchFolders, settingsNamingFolders } from "../folders.ts";
 import type { HookEvent, Host } from "../host.ts";
 
 const NAME = "gemini";
@@ -49,7 +49,8 @@ export const gemini: Host = {
   afterEvents: ["AfterTool"],
   read(message): HookEvent {
     const { hook_event_name: event = "BeforeTool" } = message;
-    const call = readCall(message, { canAsk: true });
+    // With nobody to answer, Gemini waits for ever.
+    const call = readCall(message, { canAsk: isAttended(/^(?:-p|--prompt(?:=|$)|--yolo$|-y$)/) });
     if (call.tool === "run_shell_command") call.cwd = resolve(call.cwd, optionalText(call.input, "dir_path") ?? ".");
     if (event === "BeforeTool") return { phase: "before", call };
     if (event !== "AfterTool") throw unknownEvent(event);

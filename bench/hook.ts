@@ -1,0 +1,99 @@
+// Times the hook as a whole process, beside `node -e 0` and cc-safety-net's hook. Usage: npm run bench:hook [-- ROUNDS]
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { installOnDemand } from "../scripts/on-demand.ts";
+
+const TARGET = 1.75;
+const WARM_UP_ROUNDS = 3;
+
+interface Case {
+  name: string;
+  args: string[];
+  command?: string;
+  /** What it must print, so that a hook which fails quickly is not taken for a quick one. */
+  prints?: RegExp;
+}
+
+execFileSync("npm", ["run", "--silent", "build", "--", "--if-stale"], { stdio: "inherit" });
+const rival = join(installOnDemand({ "cc-safety-net": "2.4.5" }), "node_modules/.bin/cc-safety-net");
+const scratch = mkdtempSync(join(tmpdir(), "holdpoint-bench-"));
+const [project, policy] = [join(scratch, "project"), join(scratch, "policy.yaml")];
+for (const folder of ["home", "project/src"]) mkdirSync(join(scratch, folder), { recursive: true });
+writeFileSync(join(project, "src/a.ts"), "a\n");
+writeFileSync(policy, "rules:\n  - { id: no-push, match: { kind: git.push }, verdict: block }\n");
+execFileSync("git", ["init", "--quiet", project]);
+
+// Settings such as NODE_EXTRA_CA_CERTS slow every start of Node alike, which would flatter the ratios.
+const env = { PATH: process.env.PATH, HOME: join(scratch, "home"), HOLDPOINT_DIR: join(scratch, "state") };
+const holdpoint = resolve("dist/holdpoint.js");
+const hook = [holdpoint, "hook", "claude-code"];
+const local = [...hook, "--local"];
+const PIPELINE = "grep -rn TODO src | sort | head -20 > /tmp/todo.txt";
+const CASES: Case[] = [
+  { name: "node -e 0", args: ["-e", "0"] },
+  { name: "in process: git status", args: local, command: "git status" },
+  { name: "in process: a pipeline", args: local, command: PIPELINE },
+  { name: "in process: git status, policy file", args: [...local, "--policy", policy], command: "git status" },
+  { name: "in process: git reset --hard", args: local, command: "git reset --hard", prints: /"ask"/ },
+  { name: "with a server: git status", args: hook, command: "git status" },
+  { name: "cc-safety-net: git status", args: [rival, "hook", "--coding-cli"], command: "git status" },
+  {
+    name: "cc-safety-net: git reset --hard",
+    args: [rival, "hook", "--coding-cli"],
+    command: "git reset --hard",
+    prints: /"deny"/,
+  },
+];
+
+function time({ name, args, command, prints = /^$/ }: Case): number {
+  const call = {
+    hook_event_name: "PreToolUse",
+    session_id: "bench",
+    cwd: project,
+    tool_name: "Bash",
+    tool_input: { command },
+  };
+  const start = performance.now();
+  const run = spawnSync(process.execPath, args, {
+    cwd: project,
+    env,
+    encoding: "utf8",
+    input: command && JSON.stringify(call),
+  });
+  const elapsed = performance.now() - start;
+  if (run.status !== 0 || !prints.test(run.stdout))
+    throw new Error(`${name} gave the wrong answer: ${run.stdout}${run.stderr}`);
+  return elapsed;
+}
+
+const median = (times: number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1] ?? Number.NaN;
+
+const server = spawn(process.execPath, [holdpoint, "up", "--json", "--port", "0", "--workspace", project], {
+  env: { ...process.env, HOLDPOINT_DIR: env.HOLDPOINT_DIR },
+  stdio: ["ignore", "pipe", "inherit"],
+});
+const closed = once(server, "close");
+try {
+  await Promise.race([once(server.stdout, "data"), closed]);
+  // Cases take turns, so that a change in the machine's load falls on all alike.
+  const rounds = Array.from({ length: WARM_UP_ROUNDS + Number(process.argv[2] ?? 60) }, () => CASES.map(time));
+  const medians = CASES.map((_, index) =>
+    median(rounds.slice(WARM_UP_ROUNDS).map((round) => round[index] ?? Number.NaN)),
+  );
+  for (const [index, { name, args }] of CASES.entries()) {
+    const ms = medians[index] ?? Number.NaN;
+    const ratio = ms / (medians[0] ?? Number.NaN);
+    const isOver = args[0] === holdpoint && ratio > TARGET;
+    console.log(
+      `${name.padEnd(38)}${ms.toFixed(1).padStart(7)} ms  ${ratio.toFixed(2)}×${isOver ? `  over ${TARGET}` : ""}`,
+    );
+    if (isOver) process.exitCode = 1;
+  }
+} finally {
+  server.kill();
+  await closed;
+  rmSync(scratch, { recursive: true, force: true });
+}

@@ -1,0 +1,19 @@
+import { join } from "shlex";
+import { checkHooks } from "#client/install/check-hooks";
+import { findWorkspace } from "#facts";
+import type { Finding } from "../../doctor/check.ts";
+import { ownProgram } from "./decider.ts";
+
+export async function checkAgentHooks(): Promise<Finding[]> {
+  const reports = checkHooks(await findWorkspace(process.cwd()), join(ownProgram()));
+  if (reports.length === 0) {
+    return [
+      { name: "hooks", status: "warn", message: "No agent host has the hook. Add it with `holdpoint install HOST`." },
+    ];
+  }
+  return reports.map(({ host, file, ok, detail }) => ({
+    name: `${host} hook`,
+    status: ok ? "ok" : "fail",
+    message: `${file}: ${detail}`,
+  }));
+}

@@ -1,0 +1,73 @@
+// Packs @holdpoint/client into the folder given, or the current one, and prints the file's path.
+import { execFileSync } from "node:child_process";
+import { copyFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { build, type Metafile } from "esbuild";
+import root from "../package.json" with { type: "json" };
+import { writeClientTypes } from "./build/client-types.ts";
+import { buildHook, HOOK_POLICY, NODE_BUNDLE } from "./build/hook.ts";
+
+/** Parsers that are loaded by name on first use, and so cannot be bundled. */
+const DEPENDENCIES = ["@lezer/python", "@ruby/prism", "acorn", "libpg-query", "prismjs", "yaml"] as const;
+/** Bundled CommonJS code asks for Node's own modules with `require`. */
+const REQUIRE =
+  'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);';
+
+const manifest = {
+  name: "@holdpoint/client",
+  version: root.version,
+  description: "Holdpoint's SDK, agent hooks and MCP proxy.",
+  license: root.license,
+  engines: root.engines,
+  bin: { "holdpoint-client": "dist/holdpoint-client.js" },
+  exports: { ".": "./dist/index.mjs", "./adapters": "./dist/adapters.mjs" },
+  files: ["dist", "!dist/*.cache", "BUNDLED-LICENSES"],
+  dependencies: Object.fromEntries(DEPENDENCIES.map((name) => [name, root.dependencies[name]])),
+};
+
+function bundledLicences({ inputs }: Metafile): string {
+  const folders = new Set(Object.keys(inputs).flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+  const notices = [...folders].filter(existsSync).map((folder) => {
+    const { name, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+    const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+    return `${name}: ${license}\n\n${file ? readFileSync(join(folder, file), "utf8") : ""}`;
+  });
+  return notices.sort().join("\n\n");
+}
+
+const folder = mkdtempSync(join(tmpdir(), "holdpoint-client-"));
+try {
+  const dist = join(folder, "dist");
+  const { metafile } = await build({
+    ...NODE_BUNDLE,
+    entryPoints: {
+      index: "packages/client/src/index.ts",
+      adapters: "packages/client/src/adapters.ts",
+      cli: "packages/cli/src/client-cli.ts",
+      ...HOOK_POLICY,
+    },
+    outdir: dist,
+    outExtension: { ".js": ".mjs" },
+    format: "esm",
+    splitting: true,
+    minify: true,
+    external: [...DEPENDENCIES],
+    banner: { js: REQUIRE },
+    metafile: true,
+  });
+  await buildHook(dist, "holdpoint-client.js");
+  writeClientTypes(["index", "adapters"], dist);
+  writeFileSync(join(folder, "package.json"), JSON.stringify(manifest, null, 2));
+  writeFileSync(join(folder, "BUNDLED-LICENSES"), bundledLicences(metafile));
+  copyFileSync("LICENSE", join(folder, "LICENSE"));
+  copyFileSync("docs/agents.md", join(folder, "README.md"));
+  const destination = resolve(process.argv[2] ?? ".");
+  const name = execFileSync("npm", ["pack", "--silent", "--pack-destination", destination], {
+    cwd: folder,
+    encoding: "utf8",
+  });
+  console.log(join(destination, name.trim()));
+} finally {
+  rmSync(folder, { recursive: true, force: true });
+}

@@ -1,0 +1,30 @@
+import { spawnSync } from "node:child_process";
+import { obtainSandbox } from "../packages/cli/src/programs/obtain.ts";
+import prepare from "../test/support/global-setup.ts";
+import { installOnDemand } from "./on-demand.ts";
+
+const tools = installOnDemand({
+  "@anthropic-ai/claude-agent-sdk": "0.3.358",
+  "@google/gemini-cli": "0.72.0",
+  "@langchain/core": "^1",
+  "@modelcontextprotocol/server-everything": "2026.8.31",
+  "@modelcontextprotocol/server-filesystem": "2026.8.31",
+  "@openai/agents": "0.20.0",
+  "@openai/codex": "0.177.3",
+  ai: "6.0.347",
+  langchain: "1.6.7",
+  zod: "^4",
+});
+await prepare();
+
+const bwrap = await obtainSandbox();
+if (!bwrap) throw new Error("These tests need Linux and bubblewrap, to cut the hosts off from the network.");
+
+// Everything is fetched by now. From here on there is only loopback.
+const isolated = ["--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"];
+const vitest = ["node_modules/vitest/vitest.mjs", "run", "--config", "test/hosts/vitest.config.ts"];
+const { status } = spawnSync(bwrap, [...isolated, process.execPath, ...vitest, ...process.argv.slice(2)], {
+  stdio: "inherit",
+  env: { ...process.env, TEST_TOOLS: tools },
+});
+process.exitCode = status ?? 1;

@@ -1,0 +1,79 @@
+import { execFileSync } from "node:child_process";
+import { copyFileSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { writeFiles } from "./support/stack.ts";
+
+const root = mkdtempSync(join(tmpdir(), "holdpoint-package-"));
+const project = join(root, "project");
+const program = join(project, "node_modules/.bin/holdpoint-client");
+const env = { PATH: process.env.PATH, HOME: join(root, "home") };
+const run = (file, args, options = {}) => execFileSync(file, args, { cwd: project, encoding: "utf8", ...options });
+
+beforeAll(() => {
+  writeFiles(project, { "package.json": '{ "type": "module" }' });
+  const archive = run("npm", ["run", "--silent", "pack:client", "--", root], { cwd: "." }).trim();
+  run("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", archive]);
+}, 300_000);
+afterAll(() => rmSync(root, { recursive: true }));
+
+test("it installs in under 15 MB, with no server's libraries", () => {
+  expect(Number.parseInt(run("du", ["-sk", "node_modules"]), 10) * 1024).toBeLessThan(15_000_000);
+  expect(readdirSync(join(project, "node_modules")).join()).not.toMatch(/temporal|clickhouse|chdb|fastify/);
+});
+
+test("it exports what it promises, and carries its parsers", () => {
+  const script = `
+    import * as client from "@holdpoint/client";
+    import * as adapters from "@holdpoint/client/adapters";
+    const actions = [{ kind: "sql", statement: "select 1" }, ...["python3 -c 'print(1)'", "node -e 1", "ruby -e 'puts 1'", "perl -e 'print 1'"]];
+    const verdicts = await Promise.all(actions.map(async (action) => (await client.check(action)).verdict));
+    const nats = await client.connect({ natsUrl: "nats://127.0.0.1", name: "a", creds: "missing" }).catch(({ code }) => code);
+    console.log(JSON.stringify([Object.keys(client), Object.keys(adapters), verdicts, nats]));`;
+  expect(JSON.parse(run(process.execPath, ["--input-type=module", "-e", script], { env }))).toEqual([
+    ["HoldpointError", "RefusedError", "check", "connect"],
+    ["claudeAgentHooks", "guardAiTools", "guardOpenAiTools", "guardOpenClaw", "langchainMiddleware"],
+    Array(5).fill("allow"),
+    "unavailable",
+  ]);
+});
+
+test("its types stand alone, and catch a wrong action", () => {
+  copyFileSync("examples/agent.ts", join(project, "agent.ts"));
+  writeFiles(project, {
+    "wrong.ts":
+      'import { check } from "@holdpoint/client";\nimport "@holdpoint/client/adapters";\n// @ts-expect-error\ncheck({ kind: "shell" });',
+  });
+  const flags = [
+    "--noEmit",
+    "--strict",
+    "--module",
+    "nodenext",
+    "--typeRoots",
+    resolve("node_modules/@types"),
+    "--types",
+    "node",
+  ];
+  expect(run(resolve("node_modules/.bin/tsc"), [...flags, "agent.ts", "wrong.ts"])).toBe("");
+});
+
+test("its program installs a hook that decides, and proxies MCP", async () => {
+  writeFiles(root, { "policy.yaml": "policies: { filesystem: { write: block } }" });
+  const { file } = JSON.parse(
+    run(program, ["install", "codex", "--json", "--policy", join(root, "policy.yaml")], { env }),
+  );
+  const [{ command }] = (await import(file, { with: { type: "json" } })).default.hooks.PreToolUse[0].hooks;
+  const hook = (line) =>
+    run("sh", ["-c", command], { env, input: JSON.stringify({ tool_name: "Bash", tool_input: { command: line } }) });
+  expect(hook("psql -c 'select 1'")).toBe("");
+  expect(hook("touch a")).toContain("Holdpoint blocked this");
+
+  const client = new Client({ name: "test", version: "1" });
+  const args = ["mcp", "--", process.execPath, resolve("test/support/mcp-server.mjs"), "stdio"];
+  await client.connect(new StdioClientTransport({ command: program, args, env, cwd: project }));
+  const reply = await client.callTool({ name: "get_note", arguments: { name: "a" } }).finally(() => client.close());
+  expect(reply.content).toEqual([{ type: "text", text: "note a" }]);
+});
