@@ -18,6 +18,7 @@ const natsUrls = z
 
 const natsSettings = z.object({
   HOLDPOINT_NATS_URL: natsUrls,
+  HOLDPOINT_NATS_PUBLIC_URL: natsUrls.optional(),
   HOLDPOINT_NATS_CREDS: fileSetting.optional(),
   HOLDPOINT_NATS_TLS_CA: fileSetting.optional(),
   HOLDPOINT_NATS_TLS_CERT: fileSetting.optional(),
@@ -25,9 +26,13 @@ const natsSettings = z.object({
 });
 type NatsSettings = z.output<typeof natsSettings>;
 
-/** The servers' addresses without credentials, fit to show and to hand to agents. */
+/** Where agents reach NATS. */
 export function publicNatsUrl(env: Environment): string {
-  const urls = readSettings(natsSettings, env).HOLDPOINT_NATS_URL;
+  const settings = readSettings(natsSettings, env);
+  return withoutCredentials(settings.HOLDPOINT_NATS_PUBLIC_URL ?? settings.HOLDPOINT_NATS_URL);
+}
+
+function withoutCredentials(urls: URL[]): string {
   return urls.map((url) => `${url.protocol}//${url.host}`).join(",");
 }
 
@@ -66,6 +71,7 @@ export async function connectNats(
   creds: string,
 ): Promise<NatsConnection> {
   const settings = readSettings(natsSettings, env);
+  const address = withoutCredentials(settings.HOLDPOINT_NATS_URL);
   const connection = await connect({
     servers: settings.HOLDPOINT_NATS_URL.map((url) => url.host),
     name: `holdpoint-${name}`,
@@ -77,13 +83,13 @@ export async function connectNats(
     ...(foreignCredentials(settings) ?? { authenticator: whenChallenged(creds) }),
     ...tlsOptions(settings),
   }).catch((error: unknown) => {
-    const cause = `Cannot connect to NATS at ${publicNatsUrl(env)}: ${messageOf(error)}.`;
+    const cause = `Cannot connect to NATS at ${address}: ${messageOf(error)}.`;
     throw new HoldpointError("unavailable", `${cause} Check HOLDPOINT_NATS_URL, its credentials and TLS settings.`);
   });
   const problem = unfitness(connection, settings);
   if (problem === undefined) return connection;
   await connection.close();
-  throw new HoldpointError("unavailable", `The NATS server at ${publicNatsUrl(env)} ${problem}`);
+  throw new HoldpointError("unavailable", `The NATS server at ${address} ${problem}`);
 }
 
 function unfitness({ info }: NatsConnection, settings: NatsSettings): string | undefined {

@@ -9,7 +9,7 @@ import {
 } from "@nats-io/jetstream";
 import { type NatsConnection, nanos } from "@nats-io/transport-node";
 import { z } from "zod";
-import { type Bucket, bucketName, type Channel, type Queue, streamOf, subjectOf } from "./channel.ts";
+import { type Bucket, bucketName, type Channel, type Queue, serviceInbox, streamOf, subjectOf } from "./channel.ts";
 import * as declarations from "./channels/all.ts";
 import { type Environment, readSettings } from "./settings.ts";
 
@@ -25,6 +25,12 @@ const storageSettings = z.object({
   // Longer than any request may stay open, or a pending proposal would be forgotten.
   HOLDPOINT_RETENTION_DAYS: z.coerce.number().int().min(8).default(30),
 });
+
+/** All that `provision` needs: the calls that shape streams. */
+export const PROVISIONING = {
+  publish: ["$JS.API.INFO", ...["INFO", "CREATE", "UPDATE"].map((verb) => `$JS.API.STREAM.${verb}.*`)],
+  subscribe: [`${serviceInbox("setup")}.>`],
+};
 
 type StreamPlan = Partial<StreamConfig> & { name: string };
 
@@ -71,7 +77,11 @@ async function ensureStream(manager: JetStreamManager, plan: StreamPlan): Promis
   try {
     await manager.streams.update(plan.name, plan);
   } catch (error) {
-    if (!(error instanceof JetStreamApiError) || error.code !== JetStreamApiCodes.StreamNotFound) throw error;
+    if (!isMissingStream(error)) throw error;
     await manager.streams.add(plan);
   }
+}
+
+export function isMissingStream(error: unknown): boolean {
+  return error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound;
 }

@@ -59,13 +59,19 @@ export function accountJwt(
   return encodeAccount("holdpoint", pairOf(account), claims, { signer: pairOf(operator) });
 }
 
+export function newNatsUser(): { key: string; seed: string } {
+  const user = createUser();
+  return { key: user.getPublicKey(), seed: seedOf(user) };
+}
+
 /** Mints a user. Without `permissions` it may do anything in its account. */
 export async function mintUser(
   account: { seed: string },
   name: string,
   permissions?: Permissions,
+  identity: { seed: string } = newNatsUser(),
 ): Promise<{ key: string; creds: string }> {
-  const user = createUser();
+  const user = pairOf(identity);
   const claims = permissions && { pub: { allow: permissions.publish }, sub: { allow: permissions.subscribe } };
   const jwt = await encodeUser(name, user, pairOf(account), claims);
   return { key: user.getPublicKey(), creds: Buffer.from(fmtCreds(jwt, user)).toString() };

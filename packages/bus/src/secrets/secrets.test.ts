@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { SERVICES } from "../channel.ts";
 import { servicePermissions } from "../permissions.ts";
 import { Keyring } from "./keyring.ts";
-import { createRootSecrets, secretsFor } from "./secrets.ts";
+import { createRootSecrets, ROTATION_STEPS, secretsFor } from "./secrets.ts";
 
 const root = await createRootSecrets();
 const keyringOf = async (service, secrets = root) => new Keyring((await secretsFor(secrets, service)).keys);
@@ -45,3 +45,36 @@ test.each(["$KV.holdpoint_proposals.>", "holdpoint.queue.grants.*"])(
     expect(SERVICES.filter((name) => servicePermissions(name).publish.includes(subject))).toEqual(["policy"]);
   },
 );
+
+test("replicas one step apart in a rotation understand each other, and a retired key signs nothing", async () => {
+  const { add, use, retire } = ROTATION_STEPS;
+  const added = add(root);
+  const steps = await Promise.all(
+    [root, added, use(added), retire(use(added))].map((each) => keyringOf("policy", each)),
+  );
+  for (const [index, newer] of steps.slice(1).entries()) {
+    for (const [from, to] of [
+      [steps[index], newer],
+      [newer, steps[index]],
+    ]) {
+      expect(to.decrypt(from.encrypt(Buffer.from("plain"))).toString()).toBe("plain");
+      expect(to.verify(permit, from.sign(permit, 1))).toBe(1);
+    }
+  }
+  const [first, , , last] = steps;
+  expect(last.verify(permit, first.sign(permit, 1))).toBeUndefined();
+  expect(() => first.decrypt(last.encrypt(Buffer.from("plain")))).toThrow("does not have");
+  const checkpoint = { ...permit, signers: ["audit"] };
+  expect(last.verify(checkpoint, (await keyringOf("audit")).sign(checkpoint, 1))).toBe(1);
+});
+
+test("a step of a rotation is safe to repeat, and refused out of turn", () => {
+  const { add, use, retire } = ROTATION_STEPS;
+  expect(() => use(root)).toThrow("keys add");
+  expect(() => retire(add(root))).toThrow("keys use");
+  [add, use, retire].reduce((before, step) => {
+    const after = step(before);
+    expect(step(after)).toEqual(after);
+    return after;
+  }, root);
+});

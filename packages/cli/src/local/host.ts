@@ -2,14 +2,14 @@ import type { Logger } from "pino";
 import {
   connectNats,
   type Environment,
+  isMissingStream,
   launchService,
-  mintUser,
   provision,
-  type RootSecrets,
   type ServiceName,
   type StartService,
-  secretsFor,
 } from "#bus";
+import { HoldpointError } from "#protocol";
+import { loadShare } from "./shares.ts";
 
 /** Loaded on demand, so that one service does not pay for another's libraries. */
 const LOADERS: Record<ServiceName, () => Promise<{ start: StartService }>> = {
@@ -22,15 +22,14 @@ const LOADERS: Record<ServiceName, () => Promise<{ start: StartService }>> = {
   gateway: () => import("#services/gateway"),
 };
 
-export interface Installation {
-  root: RootSecrets;
+interface Place {
   env: Environment;
   stateDir: string;
   log: Logger;
 }
 
-export async function prepareStreams({ root, env, log }: Installation): Promise<void> {
-  const connection = await connectNats(env, "setup", (await mintUser(root.nats.account, "setup")).creds);
+export async function prepareStreams({ env, stateDir, log }: Place): Promise<void> {
+  const connection = await connectNats(env, "setup", (await loadShare(stateDir, "setup")).natsCreds);
   if (!connection.info?.auth_required) {
     log.warn("This NATS server asks for no credentials, so any local process can speak as any agent or service.");
   }
@@ -38,7 +37,11 @@ export async function prepareStreams({ root, env, log }: Installation): Promise<
 }
 
 /** Returns a function that stops the service. */
-export async function hostService(name: ServiceName, { root, ...given }: Installation): Promise<() => Promise<void>> {
+export async function hostService(name: ServiceName, { env, stateDir, log }: Place): Promise<() => Promise<void>> {
+  const secrets = await loadShare(stateDir, name);
   const { start } = await LOADERS[name]();
-  return launchService({ ...given, name, start, secrets: await secretsFor(root, name) });
+  return launchService({ env, stateDir, log, name, start, secrets }).catch((error: unknown) => {
+    if (!isMissingStream(error)) throw error;
+    throw new HoldpointError("unavailable", "NATS lacks a stream of this version. Run `holdpoint setup streams`.");
+  });
 }

@@ -1,11 +1,14 @@
 import { join } from "node:path";
 import { createRootSecrets, type RootSecrets, rootSecretsSchema } from "#bus";
-import { createPrivate, readStateFile } from "../state-folder.ts";
+import { HoldpointError } from "#protocol";
+import { createPrivate, readStateFile, writePrivate } from "../state-folder.ts";
 import { tokenPath } from "./token-files.ts";
+
+const secretsPath = (stateDir: string): string => join(stateDir, "secrets.json");
 
 /** Reads the installation's secrets, making them on first use. */
 export async function loadRootSecrets(stateDir: string): Promise<RootSecrets> {
-  const path = join(stateDir, "secrets.json");
+  const path = secretsPath(stateDir);
   const secrets = await readStateFile(path, rootSecretsSchema);
   if (!secrets) {
     await createPrivate(path, JSON.stringify(await createRootSecrets(), null, 2));
@@ -16,4 +19,16 @@ export async function loadRootSecrets(stateDir: string): Promise<RootSecrets> {
     await createPrivate(tokenPath(stateDir, identity), `${secrets.tokens[identity]}\n`);
   }
   return secrets;
+}
+
+/** For work in which new secrets would only hide that the state folder is the wrong one. */
+export async function existingRootSecrets(stateDir: string): Promise<RootSecrets> {
+  const secrets = await readStateFile(secretsPath(stateDir), rootSecretsSchema);
+  if (secrets) return secrets;
+  const next = "Set HOLDPOINT_DIR to the state folder, or make them with `holdpoint up` or `holdpoint setup secrets`.";
+  throw new HoldpointError("not_found", `${stateDir} holds no secrets. ${next}`);
+}
+
+export async function changeRootSecrets(stateDir: string, change: (root: RootSecrets) => RootSecrets): Promise<void> {
+  await writePrivate(secretsPath(stateDir), JSON.stringify(change(await existingRootSecrets(stateDir)), null, 2));
 }

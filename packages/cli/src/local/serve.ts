@@ -3,8 +3,8 @@ import { obtainSandbox } from "../programs/obtain.ts";
 import { stateDir } from "../state-folder.ts";
 import { hostService, prepareStreams } from "./host.ts";
 import { createLog } from "./log.ts";
-import { loadRootSecrets } from "./root-secrets.ts";
 import { findRunning } from "./running.ts";
+import { holdsShare } from "./shares.ts";
 import type { Supervision } from "./until-stopped.ts";
 
 /** Starts one service, on the servers that the environment names or else on those of a running `up`. */
@@ -12,7 +12,8 @@ export async function serve(name: ServiceName, supervision: Supervision): Promis
   const folder = stateDir();
   const env = { HOLDPOINT_PORT: "7420", ...(await findRunning(folder))?.settings, ...process.env } as NodeJS.ProcessEnv;
   if (name === "executor") env.HOLDPOINT_BWRAP ||= await obtainSandbox();
-  const installation = { root: await loadRootSecrets(folder), env, stateDir: folder, log: createLog(env) };
-  await prepareStreams(installation);
-  supervision.add(await hostService(name, installation));
+  const place = { env, stateDir: folder, log: createLog(env) };
+  // A service that holds only its share may not shape streams.
+  if (!holdsShare(folder)) await prepareStreams(place);
+  supervision.add(await hostService(name, place));
 }
