@@ -3,9 +3,13 @@ import { Bus } from "./bus.ts";
 import type { ServiceName } from "./channel.ts";
 import { pingCall } from "./channels/line.ts";
 import { connectNats } from "./connect.ts";
+import { exposeMetrics } from "./metrics.ts";
 import { Keyring } from "./secrets/keyring.ts";
 import type { ServiceSecrets } from "./secrets/secrets.ts";
 import type { Environment } from "./settings.ts";
+
+export * from "./long-answers.ts";
+export * from "./metrics.ts";
 
 /** All that a service is given. It reads no environment and handles no signal by itself. */
 export interface ServiceContext {
@@ -31,6 +35,7 @@ export async function launchService({ name, start, log, ...given }: Launch): Pro
   const bus = await Bus.over(connection, name, log.child({ service: name }));
   try {
     await start({ ...given, bus, keyring: new Keyring(given.secrets.keys) });
+    await exposeMetrics(bus, given.env);
     bus.answer(pingCall, () => true as const, name);
     await connection.flush();
   } catch (error) {

@@ -15,6 +15,7 @@ import {
 } from "#bus";
 import { classify } from "#effects";
 import { actionDigest, parseMessage, proposalSchema } from "#protocol";
+import { watchBacklog } from "./backlog.ts";
 import { resolveContext } from "./context.ts";
 
 const settingsSchema = z.object({ HOLDPOINT_WORKSPACE: z.string().startsWith("/").optional() });
@@ -25,8 +26,12 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
   const agents = await Mirror.open(bus, agentsBucket);
   const policy = await LivePolicy.open(bus);
   const vault = new Vault(keyring, await bus.store(vaultBucket));
+  const backlogRefusal = await watchBacklog(bus);
 
   serveAgents(bus, agents, "propose", async ({ agent, data, replyTo }) => {
+    const refusal = backlogRefusal();
+    // Sent directly, since a refusal that is returned would be recorded, and there is no room for that.
+    if (refusal) return void (replyTo && bus.reply(replyTo, refusal));
     const proposal = parseMessage(proposalSchema, data, "proposal");
     const { action, execute = false } = proposal;
     const context = resolveContext(proposal, agent.workspace, defaults);

@@ -1,23 +1,51 @@
-import type { Rows, Verification } from "#protocol";
+import type { AuditEvent, AuditQuestion, Verification } from "#protocol";
 import type { Bucket, Call, Statement } from "../channel.ts";
+import type { Piece } from "../long-answers.ts";
 import type { Signed } from "../secrets/keyring.ts";
 
-/** The end of the hash chain. */
+/** The end of the hash chain at one moment. */
 export interface Checkpoint {
   seq: number;
   hash: string;
+  /** When that event was recorded. */
+  time: string;
+  /** The last event that retention has dropped. */
+  start?: { seq: number; hash: string };
 }
 
 export const checkpointStatement: Statement<Checkpoint> = { kind: "statement", name: "checkpoint", signers: ["audit"] };
 
 export interface ChainHead {
   checkpoint: Signed<Checkpoint>;
-  /** The last batch of rows, gzipped and in base64, until it is known to be in ClickHouse. */
+  /** The last batch, gzipped and in base64, until it is known to be in ClickHouse. */
   unsettled?: string;
 }
 
 export const chainBucket: Bucket<ChainHead> = { kind: "bucket", name: "chain", writers: ["audit"], readers: [] };
 
-export const verifyCall: Call<null, Verification> = { kind: "call", name: "verify", from: ["gateway"], to: ["audit"] };
+export const verifiedBucket: Bucket<Verification & { time: string }> = {
+  kind: "bucket",
+  name: "verified",
+  writers: ["audit"],
+  readers: [],
+};
 
-export const sqlCall: Call<{ query: string }, Rows> = { kind: "call", name: "sql", from: ["gateway"], to: ["audit"] };
+/** How far the search for anomalies has come. */
+export interface Scan {
+  seq: number;
+  /** When each matter was last seen, in milliseconds, so that one episode raises one alert. */
+  raised: Record<string, number>;
+  /** Whether later events were already waiting. */
+  behind?: boolean;
+  /** Stored with the advance, and kept until they are known to be sent. */
+  unsent: (AuditEvent & { type: "alert" })[];
+}
+
+export const scanBucket: Bucket<Scan> = { kind: "bucket", name: "scan", writers: ["audit"], readers: [] };
+
+export const auditCall: Call<{ name: AuditQuestion; params: unknown }, Piece> = {
+  kind: "call",
+  name: "audit",
+  from: ["gateway"],
+  to: ["audit"],
+};

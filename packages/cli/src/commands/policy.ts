@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { addStopCommands } from "./policy/stops.ts";
+import { addLearningCommands } from "./policy-learning.ts";
 
 const DEFAULT_FILE = "holdpoint.yaml";
 
@@ -32,4 +33,6 @@ export function addPolicyCommands(program: Command): void {
     .action(async (paths: string[], options: { policy?: string }, command: Command) => {
       await (await import("./policy/test-runner.ts")).testPolicies(paths, options.policy, command);
     });
+
+  addLearningCommands(policy);
 }

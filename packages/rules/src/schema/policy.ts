@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { agentsSection, environmentField, groupsSection } from "./agents.ts";
+import { anomalyKeys } from "./anomalies.ts";
 import { approvalKeys } from "./approvals.ts";
 import { classifierKeys } from "./classifier.ts";
 import { executionKeys } from "./execution.ts";
@@ -33,6 +34,7 @@ export const settingsSchema = sectionField({
   ...classifierKeys,
   ...executionKeys,
   ...approvalKeys,
+  ...anomalyKeys,
 });
 
 /** What a policy file says, validated and in one spelling. It is plain JSON, and holds no defaults. */

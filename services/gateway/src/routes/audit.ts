@@ -1,27 +1,63 @@
-import { sqlCall, verifyCall } from "#bus";
-import { rowsSchema, sqlRequestSchema, verificationSchema } from "#protocol";
+import { Readable } from "node:stream";
+import { z } from "zod";
+import { auditCall, callAtLength } from "#bus";
+import { AUDIT_QUESTIONS, type AuditQuestion, importRequestSchema, validate } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
 
-const config = { access: ["operator"] } as const;
+const FILE_TYPES: Record<string, string> = {
+  csv: "text/csv; charset=utf-8",
+  parquet: "application/vnd.apache.parquet",
+};
 
-export function auditRoutes(app: App, { bus }: Dependencies): void {
-  app.post(
-    "/v1/audit/verify",
-    { config, schema: { summary: "Check the hash chain", response: { 200: verificationSchema, ...ERROR_RESPONSES } } },
-    () => bus.call(verifyCall, null, { timeoutMs: 280_000 }),
-  );
+export function auditRoutes(app: App, dependencies: Dependencies): void {
+  for (const name of Object.keys(AUDIT_QUESTIONS)) questionRoute(app, dependencies, name as AuditQuestion);
 
   app.post(
-    "/v1/audit/sql",
+    "/v1/audit/import",
     {
-      config,
+      config: { access: ["operator"] },
       schema: {
-        summary: "Run a read-only query",
-        body: sqlRequestSchema,
-        response: { 200: rowsSchema, ...ERROR_RESPONSES },
+        summary: "Add events from a hook's local trail, marked as imported",
+        body: importRequestSchema,
+        response: { 200: z.object({ accepted: z.int() }), ...ERROR_RESPONSES },
       },
     },
-    ({ body }) => bus.call(sqlCall, body, { timeoutMs: 60_000 }),
+    async ({ body }) => {
+      await dependencies.bus.record(...body.events.map((event) => ({ ...event, id: `import:${event.id}` })));
+      return { accepted: body.events.length };
+    },
   );
+}
+
+function questionRoute(app: App, { bus }: Dependencies, name: AuditQuestion): void {
+  const question: { route: string; summary: string; params: z.ZodObject; reply?: z.ZodType } = AUDIT_QUESTIONS[name];
+  const [method = "", url = ""] = question.route.split(" ");
+  const { id, ...others } = question.params.shape;
+  const given = z.strictObject(others);
+  app.route({
+    method,
+    url,
+    config: { access: name === "sql" ? ["operator"] : ["operator", "analyst"] },
+    schema: {
+      summary: question.summary,
+      ...(id && { params: z.object({ id }) }),
+      ...(method === "GET" ? { querystring: given } : { body: given.nullish() }),
+      response: { ...(question.reply && { 200: question.reply }), ...ERROR_RESPONSES },
+    },
+    async handler(request, reply) {
+      const parts = [request.params, method === "GET" ? request.query : request.body];
+      const params = validate(question.params, Object.assign({}, ...parts), "request");
+      const pieces = callAtLength(bus, auditCall, { name, params });
+      // Awaited before the headers go, so that a refusal still gets its status.
+      const { value: first } = await pieces.next();
+      const type = question.reply ? "application/json" : (FILE_TYPES[String(params.format)] ?? "application/x-ndjson");
+      return reply.type(type).send(Readable.from(resume(first, pieces), { objectMode: false }));
+    },
+  });
+}
+
+async function* resume(first: Buffer, rest: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  yield first;
+  yield* rest;
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { pingCall, SERVICES } from "#bus";
+import { metricsRegistry, pingCall, readMetrics, SERVICES } from "#bus";
 import type { App, Dependencies } from "../dependencies.ts";
 
 const readinessSchema = z.object({ ready: z.boolean(), services: z.record(z.string(), z.boolean()) });
@@ -7,6 +7,12 @@ const config = { access: "public" } as const;
 
 export function healthRoutes(app: App, { bus }: Dependencies): void {
   app.get("/openapi.json", { config, schema: { hide: true } }, async () => app.swagger());
+
+  app.get(
+    "/metrics",
+    { config: { access: ["operator", "analyst"] }, schema: { summary: "This process's Prometheus metrics" } },
+    async (_request, reply) => reply.type(metricsRegistry.contentType).send(await readMetrics()),
+  );
 
   app.get(
     "/healthz",

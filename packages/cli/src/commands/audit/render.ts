@@ -1,0 +1,109 @@
+import { type AuditReply, clip, type ProposalRow, type Rows, type StoredEvent, type Verification } from "#protocol";
+import { colours, inline, table } from "../../output.ts";
+
+const clock = (time = ""): string => time.slice(0, 19).replace("T", " ");
+
+export function headedTable(heading: string[], rows: string[][]): string {
+  const [first = "", ...lines] = table([heading, ...rows].map((row) => row.map(inline)));
+  return [colours.bold(first), ...lines].join("\n");
+}
+
+export function renderRows(rows: Rows): string {
+  if (!rows[0]) return "No rows.";
+  const cell = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
+  return headedTable(
+    Object.keys(rows[0]),
+    rows.map((row) => Object.values(row).map(cell)),
+  );
+}
+
+export function renderVerification({
+  ok,
+  events,
+  first,
+  from,
+  to,
+  checkpoints,
+  unsigned,
+  problem,
+}: Verification): string {
+  const covered = events > 0 ? `events ${first} to ${first + events - 1}` : "no events";
+  if (!ok) return `${colours.red("broken")}  ${problem}\n  The hashes hold for ${covered}.`;
+  const facts = table([
+    ["Period", events > 0 ? `${clock(from)} to ${clock(to)} UTC, ${covered}` : "none"],
+    ["Checkpoints", `${checkpoints} matched`],
+    ["Unsigned tail", unsigned > 0 ? `${unsigned} events, for which no checkpoint vouches` : "none"],
+  ]);
+  return [`${colours.green("intact")}  ${events} events`, ...facts.map((line) => `  ${line}`)].join("\n");
+}
+
+function outcomeOf({ state, outcome_from, imported }: ProposalRow): string {
+  return `${state}${outcome_from === "agent" ? " (reported by the agent)" : ""}${imported ? " (imported)" : ""}`;
+}
+
+function allowerOf({ allowed_by, approvers, rules }: ProposalRow): string {
+  const names = allowed_by === "vote" ? approvers : allowed_by === "rule" ? rules : [];
+  return [allowed_by || "nobody", names.join(", ")].filter(Boolean).join(": ");
+}
+
+export function renderProposals(rows: ProposalRow[]): string {
+  if (rows.length === 0) return "No proposal matches.";
+  return headedTable(
+    ["time (UTC)", "id", "agent", "allowed by", "outcome", "action"],
+    rows.map((row) => [
+      clock(row.time),
+      row.proposal_id,
+      row.agent,
+      allowerOf(row),
+      outcomeOf(row),
+      clip(row.summary, 100),
+    ]),
+  );
+}
+
+export function renderExplanation(proposal: AuditReply<"proposal">): string {
+  const facts = [
+    ["Agent", `${proposal.agent}${proposal.session && `, session ${proposal.session}`}`],
+    ["Action", proposal.summary],
+    ...proposal.effects.map(({ kind, target, risk }, index) => [index ? "" : "Effects", `${kind} ${target} (${risk})`]),
+    ["Outcome", outcomeOf(proposal)],
+    ["Trace", proposal.trace_id],
+  ];
+  const lines = table(facts.map((fact) => fact.map(inline))).map((line) => `  ${line}`);
+  return [colours.bold(inline(proposal.answer)), ...lines, "", renderTimeline(proposal.events)].join("\n");
+}
+
+type Data = StoredEvent["data"];
+const rulesOf = (data: Data): string => [...new Set((data.reasons as Data[]).map(({ rule }) => rule))].join(", ");
+
+const TELLINGS: Record<string, (data: Data) => string> = {
+  proposed: (data) => `${data.summary}${data.reason ? `  (its reason: ${data.reason})` : ""}`,
+  decided: (data) => `${data.verdict}, ${data.risk}: ${rulesOf(data)}`,
+  modified: (data) => `by ${data.by} to: ${data.summary} (${data.verdict})`,
+  voted: (data) =>
+    `${data.voter}: ${data.choice} through ${data.channel}${data.counted ? "" : " (not counted)"}${data.note ? `, "${data.note}"` : ""}`,
+  approved: (data) => `by ${data.by}`,
+  reported: (data) => `exit code ${data.exitCode}, by the agent's own word${data.error ? `: ${data.error}` : ""}`,
+  ended: (data) => `${data.state}: ${data.why}`,
+  alert: (data) => `${data.kind}: ${data.message}`,
+};
+
+function tell({ type, data }: StoredEvent): string {
+  const plain = Object.entries(data).filter(
+    ([name, value]) => typeof value !== "object" && !/hash|digest|^run$/i.test(name),
+  );
+  return TELLINGS[type]?.(data) ?? plain.map(([name, value]) => `${name} ${value}`).join(", ");
+}
+
+export function renderTimeline(events: StoredEvent[]): string {
+  return headedTable(
+    ["time (UTC)", "agent", "proposal", "event", ""],
+    events.map((event) => [
+      clock(event.time),
+      event.agent,
+      event.proposal_id,
+      `${event.type}${event.imported ? " (imported)" : ""}`,
+      clip(tell(event), 300),
+    ]),
+  );
+}

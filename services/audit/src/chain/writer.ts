@@ -1,0 +1,157 @@
+import { promisify } from "node:util";
+import { gunzipSync, gzip } from "node:zlib";
+import { type ChainHead, type Checkpoint, checkpointStatement, type Keyring, type Signed, type Store } from "#bus";
+import { HoldpointError } from "#protocol";
+import { type Database, listLiteral } from "../clickhouse/database.ts";
+import { type Entry, GENESIS, type Link, link, type Row } from "./row.ts";
+import { newestSeal } from "./stored.ts";
+
+const HEAD = "head";
+/** Leaves room for the checkpoint in a NATS value of 1 MB. */
+const PACKED_CHARACTERS = 1000 * 1000;
+const MOST_ATTEMPTS = 20;
+
+/** The common types. Each is made once and then only copied, so its time narrows the search for its id. */
+const COPIED_TYPES = new Set(["proposed", "decided", "requested", "started", "finished", "reported", "ended"]);
+
+export interface Head {
+  checkpoint: Checkpoint;
+  signed?: Signed<Checkpoint>;
+  revision: number;
+}
+
+interface Batch {
+  after: Link;
+  entries: Entry[];
+}
+
+/**
+ * Appends to the chain from any number of replicas. A batch is first stored in NATS together with the new head, by
+ * compare and swap, and then inserted. Whoever finds a batch there finishes its insert, so a crash loses nothing.
+ */
+export class ChainWriter {
+  readonly #database: Database;
+  readonly #heads: Store<ChainHead>;
+  readonly #keyring: Keyring;
+
+  constructor(database: Database, heads: Store<ChainHead>, keyring: Keyring) {
+    this.#database = database;
+    this.#heads = heads;
+    this.#keyring = keyring;
+  }
+
+  /** Resolves once each of the entries is in ClickHouse, exactly once. Returns how many were new. */
+  async append(offered: Entry[], now = new Date()): Promise<number> {
+    for (;;) {
+      const { checkpoint: before, revision } = await this.settle();
+      const entries = await this.#unseen(offered);
+      if (entries.length === 0) return 0;
+      const packing = pack({ after: before, entries });
+      const time = new Date(Math.max(Date.parse(before.time) || 0, now.getTime())).toISOString();
+      const rows = link(before, entries, time);
+      const unsettled = await packing;
+      if (unsettled.length > PACKED_CHARACTERS && entries.length > 1) {
+        const half = entries.length >> 1;
+        return (await this.append(entries.slice(0, half), now)) + (await this.append(entries.slice(half), now));
+      }
+      const { seq, hash } = rows.at(-1) as Row;
+      const checkpoint = this.#keyring.sign(checkpointStatement, { seq, hash, time, start: before.start });
+      const won = await this.#heads.swap(HEAD, { checkpoint, unsettled }, revision);
+      if (!won) continue;
+      await this.#insert(rows, checkpoint);
+      await this.#heads.swap(HEAD, { checkpoint }, won);
+      return rows.length;
+    }
+  }
+
+  /** The signed end of the chain, once everything up to it is in ClickHouse. */
+  async settle(): Promise<Head> {
+    const { value: head, revision } = await this.#heads.entry(HEAD);
+    if (!head) return { checkpoint: { ...GENESIS, time: "" }, revision };
+    const checkpoint = this.#keyring.verify(checkpointStatement, head.checkpoint);
+    if (!checkpoint) {
+      const next = "Restore the secrets.json with which the record was written.";
+      throw new HoldpointError("conflict", `The end of the audit chain is not signed with a known key. ${next}`);
+    }
+    if (head.unsettled && !(await this.#holds(checkpoint))) {
+      const { after, entries } = unpack(head.unsettled);
+      await this.#insert(link(after, entries, checkpoint.time), head.checkpoint);
+    }
+    return { checkpoint, signed: head.checkpoint, revision };
+  }
+
+  /** Signs that the chain now begins after `start`, so that what lies before it may go. */
+  async moveStart(start: Link): Promise<void> {
+    for (;;) {
+      const { checkpoint, revision } = await this.settle();
+      if ((checkpoint.start?.seq ?? 0) >= start.seq) return;
+      const moved = this.#keyring.sign(checkpointStatement, { ...checkpoint, start });
+      if (await this.#heads.swap(HEAD, { checkpoint: moved }, revision)) return;
+    }
+  }
+
+  /** Where NATS has lost its latest writes, goes on from the last batch that was signed. Returns that batch's end. */
+  async recover(): Promise<Checkpoint | undefined> {
+    const sealed = await newestSeal(this.#database, this.#keyring);
+    const { checkpoint, revision } = await this.settle();
+    if (!sealed || sealed.checkpoint.seq <= checkpoint.seq) return undefined;
+    return (await this.#heads.swap(HEAD, { checkpoint: sealed.signed }, revision)) ? sealed.checkpoint : undefined;
+  }
+
+  async #unseen(entries: Entry[]): Promise<Entry[]> {
+    const byId = new Map(entries.map((entry) => [entry.id, entry]));
+    const copied = entries.filter(({ type }) => COPIED_TYPES.has(type));
+    const others = entries.filter(({ type }) => !COPIED_TYPES.has(type));
+    for (const id of await this.#storedCopies(copied)) byId.delete(id);
+    for (const id of await this.#storedIds(others, "1")) byId.delete(id);
+    return [...byId.values()];
+  }
+
+  /** Few stored events are as young as a new batch, so it is usually quicker to fetch those than to send the ids. */
+  async #storedCopies(entries: Entry[]): Promise<string[]> {
+    if (entries.length === 0) return [];
+    const times = entries.map(({ time }) => time).sort();
+    const [first, last] = [times[0], times.at(-1)].map((time) => `toDateTime64('${time?.slice(0, -1)}', 3, 'UTC')`);
+    const during = `time BETWEEN ${first} AND ${last}`;
+    const most = entries.length + 1000;
+    const rows = await this.#database.select<{ id: string }>(
+      `SELECT id FROM holdpoint.chain WHERE ${during} LIMIT ${most}`,
+    );
+    return rows.length < most ? rows.map(({ id }) => id) : this.#storedIds(entries, during);
+  }
+
+  async #storedIds(entries: Entry[], condition: string): Promise<string[]> {
+    if (entries.length === 0) return [];
+    const types = listLiteral([...new Set(entries.map(({ type }) => type))]);
+    const ids = listLiteral(entries.map(({ id }) => id));
+    const query = `SELECT id FROM holdpoint.chain WHERE ${condition} AND type IN ${types} AND id IN ${ids}`;
+    return (await this.#database.select<{ id: string }>(query)).map(({ id }) => id);
+  }
+
+  /**
+   * The token keeps two replicas from both inserting the batch. ClickHouse notes a token before it commits the rows,
+   * so a crash can leave the token alone. Every replica then moves on to the same next one.
+   */
+  async #insert(rows: Row[], seal: Signed<Checkpoint>): Promise<void> {
+    const last = rows.at(-1) as Row;
+    const sealed = [...rows.slice(0, -1), { ...last, seal: JSON.stringify(seal) }];
+    for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+      await this.#database.insert("holdpoint.chain", sealed, `${last.hash}/${attempt}`);
+      if (await this.#holds(last)) return;
+    }
+    throw new Error(`ClickHouse accepts the events up to ${last.seq}, but does not show them.`);
+  }
+
+  async #holds({ seq, hash }: Link): Promise<boolean> {
+    const query = "SELECT seq FROM holdpoint.chain WHERE seq = {seq:UInt64} AND hash = {hash:String}";
+    return (await this.#database.select(query, { seq, hash })).length > 0;
+  }
+}
+
+async function pack(batch: Batch): Promise<string> {
+  return (await promisify(gzip)(JSON.stringify(batch), { level: 1, chunkSize: 1024 ** 2 })).toString("base64");
+}
+
+function unpack(packed: string): Batch {
+  return JSON.parse(gunzipSync(Buffer.from(packed, "base64")).toString());
+}

@@ -1,0 +1,143 @@
+import { buffer } from "node:stream/consumers";
+import {
+  type ClickHouseClient,
+  type ClickHouseClientConfigOptions,
+  ClickHouseLogLevel,
+  type ClickHouseSettings,
+  createClient,
+} from "@clickhouse/client";
+import { z } from "zod";
+import { type Environment, fileSetting, readSettings } from "#bus";
+import { HoldpointError, messageOf } from "#protocol";
+import { connectEmbedded } from "./embedded.ts";
+
+export type Params = Record<string, unknown>;
+
+const settingsSchema = z.object({
+  HOLDPOINT_CLICKHOUSE_URL: z.url({ protocol: /^https?$/, error: "use a URL such as https://host:8443" }).optional(),
+  HOLDPOINT_CLICKHOUSE_USER: z.string().optional(),
+  HOLDPOINT_CLICKHOUSE_PASSWORD: z.string().optional(),
+  HOLDPOINT_CLICKHOUSE_TLS_CA: fileSetting.optional(),
+  HOLDPOINT_CLICKHOUSE_TLS_CERT: fileSetting.optional(),
+  HOLDPOINT_CLICKHOUSE_TLS_KEY: fileSetting.optional(),
+});
+
+const COMMON: ClickHouseSettings = {
+  date_time_input_format: "best_effort",
+  date_time_output_format: "iso",
+  output_format_json_quote_64bit_integers: 0,
+  max_query_size: String(16 * 1024 ** 2),
+};
+
+/** `readonly` comes last, since no setting can change after it. */
+const READING: ClickHouseSettings = {
+  ...COMMON,
+  max_execution_time: 20,
+  max_memory_usage: String(2 * 1024 ** 3),
+  max_result_bytes: String(256 * 1024 ** 2),
+  readonly: "1",
+};
+
+/** One connection to ClickHouse, a server or the embedded engine. A reading one can never write. */
+export class Database {
+  readonly #client: ClickHouseClient;
+  readonly #embedded: boolean;
+  #turn: Promise<unknown> = Promise.resolve();
+
+  private constructor(client: ClickHouseClient, embedded: boolean) {
+    this.#client = client;
+    this.#embedded = embedded;
+  }
+
+  /** A writing connection names its tables in full, since it is the one that makes the database. */
+  static async open(env: Environment, stateDir: string, purpose: "reading" | "writing"): Promise<Database> {
+    const log = { level: ClickHouseLogLevel.OFF };
+    const reading = purpose === "reading";
+    const settings = reading ? READING : COMMON;
+    const server = serverOptions(env);
+    if (server) {
+      const database = reading ? "holdpoint" : undefined;
+      return new Database(createClient({ ...server, database, clickhouse_settings: settings, log }), false);
+    }
+    // The embedded engine keeps settings on the connection.
+    const client = createClient({ connection: await connectEmbedded(stateDir), log });
+    if (reading) await client.command({ query: "USE holdpoint" });
+    await client.command({ query: "SELECT 1", clickhouse_settings: settings });
+    return new Database(client, true);
+  }
+
+  select<Row>(query: string, params?: Params): Promise<Row[]> {
+    return this.#run(async () =>
+      (await this.#client.query({ query, query_params: params, format: "JSONEachRow" })).json<Row>(),
+    );
+  }
+
+  /** For an aggregate, which always gives one row. */
+  async one<Row>(query: string, params?: Params): Promise<Row> {
+    return (await this.select<Row>(query, params))[0] as Row;
+  }
+
+  /** The answer as ClickHouse writes it in one of its own formats. */
+  bytes(query: string, format: "Parquet", params?: Params): Promise<Buffer> {
+    return this.#run(async () =>
+      buffer((await this.#client.exec({ query: `${query}\nFORMAT ${format}`, query_params: params })).stream),
+    );
+  }
+
+  async command(query: string): Promise<void> {
+    await this.#run(() => this.#client.command({ query }));
+  }
+
+  /** A second insert with the same token is dropped. Every insert needs one, or it would inherit the last. */
+  async insert(table: string, values: object[], token: string): Promise<void> {
+    const clickhouse_settings: ClickHouseSettings = { insert_deduplication_token: token, async_insert: 0 };
+    await this.#run(() => this.#client.insert({ table, values, format: "JSONEachRow", clickhouse_settings }));
+  }
+
+  async close(): Promise<void> {
+    await this.#turn;
+    await this.#client.close();
+  }
+
+  /** An embedded query that waits for its connection holds one of Node's four threads, so they wait here instead. */
+  #run<Outcome>(work: () => Promise<Outcome>): Promise<Outcome> {
+    if (!this.#embedded) return work().catch(explainFailure);
+    const outcome = this.#turn.then(work);
+    this.#turn = outcome.catch(() => undefined);
+    return outcome;
+  }
+}
+
+/** Whether ClickHouse itself said no. chdb throws its own copy of the client's error class. */
+export function isRefusal(error: unknown): error is Error {
+  return error instanceof Error && "code" in error && /^\d+$/.test(String(error.code));
+}
+
+function explainFailure(error: unknown): never {
+  if (isRefusal(error)) throw error;
+  const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
+  const next = "Check that it runs, and HOLDPOINT_CLICKHOUSE_URL with its credentials and TLS settings.";
+  throw new HoldpointError("unavailable", `Cannot reach ClickHouse: ${cause}. ${next}`);
+}
+
+function serverOptions(env: Environment): ClickHouseClientConfigOptions | undefined {
+  const settings = readSettings(settingsSchema, env);
+  if (!settings.HOLDPOINT_CLICKHOUSE_URL) return undefined;
+  const { HOLDPOINT_CLICKHOUSE_TLS_CA: ca, HOLDPOINT_CLICKHOUSE_TLS_CERT: cert } = settings;
+  const key = settings.HOLDPOINT_CLICKHOUSE_TLS_KEY;
+  if ((cert || key) && !(ca && cert && key)) {
+    const needed = "HOLDPOINT_CLICKHOUSE_TLS_CA, HOLDPOINT_CLICKHOUSE_TLS_CERT and HOLDPOINT_CLICKHOUSE_TLS_KEY";
+    throw new HoldpointError("invalid_request", `A client certificate for ClickHouse needs all of ${needed}.`);
+  }
+  return {
+    url: settings.HOLDPOINT_CLICKHOUSE_URL,
+    username: settings.HOLDPOINT_CLICKHOUSE_USER,
+    password: settings.HOLDPOINT_CLICKHOUSE_PASSWORD,
+    tls: ca && (cert && key ? { ca_cert: ca, cert, key } : { ca_cert: ca }),
+  };
+}
+
+/** A list for the query's own text. Parameters travel in the URL, which is too short for thousands of values. */
+export function listLiteral(values: string[]): string {
+  return `[${values.map((value) => `'${value.replace(/['\\]/g, "\\$&")}'`).join(",")}]`;
+}

@@ -1,0 +1,48 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { ClickHouseClientConfigOptions } from "@clickhouse/client";
+import { HoldpointError, messageOf } from "#protocol";
+
+type Connection = ClickHouseClientConfigOptions["connection"];
+
+export const embeddedFolder = (stateDir: string): string => join(stateDir, "clickhouse");
+
+/** The engine's one user gets the audit database and no source: no file, URL, bucket or other server. */
+const configAt = (path: string): string => `<clickhouse>
+  <users_config>${path.replaceAll("&", "&amp;").replaceAll("<", "&lt;")}</users_config>
+  <mark_cache_size>67108864</mark_cache_size>
+  <profiles><default/></profiles>
+  <quotas><default/></quotas>
+  <users><default>
+    <password/><networks><ip>::/0</ip></networks><profile>default</profile><quota>default</quota>
+    <grants>
+      <query>GRANT SHOW, SELECT, INSERT, ALTER, CREATE, DROP, OPTIMIZE ON holdpoint.*</query>
+      <query>GRANT TABLE ENGINE ON MergeTree</query>
+    </grants>
+  </default></users>
+</clickhouse>
+`;
+
+/** Opens one more connection to the engine in the state folder. The engine stops when its last one closes. */
+export async function connectEmbedded(stateDir: string): Promise<Connection> {
+  const [{ Session }, { createChdbConnection }] = await Promise.all([import("chdb"), import("chdb/connection")]);
+  const path = embeddedFolder(stateDir);
+  const config = join(path, "config.xml");
+  await mkdir(path, { recursive: true, mode: 0o700 });
+  await writeFile(config, configAt(config));
+  try {
+    // Only a Session takes a configuration. Without one, the engine would read config.xml from the working folder.
+    const starter = new Session(path, { connectionArgs: [`--config-file=${config}`] });
+    const connection = createChdbConnection({ path });
+    starter.close();
+    // chdb types its connection against its own copy of the client's types.
+    return connection as Connection;
+  } catch (error) {
+    const next =
+      "One process at a time can have it: stop the other, or set HOLDPOINT_CLICKHOUSE_URL to share a server.";
+    throw new HoldpointError(
+      "unavailable",
+      `Cannot open the embedded ClickHouse in ${path}: ${messageOf(error)}. ${next}`,
+    );
+  }
+}

@@ -1,0 +1,24 @@
+import { HoldpointError } from "#protocol";
+import type { Database } from "./database.ts";
+import { FIRST_MIGRATION } from "./schema.ts";
+
+/** Numbered by position. A released migration never changes, and each statement is safe to repeat. */
+const MIGRATIONS: string[][] = [FIRST_MIGRATION];
+
+export async function migrate(database: Database, migrations = MIGRATIONS): Promise<void> {
+  await database.command("CREATE DATABASE IF NOT EXISTS holdpoint");
+  await database.command(
+    "CREATE TABLE IF NOT EXISTS holdpoint.migrations (version UInt32) ENGINE = MergeTree ORDER BY version",
+  );
+  const { version } = await database.one<{ version: number }>(
+    "SELECT max(version) AS version FROM holdpoint.migrations",
+  );
+  if (version > migrations.length) {
+    throw new HoldpointError("conflict", `The audit tables have version ${version}, from a newer Holdpoint. Upgrade.`);
+  }
+  for (const [index, statements] of migrations.entries()) {
+    if (index < version) continue;
+    for (const statement of statements) await database.command(statement);
+    await database.insert("holdpoint.migrations", [{ version: index + 1 }], `migration ${index + 1}`);
+  }
+}

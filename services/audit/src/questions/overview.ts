@@ -1,0 +1,64 @@
+import type { AuditParams, AuditReply } from "#protocol";
+import type { Database } from "../clickhouse/database.ts";
+import { EVENT_COLUMNS, type EventRow, filtersOf, pageOf, parseEvent } from "./conditions.ts";
+
+const COUNTS =
+  "countIf(verdict = 'allow') AS allow, countIf(verdict = 'ask') AS ask, countIf(verdict = 'block') AS block";
+const STARTS = { minute: "toStartOfMinute", hour: "toStartOfHour", day: "toStartOfDay" };
+
+/** With ROLLUP the total comes as one more row, whose time is the epoch and so sorts first. */
+async function overTime<Tally>(
+  database: Database,
+  select: string,
+  params: Record<string, unknown>,
+  empty: Tally,
+): Promise<{ total: Tally; series: (Tally & { time: string })[] }> {
+  const [first, ...series] = await database.select<Tally & { time: string }>(
+    `SELECT start AS time, * EXCEPT start FROM (${select} GROUP BY start WITH ROLLUP) ORDER BY start`,
+    params,
+  );
+  if (!first) return { total: empty, series };
+  const { time: _epoch, ...total } = first;
+  return { total: total as Tally, series };
+}
+
+export function verdicts(database: Database, given: AuditParams<"verdicts">): Promise<AuditReply<"verdicts">> {
+  const { where, params } = filtersOf(given);
+  const select = `SELECT ${STARTS[given.bucket]}(time) AS start, countIf(type = 'proposed') AS actions, ${COUNTS},
+      countIf(type = 'requested') AS interruptions, round(100 * interruptions / nullIf(actions, 0), 2) AS per100
+    FROM chain WHERE type IN ('proposed', 'decided', 'requested') AND ${where}`;
+  const empty = { actions: 0, allow: 0, ask: 0, block: 0, interruptions: 0, per100: null };
+  return overTime<AuditReply<"verdicts">["total"]>(database, select, params, empty);
+}
+
+export function waits(database: Database, given: AuditParams<"waits">): Promise<AuditReply<"waits">> {
+  const { where, params } = filtersOf(given);
+  const select = `SELECT ${STARTS[given.bucket]}(time) AS start, count() AS requests,
+      quantileExact(0.5)(wait_seconds) AS median, quantileExact(0.9)(wait_seconds) AS p90
+    FROM (SELECT agent, requested_at AS time, wait_seconds FROM approvals WHERE closed_at IS NOT NULL) WHERE ${where}`;
+  return overTime<AuditReply<"waits">["total"]>(database, select, params, { requests: 0, median: null, p90: null });
+}
+
+export async function busiest(database: Database, given: AuditParams<"busiest">): Promise<AuditReply<"busiest">> {
+  const { where, params } = filtersOf(given);
+  const decisions = `WHERE type = 'decided' AND ${where}`;
+  return {
+    rules: await database.select(
+      `SELECT rule, ${COUNTS} FROM chain ARRAY JOIN rules AS rule ${decisions}
+      GROUP BY rule ORDER BY ask + block DESC, allow DESC, rule LIMIT ${given.limit}`,
+      params,
+    ),
+    agents: await database.select(
+      `SELECT agent, ${COUNTS} FROM chain ${decisions} GROUP BY agent ORDER BY count() DESC, agent LIMIT ${given.limit}`,
+      params,
+    ),
+  };
+}
+
+export async function alerts(database: Database, given: AuditParams<"alerts">): Promise<AuditReply<"alerts">> {
+  const { where, params } = filtersOf(given);
+  const query = `SELECT ${EVENT_COLUMNS} FROM chain WHERE type = 'alert' AND ${where}
+    ORDER BY seq DESC LIMIT ${given.limit + 1}`;
+  const { rows, next } = pageOf(await database.select<EventRow>(query, params), given.limit);
+  return { alerts: rows.map(parseEvent), next };
+}

@@ -1,0 +1,116 @@
+import {
+  type AuditParams,
+  type AuditReply,
+  type Effect,
+  HoldpointError,
+  type ProposalRow,
+  type StoredEvent,
+} from "#protocol";
+import { type Database, listLiteral } from "../clickhouse/database.ts";
+import { EVENT_COLUMNS, type EventRow, filtersOf, pageOf, parseEvent } from "./conditions.ts";
+
+const PROPOSAL_COLUMNS = `agent, proposal_id, time, session, trace_id, summary, verdict, risk, rules, effect_kinds,
+  policy_hash, allowed_by, approvers, state, outcome_from, imported`;
+const MOST_EVENTS = 1000;
+
+function toLike(pattern: string): string {
+  const escaped = pattern.replace(/[\\%_]/g, "\\$&");
+  return /[*?]/.test(pattern) ? escaped.replaceAll("*", "%").replaceAll("?", "_") : `%${escaped}%`;
+}
+
+/** With both, they must hold for the same effect. */
+function effectCondition({ effect, target }: AuditParams<"activity">): string {
+  if (target === undefined) return effect ? "arrayExists(kind -> kind LIKE {effect:String}, effect_kinds)" : "1";
+  if (effect === undefined) return "arrayExists(target -> target LIKE {target:String}, effect_targets)";
+  return "arrayExists((kind, target) -> kind LIKE {effect:String} AND target LIKE {target:String}, effect_kinds, effect_targets)";
+}
+
+export async function activity(database: Database, given: AuditParams<"activity">): Promise<AuditReply<"activity">> {
+  const { where, params } = filtersOf(given);
+  const { rows, next } = pageOf(
+    await database.select<{ seq: number; agent: string; proposal_id: string }>(
+      `SELECT seq, agent, proposal_id FROM chain WHERE type = 'decided' AND ${where} AND ${effectCondition(given)}
+      ORDER BY type DESC, seq DESC LIMIT ${given.limit + 1}`,
+      { ...params, effect: given.effect?.replace("*", "%") ?? "", target: toLike(given.target ?? "") },
+    ),
+    given.limit,
+  );
+  if (rows.length === 0) return { proposals: [] };
+  const ids = listLiteral(rows.map((row) => row.proposal_id));
+  const found = await database.select<ProposalRow>(
+    `SELECT ${PROPOSAL_COLUMNS} FROM proposals WHERE proposal_id IN ${ids}`,
+  );
+  const inOrder = rows.flatMap(({ agent, proposal_id }) =>
+    found.filter((row) => row.agent === agent && row.proposal_id === proposal_id),
+  );
+  return { proposals: [...new Set(inOrder)], next };
+}
+
+export async function proposal(
+  database: Database,
+  { id, agent }: AuditParams<"proposal">,
+): Promise<AuditReply<"proposal">> {
+  const { where, params } = filtersOf({ agent });
+  const chosen = `proposal_id = {id:String} AND ${where}`;
+  const found = await database.select<ProposalRow>(`SELECT ${PROPOSAL_COLUMNS} FROM proposals WHERE ${chosen}`, {
+    ...params,
+    id,
+  });
+  const [row] = found;
+  if (!row) throw new HoldpointError("not_found", `The record has no proposal ${id}. Look for it with \`audit find\`.`);
+  if (found.length > 1) {
+    const agents = found.map((each) => each.agent).sort();
+    throw new HoldpointError("ambiguous", `${agents.join(", ")} each have a proposal ${id}. Name the agent.`);
+  }
+  const query = `SELECT ${EVENT_COLUMNS} FROM chain WHERE ${chosen} ORDER BY type = 'refused', seq LIMIT ${MOST_EVENTS}`;
+  const events = (await database.select<EventRow>(query, { ...params, id })).map(parseEvent);
+  events.sort((first, second) => first.seq - second.seq);
+  const ruling = events.findLast(({ type }) => type === "decided" || type === "modified");
+  return { ...row, answer: await whoAllowed(database, row, events), effects: ruling?.data.effects as Effect[], events };
+}
+
+async function whoAllowed(database: Database, row: ProposalRow, events: StoredEvent[]): Promise<string> {
+  const dataOf = (type: string): StoredEvent["data"] | undefined => events.find((event) => event.type === type)?.data;
+  const rules = `${row.rules.join(", ") || "its defaults"} (policy ${row.policy_hash.slice(0, 12)})`;
+  const shared = dataOf("joined") ? `, on the request ${dataOf("joined")?.request} for the same action` : "";
+  const votes = events
+    .filter(({ type, data }) => type === "voted" && data.counted && (data.choice === "reject") === !row.allowed_by)
+    .map(({ time, data }) => `${data.voter} (through ${data.channel}, at ${time})`)
+    .join(" and ");
+  switch (row.allowed_by) {
+    case "rule":
+      return `Allowed by a rule: ${rules}. No person was asked.`;
+    case "fallback":
+      return `Allowed by the fallback: nobody answered in time. It asked because of ${rules}.`;
+    case "vote":
+      return `Allowed by ${votes ? `the vote of ${votes}` : "a vote"}${shared}${dataOf("modified") ? ", after an edit" : ""}.`;
+    case "grant":
+      return `Allowed by a standing grant: ${await describeGrant(database, String(dataOf("grant_used")?.grant))}.`;
+    default:
+      if (row.state === "blocked") return `Nobody allowed it: it was blocked by ${rules}.`;
+      if (row.state === "rejected" && votes) return `Nobody allowed it: it was rejected by ${votes}.`;
+      return `Nobody allowed it: it asked because of ${rules}, and is ${row.state}${shared}.`;
+  }
+}
+
+async function describeGrant(database: Database, grant: string): Promise<string> {
+  const [given] = await database.select<{ actor: string; time: string }>(
+    "SELECT actor, time FROM chain WHERE type = 'grant_given' AND JSONExtractString(data, 'id') = {grant:String} LIMIT 1",
+    { grant },
+  );
+  return given ? `${grant}, which ${given.actor} gave at ${given.time}` : grant;
+}
+
+export async function session(database: Database, given: AuditParams<"session">): Promise<AuditReply<"session">> {
+  const { where, params } = filtersOf({ ...given, session: given.id });
+  const query = `SELECT ${EVENT_COLUMNS} FROM chain WHERE (type, seq) IN
+    (SELECT type, seq FROM chain WHERE ${where} ORDER BY seq LIMIT ${given.limit + 1}) ORDER BY seq`;
+  const { rows, next } = pageOf(await database.select<EventRow>(query, params), given.limit);
+  if (rows.length === 0 && given.after === undefined) {
+    throw new HoldpointError(
+      "not_found",
+      `The record has no session ${given.id}. \`audit find --json\` shows sessions.`,
+    );
+  }
+  return { events: rows.map(parseEvent), next };
+}

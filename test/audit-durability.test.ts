@@ -1,0 +1,196 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterEach, beforeEach, describe, expect, test } from "vitest";
+import { agentsBucket, chainBucket, eventsQueue, Keyring, requestAsAgent, secretsFor, streamOf } from "#bus";
+import { newEvent } from "#protocol";
+import { eventsOf, everydayAct, seeded } from "../bench/audit/fleet.ts";
+import { end, Rig } from "../bench/audit/rig.ts";
+import { loadRootSecrets } from "../packages/cli/src/local/root-secrets.ts";
+import { toEntry } from "../services/audit/src/chain/row.ts";
+import { ChainWriter } from "../services/audit/src/chain/writer.ts";
+import { Database } from "../services/audit/src/clickhouse/database.ts";
+import { migrate } from "../services/audit/src/clickhouse/migrations.ts";
+import { ClickHouseFront } from "./support/clickhouse-front.ts";
+import { PATIENTLY } from "./support/stack.ts";
+
+let rig: Rig;
+beforeEach(async () => {
+  rig = await Rig.start();
+});
+afterEach(() => rig.stop());
+
+const random = seeded(3);
+const someEvents = () => eventsOf(everydayAct("a", Date.now(), random));
+const sql = (query) => rig.ask("sql", { query });
+const drained = () => expect.poll(() => rig.backlog(), PATIENTLY).toBe(0);
+
+/** Records events, some of them twice, until the returned function is called. It gives the acknowledged ids. */
+function load() {
+  const acknowledged = [];
+  let going = true;
+  const work = (async () => {
+    while (going && acknowledged.length < 60_000) {
+      const events = Array.from({ length: 8 }, someEvents).flat();
+      await rig.bus.record(...events);
+      acknowledged.push(...events.map(({ id }) => id));
+      if (random() < 0.1) await rig.bus.record(...events.slice(1), ...events.slice(0, 2));
+      await sleep(25);
+    }
+  })();
+  return async () => {
+    going = false;
+    await work;
+    return acknowledged;
+  };
+}
+
+async function expectExactly(acknowledged) {
+  await drained();
+  const stored = await sql("SELECT id FROM events WHERE type != 'alert'");
+  expect(acknowledged.length).toBeGreaterThan(100);
+  expect(stored.map(({ id }) => id).sort()).toEqual(acknowledged.sort());
+  expect(await rig.ask("verify")).toMatchObject({ ok: true, unsigned: 0 });
+}
+
+test("after kill -9 under load, the embedded record holds exactly the acknowledged events", async () => {
+  const stop = load();
+  for (let kills = 0; kills < 4; kills++) {
+    const service = await rig.serve("audit");
+    await sleep(Math.random() * 1200);
+    await end(service, "SIGKILL");
+  }
+  const acknowledged = await stop();
+  await rig.serve("audit");
+  await expectExactly(acknowledged);
+});
+
+describe("over HTTP", () => {
+  let front: ClickHouseFront;
+  let env: Record<string, string>;
+  beforeEach(async () => {
+    front = new ClickHouseFront(join(rig.folder, "server"));
+    env = await front.listen();
+  });
+  afterEach(() => front.close());
+
+  async function openWriter() {
+    const database = await Database.open(env, rig.stateDir, "writing");
+    await migrate(database);
+    const { keys } = await secretsFor(await loadRootSecrets(rig.stateDir), "audit");
+    const heads = await rig.bus.store(chainBucket);
+    return { database, heads, writer: new ChainWriter(database, heads, new Keyring(keys)) };
+  }
+
+  test("replicas write one chain, through lost replies and a kill", async () => {
+    const [first] = await Promise.all([rig.serve("audit", env), rig.serve("audit", env)]);
+    const stop = load();
+    front.state = "forgetful";
+    await expect.poll(() => front.lostReplies, PATIENTLY).toBeGreaterThan(2);
+    front.state = "up";
+    await sleep(1000);
+    await end(first, "SIGKILL");
+    await sleep(500);
+    await expectExactly(await stop());
+  });
+
+  test("decisions go on while ClickHouse is down, stop when the backlog is full, and resume", async () => {
+    await Promise.all([rig.serve("audit", env), rig.serve("policy"), rig.serve("classifier")]);
+    await (await rig.bus.store(agentsBucket)).put("a", { name: "a" });
+    const propose = () => requestAsAgent(rig.bus, "a", "propose", { action: { kind: "shell", command: "pwd" } });
+    await drained();
+    front.state = "down";
+    const allowed = [await propose()];
+    await expect(rig.ask("chain")).rejects.toThrow(/Cannot reach ClickHouse/);
+
+    await rig.bus.manager.streams.update(streamOf(eventsQueue), { max_bytes: 200_000 });
+    const fullness = async () => (await rig.bus.manager.streams.info(streamOf(eventsQueue))).state.bytes / 200_000;
+    while ((await fullness()) < 0.9) allowed.push(await propose());
+    await sleep(1000);
+    const waiting = await rig.backlog();
+    await expect(propose()).rejects.toMatchObject({ code: "unavailable", message: /audit backlog is full/ });
+    expect(await rig.backlog()).toBe(waiting);
+
+    front.state = "up";
+    await drained();
+    await expect.poll(() => propose().then((status) => allowed.push(status), Number), PATIENTLY).toBeGreaterThan(0);
+    const stored = await sql("SELECT proposal_id FROM decisions WHERE verdict = 'allow'");
+    expect(stored.map((row) => row.proposal_id).sort()).toEqual(allowed.map(({ id }) => id).sort());
+  });
+
+  test("the writer survives a token without its rows, large batches and a NATS that has forgotten", async () => {
+    const { database, heads, writer } = await openWriter();
+    const count = async () => (await database.one("SELECT count() AS n FROM holdpoint.chain")).n;
+    const alert = (id, message = "") => toEntry(newEvent({ type: "alert", data: { kind: "k", message } }, {}, id));
+
+    // What a crash between ClickHouse's noting the token and its committing the rows leaves behind.
+    const insert = database.insert.bind(database);
+    database.insert = async (table, _rows, token) => {
+      database.insert = insert;
+      await insert(table, [{ seq: 999 }], token);
+      await database.command("DELETE FROM holdpoint.chain WHERE seq = 999");
+      throw new Error("crashed");
+    };
+    await expect(writer.append([alert("it's \\ one")])).rejects.toThrow("crashed");
+    expect([await writer.append([alert("it's \\ one")]), await count()]).toEqual([0, 1]);
+
+    const early = await heads.get("head");
+    const noise = () => Array.from({ length: 50_000 }, () => Math.random().toString(36).slice(2)).join("");
+    expect(await writer.append(["a", "b", "c", "d"].map((id) => alert(id, noise())))).toBe(4);
+    await heads.put("head", early);
+    await rig.serve("audit", env);
+    expect(await sql("SELECT seq FROM alerts WHERE kind = 'chain_recovered'")).toEqual([{ seq: 6 }]);
+    expect(await rig.ask("verify")).toMatchObject({ ok: true, events: 6 });
+    await database.close();
+  });
+
+  test("retention drops whole months, but no changed one, and a witness gets the checkpoints", async () => {
+    const { database, writer } = await openWriter();
+    const four = () => someEvents().slice(0, 3).concat(someEvents()[0]).map(toEntry);
+    for (const time of ["2020-01-15", "2020-02-15", new Date()]) await writer.append(four(), new Date(time));
+    const witnessed = [];
+    const witness = createServer(async (request, response) => {
+      witnessed.push({ token: request.headers.authorization, signed: JSON.parse(await text(request)) });
+      response.end();
+    });
+    await once(witness.listen(0, "127.0.0.1"), "listening");
+    const retaining = {
+      ...env,
+      HOLDPOINT_AUDIT_RETENTION_DAYS: "90",
+      HOLDPOINT_CHECKPOINT_URL: `http://127.0.0.1:${witness.address().port}/`,
+      HOLDPOINT_CHECKPOINT_TOKEN: "witness-token",
+    };
+    const rename = (agent) =>
+      database.command(
+        `ALTER TABLE holdpoint.chain UPDATE agent = '${agent}' WHERE seq = 2 SETTINGS mutations_sync = 1`,
+      );
+
+    await rename("b");
+    const refusing = await rig.serve("audit", retaining);
+    await expect.poll(() => sql("SELECT kind FROM alerts"), PATIENTLY).toEqual([{ kind: "chain_broken" }]);
+    expect(await rig.ask("verify")).toMatchObject({ fault: "edited", at: 2 });
+    expect(await rig.ask("chain")).toMatchObject({ first: 1, verified: { ok: false } });
+    await end(refusing, "SIGTERM");
+
+    await rename("a");
+    await rig.serve("audit", retaining);
+    await expect.poll(() => rig.ask("chain"), PATIENTLY).toMatchObject({ first: 9 });
+    const checkpoints = witnessed.map(({ signed }) => signed);
+    expect(await rig.ask("verify", { checkpoints })).toMatchObject({ ok: true, first: 9, events: 7 });
+    expect(witnessed.at(-1).token).toBe("Bearer witness-token");
+    expect(readFileSync(join(rig.stateDir, "audit/checkpoints.jsonl"), "utf8")).toContain(checkpoints.at(-1).signature);
+
+    await database.command("ALTER TABLE holdpoint.chain DROP PARTITION ALL");
+    expect(await rig.ask("verify")).toMatchObject({ ok: false, fault: "cut_off", at: 9 });
+    witness.close().closeAllConnections();
+    await database.close();
+  });
+
+  test("a wrong password is named", async () => {
+    const wrong = { ...env, HOLDPOINT_CLICKHOUSE_PASSWORD: "wrong" };
+    await expect(rig.serve("audit", wrong)).rejects.toThrow(/Authentication failed.*HOLDPOINT_CLICKHOUSE_USER/s);
+  });
+});

@@ -1,0 +1,52 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { checkpointStatement, createRootSecrets, Keyring, secretsFor } from "#bus";
+import { AUDIT_QUESTIONS } from "#protocol";
+import { appendToJournal } from "../../services/audit/src/chain/checkpoints.ts";
+import { GENESIS, link, toEntry } from "../../services/audit/src/chain/row.ts";
+import { Database } from "../../services/audit/src/clickhouse/database.ts";
+import { migrate } from "../../services/audit/src/clickhouse/migrations.ts";
+import { answer } from "../../services/audit/src/questions/answer.ts";
+
+/** A state folder's record in the embedded engine, filled without NATS. A process can have one at a time. */
+export async function openRecord() {
+  const stateDir = mkdtempSync(join(tmpdir(), "holdpoint-record-"));
+  const { keys } = await secretsFor(await createRootSecrets(), "audit");
+  const keyring = new Keyring(keys);
+  const writing = await Database.open({}, stateDir, "writing");
+  await migrate(writing);
+  const reading = await Database.open({}, stateDir, "reading");
+  let head = GENESIS;
+  const bytes = (name, params = {}) => {
+    const sources = { quick: reading, bulk: reading, keyring, keys, stateDir };
+    return buffer(Readable.from(answer(sources, name, AUDIT_QUESTIONS[name].params.parse(params))));
+  };
+  const lines = async (name, params?) => (await bytes(name, params)).toString().split("\n").filter(Boolean);
+  return {
+    stateDir,
+    writing,
+    reading,
+    bytes,
+    lines,
+    ask: async (name, params?) => JSON.parse((await lines(name, params)).at(-1)),
+    async add(events, { journal = true, time = new Date().toISOString() } = {}) {
+      const rows = link(head, events.map(toEntry), time);
+      head = rows.at(-1);
+      const signed = keyring.sign(checkpointStatement, { seq: head.seq, hash: head.hash, time });
+      await writing.insert(
+        "holdpoint.chain",
+        [...rows.slice(0, -1), { ...head, seal: JSON.stringify(signed) }],
+        head.hash,
+      );
+      if (journal) await appendToJournal(stateDir, signed);
+      return { rows, signed };
+    },
+    async close() {
+      await Promise.all([reading.close(), writing.close()]);
+      rmSync(stateDir, { recursive: true, force: true });
+    },
+  };
+}
