@@ -9,7 +9,8 @@ import { type Approver, addHttpAgent, addPerson, withTemporal } from "./support/
 import { launch } from "./support/processes.ts";
 import { PATIENTLY, Stack, writeFiles } from "./support/stack.ts";
 
-const POLICY = "anomalies: { check_every: 1s, loop: stop, reroute: tighten }\n";
+const NO_SECRETS = "  - { id: no-secrets, match: { kind: secret.read }, verdict: block }\n";
+const POLICY = `anomalies: { check_every: 1s, loop: stop, reroute: tighten }\nrules:\n${NO_SECRETS}`;
 const SECRET = `ghp_${"Zx9Qw8Er7Ty6".repeat(3)}`;
 const withoutPrometheus = spawnSync("promtool", ["--version"]).error !== undefined && process.env.CI !== "true";
 
@@ -120,7 +121,7 @@ test("a planted secret is in neither ClickHouse, Temporal nor the logs", async (
   const history = await withTemporal(stack, async ({ workflow }) => {
     const texts = [];
     for await (const { history } of workflow.list().intoHistories()) {
-      texts.push(JSON.stringify(history, (key, value) => (key === "data" && value ? decoded(value) : value)));
+      texts.push(textIn(history));
     }
     return texts.join();
   });
@@ -132,8 +133,11 @@ test("a planted secret is in neither ClickHouse, Temporal nor the logs", async (
   }
 });
 
-const decoded = (data) =>
-  (typeof data === "string" ? Buffer.from(data, "base64") : Buffer.from(data.data ?? data)).toString();
+/** Payloads are bytes, in which a plain search of the JSON would find nothing. */
+function textIn(value) {
+  if (value instanceof Uint8Array) return Buffer.from(value).toString();
+  return typeof value === "object" && value ? Object.values(value).map(textIn).join() : String(value);
+}
 
 test("an anomaly raises one alert, and the policy's answer follows", async () => {
   const rerouter = await addHttpAgent(stack, "rerouter");
@@ -160,7 +164,7 @@ test("a suggested rule, replayed, saves the interruptions that it promised", asy
   expect(same.replayed).toBeGreaterThan(20);
   const { stdout: suggested } = await stack.cli("policy", "suggest", "--min", "1");
   expect(suggested).toContain("saved 1 interruption");
-  writeFileSync(scratch("next.yaml"), `${suggested}  - { id: no-ls, match: { program: ls }, verdict: block }\n`);
+  writeFileSync(scratch("next.yaml"), `${suggested}${NO_SECRETS}  - { id: no-ls, match: { program: ls }, verdict: block }\n`);
   expect((await stack.json("policy", "replay", scratch("next.yaml"), "--agent", "builder")).changes).toMatchObject([
     { from: "ask", to: "allow", count: 1, examples: [{ id: "wipe" }] },
     { from: "allow", to: "block", rule: "no-ls", count: 1 },

@@ -36,7 +36,7 @@ export class ClickHouseFront {
       return response.writeHead(403).end("Code: 516. DB::Exception: Authentication failed. (AUTHENTICATION_FAILED)");
     }
     const given = [...new URL(request.url, "http://front").searchParams];
-    const { query = "", database } = Object.fromEntries(given);
+    const { query = "", database, default_format: format = "TabSeparated" } = Object.fromEntries(given);
     const session = new Session(this.engine.path);
     try {
       if (database) session.query(`USE ${database}`);
@@ -46,7 +46,7 @@ export class ClickHouseFront {
       for (const [name, value] of given.filter(([each]) => each.startsWith("param_"))) {
         session.query(`SET ${name} = '${value.replace(/['\\]/g, "\\$&")}'`);
       }
-      const result = await session.queryAsync(`${query}\n${body}`);
+      const result = await session.queryAsync(`${query}\n${body}`, { format });
       if (this.state === "forgetful" && query.startsWith("INSERT")) {
         this.lostReplies++;
         return request.socket.destroy();
