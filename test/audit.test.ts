@@ -153,9 +153,9 @@ test("an anomaly raises one alert, and the policy's answer follows", async () =>
     ]);
   expect((await agent.propose("after", "ls")).verdict).toBe("block");
   expect((await rerouter.propose("r3", "touch new.txt")).verdict).toBe("ask");
-  expect((await get("alerts?agent=rerouter")).alerts).toMatchObject([
-    { data: { kind: "reroute", evidence: { refused: "r1", tried_again: "r2" } } },
-  ]);
+  await expect
+    .poll(async () => (await get("alerts?agent=rerouter")).alerts, PATIENTLY)
+    .toMatchObject([{ data: { kind: "reroute", evidence: { refused: "r1", tried_again: "r2" } } }]);
 });
 
 test("a suggested rule, replayed, saves the interruptions that it promised", async () => {
@@ -164,7 +164,10 @@ test("a suggested rule, replayed, saves the interruptions that it promised", asy
   expect(same.replayed).toBeGreaterThan(20);
   const { stdout: suggested } = await stack.cli("policy", "suggest", "--min", "1");
   expect(suggested).toContain("saved 1 interruption");
-  writeFileSync(scratch("next.yaml"), `${suggested}${NO_SECRETS}  - { id: no-ls, match: { program: ls }, verdict: block }\n`);
+  writeFileSync(
+    scratch("next.yaml"),
+    `${suggested}${NO_SECRETS}  - { id: no-ls, match: { program: ls }, verdict: block }\n`,
+  );
   expect((await stack.json("policy", "replay", scratch("next.yaml"), "--agent", "builder")).changes).toMatchObject([
     { from: "ask", to: "allow", count: 1, examples: [{ id: "wipe" }] },
     { from: "allow", to: "block", rule: "no-ls", count: 1 },

@@ -3,7 +3,8 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { Session } from "chdb";
 
-const NOT_SETTINGS = /^(query|query_id|database|default_format|param_.*|wait_end_of_query|send_progress_in_http_headers|http_.*)$/;
+const NOT_SETTINGS =
+  /^(query|query_id|database|default_format|param_.*|wait_end_of_query|send_progress_in_http_headers|http_.*)$/;
 
 /**
  * Stands in for a ClickHouse server: its HTTP interface, in front of the real engine. As on a server, each request
