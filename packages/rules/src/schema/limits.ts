@@ -25,7 +25,6 @@ const limitsSection = sectionField({
   rates: listField(allowance).optional().describe("Allowances that each agent has to itself."),
   budgets: listField(allowance).optional().describe("Allowances that all the agents covered here share."),
 });
-export type Limits = z.output<typeof limitsSection>;
 
 export const stopScopeField = choiceField(STOP_SCOPES);
 
