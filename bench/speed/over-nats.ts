@@ -1,0 +1,128 @@
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { NatsConnection } from "@nats-io/transport-node";
+import type { Status } from "#protocol";
+import type { Case } from "../accuracy-score.ts";
+import { ms, percentile, printRow, times } from "./report.ts";
+import { type Holdpoint, memoryOf, type System, startHoldpoint, startRelay } from "./systems.ts";
+
+const ONE_AT_A_TIME = 2000;
+const SMALL = { agents: 20, proposals: 5000 };
+const LARGE = { agents: 200, proposals: 50_000 };
+const IDLE_MS = 5000;
+
+interface Agent {
+  subject: string;
+  connection: NatsConnection;
+}
+
+/** Drives one system with the same proposals as the other. */
+class Load {
+  readonly #system: System & Partial<Holdpoint>;
+  readonly #bodies: string[];
+  readonly #agents: Agent[] = [];
+  #sent = 0;
+
+  constructor(system: System, cases: Case[]) {
+    this.#system = system;
+    this.#bodies = cases.map(({ action, context }) => JSON.stringify({ action, context }));
+  }
+
+  async #enrol(count: number): Promise<Agent[]> {
+    while (this.#agents.length < count) {
+      const name = `agent${this.#agents.length}`;
+      this.#agents.push({ subject: `holdpoint.agent.${name}.propose`, connection: await this.#system.connect(name) });
+    }
+    return this.#agents.slice(0, count);
+  }
+
+  async #propose({ subject, connection }: Agent): Promise<void> {
+    const reply = await connection.request(subject, this.#bodies[this.#sent++ % this.#bodies.length], {
+      timeout: 30_000,
+    });
+    if (!reply.json<Status>().verdict) throw new Error(`No decision: ${reply.string()}`);
+  }
+
+  /** The median wait, in ms. */
+  async oneAtATime(): Promise<number> {
+    const waits: number[] = [];
+    for (const agent of await this.#enrol(1)) {
+      while (waits.length < ONE_AT_A_TIME) {
+        const start = performance.now();
+        await this.#propose(agent);
+        waits.push(performance.now() - start);
+      }
+    }
+    return percentile(waits, 0.5);
+  }
+
+  /** Decisions a second, counting the time until the audit trail has caught up. */
+  async together({ agents, proposals }: typeof SMALL): Promise<number> {
+    const enrolled = await this.#enrol(agents);
+    const [start, last] = [performance.now(), this.#sent + proposals];
+    await Promise.all(
+      enrolled.map(async (agent) => {
+        while (this.#sent < last) await this.#propose(agent);
+      }),
+    );
+    await this.#system.audited?.();
+    return proposals / ((performance.now() - start) / 1000);
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.#agents.map(({ connection }) => connection.close()));
+    await this.#system.stop();
+  }
+}
+
+const perSecond = (rate: number): string => `${Math.round(rate).toLocaleString("en")} a second`;
+const sum = (values: number[]): number => Math.round(values.reduce((total, value) => total + value, 0));
+
+export async function benchOverNats(cases: Case[], scratch: string): Promise<void> {
+  const relay = new Load(await startRelay(join(scratch, "relay")), cases);
+  await relay.together(SMALL);
+  const bare = { wait: await relay.oneAtATime(), rate: await relay.together(LARGE) };
+  await relay.stop();
+
+  const holdpoint = await startHoldpoint(scratch);
+  const load = new Load(holdpoint, cases);
+  await sleep(IDLE_MS);
+  const idle = sum(await memoryOf(holdpoint.pid));
+  printRow({
+    work: "Memory of an idle `up`",
+    figure: `${idle} MiB`,
+    baseline: "1 GB",
+    outcome: "Servers included",
+    isMet: idle < 953,
+  });
+
+  await load.together(SMALL);
+  const wait = await load.oneAtATime();
+  printRow({
+    work: "Proposal to decision, one at a time",
+    figure: `p50 ${ms(wait)}`,
+    baseline: `the relay's ${ms(bare.wait)}`,
+    outcome: `${times(wait / bare.wait)} (target: 2× at most)`,
+    isMet: wait / bare.wait <= 2,
+  });
+
+  const small = { rate: await load.together(SMALL), memory: await memoryOf(holdpoint.pid) };
+  const large = { rate: await load.together(LARGE), memory: await memoryOf(holdpoint.pid) };
+  await load.stop();
+  printRow({
+    work: `${LARGE.agents} agents, audit on`,
+    figure: perSecond(large.rate),
+    baseline: `the relay's ${perSecond(bare.rate)}`,
+    outcome: `${times(large.rate / bare.rate)} (target: a third at least)`,
+    isMet: large.rate / bare.rate >= 1 / 3,
+  });
+  const describe = ({ rate, memory: [own = 0, ...servers] }: typeof small): string =>
+    `${ms(1000 / rate)} each, ${Math.round(own)} MiB in the services and ${sum(servers)} MiB in their servers`;
+  printRow({
+    work: "Ten times the proposals, agents and history",
+    figure: describe(large),
+    baseline: describe(small),
+    outcome: `${times(small.rate / large.rate)} the cost, ${times(sum(large.memory) / sum(small.memory))} the memory (target: 1.25× at most)`,
+    isMet: small.rate / large.rate <= 1.25 && sum(large.memory) / sum(small.memory) <= 1.25,
+  });
+}

@@ -1,0 +1,87 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { connect, credsAuthenticator, type NatsConnection } from "@nats-io/transport-node";
+import type { AgentCredentials } from "#protocol";
+import { freePort } from "../../packages/cli/src/local/ports.ts";
+import { obtainProgram } from "../../packages/cli/src/programs/obtain.ts";
+
+/** Something that answers proposals over NATS. */
+export interface System {
+  connect(agent: string): Promise<NatsConnection>;
+  stop(): Promise<unknown>;
+}
+
+export interface Holdpoint extends System {
+  pid: number;
+  /** Resolves once ClickHouse has every event so far. */
+  audited(): Promise<unknown>;
+}
+
+async function started(command: string[], ready: RegExp, env?: object): Promise<{ child: ChildProcess; said: string }> {
+  const [program = "", ...args] = command;
+  const child = spawn(program, args, { env: { ...process.env, ...env } });
+  process.once("exit", () => child.kill());
+  const said = await new Promise<string>((resolve, reject) => {
+    let text = "";
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on("data", (piece) => {
+        text += piece;
+        if (ready.test(text)) resolve(text);
+      });
+    }
+    child.once("exit", () => reject(new Error(`${program} ended: ${text}`)));
+  });
+  return { child, said };
+}
+
+function stop(child: ChildProcess): Promise<unknown> {
+  child.kill();
+  return once(child, "exit");
+}
+
+export async function startRelay(folder: string): Promise<System> {
+  const port = String(await freePort());
+  const options = ["--addr", "127.0.0.1", "--port", port, "--jetstream", "--store_dir", folder];
+  const server = await started([await obtainProgram("nats-server"), ...options], /Server is ready/);
+  const relay = await started(
+    [process.execPath, "--import", "tsx", "bench/speed/relay.ts", `127.0.0.1:${port}`],
+    /ready/,
+  );
+  return {
+    connect: () => connect({ servers: `127.0.0.1:${port}`, noAsyncTraces: true }),
+    stop: () => Promise.all([stop(relay.child), stop(server.child)]),
+  };
+}
+
+export async function startHoldpoint(folder: string): Promise<Holdpoint> {
+  const [stateDir, workspace] = [join(folder, "state"), join(folder, "workspace")];
+  await mkdir(workspace, { recursive: true });
+  const command = [process.execPath, "dist/holdpoint.js", "up", "--json", "--port", "0", "--workspace", workspace];
+  const { child, said } = await started(command, /"ready".*\n/, { HOLDPOINT_DIR: stateDir });
+  const { httpUrl, natsUrl } = JSON.parse(said.slice(said.indexOf("{")));
+  const headers = { authorization: `Bearer ${(await readFile(join(stateDir, "tokens/operator"), "utf8")).trim()}` };
+  const post = async <Reply>(path: string, body: object): Promise<Reply> => {
+    const response = await fetch(httpUrl + path, { method: "POST", headers, body: JSON.stringify(body) });
+    if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
+    return (await response.json()) as Reply;
+  };
+  return {
+    pid: child.pid ?? 0,
+    connect: async (name) => {
+      const { creds = "" } = await post<AgentCredentials>("/v1/agents", { name });
+      const authenticator = credsAuthenticator(Buffer.from(creds));
+      return connect({ servers: natsUrl, authenticator, inboxPrefix: `_INBOX.${name}`, noAsyncTraces: true });
+    },
+    audited: () => post("/v1/audit/sql", { query: "SELECT 1" }),
+    stop: () => stop(child),
+  };
+}
+
+/** In MiB, for a process and then its children: what each holds in memory, with shared pages counted by share. */
+export async function memoryOf(pid: number): Promise<number[]> {
+  const children = (await readFile(`/proc/${pid}/task/${pid}/children`, "utf8")).trim().split(" ");
+  const rollups = await Promise.all([pid, ...children].map((each) => readFile(`/proc/${each}/smaps_rollup`, "utf8")));
+  return rollups.map((rollup) => Number(/^Pss: +(\d+)/m.exec(rollup)?.[1]) / 1024);
+}
