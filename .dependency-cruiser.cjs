@@ -19,7 +19,8 @@ module.exports = {
     rule(
       "pure-core-does-no-io",
       "protocol, effects and rules use no file, process, network or timer.",
-      { path: "^packages/(protocol|effects|rules)/", pathNot: TESTS },
+      // parsers.ts reads the parsers' own WebAssembly on first use, and nothing else.
+      { path: "^packages/(protocol|effects|rules)/", pathNot: [TESTS, "^packages/effects/src/parsers\\.ts$"] },
       { dependencyTypes: ["core"], pathNot: "^(node:)?(crypto|module|path|path/posix|url|util)$" },
     ),
     rule(

@@ -28,6 +28,7 @@ if (!isFresh || !process.argv.includes("--if-stale")) {
   await Promise.all([
     import("./build/program.ts").then(({ buildProgram }) => buildProgram()),
     import("./build/workflows.ts").then(({ buildWorkflows }) => buildWorkflows()),
+    import("./build/console.ts").then(({ buildConsole }) => buildConsole()),
     import("./build/schemas.ts").then(({ writeSchemas }) => writeSchemas()),
   ]);
   await (await import("./build/client.ts")).buildClient();

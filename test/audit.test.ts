@@ -88,7 +88,7 @@ describe("for analysts", () => {
     expect((await get("waits?agent=nobody")).total).toEqual({ requests: 0, median: null, p90: null });
     expect((await get("busiest")).agents).toMatchObject([{ agent: "builder", block: 2 }]);
     expect((await analyst.http("POST", "/v1/audit/sql", { query: "SELECT 1" })).status).toBe(403);
-    expect((await ana.http("GET", "/v1/audit/activity")).status).toBe(403);
+    expect((await ana.http("GET", "/v1/audit/export")).status).toBe(403);
   });
 
   test("the ten documented questions have their answers", async () => {

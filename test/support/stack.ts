@@ -36,7 +36,7 @@ export class Stack {
   readonly #command: string[];
   readonly #cleanups: (() => Promise<unknown>)[] = [];
   process: Launched;
-  urls: { httpUrl: string; natsUrl: string; temporalAddress: string };
+  urls: { httpUrl: string; consoleUrl: string; natsUrl: string; temporalAddress: string };
 
   constructor({ policy = "{}", files = {}, env, command = HOLDPOINT }: StackOptions = {}) {
     this.env = { HOLDPOINT_DIR: this.stateDir, ...env };
@@ -51,12 +51,12 @@ export class Stack {
     return stack;
   }
 
-  async up() {
+  async up(port = 0) {
     this.process = this.spawn([
       "up",
       "--json",
       "--port",
-      "0",
+      String(port),
       "--workspace",
       this.workspace,
       "--policy",

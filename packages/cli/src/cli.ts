@@ -5,6 +5,7 @@ import { addAgentCommands } from "./commands/agents.ts";
 import { addApprovalCommands } from "./commands/approvals.ts";
 import { addAuditCommands } from "./commands/audit.ts";
 import { addCheckCommand } from "./commands/check.ts";
+import { addDeploymentCommands } from "./commands/deployment.ts";
 import { addExecutionCommands } from "./commands/execution.ts";
 import { addIntegrationCommands } from "./commands/integrations.ts";
 import { addLoginCommand } from "./commands/login.ts";
@@ -17,7 +18,17 @@ import { EXIT, errorColours, printJson } from "./output.ts";
 const GROUPS: [string, ((program: Command) => void)[]][] = [
   ["Act:", [addCheckCommand, addRunCommands, addIntegrationCommands]],
   ["Answer:", [addApprovalCommands, addReviewCommand, addLoginCommand]],
-  ["Operate:", [addServerCommands, addAgentCommands, addPolicyCommands, addExecutionCommands, addAuditCommands]],
+  [
+    "Operate:",
+    [
+      addServerCommands,
+      addDeploymentCommands,
+      addAgentCommands,
+      addPolicyCommands,
+      addExecutionCommands,
+      addAuditCommands,
+    ],
+  ],
 ];
 
 const EPILOGUE = `

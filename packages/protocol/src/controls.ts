@@ -33,13 +33,6 @@ export type Stop = z.infer<typeof stopSchema>;
 export const resumedSchema = z.object({ resumed: z.array(stopSchema), remaining: z.array(stopSchema) });
 export type Resumed = z.infer<typeof resumedSchema>;
 
-export function describeStopTarget({ agent, session, group }: StopTarget): string {
-  if (group !== undefined) return `the group ${group}`;
-  if (agent === undefined) return "all agents";
-  if (session === undefined) return `the agent ${agent}`;
-  return `${session === "" ? "the unnamed session" : `the session ${session}`} of ${agent}`;
-}
-
 export const limitUseSchema = z.object({
   title: z.string(),
   session: z.string().optional(),

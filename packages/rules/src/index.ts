@@ -17,6 +17,7 @@ export { policyJsonSchema } from "./parse/json-schema.ts";
 export { parsePolicy } from "./parse/parse-policy.ts";
 export { compilePolicy, defaultPolicy, type Policy } from "./policy.ts";
 export type { Halt, Question } from "./question.ts";
+export * from "./replay.ts";
 export type { AnomalyKind } from "./schema/anomalies.ts";
 export * from "./schema/approvals.ts";
 export * from "./schema/chat.ts";

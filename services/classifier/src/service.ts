@@ -4,6 +4,7 @@ import { z } from "zod";
 import {
   agentsBucket,
   classifiedQueue,
+  executorFacts,
   LivePolicy,
   Mirror,
   parcel,
@@ -35,7 +36,9 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
     const proposal = parseMessage(proposalSchema, data, "proposal");
     const { action, execute = false } = proposal;
     const context = resolveContext(proposal, agent.workspace, defaults);
-    const facts = execute ? {} : (proposal.facts ?? {});
+    const facts = execute
+      ? await executorFacts(bus, policy.current, { agent: agent.name, action, context })
+      : (proposal.facts ?? {});
     const effects = classify(action, context, facts, policy.classifierSettings(agent.name, stateDir));
     const classified = {
       agent: agent.name,

@@ -25,7 +25,7 @@ export function addLearningCommands(policy: Command): void {
     .action(async (file: string, scope: Scope, command: Command) => {
       const [{ readPolicy }, { replay }, { renderReplay }] = await Promise.all([
         import("./policy/files.ts"),
-        import("./learning/replay.ts"),
+        import("#rules"),
         import("./learning/render.ts"),
       ]);
       const outcome = await replay(await readPolicy(file), askLines<PastProposal>("history", scope));

@@ -31,6 +31,22 @@ export function addServerCommands(program: Command): void {
     );
 
   program
+    .command("demo")
+    .summary("see the console at work, with scripted agents")
+    .description("Start everything on scratch folders, with a few scripted agents. Ctrl-C stops it and removes them.")
+    .option("--port <n>", "the HTTP port (default: any free one)", parsePort)
+    .action(({ port = 0 }: { port?: number }, command: Command) =>
+      runUntilStopped(async (supervision) => {
+        const ready = await (await import("../demo/demo.ts")).demo(port, supervision);
+        print(
+          command,
+          ready,
+          () => `${renderReady(ready)}\n\nScripted agents are waiting for you. Open the console's link.`,
+        );
+      }),
+    );
+
+  program
     .command("serve")
     .summary("run one service")
     .description("Run one replica of one service. The environment names its servers; else it joins a running `up`.")

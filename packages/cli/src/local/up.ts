@@ -47,7 +47,7 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
   );
   const settings = defined({ ...chosen, ...addresses, HOLDPOINT_BWRAP: await obtainSandbox() });
   const env = { ...process.env, ...settings };
-  const installation = { root, env, stateDir: folder, log: createLog(env, folder) };
+  const installation = { env, stateDir: folder, log: createLog(env, folder) };
 
   await prepareStreams(installation);
   // The policy service starts first and stops last: the others need its policy, and report to it.

@@ -1,13 +1,20 @@
 import { Readable } from "node:stream";
 import { z } from "zod";
 import { auditCall, callAtLength } from "#bus";
-import { AUDIT_QUESTIONS, type AuditQuestion, importRequestSchema, validate } from "#protocol";
+import { AUDIT_QUESTIONS, type AuditQuestion, importRequestSchema, ROLES, type Role, validate } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
 
 const FILE_TYPES: Record<string, string> = {
   csv: "text/csv; charset=utf-8",
   parquet: "application/vnd.apache.parquet",
+};
+
+const NARROWER_ACCESS: Partial<Record<AuditQuestion, Role[]>> = {
+  sql: ["operator"],
+  verify: ["operator", "analyst"],
+  export: ["operator", "analyst"],
+  history: ["operator", "analyst"],
 };
 
 export function auditRoutes(app: App, dependencies: Dependencies): void {
@@ -38,7 +45,7 @@ function questionRoute(app: App, { bus }: Dependencies, name: AuditQuestion): vo
   app.route({
     method,
     url,
-    config: { access: name === "sql" ? ["operator"] : ["operator", "analyst"] },
+    config: { access: NARROWER_ACCESS[name] ?? ROLES },
     schema: {
       summary: question.summary,
       ...(id && { params: z.object({ id }) }),

@@ -1,10 +1,19 @@
 import { fileURLToPath } from "node:url";
 import staticFiles from "@fastify/static";
 import { z } from "zod";
-import { ACTIVE_POLICY, agentsBucket, LivePolicy, policyBucket } from "#bus";
+import { ACTIVE_POLICY, agentsBucket, auditCall, callAtLength, LivePolicy, policyBucket } from "#bus";
 import { classify } from "#effects";
-import { type ActivePolicy, actionSchema, contextSchema, type ListedAgent, nameSchema, ROLES } from "#protocol";
-import { decide } from "#rules";
+import {
+  type ActivePolicy,
+  actionSchema,
+  contextSchema,
+  jsonLines,
+  type ListedAgent,
+  nameSchema,
+  ROLES,
+  timeSchema,
+} from "#protocol";
+import { decide, parsePolicy, replay } from "#rules";
 import type { App, Dependencies } from "../dependencies.ts";
 import { liveRoute } from "./live.ts";
 
@@ -61,6 +70,12 @@ async function dataRoutes(app: App, { bus, env, stateDir }: Dependencies): Promi
   app.get("/console/policy", people, async (): Promise<ActivePolicy> => {
     const { text = "", path } = (await sources.get(ACTIVE_POLICY)) ?? {};
     return { hash: policy.current.hash, text, path };
+  });
+
+  const draft = z.strictObject({ text: z.string(), since: timeSchema });
+  app.post("/console/replay", { ...people, schema: { hide: true, body: draft } }, async ({ body: { text, since } }) => {
+    const candidate = parsePolicy(text, "draft");
+    return replay(candidate, jsonLines(callAtLength(bus, auditCall, { name: "history", params: { since } })));
   });
 
   const body = z.strictObject({ agent: nameSchema, action: actionSchema, context: contextSchema });

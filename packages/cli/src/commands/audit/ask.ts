@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
 import { InvalidArgumentError } from "commander";
 import type { Chunks } from "#bus";
-import { AUDIT_QUESTIONS, type AuditQuestion, type AuditReply, HoldpointError, validate } from "#protocol";
+import { AUDIT_QUESTIONS, type AuditQuestion, type AuditReply, HoldpointError, jsonLines, validate } from "#protocol";
 import { Gateway } from "../../gateway-client.ts";
 import { findRunning } from "../../local/running.ts";
 import { errorColours } from "../../output.ts";
@@ -48,14 +48,8 @@ export function askJson<Name extends AuditQuestion>(name: Name, params: Params =
   return json(Readable.from(ask(name, params))) as Promise<AuditReply<Name>>;
 }
 
-export async function* askLines<Line>(name: AuditQuestion, params: Params): AsyncGenerator<Line> {
-  const decoder = new TextDecoder();
-  let rest = "";
-  for await (const chunk of ask(name, params)) {
-    const lines = (rest + (typeof chunk === "string" ? chunk : decoder.decode(chunk, { stream: true }))).split("\n");
-    rest = lines.pop() ?? "";
-    for (const line of lines) yield JSON.parse(line);
-  }
+export function askLines<Line>(name: AuditQuestion, params: Params): AsyncGenerator<Line> {
+  return jsonLines(ask(name, params));
 }
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };

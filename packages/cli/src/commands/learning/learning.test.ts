@@ -1,8 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { decide, defaultPolicy, parsePolicy } from "#rules";
+import { decide, defaultPolicy, parsePolicy, questionOf, replay } from "#rules";
 import { parseMoment } from "../audit/ask.ts";
 import { renderSuggestions } from "./render.ts";
-import { questionOf, replay } from "./replay.ts";
 import { suggest } from "./suggest.ts";
 
 /** A proposal as the default policy decided it. */

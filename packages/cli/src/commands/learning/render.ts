@@ -1,6 +1,6 @@
 import { clip } from "#protocol";
+import type { Change, Replay } from "#rules";
 import { colours, inline } from "../../output.ts";
-import type { Change, Replay } from "./replay.ts";
 import { type Suggestion, toYaml } from "./suggest.ts";
 
 const HEADINGS = { allow: "Newly allowed", ask: "Newly asked", block: "Newly blocked" };

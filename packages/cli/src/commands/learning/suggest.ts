@@ -1,7 +1,6 @@
 import { stringify } from "yaml";
 import { type Effect, type PastProposal, sha256 } from "#protocol";
-import { BUILT_IN_RULES, decide, type Policy, parsePolicy } from "#rules";
-import { isReplayable, questionOf } from "./replay.ts";
+import { BUILT_IN_RULES, decide, isReplayable, type Policy, parsePolicy, questionOf } from "#rules";
 
 /** Their target does not bound what they do, so no rule for them is narrow. */
 const NEVER_SUGGESTED = /^(shell\.(opaque|sudo)|tool\.opaque|secret\.|guard\.)/;

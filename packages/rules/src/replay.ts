@@ -1,5 +1,7 @@
 import { type Action, type PastProposal, type Ruling, VERDICTS, type Verdict } from "#protocol";
-import { decide, type Policy, type Question } from "#rules";
+import { decide } from "./decide.ts";
+import type { Policy } from "./policy.ts";
+import type { Question } from "./question.ts";
 
 const EXAMPLES = 3;
 

@@ -1,0 +1,34 @@
+import { useInfiniteQuery } from "@tanstack/react-query";
+import type { ReactElement } from "react";
+import type { AuditReply } from "#protocol";
+import { api } from "../api/http.ts";
+import { useNamed } from "../ui/links.ts";
+import { Loaded, Page } from "../ui/parts.tsx";
+import { Timeline } from "./timeline.tsx";
+import { UndoButton } from "./undo.tsx";
+
+export function SessionPage(): ReactElement {
+  const { id, agent } = useNamed();
+  const path = `/v1/audit/sessions/${encodeURIComponent(id)}`;
+  const read = useInfiniteQuery({
+    queryKey: [path, agent],
+    queryFn: ({ pageParam, signal }) =>
+      api<AuditReply<"session">>(path, { query: { agent, after: pageParam, limit: 200 }, signal }),
+    initialPageParam: 0,
+    getNextPageParam: ({ next }) => next,
+    refetchInterval: 3000,
+  });
+  return (
+    <Page
+      title={`Session ${id}${agent ? ` of ${agent}` : ""}`}
+      aside={<UndoButton what="session" id={id} agent={agent} />}
+    >
+      <Loaded read={read}>{({ pages }) => <Timeline events={pages.flatMap(({ events }) => events)} />}</Loaded>
+      {read.hasNextPage && (
+        <button type="button" onClick={() => read.fetchNextPage()}>
+          Show later events
+        </button>
+      )}
+    </Page>
+  );
+}

@@ -1,0 +1,51 @@
+import type { ReactElement } from "react";
+import { Link } from "wouter";
+import type { StoredEvent } from "#protocol";
+import { proposalLink } from "../ui/links.ts";
+import { Badge } from "../ui/parts.tsx";
+import { Text } from "../ui/text.tsx";
+import { Time } from "../ui/time.tsx";
+
+/** The fields that say most, whatever the type of event. The rest is one click away. */
+const TELLING_FIELDS = ["voter", "by", "note", "impact", "why", "message", "reason"];
+
+function gist({ data }: StoredEvent): string {
+  const rules = Array.isArray(data.reasons) ? data.reasons.map(({ rule }) => rule) : [];
+  const words = TELLING_FIELDS.map((field) => data[field]).filter((value) => typeof value === "string");
+  const exit = typeof data.exitCode === "number" ? [`exit code ${data.exitCode}`] : [];
+  return [...new Set(rules), ...words, ...exit, ...(data.counted === false ? ["not counted"] : [])].join(" · ");
+}
+
+export function Timeline({ events }: { events: StoredEvent[] }): ReactElement {
+  return (
+    <ol className="timeline">
+      {events.map((event) => {
+        const { seq, time, type, agent, proposal_id: id, data } = event;
+        const word = data.verdict ?? data.choice ?? data.state;
+        return (
+          <li key={seq} className={type === "proposed" ? "opening" : undefined}>
+            {type === "proposed" && (
+              <Link href={proposalLink(agent, id)}>
+                <code>
+                  <Text>{String(data.summary)}</Text>
+                </code>
+              </Link>
+            )}
+            <details>
+              <summary>
+                <Time at={time} />
+                <span className="type">{type === "reported" ? "agent reported" : type.replaceAll("_", " ")}</span>
+                <span>
+                  {typeof word === "string" && <Badge>{word}</Badge>} <Text>{gist(event)}</Text>
+                </span>
+              </summary>
+              <pre className="code">
+                <Text>{JSON.stringify(data, null, 2)}</Text>
+              </pre>
+            </details>
+          </li>
+        );
+      })}
+    </ol>
+  );
+}

@@ -1,0 +1,34 @@
+import { type ReactElement, useState } from "react";
+import type { UndoReport } from "#protocol";
+import { api } from "../api/http.ts";
+import { useHasRole } from "../api/viewer.ts";
+import { Confirm } from "../ui/dialog.tsx";
+import { plural } from "../ui/text.tsx";
+
+interface UndoProps {
+  what: "action" | "session";
+  id: string;
+  agent?: string;
+}
+
+export function UndoButton({ what, id, agent }: UndoProps): ReactElement | null {
+  const [undone, setUndone] = useState<number>();
+  if (!useHasRole("operator")) return null;
+  const act = async (): Promise<void> => {
+    const path = `/v1/${what === "action" ? "proposals" : "sessions"}/${encodeURIComponent(id)}/undo`;
+    const report = await api<UndoReport>(path, { method: "POST", query: { agent } });
+    if (report.undone.length > 0) setUndone(report.undone.length);
+    if (report.refused) throw new Error(`${report.refused.id} was not undone. ${report.refused.why}`);
+  };
+  return (
+    <div className="buttons">
+      <span role="status">{undone !== undefined && `Undid ${plural(undone, "action")}.`}</span>
+      <Confirm label={`Undo ${what}`} title={`Undo this ${what}?`} verb="Undo now" act={act}>
+        <p>
+          Files that it changed or deleted come back, and those that it created go. A file edited since then is never
+          overwritten.
+        </p>
+      </Confirm>
+    </div>
+  );
+}

@@ -1,0 +1,68 @@
+import {
+  keepPreviousData,
+  QueryClient,
+  type UseMutationResult,
+  type UseQueryResult,
+  useMutation,
+  useQuery,
+} from "@tanstack/react-query";
+import { useEffect, useState } from "react";
+import { api, type Query } from "./http.ts";
+
+const TYPING_PAUSE_MS = 200;
+
+// An answer must fail at once when offline. By default it would be queued, and sent at some later time.
+export const queryClient = new QueryClient({
+  defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
+});
+
+interface ReadOptions {
+  query?: Query;
+  everyMs?: number;
+  enabled?: boolean;
+  /** Read again when this changes. */
+  version?: string;
+}
+
+export function useRead<Reply>(
+  path: string,
+  { query, everyMs, enabled, version }: ReadOptions = {},
+): UseQueryResult<Reply> {
+  return useQuery({
+    queryKey: [path, query, version],
+    queryFn: ({ signal }) => api<Reply>(path, { query, signal }),
+    refetchInterval: everyMs,
+    enabled,
+  });
+}
+
+export interface Preview<Reply> {
+  data?: Reply;
+  error: Error | null;
+  /** False while `data` still answers an earlier body. */
+  isCurrent: boolean;
+}
+
+/** Posts to a route that changes nothing, whenever typing pauses. */
+export function usePreview<Reply>(path: string, body: object | undefined, query?: Query): Preview<Reply> {
+  const text = JSON.stringify(body);
+  const [settled, setSettled] = useState(text);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(text), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [text]);
+  const { data, error, isPlaceholderData, isSuccess } = useQuery({
+    queryKey: [path, query, settled],
+    queryFn: ({ signal }) => api<Reply>(path, { query, body: JSON.parse(settled), signal }),
+    enabled: settled !== undefined,
+    placeholderData: keepPreviousData,
+  });
+  return { data: body && data, error, isCurrent: isSuccess && !isPlaceholderData && settled === text };
+}
+
+/** Changes something, and then reads everything on the page again. */
+export function useChange<Reply, Input = void>(
+  change: (input: Input) => Promise<Reply>,
+): UseMutationResult<Reply, Error, Input> {
+  return useMutation({ mutationFn: change, onSettled: () => void queryClient.invalidateQueries() });
+}
