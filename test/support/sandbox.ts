@@ -24,7 +24,8 @@ const cache = HOLDPOINT_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"
 
 /** Where `npm test` has found or put bubblewrap. */
 export const BWRAP =
-  HOLDPOINT_BWRAP || [...searchPath.split(":"), join(cache, "bin")].map((folder) => join(folder, "bwrap")).find(existsSync);
+  HOLDPOINT_BWRAP ||
+  [...searchPath.split(":"), join(cache, "bin")].map((folder) => join(folder, "bwrap")).find(existsSync);
 
 export const LIMITS: RunLimits = {
   seconds: 40,

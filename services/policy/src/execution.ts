@@ -23,15 +23,12 @@ export { issueGrants } from "./execution/grants.ts";
 
 /** How long an agent's first answer waits for a rehearsal, so that it can say `pending` and with what impact. */
 const QUICK_REHEARSAL_MS = 2000;
-/** Off until admission answers through `afterQuickRehearsal`. */
-const REHEARSES_BEFORE_ASKING: boolean = false;
 
 /** Continues the first step of a proposal that the executor is to run, and that is not blocked. */
 export async function sendToExecutor(dependencies: Dependencies, first: Step, judgement: Judgement): Promise<Step> {
   const { policy, question, ruling } = judgement;
   const { kind } = question.proposal.action;
   const rehearse =
-    REHEARSES_BEFORE_ASKING &&
     ruling.verdict === "ask" &&
     (kind === "shell" || kind === "file") &&
     policy.settings.sandbox !== "none" &&
