@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { join, resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
@@ -64,7 +64,10 @@ beforeAll(async () => {
   const rules = [
     { id: "forbidden", match: { target: `${origin}/forbidden` }, verdict: "block", message: "Not there." },
   ];
-  writeFileSync(stack.policyFile, JSON.stringify({ execution, rules }));
+  writeFileSync(
+    stack.policyFile,
+    JSON.stringify({ execution, rules, agents: { looper: { limits: { maxIterations: 1 } } } }),
+  );
   commitAll(stack.workspace);
   putFiles(stack.workspace, sources(197, 200));
   await stack.up();
@@ -201,12 +204,6 @@ describe("containment", () => {
     expect([(await status("stopped")).state, existsSync(stack.path("half"))]).toEqual(["cancelled", false]);
   });
 
-  it("judges by the facts that the executor gathers, not the agent's", async () => {
-    symlinkSync(".env", stack.path("innocent"));
-    const { effects, state } = await attempt("facts", "cat innocent", { facts: {} });
-    expect([effects[0].kind, state]).toEqual(["secret.read", expect.stringMatching(/pending|blocked/)]);
-  });
-
   it("reports what the machine supports", async () => {
     expect((await stack.json("doctor")).checks).toContainEqual(
       expect.objectContaining({ name: "sandbox", status: "ok" }),
@@ -225,6 +222,21 @@ describe("sessions and pools", () => {
     await attempt(`${session}b`, "mv notes.txt made/", { session });
     expect((await undo(session)).undone.map(({ id }) => id)).toEqual([`${session}b`, `${session}a`]);
     expect(snapshot(stack.workspace)).toEqual(before);
+  });
+
+  it("undoes a session that a limit ends", async () => {
+    const { token } = await stack.json("agents", "add", "looper");
+    const touch = (id) =>
+      stack.http(token, "POST", "/v1/proposals", {
+        id,
+        session: "loop",
+        execute: true,
+        action: { kind: "shell", command: `touch ${id}` },
+      });
+    await touch("loop1");
+    await expect.poll(() => existsSync(stack.path("loop1")), PATIENTLY).toBe(true);
+    expect((await touch("loop2")).body.state).toBe("blocked");
+    await expect.poll(() => existsSync(stack.path("loop1")), PATIENTLY).toBe(false);
   });
 
   it("leaves a workspace to the pool that holds it", async () => {

@@ -149,7 +149,7 @@ interface FactsRequest {
 export const factsCall: Call<FactsRequest, Facts> = {
   kind: "call",
   name: "facts",
-  from: ["classifier"],
+  from: ["classifier", "policy"],
   to: ["executor"],
 };
 

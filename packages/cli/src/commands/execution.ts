@@ -35,10 +35,12 @@ async function showDiff(id: string, { agent }: { agent?: string }, command: Comm
   const gateway = await Gateway.as("approver");
   const path = `/v1/changes/${encodeURIComponent(id)}`;
   const changes = await gateway.json<ChangeList & { impact: Impact }>("GET", path, { query: { agent } });
-  const rest = changes.omitted > 0 ? [`and ${changes.omitted} more`] : [];
-  print(command, changes, () =>
-    [colours.bold(changes.impact.summary), ...changes.files.flatMap(renderFile), ...rest].join("\n"),
-  );
+  print(command, changes, () => renderChanges(changes));
+}
+
+export function renderChanges({ impact, files, omitted }: ChangeList & { impact: Impact }): string {
+  const rest = omitted > 0 ? [`and ${omitted} more`] : [];
+  return [colours.bold(impact.summary), ...files.flatMap(renderFile), ...rest].join("\n");
 }
 
 function renderFile({ path, change, from, modes, target, unrestorable, diff, noDiff }: ChangedFile): string[] {

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { HoldpointError, isSettled, type LiveOutput, type Proposal, type Status, visible } from "#protocol";
 import { commandLine } from "../command-line.ts";
 import { Gateway } from "../gateway-client.ts";
-import { colours, EXIT, errorColours, print, printJson, wantsJson } from "../output.ts";
+import { colours, EXIT, errorColours, inline, print, printJson, wantsJson } from "../output.ts";
 import { renderStatus } from "../render.ts";
 import { RunOutput } from "./run-output.ts";
 
@@ -72,6 +72,8 @@ async function run(
     });
     status = await follow("agent", status, announceWait, wantsJson(command) ? undefined : output);
   }
+  const edit = status.approval?.edit;
+  if (edit) console.error(`holdpoint: ${inline(edit.by)} replaced the command with: ${inline(edit.summary)}`);
   if (wantsJson(command)) printJson(status);
   else if (status.result) output.finish(status.result);
   else if (wait) console.error(renderStatus(status, errorColours));
