@@ -87,8 +87,8 @@ describe.each(["older", "newer"])("in the %s era", (era) => {
         : new StreamableHTTPClientTransport(await listening(args)),
       era,
     );
-    expect(await use(client, "get_note", "a")).toEqual(await use(direct, "get_note", "a"));
     expect(await client.listTools()).toEqual(await direct.listTools());
+    expect(await use(client, "get_note", " é")).toEqual(await use(direct, "get_note", " é"));
 
     const progress = [];
     await use(client, "get_note", "b", { onprogress: ({ message }) => progress.push(message) });

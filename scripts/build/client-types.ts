@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -59,7 +59,8 @@ constructor(code: HoldpointError["code"], message: string);
 export function writeClientTypes(modules: string[], folder: string): void {
   const emitted = mkdtempSync(join(tmpdir(), "holdpoint-types-"));
   const flags = ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--rootDir", ".", "--outDir", emitted];
-  execFileSync("npx", ["tsc", ...flags], { stdio: "inherit" });
+  // Internal files need not be fit for declarations. If a public one is not, it is missing below.
+  spawnSync("npx", ["tsc", "--noCheck", ...flags]);
   const reached = new Set(modules);
   for (const module of reached) {
     const text = module === "wire" ? wireDeclarations() : readFileSync(join(emitted, SOURCE, `${module}.d.ts`), "utf8");

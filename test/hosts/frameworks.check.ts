@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { connect, type Holdpoint } from "#client";
 import { claudeAgentHooks, guardAiTools, guardOpenAiTools, langchainMiddleware } from "#client/adapters";
 import { PATIENTLY, Stack, writeFiles } from "../support/stack.ts";
@@ -22,24 +22,24 @@ beforeAll(async () => {
 beforeEach(async ({ task }) => {
   ran = [];
   writeFiles(stack.workspace, { "src/a.ts": "a\n" });
-  const defaults = { session: task.id, context: { cwd: stack.workspace } };
+  const defaults = { session: `test${task.id}`, context: { cwd: stack.workspace } };
   client = await connect({ httpUrl: stack.urls.httpUrl, token: stack.token("agent"), defaults });
 });
 afterAll(() => stack.dispose());
 
 async function approving(run) {
-  run.catch(() => {});
-  await expect.poll(() => stack.json("pending"), PATIENTLY).toHaveLength(1);
+  const endedUnasked = run.then(() => expect.fail("Nothing was held."));
+  await Promise.race([endedUnasked, expect.poll(() => stack.json("pending"), PATIENTLY).toHaveLength(1)]);
   expect(ran).not.toContain("rm -rf src");
   await stack.cli("approve", (await stack.json("pending"))[0].id);
   return run;
 }
 
 /** `told` is what the model was given back. */
-async function expectGuarded(told, session) {
+async function expectGuarded(told, testId) {
   expect(ran).toEqual(["ls", "rm -rf src"]);
   expect(JSON.stringify(told)).toMatch(/ran 1.*Holdpoint blocked this.*ran 2/);
-  expect(await stack.sql(`SELECT type FROM events WHERE type = 'reported' AND session = '${session}'`)).toHaveLength(2);
+  expect(await stack.sql(`SELECT type FROM events WHERE type = 'reported' AND session = 'test${testId}'`)).toHaveLength(2);
 }
 
 test("the Vercel AI SDK", async ({ task }) => {
@@ -96,6 +96,7 @@ test("the Claude Agent SDK", async () => {
   const model = await scriptedModel(COMMANDS.map((command) => ({ name: "Bash", input: { command } })));
   const HOME = join(stack.root, "home");
   writeFiles(HOME, {});
+  vi.stubEnv("HOME", HOME);
   const env = { PATH: process.env.PATH, HOME, ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: "unused" };
   const options = {
     cwd: stack.workspace,

@@ -6,7 +6,7 @@ import { z } from "zod";
 
 const note = (line) => appendFileSync(process.env.CALLS, `${line}\n`);
 const text = (value) => ({ content: [{ type: "text", text: value }] });
-const inputSchema = z.object({ name: z.string() });
+const inputSchema = z.object({ name: z.string().meta({ "x-mcp-header": "Note" }) });
 
 export function notesServer() {
   const server = new McpServer({ name: "notes", version: "1" });

@@ -8,18 +8,18 @@ const MOST_OPEN_CALLS = 10_000;
 
 /** What the hook does across two processes, for hosts that call back into this one. */
 export class InProcessHook {
-  readonly #client: Holdpoint;
+  readonly #client: Holdpoint | Promise<Holdpoint>;
   readonly #waitSeconds: number;
   readonly #open = new Map<string, string[]>();
 
-  constructor(client: Holdpoint, waitSeconds: number) {
+  constructor(client: Holdpoint | Promise<Holdpoint>, waitSeconds: number) {
     this.#client = client;
     this.#waitSeconds = waitSeconds;
   }
 
   async before(call: Call, actions: Action[], folders: string[], signal?: AbortSignal): Promise<Answer> {
     const terms = { folders, signal, waitSeconds: this.#waitSeconds, canAsk: false, autoApprove: false };
-    const { answer, ids } = await gateCall(this.#client, call, actions, terms);
+    const { answer, ids } = await gateCall(await this.#client, call, actions, terms);
     if (this.#open.size >= MOST_OPEN_CALLS) this.#open.clear();
     if (ids.length > 0) this.#open.set(call.key, ids);
     return answer;
@@ -28,6 +28,6 @@ export class InProcessHook {
   async after({ key }: Call, outcome: Outcome): Promise<void> {
     const ids = this.#open.get(key) ?? [];
     this.#open.delete(key);
-    await Promise.all(ids.map((id) => reportQuietly(this.#client, id, outcome)));
+    await Promise.all(ids.map(async (id) => reportQuietly(await this.#client, id, outcome)));
   }
 }

@@ -12,7 +12,11 @@ test("OpenClaw's tools are judged as shell and file actions, and reported", asyn
   const client = await connect({ local: true });
   const report = vi.spyOn(client, "report");
   const handlers = new Map();
-  guardOpenClaw(client, { on: (name, handler) => handlers.set(name, handler) }, { workspace: join(root, "workspace") });
+  guardOpenClaw(
+    Promise.resolve(client),
+    { on: (name, handler) => handlers.set(name, handler) },
+    { workspace: join(root, "workspace") },
+  );
   const before = (toolName, params) => handlers.get("before_tool_call")({ toolName, params, toolCallId: "1" }, {});
   const blocked = (cause) => ({ block: true, blockReason: expect.stringContaining(cause) });
 

@@ -41,9 +41,9 @@ const TOOLS: Tools = {
   web_search: (input) => webSearch("openclaw", input),
 };
 
-/** Call it from an OpenClaw plugin's `register`. `workspace` is the agent's workspace folder. */
+/** Call it from an OpenClaw plugin's `register`, which cannot await `connect`. `workspace` is the agent's folder. */
 export function guardOpenClaw(
-  client: Holdpoint,
+  client: Holdpoint | Promise<Holdpoint>,
   api: PluginApi,
   { workspace, wait = DEFAULT_WAIT_SECONDS }: { workspace: string } & Pick<AdapterOptions, "wait">,
 ): void {

@@ -9,6 +9,7 @@ export type ListTools = (cursor?: string) => Promise<Record<string, unknown>>;
 
 export interface Entry {
   annotations?: Record<string, unknown>;
+  inputSchema: unknown;
   pin: Pin;
 }
 
@@ -30,10 +31,15 @@ export class Catalogue {
       if (this.#tools.get(tool.name)?.pin.hash !== pin.hash) hasChanged(pin);
       this.#tools.set(tool.name, {
         pin,
+        inputSchema: tool.inputSchema,
         annotations: isObject(tool.annotations) ? tool.annotations : undefined,
         seenAt: Date.now(),
       });
     }
+  }
+
+  schemaOf(name: unknown): unknown {
+    return this.#tools.get(String(name))?.inputSchema;
   }
 
   expire(): void {

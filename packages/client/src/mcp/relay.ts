@@ -4,6 +4,7 @@ import { explainFailure, RefusedError } from "../refusal.ts";
 import { isObject, parseObject, uniqueId } from "../state.ts";
 import type { Gate } from "./gate.ts";
 import { failure, isModern, isRequest, metaOf, type Reply, refusal } from "./messages.ts";
+import { paramHeaders } from "./param-headers.ts";
 
 const LISTING_MS = 10_000;
 const ABANDONED = { exitCode: 130, error: "The call was abandoned while it ran, and may have run in part." };
@@ -45,7 +46,7 @@ export class Relay {
     this.#gate = gate;
     client.onerror = warn;
     server.onerror = warn;
-    client.onmessage = (message, extra) => this.#track(this.#fromClient(message, extra?.request?.headers));
+    client.onmessage = (message) => this.#track(this.#fromClient(message));
     server.onmessage = (message) => this.#track(this.#fromServer(message));
     this.closed = new Promise<void>((resolve) => {
       client.onclose = resolve;
@@ -78,8 +79,8 @@ export class Relay {
     if (proposalId) this.#track(this.#gate.report(proposalId, ABANDONED));
   }
 
-  async #fromClient(message: JSONRPCMessage, headers?: Headers): Promise<void> {
-    if (isRequest(message)) return this.#request(message, headers);
+  async #fromClient(message: JSONRPCMessage): Promise<void> {
+    if (isRequest(message)) return this.#request(message);
     const method = "method" in message ? message.method : undefined;
     // Without an id it could not be refused, and a lenient server might still run it.
     if (method === "tools/call") return;
@@ -98,13 +99,14 @@ export class Relay {
     return this.#server.hasPerRequestStream === true && isModern(request);
   }
 
-  async #request(request: JSONRPCRequest, given?: Headers): Promise<void> {
+  async #request(request: JSONRPCRequest): Promise<void> {
     if (this.#open.has(request.id)) return this.#client.send(failure(request.id, "That request id is still in use."));
     const open: Open = { request, abandon: new AbortController(), sent: false };
     this.#open.set(request.id, open);
     if (request.method === "tools/call" && !(await this.#admit(open))) return;
     open.sent = true;
-    const headers = Object.fromEntries([...(given ?? [])].filter(([name]) => name.startsWith("mcp-param-")));
+    const schema = open.proposalId && isModern(request) && this.#gate.catalogue.schemaOf(request.params?.name);
+    const headers = Object.fromEntries(paramHeaders(schema, request.params?.arguments));
     const requestSignal = this.#cancelsByClosing(request) ? open.abandon.signal : undefined;
     const fail = async (error: unknown): Promise<void> => {
       if (this.#open.get(request.id) === open) await this.#reply(replyToFailure(request.id, error));

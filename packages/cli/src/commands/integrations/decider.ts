@@ -13,7 +13,7 @@ export interface DeciderFlags {
 }
 
 /** What the flags and the environment say, in a form that holds from any folder and with no environment. */
-export function deciderFrom({ url, state, local, policy = process.env.HOLDPOINT_POLICY }: DeciderFlags): Decider {
+export function deciderFrom({ url, state, local, policy }: DeciderFlags): Decider {
   if (url && local)
     throw new HoldpointError("invalid_request", "--url names a server and --local asks for none. Give one.");
   const server = local ? undefined : url || process.env.HOLDPOINT_URL;

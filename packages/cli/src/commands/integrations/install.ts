@@ -53,6 +53,7 @@ async function change(host: HostName | "claude-desktop", flags: Flags): Promise<
   if (flags.uninstall) return wraps ? wrapServers(mcpFile(host, project)) : uninstallHook(host, project);
   const decider = deciderFrom(flags);
   const wait = flags.wait === undefined ? undefined : secondsFrom(flags.wait);
+  if (!usesServer(decider) && process.env.HOLDPOINT_POLICY) decider.policy ??= resolve(process.env.HOLDPOINT_POLICY);
   const whoDecides = await prepare(decider);
   const workspace = flags.workspace ? resolve(flags.workspace) : project;
   const proxyFlags = [

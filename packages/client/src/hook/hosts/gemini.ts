@@ -15,11 +15,14 @@ import {
   within,
   write,
 } from "../actions.ts";
-import { exitCodeIn, malformed, objectAt, optionalText, readCall, text, texts, unknownEvent } from "../fields.ts";
+import { malformed, objectAt, optionalText, readCall, text, texts, unknownEvent } from "../fields.ts";
 import { expand, geminiHome, isAttended, launchFolders, settingsNamingFolders } from "../folders.ts";
 import type { HookEvent, Host } from "../host.ts";
 
 const NAME = "gemini";
+
+/** Gemini puts it after the output, which may itself speak of exit codes. */
+const EXIT_CODE = /\nExit Code: (-?\d{1,9})\n(?:Signal|Background PIDs|Process Group PGID):/;
 
 const TOOLS: Tools = {
   ...inert(`write_todos ask_user activate_skill invoke_agent complete_task enter_plan_mode exit_plan_mode update_topic
@@ -56,7 +59,7 @@ export const gemini: Host = {
     if (event !== "AfterTool") throw unknownEvent(event);
     const { llmContent, error } = objectAt(message, "tool_response");
     const output = textOf(llmContent);
-    const exitCode = (call.tool === "run_shell_command" && exitCodeIn(output)) || (error ? 1 : 0);
+    const exitCode = Number(EXIT_CODE.exec(output.slice(-1000))?.[1]) || (error ? 1 : 0);
     return { phase: "after", call, outcome: { exitCode, output, error: error ? textOf(error) : undefined } };
   },
   actions: (call, message) => lookUp(NAME, TOOLS, call, message),
