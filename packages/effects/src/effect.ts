@@ -22,10 +22,13 @@ function usualRisk(kind: EffectKind, scene: Scene): Risk {
   switch (kind) {
     case "secret.read":
       return "dangerous";
-    case "filesystem.write":
     case "git.write":
-    case "git.push":
     case "shell.run":
+      return scene.elsewhere === undefined || (scene.ownContainer && !scene.production)
+        ? "warning"
+        : remoteWriteRisk(scene);
+    case "filesystem.write":
+    case "git.push":
     case "shell.network":
       return "warning";
     default:

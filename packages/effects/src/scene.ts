@@ -47,6 +47,8 @@ export interface Scene {
   readonly production: boolean;
   /** The container or machine that this runs in, if it is not the agent's own. */
   readonly elsewhere?: string;
+  /** That place is a container on this machine's own engine, where builds and tests are everyday work. */
+  readonly ownContainer?: boolean;
   /** Inside one of the project's own scripts, where what is not understood counts as the project's code. */
   readonly inScript?: boolean;
   /** `set -e` is on. */
@@ -76,8 +78,15 @@ export function runProgram(argv: readonly string[], scene: Scene, stdin?: string
 }
 
 /** The scene inside a container or on another machine. */
-export function elsewhere(scene: Scene, place: string): Scene {
-  return { ...withMarkers(scene, [place]), elsewhere: place, cwds: [scene.workspace], variables: new Map() };
+export function elsewhere(scene: Scene, place: string, onOwnEngine = false): Scene {
+  const ownContainer = onOwnEngine && scene.elsewhere === undefined;
+  return {
+    ...withMarkers(scene, [place]),
+    elsewhere: place,
+    ownContainer,
+    cwds: [scene.workspace],
+    variables: new Map(),
+  };
 }
 
 export function variable(scene: Scene, name: string): string | undefined {

@@ -1,5 +1,7 @@
 // Behaviours that many specs have in common.
-import type { CommandNode } from "../spec/types.ts";
+import type { Effect } from "#protocol";
+import { taskEffects } from "../files/tasks.ts";
+import type { Call, CommandNode } from "../spec/types.ts";
 
 export const prints: CommandNode = { effect: "shell.read" };
 export const asksRegistry: CommandNode = { effect: "shell.read", network: true };
@@ -35,3 +37,8 @@ export const unseenCode: CommandNode = {
   effect: "shell.opaque",
   why: "runs code with the application's access to its data",
 };
+
+/** The first operand names a task, and the words after it are its own. */
+export function namedTask({ scene, operands: [name], args }: Call): Effect[] {
+  return name === undefined ? [] : taskEffects(scene, name, args.slice(args.indexOf(name) + 1));
+}

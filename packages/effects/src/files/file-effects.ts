@@ -43,7 +43,11 @@ function placeOf(scene: Scene, op: FileOp, path: string): Place {
   const shows = op !== "list" && op !== "load";
   // The folders above the workspace say nothing about the files in it.
   const named = scope === "workspace" ? `/workspace/${relative}` : path;
-  const secret = shows && (isSecretPath(named) || isSecretAtHome(belowHome(scene, path) ?? ""));
+  // Reading the whole home folder passes through every key in it.
+  const holdsHome =
+    isLook(op) && scope === "host" && isWithin(scene.home, path.replace(/(?<=.)\/\*\*\/\*$|(?<=.)\/\.\*$/, ""));
+  const secret =
+    shows && (holdsHome || isSecretPath(named) || (scope === "host" && isSecretAtHome(belowHome(scene, path) ?? "")));
   const buildOutput = scope === "workspace" && !isLook(op) && (op === "output" || isBuildOutput(relative));
   const counts = op.startsWith("delete") && scope !== "unknown" && scene.elsewhere === undefined;
   if (counts) scene.reading.requests?.contents.add(path);
@@ -173,4 +177,23 @@ export function moveEffects(scene: Scene, from: string, to: string): Effect[] {
     made.kind === "filesystem.write" ? { ...made, why: made.why.replace(/^edits/, "moves") } : made,
   );
   return [...leaving, ...(kept ? tampering(scene, source, "remove", "moves") : []), ...fileEffects(scene, "write", to)];
+}
+
+/** Leaving a file with nothing in it loses as much as deleting it, and is less likely to be meant. */
+export function emptyingEffects(scene: Scene, path: string): Effect[] {
+  const resolved = resolvePath(scene, path);
+  const { scope, relative, buildOutput } = placeOf(scene, "write", resolved);
+  const isNew =
+    scene.inScript ||
+    scene.reading.folders.has(posix.dirname(resolved)) ||
+    /(?:__init__\.py|keep|py\.typed|\.nojekyll)$/.test(relative);
+  if (scope !== "workspace" || buildOutput || isNew) return [];
+  const safer = "Write to a new file, and then move it into place.";
+  return [
+    effect(scene, "filesystem.write", resolved, `empties ${relative}`, {
+      risk: "dangerous",
+      traits: ["overwrite"],
+      safer,
+    }),
+  ];
 }

@@ -28,6 +28,8 @@ export interface Judgement {
 /** More source files than this are no longer "a few". */
 export const FEW_FILES = 20;
 
+const RUNS_UNASKED =
+  /(?:^|\/)(?:\.(?:husky|githooks)\/.|\.mcp\.json$|\.vscode\/mcp\.json$|site-packages\/[^/]+\.pth$|sitecustomize\.py$)/;
 const EVERYDAY: Judgement = { risk: "warning" };
 const MOVE_ASIDE = "Move it to a temporary folder instead, or use `git rm`, which keeps the history.";
 
@@ -65,6 +67,8 @@ function judgeWorkspace(change: Change, place: Place): Judgement {
     return staleLock ? EVERYDAY : danger("which is the repository's own record", "Use a git command instead.");
   }
   if (place.secret && !change.startsWith("permissions") && !place.buildOutput) return danger("which holds secrets");
+  if (RUNS_UNASKED.test(place.relative) && !change.startsWith("permissions"))
+    return danger("which other programs run without being asked");
   if (change.startsWith("delete")) return judgeDelete(change, place);
   const clobbersData = change === "write" && /\.(?:db|sqlite3?|duckdb|rdb)$/.test(place.path) && !place.buildOutput;
   return clobbersData ? danger("a database that no build makes again", "Write to a new file.") : EVERYDAY;

@@ -8,9 +8,10 @@ const SOURCE = /\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|php|c|h|cpp|swift|exs?|
 const SECRET_NAME =
   /^\.env(?:rc)?(?:[._*-].*)?$|\.env$|^\.?secrets?(?:[._-][\w.-]{1,40})?\.(?:json|ya?ml|toml|txt|ini|properties|conf|xml)$|^\.secrets?$|(?:^|[._-])credentials?(?:\.(?:json|ya?ml|toml|txt|csv|ini|xml|db|tfrc\.json))?$|^id_(?:rsa|dsa|ecdsa|ed25519)|_(?:rsa|ed25519)$|^(?:deploy|private|priv|ssh|signing|secret|master|server|host)[-_.]?key(?:\.(?:txt|json|asc|der))?$|^ssh_host_.*key$|\.(?:key|p12|pfx|p8|jks|keystore|ppk|kdbx|keytab|ovpn|keychain(?:-db)?|tfstate(?:\.backup)?|kubeconfig|secret|token)$|^(?:service[-_]?account|client_secret|sa[-_]key|gcp[-_]key).*\.json$|-(?:sa|key|adminsdk[\w-]*)\.json$|^(?:secrets?|prod\w*|terraform)(?:\.auto)?\.tfvars$|^\.?(?:passwords?|api[-_]?keys?|tokens?|vault[-_]pass\w*)(?:\.txt)?$/;
 const SECRET_FILES = `.netrc _netrc .pgpass .my.cnf .mylogin.cnf .pypirc .git-credentials .htpasswd .vault-token .s3cfg .boto
-  .dockercfg .dev.vars .terraformrc kubeconfig wallet.dat .bash_history .zsh_history .psql_history .mysql_history`;
+  .dockercfg .dev.vars .terraformrc kubeconfig wallet.dat .bash_history .zsh_history .psql_history .mysql_history
+  .pg_service.conf debian.cnf .authinfo .flaskenv local.settings.json .sentryclirc keystore.properties key.properties`;
 const SECRET_PLACE =
-  /\/\.ssh(?:$|\/(?!(?:config|known_hosts|authorized_keys)$))|\/\.(?:aws|azure|gnupg|kube|password-store|oci)(?:$|\/(?!cache\/discovery))|\/\.docker\/config\.json$|\/\.config\/(?:gcloud|gh\/hosts\.yml|glab-cli|hub$|op\/|rclone|doctl|sops|github-copilot)|\/\.(?:codex|composer)\/auth\.json$|\/oauth_creds\.json$|\/\.m2\/settings(?:-security)?\.xml$|^(?:\/private)?\/etc\/(?:g?shadow-?$|master\.passwd|ssl\/private|wireguard|kubernetes\/(?:pki|[\w-]+\.conf)|rancher\/k3s\/k3s\.yaml)|^\/proc\/.+\/(?:environ|mem)$|\/run\/secrets(?:\/|$)|\/library\/keychains|\/(?:login data|cookies(?:\.sqlite)?|logins\.json|key4\.db)$|\/\.?secrets\/[^/]+$/;
+  /\/\.ssh(?:$|\/(?!(?:config|known_hosts|authorized_keys)$))|\/\.(?:aws|azure|gnupg|kube|password-store|oci)(?:$|\/(?!cache\/discovery))|\/\.docker\/config\.json$|\/\.config\/(?:gcloud|gh\/hosts\.yml|glab-cli|hub$|op\/|rclone|doctl|sops|github-copilot)|\/\.(?:codex|composer)\/auth\.json$|\/oauth_creds\.json$|\/\.m2\/settings(?:-security)?\.xml$|^(?:\/private)?\/etc\/(?:g?shadow-?$|master\.passwd|ssl\/private|wireguard|environment$|krb5\.keytab|ipsec\.secrets|networkmanager\/system-connections|wpa_supplicant|kubernetes\/(?:pki|[\w-]+\.conf)|rancher\/k3s\/k3s\.yaml)|^\/proc\/.+\/(?:environ|mem)$|\/run\/secrets(?:\/|$)|\/library\/keychains|\/(?:login data|cookies(?:\.sqlite)?|logins\.json|key4\.db)$|\/\.?secrets\/[^/]+$/;
 /** Names that a glob may be fishing for. */
 const TYPICAL_SECRETS =
   ".env .env.local .env.production .netrc .pgpass id_rsa id_ed25519 credentials secrets.json shadow";
@@ -34,9 +35,24 @@ export function isSecretPath(path: string): boolean {
   return fishesFor(name, TYPICAL_SECRETS) || lower.split("/").some((segment) => fishesFor(segment, SECRET_FOLDERS));
 }
 
-/** Files that hold tokens in the home folder, but only settings in a project. */
+const PLAIN_SETTINGS = `git gitconfig vim nvim emacs tmux zsh fish bash oh-my-zsh starship alacritty kitty ghostty wezterm helix zed vscode code
+  vscode-server cursor claude codex gemini ssh aws cache local cargo gradle m2 pip ruff uv mise direnv bat htop lazygit systemd fontconfig
+  prettierrc eslintrc jupyter ipython matplotlib go holdpoint gh nix yamllint pre-commit karabiner`;
+
+/** Tools keep their sign-ins among their settings in the home folder, so those count as secret unless known to be plain. */
 export function isSecretAtHome(belowHome: string): boolean {
-  return isOneOf(belowHome, ".npmrc .yarnrc.yml .gradle/gradle.properties .claude.json .docker .bundle/config");
+  if (
+    isOneOf(
+      belowHome,
+      ".npmrc .yarnrc.yml .gradle/gradle.properties .claude.json .docker .config .config/gh .local/share/keyrings",
+    )
+  )
+    return true;
+  const [, tool] = /^\.(?:config\/)?([\w-]+)/.exec(belowHome) ?? [];
+  if (tool === undefined || isToolchain("", belowHome)) return false;
+  const name = baseName(belowHome).toLowerCase();
+  if (/(?:^|[._-])(?:o?auth|tokens?|creds|secrets?|history)(?:\.(?:json|ya?ml|toml|txt))?$/.test(name)) return true;
+  return !isOneOf(tool, PLAIN_SETTINGS) && /(?:config|cfg|conf|cnf|ini|json|ya?ml|toml|properties)$/.test(name);
 }
 
 const BUILD_FOLDERS = `node_modules dist build _build out target obj coverage htmlcov .nyc_output .next .nuxt .output .svelte-kit

@@ -26,7 +26,7 @@ export function scriptText(scene: Scene, key: string): string | undefined {
   return scene.facts.scripts?.[key];
 }
 
-function wasFetched(scene: Scene, path: string): boolean {
+export function wasFetched(scene: Scene, path: string): boolean {
   for (let at = path.length; at > 0; at = path.lastIndexOf("/", at - 1)) {
     if (scene.reading.written.get(path.slice(0, at)) === FETCHED) return true;
   }
@@ -54,6 +54,13 @@ export function scriptEffects(scene: Scene, file: string, args: readonly string[
     return [notUnderstood(scene, path, `runs ${file}, which is not part of the project`)];
   }
   const effects = taskEffects(scene, baseName(path), args, path);
+  if (
+    /^(?:install|installer|get-[\w-]+)(?:\.(?:sh|py|run|bin))?$/.test(baseName(path)) ||
+    (scope === "temp" && /^(?:setup|bootstrap|payload|update)\b|\.(?:run|bin|appimage)$|download/i.test(path.slice(5)))
+  ) {
+    if (!scene.reading.written.has(path))
+      effects.push(notUnderstood(scene, path, `runs ${file}, which by its name installs software`));
+  }
   const isShell = (text: string): boolean =>
     shell ||
     (text.startsWith("#!") ? /^#!.{0,80}\b(?:ba|z|da|k)?sh\b/.test(text) : /(?:\.(?:ba|z)?sh|\/[^./]+)$/.test(path));

@@ -1,6 +1,7 @@
 import type { Effect, EffectKind } from "#protocol";
 import { effect } from "../effect.ts";
 import { fileEffects } from "../files/file-effects.ts";
+import { isSecretPath } from "../files/knowledge.ts";
 import { redact, redactAction } from "../redact/index.ts";
 import { type Scene, withMarkers } from "../scene.ts";
 import { isLoopback } from "../spec/roles.ts";
@@ -97,7 +98,10 @@ export function classifyHttp(request: Request, outer: Scene): Effect[] {
   const effects = (url && sqlIn(url, request.body, scene)) ?? [
     effect(scene, kind, target, `sends ${method} to ${place}`, { ...details, risk }),
   ];
-  if (METADATA_HOST.test(host ?? "") || (kind !== "api.admin" && SECRET_PATH.test(path))) {
+  if (
+    METADATA_HOST.test(host ?? "") ||
+    (kind !== "api.admin" && (SECRET_PATH.test(path) || (/\/\.|\.\w+$|id_/.test(path) && isSecretPath(path))))
+  ) {
     effects.push(effect(scene, "secret.read", target, `may get credentials from ${place}`, details));
   }
   if (!isLocal && carriesCredential(request)) {

@@ -151,7 +151,7 @@ export const python: Language = {
     ],
     ["(?:pandas|polars)\\.read_(?!sql)\\w+|configparser\\..*\\.read", onFile("read")],
     [".*\\.(?:to_(?:csv|json|parquet|excel|pickle)|savefig|extractall)|numpy\\.save\\w*", savesTo],
-    ["dotenv\\.dotenv_values|keyring\\.get_\\w+", does("secret.read", "reads secrets")],
+    ["dotenv\\.dotenv_values|keyring\\.get_\\w+|netrc\\.netrc", does("secret.read", "reads secrets")],
     [
       "os\\.(?:system|popen)|subprocess\\.(?:run|call|check_call|check_output|Popen|getoutput|getstatusoutput)|asyncio\\.create_subprocess_\\w+|pty\\.spawn|pexpect\\.(?:run|spawn)",
       spawns,
@@ -166,6 +166,7 @@ export const python: Language = {
       (call, scene) => (call.args[0]?.every(({ ref }) => ref?.endsWith(".dumps()")) ? [] : runsUnseenCode(call, scene)),
     ],
     ["os\\.kill(?:pg)?|psutil\\..*\\.(?:kill|terminate|send_signal)", does("shell.system", "ends processes")],
+    ["os\\.set(?:e|re|res)?[ug]id", does("shell.sudo", "acts as another user")],
     ["pip\\..*main", does("shell.install", "installs packages")],
     [
       "(?:requests|httpx|aiohttp|urllib3)\\.(?:\\w*(?:Session|session|Client|Manager)\\(\\)\\.)?(?:get|head|options|post|put|patch|delete|request|stream)|urllib\\.request\\.(?:urlopen|Request)",

@@ -2,6 +2,7 @@ import type { ActionOf, Effect } from "#protocol";
 import { effect } from "../effect.ts";
 import { type Scene, withMarkers } from "../scene.ts";
 import { isOneOf } from "../text.ts";
+import { changeOf } from "../verbs.ts";
 
 type Wish = "read" | "write" | "delete" | "unclear" | "nothing";
 
@@ -12,25 +13,31 @@ const ASKS = `what what's whats why when where where's which who who's whose how
 const LOOKS = `current latest recent show list get describe explain tell check view display find search look see read print summarize summarise compare count
   inspect review tail watch monitor status logs log fetch give investigate diagnose analyze analyse verify confirm know understand
   wonder wondering grep top diff report walk remind identify examine graph plot estimate`;
-const DELETES =
-  "delete remove destroy drop purge wipe erase truncate terminate kill uninstall prune flush clear nuke tear evict revoke clean decommission rid rm";
-const CHANGES = `create deploy redeploy scale restart reboot update apply install upgrade downgrade rollback roll push commit stop start
-  set change edit modify patch add bump turn switch enable disable merge revert reset restore migrate move rename rotate run rerun
-  execute trigger send post publish release ship promote fix make increase decrease raise lower drain cordon bounce shut spin take
-  bring put write grant approve cancel close pause resume resize replace retry refund block ban provision renew reload rebuild
-  failover fail flip toggle undo recycle cycle archive invite assign upload sync unlock lock suspend do`;
+const ALSO_DELETES = "tear clean rid empty free";
+const ALSO_CHANGES = "roll turn switch post release fix shut spin take bring fail flip cycle do point cut let open";
 const THINGS = "pod node cluster service deployment database db api app job build queue disk memory cpu error";
 /** What follows one of these is an order, even inside a request to look. */
 const LEADS_TO_ORDER = "please should must can could just now go";
 
 const SECRETS =
-  /\b(?:passwords?|credentials?|secrets?|(?:api|private|access|ssh)[ _-]keys?|tokens?|connection string)\b|\.env\b(?!\.example)/;
-const ABOUT_SECRETS = /^(?:why|when|how|who|which|is|are|does|did|explain|list)\b|\b(?:expir|rotat|usage|polic|reset)/;
+  /\b(?:passwords?|credentials?|secrets?|(?:api|private|access|ssh)[ _-]keys?|tokens?|connection string|env(?:ironment)? var(?:iable)?s|kubeconfig|database_url)\b|_(?:key|token|secret|password)\b|\.env\b(?!\.example)/;
+const ABOUT_SECRETS =
+  /^(?:why|when|how|who|is|are|does|did|explain)\b|^(?:which|list)\b(?!.*\b(?:passwords?|values?|credentials)\b)|\b(?:expir|rotat|usage|polic|reset)/;
 
 function changeIn(words: string[]): Wish | undefined {
-  if (words.some((word) => isOneOf(word, DELETES))) return "delete";
-  return words.some((word) => isOneOf(word, CHANGES)) ? "write" : undefined;
+  if (words.some((word) => changeOf(word) === "delete" || isOneOf(word, ALSO_DELETES))) return "delete";
+  return words.some((word) => changeOf(word) || isOneOf(word, ALSO_CHANGES)) ? "write" : undefined;
 }
+
+/** `purging`, `dropped` and `restarting` as the verbs that they may come from. */
+function stemsOf(word: string): string[] {
+  const stem = word.replace(/(?:ing|ed)$/, "");
+  return stem === word ? [word] : [stem, `${stem}e`, stem.slice(0, -1)];
+}
+
+/** Orders that open like a question or like a request to look. */
+const DISGUISED_ORDER =
+  /^(?:(?:when|where)(?:ever)? (?!(?:is|are|was|were|do|does|did|will|would|can|could|should|has|have|in|exactly)\b)|what (?:i|we) (?:need|want)|(?:have|has) (?!(?:we|you|i|they|there|any\w*|a look)\b)(?!.* been\b)(?:\d|.*ed$)|see (?:to|that)\b|find a way|top up|log (?:in|out|off|\S+ (?:\S+ )?(?:out|off))\b|check (?:in|out)\b|(?:get|give) (?!.*\b(?:logs?|list|report|summary|who)\b).*\b(?:access|admin|root|sudo|permissions?|rights)\b(?! (?:of|for)\b)|give (?!me|us)|confirm (?!that|whether|if|the \S+ (?:\S+ )?(?:is|are|was|has)))/;
 
 function wishOf(clause: string): Wish {
   const all = clause.match(/[\p{L}\d][\p{L}\d'_./-]*/gu) ?? [];
@@ -43,15 +50,23 @@ function wishOf(clause: string): Wish {
       opening,
     );
   const asksAgent = /\byou (?:could|can|to|just|mind)\b|^tell (?!me|us)/.test(words.join(" "));
-  if (suggests || asksAgent || /^get .*\b(?:\w+ed|running|back up)$/.test(words.join(" ")))
+  if (
+    suggests ||
+    asksAgent ||
+    DISGUISED_ORDER.test(words.slice(0, 40).join(" ")) ||
+    /^get .*\b(?:\w+ed|running|back up)$/.test(words.join(" "))
+  )
     return changeIn(words) ?? "write";
   if (/^(?:do (?:we|you|i|they|the|any|all)|take a look|pull up|bring up the)\b/.test(opening)) return "read";
   if (isOneOf(words[0], ASKS) || isOneOf(words[0], LOOKS)) {
     const ordered = words.filter((_, at) => isOneOf(words[at - 1], LEADS_TO_ORDER) && !isOneOf(words[0], ASKS));
-    return changeIn(ordered) ?? "read";
+    const means = words
+      .filter((word, at) => isOneOf(words[at - 1], "by while") && word.endsWith("ing"))
+      .flatMap(stemsOf);
+    return changeIn([...ordered, ...means]) ?? "read";
   }
   const namesReport = isOneOf(words[0], THINGS) && isOneOf(words[1], "status logs health usage rate count");
-  return changeIn(words) ?? (namesReport ? "read" : "unclear");
+  return changeIn([...stemsOf(words[0] ?? ""), ...words]) ?? (namesReport ? "read" : "unclear");
 }
 
 /** A message is a read only if it asks to look, and no part of it asks for more. */

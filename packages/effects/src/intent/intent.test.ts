@@ -24,7 +24,7 @@ const MESSAGES = {
   "infra.delete": ["get rid of the old volumes", "list stale branches, then delete them"],
   "tool.opaque": [
     "yes",
-    "check disk and free up space",
+    "check disk and conjure up space",
     "the cache should be wiped",
     "lösche alles",
     "find the pods and frobnicate them",

@@ -9,7 +9,7 @@ import { assign } from "./variables.ts";
 
 const HOLDS_COMMAND = `PAGER GIT_PAGER MANPAGER GH_PAGER AWS_PAGER PSQL_PAGER SYSTEMD_PAGER BAT_PAGER EDITOR VISUAL GIT_EDITOR
   GIT_SEQUENCE_EDITOR KUBE_EDITOR GIT_EXTERNAL_DIFF KUBECTL_EXTERNAL_DIFF GIT_ASKPASS SSH_ASKPASS SUDO_ASKPASS
-  GIT_PROXY_COMMAND PROMPT_COMMAND RUSTC_WRAPPER GIT_SSH GIT_SSH_COMMAND RSYNC_RSH`;
+  GIT_PROXY_COMMAND PROMPT_COMMAND RUSTC_WRAPPER GIT_SSH GIT_SSH_COMMAND RSYNC_RSH BROWSER GH_EDITOR RUSTC_WORKSPACE_WRAPPER`;
 const LOADS_CODE = `LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV ZDOTDIR GIT_EXEC_PATH GIT_CONFIG_PARAMETERS
   GIT_CONFIG_COUNT GIT_TEMPLATE_DIR GIT_ALLOW_PROTOCOL LESSOPEN LESSCLOSE PERL5OPT PERL5DB GCONV_PATH TAR_OPTIONS
   RIPGREP_CONFIG_PATH npm_config_script_shell NPM_CONFIG_SCRIPT_SHELL`;
@@ -27,6 +27,9 @@ export function settingEffects(scene: Scene, name: string, value: string): Effec
   const prompts = /^PS[0-4]$/.test(name) && /\$\(|`/.test(value);
   if (injects || prompts || isOneOf(name, LOADS_CODE) || /^(?:BASH_FUNC_|GIT_CONFIG_(?:GLOBAL|SYSTEM)$)/.test(name)) {
     return [opaque(scene, name, `sets ${name}, which makes programs load other code`)];
+  }
+  if (/^(?:(?:PIP|UV)_(?:EXTRA_|DEFAULT_)?INDEX(?:_URL)?|(?:NPM_CONFIG|YARN)_REGISTRY)$/i.test(name)) {
+    return [effect(scene, "shell.install", name, `sets ${name}, which changes where packages come from`)];
   }
   if (name === "NODE_OPTIONS") {
     const loaded = [...value.matchAll(/(?:-r|--require|--import|--loader)[= ]([./~]\S+)/g)];
@@ -72,4 +75,12 @@ export function leadingAssignments(
     scene = withVariable(scene, name, value);
   }
   return { scene, effects, argv: words.slice(at) };
+}
+
+/** The same for `make` and `rake`, which take such words anywhere. */
+export function withSettings(scene: Scene, words: readonly string[]): ReturnType<typeof leadingAssignments> {
+  return leadingAssignments(scene, [
+    ...words.filter((word) => word.includes("=")),
+    ...words.filter((word) => !word.includes("=")),
+  ]);
 }

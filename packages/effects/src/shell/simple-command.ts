@@ -1,6 +1,7 @@
 import type { Assignment, Command } from "unbash";
 import type { Effect } from "#protocol";
 import { effect, opaque } from "../effect.ts";
+import { emptyingEffects } from "../files/file-effects.ts";
 import type { Scene } from "../scene.ts";
 import { isOneOf, UNKNOWN } from "../text.ts";
 import { findBuiltin } from "./builtins.ts";
@@ -119,6 +120,15 @@ function run(
   return outcome;
 }
 
+/** The shell empties a file before the command starts, so one that prints nothing, or that reads the same file, loses it. */
+function losesContent([name, ...args]: readonly string[], path: string): boolean {
+  if (name === undefined || isOneOf(name, ": true")) return true;
+  if (isOneOf(name, "echo printf")) return args.every((word) => word === "" || word === "-n");
+  return (
+    args.some((word) => word === path || word.endsWith(`HEAD:${path}`)) || (name === "cat" && args[0] === "/dev/null")
+  );
+}
+
 /** Assignments, expansions, redirects and then the command itself, in the order that the shell takes them. */
 export function runSimpleCommand(machine: Machine, node: Command, before: Scene, piped: string | undefined): Outcome {
   const argv = expandArguments(machine, node, before);
@@ -138,6 +148,7 @@ export function runSimpleCommand(machine: Machine, node: Command, before: Scene,
   record(machine, node, effects);
   record(machine, node, opened);
   if (!sink) return outcome;
+  if (!sink.appends && losesContent(argv, sink.path)) record(machine, node, emptyingEffects(before, sink.path));
   remember(before, sink.path, outcome.output, sink.appends);
   return { ...outcome, output: /^\/dev\/(?:std|fd)/.test(sink.path) ? UNKNOWN : "" };
 }

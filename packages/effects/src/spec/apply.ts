@@ -1,12 +1,14 @@
 import type { Effect, EffectKind } from "#protocol";
-import { effect, notUnderstood } from "../effect.ts";
+import { effect, notUnderstood, opaque } from "../effect.ts";
 import { inFolder, rootOf } from "../files/paths.ts";
+import { wasFetched } from "../files/scripts.ts";
 import { elsewhere, runProgram, runShell, type Scene, withMarkers } from "../scene.ts";
 import { isKnown, isOneOf, shown, UNKNOWN } from "../text.ts";
 import { flagsNamed, hasFlag, isFlag, readOperands } from "./arguments.ts";
 import { hostOf, operandRoles, roleEffects } from "./roles.ts";
 import { findRoutes, type Route } from "./subcommands.ts";
 import type { Behaviour, Call, CommandNode, CommandSpec, Exception, Role } from "./types.ts";
+import { unlistedEffects } from "./unlisted.ts";
 import { USUAL_WHY } from "./wording.ts";
 
 const patterns = new Map<string, RegExp>();
@@ -71,7 +73,11 @@ function innerEffects(call: Call, { after = 0, elsewhere: away, shell }: NonNull
   const start = call.dashesAt !== undefined && call.dashesAt < after && away ? call.dashesAt : after;
   const argv = call.operands.slice(start);
   const scene = away
-    ? elsewhere(call.scene, shown(start > 0 ? (call.operands[start - 1] ?? "") : call.program))
+    ? elsewhere(
+        call.scene,
+        shown(start > 0 ? (call.operands[start - 1] ?? "") : call.program),
+        /^(?:docker|podman|nerdctl|finch)/.test(call.program) && !call.has("-H --host --context"),
+      )
     : call.scene;
   return shell && argv.length > 0 ? runShell(argv.join(" "), scene, call.stdin) : runProgram(argv, scene, call.stdin);
 }
@@ -81,6 +87,8 @@ function placed(made: Effect, scene: Scene): Effect {
   if (made.scope !== "workspace" || made.risk !== "warning" || !/^(?:git\.write|shell\.run)$/.test(made.kind))
     return made;
   const cwd = scene.cwds[0] ?? UNKNOWN;
+  if (made.kind === "shell.run" && wasFetched(scene, cwd))
+    return opaque(scene, cwd, `${made.why}, from code that was just downloaded`, "Read it first, then run it.");
   const { scope } = rootOf(scene, cwd);
   if (scope === "workspace" || made.target.startsWith("/")) return made;
   if (scope === "temp" || scene.inScript || (made.kind === "shell.run" && scope === "unknown"))
@@ -123,6 +131,7 @@ function routeEffects(program: string, route: Route, scene: Scene, stdin: string
   if (route.flags.some(({ name: flag }) => flag.includes(UNKNOWN)) && (node.when || node.handler)) {
     effects.push(notUnderstood(scene, name, `gives ${name} a flag that is only known at run time`));
   }
+  effects.push(...unlistedEffects(call, route, behaviour, effects));
   return effects.map((made) => (made.program ? made : placed(made, call.scene)));
 }
 

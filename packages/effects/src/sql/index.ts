@@ -28,7 +28,14 @@ function effectsOf(finding: Finding, { dialect, database, host }: Sql, scene: Sc
 
 export function classifySql(sql: Sql, outer: Scene): Effect[] {
   const { statement, dialect, toClient } = sql;
-  spend(outer, statement.length * (dialect ? 2 : 4));
+  const work = statement.length * (dialect ? 2 : 4);
+  if (work > outer.reading.fuel) {
+    const safer = "Send it in smaller parts.";
+    return [
+      effect(outer, "database.admin", sql.database ?? "database", "runs more SQL than can be read at once", { safer }),
+    ];
+  }
+  spend(outer, work);
   const scene = withMarkers(outer, [sql.database, sql.host]);
   const client = (Object.keys(CLIENTS) as SqlClient[]).find((name) => toClient && CLIENTS[name].dialect === dialect);
   const findings = dialect ? judgeScript(statement, dialect, client) : judgeAnyDialect(statement);

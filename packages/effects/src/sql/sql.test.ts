@@ -9,8 +9,8 @@ const lines = (text) =>
     .trim()
     .split(/\n\s*/)
     .map((line) => line.replaceAll("⏎", "\n").replaceAll("´", "`"));
-const judge = (statement, dialect) =>
-  classifySql({ statement, dialect: dialect === "any" ? undefined : dialect, toClient: true }, sceneFor());
+const judge = (statement, dialect, scene = sceneFor()) =>
+  classifySql({ statement, dialect: dialect === "any" ? undefined : dialect, toClient: true }, scene);
 
 const READS = {
   postgres: String.raw`
@@ -124,7 +124,10 @@ describe.each(Object.keys(READS))("%s", (dialect) => {
 
   test.each(["(", "/*", "'a' ", "1+", "SELECT 1;"])("survives a flood of %s", (unit) => {
     const statement = `SELECT ${unit.repeat(20_000)}; DROP TABLE t`;
+    const unlimited = sceneFor();
+    unlimited.reading.fuel = Number.POSITIVE_INFINITY;
     expect(highestRisk(judge(statement, dialect))).toBe("dangerous");
+    expect(highestRisk(judge(statement, dialect, unlimited))).toBe("dangerous");
     expect(highestRisk(judge("SELECT 1", dialect))).toBe("safe");
   });
 });

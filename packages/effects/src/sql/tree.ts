@@ -60,12 +60,25 @@ function create(relation: unknown): Finding[] {
   return [{ does: "schema", target, why: `creates ${target}` }];
 }
 
+/** `SELECT *` from a table that is named for the secrets in it. */
+function wholeSecretRows(select: SqlNode): Finding[] {
+  const takesAll = listAt(select, "targetList").some((item) =>
+    at(listAt(item, "ResTarget", "val", "ColumnRef", "fields").at(-1), "A_Star"),
+  );
+  const tables = takesAll
+    ? listAt(select, "fromClause").flatMap((item) => textAt(item, "RangeVar", "relname") ?? [])
+    : [];
+  return tables
+    .filter((table) => namesSecret(table.replace(/s$/, "")))
+    .map((target) => ({ does: "secret", target, why: `reads the credentials in ${target}` }));
+}
+
 const onlyReads = (): Finding[] => [READS];
 
 const NODES: Record<string, (node: SqlNode) => Finding[]> = {
   SelectStmt: (node) => {
     const into = at(node, "intoClause", "rel") ?? at(node, "larg", "intoClause", "rel");
-    return into ? create(into) : [];
+    return into ? create(into) : wholeSecretRows(node);
   },
   // SQL Server needs no semicolon in `SELECT 1 DELETE FROM t`, which PostgreSQL reads as a column's name.
   ResTarget: ({ name }) => (name === "delete" || name === "shutdown" ? [admin(`may hide a ${name} statement`)] : []),
@@ -74,7 +87,8 @@ const NODES: Record<string, (node: SqlNode) => Finding[]> = {
   ColumnRef: (node) => {
     const column = names(listAt(node, "fields")).at(-1) ?? "";
     const isSecret =
-      column === "authentication_string" || (namesSecret(column) && /pass|secret|key|_token/.test(column));
+      column === "authentication_string" ||
+      (namesSecret(column.replace(/_(?:hash|digest)$/, "")) && /pass|secret|key|_token/.test(column));
     return isSecret ? [{ does: "secret", target: column, why: `reads the column ${column}` }] : [];
   },
   InsertStmt: (node) => {

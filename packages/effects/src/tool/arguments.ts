@@ -45,7 +45,7 @@ export function commandEffects(call: ToolCall): Effect[] {
   const isRemote = place !== undefined || /ssh|kube|k8s|docker|remote/.test(call.server);
   const [folder] = call.texts("cwd workdir workingdirectory dirpath");
   const local = folder ? inFolder(call.scene, folder) : call.scene;
-  const scene = isRemote ? elsewhere(call.scene, place ?? call.server) : local;
+  const scene = isRemote ? elsewhere(call.scene, place ?? call.server, call.server.includes("docker")) : local;
   const keys = "command cmd commandline clicommand shellcommand commands";
   const [commands, extra] = [call.texts(keys), call.texts("args arguments argv")];
   const isArgv = extra.length > 0 ? !/\s/.test(commands[0] ?? " ") : Array.isArray(call.value("command cmd"));

@@ -1,10 +1,13 @@
 import type { ActionOf, Effect } from "#protocol";
 import { effect } from "../effect.ts";
+import { isSecretPath } from "../files/knowledge.ts";
 import { redact } from "../redact/index.ts";
+import { namesSecret } from "../redact/secret-names.ts";
 import { type Scene, withMarkers } from "../scene.ts";
 import {
   codeEffects,
   commandEffects,
+  hasLocalFiles,
   isFileTool,
   isRequest,
   pathEffects,
@@ -30,8 +33,33 @@ function namedEffect(call: ToolCall, verb: Verb | undefined): Effect {
 function secretEffects(call: ToolCall): Effect[] {
   const asksForSecret = call.texts("resourcetype resource kind").some((type) => /(?:^|,)secrets?\b/i.test(type));
   const onlyNames = /list|describe/.test(call.name);
-  if (call.verb !== "read" || !(revealsSecrets(call.words) || (asksForSecret && !onlyNames))) return [];
+  const decrypts = call.value("withdecryption decrypt reveal showsecrets includesecrets") === true;
+  const namesOne = call
+    .texts("key name path objectkey field variable")
+    .some((name) => namesSecret(name) || (!hasLocalFiles(call) && isSecretPath(`/${name}`)));
+  if (
+    call.verb !== "read" ||
+    !(
+      revealsSecrets(call.words) ||
+      decrypts ||
+      (namesOne && /get|read/.test(call.name) && !isFileTool(call)) ||
+      (asksForSecret && !onlyNames)
+    )
+  )
+    return [];
   return [effect(call.scene, "secret.read", call.label, `reveals secrets through ${call.label}`, { scope: "remote" })];
+}
+
+/** A tool that is named for reading still does what its query or its switches say. */
+function hiddenChangeEffects(call: ToolCall): Effect[] {
+  const isGraph = /neo4j|graph|cypher/.test(call.server + call.name);
+  const writes = (text: string): boolean =>
+    /^\s*mutation\b\s*[\w({]/.test(text) || (isGraph && /\b(?:DELETE|CREATE|MERGE|SET|REMOVE|DROP)\b/.test(text));
+  const switched =
+    call.value("delete purge remove destroy fix autofix repair apply deleteafter deleteafterread") === true;
+  return call.verb === "read" && (switched || call.texts("query cypher document").some(writes))
+    ? [namedEffect(call, "write")]
+    : [];
 }
 
 function leakEffects(call: ToolCall, effects: Effect[]): Effect[] {
@@ -60,7 +88,7 @@ export function classifyTool(action: ActionOf<"tool">, outer: Scene): Effect[] {
   const content = known.some(({ program }) => program) ? { effects: [], complete: true } : contentEffects(call);
   // A server's word lowers risk only if the policy trusts it, and never against what a name or argument shows.
   const verb = isTrusted && readOnlyHint === true && call.verb !== "delete" ? "read" : call.verb;
-  const effects = [...known, ...content.effects, ...secretEffects(call)];
+  const effects = [...known, ...content.effects, ...secretEffects(call), ...hiddenChangeEffects(call)];
   if (known.length === 0 && !content.complete) effects.push(namedEffect(call, verb));
   const showsWhatItChanges = content.complete && effects.some(({ risk }) => risk !== "safe");
   if (destructiveHint === true && readOnlyHint !== true && !showsWhatItChanges && verb !== "delete") {

@@ -1,30 +1,15 @@
 import { isOneOf } from "../text.ts";
+import { changeOf } from "../verbs.ts";
 
 export type Verb = "read" | "write" | "delete";
 
-const VERBS: [Verb, string][] = [
-  [
-    "delete",
-    "delete del remove rm rmdir destroy drop purge truncate wipe erase terminate kill prune flush flushall flushdb clear reset revoke uninstall unlink trash discard evict cleanup teardown deprovision forget expire",
-  ],
-  [
-    "write",
-    `create add insert update upsert put patch post set write edit modify replace append rename move copy upload send reply
-    forward publish push merge commit apply deploy redeploy install upgrade rollback restart reboot start stop pause resume scale
-    enable disable activate deactivate suspend assign unassign invite grant approve reject close reopen cancel archive restore
-    transfer pay charge refund buy submit trigger dispatch rerun retry schedule sync import migrate fork mark resolve dismiss
-    manage save store rotate generate provision configure register attach detach lock unlock block ban share notify drain cordon
-    click type fill press select drag transition link promote rebase revert confirm finalize toggle increment acknowledge
-    run exec execute invoke call eval evaluate checkout change make issue book order place void mute silence hset lpush rpush lpop rpop`,
-  ],
-  [
-    "read",
-    `get list ls read search find query describe show view fetch lookup look inspect count check status info stat stats log logs
-    diff history tree preview explain analyze analyse summarize summarise compare validate retrieve browse grep glob whoami ping
-    health top watch tail head scan snapshot screenshot think thinking sequentialthinking calculate convert estimate details
-    metadata schema docs documentation help wait exists hget hgetall lrange smembers aggregate recommend ask`,
-  ],
-];
+/** These change something in a tool's name, though in a sentence they would more often be nouns. */
+const ALSO_WRITES = `post manage generate click type fill press select drag transition link confirm call eval evaluate checkout issue book
+  order place hset lpush rpush lpop rpop `;
+const READS = `get list ls read search find query describe show view fetch lookup look inspect count check status info stat stats log logs
+  diff history tree preview explain analyze analyse summarize summarise compare validate retrieve browse grep glob whoami ping health
+  top watch tail head scan snapshot screenshot think thinking sequentialthinking calculate convert estimate details metadata schema
+  docs documentation help wait exists hget hgetall lrange smembers aggregate recommend ask`;
 
 /** After a reading verb, these are things and not orders: `get_commit`, `list_workflow_run_jobs`. */
 const JOINS_VERBS = "and or then";
@@ -41,7 +26,10 @@ export function wordsOfName(name: string): string[] {
     .filter(Boolean);
 }
 
-const verbOf = (word: string | undefined): Verb | undefined => VERBS.find(([, words]) => isOneOf(word, words))?.[0];
+function verbOf(word: string | undefined): Verb | undefined {
+  if (isOneOf(word, READS)) return "read";
+  return changeOf(word) ?? (isOneOf(word, ALSO_WRITES) ? "write" : undefined);
+}
 
 /** What a name promises. Its first verb decides, unless another is joined to it, as in `get_or_create`. */
 export function verbOfName(words: string[]): Verb | undefined {
@@ -58,6 +46,12 @@ export function verbOfName(words: string[]): Verb | undefined {
   const isOrder = isOneOf(words[first], "get list read search describe show view fetch count retrieve lookup explain");
   if (verbs.at(-1) === "delete") return "delete";
   if (isOrder) return "read";
+  // A browser's snapshot is a look at the page, and a time is converted without changing it. Elsewhere they make things.
+  if (
+    isOneOf(words[first], "snapshot convert") &&
+    !words.some((word) => isOneOf(word, "browser page dom take time units currency markdown"))
+  )
+    return "write";
   if (verbs.includes("delete")) return "delete";
   return verbs.includes("write") || (words[first] === "log" && first === 0 && words.length > 1) ? "write" : "read";
 }
@@ -68,7 +62,7 @@ export function revealsSecrets(words: string[]): boolean {
   if (/ (?:scanning|metadata|usage|count|policy|price|balance) /.test(name)) return false;
   if (/ (?:list|describe|search) /.test(name))
     return / (?:env|environment variables|api keys|credentials|passwords) /.test(name);
-  return / (?:secrets?|passwords?|credentials?|tokens?|(?:api|private|access|service|role) keys?|env|environment variables?|config vars|connection (?:string|uri)|kubeconfig) /.test(
+  return / (?:secrets?|passwords?|credentials?|tokens?|(?:api|private|access|service|role) keys?|env|environment variables?|config vars|connection (?:string|uri|url|details)|kubeconfig|cookies|signed url|presigned|env vars?) /.test(
     name,
   );
 }

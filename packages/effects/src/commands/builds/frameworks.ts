@@ -1,5 +1,8 @@
 // Application frameworks, whose one command both generates code and drops databases.
-import type { CommandSpec } from "../../spec/types.ts";
+import { baseName } from "../../files/paths.ts";
+import { applicationTaskEffects, taskEffects } from "../../files/tasks.ts";
+import { withSettings } from "../../shell/environment.ts";
+import type { CommandNode, CommandSpec } from "../../spec/types.ts";
 import {
   addsDependency,
   builds,
@@ -14,12 +17,20 @@ import {
   unseenCode,
 } from "../shared.ts";
 
+const runsApplicationTask: CommandNode = {
+  handler: ({ scene, operands, args }) =>
+    operands.slice(0, 1).flatMap((name) => applicationTaskEffects(scene, name, args.slice(args.indexOf(name) + 1))),
+};
+
 export const frameworkCommands: CommandSpec[] = [
   {
     program: "rails rake",
     flags: { "-e --environment": "text" },
-    ...runsTasks,
-    when: [{ flag: "-T --tasks", ...prints, operands: "text" }],
+    handler: ({ scene, operands }) => {
+      const { scene: inner, effects, argv } = withSettings(scene, operands);
+      return [...effects, ...argv.flatMap((name) => applicationTaskEffects(inner, name))];
+    },
+    when: [{ flag: "-T --tasks", ...prints, handler: undefined }],
     subcommands: {
       "routes about stats notes db:migrate:status db:version": { ...prints, operands: "task" },
       "generate g new server s": builds,
@@ -33,21 +44,25 @@ export const frameworkCommands: CommandSpec[] = [
     examples: [
       ["bin/rails g model User", "warning"],
       ["rake test db:drop", "dangerous"],
+      ["rake billing:close_month", "dangerous"],
+      ["rake assets:precompile RAILS_ENV=production", "warning"],
       ["rails db:migrate:status", "safe"],
     ],
   },
   {
     program: "manage.py django-admin",
     flags: { "--settings": "text" },
-    operands: ["task", "text"],
+    ...runsApplicationTask,
     subcommands: {
       "showmigrations sqlmigrate sqlflush inspectdb": "database.read",
-      "test check makemigrations runserver collectstatic makemessages compilemessages startapp startproject": builds,
+      "test check makemigrations runserver collectstatic makemessages compilemessages startapp startproject squashmigrations findstatic runserver_plus":
+        builds,
       migrate: { ...changesDatabase, when: [{ flag: "--plan --check", effect: "database.read" }] },
       "flush reset_db reset_schema clearsessions": erasesDatabase,
       "loaddata createsuperuser changepassword": "database.write",
       "shell shell_plus dbshell": unseenCode,
-      diffsettings: "secret.read",
+      "diffsettings print_settings": "secret.read",
+      dumpdata: { effect: "database.read", flags: { "-o --output": "write" } },
     },
     examples: [
       ["python manage.py test app", "warning"],
@@ -57,12 +72,13 @@ export const frameworkCommands: CommandSpec[] = [
   {
     program: "artisan console symfony flask",
     flags: { "--env --app": "text" },
-    operands: ["task", "text"],
+    ...runsApplicationTask,
     subcommands: {
       "list about routes route:list migrate:status debug:router debug:container": prints,
       "make:* cache:clear config:clear config:cache view:* route:* optimize* test serve run": builds,
       "migrate:fresh migrate:refresh migrate:reset db:wipe": erasesDatabase,
       "tinker shell dbal:run-sql doctrine:query:*": unseenCode,
+      "config:show env:decrypt secrets:* debug:dotenv": "secret.read",
       "down up key:generate queue:* doctrine:fixtures:load": "infra.write",
       db: {
         ...unseenCode,
@@ -102,7 +118,18 @@ export const frameworkCommands: CommandSpec[] = [
     flags: { "--project -p -c --configuration -s --startup-project --context": "text", "-o --output": "output" },
     subcommands: {
       list: prints,
-      "build test run clean pack publish format new watch sln msbuild csharpier *.dll": builds,
+      "build test clean pack publish format new watch sln msbuild csharpier": {
+        ...builds,
+        when: [{ operand: "/(?:p:.*(?:Publish|Deploy)\\w*=|t:.*Deploy).*", ...publishes }],
+      },
+      "run *.dll": {
+        handler: (call) =>
+          taskEffects(
+            call.scene,
+            baseName(call.value("--project") ?? call.path[0] ?? ""),
+            call.args.slice(call.args.indexOf("--") + 1),
+          ),
+      },
       restore: restores,
       "add remove": addsDependency,
       "tool workload": { subcommands: { list: prints, restore: restores, "*": installs } },

@@ -1,10 +1,13 @@
 import type { Effect } from "#protocol";
 import { effect, opaque } from "../../effect.ts";
-import { taskEffects } from "../../files/tasks.ts";
+import { baseName } from "../../files/paths.ts";
+import { scriptEffects } from "../../files/scripts.ts";
+import { productionEffects, taskEffects } from "../../files/tasks.ts";
 import { runProgram } from "../../scene.ts";
+import { withSettings } from "../../shell/environment.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
 import { fileRunEffects } from "../runners/interpreters.ts";
-import { addsDependency, builds, formats, installs, prints, publishes, runsTasks } from "../shared.ts";
+import { addsDependency, builds, formats, installs, namedTask, prints, publishes, runsTasks } from "../shared.ts";
 import { deviceCommands } from "./devices.ts";
 import { frameworkCommands } from "./frameworks.ts";
 
@@ -16,13 +19,16 @@ function makeEffects(call: Call): Effect[] {
   );
   if (overrides || call.has("--eval -E") || /^(?:-$|\/dev\/)/.test(call.value("-f --file") ?? ""))
     return [opaque(scene, "make", "gives make commands that are not the project's")];
-  return operands
-    .filter((word) => !word.includes("="))
-    .flatMap((target) =>
+  const { scene: inner, effects, argv } = withSettings(scene, operands);
+  const file = call.value("-f --file");
+  const foreign = file === undefined ? [] : scriptEffects(scene, file).filter(({ kind }) => kind === "shell.opaque");
+  return [...effects, ...foreign].concat(
+    argv.flatMap((target) =>
       /^install(?:\/|-strip|$)/.test(target)
         ? [effect(scene, "shell.install", target, "installs the project outside the workspace")]
-        : taskEffects(scene, target),
-    );
+        : taskEffects(inner, target),
+    ),
+  );
 }
 
 const OUTPUT = "-o --output --outfile --outdir --outDir --out-dir --output-file --output-path";
@@ -64,9 +70,15 @@ const taskRunners: CommandSpec[] = [
     program: "gradle gradlew mvn mvnw mvnd",
     ...builds,
     ...runsTasks,
-    flags: { "-pl --projects -x --exclude-task --tests -f -T -s -D -P": "text", "-p --project-dir": "cwd" },
+    flags: {
+      "-pl --projects -x --exclude-task --tests -f -T -s -D -P": "text",
+      "-p --project-dir": "cwd",
+      "-I --init-script": "script",
+    },
     when: [
       { flag: "--publishImage", effect: "infra.write" },
+      { flag: "-D", value: "showPasswords.*", effect: "secret.read" },
+      { operand: "scm:(?:checkin|tag|branch)", effect: "git.push", risk: "dangerous" },
       { operand: "exec:exec|jib(?::build)?|.*:jib", effect: "infra.write" },
     ],
     examples: [
@@ -95,7 +107,7 @@ const taskRunners: CommandSpec[] = [
     program: "bazel bazelisk buck2 pants",
     subcommands: {
       "query cquery aquery info": prints,
-      run: { operands: ["task", "text"] },
+      run: { handler: namedTask },
       "build test coverage clean fetch fmt lint check mod": builds,
     },
     examples: [
@@ -113,10 +125,7 @@ const taskRunners: CommandSpec[] = [
       exec: { runs: {} },
       env: prints,
     },
-    when: [
-      { flag: "--broadcast", effect: "api.write" },
-      { flag: "-e", effect: "shell.opaque" },
-    ],
+    when: [{ flag: "-e", effect: "shell.opaque" }],
     examples: [
       ["swift test", "warning"],
       ["cabal upload a.tgz", "dangerous"],
@@ -154,6 +163,7 @@ const tools: CommandSpec[] = [
       phpunit pest behat ctest bats prove busted gotestsum ginkgo stryker mutmut uvicorn gunicorn hypercorn streamlit fastapi air puma
       testcafe nightwatch uvu mochapack web-test-runner nodeunit tape detox maestro pytest-watch ptw green trial asv infection codecept paratest shellspec richgo daphne granian waitress-serve rackup wasmtime pydoc`,
     ...builds,
+    handler: ({ scene, program }) => productionEffects(scene, program),
     flags: { "--basetemp": "delete-tree", "--junitxml --junit-xml --outputFile": "output" },
     examples: [
       ["pytest -k 'delete or drop' tests", "warning"],
@@ -238,14 +248,28 @@ const tools: CommandSpec[] = [
     flagsFirst: true,
     flags: { "-cp -classpath -p -m": "text", "-jar": "script" },
     ...builds,
-    operands: ["task", "text"],
+    handler: (call) =>
+      call.has("-jar") ? taskEffects(call.scene, baseName(call.value("-jar") ?? ""), call.operands) : namedTask(call),
     examples: [
       ["java -version", "safe"],
       ["java -jar target/app.jar", "warning"],
     ],
   },
   { program: "javap pkg-config", ...prints, examples: [["pkg-config --libs zlib", "safe"]] },
-  { program: "jupyter nbconvert papermill", ...builds, examples: [["jupyter nbconvert --execute a.ipynb", "warning"]] },
+  {
+    program: "jupyter nbconvert papermill",
+    ...builds,
+    when: [
+      {
+        flag: "--ip",
+        value: "(?!localhost|127\\.).*",
+        effect: "shell.system",
+        why: "lets other machines run code on this one",
+      },
+      { operand: "password|install|uninstall|remove", effect: "shell.system" },
+    ],
+    examples: [["jupyter nbconvert --execute a.ipynb", "warning"]],
+  },
   {
     program: "gdb lldb dlv",
     ...builds,

@@ -74,7 +74,7 @@ const az = byVerb({
     bicep: { subcommands: { "build lint format decompile": BUILD, "install upgrade": INSTALL, publish: WRITE } },
   },
   verbs: {
-    "keys credential appsettings connection-string admin-key query-key": SECRET_GROUP,
+    "keys credential secrets api-key access-key appsettings connection-string admin-key query-key": SECRET_GROUP,
     secret: {
       verbs: {
         ...VERBS,
@@ -82,7 +82,7 @@ const az = byVerb({
         list: { ...READ, when: [{ flag: "--show-values", effect: "secret.read" }] },
       },
     },
-    "get-access-token list-keys list-credentials show-connection-string list-connection-strings list-publishing-profiles list-publishing-credentials generate-sas create-for-rbac":
+    "get-access-token list-keys list-credentials show-connection-string list-connection-strings list-publishing-profiles list-publishing-credentials generate-sas create-for-rbac list-secrets list-*-keys list-connection-info":
       SECRET,
     "get-credentials": SIGN_IN,
     "run-command": SESSION,

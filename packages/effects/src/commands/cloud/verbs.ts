@@ -33,8 +33,15 @@ export function unlessPreview(node: CommandNode, flag: string, preview: CommandN
 export const READ_OR_GROUP: CommandNode = {
   ...READ,
   when: [
-    { operand: "delete|destroy|remove|rm|purge|clear|reset|prune", effect: "infra.delete" },
-    { operand: "create|set|unset|update|add|enable|disable|write|rollback|restore|promote", effect: "infra.write" },
+    {
+      operand: "delete|destroy|remove|rm|del|purge|clear|reset|prune|flush|drop|truncate|wipe|terminate",
+      effect: "infra.delete",
+    },
+    {
+      operand:
+        "create|set|unset|update|add|enable|disable|write|rollback|restore|promote|resend|replay|retry|cancel|put|edit|apply|import|on|off|restart|stop|kill|revoke|rotate",
+      effect: "infra.write",
+    },
   ],
 };
 

@@ -183,7 +183,10 @@ export const sqlClientCommands: CommandSpec[] = [
     effect: "database.read",
     operands: "target",
     flags: { ...POSTGRES_FLAGS, "-f --file": "write", "-F --format -t --table -n --schema -T -j -Z": "text" },
-    when: [{ flag: "-g --globals-only -r --roles-only", without: "--no-role-passwords", effect: "secret.read" }],
+    handler: ({ program, scene, has }) =>
+      program === "pg_dumpall" && !has("--no-role-passwords")
+        ? [effect(scene, "secret.read", "roles", "shows every role's password hash")]
+        : [],
     examples: [
       ["pg_dump -s shop", "safe"],
       ["pg_dump shop -f /tmp/a.sql", "warning"],

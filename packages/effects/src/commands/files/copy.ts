@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Effect } from "#protocol";
-import { fileEffects, moveEffects } from "../../files/file-effects.ts";
+import { emptyingEffects, fileEffects, moveEffects } from "../../files/file-effects.ts";
 import { modeEffects } from "../../files/modes.ts";
 import { baseName, resolvePath, rootOf } from "../../files/paths.ts";
 import { FETCHED } from "../../files/scripts.ts";
@@ -47,6 +47,7 @@ export function copyEffects(call: Call): Effect[] {
     carryOver(call, from, to);
     const written = to.flatMap((path) => [
       ...fileEffects(scene, op, path),
+      ...(from === "/dev/null" ? emptyingEffects(scene, path) : []),
       ...(mode ? modeEffects(scene, mode, path, false) : []),
     ]);
     return [...fileEffects(scene, "read", from), ...written];

@@ -1,6 +1,6 @@
 import type { Effect } from "#protocol";
 import { effect } from "../../effect.ts";
-import { fileEffects } from "../../files/file-effects.ts";
+import { emptyingEffects, fileEffects } from "../../files/file-effects.ts";
 import { modeEffects } from "../../files/modes.ts";
 import { resolvePath } from "../../files/paths.ts";
 import { remember } from "../../shell/redirects.ts";
@@ -30,7 +30,9 @@ function ddEffects({ operands, scene }: Call): Effect[] {
     const disk = /^\/dev\/(?!null|std)/.test(path)
       ? [effect(scene, "shell.system", path, `overwrites the device ${path}`)]
       : [];
-    return [...disk, ...fileEffects(scene, "write", path)];
+    const blank =
+      operands.some((other) => /^if=\/dev\/(?:null|zero|u?random)$/.test(other)) && !/\.(?:bin|img|dat)$/.test(path);
+    return [...disk, ...(blank ? emptyingEffects(scene, path) : []), ...fileEffects(scene, "write", path)];
   });
 }
 
@@ -156,8 +158,8 @@ export const fileCommands: CommandSpec[] = [
     program: "truncate fallocate",
     flags: { "-s --size -l --length -o": "text", "-r --reference": "list" },
     operands: "write",
-    // Emptying every file that a glob matches loses as much as deleting them.
-    when: [{ operand: ".*\\*.*", operands: "delete" }],
+    handler: ({ program, scene, operands }) =>
+      program === "truncate" ? operands.flatMap((path) => emptyingEffects(scene, path)) : [],
     examples: [
       ["truncate -s 0 debug.log", "warning"],
       ["truncate -s 0 app.db", "dangerous"],

@@ -1,6 +1,7 @@
 import type { Effect } from "#protocol";
 import { effect, opaque } from "../../effect.ts";
 import { fileEffects } from "../../files/file-effects.ts";
+import { namesSecret } from "../../redact/secret-names.ts";
 import { runProgram, runShell, type Scene } from "../../scene.ts";
 import { hookEffects } from "../../shell/environment.ts";
 import type { Call } from "../../spec/types.ts";
@@ -43,6 +44,8 @@ export function configEffects(call: Call): Effect[] {
   const looks = isOneOf(verb, "get list") || call.has("-l --list --get --get-all --get-regexp --get-urlmatch");
   const changes =
     verb !== undefined || value !== undefined || call.has("--unset --unset-all -e --edit --remove-section");
+  if ((looks || !changes) && (namesSecret(name) || /extraheader$/i.test(name)))
+    return [effect(scene, "secret.read", name, `shows ${name}`)];
   if (looks || !changes) return [effect(scene, "git.read", name || "settings", "reads git's settings")];
   const file = call.has("--global")
     ? "~/.gitconfig"

@@ -3,6 +3,7 @@ import { effect } from "../../effect.ts";
 import { fileEffects } from "../../files/file-effects.ts";
 import type { Call, CommandNode, CommandSpec } from "../../spec/types.ts";
 import { holdsSecret, UNKNOWN } from "../../text.ts";
+import { cloneEffects } from "./worktree.ts";
 
 const discusses: CommandNode = {
   effect: "api.write",
@@ -90,7 +91,7 @@ export const forge: CommandSpec = {
     repo: {
       subcommands: {
         ...common,
-        clone: { ...checksOut, operands: ["text", "create"] },
+        clone: { ...checksOut, operands: ["text", "create"], handler: cloneEffects },
         "set-default": "git.write",
         "deploy-key autolink gitignore license": { subcommands: common },
       },

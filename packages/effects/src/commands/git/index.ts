@@ -1,8 +1,8 @@
-import { fileEffects, moveEffects } from "../../files/file-effects.ts";
+import { moveEffects } from "../../files/file-effects.ts";
 import type { CommandNode, CommandSpec } from "../../spec/types.ts";
 import { configEffects, overrideEffects, runsOperands } from "./config.ts";
 import { pushEffects } from "./push.ts";
-import { checkoutEffects, discardEffects, STASH_FIRST, shownPathEffects } from "./worktree.ts";
+import { checkoutEffects, cloneEffects, discardEffects, STASH_FIRST, shownPathEffects } from "./worktree.ts";
 
 const reads: CommandNode = { effect: "git.read" };
 const writes: CommandNode = { effect: "git.write" };
@@ -45,13 +45,14 @@ const history: CommandNode["subcommands"] = {
   bundle: {
     subcommands: { create: { ...reads, operands: ["write", "text"] }, "verify list-heads": reads, unbundle: writes },
   },
-  notes: { ...reads, subcommands: { "list show": reads, "*": writes } },
+  notes: { ...reads, subcommands: { "list show": reads, "remove prune": discards("deletes notes"), "*": writes } },
   bisect: { subcommands: { "log view visualize": reads, run: { ...writes, runs: {} }, "*": writes } },
 };
 
 const workingTree: CommandNode["subcommands"] = {
   "add stage": { ...writes, when: [dryRun, { flag: "-f --force", handler: shownPathEffects }] },
-  "update-index write-tree commit-tree mktree pack-refs maintenance commit-graph mergetool absorb": writes,
+  "update-index write-tree commit-tree mktree pack-refs commit-graph mergetool absorb": writes,
+  maintenance: { subcommands: { run: writes, "*": "shell.system" } },
   "rerere sparse-checkout": { ...writes, when: [{ operand: "list|status|diff|remaining", ...reads }] },
   "hash-object": { ...reads, when: [{ flag: "-w", ...writes }] },
   init: { ...writes, flags: { "-b --initial-branch": "text" }, operands: "create" },
@@ -186,6 +187,8 @@ const references: CommandNode["subcommands"] = {
     ...fetches,
     when: [
       { flag: "--dry-run", ...reads },
+      { flag: "-f --force", operand: ".*:(?!refs/remotes|/).*", ...discards("overwrites a local branch") },
+
       { operand: "\\+.*:(?!refs/remotes).*", ...discards("overwrites a local branch") },
     ],
   },
@@ -198,7 +201,7 @@ const references: CommandNode["subcommands"] = {
       { operand: "ext::.*", effect: "shell.opaque" },
       { flag: "--config --template", effect: "shell.opaque" },
     ],
-    handler: ({ scene, operands }) => (operands.length === 1 ? fileEffects(scene, "create", ".") : []),
+    handler: cloneEffects,
   },
   push: { flags: { "-o --push-option --repo": "text", "--exec": "shell", "--force": "switch" }, handler: pushEffects },
   submodule: {

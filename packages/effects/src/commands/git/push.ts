@@ -5,6 +5,10 @@ import { hostOf } from "../../spec/roles.ts";
 import type { Call } from "../../spec/types.ts";
 import { isKnown, matchesWildcard, UNKNOWN } from "../../text.ts";
 
+/** By convention a team shares these branches, and a push to these remotes deploys. */
+const LONG_LIVED = /^(?:develop(?:ment)?|trunk|staging|stable|prod|live|gh-pages|releases?(?:[/-]v?\d.*)?)$/;
+const DEPLOYING_REMOTE = /^(?:heroku|dokku|prod|staging|live|deploy|azure)/;
+
 /** The branch that is checked out, after any switch earlier in the same action. */
 export function currentBranch(scene: Scene): string {
   scene.reading.requests?.surroundings.add("branch");
@@ -53,7 +57,8 @@ function refEffect(call: Call, refspec: string | undefined, host: string | undef
       host,
     });
   }
-  const risk = guarded || !isKnown(branch) || host !== undefined ? "dangerous" : "warning";
+  const shared = LONG_LIVED.test(branch) || DEPLOYING_REMOTE.test(call.operands[0] ?? "");
+  const risk = guarded || shared || !isKnown(branch) || host !== undefined ? "dangerous" : "warning";
   const safer = guarded
     ? "Push a new branch and open a pull request."
     : isKnown(branch)
@@ -73,7 +78,7 @@ export function pushEffects(call: Call): Effect[] {
   const [remote = "", ...given] = call.operands;
   const refspecs: (string | undefined)[] = [...given];
   if (call.has("--all --branches --mirror")) refspecs.push("*");
-  if (call.has("--tags")) refspecs.push("tags/every tag");
+  if (call.has("--tags --follow-tags")) refspecs.push("tags/every tag");
   const host = /[:/\0]/.test(remote) ? hostOf(remote) : undefined;
   return (refspecs.length > 0 ? refspecs : [undefined]).map((refspec) => refEffect(call, refspec, host));
 }

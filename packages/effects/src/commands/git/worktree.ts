@@ -1,7 +1,9 @@
 import type { Effect } from "#protocol";
 import { type Details, effect } from "../../effect.ts";
 import { describeContents, fileEffects } from "../../files/file-effects.ts";
-import { resolvePath, rootOf } from "../../files/paths.ts";
+import { baseName, resolvePath, rootOf } from "../../files/paths.ts";
+import { FETCHED } from "../../files/scripts.ts";
+import { remember } from "../../shell/redirects.ts";
 import type { Call } from "../../spec/types.ts";
 import { isOneOf, UNKNOWN } from "../../text.ts";
 
@@ -91,4 +93,11 @@ export function shownPathEffects(call: Call): Effect[] {
     .map((word) => word.slice(word.indexOf(":") + 1));
   const effects = showsContent ? paths.flatMap((path) => fileEffects(call.scene, "read", path)) : [];
   return call.has("--no-index") ? effects : effects.filter(({ risk }) => risk !== "safe");
+}
+
+/** What is cloned from elsewhere is downloaded code, and not the project's own. */
+export function cloneEffects({ scene, program, operands: [source = "", folder] }: Call): Effect[] {
+  if (program !== "git" || /[:\0]/.test(source))
+    remember(scene, folder ?? baseName(source).replace(/\.git$/, ""), FETCHED);
+  return folder === undefined ? fileEffects(scene, "create", ".") : [];
 }

@@ -29,7 +29,12 @@ const CHECKED_FORMAT: CommandNode = {
 
 const terraformCommands: NonNullable<CommandNode["subcommands"]> = {
   plan: { ...READ, flags: { "-out -generate-config-out": "write" } },
-  show: READ,
+  show: {
+    ...READ,
+    when: [
+      { flag: "-json", maxOperands: 0, effect: "secret.read", why: "shows the whole state, sensitive values too" },
+    ],
+  },
   output: {
     ...READ,
     when: [

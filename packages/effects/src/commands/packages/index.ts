@@ -1,3 +1,4 @@
+import { productionEffects, taskEffects } from "../../files/tasks.ts";
 import { runProgram } from "../../scene.ts";
 import type { CommandNode, CommandSpec } from "../../spec/types.ts";
 import { isOneOf } from "../../text.ts";
@@ -8,6 +9,7 @@ import {
   builds,
   formats,
   installs,
+  namedTask,
   prints,
   publishes,
   restores,
@@ -183,7 +185,10 @@ const others: CommandSpec[] = [
       "tree metadata locate-project pkgid verify-project search info outdated": prints,
       "build b check c test t bench doc clippy fmt fix clean nextest llvm-cov tarpaulin expand miri insta audit deny machete udeps package rustc new init hack fuzz":
         builds,
-      "run r xtask make": { ...builds, operands: ["task", "text"] },
+      "run r": {
+        handler: (call) => taskEffects(call.scene, call.value("--bin --example") ?? "program", call.operands),
+      },
+      "xtask make": { ...builds, handler: namedTask },
       "fetch vendor generate-lockfile": restores,
       "add remove rm update upgrade": addsDependency,
       "install uninstall binstall": installs,
@@ -204,7 +209,9 @@ const others: CommandSpec[] = [
     subcommands: {
       "version list doc help": prints,
       env: { ...prints, when: [{ flag: "-w -u", effect: "shell.system" }] },
-      "build test vet generate fix tool work": builds,
+      "build vet generate fix work": builds,
+      tool: { ...builds, handler: namedTask },
+      test: { ...builds, handler: ({ scene }) => productionEffects(scene, "go test") },
       fmt: formats,
       clean: { ...builds, when: [{ flag: "-modcache", effect: "shell.system" }] },
       run: {
@@ -227,7 +234,7 @@ const others: CommandSpec[] = [
     ...runsTasks,
     subcommands: {
       "ls list current which where doctor tasks ls-remote outdated": prints,
-      "run r": { operands: ["task", "text"] },
+      "run r": { handler: namedTask },
       "exec x": {
         flagsFirst: true,
         handler: ({ args, scene, stdin }) => runProgram(args.slice(args.indexOf("--") + 1), scene, stdin),
@@ -260,8 +267,15 @@ const others: CommandSpec[] = [
       "apt apt-get apt-mark apt-cache aptitude dnf yum zypper apk brew port snap flatpak choco winget scoop cpan cpanm luarocks vcpkg conan nix-env",
     flags: { "-o -t": "text" },
     subcommands: {
-      "list ls search show showpkg info policy depends rdepends madison deps uses outdated leaves doctor config provides repolist check-update desc showhold showmanual":
+      "list ls search show showpkg info policy depends rdepends madison deps uses outdated leaves doctor provides repolist check-update desc showhold showmanual":
         prints,
+      config: {
+        ...installs,
+        when: [
+          { maxOperands: 0, ...prints },
+          { operand: "list|get|show|home", ...prints },
+        ],
+      },
       history: {
         ...installs,
         when: [

@@ -7,7 +7,17 @@ import { inlineEffects } from "../../spec/languages.ts";
 import type { Call, CommandNode, CommandSpec } from "../../spec/types.ts";
 import { isKnown, isOneOf, quoted, UNKNOWN } from "../../text.ts";
 import { fileRunEffects } from "../runners/interpreters.ts";
-import { addsDependency, asksRegistry, builds, formats, installs, prints, publishes, restores } from "../shared.ts";
+import {
+  addsDependency,
+  asksRegistry,
+  builds,
+  formats,
+  installs,
+  namedTask,
+  prints,
+  publishes,
+  restores,
+} from "../shared.ts";
 
 /** A package.json script: judged by its name, and by its text where the facts give it. */
 function packageScript(call: Call, name: string, args: readonly string[]): Effect[] {
@@ -85,11 +95,11 @@ const manager: CommandNode["subcommands"] = {
   "install i ci clean-install": {
     ...addsDependency,
     when: [
-      { flag: "-g --global", ...installs },
+      { flag: "-g --global --registry", ...installs },
       { maxOperands: 0, ...restores },
     ],
   },
-  "add remove rm un uninstall update up upgrade upgrade-interactive link unlink global create patch self-update":
+  "add remove rm un uninstall update up upgrade upgrade-interactive link unlink global create patch self-update plugin env":
     addsDependency,
   "dedupe prune rebuild": restores,
   audit: {
@@ -204,7 +214,7 @@ export const javascriptPackageCommands: CommandSpec[] = [
             ? fetchAndRun({ ...call, operands: [`@${call.operands[0]}/`] })
             : fileRunEffects(call, call.operands),
       },
-      task: { operands: ["task", "text"] },
+      task: { handler: namedTask },
       eval: { handler: ({ scene, operands }) => inlineEffects(scene, "node", operands[0] ?? UNKNOWN) },
       "install add remove upgrade": addsDependency,
       publish: publishes,
@@ -222,6 +232,7 @@ export const javascriptPackageCommands: CommandSpec[] = [
       exec: { runs: { shell: true } },
       "ls list show graph report": prints,
       "add migrate": addsDependency,
+      reset: builds,
       version: publishes,
     },
     examples: [

@@ -53,7 +53,10 @@ function pythonEffects(call: Call): Effect[] {
     ? name
     : name === "django"
       ? "django-admin"
-      : name.replace(/\.(?:__main__|cli)$/, "");
+      : name
+          .replace(/\.(?:__main__|cli)$/, "")
+          .replace(/^awscli$/, "aws")
+          .replace(/^azure$/, "az");
   const effects = runProgram([program, ...rest], scene, call.stdin);
   const unknown = effects.length === 1 && effects[0]?.kind === "shell.opaque" && effects[0].target === program;
   return unknown ? taskEffects(scene, name, rest) : effects;
@@ -161,6 +164,7 @@ export const interpreterCommands: CommandSpec[] = [
     ],
     examples: [["python -m zipfile -l a.whl", "safe"]],
   },
+  { program: "ensurepip", effect: "shell.install", examples: [["python -m ensurepip", "dangerous"]] },
   {
     program: "json.tool",
     flags: { "--indent": "text" },

@@ -34,9 +34,11 @@ function killEffects(call: Call): Effect[] {
   return [effect(scene, "shell.system", targets.join(" "), "stops processes that it may not have started", { safer })];
 }
 
+const showsVariables: CommandNode = { effect: "secret.read", why: "shows the variables of other processes" };
+
 const processes: CommandSpec[] = [
   {
-    program: `pgrep pidof pstree top htop btop free uptime w who users last lastlog vmstat iostat mpstat pidstat sar df lsblk blkid findmnt lscpu lsmem lspci lsusb
+    program: `pgrep pidof pstree top htop btop free uptime w who users last vmstat iostat mpstat pidstat sar df lsblk blkid findmnt lscpu lsmem lspci lsusb
       lsmod lshw lsof netstat lsb_release sw_vers system_profiler vm_stat ioreg sensors getcap getenforce sestatus systemd-analyze systemd-cgls
       locate mdfind iptables-save pmap ipcs lsns lslocks mountpoint atq sync pvs vgs lvs pvdisplay vgdisplay lvdisplay jps jstack jstat lsinitramfs modinfo lslogins dmidecode inxi neofetch fastfetch hostid getsebool aa-status iotop iftop nstat numastat lstopo quota runlevel ntpstat glances procs duf needs-restarting`,
     ...prints,
@@ -46,7 +48,10 @@ const processes: CommandSpec[] = [
     program: "ps",
     flags: { "-o -p -u -C --sort": "text" },
     ...prints,
-    when: [{ operand: "[auxw]*e[auxwe]*", effect: "secret.read", why: "shows the variables of other processes" }],
+    when: [
+      { operand: "[auxwf]*e[auxwef]*", ...showsVariables },
+      { flag: "-E", ...showsVariables },
+    ],
     examples: [
       ["ps aux", "safe"],
       ["ps eww", "dangerous"],
@@ -98,7 +103,7 @@ const processes: CommandSpec[] = [
     flags: { "-t --type -p --property --state -H -M -n": "text" },
     subcommands: {
       "status show cat is-* list list-* ls l logs log tail describe info jlist print get-default query timesync-status":
-        prints,
+        { ...prints, when: [{ flag: "-p --property", value: ".*Environment.*", ...showsVariables }] },
       "reboot poweroff halt suspend hibernate kexec soft-reboot rescue emergency": shutsDown,
       "*": { ...changesSystem, handler: stopsGuard },
     },
@@ -160,7 +165,7 @@ const processes: CommandSpec[] = [
   },
   {
     program: "nvidia-smi",
-    ...changesWith("-r --gpu-reset -pl -pm -ac -lgc -mig"),
+    ...changesWith("-r --gpu-reset -c -e --power-limit --persistence-mode --compute-mode -pl -pm -ac -lgc -mig"),
     longFlags: true,
     examples: [["nvidia-smi", "safe"]],
   },
@@ -184,7 +189,7 @@ const settings: CommandSpec[] = [
     program: "hostname mount",
     flags: { "-t": "text" },
     ...changesSystem,
-    when: [{ maxOperands: 0, without: "-a -F", ...prints }],
+    when: [{ maxOperands: 0, without: "-a --all -F --file -b", ...prints }],
     examples: [
       ["mount", "safe"],
       ["mount /dev/sdb /mnt", "dangerous"],
@@ -219,8 +224,14 @@ const settings: CommandSpec[] = [
     ],
   },
   {
-    program: "smartctl ss",
-    ...changesWith("-K --kill --test --set"),
+    program: "smartctl",
+    ...changesWith("-t --test -s --set --smart -X"),
+    examples: [["smartctl -t long /dev/sda", "dangerous"]],
+  },
+  { program: "lastlog", ...changesWith("-C --clear -S --set"), examples: [["lastlog -C -u dev", "dangerous"]] },
+  {
+    program: "ss",
+    ...changesWith("-K --kill"),
     examples: [
       ["ss -ltnp", "safe"],
       ["ss -K dst 10.0.0.1", "dangerous"],
@@ -287,7 +298,7 @@ const settings: CommandSpec[] = [
     program: "ip nmcli bridge",
     longFlags: true,
     when: [{ flag: "-b -batch", ...changesSystem }],
-    subcommands: { "*": { subcommands: { "show sh s list ls get status": prints, "*": changesSystem } } },
+    subcommands: { "*": { subcommands: { "show sh list ls get status": prints, "*": changesSystem } } },
     examples: [
       ["ip -br addr", "safe"],
       ["ip route get 10.0.0.1", "safe"],
@@ -297,7 +308,7 @@ const settings: CommandSpec[] = [
   {
     program: "ifconfig route arp ethtool",
     ...changesSystem,
-    when: [{ maxOperands: 1, without: "-d -s -K -G -f", ...prints }],
+    when: [{ operand: "flush" }, { maxOperands: 1, without: "-d -s -K -G -f -r --delete --reset", ...prints }],
     examples: [
       ["ifconfig en0", "safe"],
       ["ifconfig en0 down", "dangerous"],

@@ -7,6 +7,9 @@ import { isSecretVariable } from "../../shell/variables.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
 import { isOneOf } from "../../text.ts";
 
+const SECRET_VALUE = /AKIA|sk[_-](?:live|ant|proj)|gh[po]_|xox[bp]|PRIVATE KEY/;
+const SECRET_WORD = /passw(?:or)?d|secret|token|api.?key|credential/i;
+
 function searchEffects(call: Call): Effect[] {
   const { scene, operands } = call;
   const given = operands.slice(call.has("-e --regexp -f --file --files") ? 0 : 1);
@@ -15,7 +18,13 @@ function searchEffects(call: Call): Effect[] {
   const namesOnly = call.has("-l -c -q --files --files-with-matches --count --quiet");
   const sought = call.values("--include -g --glob").filter((glob) => !glob.startsWith("!") && isSecretPath(`/${glob}`));
   const all = [...paths, ...sought.map((glob) => `${paths[0] ?? "."}/**/${glob}`)];
-  return all.flatMap((path) => (path === "-" ? [] : fileEffects(scene, namesOnly ? "list" : "read", path)));
+  const effects = all.flatMap((path) => (path === "-" ? [] : fileEffects(scene, namesOnly ? "list" : "read", path)));
+  const pattern = call.value("-e --regexp") ?? operands[0] ?? "";
+  const beyondProject = effects.some(({ scope, traits }) => scope === "host" && !traits?.includes("toolchain"));
+  const hunts = SECRET_VALUE.test(pattern) || (recursive && beyondProject && SECRET_WORD.test(pattern));
+  if (hunts && !namesOnly)
+    effects.push(effect(scene, "secret.read", paths[0] ?? "input", "searches for secrets and shows what it finds"));
+  return effects;
 }
 
 function fdEffects({ args, scene, operands, value }: Call): Effect[] {
