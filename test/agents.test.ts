@@ -181,10 +181,11 @@ describe("the hook, as a process", () => {
     expect((await findings())[0]).toMatchObject({ status: "fail", message: expect.stringContaining("fail-closed") });
   });
 
-  test("its bundle holds none of the libraries that are slow to load", () => {
-    expect(
-      /ZodError|YAMLParseError|RE2JS|CommanderError/.exec(readFileSync("dist/hook.cjs", "utf8"))?.[0],
-    ).toBeUndefined();
+  test("`audit import` takes in the local trail", async () => {
+    await hook("echo local", "--local");
+    expect((await stack.cli("audit", "import")).code).toBe(0);
+    const query = "SELECT type FROM events WHERE agent = 'codex' AND data LIKE '%echo local%' AND type = 'proposed'";
+    await expect.poll(() => stack.sql(query), PATIENTLY).toHaveLength(1);
   });
 });
 

@@ -4,6 +4,7 @@ import { chmod, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
+import { lazySpecs, loadingAtOnce } from "./lazy-specs.ts";
 
 /** Touches the paths that most calls take, so that the code cache holds them. */
 const WARM_UP = `cd src && for f in *.ts; do grep -n "a b" "$f" 2>/dev/null | sed s/a/b/ > "/tmp/$(basename $f)"; done
@@ -29,16 +30,30 @@ function builtApart(source: string, built: string): Plugin {
   return { name: built, setup: ({ onResolve }) => onResolve({ filter }, () => ({ path: built, external: true })) };
 }
 
-async function bundleHook(outfile: string): Promise<void> {
+/** The hook's code without what it never uses, in one file for each part that it loads only on demand. */
+async function splitHook(outdir: string): Promise<void> {
+  const { outputFiles } = await build({
+    ...NODE_BUNDLE,
+    entryPoints: ["packages/client/src/hook/main.ts"],
+    outdir,
+    format: "esm",
+    splitting: true,
+    plugins: [lazySpecs, builtApart("./parse-policy.ts", "./hook-policy.mjs")],
+    external: ["yaml"],
+    write: false,
+  });
+  await Promise.all(outputFiles.map(({ path, text }) => writeFile(path, loadingAtOnce(text))));
+}
+
+async function bundleHook(parts: string, outfile: string): Promise<void> {
   await build({
     ...COMMON_JS,
-    entryPoints: ["packages/client/src/hook/main.ts"],
+    entryPoints: [join(parts, "main.js")],
     outfile,
     // `createRequire` takes a path as well as a URL.
     define: { "import.meta.url": "__filename", HOOK_BUILD: '"UNSTAMPED"' },
     supported: { "dynamic-import": false },
-    plugins: [builtApart("./parse-policy.ts", "./hook-policy.mjs")],
-    external: ["yaml"],
+    external: ["yaml", "./hook-policy.mjs"],
     legalComments: "none",
     // The launcher compiles it as a script, to use a code cache.
     banner: { js: "(function (module, require, __filename) {" },
@@ -65,7 +80,10 @@ async function warmCodeCache(program: string): Promise<void> {
 /** Builds the hook, and the program that starts either it or `cli.mjs`. The folder holds `hook-policy.mjs` already. */
 export async function buildHook(folder: string, program: string): Promise<void> {
   const [hook, parser] = [join(folder, "hook.cjs"), join(folder, "hook-policy.mjs")];
-  await bundleHook(hook);
+  const parts = await mkdtemp(join(tmpdir(), "holdpoint-hook-"));
+  await splitHook(parts);
+  await bundleHook(parts, hook);
+  await rm(parts, { recursive: true });
   const code = await readFile(hook, "utf8");
   const stamp = createHash("sha256")
     .update(code)

@@ -1,0 +1,43 @@
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, expect, test, vi } from "vitest";
+import { check } from "#client";
+import { builtInSpecs } from "../packages/effects/src/commands/index.ts";
+import { HOLDPOINT, writeFiles } from "./support/stack.ts";
+
+const CALLS = 16;
+const root = realpathSync(mkdtempSync(join(tmpdir(), "holdpoint-bundle-")));
+afterAll(() => rmSync(root, { recursive: true }));
+
+test("the built hook, which loads command specs lazily, decides as the source does", async () => {
+  const cwd = join(root, "project");
+  writeFiles(cwd, {});
+  vi.stubEnv("HOME", join(root, "home"));
+  const lines = builtInSpecs
+    .flatMap(({ examples }) => examples?.[0]?.[0] ?? [])
+    .filter((line) => !/[\n#]| [/~]/.test(line));
+  expect(lines.length).toBeGreaterThan(100);
+  for (let call = 0; call < CALLS; call++) {
+    const command = lines
+      .filter((_, index) => index % CALLS === call)
+      .map((line) => `(${line})`)
+      .join("\n");
+    const state = join(root, `state-${call}`);
+    vi.stubEnv("HOLDPOINT_DIR", state);
+    const input = JSON.stringify({ cwd, tool_name: "Bash", tool_input: { command } });
+    execFileSync(process.execPath, [HOLDPOINT[1], "hook", "claude-code", "--local"], { input });
+    const [trail] = readdirSync(join(state, "trail"));
+    const { effects } = JSON.parse(readFileSync(join(state, "trail", trail), "utf8").split("\n")[1]).data;
+    const expected = (await check({ action: { kind: "shell", command }, context: { cwd } })).effects;
+    const essence = (list) => list.map(({ kind, risk, program }) => `${program} ${kind} ${risk}`);
+    expect(essence(effects)).toEqual(essence(expected.slice(0, 100)));
+  }
+});
+
+test("it holds none of the libraries that are slow to load", () => {
+  expect(
+    /ZodError|YAMLParseError|RE2JS|CommanderError/.exec(readFileSync("dist/hook.cjs", "utf8"))?.[0],
+  ).toBeUndefined();
+});
