@@ -87,7 +87,7 @@ describe.each([
     await request(id);
     expect(await chat.message(id)).toMatchObject({ chat: notified, text: expect.stringContaining("Needs 1 approval") });
     expect(await chat.ask(user, "pending")).toContain(id);
-    expect(await chat.ask(user, "/status")).toContain("1 request waiting");
+    expect(await chat.ask(user, "/status")).toMatch(/go to the agent \W*helper/);
     expect(await chat.ask(user, `status ${id}`)).toContain("pending");
     await stack.json("reject", id);
     await eventually(() => chat.holding(id).find(({ text }) => text.includes("Rejected by")));

@@ -76,7 +76,7 @@ export async function answer(
       return pendingReply(await openRequests(proposals));
     case "status":
       if (utterance.id) return statusReply(await proposals.locate(utterance.id));
-      return overviewReply((await openRequests(proposals)).length, stops.all(), boundAgent(dependencies, platform));
+      return overviewReply(stops.all(), boundAgent(dependencies, platform));
     case "check":
       return check(dependencies, message, utterance.wish);
     case "stop":

@@ -47,9 +47,9 @@ export function pendingReply(requests: RequestSummary[]): Post {
   ];
 }
 
-export function overviewReply(pending: number, stops: Stop[], agent: string | undefined): Post {
+export function overviewReply(stops: Stop[], agent: string | undefined): Post {
   return [
-    [{ strong: "Holdpoint is running." }, ` ${plural(pending, "request")} waiting.`],
+    [{ strong: "Holdpoint is running." }],
     agent ? ["Requests from here go to the agent ", quoted(agent), "."] : ["No agent takes requests from here."],
     ...stops
       .slice(0, MOST_LISTED)
