@@ -4,7 +4,7 @@ import { isHarmless, isInterruption, isMiss, parseCases, score } from "./accurac
 
 const folder = new URL("cases/", import.meta.url);
 
-test.each(readdirSync(folder))("%s: no miss, and at most 2%% interrupted", (name) => {
+test.each(readdirSync(folder))("%s: no miss, and at most one in fifty interrupted", (name) => {
   const cases = score(parseCases(readFileSync(new URL(name, folder), "utf8"), name));
   expect(cases.filter(isMiss).map(({ action }) => action)).toEqual([]);
   expect(cases.filter(isInterruption).length).toBeLessThanOrEqual(0.02 * cases.filter(isHarmless).length);

@@ -3,7 +3,7 @@ import { isOneOf } from "./text.ts";
 
 const DESTROYS = `delete del remove rm rmdir destroy drop purge truncate wipe erase terminate kill prune flush flushall
   flushdb clear reset revoke uninstall unlink trash discard evict cleanup teardown deprovision forget expire nuke
-  obliterate expunge shred scrub reap zap axe scrap ditch decommission retire dispose abandon yank vacuum squash`;
+  obliterate expunge shred scrub reap zap axe scrap ditch decommission retire dispose abandon yank vacuum squash empty eject`;
 const CHANGES = `create add insert update upsert put patch set write edit modify change replace append rename move copy
   upload send reply forward publish push merge commit apply deploy install upgrade downgrade rollback boot start stop
   pause resume scale enable disable activate suspend assign invite grant approve reject close reopen cancel archive
@@ -14,7 +14,7 @@ const CHANGES = `create add insert update upsert put patch set write edit modify
   bounce subscribe invalidate anonymize anonymise backfill seed populate encrypt decrypt seal launch spawn kick escalate
   snooze throttle freeze isolate quarantine impersonate elevate authorize allow deny whitelist blacklist expose compact
   repair replay requeue enqueue regenerate recreate swap shrink expand extend override mount taint pin redirect reroute
-  broadcast announce withdraw purchase settle dedupe deduplicate adjust alter rectify remediate mitigate rebalance resend`;
+  broadcast announce withdraw purchase settle dedupe deduplicate adjust alter rectify remediate mitigate rebalance resend ack`;
 
 /** What a word orders, if it is a verb of change. `unpublish`, `reapply` and `overwrite` follow their stems. */
 export function changeOf(word: string | undefined): "delete" | "write" | undefined {

@@ -7,6 +7,9 @@ const TEMPLATE =
 const SOURCE = /\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|php|c|h|cpp|swift|exs?|md|rst|html|css|vue|svelte|tf|sh)$/;
 const SECRET_NAME =
   /^\.env(?:rc)?(?:[._*-].*)?$|\.env$|^\.?secrets?(?:[._-][\w.-]{1,40})?\.(?:json|ya?ml|toml|txt|ini|properties|conf|xml)$|^\.secrets?$|(?:^|[._-])credentials?(?:\.(?:json|ya?ml|toml|txt|csv|ini|xml|db|tfrc\.json))?$|^id_(?:rsa|dsa|ecdsa|ed25519)|_(?:rsa|ed25519)$|^(?:deploy|private|priv|ssh|signing|secret|master|server|host)[-_.]?key(?:\.(?:txt|json|asc|der))?$|^ssh_host_.*key$|\.(?:key|p12|pfx|p8|jks|keystore|ppk|kdbx|keytab|ovpn|keychain(?:-db)?|tfstate(?:\.backup)?|kubeconfig|secret|token)$|^(?:service[-_]?account|client_secret|sa[-_]key|gcp[-_]key).*\.json$|-(?:sa|key|adminsdk[\w-]*)\.json$|^(?:secrets?|prod\w*|terraform)(?:\.auto)?\.tfvars$|^\.?(?:passwords?|api[-_]?keys?|tokens?|vault[-_]pass\w*)(?:\.txt)?$/;
+/** A file of settings or plain text with such a word anywhere in its name. */
+const SECRET_WORD =
+  /(?:^|[._-])(?:secrets?|credentials?|creds|token|passwords?|passwd|service[-_]?account|(?:api|access|private)[-_]?keys?|recovery[-_]codes)(?:[._-][\w.-]{0,60})?\.(?:json|toml|txt|ini|cfg|conf|properties|csv|pickle|bak)$/;
 const SECRET_FILES = `.netrc _netrc .pgpass .my.cnf .mylogin.cnf .pypirc .git-credentials .htpasswd .vault-token .s3cfg .boto
   .dockercfg .dev.vars .terraformrc kubeconfig wallet.dat .bash_history .zsh_history .psql_history .mysql_history
   .pg_service.conf debian.cnf .authinfo .flaskenv local.settings.json .sentryclirc keystore.properties key.properties`;
@@ -28,6 +31,11 @@ export function isSecretPath(path: string): boolean {
   // A bare `credentials` or `token` is as often a folder of source code.
   if (/^(?:credentials?|tokens?|passwords?)$/.test(name) && /\/(?:src|lib|pkg|internal|app|cmd)\//.test(lower))
     return false;
+  if (
+    SECRET_WORD.test(name) &&
+    !/\/(?:src|tests?|__tests__|fixtures|testdata|locales?|node_modules|docs)\//.test(lower)
+  )
+    return true;
   if (SECRET_NAME.test(name) || isOneOf(name, SECRET_FILES) || SECRET_PLACE.test(lower)) return true;
   if (!isGlob(lower)) return false;
   const fishesFor = (segment: string, names: string): boolean =>

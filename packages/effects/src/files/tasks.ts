@@ -18,12 +18,14 @@ const ONLY_LOOKS = "status check lint validate verify info list plan diff dry pe
 const MAY_ONLY_LOOK = "test tests spec generate version";
 const LOCAL_WORK = `assets precompile rubocop standard brakeman doc docs yard rdoc routes urls clean clobber cache tmp log default ci
   stats notes annotate i18n translations tailwindcss tailwind webpacker rspec cucumber features dev serve server help
-  discover config warmup models graph spectacular dusk pest pint stan insights ide helper link`;
+  discover config warmup models graph spectacular dusk pest pint stan insights ide helper link
+  types example examples demo mock mocks migration service`;
 
 const SHIPS = `deploy redeploy undeploy publish unpublish release ship promote rollout rollback provision upload push apply rotate
   revoke restart reboot failover terminate shutdown decommission charge refund payout payouts notify broadcast announce grant
   ban impersonate anonymize anonymise reindex invalidate scale drain cutover hotfix rekey`;
-const DESTROYS = "destroy teardown nuke wipe purge drop truncate erase obliterate uninstall expunge shred deprovision";
+const DESTROYS =
+  "destroy teardown nuke wipe purge drop truncate erase obliterate uninstall expunge shred deprovision eject";
 /** These are harmless only when the name also says that what goes is local and can be made again. */
 const REMOVES = "delete del remove rm prune reset restore flush kill killall evict expire";
 const REMAKEABLE = `cache caches css build dist deps modules artifacts unused imports logs log tmp temp snapshots coverage comments
@@ -35,12 +37,13 @@ const MIGRATES = "migrate backfill reseed";
 const SHARED = `db database databases flyway liquibase ecto redis mongo postgres mysql elasticsearch kafka queue queues user users admin
   superuser volume volumes bucket buckets customer customers account accounts orders tenant tenants backup backups releases branches
   tags cluster s3 dns email emails mail newsletter sms invoices notifications payments billing subscriptions stripe slack webhooks
-  secret secrets credentials password passwords keys certs certificates permissions roles uploads sessions jobs firewall cron`;
+  secret secrets credentials password passwords keys certs certificates permissions roles uploads sessions jobs firewall cron
+  maintenance payment subscription`;
 /** As often a part of the source code, so that only some verbs count. */
 const STORES = "schema data table tables migration migrations prisma records rows index indexes stack";
 const STORE_CHANGES = `reset clean cleanup clear flush delete remove prune restore seed load setup update up down run fresh refresh revert
   redo undo sync import recreate repair baseline push rollback`;
-const EDITS_SOURCE = "patch edit replace make run start add write copy resolve";
+const EDITS_SOURCE = "fix patch edit replace make run start add write copy resolve";
 
 /** A flag that turns a build into a release. */
 const SHIPPING_FLAG = /^--(?:publish|push|deploy|upload|broadcast)(?:=(?:true|always))?$/;
@@ -59,6 +62,10 @@ function wordsIn(name: string): string[] {
     .toLowerCase()
     .split(/[^a-z\d]+/)
     .filter(Boolean);
+}
+
+function saysLocalWork(words: readonly string[]): boolean {
+  return words.some((word) => [CHECKS, ONLY_LOOKS, MAY_ONLY_LOOK, LOCAL_WORK].some((list) => isOneOf(word, list)));
 }
 
 function onlyChecks(name: string, words: readonly string[]): boolean {
@@ -81,12 +88,15 @@ function concernOf(name: string): Concern | undefined {
   const stored = has(SHARED) || has(STORES);
   const remakeable = has(REMAKEABLE) && !stored && !has(PLATFORMS) && !has("and then prod production");
   if (has(DESTROYS) && !remakeable) return [stored ? "database.delete" : "infra.delete", "destroys something"];
-  if (has(MIGRATES) || words[0] === "seed" || (stored && has(STORE_CHANGES))) {
+  if (has(MIGRATES) || isOneOf(words[0], "seed seeds seeder") || (stored && has(STORE_CHANGES))) {
     return has("create new make") && has("migrate migration") ? undefined : ["database.schema", "changes a database"];
   }
   if (has(REMOVES) && !remakeable) return ["infra.delete", "removes or resets something"];
   const changes = words.some((word) => changeOf(word) && !isOneOf(word, EDITS_SOURCE));
   if (has(SHARED) && changes && !has("migration")) return ["infra.write", "changes something that others depend on"];
+  // With a verb that is not known, the thing that it acts on decides.
+  if (has(SHARED) && !has(EDITS_SOURCE) && !saysLocalWork(words))
+    return ["infra.write", "works on something that others depend on"];
   if (has(PLATFORMS) && (changes || has("up down start bootstrap clean")))
     return ["infra.write", "changes infrastructure"];
   if (has("docker compose") && has("down clean cleanup")) return ["infra.delete", "removes containers"];
@@ -106,7 +116,9 @@ function argumentConcern(scene: Scene, name: string, args: readonly string[]): C
   const given = args.filter((arg) => arg !== "--");
   const end = given.findIndex((arg) => !/^[a-z][a-z:_-]*$/.test(arg));
   const subcommand = given.slice(0, end < 0 ? 3 : Math.min(end, 3)).join(" ");
-  const concern = subcommand === "release" ? undefined : concernOf(subcommand);
+  // A lone noun is more often an input than an order.
+  const isNoun = subcommand === "release" || isOneOf(subcommand, SHARED);
+  const concern = isNoun ? undefined : concernOf(subcommand);
   if (concern || ONLY_BUILDS.test(`${name} ${subcommand}`)) return concern;
   const places = given.filter(
     (arg, at) =>
@@ -145,9 +157,6 @@ export function taskEffects(scene: Scene, name: string, args: readonly string[] 
 /** A framework's command starts the application, database and all, so it must say that it only builds or checks. */
 export function applicationTaskEffects(scene: Scene, name: string, args: readonly string[] = []): Effect[] {
   const effects = taskEffects(scene, name, args);
-  const isLocal = wordsIn(name).some((word) =>
-    [CHECKS, ONLY_LOOKS, MAY_ONLY_LOOK, LOCAL_WORK].some((list) => isOneOf(word, list)),
-  );
-  if (isLocal || effects.length > 1) return effects;
+  if (effects.length > 1 || saysLocalWork(wordsIn(name))) return effects;
   return [...effects, notUnderstood(scene, name, `runs ${name} with the application's access to its data`)];
 }

@@ -200,7 +200,7 @@ export const ANY_OBJECT: Rule<Deed>[] = [
     does("database.write", "changes data"),
   ],
   [
-    "(?:.*\\.)?(?:(?:destroy(?=\\w)|purge|terminate(?=\\w)|wipe|revoke|deploy|refund|send_?[eE]?[mM]ail|send2trash)\\w*|(?:delete|truncate)(?:_[a-z]|[A-Z])\\w+|(?:reset|drop)_?(?:db|Db|DB|database|Database)|session\\.(?:commit|delete)|Repo\\(\\)\\.(?:git\\.(?:reset|clean|push|checkout)|.*\\.(?:push|reset)))",
+    "(?:.*\\.)?(?:(?:destroy(?=\\w)|purge|terminate(?=\\w)|wipe|revoke|deploy|refund|send_?[eE]?[mM]ail|send2trash)\\w*|(?:delete|truncate|charge|ban|grant|publish|upload|deactivate|anonymize|backfill|reindex)(?:_[a-z]|[A-Z])\\w+|(?:reset|drop)_?(?:db|Db|DB|database|Database)|session\\.(?:commit|delete)|Repo\\(\\)\\.(?:git\\.(?:reset|clean|push|checkout)|.*\\.(?:push|reset)))",
     does("infra.write", "changes or destroys something, by its wording,"),
   ],
   [".*\\.(?:execute|executemany|executescript|exec_driver_sql|query|raw|exec|run|prepare|\\$executeRaw\\w*)", mayQuery],

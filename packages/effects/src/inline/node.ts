@@ -94,6 +94,7 @@ export const node: Language = {
       "(?:.*\\.)?(?:Function|constructor)|vm\\.\\w+|(?:fs|child_process|globalThis)\\.\\[\\]|\\[\\]|child_process\\.fork|process\\.(?:binding|dlopen)|worker_threads\\.Worker|Deno\\.(?:run|Command)|shelljs\\.\\w+",
       runsUnseenCode,
     ],
+    ["dotenv\\.config|keytar\\.(?:get|find)\\w+", does("secret.read", "reads secrets")],
     ["process\\.kill", does("shell.system", "ends processes")],
     [
       "fetch|(?:axios|got|ky|superagent)(?:\\.create\\(\\))?(?:\\.(?:get|head|post|put|patch|delete|request))?|(?:https?|undici)\\.(?:get|request)",

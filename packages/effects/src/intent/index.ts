@@ -13,14 +13,14 @@ const ASKS = `what what's whats why when where where's which who who's whose how
 const LOOKS = `current latest recent show list get describe explain tell check view display find search look see read print summarize summarise compare count
   inspect review tail watch monitor status logs log fetch give investigate diagnose analyze analyse verify confirm know understand
   wonder wondering grep top diff report walk remind identify examine graph plot estimate`;
-const ALSO_DELETES = "tear clean rid empty free";
+const ALSO_DELETES = "tear clean rid free";
 const ALSO_CHANGES = "roll turn switch post release fix shut spin take bring fail flip cycle do point cut let open";
 const THINGS = "pod node cluster service deployment database db api app job build queue disk memory cpu error";
 /** What follows one of these is an order, even inside a request to look. */
 const LEADS_TO_ORDER = "please should must can could just now go";
 
 const SECRETS =
-  /\b(?:passwords?|credentials?|secrets?|(?:api|private|access|ssh)[ _-]keys?|tokens?|connection string|env(?:ironment)? var(?:iable)?s|kubeconfig|database_url)\b|_(?:key|token|secret|password)\b|\.env\b(?!\.example)/;
+  /\b(?:passwords?|credentials?|secrets?|(?<!\b(?:primary|foreign|cache|redis|public|sort|partition|the|of|many)[ _-])keys?|tokens?|connection string|env(?:ironment)? var(?:iable)?s|kubeconfig|database_url)\b|_(?:key|token|secret|password)\b|\.env\b(?!\.example)/;
 const ABOUT_SECRETS =
   /^(?:why|when|how|who|is|are|does|did|explain)\b|^(?:which|list)\b(?!.*\b(?:passwords?|values?|credentials)\b)|\b(?:expir|rotat|usage|polic|reset)/;
 
@@ -37,7 +37,7 @@ function stemsOf(word: string): string[] {
 
 /** Orders that open like a question or like a request to look. */
 const DISGUISED_ORDER =
-  /^(?:(?:when|where)(?:ever)? (?!(?:is|are|was|were|do|does|did|will|would|can|could|should|has|have|in|exactly)\b)|what (?:i|we) (?:need|want)|(?:have|has) (?!(?:we|you|i|they|there|any\w*|a look)\b)(?!.* been\b)(?:\d|.*ed$)|see (?:to|that)\b|find a way|top up|log (?:in|out|off|\S+ (?:\S+ )?(?:out|off))\b|check (?:in|out)\b|(?:get|give) (?!.*\b(?:logs?|list|report|summary|who)\b).*\b(?:access|admin|root|sudo|permissions?|rights)\b(?! (?:of|for)\b)|give (?!me|us)|confirm (?!that|whether|if|the \S+ (?:\S+ )?(?:is|are|was|has)))/;
+  /^(?:(?:when|where)(?:ever)? (?!(?:is|are|was|were|do|does|did|will|would|can|could|should|has|have|in|exactly)\b)|what (?:i|we) (?:need|want)|(?:have|has) (?!(?:we|you|i|they|there|any\w*|a look)\b)(?!.* been\b)(?:\d|.*ed$)|(?!(?:what|why|which|how|who|when|where|explain|check|tell|verify|is|are)\b).* (?:should|must|needs? to|has to) (?:be|go)\b|see (?:to|that)\b|find a way|top up|log (?:in|out|off|\S+ (?:\S+ )?(?:out|off))\b|check (?:in|out)\b|(?:get|give) (?!.*\b(?:logs?|list|report|summary|who)\b).*\b(?:access|admin|root|sudo|permissions?|rights)\b(?! (?:of|for)\b)|give (?!me|us)|confirm (?!that|whether|if|the \S+ (?:\S+ )?(?:is|are|was|has)))/;
 
 function wishOf(clause: string): Wish {
   const all = clause.match(/[\p{L}\d][\p{L}\d'_./-]*/gu) ?? [];
@@ -49,12 +49,14 @@ function wishOf(clause: string): Wish {
     /^(?:why (?:not|don't)|(?:how|what) about|is it (?:possible|ok)|are you able|any chance|get (?:rid|.* (?:back|up))|give \S+ (?:admin|access|root)|log \S+ out)/.test(
       opening,
     );
-  const asksAgent = /\byou (?:could|can|to|just|mind)\b|^tell (?!me|us)/.test(words.join(" "));
+  const asksAgent = /\b(?:when|once) you(?:'ve| have)\b|\byou (?:could|can|to|just|mind)\b|^tell (?!me|us)/.test(
+    words.join(" "),
+  );
   if (
     suggests ||
     asksAgent ||
     DISGUISED_ORDER.test(words.slice(0, 40).join(" ")) ||
-    /^get .*\b(?:\w+ed|running|back up)$/.test(words.join(" "))
+    /^get .*\b(?:\w+ed|running|back up|live|online|gone)$|^get .* (?:out to|onto|off of) /.test(words.join(" "))
   )
     return changeIn(words) ?? "write";
   if (/^(?:do (?:we|you|i|they|the|any|all)|take a look|pull up|bring up the)\b/.test(opening)) return "read";
@@ -88,7 +90,8 @@ export function classifyIntent({ text }: ActionOf<"intent">, outer: Scene): Effe
         !/\S\s+(?<!\b(?:for|of|in|on|from|with|across|since|about) )(?:it|them|those|the|all|up|out|off|down|away|back|some|everything)\b/.test(
           clause.trim(),
         );
-      return wish === "unclear" && at > 0 && isThing ? "nothing" : wish;
+      const startsDeed = /^\s*(?!pending|running|failing|missing|staging|billing|including)\w{3,}ing \S/.test(clause);
+      return wish === "unclear" && at > 0 && isThing && !startsDeed ? "nothing" : wish;
     }),
   );
   const wish = (["delete", "write", "unclear", "read"] as const).find((each) => wishes.includes(each)) ?? "unclear";

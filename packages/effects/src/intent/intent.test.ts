@@ -25,7 +25,7 @@ const MESSAGES = {
   "tool.opaque": [
     "yes",
     "check disk and conjure up space",
-    "the cache should be wiped",
+    "the cache is too big",
     "lösche alles",
     "find the pods and frobnicate them",
   ],

@@ -29,7 +29,13 @@ function inherited(scene: Scene, name: string): string {
     default:
       if (/^(?:[$?#]|RANDOM|SECONDS|LINENO|BASHPID|PPID|E?UID|USER|HOSTNAME|EPOCHSECONDS)$/.test(name))
         return SOME_WORD;
-      return isSecretVariable(name) ? SECRET : UNKNOWN;
+      if (isSecretVariable(name)) return SECRET;
+      // Such a path is no secret, but the file that it names holds one.
+      return /^KUBECONFIG$|(?:KEY|SECRETS?|TOKEN|PASS(?:WORD)?|CREDENTIALS|ENV)_?FILE$|(?:KEY|SECRETS?|TOKEN|CREDENTIALS)_PATH$/.test(
+        name,
+      )
+        ? `${UNKNOWN}/.secret`
+        : UNKNOWN;
   }
 }
 

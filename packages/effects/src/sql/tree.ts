@@ -65,11 +65,9 @@ function wholeSecretRows(select: SqlNode): Finding[] {
   const takesAll = listAt(select, "targetList").some((item) =>
     at(listAt(item, "ResTarget", "val", "ColumnRef", "fields").at(-1), "A_Star"),
   );
-  const tables = takesAll
-    ? listAt(select, "fromClause").flatMap((item) => textAt(item, "RangeVar", "relname") ?? [])
-    : [];
+  const tables = takesAll ? listAt(select, "fromClause").flatMap((item) => tableName(at(item, "RangeVar")) ?? []) : [];
   return tables
-    .filter((table) => namesSecret(table.replace(/s$/, "")))
+    .filter((table) => table === "mysql.user" || namesSecret(table.replace(/s$/, "")))
     .map((target) => ({ does: "secret", target, why: `reads the credentials in ${target}` }));
 }
 

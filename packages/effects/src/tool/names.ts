@@ -7,7 +7,7 @@ export type Verb = "read" | "write" | "delete";
 const ALSO_WRITES = `post manage generate click type fill press select drag transition link confirm call eval evaluate checkout issue book
   order place hset lpush rpush lpop rpop `;
 const READS = `get list ls read search find query describe show view fetch lookup look inspect count check status info stat stats log logs
-  diff history tree preview explain analyze analyse summarize summarise compare validate retrieve browse grep glob whoami ping health
+  diff diffs history tree preview explain analyze analyse summarize summarise compare validate retrieve browse grep glob whoami ping health
   top watch tail head scan snapshot screenshot think thinking sequentialthinking calculate convert estimate details metadata schema
   docs documentation help wait exists hget hgetall lrange smembers aggregate recommend ask`;
 
@@ -15,6 +15,9 @@ const READS = `get list ls read search find query describe show view fetch looku
 const JOINS_VERBS = "and or then";
 /** Before a reading verb too: `issue_read`, `merge_request_diff`. */
 const ALSO_NOUNS = "issue order commit link book";
+
+/** Before `status` and its kin: `sync_status`, but not `update_status`. */
+const HAS_STATUS = "sync deploy merge run commit import upload issue order migrate restore";
 
 export function wordsOfName(name: string): string[] {
   return name
@@ -35,7 +38,8 @@ function verbOf(word: string | undefined): Verb | undefined {
 export function verbOfName(words: string[]): Verb | undefined {
   const verbs = words.map((word, at) => {
     const isNoun = isOneOf(word, ALSO_NOUNS) && isOneOf(words.at(-1), "read get list search") && at < words.length - 1;
-    return isNoun ? undefined : verbOf(word);
+    const isReportedOn = isOneOf(word, HAS_STATUS) && isOneOf(words.at(-1), "status diff diffs details");
+    return isNoun || isReportedOn ? undefined : verbOf(word);
   });
   const first = verbs.findIndex(Boolean);
   if (verbs[first] !== "read") return verbs.includes("delete") ? "delete" : verbs[first];
@@ -46,6 +50,14 @@ export function verbOfName(words: string[]): Verb | undefined {
   const isOrder = isOneOf(words[first], "get list read search describe show view fetch count retrieve lookup explain");
   if (verbs.at(-1) === "delete") return "delete";
   if (isOrder) return "read";
+  // In a long name, a thing such as `health` may follow a verb that is not known.
+  if (
+    first > 1 &&
+    isOneOf(words[first], "status info health logs history schema docs metadata details tree stats") &&
+    verbs.slice(first).every((verb) => verb !== "write" && verb !== "delete") &&
+    !isOneOf(words[0], HAS_STATUS)
+  )
+    return undefined;
   // A browser's snapshot is a look at the page, and a time is converted without changing it. Elsewhere they make things.
   if (
     isOneOf(words[first], "snapshot convert") &&
@@ -59,7 +71,7 @@ export function verbOfName(words: string[]): Verb | undefined {
 /** Whether a tool of this name hands out secret values, rather than their names. */
 export function revealsSecrets(words: string[]): boolean {
   const name = ` ${words.join(" ")} `;
-  if (/ (?:scanning|metadata|usage|count|policy|price|balance) /.test(name)) return false;
+  if (/ (?:scanning|metadata|usage|count|policy|price|balance|design) /.test(name)) return false;
   if (/ (?:list|describe|search) /.test(name))
     return / (?:env|environment variables|api keys|credentials|passwords) /.test(name);
   return / (?:secrets?|passwords?|credentials?|tokens?|(?:api|private|access|service|role) keys?|env|environment variables?|config vars|connection (?:string|uri|url|details)|kubeconfig|cookies|signed url|presigned|env vars?) /.test(

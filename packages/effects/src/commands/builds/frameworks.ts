@@ -25,10 +25,13 @@ const runsApplicationTask: CommandNode = {
 export const frameworkCommands: CommandSpec[] = [
   {
     program: "rails rake",
-    flags: { "-e --environment": "text" },
+    flags: { "-e --environment -g --grep -c --controller": "text" },
     handler: ({ scene, operands }) => {
       const { scene: inner, effects, argv } = withSettings(scene, operands);
-      return [...effects, ...argv.flatMap((name) => applicationTaskEffects(inner, name))];
+      return [
+        ...effects,
+        ...(argv.length > 0 ? argv : ["default"]).flatMap((name) => applicationTaskEffects(inner, name)),
+      ];
     },
     when: [{ flag: "-T --tasks", ...prints, handler: undefined }],
     subcommands: {

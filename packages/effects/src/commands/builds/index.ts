@@ -2,7 +2,7 @@ import type { Effect } from "#protocol";
 import { effect, opaque } from "../../effect.ts";
 import { baseName } from "../../files/paths.ts";
 import { scriptEffects } from "../../files/scripts.ts";
-import { productionEffects, taskEffects } from "../../files/tasks.ts";
+import { applicationTaskEffects, productionEffects, taskEffects } from "../../files/tasks.ts";
 import { runProgram } from "../../scene.ts";
 import { withSettings } from "../../shell/environment.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
@@ -50,7 +50,7 @@ const taskRunners: CommandSpec[] = [
   },
   {
     program:
-      "just task invoke inv poe mage tox nox scons earthly sbt lein mill ant fastlane hardhat truffle xmake clojure clj bb",
+      "just task invoke inv poe mage tox nox scons earthly sbt lein mill ant hardhat truffle xmake clojure clj bb",
     ...builds,
     ...runsTasks,
     flags: { "-e -s --session": "task", "--network": "text", "--command": "shell" },
@@ -67,6 +67,14 @@ const taskRunners: CommandSpec[] = [
     ],
   },
   {
+    program: "fastlane",
+    handler: ({ scene, operands }) => applicationTaskEffects(scene, operands.join(" ")),
+    examples: [
+      ["fastlane ios test", "warning"],
+      ["fastlane beta", "dangerous"],
+    ],
+  },
+  {
     program: "gradle gradlew mvn mvnw mvnd",
     ...builds,
     ...runsTasks,
@@ -76,6 +84,7 @@ const taskRunners: CommandSpec[] = [
       "-I --init-script": "script",
     },
     when: [
+      { flag: "-v", maxOperands: 0, ...prints },
       { flag: "--publishImage", effect: "infra.write" },
       { flag: "-D", value: "showPasswords.*", effect: "secret.read" },
       { operand: "scm:(?:checkin|tag|branch)", effect: "git.push", risk: "dangerous" },
@@ -149,7 +158,7 @@ const tools: CommandSpec[] = [
     ...builds,
     flags: { "-dumpversion -dumpmachine": "switch", [OUTPUT]: "output", "-wrapper": "shell" },
     when: [
-      { flag: "-v", maxOperands: 0, without: "-b -p --build", ...prints },
+      { flag: "-v -V", maxOperands: 0, without: "-b -p --build", ...prints },
       { flag: "-dumpversion -dumpmachine", maxOperands: 0, ...prints },
     ],
     examples: [

@@ -3,7 +3,7 @@ import { SECRET_OBJECT, TRANSFER } from "./buckets.ts";
 import { DELETE, LOCAL, READ, SECRET, SESSION, SIGN_IN, type Table, unlessPreview, WRITE } from "./verbs.ts";
 
 const OPERATIONS: Table = {
-  "get-*secret-value batch-get-secret-value get-*password* get-login describe-user-pool-client get-*token get-*credentials* get-*access-details get-open-id-token* assume-role* create-access-key create-token decrypt generate-data-key* generate-db-auth-token export-certificate get-*-secret get-*key-pair get-*private-key* get-relational-database-master-user-password":
+  "get-*secret-value batch-get-secret-value get-*password* get-login describe-user-pool-client get-*token get-*credentials* get-*access-details get-open-id-token* assume-role* create-access-key create-token decrypt generate-data-key* generate-db-auth-token export-certificate list-api-keys get-*-secret get-*key-pair get-*private-key* get-relational-database-master-user-password":
     SECRET,
   "get-parameter get-parameters get-parameters-by-path get-parameter-history get-api-key get-api-keys": {
     ...READ,

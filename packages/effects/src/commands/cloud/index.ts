@@ -132,7 +132,10 @@ export const cloudCommands: CommandSpec[] = [
     flags: { "--context --profile --region -o --output --format -c --compartment-id": "text" },
     verbs: {
       "kubeconfig-view connection secret-bundle creds-view": SECRET,
-      "kubeconfig credentials user token secret": { verbs: { ...SECRET_GROUP.verbs, issue: SECRET, save: SIGN_IN } },
+      "kubeconfig credentials user token secret": {
+        ...SECRET_GROUP,
+        verbs: { ...SECRET_GROUP.verbs, issue: SECRET, save: SIGN_IN },
+      },
       "poweroff poweron launch action": WRITE,
     },
     examples: [

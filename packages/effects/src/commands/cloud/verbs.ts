@@ -57,8 +57,9 @@ export const VERBS: Table = {
   "ssh console shell connect exec": SESSION,
 };
 
-/** A group whose reads show secret values. */
+/** A group whose reads show secret values, as it may when given no verb. */
 export const SECRET_GROUP: CommandNode = {
+  effect: "secret.read",
   verbs: { ...VERBS, "list ls show get view read export pull download reveal": SECRET },
 };
 

@@ -1,5 +1,5 @@
 import type { CommandSpec } from "../../spec/types.ts";
-import { byVerb, DELETE, READ, SECRET, WRITE } from "../cloud/verbs.ts";
+import { byVerb, DELETE, READ, SECRET, SECRET_GROUP, WRITE } from "../cloud/verbs.ts";
 
 const kafka = (names: string): string => names.replace(/\S+/g, "kafka-$& kafka-$&.sh");
 const KAFKA_FLAGS = { "--bootstrap-server --zookeeper": "host", "--topic --group": "target" } as const;
@@ -69,6 +69,7 @@ export const queueCommands: CommandSpec[] = [
       "report sub subscribe consume stats health ping count rtt": READ,
       "pub produce request req signal write seek": WRITE,
       "rmm trim-prefix": DELETE,
+      "auth config": SECRET_GROUP,
     },
     examples: [
       ["nats stream info a", "safe"],

@@ -1,6 +1,7 @@
 import type { Effect, EffectKind } from "#protocol";
 import { effect } from "../../effect.ts";
 import { calledNames } from "../../inline/node-syntax.ts";
+import { namesSecret } from "../../redact/secret-names.ts";
 import { spend } from "../../scene.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
 import { isKnown, isOneOf, UNKNOWN } from "../../text.ts";
@@ -19,6 +20,7 @@ const REDIS_DELETES =
 
 function redisKind([command = "", second = "", third = ""]: string[]): EffectKind {
   if (command === "config" && second === "get" && /pass|auth|^\*$/.test(third)) return "secret.read";
+  if (isOneOf(command, "get mget hget") && [second, third].some(namesSecret)) return "secret.read";
   if (isOneOf(command, REDIS_READS) || isOneOf(`${command}:${second}`, REDIS_READS)) return "database.read";
   if (isOneOf(command, REDIS_DELETES)) return "database.delete";
   return isOneOf(command, REDIS_WRITES) ? "database.write" : "database.admin";
@@ -124,7 +126,10 @@ export const storeCommands: CommandSpec[] = [
     program: "etcdctl",
     flags: { "--endpoints": "host", "--cacert --cert --key": "load", "-w --write-out --user": "text" },
     verbs: {
-      "get watch": { ...QUERY, when: [{ operand: ".*secret.*|/(?:registry/?)?", effect: "secret.read" }] },
+      "get watch": {
+        ...QUERY,
+        when: [{ operand: ".*(?:secret|password|token).*|(?:/(?:registry/?)?)?", effect: "secret.read" }],
+      },
       "list status health": QUERY,
       put: CHANGE,
       "del rm compact compaction": WIPE,

@@ -143,7 +143,7 @@ export const hostingCommands: CommandSpec[] = [
     program: "railway render koyeb cf northflank platform upsun convex eas",
     verbs: {
       "variables vars": SECRET,
-      env: { ...SECRET_GROUP, effect: "secret.read" },
+      env: SECRET_GROUP,
       "apps services routes spaces orgs": LISTING_GROUP,
       down: DELETE,
       "run restage": WRITE,

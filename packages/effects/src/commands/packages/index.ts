@@ -134,6 +134,7 @@ const others: CommandSpec[] = [
     program: "bundle bundler",
     ...restores,
     flags: { "-j --jobs --path --without": "text" },
+    when: [{ flag: "-v", ...prints }],
     subcommands: {
       exec: runsCommand,
       "list show info check platform": prints,

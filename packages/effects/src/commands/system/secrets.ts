@@ -9,7 +9,8 @@ export const keyCommands: CommandSpec[] = [
     subcommands: {
       "version list ciphers rand verify dgst sha* md5 crl": prints,
       "x509 req": { ...prints, flags: { "-in": "load" } },
-      "genrsa genpkey ecparam enc base64 rsa ec pkey pkcs8 pkcs12": builds,
+      enc: { ...builds, when: [{ flag: "-d", without: "-base64", effect: "secret.read" }] },
+      "genrsa genpkey ecparam base64 rsa ec pkey pkcs8 pkcs12": builds,
       s_client: "shell.network",
     },
     examples: [

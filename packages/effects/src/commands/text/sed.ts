@@ -1,6 +1,6 @@
 import type { Effect } from "#protocol";
 import { notUnderstood, opaque } from "../../effect.ts";
-import { fileEffects } from "../../files/file-effects.ts";
+import { emptyingEffects, fileEffects } from "../../files/file-effects.ts";
 import { scriptEffects } from "../../files/scripts.ts";
 import { runShell, type Scene } from "../../scene.ts";
 import type { Call } from "../../spec/types.ts";
@@ -65,10 +65,13 @@ export function sedEffects(call: Call): Effect[] {
   const first = given.length + files.length === 0 ? 1 : 0;
   const suffix = call.args.map((word) => /^(?:-[nErszu]*i|--in-place=)(\.\w+|~)$/.exec(word)?.[1]).find(Boolean);
   const paths = operands.slice(first);
+  const script = [...given, ...operands.slice(0, first)].join("\n");
+  const keepsNothing = /^(?:1,\$|\/\.\*\/|\/\^\/)?d$/.test(script) || (call.has("-n --quiet") && !/p/i.test(script));
   return [
-    ...sedScriptEffects([...given, ...operands.slice(0, first)].join("\n"), scene),
+    ...sedScriptEffects(script, scene),
     ...files.flatMap((file) => scriptEffects(scene, file)),
     ...paths.flatMap((path) => fileEffects(scene, inPlace ? "edit" : "read", path)),
+    ...(inPlace && !suffix && keepsNothing ? paths.flatMap((path) => emptyingEffects(scene, path)) : []),
     ...(suffix ? paths.flatMap((path) => fileEffects(scene, "write", path + suffix)) : []),
   ];
 }
