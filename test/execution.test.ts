@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { join, resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
@@ -202,6 +202,12 @@ describe("containment", () => {
     await expect.poll(() => readdirSync(join(stack.stateDir, "executor/default/stages")), PATIENTLY).toEqual([]);
     await stack.json("resume");
     expect([(await status("stopped")).state, existsSync(stack.path("half"))]).toEqual(["cancelled", false]);
+  });
+
+  it("judges by the facts that the executor gathers, not the agent's", async () => {
+    symlinkSync(".env", stack.path("innocent"));
+    const { effects, state } = await attempt("facts", "cat innocent", { facts: {} });
+    expect([effects[0].kind, state]).toEqual(["secret.read", expect.stringMatching(/pending|blocked/)]);
   });
 
   it("reports what the machine supports", async () => {
