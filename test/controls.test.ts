@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { descendantsOf, type Launched } from "./support/processes.ts";
 import { type RawAgent, shell } from "./support/raw-agent.ts";
@@ -14,7 +14,9 @@ groups:
   wreckers:
     agents: wrecker
     limits: { budgets: [{ kind: infra.delete, max: 1, per: 1 hour }] }
+execution: { revert_failed_sessions: true }
 agents:
+  maker: { limits: { maxIterations: 2, rates: { kind: filesystem.write, max: 2, per: 1h } } }
   brief: { limits: { maxIterations: 3 } }
   watched: { mode: ci, stop_on: { tamper: agent } }
 `;
@@ -88,6 +90,18 @@ describe("controls with memory, on two replicas of the policy service", () => {
     expect((await ask(agent, "ls", { session: "two" })).verdict).toBe("allow");
     const told = async () => (await alerts("limit_reached")).filter(({ message }) => message.startsWith("brief"));
     await expect.poll(told, PATIENTLY).toHaveLength(1);
+  });
+
+  test("executed actions count once each, and a session that a limit ends is reverted", async () => {
+    const agent = await stack.addAgent("maker");
+    for (const id of ["m1", "m2"]) {
+      await agent.run(id, `touch ${id}`, { session: "s" });
+      expect((await agent.settled(id)).state).toBe("succeeded");
+    }
+    const made = () => ["m1", "m2"].filter((name) => existsSync(stack.path(name)));
+    expect(made()).toHaveLength(2);
+    expect(ruleOf(await ask(agent, "ls", { session: "s" }))).toBe("block limits.maxIterations");
+    await expect.poll(made, PATIENTLY).toEqual([]);
   });
 
   test("costs add up exactly against a proposal's own budget", async () => {
