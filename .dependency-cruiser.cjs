@@ -40,7 +40,8 @@ module.exports = {
   options: {
     parser: "swc",
     doNotFollow: { path: "node_modules" },
-    exclude: { path: "^(packages|services)/[^/]+/dist/" },
+    // This parser cannot read JSX, so biome.json holds the console to its boundary.
+    exclude: { path: "^(packages|services)/[^/]+/dist/|^services/console/" },
     enhancedResolveOptions: {
       exportsFields: ["exports"],
       conditionNames: ["import", "require", "node", "default", "types"],

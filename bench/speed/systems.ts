@@ -15,6 +15,7 @@ export interface System {
 
 export interface Holdpoint extends System {
   pid: number;
+  consoleUrl: string;
   /** Resolves once ClickHouse has every event so far. */
   audited(): Promise<unknown>;
 }
@@ -60,7 +61,7 @@ export async function startHoldpoint(folder: string): Promise<Holdpoint> {
   await mkdir(workspace, { recursive: true });
   const command = [process.execPath, "dist/holdpoint.js", "up", "--json", "--port", "0", "--workspace", workspace];
   const { child, said } = await started(command, /"ready".*\n/, { HOLDPOINT_DIR: stateDir });
-  const { httpUrl, natsUrl } = JSON.parse(said.slice(said.indexOf("{")));
+  const { httpUrl, natsUrl, consoleUrl } = JSON.parse(said.slice(said.indexOf("{")));
   const headers = { authorization: `Bearer ${(await readFile(join(stateDir, "tokens/operator"), "utf8")).trim()}` };
   const post = async <Reply>(path: string, body: object): Promise<Reply> => {
     const response = await fetch(httpUrl + path, { method: "POST", headers, body: JSON.stringify(body) });
@@ -69,6 +70,7 @@ export async function startHoldpoint(folder: string): Promise<Holdpoint> {
   };
   return {
     pid: child.pid ?? 0,
+    consoleUrl,
     connect: async (name) => {
       const { creds = "" } = await post<AgentCredentials>("/v1/agents", { name });
       const authenticator = credsAuthenticator(Buffer.from(creds));

@@ -32,6 +32,8 @@ export interface ProposalRecord extends ProposalRef {
   result?: Sealed<Result>;
   approval?: ApprovalRecord;
   execution?: ExecutionRecord;
+  /** The digest for which limits have been used. A rehearsed action goes ahead twice, and uses them once. */
+  paidFor?: string;
   /** What each input caused, stored with the change itself, so that a crash cannot part the two. */
   outbox: { input: string; parcels: Sealed<Parcel[]> }[];
 }

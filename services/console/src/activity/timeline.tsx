@@ -7,23 +7,34 @@ import { Text } from "../ui/text.tsx";
 import { Time } from "../ui/time.tsx";
 
 /** The fields that say most, whatever the type of event. The rest is one click away. */
-const TELLING_FIELDS = ["voter", "by", "note", "impact", "why", "message", "reason"];
+const TELLING_FIELDS = ["voter", "by", "note", "impact", "why", "message"];
 
 function gist({ data }: StoredEvent): string {
   const rules = Array.isArray(data.reasons) ? data.reasons.map(({ rule }) => rule) : [];
   const words = TELLING_FIELDS.map((field) => data[field]).filter((value) => typeof value === "string");
   const exit = typeof data.exitCode === "number" ? [`exit code ${data.exitCode}`] : [];
-  return [...new Set(rules), ...words, ...exit, ...(data.counted === false ? ["not counted"] : [])].join(" · ");
+  const claim = typeof data.reason === "string" ? [`gave the reason “${data.reason}”`] : [];
+  return [...new Set(rules), ...claim, ...words, ...exit, ...(data.counted === false ? ["not counted"] : [])].join(" · ");
+}
+
+/** Actions overlap in time, so each one's events are kept together, at the place of its first. */
+function byProposal(events: StoredEvent[]): StoredEvent[] {
+  const groups = new Map<string | number, StoredEvent[]>();
+  for (const event of events) {
+    const key = event.proposal_id || event.seq;
+    groups.set(key, [...(groups.get(key) ?? []), event]);
+  }
+  return [...groups.values()].flat();
 }
 
 export function Timeline({ events }: { events: StoredEvent[] }): ReactElement {
   return (
     <ol className="timeline">
-      {events.map((event) => {
+      {byProposal(events).map((event) => {
         const { seq, time, type, agent, proposal_id: id, data } = event;
         const word = data.verdict ?? data.choice ?? data.state;
         return (
-          <li key={seq} className={type === "proposed" ? "opening" : undefined}>
+          <li key={seq} className={type === "proposed" || !id ? "opening" : undefined}>
             {type === "proposed" && (
               <Link href={proposalLink(agent, id)}>
                 <code>

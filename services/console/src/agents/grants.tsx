@@ -46,7 +46,7 @@ export function Grants({ agent }: { agent: string }): ReactElement {
           if (grants.length === 0)
             return <p className="muted">None. An approver gives one while answering a request.</p>;
           return grants.map((grant) => (
-            <div key={grant.id} className="grant">
+            <div key={grant.id} className="standing-grant">
               <GrantTermsView terms={grant} />
               <span className="muted">
                 By {grant.by}, used {plural(grant.used, "time")}

@@ -4,7 +4,7 @@ import { useRead } from "../api/queries.ts";
 import { Badge, Loaded, numbered, Section } from "../ui/parts.tsx";
 import { plural, Text } from "../ui/text.tsx";
 
-const FIRST_FILES = 8;
+const FIRST_FILES = 5;
 const CHUNK_LINES = 200;
 const LINE_KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 

@@ -60,16 +60,16 @@ function Request({ request }: { request: RequestDetail }): ReactElement {
             </q>
           </p>
         )}
-        <Section title="Effects">
-          <Effects effects={request.effects} />
-        </Section>
         {impact ? (
           <Changes id={id} agent={agent} version={request.digest} />
         ) : (
           <p className="muted">
-            Impact not measured: the effects above were read from the action, which has not been rehearsed.
+            Impact not measured: the effects below were read from the action, which has not been rehearsed.
           </p>
         )}
+        <Section title="Effects">
+          <Effects effects={request.effects} />
+        </Section>
         <Section title="Why you are asked">
           <Reasons reasons={request.reasons} />
         </Section>

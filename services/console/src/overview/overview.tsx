@@ -57,7 +57,7 @@ function Verdicts({ span, query }: PanelProps): ReactElement {
                 <strong>{rounded(total.actions)}</strong> actions, {rounded(total.block)} blocked
               </p>
               <BarChart
-                label="Verdicts over time"
+                label="Verdicts over time. A rehearsed action is decided twice"
                 span={span}
                 points={series}
                 format={rounded}

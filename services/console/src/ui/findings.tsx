@@ -1,12 +1,25 @@
-import type { ReactElement } from "react";
+import { type ReactElement, useState } from "react";
 import type { Effect, Reason, Ruling } from "#protocol";
 import { Badge, numbered } from "./parts.tsx";
 import { sentence, Text } from "./text.tsx";
 
+const SHOWN_OF_A_KIND = 2;
+
+/** A long run of like effects is folded, so that it cannot push a different one out of sight. Dangerous ones never are. */
+function withoutRepeats(effects: Effect[]): Effect[] {
+  const isLike = (one: Effect, other: Effect): boolean => one.kind === other.kind && one.risk === other.risk;
+  return effects.filter(
+    (effect, index) =>
+      effect.risk === "dangerous" || effects.slice(0, index).filter((other) => isLike(effect, other)).length < SHOWN_OF_A_KIND,
+  );
+}
+
 export function Effects({ effects }: { effects: Effect[] }): ReactElement {
+  const [showsAll, setShowsAll] = useState(false);
+  const shown = showsAll ? effects : withoutRepeats(effects);
   return (
     <ul className="rows effects">
-      {numbered(effects).map(([index, { risk, kind, why, safer }]) => (
+      {numbered(shown).map(([index, { risk, kind, why, safer }]) => (
         <li key={index}>
           <Badge>{risk}</Badge>
           <code className="muted">{kind}</code>
@@ -20,6 +33,15 @@ export function Effects({ effects }: { effects: Effect[] }): ReactElement {
           </span>
         </li>
       ))}
+      {shown.length < effects.length && (
+        <li>
+          <span>
+            <button type="button" className="quiet" onClick={() => setShowsAll(true)}>
+              Show more like these
+            </button>
+          </span>
+        </li>
+      )}
     </ul>
   );
 }

@@ -13,9 +13,6 @@ import type { Dependencies } from "../dependencies.ts";
 import type { Gate } from "../ledger.ts";
 import { BY_POLICY, blockStep, sessionFailed, spend, stopOnExhaustion, ticketOf } from "./limits.ts";
 
-/** A rehearsed action goes ahead twice, to run and to be applied, and uses its limits once. */
-type Paid = ProposalRecord & { paidFor?: string };
-
 const EDITS = /^(filesystem\.(write|delete|permissions)|git\.(write|discard))$/;
 
 async function questionOf({ proposals }: Dependencies, record: ProposalRecord): Promise<Question> {
@@ -48,8 +45,8 @@ function useLimits(dependencies: Dependencies): Gate {
   return async (before, step) => {
     if (!goesAhead(step.record) || (before && goesAhead(before))) return step;
     const question = await questionOf(dependencies, step.record);
-    const { digest, paidFor }: Paid = step.record;
-    const record: Paid = { ...step.record, paidFor: digest };
+    const { digest, paidFor } = step.record;
+    const record = { ...step.record, paidFor: digest };
     const spent =
       paidFor === digest
         ? step
