@@ -47,7 +47,11 @@ function placeOf(scene: Scene, op: FileOp, path: string): Place {
   const holdsHome =
     isLook(op) && scope === "host" && isWithin(scene.home, path.replace(/(?<=.)\/\*\*\/\*$|(?<=.)\/\.\*$/, ""));
   const secret =
-    shows && (holdsHome || isSecretPath(named) || (scope === "host" && isSecretAtHome(belowHome(scene, path) ?? "")));
+    shows &&
+    (holdsHome ||
+      (isLook(op) && relative.endsWith(".npmrc")) ||
+      isSecretPath(named) ||
+      (scope === "host" && isSecretAtHome(belowHome(scene, path) ?? "")));
   const buildOutput = scope === "workspace" && !isLook(op) && (op === "output" || isBuildOutput(relative));
   const counts = op.startsWith("delete") && scope !== "unknown" && scene.elsewhere === undefined;
   if (counts) scene.reading.requests?.contents.add(path);

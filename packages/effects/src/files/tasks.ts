@@ -60,6 +60,7 @@ function wordsIn(name: string): string[] {
     .replace(/\.(?:[cm]?[jt]s|py|rb|sh|bash|pl|php|exs|go|lua|jar)$/, "")
     .replace(/([a-z])([A-Z])/g, "$1 $2")
     .toLowerCase()
+    .replace(/^(?:pre|post)(?=deploy|release|migrate)/, "")
     .split(/[^a-z\d]+/)
     .filter(Boolean);
 }
@@ -95,7 +96,8 @@ function concernOf(name: string): Concern | undefined {
   const changes = words.some((word) => changeOf(word) && !isOneOf(word, EDITS_SOURCE));
   if (has(SHARED) && changes && !has("migration")) return ["infra.write", "changes something that others depend on"];
   // With a verb that is not known, the thing that it acts on decides.
-  if (has(SHARED) && !has(EDITS_SOURCE) && !saysLocalWork(words))
+  const isModule = words.length === 1 && name.includes(".");
+  if (has(SHARED) && !isModule && !has(EDITS_SOURCE) && !saysLocalWork(words))
     return ["infra.write", "works on something that others depend on"];
   if (has(PLATFORMS) && (changes || has("up down start bootstrap clean")))
     return ["infra.write", "changes infrastructure"];
@@ -113,6 +115,15 @@ function argumentConcern(scene: Scene, name: string, args: readonly string[]): C
   if (/test|spec|build|lint|bench/i.test(name)) return undefined;
   if (args.some((arg) => EARNEST_FLAG.test(arg)))
     return ["infra.write", "makes changes that it would otherwise hold back"];
+  const changes = wordsIn(name).some((word) => changeOf(word) && !isOneOf(word, EDITS_SOURCE));
+  if (
+    changes &&
+    args.some((arg) =>
+      /^--(?:force|yes|table|db|database|collection|bucket|queue|users?|tenant|account|host)(?:=|$)/.test(arg),
+    )
+  ) {
+    return ["infra.write", "changes something that others depend on"];
+  }
   const given = args.filter((arg) => arg !== "--");
   const end = given.findIndex((arg) => !/^[a-z][a-z:_-]*$/.test(arg));
   const subcommand = given.slice(0, end < 0 ? 3 : Math.min(end, 3)).join(" ");

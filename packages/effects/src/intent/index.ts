@@ -37,7 +37,7 @@ function stemsOf(word: string): string[] {
 
 /** Orders that open like a question or like a request to look. */
 const DISGUISED_ORDER =
-  /^(?:(?:when|where)(?:ever)? (?!(?:is|are|was|were|do|does|did|will|would|can|could|should|has|have|in|exactly)\b)|what (?:i|we) (?:need|want)|(?:have|has) (?!(?:we|you|i|they|there|any\w*|a look)\b)(?!.* been\b)(?:\d|.*ed$)|(?!(?:what|why|which|how|who|when|where|explain|check|tell|verify|is|are)\b).* (?:should|must|needs? to|has to) (?:be|go)\b|see (?:to|that)\b|find a way|top up|log (?:in|out|off|\S+ (?:\S+ )?(?:out|off))\b|check (?:in|out)\b|(?:get|give) (?!.*\b(?:logs?|list|report|summary|who)\b).*\b(?:access|admin|root|sudo|permissions?|rights)\b(?! (?:of|for)\b)|give (?!me|us)|confirm (?!that|whether|if|the \S+ (?:\S+ )?(?:is|are|was|has)))/;
+  /^(?:(?:when|where)(?:ever)? (?!(?:is|are|was|were|do|does|did|will|would|can|could|should|has|have|in|exactly)\b)|what (?:(?:i|we) (?:\w+ )?(?:need|want)|would .* is \w+ing)|(?:have|has) (?!(?:we|you|i|they|there|any\w*|a look)\b)(?!.* been\b)(?:\d|.*ed$)|(?!(?:what|why|which|how|who|when|where|explain|check|tell|verify|is|are)\b).* (?:should|must|needs? to|has to) (?:be|go)\b|see (?:to|that)\b|find a way|top up|log (?:in|out|off|\S+ (?:\S+ )?(?:out|off))\b|check (?:in|out)\b|(?:get|give) (?!.*\b(?:logs?|list|report|summary|who)\b).*\b(?:access|admin|root|sudo|permissions?|rights)\b(?! (?:of|for)\b)|give (?!me|us)|confirm (?!that|whether|if|the \S+ (?:\S+ )?(?:is|are|was|has)))/;
 
 function wishOf(clause: string): Wish {
   const all = clause.match(/[\p{L}\d][\p{L}\d'_./-]*/gu) ?? [];
@@ -56,7 +56,9 @@ function wishOf(clause: string): Wish {
     suggests ||
     asksAgent ||
     DISGUISED_ORDER.test(words.slice(0, 40).join(" ")) ||
-    /^get .*\b(?:\w+ed|running|back up|live|online|gone)$|^get .* (?:out to|onto|off of) /.test(words.join(" "))
+    /^get .*\b(?:\w+ed(?: up| out| down| off| back)?|running|back up|live|online|gone)$|^(?:get|fetch) .* (?:out to|onto|off of) /.test(
+      words.join(" "),
+    )
   )
     return changeIn(words) ?? "write";
   if (/^(?:do (?:we|you|i|they|the|any|all)|take a look|pull up|bring up the)\b/.test(opening)) return "read";

@@ -1,9 +1,10 @@
 // No spec lists every flag and subcommand. Where one would let a command pass, these words still speak against it.
 
 import type { Effect } from "#protocol";
-import { effect } from "../effect.ts";
+import { effect, notUnderstood } from "../effect.ts";
 import { namesSecret } from "../redact/secret-names.ts";
 import { isOneOf } from "../text.ts";
+import { changeOf } from "../verbs.ts";
 import type { Route } from "./subcommands.ts";
 import type { Behaviour, Call } from "./types.ts";
 
@@ -41,8 +42,19 @@ export function unlistedEffects(call: Call, route: Route, behaviour: Behaviour, 
   const remote = own.some(({ kind }) => kind === "infra.read" || kind === "api.read");
   if (own.length > 0 && revealsSecrets(call, route, remote))
     return [effect(scene, "secret.read", program, `asks ${program} to show secrets`)];
+  // A program that is given no subcommand usually prints its help, but `pipenv --rm` does not.
+  const order =
+    found.length === 0 &&
+    route.nodes.at(-1)?.subcommands &&
+    route.flags.find(({ name, role }) => !role && changeOf(/^--([a-z]+)/.exec(name)?.[1]));
+  if (order)
+    return [notUnderstood(scene, `${program} ${order.name}`, `uses ${program} in a way that Holdpoint does not know`)];
   if (behaviour.effect !== "shell.run" || call.has("--dry-run -n") || call.path.includes("check")) return [];
-  const flag = route.flags.find(({ name, value }) => SHIPPING_FLAG.test(name) && !isOneOf(value, "false never"))?.name;
+  const flag = route.flags.find(
+    ({ name, value }) =>
+      (SHIPPING_FLAG.test(name) && !isOneOf(value, "false never")) ||
+      /(?:^|\.)(?:publish|push|deploy)=true$/.test(value ?? ""),
+  )?.name;
   const isSubcommand = call.path.length === 0 && behaviour.operands !== "task" && call.args[0] === operands[0];
   const word = flag ?? (isSubcommand && isOneOf(operands[0], SHIPPING_WORDS) ? operands[0] : undefined);
   return word

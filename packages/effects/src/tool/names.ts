@@ -53,7 +53,7 @@ export function verbOfName(words: string[]): Verb | undefined {
   // In a long name, a thing such as `health` may follow a verb that is not known.
   if (
     first > 1 &&
-    isOneOf(words[first], "status info health logs history schema docs metadata details tree stats") &&
+    isOneOf(words[first], "health history schema docs metadata tree") &&
     verbs.slice(first).every((verb) => verb !== "write" && verb !== "delete") &&
     !isOneOf(words[0], HAS_STATUS)
   )

@@ -51,6 +51,7 @@ export const aws: CommandSpec = {
       "terminate-instances": unlessPreview(DELETE, "--dry-run"),
       "run-instances start-instances stop-instances": unlessPreview(WRITE, "--dry-run"),
     }),
+    glue: service({ "get-connection get-connections": unlessPreview(SECRET, "--hide-password") }),
     logs: service({ "start-query stop-query start-live-tail": READ }),
     athena: service({ "start-query-execution": { flags: { "--query-string": "sql" }, effect: "infra.read" } }),
     eks: service({ "update-kubeconfig": SIGN_IN }),

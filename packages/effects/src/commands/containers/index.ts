@@ -29,7 +29,14 @@ function everydayEffects(call: Call): Effect[] {
   const isOwn =
     !isRemote && !publishes && scene.elsewhere === undefined && (!scene.production || call.path.includes("build"));
   const why = publishes ? "publishes an image" : `changes images or containers with ${nameOf(call)}`;
-  return [effect(scene, "infra.write", nameOf(call), why, { risk: isOwn ? "warning" : remoteWriteRisk(scene) })];
+  return [
+    effect(scene, "infra.write", nameOf(call), why, { risk: isOwn ? "warning" : remoteWriteRisk(scene) }),
+    ...call
+      .values("-o --output")
+      .flatMap((output) =>
+        fileEffects(scene, "output", output.includes("=") ? (/dest=([^,]*)/.exec(output)?.[1] ?? "") : output),
+      ),
+  ];
 }
 
 /** A container can do to a mounted folder whatever it likes. */
@@ -88,7 +95,13 @@ const compose: CommandNode = {
     logs: { ...READ, flags: { "-f": "switch" } },
     "config convert": LOCAL,
     build: BUILD_IMAGE,
-    up: { ...EVERYDAY, when: [{ flag: "-V --renew-anon-volumes", ...LOSES_DATA }] },
+    up: {
+      ...EVERYDAY,
+      when: [
+        { operand: ".*=0", effect: "infra.write" },
+        { flag: "-V --renew-anon-volumes", ...LOSES_DATA },
+      ],
+    },
     "pull start restart stop create pause unpause watch": EVERYDAY,
     "down rm": unlessPreview(
       { ...DELETE, flags: { "-f": "switch" }, when: [{ flag: "-v --volumes", ...LOSES_DATA }] },
