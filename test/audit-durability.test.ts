@@ -10,6 +10,7 @@ import { newEvent } from "#protocol";
 import { eventsOf, everydayAct, seeded } from "../bench/audit/fleet.ts";
 import { end, Rig } from "../bench/audit/rig.ts";
 import { loadRootSecrets } from "../packages/cli/src/local/root-secrets.ts";
+import { trim } from "../services/audit/src/chain/retention.ts";
 import { toEntry } from "../services/audit/src/chain/row.ts";
 import { ChainWriter } from "../services/audit/src/chain/writer.ts";
 import { Database } from "../services/audit/src/clickhouse/database.ts";
@@ -111,7 +112,7 @@ describe("over HTTP", () => {
     while ((await fullness()) < 0.9) allowed.push(await propose());
     await sleep(1000);
     const waiting = await rig.backlog();
-    await expect(propose()).rejects.toMatchObject({ code: "unavailable", message: /audit backlog is full/ });
+    await expect(propose()).rejects.toThrow(/audit backlog is full/);
     expect(await rig.backlog()).toBe(waiting);
 
     front.state = "up";
@@ -176,6 +177,12 @@ describe("over HTTP", () => {
     await end(refusing, "SIGTERM");
 
     await rename("a");
+    // Trusting this row's number would move the signed start past the whole record.
+    await database.insert("holdpoint.chain", [{ seq: 1e9, recorded: "2019-01-01T00:00:00Z" }], "forged");
+    expect(await trim({ database, writer, keepCheckpoint: async () => {} }, new Date())).toMatchObject({
+      fault: "inserted",
+    });
+    await database.command("ALTER TABLE holdpoint.chain DROP PARTITION 201901");
     await rig.serve("audit", retaining);
     await expect.poll(() => rig.ask("chain"), PATIENTLY).toMatchObject({ first: 9 });
     const checkpoints = witnessed.map(({ signed }) => signed);

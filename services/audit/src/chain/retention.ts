@@ -3,7 +3,7 @@ import { type AuditEvent, newEvent, type Verification } from "#protocol";
 import type { Database } from "../clickhouse/database.ts";
 import { GENESIS, type Link, toEntry } from "./row.ts";
 import { Verifier } from "./verifier.ts";
-import { walk } from "./verify.ts";
+import { beyondEnd, walk } from "./verify.ts";
 import type { ChainWriter } from "./writer.ts";
 
 interface Month extends Link {
@@ -13,7 +13,7 @@ interface Month extends Link {
 interface Trimming {
   database: Database;
   writer: ChainWriter;
-  /** Called once the new start is signed, and before anything goes. */
+  /** Publishes the latest checkpoint. Nothing goes unless it succeeds. */
   keepCheckpoint: () => Promise<void>;
   stopping?: AbortSignal;
 }
@@ -35,8 +35,10 @@ export async function trim(trimming: Trimming, cutoff: Date): Promise<Verificati
       const pages = walk(database, verifier, { after: start.seq, through: checkpoint.seq });
       let page = await pages.next();
       for (; !page.done; page = await pages.next()) if (stopping?.aborted) return undefined;
-      const verification = verifier.finish({ found: page.value });
+      const verification = verifier.finish({ found: page.value ?? beyondEnd(month.seq, checkpoint) });
       if (!verification.ok) return verification;
+      // A witness that is down should stop the trim before the start has moved.
+      await keepCheckpoint();
       await writer.append([toEntry(trimmedEvent(month, checkpoint))]);
       await writer.moveStart({ seq: month.seq, hash: month.hash });
     }

@@ -30,10 +30,12 @@ export async function* verifyStored(
   const verifier = new Verifier(start, checkpoints);
   let found = await strayBefore(database, start);
   if (!found) found = yield* walk(database, verifier, { after: start.seq, through: end.seq });
-  if (!found && stored.last > end.seq) {
-    found = { fault: "inserted", at: end.seq + 1, problem: `Events were inserted after ${end.seq}, the signed end.` };
-  }
-  yield verifier.finish({ found });
+  yield verifier.finish({ found: found ?? beyondEnd(stored.last, end) });
+}
+
+export function beyondEnd(seq: number, end: Link): Fault | undefined {
+  const problem = `Events were inserted after ${end.seq}, the signed end.`;
+  return seq > end.seq ? { fault: "inserted", at: end.seq + 1, problem } : undefined;
 }
 
 /** Feeds a stretch to the verifier. Returns the first row whose query columns no longer say what its data says. */
@@ -59,5 +61,6 @@ async function strayBefore(database: Database, start: Link): Promise<Fault | und
   const query = "SELECT count() AS strays FROM holdpoint.chain WHERE seq <= {seq:UInt64}";
   const { strays } = await database.one<{ strays: number }>(query, { seq: start.seq });
   const at = start.seq + 1;
-  return strays > 0 ? { fault: "inserted", at, problem: `Events stand before ${at}, the signed start.` } : undefined;
+  const problem = `Events stand before ${at}, the signed start: they were inserted, or retention has not finished.`;
+  return strays > 0 ? { fault: "inserted", at, problem } : undefined;
 }

@@ -1,4 +1,3 @@
-import { buffer } from "node:stream/consumers";
 import {
   type ClickHouseClient,
   type ClickHouseClientConfigOptions,
@@ -75,13 +74,6 @@ export class Database {
   /** For an aggregate, which always gives one row. */
   async one<Row>(query: string, params?: Params): Promise<Row> {
     return (await this.select<Row>(query, params))[0] as Row;
-  }
-
-  /** The answer as ClickHouse writes it in one of its own formats. */
-  bytes(query: string, format: "Parquet", params?: Params): Promise<Buffer> {
-    return this.#run(async () =>
-      buffer((await this.#client.exec({ query: `${query}\nFORMAT ${format}`, query_params: params })).stream),
-    );
   }
 
   async command(query: string): Promise<void> {

@@ -1,14 +1,24 @@
 import { stringify } from "csv-stringify/sync";
 import type { Chunks } from "#bus";
-import { type AuditParams, HoldpointError } from "#protocol";
+import type { AuditParams } from "#protocol";
 import type { Link, Row } from "../chain/row.ts";
 import { IN_SPAN, pagesOf, rowsOf, type Span } from "../chain/stored.ts";
 import type { Database } from "../clickhouse/database.ts";
 import { filtersOf } from "./conditions.ts";
+import { asParquet } from "./parquet.ts";
 
-/** ClickHouse builds a Parquet file whole, in memory. */
-const MOST_PARQUET_EVENTS = 1_000_000;
-const FLAT_COLUMNS = ["seq", "time", "recorded", "type", "agent", "proposal_id", "session", "trace_id", "id", "data"];
+const FLAT_COLUMNS: (keyof Row)[] = [
+  "seq",
+  "time",
+  "recorded",
+  "type",
+  "agent",
+  "proposal_id",
+  "session",
+  "trace_id",
+  "id",
+  "data",
+];
 
 async function spanOf(database: Database, where: string, params: Record<string, unknown>): Promise<Span> {
   const query = `SELECT greatest(min(seq), 1) - 1 AS after, max(seq) AS through FROM chain WHERE ${where}`;
@@ -19,25 +29,19 @@ async function spanOf(database: Database, where: string, params: Record<string, 
 export async function* exportEvents(database: Database, given: AuditParams<"export">, start: Link): Chunks {
   const { where, params } = filtersOf(given);
   const span = await spanOf(database, where.replaceAll("time ", "recorded "), params);
-  if (given.format === "parquet") yield await asParquet(database, span);
-  else if (given.format === "csv") yield* asCsv(database, span);
+  if (given.format === "parquet") yield* asParquet(rowsIn(database, span), FLAT_COLUMNS);
+  else if (given.format === "csv") yield* asCsv(rowsIn(database, span));
   else yield* asJsonLines(database, span, start);
 }
 
-function asParquet(database: Database, span: Span): Promise<Buffer> {
-  if (span.through - span.after > MOST_PARQUET_EVENTS) {
-    const next = "Export a shorter period, or use JSONL.";
-    throw new HoldpointError("too_large", `A Parquet file holds up to ${MOST_PARQUET_EVENTS} events. ${next}`);
-  }
-  return database.bytes(`SELECT ${FLAT_COLUMNS} FROM chain WHERE ${IN_SPAN} ORDER BY seq`, "Parquet", span);
+async function* rowsIn(database: Database, span: Span): AsyncGenerator<Row[]> {
+  for await (const page of pagesOf(database, span)) yield await rowsOf(database, page);
 }
 
-async function* asCsv(database: Database, span: Span): Chunks {
+async function* asCsv(pages: AsyncIterable<Row[]>): Chunks {
   const options = { columns: FLAT_COLUMNS, escape_formulas: true, record_delimiter: "windows" } as const;
   yield stringify([], { ...options, header: true, bom: true });
-  for await (const page of pagesOf(database, span)) {
-    yield stringify(await rowsOf(database, page), { ...options, quoted_string: true });
-  }
+  for await (const rows of pages) yield stringify(rows, { ...options, quoted_string: true });
 }
 
 async function* asJsonLines(database: Database, span: Span, start: Link): Chunks {
@@ -48,7 +52,7 @@ async function* asJsonLines(database: Database, span: Span, start: Link): Chunks
     previous = row.hash;
     return line;
   };
-  for await (const page of pagesOf(database, span)) yield (await rowsOf(database, page)).map(toLine).join("");
+  for await (const rows of rowsIn(database, span)) yield rows.map(toLine).join("");
 }
 
 /** A proposal and its first decision are stored together, so they are neighbours in the chain. */
