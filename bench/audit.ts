@@ -45,10 +45,10 @@ async function drain(): Promise<void> {
 async function fillTo(rig: Rig, events: number): Promise<void> {
   const database = await Database.open({}, rig.stateDir, "writing");
   await migrate(database);
-  const { keys } = await secretsFor(await loadRootSecrets(rig.stateDir), "audit");
-  const seq = await fill(database, await rig.bus.store(chainBucket), new Keyring(keys), events);
-  await (await rig.bus.store(scanBucket)).put("anomalies", { ...FIRST_SCAN, seq });
   const reading = await Database.open({}, rig.stateDir, "reading");
+  const { keys } = await secretsFor(await loadRootSecrets(rig.stateDir), "audit");
+  const seq = await fill(database, reading, await rig.bus.store(chainBucket), new Keyring(keys), events);
+  await (await rig.bus.store(scanBucket)).put("anomalies", { ...FIRST_SCAN, seq });
   const started = performance.now();
   await scanOnce(reading, { ...FIRST_SCAN, seq: seq - 250 }, Object.keys(DETECTORS) as AnomalyKind[]);
   console.log(`fill: ${seq} events; one pass of the detectors takes ${elapsed(started).toFixed(1)} s`);

@@ -1,40 +1,86 @@
-import { type ChainHead, checkpointStatement, type Keyring, type Store } from "#bus";
+import { type ChainHead, type Checkpoint, checkpointStatement, type Keyring, type Store } from "#bus";
 import { newEvent } from "#protocol";
-import { type Entry, link, type Row, toEntry } from "../../services/audit/src/chain/row.ts";
+import { GENESIS, hashRow, link, type Row, toEntry } from "../../services/audit/src/chain/row.ts";
+import { rowsOf } from "../../services/audit/src/chain/stored.ts";
 import { ChainWriter } from "../../services/audit/src/chain/writer.ts";
 import type { Database } from "../../services/audit/src/clickhouse/database.ts";
+import { DERIVED } from "../../services/audit/src/clickhouse/schema.ts";
 import { eventsOf, everydayAct, seeded } from "./fleet.ts";
 
 export const START = Date.parse("2026-01-10T00:00:00Z");
+const BLOCK = 100_000;
 /** Ten million events then span 30 days. */
 const MS_PER_EVENT = 259;
-const BATCH = 100_000;
 const AGENTS = 200;
 
-/** Extends a true chain to about `events` rows, in batches far larger than NATS would carry. Returns its length. */
+function firstBlock(): Row[] {
+  const random = seeded(1);
+  const alert = newEvent({ type: "alert", data: { kind: "burst", message: "Made up." } });
+  const events = [{ ...alert, time: new Date(START).toISOString() }];
+  while (events.length < BLOCK) {
+    const at = START + events.length * MS_PER_EVENT;
+    events.push(...eventsOf(everydayAct(`agent-${Math.floor(random() * AGENTS)}`, at, random)));
+  }
+  return link(GENESIS, events.slice(0, BLOCK).map(toEntry), new Date(START + BLOCK * MS_PER_EVENT).toISOString());
+}
+
+/** The hashes that a copy of the first block will have, once its numbers, times and ids are its own. */
+function hashCopy(block: Row[], head: Checkpoint): { hashes: string[]; end: Checkpoint } {
+  const later = (time: string): string => new Date(Date.parse(time) + head.seq * MS_PER_EVENT).toISOString();
+  const suffix = `-${head.seq / BLOCK}`;
+  const recorded = later((block[0] as Row).recorded);
+  let { hash } = head;
+  const hashes = block.map(({ seq, version, id, time, type, agent, proposal_id, session, trace_id, data }) => {
+    hash = hashRow(hash, {
+      seq: seq + head.seq,
+      version,
+      recorded,
+      id: id + suffix,
+      time: later(time),
+      type,
+      agent,
+      proposal_id: proposal_id + suffix,
+      session: session + suffix,
+      trace_id,
+      data,
+    });
+    return hash;
+  });
+  return { hashes, end: { seq: head.seq + BLOCK, hash, time: recorded } };
+}
+
+function copyQuery(after: number, hashes: string[]): string {
+  const later = `+ toIntervalMillisecond(${after * MS_PER_EVENT})`;
+  const suffix = `|| '-${after / BLOCK}'`;
+  const same = `version, type, agent, trace_id, data, ${Object.keys(DERIVED)}`;
+  return `INSERT INTO holdpoint.chain (seq, recorded, time, id, proposal_id, session, hash, ${same})
+    SELECT seq + ${after}, recorded ${later}, time ${later}, id ${suffix}, proposal_id ${suffix}, session ${suffix},
+      substring('${hashes.join("")}', seq * 64 - 63, 64), ${same}
+    FROM holdpoint.chain WHERE seq <= ${BLOCK}
+    SETTINGS insert_allow_materialized_columns = 1, insert_deduplicate = 0, insert_deduplication_token = 'copy ${after}'`;
+}
+
+/** Extends a true chain to `events` rows. ClickHouse copies one generated block; only the hashes are made here. */
 export async function fill(
   database: Database,
+  reading: Database,
   heads: Store<ChainHead>,
   keyring: Keyring,
   events: number,
 ): Promise<number> {
+  const sign = (end: Checkpoint): Promise<void> =>
+    heads.put("head", { checkpoint: keyring.sign(checkpointStatement, end) });
   let { checkpoint: head } = await new ChainWriter(database, heads, keyring).settle();
-  const random = seeded(head.seq);
-  let writing: Promise<void> = Promise.resolve();
+  if (head.seq === 0) await database.insert("holdpoint.chain", firstBlock(), "first");
+  const block = await rowsOf(reading, { after: 0, through: BLOCK });
+  const { seq, hash, recorded } = block.at(-1) as Row;
+  if (head.seq === 0) head = { seq, hash, time: recorded };
+  let writing = sign(head);
   while (head.seq < events) {
-    const entries: Entry[] = [toEntry(newEvent({ type: "alert", data: { kind: "burst", message: "Made up." } }))];
-    const now = (): number => START + (head.seq + entries.length) * MS_PER_EVENT;
-    (entries[0] as Entry).time = new Date(now()).toISOString();
-    while (entries.length < BATCH) {
-      entries.push(...eventsOf(everydayAct(`agent-${Math.floor(random() * AGENTS)}`, now(), random)).map(toEntry));
-    }
-    const time = new Date(now()).toISOString();
-    const rows = link(head, entries, time);
-    const { seq, hash } = rows.at(-1) as Row;
-    head = { seq, hash, time };
-    const checkpoint = keyring.sign(checkpointStatement, head);
+    const { hashes, end } = hashCopy(block, head);
     await writing;
-    writing = database.insert("holdpoint.chain", rows, hash).then(() => heads.put("head", { checkpoint }));
+    writing = database.command(copyQuery(head.seq, hashes)).then(() => sign(end));
+    head = end;
     await new Promise(setImmediate);
   }
   await writing;

@@ -48,8 +48,9 @@ export function hashRow(previous: string, row: Omit<Row, "hash">): string {
 }
 
 export function link({ seq, hash }: Link, entries: Entry[], recorded: string): Row[] {
-  return entries.map((entry) => {
-    const row = { ...entry, seq: ++seq, recorded, hash };
+  // Spelt out, since a spread that adds fields is several times slower.
+  return entries.map(({ version, id, time, type, agent, proposal_id, session, trace_id, data }) => {
+    const row = { seq: ++seq, version, recorded, id, time, type, agent, proposal_id, session, trace_id, data, hash };
     row.hash = hashRow(hash, row);
     hash = row.hash;
     return row;
@@ -60,7 +61,7 @@ export function toEntry(event: AuditEvent): Entry {
   return {
     version: event.version,
     id: wellFormed(event.id),
-    time: new Date(event.time).toISOString(),
+    time: event.time.length === 24 ? event.time : new Date(event.time).toISOString(),
     type: event.type,
     agent: wellFormed(event.agent),
     proposal_id: wellFormed(event.proposalId),
@@ -70,7 +71,7 @@ export function toEntry(event: AuditEvent): Entry {
   };
 }
 
-const wellFormed = (text = ""): string => text.replace(/\p{Cs}/gu, "\ufffd");
+const wellFormed = (text = ""): string => (/[\ud800-\udfff]/.test(text) ? text.replace(/\p{Cs}/gu, "\ufffd") : text);
 
 /** ClickHouse reads nothing from JSON that holds half a surrogate pair or a huge integer, which would hide the event. */
 function readableJson(data: object): string {

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { Checkpoint } from "#bus";
 import type { Progress, Verification } from "#protocol";
 import type { Database } from "../clickhouse/database.ts";
@@ -7,9 +8,9 @@ import type { Link } from "./row.ts";
 import { IN_SPAN, pagesOf, rowsOf, type Span, storedRange } from "./stored.ts";
 import { type Fault, Verifier } from "./verifier.ts";
 
-const FIRST_ALTERED = `SELECT minOrNull(seq) AS at FROM holdpoint.chain WHERE ${IN_SPAN} AND (${Object.entries(DERIVED)
-  .map(([name, [, expression]]) => `${name} != ${expression}`)
-  .join(" OR ")})`;
+// A sum, since with OR ClickHouse reads the JSON again for each column.
+const DIFFERENCES = Object.entries(DERIVED).map(([name, [, expression]]) => `(${name} != ${expression})`);
+const FIRST_ALTERED = `SELECT minIfOrNull(seq, ${DIFFERENCES.join(" + ")} > 0) AS at FROM holdpoint.chain WHERE ${IN_SPAN}`;
 
 export interface Signatures {
   /** Those that were kept outside ClickHouse. */
@@ -47,6 +48,8 @@ export async function* walk(
   for await (const page of pagesOf(database, span)) {
     const rows = await rowsOf(database, page);
     const altered = database.one<{ at: number | null }>(FIRST_ALTERED, page);
+    // Lets that query start, so that it runs beside the hashing.
+    await Promise.race([altered, setImmediate()]);
     const wantsMore = rows.every((row) => verifier.push(row));
     const { at } = await altered;
     if (at !== null)

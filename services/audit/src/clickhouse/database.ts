@@ -82,7 +82,12 @@ export class Database {
 
   /** A second insert with the same token is dropped. Every insert needs one, or it would inherit the last. */
   async insert(table: string, values: object[], token: string): Promise<void> {
-    const clickhouse_settings: ClickHouseSettings = { insert_deduplication_token: token, async_insert: 0 };
+    const clickhouse_settings: ClickHouseSettings = {
+      insert_deduplication_token: token,
+      async_insert: 0,
+      // Otherwise each conditional column reads the JSON again.
+      short_circuit_function_evaluation: "disable",
+    };
     await this.#run(() => this.#client.insert({ table, values, format: "JSONEachRow", clickhouse_settings }));
   }
 
