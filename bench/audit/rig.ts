@@ -9,6 +9,7 @@ import { pino } from "pino";
 import { auditCall, Bus, callAtLength, connectNats, eventsQueue, provision, streamOf } from "#bus";
 import { AUDIT_QUESTIONS, type AuditQuestion } from "#protocol";
 import { freePort } from "../../packages/cli/src/local/ports.ts";
+import { loadRootSecrets } from "../../packages/cli/src/local/root-secrets.ts";
 import { obtainProgram } from "../../packages/cli/src/programs/obtain.ts";
 
 /** A real NATS server and `holdpoint serve` processes on a scratch folder, with no other service. */
@@ -26,6 +27,7 @@ export class Rig {
 
   static async start(folder = mkdtempSync(join(tmpdir(), "holdpoint-audit-"))): Promise<Rig> {
     const rig = new Rig(folder);
+    await loadRootSecrets(rig.stateDir);
     const port = String(await freePort());
     Object.assign(rig.env, { HOLDPOINT_DIR: rig.stateDir, HOLDPOINT_NATS_URL: `nats://127.0.0.1:${port}` });
     const options = ["--jetstream", "--addr", "127.0.0.1", "--port", port, "--store_dir", join(folder, "nats")];

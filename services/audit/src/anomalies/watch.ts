@@ -49,7 +49,10 @@ async function raise(bus: Bus, alert: Scan["unsent"][number], responses: Respons
   const response = responses[data.kind as AnomalyKind];
   if (agent && (response === "tighten" || response === "stop")) {
     const seconds = responses.tighten_for ?? DEFAULT_TIGHTEN_SECONDS;
-    await bus.send(parcel(alertResponsesQueue, { agent, response, seconds, reason: data.message }, { id }));
+    // The policy service gives its own event this parcel's id, so it must differ from the alert's.
+    await bus.send(
+      parcel(alertResponsesQueue, { agent, response, seconds, reason: data.message }, { id: `${id}:response` }),
+    );
   }
   await bus.record(alert);
 }
