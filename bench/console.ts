@@ -32,11 +32,21 @@ try {
   await propose("writer", [{ execute: true, approval_required: true, action: { kind: "shell", command } }]);
   for (let agent = 0; agent < AGENTS; agent++) {
     const actions = Array.from({ length: EACH }, (_, index) => ({ kind: "shell", command: `rm -rf old${index}` }));
-    await propose(`agent${agent}`, actions.map((action) => ({ action })));
+    await propose(
+      `agent${agent}`,
+      actions.map((action) => ({ action })),
+    );
   }
 
   const page = await browser.newPage();
-  const inbox = await timed(() => page.goto(holdpoint.consoleUrl).then(() => page.locator(".queue li").nth(AGENTS * EACH).waitFor()));
+  const inbox = await timed(() =>
+    page.goto(holdpoint.consoleUrl).then(() =>
+      page
+        .locator(".queue li")
+        .nth(AGENTS * EACH)
+        .waitFor(),
+    ),
+  );
   const diff = await timed(() => page.keyboard.press("j").then(() => page.locator(".diff .chunk").last().waitFor()));
   const moves: number[] = [];
   while (moves.length < MOVES) {

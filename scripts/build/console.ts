@@ -14,7 +14,10 @@ export async function buildConsole(): Promise<void> {
       // Inlined assets would need `data:` in the content security policy.
       assetsInlineLimit: 0,
       // Libraries' "use client" directives mean nothing without server rendering.
-      rolldownOptions: { onLog: (level, log, report) => log.code === "MODULE_LEVEL_DIRECTIVE" || report(level, log) },
+      rolldownOptions: {
+        checks: { bundlerTimings: false },
+        onLog: (level, log, report) => log.code === "MODULE_LEVEL_DIRECTIVE" || report(level, log),
+      },
     },
   });
 }

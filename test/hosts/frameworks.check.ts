@@ -39,7 +39,9 @@ async function approving(run) {
 async function expectGuarded(told, testId) {
   expect(ran).toEqual(["ls", "rm -rf src"]);
   expect(JSON.stringify(told)).toMatch(/ran 1.*Holdpoint blocked this.*ran 2/);
-  expect(await stack.sql(`SELECT type FROM events WHERE type = 'reported' AND session = 'test${testId}'`)).toHaveLength(2);
+  expect(await stack.sql(`SELECT type FROM events WHERE type = 'reported' AND session = 'test${testId}'`)).toHaveLength(
+    2,
+  );
 }
 
 test("the Vercel AI SDK", async ({ task }) => {

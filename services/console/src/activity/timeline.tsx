@@ -14,7 +14,9 @@ function gist({ data }: StoredEvent): string {
   const words = TELLING_FIELDS.map((field) => data[field]).filter((value) => typeof value === "string");
   const exit = typeof data.exitCode === "number" ? [`exit code ${data.exitCode}`] : [];
   const claim = typeof data.reason === "string" ? [`gave the reason “${data.reason}”`] : [];
-  return [...new Set(rules), ...claim, ...words, ...exit, ...(data.counted === false ? ["not counted"] : [])].join(" · ");
+  return [...new Set(rules), ...claim, ...words, ...exit, ...(data.counted === false ? ["not counted"] : [])].join(
+    " · ",
+  );
 }
 
 /** Actions overlap in time, so each one's events are kept together, at the place of its first. */

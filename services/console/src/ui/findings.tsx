@@ -10,7 +10,8 @@ function withoutRepeats(effects: Effect[]): Effect[] {
   const isLike = (one: Effect, other: Effect): boolean => one.kind === other.kind && one.risk === other.risk;
   return effects.filter(
     (effect, index) =>
-      effect.risk === "dangerous" || effects.slice(0, index).filter((other) => isLike(effect, other)).length < SHOWN_OF_A_KIND,
+      effect.risk === "dangerous" ||
+      effects.slice(0, index).filter((other) => isLike(effect, other)).length < SHOWN_OF_A_KIND,
   );
 }
 
