@@ -234,7 +234,7 @@ describe.skipIf(withoutChromium)("the console", () => {
 
     await go("/policy");
     await sees(page, (await stack.http(stack.token("agent"), "GET", "/capabilities")).body.policy);
-    await page.getByLabel("Action", { exact: true }).fill("echo x > report.txt");
+    await page.getByRole("textbox", { name: "Action", exact: true }).fill("echo x > report.txt");
     await page.locator(".preview").getByText("review-reports").first().waitFor();
     await page.getByLabel("Draft policy").fill("safety: { levle: permissive }");
     await button(page, "Replay").click();
