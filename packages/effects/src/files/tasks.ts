@@ -37,13 +37,18 @@ const MIGRATES = "migrate backfill reseed";
 const SHARED = `db database databases flyway liquibase ecto redis mongo postgres mysql elasticsearch kafka queue queues user users admin
   superuser volume volumes bucket buckets customer customers account accounts orders tenant tenants backup backups releases branches
   tags cluster s3 dns email emails mail newsletter sms invoices notifications payments billing subscriptions stripe slack webhooks
-  secret secrets credentials password passwords keys certs certificates permissions roles uploads sessions jobs firewall cron
+  secret secrets credentials password passwords keys certs certificates permissions roles uploads sessions jobs firewall cron issues tickets repos members flags prices
   maintenance payment subscription`;
 /** As often a part of the source code, so that only some verbs count. */
 const STORES = "schema data table tables migration migrations prisma records rows index indexes stack";
 const STORE_CHANGES = `reset clean cleanup clear flush delete remove prune restore seed load setup update up down run fresh refresh revert
   redo undo sync import recreate repair baseline push rollback`;
 const EDITS_SOURCE = "fix patch edit replace make run start add write copy resolve";
+
+/** Verbs of change whose object is usually in the project. Any other that leads a name is taken to reach beyond it. */
+const ALSO_LOCAL = `apply update create insert modify change append rename move merge commit install upgrade stop set save sync import
+  configure bump resize rebuild refresh reload regenerate expand extend clear cleanup dedupe deduplicate  exec execute
+  release publish pin`;
 
 /** A flag that turns a build into a release. */
 const SHIPPING_FLAG = /^--(?:publish|push|deploy|upload|broadcast)(?:=(?:true|always))?$/;
@@ -106,7 +111,9 @@ function concernOf(name: string): Concern | undefined {
     (word) => isOneOf(word, SHIPS) && !(word === "apply" && has("patch patches fix fixes spotless format")),
   );
   if (ships && !has("notes changelog local dry")) return DEPLOYS;
-  return has("prod production") && !ONLY_BUILDS.test(name) ? ON_PRODUCTION : undefined;
+  const orders = changeOf(words[0]) && !isOneOf(words[0], EDITS_SOURCE) && !isOneOf(words[0], ALSO_LOCAL) && words.length > 1;
+if (orders && !remakeable && !saysLocalWork(words)) return ["infra.write", "makes a change that may reach beyond the workspace"];
+return has("prod production") && !ONLY_BUILDS.test(name) ? ON_PRODUCTION : undefined;
 }
 
 /** The words that a script is given name its subcommand, its environment, or how much in earnest it is. */
