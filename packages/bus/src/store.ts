@@ -74,7 +74,16 @@ export class Store<Value> {
   /** The entries that match a subject filter, deleted ones included, oldest change first. */
   async entries(filter = ">"): Promise<Entry<Value>[]> {
     const entries = new Map<string, Entry<Value>>();
-    for await (const entry of await this.#kv.history({ key: filter })) entries.set(entry.key, this.#toEntry(entry));
+    const newest = async (): Promise<number> =>
+      (await this.#manager.streams.info(streamOf(this.#bucket))).state.last_seq;
+    let last = await newest();
+    for await (const entry of await this.#kv.history({ key: filter })) {
+      entries.set(entry.key, this.#toEntry(entry));
+      // The server's count of what is left can be too high while keys change, and the list would then not end for seconds.
+      if (entry.revision < last || entry.delta === 0) continue;
+      last = await newest();
+      if (entry.revision >= last) break;
+    }
     return [...entries.values()];
   }
 

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { structuredPatch } from "diff";
+import { type StructuredPatchHunk, structuredPatch } from "diff";
 import type { ChangedFile, ChangeList, Impact } from "#protocol";
 import { type Entry, modeOf, readablePath } from "../changes/change.ts";
 import type { Pack } from "../changes/pack.ts";
@@ -99,11 +99,23 @@ async function diffOf(
     context: 3,
     maxEditLength: MOST_EDITED_LINES,
   });
-  if (!patch) return { noDiff: "too large" };
   const range = (start: number, lines: number): string => `${lines === 0 ? start - 1 : start},${lines}`;
-  const hunks = patch.hunks.map(
+  const hunks = (patch?.hunks ?? [replacingAll(old.toString(), now.toString())]).map(
     ({ oldStart, oldLines, newStart, newLines, lines }) =>
       `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@\n${lines.join("\n")}\n`,
   );
   return { diff: hunks.join("") };
+}
+
+/** Finding the smallest diff of a large edit is slow. This one is longer, and just as true. */
+function replacingAll(old: string, now: string): StructuredPatchHunk {
+  const marked = (sign: string, text: string): string[] =>
+    text === ""
+      ? []
+      : text
+          .replace(/\n$/, "")
+          .split("\n")
+          .map((line) => sign + line);
+  const [removed, added] = [marked("-", old), marked("+", now)];
+  return { oldStart: 1, oldLines: removed.length, newStart: 1, newLines: added.length, lines: [...removed, ...added] };
 }
