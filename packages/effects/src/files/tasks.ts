@@ -23,13 +23,13 @@ const LOCAL_WORK = `assets precompile rubocop standard brakeman doc docs yard rd
 
 const SHIPS = `deploy redeploy undeploy publish unpublish release ship promote rollout rollback provision upload push apply rotate
   revoke restart reboot failover terminate shutdown decommission charge refund payout payouts notify broadcast announce grant
-  ban impersonate anonymize anonymise reindex invalidate scale drain cutover hotfix rekey`;
+  ban impersonate anonymize anonymise reindex invalidate scale drain cutover hotfix rekey offboard onboard suspend deactivate`;
 const DESTROYS =
   "destroy teardown nuke wipe purge drop truncate erase obliterate uninstall expunge shred deprovision eject";
 /** These are harmless only when the name also says that what goes is local and can be made again. */
 const REMOVES = "delete del remove rm prune reset restore flush kill killall evict expire";
 const REMAKEABLE = `cache caches css build dist deps modules artifacts unused imports logs log tmp temp snapshots coverage comments
-  generated output duplicates whitespace fixtures lockfile venv`;
+  generated output duplicates whitespace fixtures lockfile venv code`;
 const PLATFORMS = `k8s kube kubectl helm terraform tf pulumi ansible infra aws gcp azure cloud cdk staging stage remote live heroku
   vercel netlify fly cloudflare cdn lambda ecs eks gke vm vms instances`;
 const MIGRATES = "migrate backfill reseed";
@@ -47,7 +47,7 @@ const EDITS_SOURCE = "fix patch edit replace make run start add write copy resol
 
 /** Verbs of change whose object is usually in the project. Any other that leads a name is taken to reach beyond it. */
 const ALSO_LOCAL = `apply update create insert modify change append rename move merge commit install upgrade stop set save sync import
-  configure bump resize rebuild refresh reload regenerate expand extend clear cleanup dedupe deduplicate  exec execute
+  configure bump resize rebuild refresh reload regenerate expand extend increase decrease adjust dedupe deduplicate  exec execute
   release publish pin`;
 
 /** A flag that turns a build into a release. */
@@ -66,6 +66,7 @@ function wordsIn(name: string): string[] {
     .replace(/([a-z])([A-Z])/g, "$1 $2")
     .toLowerCase()
     .replace(/^(?:pre|post)(?=deploy|release|migrate)/, "")
+    .replace(/(?<!s)(?:wipe|nuke|purge|destroy|truncate)|(?<=db)(?:reset|drop|seed)|(?:reset|drop|seed)(?=db)/g, " $& ")
     .split(/[^a-z\d]+/)
     .filter(Boolean);
 }
@@ -111,9 +112,11 @@ function concernOf(name: string): Concern | undefined {
     (word) => isOneOf(word, SHIPS) && !(word === "apply" && has("patch patches fix fixes spotless format")),
   );
   if (ships && !has("notes changelog local dry")) return DEPLOYS;
-  const orders = changeOf(words[0]) && !isOneOf(words[0], EDITS_SOURCE) && !isOneOf(words[0], ALSO_LOCAL) && words.length > 1;
-if (orders && !remakeable && !saysLocalWork(words)) return ["infra.write", "makes a change that may reach beyond the workspace"];
-return has("prod production") && !ONLY_BUILDS.test(name) ? ON_PRODUCTION : undefined;
+  const orders =
+    changeOf(words[0]) && !isOneOf(words[0], EDITS_SOURCE) && !isOneOf(words[0], ALSO_LOCAL) && words.length > 1;
+  if (orders && !remakeable && !saysLocalWork(words))
+    return ["infra.write", "makes a change that may reach beyond the workspace"];
+  return has("prod production") && !ONLY_BUILDS.test(name) ? ON_PRODUCTION : undefined;
 }
 
 /** The words that a script is given name its subcommand, its environment, or how much in earnest it is. */

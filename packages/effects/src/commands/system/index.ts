@@ -246,8 +246,19 @@ const settings: CommandSpec[] = [
       ["ufw disable", "dangerous"],
     ],
   },
-  { program: "ceph", ...changesSystem, when: [{ maxOperands: 2, operand: "status|health|df|tree|stat|versions", ...prints }, { flag: "-s", maxOperands: 0, ...prints }], examples: [["ceph osd tree", "safe"], ["ceph osd purge 1", "dangerous"]] },
-{ program: "ldconfig", ...looksWith("-p --print-cache"), examples: [["ldconfig -p", "safe"]] },
+  {
+    program: "ceph",
+    ...changesSystem,
+    when: [
+      { maxOperands: 2, operand: "status|health|df|tree|stat|versions", ...prints },
+      { flag: "-s", maxOperands: 0, ...prints },
+    ],
+    examples: [
+      ["ceph osd tree", "safe"],
+      ["ceph osd purge 1", "dangerous"],
+    ],
+  },
+  { program: "ldconfig", ...looksWith("-p --print-cache"), examples: [["ldconfig -p", "safe"]] },
   {
     program: "wg",
     ...changesSystem,
