@@ -1,18 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { link, mkdir, open, readFile, rename, rm } from "node:fs/promises";
-import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import type { z } from "zod";
+import { hasCode, stateDir } from "#client/state";
 import { HoldpointError } from "#protocol";
 
-export function stateDir(): string {
-  const { HOLDPOINT_DIR, XDG_STATE_HOME } = process.env;
-  return resolve(HOLDPOINT_DIR || join(XDG_STATE_HOME || join(homedir(), ".local", "state"), "holdpoint"));
-}
-
-export function hasCode(error: unknown, code: string): boolean {
-  return error instanceof Error && "code" in error && error.code === code;
-}
+export { hasCode, stateDir };
 
 /** Reads one of Holdpoint's own JSON files, if it is there. */
 export async function readStateFile<Schema extends z.ZodType>(
