@@ -29,7 +29,7 @@ const DESTROYS =
 /** These are harmless only when the name also says that what goes is local and can be made again. */
 const REMOVES = "delete del remove rm prune reset restore flush kill killall evict expire";
 const REMAKEABLE = `cache caches css build dist deps modules artifacts unused imports logs log tmp temp snapshots coverage comments
-  generated output duplicates whitespace fixtures lockfile venv code`;
+  generated output duplicates whitespace fixtures lockfile venv code file function method class lines`;
 const PLATFORMS = `k8s kube kubectl helm terraform tf pulumi ansible infra aws gcp azure cloud cdk staging stage remote live heroku
   vercel netlify fly cloudflare cdn lambda ecs eks gke vm vms instances`;
 const MIGRATES = "migrate backfill reseed";
@@ -48,7 +48,7 @@ const EDITS_SOURCE = "fix patch edit replace make run start add write copy resol
 /** Verbs of change whose object is usually in the project. Any other that leads a name is taken to reach beyond it. */
 const ALSO_LOCAL = `apply update create insert modify change append rename move merge commit install upgrade stop set save sync import
   configure bump resize rebuild refresh reload regenerate expand extend increase decrease adjust dedupe deduplicate  exec execute
-  release publish pin`;
+  release publish pin boot`;
 
 /** A flag that turns a build into a release. */
 const SHIPPING_FLAG = /^--(?:publish|push|deploy|upload|broadcast)(?:=(?:true|always))?$/;
