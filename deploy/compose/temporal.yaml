@@ -1,0 +1,2 @@
+# Temporal's dynamic configuration. Holdpoint needs none.
+{}
