@@ -148,9 +148,6 @@ services:
   chat:
     <<: *service
     command: [serve, chat]
-    environment:
-      <<: *environment
-      HOLDPOINT_PUBLIC_URL: ${HOLDPOINT_PUBLIC_URL:-http://127.0.0.1:7420}
     env_file: [{ path: chat.env, required: false }]
     volumes: ["share-chat:/var/lib/holdpoint/share:ro"]
 

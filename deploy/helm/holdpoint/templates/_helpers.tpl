@@ -56,8 +56,6 @@ HOLDPOINT_CLICKHOUSE_USER: {{ $values.clickhouse.user | quote }}
 HOLDPOINT_PORT: 7420
 HOLDPOINT_NATS_PUBLIC_URL: {{ $values.nats.publicUrl | quote }}
 HOLDPOINT_TRUSTED_PROXIES: {{ join "," $values.ingress.trustedProxies | quote }}
-{{- end }}
-{{- if has $service (list "gateway" "chat") }}
 HOLDPOINT_PUBLIC_URL: {{ $values.publicUrl | default (and $values.ingress.host (print "https://" $values.ingress.host)) | quote }}
 {{- end }}
 {{- range $server := .unit.servers }}

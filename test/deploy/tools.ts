@@ -1,0 +1,46 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { cacheDir } from "../../packages/cli/src/programs/obtain.ts";
+import { findOnPath } from "../../packages/cli/src/programs/search-path.ts";
+
+const CONDA_PACKAGES = {
+  "docker-compose": "docker-compose",
+  helm: "kubernetes-helm",
+  "kube-apiserver": "kubernetes-server>=1.33",
+  etcd: "etcd",
+};
+type Tool = keyof typeof CONDA_PACKAGES;
+
+const prefixOf = (name: Tool) => join(cacheDir(), "test-tools", name);
+const find = (name: string) =>
+  [join(prefixOf(name as Tool), "bin", name), findOnPath(name)].find((path) => path && existsSync(path));
+
+/** Whether to skip for want of a program. In CI the test runs all the same, and fails. */
+export function lacks(...names: string[]) {
+  const missing = names.filter((name) => !find(name) && !(name in CONDA_PACKAGES && findOnPath("micromamba")));
+  if (missing.length > 0) console.warn(`Deployment tests need ${missing.join(" and ")}, which cannot be found.`);
+  return missing.length > 0 && process.env.CI !== "true";
+}
+
+/** From PATH, or else from conda-forge by way of Holdpoint's cache. */
+export function tool(name: Tool) {
+  if (!find(name)) {
+    const options = ["--yes", "--quiet", "--prefix", prefixOf(name), "--override-channels", "--channel", "conda-forge"];
+    execFileSync("micromamba", ["create", ...options, CONDA_PACKAGES[name]]);
+  }
+  return find(name);
+}
+
+/** Runs a tool with `home` for all its configuration, so that it can find no cluster, engine or credentials. */
+export function runTool(name: Tool, args: string[], home: string, env = {}) {
+  const isolated = {
+    HOME: home,
+    KUBECONFIG: join(home, "kubeconfig"),
+    DOCKER_HOST: `unix://${home}/no-engine`,
+    ...env,
+  };
+  const { status, stdout, stderr } = spawnSync(tool(name), args, { env: isolated, encoding: "utf8" });
+  if (status !== 0) throw new Error(`${name} ${args.join(" ")} failed:\n${stdout}${stderr}`);
+  return { stdout, stderr };
+}
