@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { request } from "node:https";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { freePort } from "../../packages/cli/src/local/ports.ts";
 import { launch } from "../support/processes.ts";
 import { PATIENTLY, writeFiles } from "../support/stack.ts";
@@ -65,7 +65,7 @@ export async function startApiServer(folder: string) {
     });
   const stop = () => Promise.all(processes.map((each) => each.stop("SIGKILL")));
   try {
-    await expect.poll(() => call("GET", "/readyz"), PATIENTLY).toMatchObject({ status: 200 });
+    await vi.waitFor(async () => expect(await call("GET", "/readyz")).toMatchObject({ status: 200 }), PATIENTLY);
   } catch (cause) {
     throw new Error((await stop()).map(({ stderr }) => stderr.slice(-2000)).join("\n"), { cause });
   }

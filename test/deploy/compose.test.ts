@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { SERVICES } from "#bus";
 import manifest from "../../package.json" with { type: "json" };
+import type { RawAgent } from "../support/raw-agent.ts";
 import { PATIENTLY, writeFiles } from "../support/stack.ts";
 import { IMAGE } from "./container.ts";
 import { Fleet, withoutFleet } from "./fleet.ts";
@@ -81,7 +82,7 @@ describe.skipIf(withoutFleet)("docker-compose.yml", () => {
   });
 
   describe("at work", () => {
-    let agent;
+    let agent: RawAgent;
     beforeAll(async () => {
       writeFiles(fleet.volume("workspace"), { "src/main.c": "int main;\n" });
       await fleet.up();

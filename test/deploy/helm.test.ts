@@ -117,7 +117,7 @@ describe.skipIf(lacks("helm", "kube-apiserver", "etcd"))("the Helm chart", () =>
   });
 
   describe("on a real API server", () => {
-    let cluster;
+    let cluster: Awaited<ReturnType<typeof startApiServer>>;
     beforeAll(async () => {
       cluster = await startApiServer(home);
     });
