@@ -33,12 +33,10 @@ export interface Container {
   mounts: { source: string; target: string; read_only?: boolean }[];
   cwd?: string;
   seccomp?: string;
-  /** Holds dist, node_modules and package.json. Default: this checkout. */
-  build?: string;
 }
 
 /** This machine's programs stand in for the image's, beside the build as the Dockerfile lays it out. */
-function fileSystem(build: string) {
+function fileSystem() {
   const system = ["/usr", "/bin", "/sbin", "/lib", "/lib64"].filter(existsSync);
   const programs = {
     node: process.execPath,
@@ -46,7 +44,7 @@ function fileSystem(build: string) {
     temporal: findProgram("temporal"),
     bwrap: findProgram("bwrap"),
   };
-  const embeddedEngine = ["chdb", "@chdb"].filter((name) => existsSync(join(build, "node_modules", name)));
+  const embeddedEngine = ["chdb", "@chdb"].filter((name) => existsSync(resolve("node_modules", name)));
   return [
     ...system.map((path) =>
       lstatSync(path).isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind", path, path],
@@ -68,7 +66,7 @@ function fileSystem(build: string) {
     ...Object.entries(programs).map(([name, path]) => ["--ro-bind", realpathSync(path), `/usr/local/bin/${name}`]),
     ...["dist", "node_modules", "package.json"].map((name) => [
       "--ro-bind",
-      realpathSync(join(build, name)),
+      realpathSync(resolve(name)),
       `/opt/holdpoint/${name}`,
     ]),
     ...embeddedEngine.map((name) => ["--tmpfs", `/opt/holdpoint/node_modules/${name}`]),
@@ -80,10 +78,7 @@ function fileSystem(build: string) {
  * Stands in for a container engine, with bubblewrap: user 1000, no capabilities, a read-only root, and only the given
  * mounts and environment. The network and the process table are this machine's.
  */
-export function startContainer(
-  { command, env, mounts, cwd = "/", seccomp, build = resolve(".") }: Container,
-  scratch: string,
-) {
+export function startContainer({ command, env, mounts, cwd = "/", seccomp }: Container, scratch: string) {
   const filter = seccomp ? join(scratch, "seccomp.bpf") : "/dev/null";
   if (seccomp) writeFileSync(filter, execFileSync("python3", [join(import.meta.dirname, "seccomp.py"), seccomp]));
   const passwd = join(scratch, "passwd");
@@ -92,7 +87,7 @@ export function startContainer(
   const launched = launch([
     ...["sh", "-c", 'exec "$@" 3<"$0"', filter, findProgram("bwrap"), ...(seccomp ? ["--seccomp", "3"] : [])],
     ...["--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL", "--clearenv"],
-    ...fileSystem(build),
+    ...fileSystem(),
     ...["--ro-bind", passwd, "/etc/passwd"],
     ...mounts.flatMap(({ source, target, read_only }) => [read_only ? "--ro-bind" : "--bind", source, target]),
     ...Object.entries(environment).flatMap((pair) => ["--setenv", ...pair]),

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { z } from "zod";
 import { type AuditEvent, HoldpointError, messageOf } from "#protocol";
@@ -99,6 +100,17 @@ export async function readMetrics(): Promise<string> {
   return metricsRegistry.metrics();
 }
 
+const READY_WITHIN_MS = 2000;
+
+/** Whether this process is serving, and each of its services reaches NATS. */
+async function isReady(): Promise<boolean> {
+  const answered = Promise.all([...hosted].map((bus) => bus.connection.rtt())).then(
+    () => hosted.size > 0,
+    () => false,
+  );
+  return Promise.race([answered, sleep(READY_WITHIN_MS, false, { ref: false })]);
+}
+
 const settingsSchema = z.object({
   HOLDPOINT_METRICS_HOST: z.string().default("127.0.0.1"),
   HOLDPOINT_METRICS_PORT: z.coerce.number().int().min(1).max(65_535).optional(),
@@ -111,7 +123,10 @@ export async function exposeMetrics(bus: Bus, env: Environment): Promise<void> {
   bus.lifetime.whenStopping(() => hosted.delete(bus));
   if (!port || hosted.size > 1) return;
   const server = createServer((request, response) => {
-    if (request.url?.split("?")[0] !== "/metrics") return void response.writeHead(404).end();
+    const path = request.url?.split("?")[0];
+    if (path === "/healthz") return void response.end();
+    if (path === "/readyz") return void isReady().then((ready) => response.writeHead(ready ? 200 : 503).end());
+    if (path !== "/metrics") return void response.writeHead(404).end();
     readMetrics().then(
       (text) => response.writeHead(200, { "content-type": metricsRegistry.contentType }).end(text),
       () => response.writeHead(500).end(),

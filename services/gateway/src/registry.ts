@@ -115,7 +115,8 @@ export class Registry {
   async #tellNatsOfRevocations(): Promise<void> {
     const { bus, env } = this.#context;
     if (usesForeignCredentials(env) || !bus.connection.info?.auth_required) return;
-    const keys = (await this.#agents.values()).flatMap((agent) => agent.revokedNatsKeys);
+    const revoked = (await this.#agents.values()).flatMap((agent) => agent.revokedNatsKeys);
+    const keys = [...revoked, ...this.#issuing.retiredNatsKeys];
     if (keys.length === 0) return;
     const { nats } = this.#issuing;
     const connection = await connectNats(env, "gateway", (await mintUser(nats.system, "revocations")).creds);
