@@ -12,13 +12,15 @@ const CONDA_PACKAGES = {
 };
 type Tool = keyof typeof CONDA_PACKAGES;
 
+const CONDA_CLIENT = "micromamba";
+
 const prefixOf = (name: Tool) => join(cacheDir(), "test-tools", name);
 const find = (name: string) =>
   [join(prefixOf(name as Tool), "bin", name), findOnPath(name)].find((path) => path && existsSync(path));
 
 /** Whether to skip for want of a program. In CI the test runs all the same, and fails. */
 export function lacks(...names: string[]) {
-  const missing = names.filter((name) => !find(name) && !(name in CONDA_PACKAGES && findOnPath("micromamba")));
+  const missing = names.filter((name) => !find(name) && !(name in CONDA_PACKAGES && findOnPath(CONDA_CLIENT)));
   if (missing.length > 0) console.warn(`Deployment tests need ${missing.join(" and ")}, which cannot be found.`);
   return missing.length > 0 && process.env.CI !== "true";
 }
@@ -27,7 +29,7 @@ export function lacks(...names: string[]) {
 export function tool(name: Tool) {
   if (!find(name)) {
     const options = ["--yes", "--quiet", "--prefix", prefixOf(name), "--override-channels", "--channel", "conda-forge"];
-    execFileSync("micromamba", ["create", ...options, CONDA_PACKAGES[name]]);
+    execFileSync(CONDA_CLIENT, ["create", ...options, CONDA_PACKAGES[name]]);
   }
   return find(name);
 }
