@@ -47,7 +47,7 @@ function propose(id: string, execute: boolean): Promise<Status> {
   return agent("/v1/proposals", { id, execute, action: { kind: "shell", command: `rm -rf ${id}` } });
 }
 
-/** Returns once each of the requests has its workflow in Temporal. */
+/** Returns once each of the requests has a workflow that waits on its timer. */
 async function fill(): Promise<void> {
   let next = 0;
   const filler = async (): Promise<void> => {
@@ -59,9 +59,16 @@ async function fill(): Promise<void> {
   await Promise.all(Array.from({ length: FILLERS }, filler));
   const connection = await Connection.connect({ address: temporalAddress });
   const { workflow } = new Client({ connection });
-  while ((await workflow.count("ExecutionStatus='Running'")).count < PENDING) await sleep(500);
+  for (let index = 0; index < PENDING; index++) {
+    const handle = workflow.getHandle(`approval/cli/waiting-${index}`);
+    const isAsleep = async (): Promise<boolean | undefined> =>
+      (await handle.fetchHistory()).events?.some((event) => event.timerStartedEventAttributes);
+    for (let tries = 0; !(await isAsleep().catch(() => false)); tries++) {
+      if (tries > 600) throw new Error(`${handle.workflowId} never set its timer.`);
+      await sleep(200);
+    }
+  }
   await connection.close();
-  await sleep(5000);
 }
 
 async function sample(index: number): Promise<{ visible: number; started: number }> {
@@ -71,12 +78,11 @@ async function sample(index: number): Promise<{ visible: number; started: number
   await sleep(index * INTERVAL_MS);
   const proposedAt = Date.now();
   await propose(id, true);
-  const isListed = async (): Promise<boolean> =>
-    (await approver<RequestSummary[]>("/v1/requests")).some((request) => request.id === id);
-  while (!(await isListed())) {
-    if (Date.now() - proposedAt > 60_000) throw new Error(`${id} never reached the inbox.`);
-    await sleep(50);
+  while ((await agent<Status>(`/v1/proposals/${id}`)).state !== "pending") {
+    if (Date.now() - proposedAt > 60_000) throw new Error(`${id} was never put to a person.`);
+    await sleep(25);
   }
+  while (!(await approver<RequestSummary[]>("/v1/requests")).some((request) => request.id === id)) await sleep(25);
   const votedAt = Date.now();
   await approver(`/v1/requests/${id}/votes?agent=cli`, { choice: "approve" });
   const { state, execution, next } = await agent<Status>(`/v1/proposals/${id}?wait=true`);

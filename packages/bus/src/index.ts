@@ -7,6 +7,7 @@ export * from "./connect.ts";
 export * from "./consume.ts";
 export * from "./live-policy.ts";
 export * from "./mirror.ts";
+export * from "./pending-records.ts";
 export * from "./permissions.ts";
 export * from "./proposals.ts";
 export * from "./record.ts";

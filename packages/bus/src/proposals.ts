@@ -8,7 +8,8 @@ import {
   updatesSubject,
 } from "#protocol";
 import type { Bus } from "./bus.ts";
-import { pendingBucket, proposalsBucket, vaultBucket } from "./channels/line.ts";
+import { proposalsBucket, vaultBucket } from "./channels/line.ts";
+import { PendingRecords } from "./pending-records.ts";
 import { type ProposalRecord, recordKey, statusOf } from "./record.ts";
 import type { Keyring } from "./secrets/keyring.ts";
 import type { Store } from "./store.ts";
@@ -22,18 +23,16 @@ export class Proposals {
   readonly vault: Vault;
   readonly #bus: Bus;
   readonly #records: Store<ProposalRecord>;
-  readonly #pending: Store<ProposalRef>;
 
-  private constructor(bus: Bus, vault: Vault, records: Store<ProposalRecord>, pending: Store<ProposalRef>) {
+  private constructor(bus: Bus, vault: Vault, records: Store<ProposalRecord>) {
     this.#bus = bus;
     this.vault = vault;
     this.#records = records;
-    this.#pending = pending;
   }
 
   static async open(bus: Bus, keyring: Keyring): Promise<Proposals> {
     const vault = new Vault(keyring, await bus.store(vaultBucket));
-    return new Proposals(bus, vault, await bus.store(proposalsBucket), await bus.store(pendingBucket));
+    return new Proposals(bus, vault, await bus.store(proposalsBucket));
   }
 
   find(ref: ProposalRef): Promise<ProposalRecord | undefined> {
@@ -58,8 +57,7 @@ export class Proposals {
 
   /** Oldest first. */
   async pending(): Promise<ProposalRecord[]> {
-    const records = await Promise.all((await this.#pending.values()).map((ref) => this.find(ref)));
-    return records.flatMap((record) => (record?.state === "pending" ? [record] : []));
+    return (await PendingRecords.shared(this.#bus)).list();
   }
 
   /** The record once `isDone` holds, or as it stands when the time is up. */

@@ -20,7 +20,7 @@ export async function requestOf(proposals: Proposals, record: ProposalRecord): P
 /** The requests that wait for an answer, oldest first. */
 export async function openRequests(proposals: Proposals): Promise<RequestSummary[]> {
   const records = (await proposals.pending()).filter(({ approval }) => !approval?.joined);
-  return records.map(requestSummary).sort((first, second) => first.createdAt.localeCompare(second.createdAt));
+  return records.map(requestSummary);
 }
 
 function progress(approval: ApprovalRecord, now: string): RequestSummary["routes"] {
