@@ -1,9 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { type Approver, addHttpAgent, addPerson, recorded, withTemporal } from "./support/approvers.ts";
 import { saveHistory } from "./support/histories.ts";
-import { PATIENTLY, Stack } from "./support/stack.ts";
+import { PATIENTLY, Stack, writeFiles } from "./support/stack.ts";
 
 const policy = (more = "") => `
 approvals:
@@ -185,6 +185,8 @@ describe("edits", () => {
     const status = await agent.settled("edit");
     expect(status).toMatchObject({ state: "succeeded", approval: { edit: { by: "ben", ...edit("rm -rf edit") } } });
     expect([existsSync(stack.path("edit")), existsSync(stack.path("kept"))]).toEqual([false, true]);
+    expect(status.next).toContain("ben put: rm -rf edit");
+    expect((await agent.propose("edit", "rm -rf edit kept", { execute: true })).state).toBe("succeeded");
     await saveHistory(stack, "edited", "pair-edit/edit");
   });
 
@@ -309,6 +311,18 @@ describe("standing grants", () => {
     expect(await verdict("b5", "kept")).toBe("ask");
   });
 
+  test("cover a later run in the executor, though other files are then in the folder", async () => {
+    const agent = await agentNamed("cleaner");
+    writeFiles(stack.workspace, { "out/a.db": "a" });
+    await agent.hold("clean1", "rm -rf out");
+    await ana.approve("clean1", { grant: { uses: 1 } });
+    expect((await agent.settled("clean1")).state).toBe("succeeded");
+    writeFiles(stack.workspace, { "out/b.db": "b", "out/c.db": "c" });
+    expect((await agent.propose("clean2", "rm -rf out", { execute: true })).state).not.toBe("pending");
+    await expect.poll(async () => (await agent.status("clean2")).state, { timeout: 20_000 }).toBe("succeeded");
+    expect(existsSync(stack.path("out"))).toBe(false);
+  });
+
   test("are refused for what is not understood, and where one person is not enough", async () => {
     await (await agentNamed("vague")).propose("vague", "frobnicate --all");
     expect(await ana.approve("vague", { grant: { uses: 5 } })).toContain("not known well enough");
@@ -332,4 +346,28 @@ test("people are added, changed and revoked from the CLI, and no two share an id
     revoked: false,
   });
   expect((await stack.cli("people", "revoke", "operator")).stderr).toContain("the last operator");
+});
+
+describe("when the approval arrives", () => {
+  test("a stop has ended the request", async () => {
+    const agent = await agentNamed("stopped");
+    await agent.propose("stopped", "rm -rf x");
+    expect((await stack.cli("stop", "--agent", "stopped")).code).toBe(0);
+    await ana.approve("stopped");
+    expect(["blocked", "cancelled"]).toContain((await agent.settled("stopped")).state);
+  });
+
+  test("a newer policy blocks the action, or asks for more", async () => {
+    const [banned, raised] = [await agentNamed("banned"), await agentNamed("raised")];
+    await banned.propose("banned", "rm -rf x");
+    await raised.propose("raised", "rm -rf x");
+    const more = `    - { id: raised, match: { agent: raised }, quorum: 2 }
+rules: [{ id: ban, match: { agent: banned }, verdict: block }]`;
+    writeFileSync(stack.policyFile, policy(more));
+    let probe = 0;
+    await expect.poll(async () => (await banned.propose(`probe${probe++}`, "ls")).verdict, PATIENTLY).toBe("block");
+    expect(await ana.approve("banned")).toBe("blocked");
+    expect(await ana.approve("raised")).toBe("pending");
+    expect(await ben.approve("raised")).toBe("approved");
+  });
 });

@@ -72,7 +72,7 @@ export const approvalStatusSchema = z.object({
   deadline: timeSchema,
   joined: z.string().optional().describe("The earlier proposal of the same action, whose request this one shares."),
   edit: z
-    .object({ by: z.string(), summary: z.string(), action: actionSchema.optional() })
+    .object({ by: z.string(), note: z.string().optional(), summary: z.string(), action: actionSchema.optional() })
     .optional()
     .describe("What an approver put in place of the agent's action. `action` is left out if long or holding a secret."),
 });

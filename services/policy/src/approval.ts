@@ -1,6 +1,6 @@
 import { approvalOrdersQueue, consume, parcel, refOf, reviewsQueue, settlementsQueue } from "#bus";
 import { isFinal } from "#protocol";
-import { answerEditPreviews } from "./approval/edit.ts";
+import { answerEditPreviews, mentionEdit } from "./approval/edit.ts";
 import { notice } from "./approval/notice.ts";
 import { review } from "./approval/review.ts";
 import { settle } from "./approval/settle.ts";
@@ -25,6 +25,7 @@ export const orderWorkflows: Reaction = (before, record) => {
 };
 
 export async function serveAnswers(dependencies: Dependencies): Promise<void> {
+  dependencies.ledger.gate(mentionEdit);
   answerEditPreviews(dependencies);
   answerGrantPreviews(dependencies);
   await consume(dependencies.bus, settlementsQueue, (message, input) => settle(dependencies, message, input));

@@ -8,7 +8,7 @@ const NEEDS_CONFIRMATION: readonly string[] = ["web", ...CHAT_PLATFORMS];
 
 /** What a vote is bound to: the action, its context, and the changes that a rehearsal made. */
 export function requestDigest({ digest, execution }: ProposalRecord): string {
-  return execution && "changeDigest" in execution ? sha256(`${digest}/${execution.changeDigest}`) : digest;
+  return execution?.changeDigest ? sha256(`${digest}/${execution.changeDigest}`) : digest;
 }
 
 export function secondsOpen({ openedAt }: Pick<ApprovalRecord, "openedAt">, time: string): number {

@@ -45,7 +45,7 @@ export function requestSummary(record: ProposalRecord): RequestSummary {
     state,
     execute,
     risky,
-    impact: (record.execution as { impact?: string } | undefined)?.impact,
+    impact: record.execution?.impact,
     summary,
     ...record.ruling,
     confirm,

@@ -4,11 +4,12 @@ import { type Action, actionDigest, canonicalJson, HoldpointError } from "#proto
 import type { Dependencies } from "../dependencies.ts";
 import { sendToExecutor } from "../execution.ts";
 import { type Judgement, judge } from "../judge.ts";
+import type { Gate } from "../ledger.ts";
 import { proposedEvent, redactRuling } from "../redacted-view.ts";
 import { moveTo, type Step } from "../step.ts";
 import { hold } from "./hold.ts";
 import { notice } from "./notice.ts";
-import { andThen, offerEdit, quoted } from "./outcomes.ts";
+import { andThen, offerEdit } from "./outcomes.ts";
 
 const LONGEST_SHOWN_ACTION = 16 * 1024;
 
@@ -63,18 +64,27 @@ export async function applyEdit(dependencies: Dependencies, before: ProposalReco
   const approval = {
     ...approvalOf(before),
     proposedDigest,
-    edit: { by: vote.voter, summary, action: showable(detail.proposal.action) },
+    edit: { by: vote.voter, note: vote.note, summary, action: showable(detail.proposal.action) },
     receipts: receipts.map((receipt) => (receipt.voteId === vote.voteId ? receipt : { ...receipt, lapsed: true })),
   };
   const sealed = await vault.seal(detail);
   const edited = { ...before, detail: sealed, digest, summary, ruling, policyHash, approval, execution: undefined };
-  const how = `Edited by ${vote.voter}${quoted(vote.note)}.`;
   const step: Step = {
-    record: moveTo(edited, ruling.verdict === "allow" ? "allowed" : "blocked", `${how} It is now: ${summary}`),
+    record: moveTo(edited, ruling.verdict === "allow" ? "allowed" : "blocked", ruling.next),
     events: [{ type: "modified", data: { ...ruling, by: vote.voter, action, summary, digest, policyHash } }],
     parcels: [notice(edited, "voted")],
   };
   if (edited.execute) return sendToExecutor(dependencies, step, judgement);
   if (ruling.verdict === "ask") return hold(dependencies, step, judgement);
-  return andThen(step, { record: offerEdit(edited, how) });
+  return andThen(step, { record: offerEdit(edited) });
 }
+
+/** Whatever else the agent is told about an action that the executor runs, it is told that this is not its own. */
+export const mentionEdit: Gate = async (_before, step) => {
+  const { execute, approval, ruling } = step.record;
+  if (!execute || !approval?.edit) return step;
+  const { by, summary, note } = approval.edit;
+  const mention = `In place of your action, ${by} put: ${summary}${note ? ` (their note: ${JSON.stringify(note)})` : ""}`;
+  if (ruling.next.includes(mention)) return step;
+  return { ...step, record: { ...step.record, ruling: { ...ruling, next: `${ruling.next} ${mention}` } } };
+};

@@ -104,12 +104,12 @@ async function seat(
 }
 
 function open(record: Waiting): Step {
-  const { deadline, flows, edit } = record.approval;
+  const { deadline, flows, receipts } = record.approval;
   return {
     record,
     events: [{ type: "requested", data: { deadline, routes: flows.map(({ route }) => route) } }],
     parcels: [
-      parcel(approvalOrdersQueue, { ...refOf(record), type: edit ? "reopen" : "open" }),
+      parcel(approvalOrdersQueue, { ...refOf(record), type: receipts.length > 0 ? "reopen" : "open" }),
       notice(record, "opened"),
     ],
   };

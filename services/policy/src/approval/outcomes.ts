@@ -22,12 +22,13 @@ export function expire(record: ProposalRecord): ProposalRecord {
 /** Puts a new ruling in place of the one that the step was about to record. */
 export function overrule(step: Step, state: "allowed" | "blocked", { ruling, policy }: Judgement): Step {
   const redacted = redactRuling(ruling);
+  const memory = step.events?.find((event) => event.type === "decided")?.data.memory;
   return {
     ...step,
     record: moveTo({ ...step.record, ruling: redacted, policyHash: policy.hash }, state, redacted.next),
     events: [
       ...(step.events ?? []).filter(({ type }) => type !== "decided"),
-      { type: "decided", data: { ...redacted, policyHash: policy.hash } },
+      { type: "decided", data: { ...redacted, policyHash: policy.hash, memory } },
     ],
   };
 }
@@ -44,14 +45,14 @@ export function approve(record: ProposalRecord, now: Judgement, by: Ground, how:
   const { edit } = approvalOf(record);
   const approved = { ...record, approval: { ...approvalOf(record), approved: true } };
   const events: EventBody[] = [{ type: "approved", data: { by, digest: requestDigest(record) } }];
-  if (edit && !record.execute) return { record: offerEdit(approved, how), events };
-  const instead = edit ? ` ${edit.by} edited it, so this runs in place of yours: ${edit.summary}` : "";
-  const next = `${how} ${record.execute ? "Wait for its result." : "Run it, then report."}${instead}`;
+  if (edit && !record.execute) return { record: offerEdit(approved), events };
+  const next = `${how} ${record.execute ? "Wait for its result." : "Run it, then report."}`;
   return { record: moveTo(approved, "approved", next), events };
 }
 
-export function offerEdit(record: ProposalRecord, how: string): ProposalRecord {
-  const next = `${how} Do not run yours. Propose exactly this instead: ${approvalOf(record).edit?.summary}`;
+export function offerEdit(record: ProposalRecord): ProposalRecord {
+  const { by, note, summary } = approvalOf(record).edit ?? {};
+  const next = `Edited by ${by}${quoted(note)}. Do not run yours. Propose exactly this instead: ${summary}`;
   return moveTo(record, "rejected", next);
 }
 

@@ -14,7 +14,7 @@ import {
 } from "#bus";
 import { redact } from "#effects";
 import { type Effect, type GrantBounds, type GrantTerms, HoldpointError, newEvent } from "#protocol";
-import { barToApproving, decide, effectsThatAsk, grantPatterns, patternsCover, type Voter } from "#rules";
+import { barToApproving, effectsThatAsk, grantPatterns, patternsCover, type Voter } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import type { Judgement } from "../judge.ts";
 import type { Step } from "../step.ts";
@@ -32,8 +32,8 @@ function barToGrants({ flows, confirm }: ApprovalRecord): string | undefined {
   return strict && `the route ${strict.route} ${strict.grants ? `needs ${strict.quorum} people` : "forbids grants"}`;
 }
 
-function satisfies(voter: Voter | undefined, { flows, requesters }: ApprovalRecord, at: number): boolean {
-  return voter !== undefined && flows.every((flow) => !barToApproving(flow, { voter, at }, requesters));
+function satisfies(voter: Voter | undefined, { flows, requesters }: ApprovalRecord): boolean {
+  return voter !== undefined && flows.every((flow) => !barToApproving(flow, { voter, at: Infinity }, requesters));
 }
 
 function noGrant(why: string): HoldpointError {
@@ -91,17 +91,22 @@ export async function giveGrant(
   );
   const store = await bus.store(standingGrantsBucket);
   await store.swap(grant.id, { grant, origin: { voter, channel, user }, usedBy: [], used: 0 }, 0);
-  await (await Mirror.shared(bus, standingGrantsBucket)).refresh(grant.id);
+  const mirror = await Mirror.shared(bus, standingGrantsBucket);
+  await mirror.refresh(grant.id);
+  for (const { grant: old } of mirror.values()) {
+    if (old.expiresAt && Date.parse(old.expiresAt) < Date.now()) await store.delete(old.id);
+  }
 }
 
 /** Allows a proposal by the first grant that covers all that it asks about, and whose giver could still approve it. */
 export async function allowByGrant(
-  { bus }: Dependencies,
+  dependencies: Dependencies,
   step: Step,
   judgement: Judgement,
   approval: ApprovalRecord,
 ): Promise<Step | undefined> {
   if (barToGrants(approval)) return undefined;
+  const { bus } = dependencies;
   const { policy, question } = judgement;
   const { agent, session, id } = step.record;
   const people = (await Mirror.shared(bus, peopleBucket)).values();
@@ -109,11 +114,13 @@ export async function allowByGrant(
     if (grant.agent !== agent || (grant.session && grant.session !== session)) continue;
     if (grant.workspace !== question.context.workspace || grant.environment !== question.context.environment) continue;
     const granted = (effect: Effect): boolean => patternsCover(grant.covers, effect);
-    const ruling = decide(policy, { ...question, granted });
-    if (ruling.verdict !== "allow" || !satisfies(voterOf(origin, people, policy), approval, Infinity)) continue;
+    if (!question.effects.concat(question.measured ?? []).some(granted)) continue;
+    if (!satisfies(voterOf(origin, people, policy), approval)) continue;
+    const withGrant = await judgeAgain(dependencies, step.record, { granted });
+    if (withGrant.ruling.verdict !== "allow") continue;
     const stored = await (await bus.store(standingGrantsBucket)).update(grant.id, (current) => use(current, id));
     if (!stored?.usedBy.includes(id)) continue;
-    const allowed = overrule(step, "allowed", { ...judgement, ruling });
+    const allowed = overrule(step, "allowed", withGrant);
     const events = [{ type: "grant_used", data: { grant: grant.id, by: grant.by } } as const];
     return andThen(allowed, { record: allowed.record, events });
   }

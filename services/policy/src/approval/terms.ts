@@ -1,6 +1,6 @@
 import { type ApprovalRecord, type ProposalRecord, requestDigest } from "#bus";
 import { canonicalJson, type Effect, RISKS, sha256 } from "#protocol";
-import { requestTerms } from "#rules";
+import { type Question, requestTerms } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import { type Judgement, judge } from "../judge.ts";
 import { redactClause, redactRuling } from "../redacted-view.ts";
@@ -10,8 +10,8 @@ const LONGEST_CONFIRMATION = 80;
 
 const shortHash = (value: object): string => sha256(canonicalJson(value)).slice(0, 32);
 
-export async function judgeAgain(dependencies: Dependencies, record: ProposalRecord): Promise<Judgement> {
-  return judge(dependencies, record.agent, await dependencies.proposals.vault.open(record.detail));
+export async function judgeAgain(dependencies: Dependencies, record: ProposalRecord, more?: Partial<Question>): Promise<Judgement> {
+  return judge(dependencies, record.agent, await dependencies.proposals.vault.open(record.detail), more);
 }
 
 /** Stands for an action whatever facts come with it. An edit is known by this, since nobody gathered its facts. */

@@ -34,7 +34,7 @@ function heading({ id, agent, state, deadline, fallback }: RequestSummary): stri
 function riskLines({ risky, impact }: RequestSummary): string[] {
   return [
     ...risky.map(({ risk, kind, why }) => `  ${toned(risk, colours)}  ${inline(why)}  ${colours.dim(kind)}`),
-    ...(impact ? [`  ${colours.bold("measured")}  ${inline(impact)}`] : []),
+    impact ? `  ${colours.bold("measured")}  ${inline(impact)}` : `  ${colours.dim("impact not measured")}`,
   ];
 }
 
