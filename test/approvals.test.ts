@@ -313,14 +313,14 @@ describe("standing grants", () => {
 
   test("cover a later run in the executor, though other files are then in the folder", async () => {
     const agent = await agentNamed("cleaner");
-    writeFiles(stack.workspace, { "out/a.db": "a" });
-    await agent.hold("clean1", "rm -rf out");
+    writeFiles(stack.workspace, { "ledgers/a.db": "a" });
+    await agent.hold("clean1", "rm -rf ledgers");
     await ana.approve("clean1", { grant: { uses: 1 } });
     expect((await agent.settled("clean1")).state).toBe("succeeded");
-    writeFiles(stack.workspace, { "out/b.db": "b", "out/c.db": "c" });
-    expect((await agent.propose("clean2", "rm -rf out", { execute: true })).state).not.toBe("pending");
+    writeFiles(stack.workspace, { "ledgers/b.db": "b", "ledgers/c.db": "c" });
+    expect((await agent.propose("clean2", "rm -rf ledgers", { execute: true })).state).not.toBe("pending");
     await expect.poll(async () => (await agent.status("clean2")).state, { timeout: 20_000 }).toBe("succeeded");
-    expect(existsSync(stack.path("out"))).toBe(false);
+    expect(existsSync(stack.path("ledgers"))).toBe(false);
   });
 
   test("are refused for what is not understood, and where one person is not enough", async () => {

@@ -35,6 +35,8 @@ export function voterOf(origin: Origin, people: Person[], policy: Policy): Voter
   const person = platform ? personByChatId(people, platform, user) : people.find(({ name }) => name === origin.voter);
   const listed = platform && answerersOn(policy, platform)?.includes(user);
   if (listed === false) return undefined;
+  // A chat id that has passed to someone else does not carry the old holder's votes and grants with it.
+  if (person && person.name !== origin.voter && origin.voter !== `${platform}:${user}`) return undefined;
   if (person) return mayVote(person) ? personAsVoter(person) : undefined;
   return listed ? { name: origin.voter, groups: [], aliases: [origin.voter, user], guest: true } : undefined;
 }

@@ -16,7 +16,7 @@ import { type Flow, impossibleFlow } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import type { Judgement } from "../judge.ts";
 import { moveTo, type Step } from "../step.ts";
-import { notice } from "./notice.ts";
+import { alertOnce, notice } from "./notice.ts";
 import { andThen, approve, overrule } from "./outcomes.ts";
 import { ANSWER_KEPT_MS, reseat, seatUntil } from "./seats.ts";
 import { allowByGrant } from "./standing-grants.ts";
@@ -56,7 +56,7 @@ function rejectUnanswerable(record: ProposalRecord, { route, quorum }: Flow): St
   const message = `A request from ${record.agent} was rejected unasked: ${why}. Add some with \`holdpoint people add\`.`;
   return {
     record: moveTo(record, "rejected", `Nobody can approve it: ${why}. Nothing ran. Tell your operator.`),
-    events: [{ type: "alert", data: { kind: "no_approver", message } }],
+    events: alertOnce(record, "no_approver", message),
   };
 }
 
@@ -117,7 +117,7 @@ function open(record: Waiting): Step {
 
 function withFloodAlert(step: Step): Step {
   const message = `${step.record.agent} has as many requests waiting as it may. More are refused until some are answered.`;
-  return andThen(step, { record: step.record, events: [{ type: "alert", data: { kind: "request_flood", message } }] });
+  return andThen(step, { record: step.record, events: alertOnce(step.record, "request_flood", message) });
 }
 
 function join(record: Waiting, joined: string, earlier: ProposalRecord | undefined): Step {

@@ -10,7 +10,11 @@ const LONGEST_CONFIRMATION = 80;
 
 const shortHash = (value: object): string => sha256(canonicalJson(value)).slice(0, 32);
 
-export async function judgeAgain(dependencies: Dependencies, record: ProposalRecord, more?: Partial<Question>): Promise<Judgement> {
+export async function judgeAgain(
+  dependencies: Dependencies,
+  record: ProposalRecord,
+  more?: Partial<Question>,
+): Promise<Judgement> {
   return judge(dependencies, record.agent, await dependencies.proposals.vault.open(record.detail), more);
 }
 
