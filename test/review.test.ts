@@ -77,6 +77,14 @@ test("a person edits, approves, grants, confirms and rejects a group", async () 
   expect((await agent.status("spam2")).next).toContain("stop that");
 });
 
+test("the rehearsed diff is on the screen", async () => {
+  await (await addHttpAgent(stack, "differ")).hold("diff", "rm -rf notes");
+  const review = startReview("differ");
+  await review.answer("[q]uit", "s\r");
+  expect(await review.ended).toBe(0);
+  expect(review.screen()).toMatch(/deleted notes\/plan.txt[^]*-the only copy[^]*measured/);
+});
+
 test("without a terminal it refuses", async () => {
   expect(await stack.cli("review")).toMatchObject({ code: 2, stderr: expect.stringContaining("terminal") });
 });

@@ -64,7 +64,8 @@ async function pending(id: string | undefined, { agent }: AnswerOptions, command
   const inbox = await Inbox.open();
   if (id !== undefined) {
     const request = await inbox.read({ id, agent });
-    return print(command, request, () => renderDetail(request));
+    const changes = await inbox.changes(request);
+    return print(command, { ...request, changes }, () => renderDetail(request, changes));
   }
   const requests = await inbox.list({ agent });
   print(command, requests, () => grouped(requests).map(renderGroup).join("\n\n") || "Nothing is waiting.");

@@ -1,6 +1,14 @@
 import { describe, expect, test } from "vitest";
 import type { Effect } from "#protocol";
-import { grantPatterns, impossibleFlow, parsePolicy, patternsCover, requestTerms, timeline } from "../index.ts";
+import {
+  grantPatterns,
+  impossibleFlow,
+  parsePolicy,
+  patternsCover,
+  requestTerms,
+  timeline,
+  withoutEchoes,
+} from "../index.ts";
 
 const effect = (more: Partial<Effect> = {}): Effect => ({
   kind: "infra.delete",
@@ -108,6 +116,13 @@ describe("grant patterns", () => {
     expect(patternsCover(grantPatterns([folder("no files")]), folder("3 files, of which git cannot restore 2"))).toBe(
       true,
     );
+  });
+
+  test("explain measured changes below their folder, and no others", () => {
+    const file = (target: string, more: Partial<Effect> = {}) => effect({ kind: "filesystem.delete", target, ...more });
+    const folder = file("/w/data", { traits: ["recursive"] });
+    const measured = [file("/w/data/a"), file("/w/data2/a"), file("/w/data/b", { kind: "guard.tamper" })];
+    expect(withoutEchoes([folder, ...measured], measured)).toEqual([folder, ...measured.slice(1)]);
   });
 
   test("treat a glob as text", () => {

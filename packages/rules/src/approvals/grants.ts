@@ -22,6 +22,24 @@ export function patternsCover(patterns: GrantPattern[], effect: Effect): boolean
   return !isVague(effect) && patterns.some((pattern) => covers(pattern, effect));
 }
 
+/** Whether a measured change to one file is part of what a pattern does to that file, or to a folder above it. */
+export function patternsExplain(patterns: GrantPattern[], measured: Effect): boolean {
+  return patterns.some(
+    ({ kind, target, risk, traits }) =>
+      kind === measured.kind &&
+      kind.startsWith("filesystem.") &&
+      (risk === measured.risk || risk === "dangerous") &&
+      (measured.target === target || (traits?.includes("recursive") && measured.target.startsWith(`${target}/`))),
+  );
+}
+
+/** Leaves out the measured effects that only repeat, file by file, one of the others. */
+export function withoutEchoes(effects: Effect[], measured: Effect[] = []): Effect[] {
+  const wasMeasured = new Set(measured);
+  const predicted = effects.filter((effect) => !wasMeasured.has(effect));
+  return effects.filter((effect) => !wasMeasured.has(effect) || !patternsExplain(predicted, effect));
+}
+
 /** The narrowest patterns that cover these effects. Nothing, where one of them is not understood well enough. */
 export function grantPatterns(effects: Effect[]): GrantPattern[] | undefined {
   if (effects.length === 0 || effects.some(isVague)) return undefined;

@@ -1,4 +1,4 @@
-import { approvalOf, editPreviewCall, type ProposalDetail, type ProposalRecord, type Vote } from "#bus";
+import { approvalOf, editPreviewCall, executorFacts, type ProposalDetail, type ProposalRecord, type Vote } from "#bus";
 import { classify, redactAction } from "#effects";
 import { type Action, actionDigest, canonicalJson, HoldpointError } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
@@ -27,7 +27,10 @@ async function decideAfresh(dependencies: Dependencies, record: ProposalRecord, 
     throw new HoldpointError("invalid_request", `An edit must stay a ${proposal.action.kind} action.`);
   }
   const settings = dependencies.policy.classifierSettings(agent, dependencies.stateDir);
-  const effects = classify(action, context, execute ? {} : (proposal.facts ?? {}), settings);
+  const facts = execute
+    ? await executorFacts(dependencies.bus, dependencies.policy.current, { agent, action, context })
+    : (proposal.facts ?? {});
+  const effects = classify(action, context, facts, settings);
   const detail = { proposal: { ...proposal, action }, context, effects };
   const digest = actionDigest({ agent, action, context, execute });
   return { detail, digest, judgement: await judge(dependencies, agent, detail) };

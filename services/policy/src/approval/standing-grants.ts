@@ -14,7 +14,15 @@ import {
 } from "#bus";
 import { redact } from "#effects";
 import { type Effect, type GrantBounds, type GrantTerms, HoldpointError, newEvent } from "#protocol";
-import { barToApproving, effectsThatAsk, grantPatterns, patternsCover, type Voter } from "#rules";
+import {
+  barToApproving,
+  effectsThatAsk,
+  grantPatterns,
+  patternsCover,
+  patternsExplain,
+  type Voter,
+  withoutEchoes,
+} from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import type { Judgement } from "../judge.ts";
 import type { Step } from "../step.ts";
@@ -44,7 +52,7 @@ function termsOf(record: ProposalRecord, bounds: GrantBounds, judgement: Judgeme
   const { policy, question } = judgement;
   const bar = barToGrants(currentTerms(approvalOf(record), judgement));
   if (bar) throw noGrant(bar);
-  const asking = effectsThatAsk(policy, question);
+  const asking = withoutEchoes(effectsThatAsk(policy, question), question.measured);
   if (asking.length === 0) throw noGrant("the question does not come from its effects alone");
   const covers = grantPatterns(asking);
   if (!covers) throw noGrant("what it does is not known well enough to recognise it again");
@@ -109,14 +117,17 @@ export async function allowByGrant(
   const { bus } = dependencies;
   const { policy, question } = judgement;
   const { agent, session, id } = step.record;
+  const { effects } = question;
+  const measured = new Set(question.measured);
   const people = (await Mirror.shared(bus, peopleBucket)).values();
   for (const { grant, origin } of (await Mirror.shared(bus, standingGrantsBucket)).values()) {
     if (grant.agent !== agent || (grant.session && grant.session !== session)) continue;
     if (grant.workspace !== question.context.workspace || grant.environment !== question.context.environment) continue;
-    const granted = (effect: Effect): boolean => patternsCover(grant.covers, effect);
-    if (!question.effects.concat(question.measured ?? []).some(granted)) continue;
+    const granted = (effect: Effect): boolean =>
+      patternsCover(grant.covers, effect) || (measured.has(effect) && patternsExplain(grant.covers, effect));
+    if (![...effects, ...measured].some(granted)) continue;
     if (!satisfies(voterOf(origin, people, policy), approval)) continue;
-    const withGrant = await judgeAgain(dependencies, step.record, { granted });
+    const withGrant = await judgeAgain(dependencies, step.record, { granted, effects, measured: question.measured });
     if (withGrant.ruling.verdict !== "allow") continue;
     const stored = await (await bus.store(standingGrantsBucket)).update(grant.id, (current) => use(current, id));
     if (!stored?.usedBy.includes(id)) continue;

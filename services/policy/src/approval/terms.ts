@@ -1,6 +1,6 @@
 import { type ApprovalRecord, type ProposalRecord, requestDigest } from "#bus";
 import { canonicalJson, type Effect, RISKS, sha256 } from "#protocol";
-import { type Question, requestTerms } from "#rules";
+import { type Question, requestTerms, withoutEchoes } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import { type Judgement, judge } from "../judge.ts";
 import { redactClause, redactRuling } from "../redacted-view.ts";
@@ -33,7 +33,8 @@ function confirmationOf({ target, program, kind }: Effect): string {
 /** The terms on which a proposal waits from now on. Whatever was said about an action that an edit replaced lapses. */
 export function freshApproval({ agents }: Dependencies, record: ProposalRecord, judgement: Judgement): ApprovalRecord {
   const { policy, question, ruling } = judgement;
-  const { timeoutSeconds, fallback, flows, asking, critical } = requestTerms(policy, question);
+  const { timeoutSeconds, fallback, flows, critical, ...terms } = requestTerms(policy, question);
+  const asking = withoutEchoes(terms.asking, question.measured);
   const riskiestFirst = asking.toSorted((a, b) => RISKS.indexOf(b.risk) - RISKS.indexOf(a.risk));
   const openedAt = question.now.toISOString();
   const requesters = [question.proposal.on_behalf_of, agents.get(record.agent)?.actsFor];

@@ -1,5 +1,18 @@
-import type { Action, Ballot, EditPreview, GrantBounds, GrantTerms, RequestDetail, RequestSummary } from "#protocol";
+import {
+  type Action,
+  type Ballot,
+  type ChangeList,
+  type EditPreview,
+  type GrantBounds,
+  type GrantTerms,
+  HoldpointError,
+  type Impact,
+  type RequestDetail,
+  type RequestSummary,
+} from "#protocol";
 import { Gateway } from "../../gateway-client.ts";
+
+export type Changes = ChangeList & { impact: Impact };
 
 /** The agent is needed only where several agents chose the same id. */
 export interface RequestName {
@@ -25,6 +38,17 @@ export class Inbox {
 
   read(request: RequestName): Promise<RequestDetail> {
     return this.#ask("GET", request, "");
+  }
+
+  /** The files that a rehearsal changed, where there was one and it changed any. */
+  async changes({ id, agent, impact }: RequestSummary): Promise<Changes | undefined> {
+    if (!impact) return undefined;
+    try {
+      return await this.gateway.json("GET", `/v1/changes/${encodeURIComponent(id)}`, { query: { agent } });
+    } catch (error) {
+      if (error instanceof HoldpointError && error.code === "not_found") return undefined;
+      throw error;
+    }
   }
 
   vote(request: RequestName, ballot: Ballot): Promise<RequestSummary> {

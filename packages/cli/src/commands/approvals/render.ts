@@ -9,6 +9,8 @@ import {
 } from "#protocol";
 import { colours, inline } from "../../output.ts";
 import { renderFindings, toned } from "../../render.ts";
+import { renderChanges } from "../execution.ts";
+import type { Changes } from "./inbox.ts";
 
 export const SHORT_DIGEST = 12;
 
@@ -19,7 +21,7 @@ function timeLeft(deadline: string): string {
 }
 
 /** Untrusted lines behind a bar, where none can pose as ours. */
-export function quote(text: string): string[] {
+function quote(text: string): string[] {
   return visible(text)
     .split("\n")
     .map((line) => `  ${colours.dim("│")} ${line}`);
@@ -79,13 +81,15 @@ function actionText(action: Action): string {
   return parts.join("\n");
 }
 
-export function renderDetail(request: RequestDetail): string {
+export function renderDetail(request: RequestDetail, changes: Changes | undefined): string {
   const { context, reason, onBehalfOf, votes } = request;
   const facts = { in: context.cwd, environment: context.environment, for: onBehalfOf, "agent says": reason };
   const said = votes.map(({ voter, choice, note, lapsed }) =>
     inline(`${voter}: ${choice}${note ? `, "${note}"` : ""}${lapsed ? " (lapsed)" : ""}`),
   );
   return [
+    // The diff comes first, so that however long it is, the rest stays on the screen beside the prompt.
+    ...(changes ? [renderChanges(changes), ""] : []),
     heading(request),
     ...riskLines(request),
     ...quote(actionText(request.action)),

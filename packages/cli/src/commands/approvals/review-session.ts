@@ -26,7 +26,9 @@ export async function review(agent: string | undefined): Promise<void> {
     const [first, ...alike] = grouped(waiting)[0] ?? [];
     if (!first) return console.log(seen.size > 0 ? "\nThat was the last." : "Nothing is waiting.");
     const request = await inbox.read(first);
-    console.log(`\n${colours.dim(`${waiting.length} to review`)}\n${renderDetail(request)}`);
+    console.log(
+      `\n${colours.dim(`${waiting.length} to review`)}\n${renderDetail(request, await inbox.changes(request))}`,
+    );
     const next = await decide({ inbox, request, alike });
     if (next === "quit") return;
     if (next === "next") seen.add(nameOf(first));
