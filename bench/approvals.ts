@@ -1,4 +1,4 @@
-// How soon a request is visible, and how soon an approved action starts, with many requests already pending.
+// How soon a request is visible, and how soon an approved action is done, with many requests already pending.
 // Usage: npm run build && npm run bench:approvals -- [PENDING] [SAMPLES]
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -71,7 +71,7 @@ async function fill(): Promise<void> {
   await connection.close();
 }
 
-async function sample(index: number): Promise<{ visible: number; started: number }> {
+async function sample(index: number): Promise<{ visible: number; done: number }> {
   const id = `sample-${index}`;
   await mkdir(join(workspace, id));
   await writeFile(join(workspace, id, "data.db"), "rows");
@@ -85,9 +85,9 @@ async function sample(index: number): Promise<{ visible: number; started: number
   while (!(await approver<RequestSummary[]>("/v1/requests")).some((request) => request.id === id)) await sleep(25);
   const votedAt = Date.now();
   await approver(`/v1/requests/${id}/votes?agent=cli`, { choice: "approve" });
-  const { state, execution, next } = await agent<Status>(`/v1/proposals/${id}?wait=true`);
-  if (state !== "succeeded" || !execution?.startedAt) throw new Error(`${id} is ${state}: ${next}`);
-  return { visible: votedAt - proposedAt, started: Date.parse(execution.startedAt) - votedAt };
+  const { state, next } = await agent<Status>(`/v1/proposals/${id}?wait=true`);
+  if (state !== "succeeded") throw new Error(`${id} is ${state}: ${next}`);
+  return { visible: votedAt - proposedAt, done: Date.now() - votedAt };
 }
 
 function percentiles(times: number[]): Record<string, number | undefined> {
@@ -104,7 +104,7 @@ try {
   );
   console.table({
     "proposal to listed request": percentiles(samples.map(({ visible }) => visible)),
-    "vote to start of execution": percentiles(samples.map(({ started }) => started)),
+    "vote to end of execution": percentiles(samples.map(({ done }) => done)),
   });
 } finally {
   server.kill();

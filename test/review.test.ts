@@ -82,7 +82,7 @@ test("the rehearsed diff is on the screen", async () => {
   const review = startReview("differ");
   await review.answer("[q]uit", "s\r");
   expect(await review.ended).toBe(0);
-  expect(review.screen()).toMatch(/deleted notes\/plan.txt[^]*-the only copy[^]*measured/);
+  expect(review.screen()).toMatch(/deleted notes\/plan.txt.*-the only copy.*measured/s);
 });
 
 test("without a terminal it refuses", async () => {
