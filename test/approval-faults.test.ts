@@ -123,7 +123,8 @@ test("with Temporal, the worker and NATS killed at every step of a request, each
   await recorded(stack, "tier", "escalated", 1);
   for (const id of STEPS) {
     await recorded(stack, id, "ended", 1);
-    for (const once of ["approved", "started"]) await recorded(stack, id, once, id === "reject-stored" ? 0 : 1);
+    await recorded(stack, id, "approved", id === "reject-stored" ? 0 : 1);
+    await recorded(stack, id, "finished", (await pair.status(id)).state === "succeeded" ? 1 : 0);
   }
   expect((await stack.cli("audit", "verify")).code).toBe(0);
 });

@@ -1,4 +1,4 @@
-import { type ApprovalRecord, type ProposalRecord, requestDigest } from "#bus";
+import type { ApprovalRecord, ProposalRecord } from "#bus";
 import { canonicalJson, type Effect, RISKS, sha256 } from "#protocol";
 import { type Question, requestTerms, withoutEchoes } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
@@ -55,9 +55,9 @@ export function freshApproval({ agents }: Dependencies, record: ProposalRecord, 
       like: [...new Set(asking.map(({ kind, risk, program }) => `${kind} ${risk} ${program}`))].sort(),
       routes: flows.map(({ route }) => route),
     }).slice(0, 8),
+    // Two rehearsals of one action can differ in detail. Only the one that people saw is ever applied.
     key: shortHash({
       action: actionKey(record, judgement),
-      changes: requestDigest(record),
       asking: asking.map(({ kind, target, risk, count }) => [kind, target, risk, count]),
       flows,
       fallback,
