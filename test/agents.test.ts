@@ -1,5 +1,6 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { createConnection, createServer as createTcpServer } from "node:net";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -100,6 +101,23 @@ test("when a reply is lost, the SDK asks again and the action runs once", async 
   expect((await client.run("echo x >> once.txt")).state).toBe("succeeded");
   expect([lost, stack.read("once.txt")]).toEqual([3, "x\n"]);
   lossy.close().closeAllConnections();
+});
+
+test("over NATS, the SDK reconnects when its connection drops", async () => {
+  const added = await stack.json("agents", "add", "dropped");
+  const sockets = [];
+  const relay = createTcpServer((socket) => {
+    const server = createConnection(Number(new URL(added.natsUrl).port), "127.0.0.1");
+    for (const end of [socket, server]) sockets.push(end.on("error", () => {}));
+    socket.pipe(server).pipe(socket);
+  });
+  await new Promise((listening) => relay.listen(0, "127.0.0.1", listening));
+  const client = await connect({ ...added, natsUrl: `nats://127.0.0.1:${relay.address().port}` });
+  for (const socket of sockets.splice(0)) socket.destroy();
+  await expect.poll(() => sockets.length, PATIENTLY).toBe(2);
+  expect((await client.run("ls")).state).toBe("succeeded");
+  await client.close();
+  relay.close();
 });
 
 test("`check` decides with no server", async () => {

@@ -1,4 +1,5 @@
 import { defaultClassifierSettings } from "#effects";
+import { HoldpointError } from "#protocol";
 import { AgentClient, type ClientSettings } from "./agent-client.ts";
 import type { Holdpoint } from "./client.ts";
 import { openJudge } from "./local/judge.ts";
@@ -11,14 +12,21 @@ import { hasServer, locateServer, type Whereabouts } from "./transports/locate.t
 export interface Decider extends Whereabouts {
   /** Decide in process, even where there is a server. */
   local?: boolean;
-  /** For deciding in process. A server has its own. */
+  /** Decide in process, with this policy file. */
   policy?: string;
   /** With no server, the caller puts questions to a person itself. */
   hostAsks?: boolean;
 }
 
+/** A policy file that was named is never silently dropped for a server's. */
 export function usesServer(decider: Decider): boolean {
-  return !decider.local && hasServer(decider);
+  if (decider.url && decider.policy) {
+    throw new HoldpointError(
+      "invalid_request",
+      "A server decides with its own policy. Give its URL or --policy, not both.",
+    );
+  }
+  return !decider.local && !decider.policy && hasServer(decider);
 }
 
 export function serverClient(whereabouts: Whereabouts, settings: Omit<ClientSettings, "classifier">): Holdpoint {

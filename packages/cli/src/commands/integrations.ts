@@ -11,7 +11,7 @@ function withServerOptions(command: Command): Command {
 function withDeciderOptions(command: Command): Command {
   return withServerOptions(command)
     .option("--local", "decide in process, even where there is a server")
-    .option("--policy <file>", "the policy for deciding in process (default: the built-in policy)")
+    .option("--policy <file>", "decide in process, with this policy")
     .option("--wait <seconds>", "how long to wait for an approval before saying to try again");
 }
 

@@ -271,4 +271,6 @@ test("once a server has used the state folder, its absence denies", async () => 
     /"deny".*not running/,
   );
   expect(await shell("codex --local", "ls")).toBe("nothing");
+  save(join(root, "policy.yaml"), "{}");
+  expect(await shell(`codex --policy ${root}/policy.yaml`, "ls")).toBe("nothing");
 });

@@ -24,20 +24,14 @@ interface Flags extends DeciderFlags {
 /** Finds out now what would otherwise deny every tool call later. */
 async function prepare(decider: Decider): Promise<string> {
   const { state, url, policy } = decider;
-  if (policy && usesServer(decider)) {
-    throw new HoldpointError(
-      "invalid_request",
-      "A server decides with its own policy. Add --local, or leave out --policy.",
-    );
-  }
-  if (url) {
+  if (usesServer(decider) && url) {
     writeWhole(savedTokenPath(state, url), locateServer({ state, url, token: process.env.HOLDPOINT_TOKEN }).token);
     return `${url} decides. While it cannot be reached, every action is denied.`;
   }
   if (usesServer(decider))
     return "`holdpoint up` decides. While it is down, every action is denied; --local needs no server.";
   await loadPolicy(policy, state);
-  const until = decider.local ? "" : ", until `holdpoint up` first runs";
+  const until = decider.local || policy ? "" : ", until `holdpoint up` first runs";
   return `It decides in process, with ${policy ?? "the built-in policy"}${until}.`;
 }
 
