@@ -5,8 +5,6 @@ import type { Bus } from "./bus.ts";
 import { ACTIVE_POLICY, type PolicySource, policyBucket } from "./channels/controls.ts";
 import { Mirror } from "./mirror.ts";
 
-export * from "./stops.ts";
-
 export function compilePolicy({ text, path }: PolicySource): Policy {
   return path === undefined ? defaultPolicy : parsePolicy(text, path);
 }

@@ -8,9 +8,6 @@ import { Keyring } from "./secrets/keyring.ts";
 import type { ServiceSecrets } from "./secrets/secrets.ts";
 import type { Environment } from "./settings.ts";
 
-export * from "./long-answers.ts";
-export * from "./metrics.ts";
-
 /** All that a service is given. It reads no environment and handles no signal by itself. */
 export interface ServiceContext {
   bus: Bus;
