@@ -14,6 +14,7 @@ export default defineConfig({
         },
       },
     ],
-    maxWorkers: 2,
+    // End-to-end tests spend about half their time waiting, so two cores carry three.
+    maxWorkers: 3,
   },
 });

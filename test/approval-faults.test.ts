@@ -127,4 +127,7 @@ test("with Temporal, the worker and NATS killed at every step of a request, each
     await recorded(stack, id, "finished", (await pair.status(id)).state === "succeeded" ? 1 : 0);
   }
   expect((await stack.cli("audit", "verify")).code).toBe(0);
+  // Messages that the killed NATS server forgot to remove do not stay in the queue.
+  const backlog = async () => (await stack.http(stack.token("operator"), "GET", "/v1/audit/chain")).body.backlog;
+  await expect.poll(backlog, PATIENTLY).toBe(0);
 });

@@ -46,8 +46,17 @@ const sources = {
 };
 
 test.each(Object.keys(sources))("installed from %s, `up` and `run` work", { timeout: 400_000 }, async (source) => {
-  const project = join(scratch, source.replaceAll(" ", "-"));
-  mkdirSync(project);
+  // The second install finds the dependencies in place, and nothing of Holdpoint itself.
+  const project = join(scratch, "project");
+  for (const path of [
+    "node_modules/holdpoint",
+    "node_modules/.bin/holdpoint",
+    "node_modules/.package-lock.json",
+    "package-lock.json",
+  ]) {
+    rmSync(join(project, path), { recursive: true, force: true });
+  }
+  mkdirSync(project, { recursive: true });
   writeFileSync(join(project, "package.json"), "{}");
   await npm(project, "install", await sources[source]());
 
@@ -58,6 +67,5 @@ test.each(Object.keys(sources))("installed from %s, `up` and `run` work", { time
     expect(existsSync(join(project, "node_modules/holdpoint/dist/schemas/proposal.json"))).toBe(true);
   } finally {
     await stack.dispose();
-    rmSync(project, { recursive: true });
   }
 });

@@ -15,6 +15,7 @@ import { metrics } from "./metrics.ts";
 /** How long a replica may be silent before its work goes to another. */
 const SILENCE_MS = 8000;
 const HEARTBEAT_MS = 2000;
+const TIDY_MS = 10_000;
 const DEFAULT_IN_FLIGHT = 512;
 
 /** Thrown by a handler whose message is not due yet. */
@@ -62,7 +63,28 @@ export async function consume<Message, Reply>(
       bus.lifetime.track(handle(bus, message, handler).finally(() => working.delete(message)));
     },
   });
-  bus.lifetime.whenStopping(() => messages.stop());
+  const tidying = setInterval(() => {
+    removeLeftovers(bus, info).catch((err: unknown) => bus.log.debug({ err }, "Could not tidy a queue."));
+  }, TIDY_MS);
+  bus.lifetime.whenStopping(() => {
+    clearInterval(tidying);
+    messages.stop();
+  });
+}
+
+/**
+ * A NATS server that is killed can forget to remove messages that were acknowledged. They never come again, but they
+ * would count against the queue's limits for ever.
+ */
+async function removeLeftovers({ manager }: Bus, { stream_name: stream, name, config }: ConsumerInfo): Promise<void> {
+  const first = { seq: 1, next_by_subj: config.filter_subject };
+  let oldest = await manager.streams.getMessage(stream, first);
+  if (!oldest) return;
+  const { ack_floor: floor } = await manager.consumers.info(stream, name);
+  while (oldest && oldest.seq <= floor.stream_seq) {
+    await manager.streams.deleteMessage(stream, oldest.seq, false);
+    oldest = await manager.streams.getMessage(stream, first);
+  }
 }
 
 async function ensureConsumer(

@@ -102,11 +102,12 @@ async function liveView(bus: Bus, writer: ChainWriter): Promise<Live> {
 
 async function catchUp(bus: Bus, batcher: Batcher): Promise<void> {
   const deadline = Date.now() + CATCH_UP_MS;
-  let { state } = await bus.manager.streams.info(streamOf(eventsQueue));
-  const newest = state.last_seq;
-  while (state.messages > 0 && state.first_seq <= newest && Date.now() < deadline && !bus.lifetime.stopping.aborted) {
+  const stream = streamOf(eventsQueue);
+  const newest = (await bus.manager.streams.info(stream)).state.last_seq;
+  while (Date.now() < deadline && !bus.lifetime.stopping.aborted) {
+    const { ack_floor, num_pending, num_ack_pending } = await bus.manager.consumers.info(stream, "default");
+    if (ack_floor.stream_seq >= newest || num_pending + num_ack_pending === 0) return;
     batcher.hurry();
     await pause(bus, 25);
-    ({ state } = await bus.manager.streams.info(streamOf(eventsQueue)));
   }
 }
