@@ -8,6 +8,7 @@ export default defineConfig({
         test: {
           name: "e2e",
           include: ["test/**/*.test.ts"],
+          exclude: process.env.CHAOS_SIZE ? [] : ["test/chaos/**"],
           globalSetup: "test/support/global-setup.ts",
           testTimeout: 120_000,
           hookTimeout: 120_000,

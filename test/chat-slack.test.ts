@@ -110,7 +110,7 @@ describe("requests", () => {
     await agent.run("sweep", "rm -rf old", { reason: "Frees space" });
     const card = await slack.card("sweep");
     expect(shown(card)).toMatch(
-      /^Dangerous: .*old.*\nMeasured: .*\n(Also: .*\n)*rm -rf old\nAgent: coder.*\nIts reason: Frees space\n/,
+      /^Dangerous: .*old.*\nMeasured: .*\n((Also|Why it asks): .*\n)*rm -rf old\nAgent: coder.*\nIts reason: Frees space\n/,
     );
     expect(existsSync(stack.path("old"))).toBe(true);
     await slack.click("UONE", card, "approve");

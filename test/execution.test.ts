@@ -207,7 +207,8 @@ describe("containment", () => {
   it("judges by the facts that the executor gathers, not the agent's", async () => {
     symlinkSync(".env", stack.path("innocent"));
     const { effects, state } = await attempt("facts", "cat innocent", { facts: {} });
-    expect([effects[0].kind, state]).toEqual(["secret.read", expect.stringMatching(/pending|blocked/)]);
+    expect(effects.map(({ kind }) => kind)).toContain("secret.read");
+    expect(state).toBe("pending");
   });
 
   it("reports what the machine supports", async () => {

@@ -46,13 +46,15 @@ test("after SIGKILL of everything, a pending request can be approved and runs on
   expect((await agent.settled("survivor")).state).toBe("succeeded");
   expect(stack.read("count.txt")).toBe("ran\n");
   expect(existsSync(stack.path("src"))).toBe(false);
-  const types = await stack.eventTypes("survivor");
   for (const once of ["proposed", "requested", "approved", "started", "ended"]) {
-    expect(types.filter((type) => type === once)).toEqual([once]);
+    const found = async () => (await stack.eventTypes("survivor")).filter((type) => type === once);
+    await expect.poll(found, PATIENTLY).toEqual([once]);
   }
 
   expect((await agent.settled("cut")).state).toBe("unknown");
-  expect(await stack.eventTypes("cut")).toEqual(["proposed", "decided", "started", "alert", "ended"]);
+  // Events that were on their way at the kill come again later, and so in any order.
+  const recorded = async () => (await stack.eventTypes("cut")).sort();
+  await expect.poll(recorded, PATIENTLY).toEqual(["alert", "decided", "ended", "proposed", "started"]);
   expect((await stack.cli("audit", "verify")).code).toBe(0);
 });
 
