@@ -1,4 +1,4 @@
-import { createRequire } from "node:module";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { classify } from "#effects";
@@ -50,8 +50,10 @@ function policyOf(count: number): Policy {
 }
 
 async function rivalCheck(): Promise<Check> {
-  const from = createRequire(join(installOnDemand({ "cc-safety-net": "2.4.5" }), "package.json"));
-  const { checkCommand } = await import(pathToFileURL(from.resolve("cc-safety-net/api")).href);
+  // Its package exports only to `import`, which looks from the importing file's own folder.
+  const entry = join(installOnDemand({ "cc-safety-net": "2.4.5" }), "api.mjs");
+  writeFileSync(entry, 'export * from "cc-safety-net/api";');
+  const { checkCommand } = await import(pathToFileURL(entry).href);
   return ({ action }) => action.kind === "shell" && checkCommand({ command: action.command, cwd: process.cwd() });
 }
 
