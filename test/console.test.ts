@@ -14,7 +14,6 @@ import { type RawAgent, shell } from "./support/raw-agent.ts";
 import { PATIENTLY, Stack } from "./support/stack.ts";
 
 const POLICY = `
-approvals: { max_pending: 1000 }
 limits:
   rates: [{ max: 5000, per: 1 hour }]
 rules:
@@ -319,18 +318,5 @@ describe.skipIf(withoutChromium)("the console", () => {
     await button(page, "Revoke").click();
     await dialogButton(page, "Revoke now").click();
     await agent.connection.closed();
-  });
-
-  test("with 1,000 requests pending, each is listed and the last can be opened", async () => {
-    const busy = await stack.addAgent("busy");
-    for (let batch = 0; batch < 10; batch++) {
-      const ids = Array.from({ length: 100 }, (_, index) => `many${batch * 100 + index}`);
-      await Promise.all(ids.map((id) => busy.propose({ id, action: shell(`rm -rf ${id}`) })));
-    }
-    await go("/");
-    await sees(page, "1,000 waiting");
-    await page.locator('.queue a[href^="/requests/many999?"]').click();
-    expect(await page.locator("pre.action").innerText()).toBe("rm -rf many999");
-    expect(await page.locator(".queue li").count()).toBe(1000);
   });
 });

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test } from "vitest";
+import { connectNats } from "#bus";
 import { freePort } from "../packages/cli/src/local/ports.ts";
 import { findProgram } from "../packages/cli/src/programs/obtain.ts";
 import { type Launched, launch } from "./support/processes.ts";
@@ -85,4 +86,15 @@ test("a NATS server on loopback that asks for no credentials works, with a warni
   await stack.up();
   expect(stack.process.output.stderr).toContain("asks for no credentials");
   expect((await stack.cli("run", "--", "echo hello")).stdout).toBe("hello\n");
+});
+
+test("a handshake that this process stalls past the server's patience is tried again", async () => {
+  stack = new Stack();
+  const address = await startNats('authorization: { user: "holdpoint", password: "secret", timeout: 1 }');
+  const connecting = connectNats({ HOLDPOINT_NATS_URL: `nats://holdpoint:secret@${address}` }, "setup", "");
+  await new Promise(setImmediate);
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2500);
+  const connection = await connecting;
+  expect(connection.isClosed()).toBe(false);
+  await connection.close();
 });

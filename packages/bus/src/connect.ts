@@ -10,6 +10,9 @@ import { HoldpointError, messageOf } from "#protocol";
 import { type ServiceName, serviceInbox } from "./channel.ts";
 import { type Environment, fileSetting, isLoopback, readSettings } from "./settings.ts";
 
+const CONNECT_ATTEMPTS = 3;
+const SLOW_HANDSHAKE_MS = 1500;
+
 const natsUrls = z
   .string()
   .transform((text) => text.split(",").map((url) => (url.includes("://") ? url.trim() : `nats://${url.trim()}`)))
@@ -72,7 +75,7 @@ export async function connectNats(
 ): Promise<NatsConnection> {
   const settings = readSettings(natsSettings, env);
   const address = withoutCredentials(settings.HOLDPOINT_NATS_URL);
-  const connection = await connect({
+  const connection = await connectPatiently({
     servers: settings.HOLDPOINT_NATS_URL.map((url) => url.host),
     name: `holdpoint-${name}`,
     inboxPrefix: serviceInbox(name),
@@ -90,6 +93,21 @@ export async function connectNats(
   if (problem === undefined) return connection;
   await connection.close();
   throw new HoldpointError("unavailable", `The NATS server at ${address} ${problem}`);
+}
+
+/**
+ * The server gives a handshake two seconds, and loading another service's native library can stall this process for
+ * longer. So a slow failure is tried again, while a prompt refusal is final.
+ */
+async function connectPatiently(options: NodeConnectionOptions): Promise<NatsConnection> {
+  for (let attempt = 1; ; attempt++) {
+    const began = Date.now();
+    try {
+      return await connect(options);
+    } catch (error) {
+      if (attempt === CONNECT_ATTEMPTS || Date.now() - began < SLOW_HANDSHAKE_MS) throw error;
+    }
+  }
 }
 
 function unfitness({ info }: NatsConnection, settings: NatsSettings): string | undefined {
