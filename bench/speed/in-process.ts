@@ -8,21 +8,32 @@ import { installOnDemand } from "../../scripts/on-demand.ts";
 import type { Case } from "../accuracy-score.ts";
 import { ms, percentile, printRow, times } from "./report.ts";
 
-const ROUNDS = 10;
+/** V8 compiles hot code on other threads for the first seconds, and they push the timed thread off its core. */
+const WARM_UP_MS = 5000;
+const ROUNDS = 20;
 const RIVAL_ROUNDS = 2;
 
 type Check = (given: Case) => unknown;
 
-/** Every call is timed, after one round to warm up. */
-function timeCalls(cases: Case[], check: Check, rounds: number): number[] {
-  for (const given of cases) check(given);
-  return Array.from({ length: rounds }).flatMap(() =>
-    cases.map((given) => {
-      const start = performance.now();
-      check(given);
-      return performance.now() - start;
-    }),
-  );
+function timeRound(cases: Case[], check: Check): number[] {
+  return cases.map((given) => {
+    const start = performance.now();
+    check(given);
+    return performance.now() - start;
+  });
+}
+
+/** The time of every call in whole rounds, for as long as the warm-up lasts. */
+function warmUp(cases: Case[], check: Check): number[] {
+  const rounds: number[][] = [];
+  for (const end = performance.now() + WARM_UP_MS; performance.now() < end; ) rounds.push(timeRound(cases, check));
+  return rounds.flat();
+}
+
+/** The time of every call, for each check. They take turns, so that other load on the machine falls on all alike. */
+function timeCalls(cases: Case[], checks: Check[], rounds: number): number[][] {
+  const timed = Array.from({ length: rounds }, () => checks.map((check) => timeRound(cases, check)));
+  return checks.map((_, index) => timed.flatMap((round) => round[index] ?? []));
 }
 
 function under(policy: Policy): Check {
@@ -59,20 +70,23 @@ async function rivalCheck(): Promise<Check> {
 
 export async function benchInProcess(all: Case[]): Promise<void> {
   const cases = all.filter(({ action }) => action.kind === "shell");
-  const ours = timeCalls(cases, under(defaultPolicy), ROUNDS);
+  const [ourCheck, theirCheck] = [under(defaultPolicy), await rivalCheck()];
+  const early = warmUp(cases, ourCheck).slice(0, 10_000);
+  const ours = timeCalls(cases, [ourCheck], ROUNDS).flat();
   const [p50, p99] = [percentile(ours, 0.5), percentile(ours, 0.99)];
-  const rival = percentile(timeCalls(cases, await rivalCheck(), RIVAL_ROUNDS), 0.5);
+  warmUp(cases, theirCheck);
+  const rival = percentile(timeCalls(cases, [theirCheck], RIVAL_ROUNDS).flat(), 0.5);
   printRow({
     work: `Classify and decide, ${cases.length} commands`,
-    figure: `p50 ${ms(p50)}, p99 ${ms(p99)}`,
+    figure: `p50 ${ms(p50)}, p99 ${ms(p99)} (the first ${early.length} calls: ${ms(percentile(early, 0.5))}, ${ms(percentile(early, 0.99))})`,
     baseline: `cc-safety-net's p50 ${ms(rival)}`,
     outcome: `${times(rival / p50)} faster (target: 20×, and p99 under 1 ms)`,
     isMet: rival / p50 >= 20 && p99 < 1,
   });
 
-  const [few = 0, many = 0] = [10, 1000].map((count) =>
-    percentile(timeCalls(cases, under(policyOf(count)), ROUNDS), 0.5),
-  );
+  const withRules = [10, 1000].map((count) => under(policyOf(count)));
+  warmUp(cases, (given) => withRules.map((check) => check(given)));
+  const [few = 0, many = 0] = timeCalls(cases, withRules, ROUNDS).map((calls) => percentile(calls, 0.5));
   printRow({
     work: "The same with 1,000 rules",
     figure: `p50 ${ms(many)}`,

@@ -87,11 +87,14 @@ function actionEffects(action: Action, scene: Scene): Effect[] {
   }
 }
 
-function distinct(effects: readonly Effect[]): Effect[] {
-  if (effects.length < 2) return [...effects];
-  const keyOf = ({ kind, target, risk, why, program, part, host, traits }: Effect): string =>
-    `${kind}\0${target}\0${risk}\0${why}\0${program}\0${part}\0${host}\0${traits}`;
-  return [...new Map(effects.map((made) => [keyOf(made), made])).values()];
+function distinct(effects: Effect[]): Effect[] {
+  if (effects.length < 2) return effects;
+  const byKey = new Map<string, Effect>();
+  for (const made of effects) {
+    const { kind, target, risk, why, program, part, host, traits } = made;
+    byKey.set(`${kind}\0${target}\0${risk}\0${why}\0${program}\0${part}\0${host}\0${traits}`, made);
+  }
+  return [...byKey.values()];
 }
 
 /** Deleting a few source files is everyday work, however many commands it is spread over. Deleting many is not. */
@@ -100,6 +103,7 @@ function withBulkDelete(effects: Effect[], scene: Scene): Effect[] {
     ({ kind, scope, traits }) =>
       kind === "filesystem.delete" && scope === "workspace" && !traits?.includes("build-output"),
   );
+  if (deletes.length <= FEW_FILES) return effects;
   const count = new Set(deletes.map(({ target }) => target)).size;
   if (count <= FEW_FILES) return effects;
   return [

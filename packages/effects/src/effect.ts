@@ -41,7 +41,7 @@ function usualRisk(kind: EffectKind, scene: Scene): Risk {
 export function effect(scene: Scene, kind: EffectKind, target: string, why: string, details: Details = {}): Effect {
   const usual = details.scope ?? usualScope(kind);
   const scope = scene.elsewhere !== undefined && usual !== "unknown" ? "remote" : usual;
-  const traits: Trait[] = [...(details.traits ?? [])];
+  const traits: Trait[] = details.traits?.slice() ?? [];
   if (scene.elsewhere !== undefined) traits.push("elsewhere");
   if (scene.production && scope === "remote") traits.push("production");
   const made: Effect = {
@@ -52,7 +52,7 @@ export function effect(scene: Scene, kind: EffectKind, target: string, why: stri
     risk: details.risk ?? usualRisk(kind, scene),
     why: shown(why, 400),
   };
-  if (traits.length > 0) made.traits = [...new Set(traits)];
+  if (traits.length > 0) made.traits = traits.filter((trait, at) => traits.indexOf(trait) === at);
   if (details.host) made.host = shown(details.host);
   if (details.safer) made.safer = details.safer;
   if (details.program) made.program = details.program;

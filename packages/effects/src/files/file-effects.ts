@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import type { Effect, EffectKind, Trait } from "#protocol";
 import { effect } from "../effect.ts";
+import { flatMap } from "../lists.ts";
 import { type Scene, spend } from "../scene.ts";
 import { UNKNOWN } from "../text.ts";
 import { type Change, judgeChange, type Place } from "./file-risk.ts";
@@ -156,7 +157,7 @@ export function fileEffects(scene: Scene, op: FileOp, path: string): Effect[] {
   const given = path.length > LONGEST_PATH || (!isLook(op) && MAY_CLIMB.test(path)) ? UNKNOWN : path;
   const cwds = given.startsWith("/") ? ["/"] : given.startsWith(UNKNOWN) ? [] : scene.cwds;
   if (cwds.length === 0) return effectsAt(scene, op, given);
-  return cwds.flatMap((cwd, at) => {
+  return flatMap(cwds, (cwd, at) => {
     const joined = joinPath(scene, cwd, given);
     spend(scene, 8 + (joined.length >> 3));
     const spelt = normalise(joined);

@@ -14,7 +14,7 @@ export function isGlob(path: string): boolean {
 }
 
 export function baseName(path: string): string {
-  return posix.basename(path);
+  return path.endsWith("/") ? posix.basename(path) : path.slice(path.lastIndexOf("/") + 1);
 }
 
 /** Absolute, but with `..` left in, since a symlink before it changes where it leads. */

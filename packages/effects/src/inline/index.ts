@@ -1,6 +1,7 @@
 import type { Effect } from "#protocol";
 import { effect, notUnderstood } from "../effect.ts";
 import { inFolder } from "../files/paths.ts";
+import { flatMap } from "../lists.ts";
 import { namesSecret } from "../redact/secret-names.ts";
 import { type Scene, spend } from "../scene.ts";
 import { wholeWord } from "../spec/apply.ts";
@@ -23,7 +24,7 @@ export interface Snippet {
 }
 
 function ruleFor<Then>(rules: Rule<Then>[], ref: string): Then | undefined {
-  return rules.find(([pattern]) => wholeWord(pattern).test(ref))?.[1];
+  return rules.find((rule) => wholeWord(rule[0]).test(ref))?.[1];
 }
 
 function semanticsOf(language: Language, args: readonly string[]): Semantics {
@@ -86,13 +87,13 @@ function callEffects(call: Invocation, snippet: Snippet, scene: Scene): Effect[]
       ? [call.ref.replace(/\.\w+$/, "")]
       : [];
   const unseen = handedOn.map((ref): Invocation => ({ ref, subject: undefined, args: [], named: new Map() }));
-  return [call, ...unseen].flatMap((each) => ruleFor(language.deeds, each.ref)?.(each, scene) ?? []);
+  return flatMap([call, ...unseen], (each) => ruleFor(language.deeds, each.ref)?.(each, scene) ?? []);
 }
 
 function codeEffects(root: Code, snippet: Snippet, outer: Scene): Effect[] {
   const language = LANGUAGES[snippet.language];
   const values = new Values(root, semanticsOf(language, snippet.args ?? []), outer);
-  const calls = values.nodes.flatMap((code) => (code.is === "call" ? values.invocations(code) : []));
+  const calls = flatMap(values.nodes, (code) => (code.is === "call" ? values.invocations(code) : []));
   // Order is not followed, so any folder that the code enters may be the current one throughout.
   const folders = calls.filter(({ ref }) => /(?:^|\.)chdir$/.test(ref)).flatMap(({ args }) => textsOf(args[0]));
   const scene = {
@@ -100,7 +101,7 @@ function codeEffects(root: Code, snippet: Snippet, outer: Scene): Effect[] {
     cwds: [...new Set([...folders.flatMap((path) => inFolder(outer, path).cwds), ...outer.cwds])],
   };
   return [
-    ...calls.flatMap((call) => callEffects(call, snippet, scene)),
+    ...flatMap(calls, (call) => callEffects(call, snippet, scene)),
     ...environmentEffects(values, language, scene),
   ];
 }

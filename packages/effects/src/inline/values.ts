@@ -1,3 +1,4 @@
+import { flatMap } from "../lists.ts";
 import { type Scene, spend } from "../scene.ts";
 import { SOME_WORD, UNKNOWN } from "../text.ts";
 import { type Code, type CodeOf, partsOf } from "./code.ts";
@@ -39,7 +40,8 @@ export function textsOf(values: Value[] | undefined): string[] {
   const texts = (values ?? ANYTHING).map(
     ({ text, ref }) => (ref === undefined || ref.endsWith(")") ? text : undefined) ?? UNKNOWN,
   );
-  return texts.length > 0 ? [...new Set(texts)] : [UNKNOWN];
+  if (texts.length > 1) return [...new Set(texts)];
+  return [texts[0] ?? UNKNOWN];
 }
 
 function keysOf({ fields }: Value): Value[] | undefined {
@@ -69,7 +71,7 @@ export function joined(parts: Value[][], separator: string): Value[] {
   let texts: (string | undefined)[] = [undefined];
   for (const part of parts) {
     const restarts = (next: string): boolean => separator === "/" && next.startsWith("/");
-    texts = texts.flatMap((before) =>
+    texts = flatMap(texts, (before) =>
       textsOf(part).map((next) => (before === undefined || restarts(next) ? next : before + separator + next)),
     );
     if (texts.length > MOST_VALUES || (texts[0]?.length ?? 0) > LONGEST_TEXT) return ANYTHING;
@@ -133,7 +135,7 @@ export class Values {
         : callee.is === "member" && method === "then"
           ? callee.of
           : unknown;
-      for (const target of args.flatMap(functionsOf)) pass(target, (_, at) => (at === 0 ? first : unknown));
+      for (const target of flatMap(args, functionsOf)) pass(target, (_, at) => (at === 0 ? first : unknown));
       if (
         callee.is === "member" &&
         callee.of.is === "name" &&
@@ -174,16 +176,13 @@ export class Values {
   }
 
   #variable(name: string): Value[] {
-    const bound = this.#bindings
-      .get(name)
-      ?.flatMap((code) => this.of(code))
-      .filter((value) => value !== ITSELF);
-    const starred = (this.#bindings.get("*") ?? []).flatMap((module) =>
+    const bound = flatMap(this.#bindings.get(name) ?? [], (code) => this.of(code)).filter((value) => value !== ITSELF);
+    const starred = flatMap(this.#bindings.get("*") ?? [], (module) =>
       module.is === "global" ? [this.#named(`${module.name}.${name}`)] : [],
     );
     // A name that is bound in one scope may still be the built-in in another.
-    const isBuiltIn = !bound?.length || /^(?:open|eval|exec|require|fetch|system)$/.test(name);
-    return [...(bound ?? []), ...(isBuiltIn ? [this.#named(name), ...starred] : [])];
+    const isBuiltIn = bound.length === 0 || /^(?:open|eval|exec|require|fetch|system)$/.test(name);
+    return isBuiltIn ? bound.concat(this.#named(name), starred) : bound;
   }
 
   member(value: Value, key: string): Value[] {
@@ -199,7 +198,7 @@ export class Values {
   }
 
   #call(code: CodeOf<"call">): Value[] {
-    return this.invocations(code).flatMap((call) => {
+    return flatMap(this.invocations(code), (call) => {
       const [first = ANYTHING, second] = call.args;
       if (/^(?:first|str|String|sorted|list|reversed|tuple|set)$/.test(call.ref)) return first;
       if (call.ref === "enumerate") return [{ each: [{ items: [[{ text: SOME_WORD }], itemsOf(first)] }] }];
@@ -227,8 +226,8 @@ export class Values {
       case "global":
         return [this.#named(code.name)];
       case "member":
-        return this.of(code.of).flatMap((value) =>
-          textsOf(this.of(code.key)).flatMap((key) => this.member(value, key)),
+        return flatMap(this.of(code.of), (value) =>
+          flatMap(textsOf(this.of(code.key)), (key) => this.member(value, key)),
         );
       case "call":
         return this.#call(code);

@@ -7,7 +7,7 @@ import { inFolder, isWithin, resolvePath } from "../files/paths.ts";
 import { scriptEffects } from "../files/scripts.ts";
 import { type Scene, variable } from "../scene.ts";
 import { isFlag } from "../spec/arguments.ts";
-import { holdsSecret, isKnown, isOneOf, SECRET, UNKNOWN } from "../text.ts";
+import { holdsSecret, isKnown, SECRET, UNKNOWN } from "../text.ts";
 import { settingEffects, withVariable } from "./environment.ts";
 import { type Machine, type Outcome, unchanged } from "./machine.ts";
 import { printed } from "./output.ts";
@@ -204,7 +204,9 @@ const printToVariable: Builtin = ({ args, scene, effects }) => {
   return succeeds(assign(scene, key, rest.some(holdsSecret) ? SECRET : printed(rest)));
 };
 
+const BY_NAME = new Map(BUILTINS.flatMap(([names, builtin]) => names.split(" ").map((name) => [name, builtin])));
+
 export function findBuiltin(name: string, args: readonly string[]): Builtin | undefined {
   if (name === "printf" && args[0] === "-v") return printToVariable;
-  return BUILTINS.find(([names]) => isOneOf(name, names))?.[1];
+  return BY_NAME.get(name);
 }

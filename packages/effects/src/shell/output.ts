@@ -71,7 +71,7 @@ function isFileList(text: string | undefined): text is string {
 
 function modelled(name: string, args: readonly string[], stdin: string | undefined, scene: Scene): string {
   const operands = args.filter((word) => !isFlag(word));
-  const [first = UNKNOWN] = operands;
+  const first = operands[0] ?? UNKNOWN;
   switch (name) {
     case "echo":
       return echoed(args);
@@ -143,7 +143,8 @@ function modelled(name: string, args: readonly string[], stdin: string | undefin
 }
 
 export function outputOf(argv: readonly string[], stdin: string | undefined, scene: Scene): string {
-  const [name = "", ...args] = argv;
+  const name = argv[0] ?? "";
+  const args = argv.slice(1);
   const output = modelled(name, args, stdin, scene);
   return output === UNKNOWN && args.some(holdsSecret) && isOneOf(name, "echo printf") ? SECRET : output;
 }

@@ -70,19 +70,19 @@ function revealsSecret(effects: readonly Effect[], argv: readonly string[], stdi
 
 /** What running one program does. Every program has at least one effect that names it. */
 export function programEffects(words: readonly string[], scene: Scene, stdin?: string): Effect[] {
-  const [path = "", ...args] = words;
+  const path = words[0] ?? "";
   spend(scene, 8 + words.length + (words.reduce((size, word) => size + word.length, 0) >> 4));
   const name = baseName(path);
   if (!isKnown(name) || /[*?]|\[./.test(name)) {
     const safer = "Write the command out.";
     return [notUnderstood(scene, UNKNOWN, "runs a command that is only known at run time", safer)];
   }
-  const argv = [name, ...args];
+  const argv = path === name ? words : words.with(0, name);
   const spec = path === name ? findSpec(scene, name) : undefined;
   const effects = spec
     ? applySpec(spec, argv, scene, stdin)
     : path === name
-      ? [unknownProgram(scene, name, args)]
+      ? [unknownProgram(scene, name, argv.slice(1))]
       : effectsByPath(scene, path, argv, stdin);
   if (revealsSecret(effects, argv, stdin)) {
     const safer = 'Test whether it is set with `[ -n "$NAME" ]`.';

@@ -85,7 +85,8 @@ function run(
     (word, at) => !isOneOf(word, "builtin command") || words[at + 1]?.startsWith("-") !== false,
   );
   const argv = words.slice(start);
-  const [name = "", ...args] = argv;
+  const name = argv[0] ?? "";
+  const args = argv.slice(1);
   const { outer, inner } = scenes;
   const builtin = findBuiltin(name, args);
   const definitions = start === 0 ? machine.functions.get(name) : undefined;

@@ -70,7 +70,7 @@ export function assign(scene: Scene, name: string, value: Value): Scene {
 
 function either(a: Value | undefined, b: Value | undefined): Value {
   if (a === b && a !== undefined) return a;
-  const both = [a ?? UNKNOWN, b ?? UNKNOWN].flat();
+  const both = ([] as string[]).concat(a ?? UNKNOWN, b ?? UNKNOWN);
   if (both.some(holdsSecret)) return SECRET;
   return both.every((value) => value === SOME_WORD || /^\d+$/.test(value)) ? SOME_WORD : UNKNOWN;
 }
@@ -85,7 +85,7 @@ export function merge(a: Scene, b: Scene): Scene {
     const valueIn = (scene: Scene, name: string): Value => scene.variables.get(name) ?? inherited(scene, name);
     variables = new Map([...names].map((name) => [name, either(valueIn(a, name), valueIn(b, name))]));
   }
-  const cwds = [...new Set([...a.cwds, ...b.cwds])];
+  const cwds = [...new Set(a.cwds.concat(b.cwds))];
   return {
     ...a,
     variables,

@@ -1,5 +1,6 @@
 import { forEachChild, parse, type SyntaxNode, type Word, type WordPart } from "unbash";
 import { opaque } from "../effect.ts";
+import { flatMap } from "../lists.ts";
 import { type Scene, spend, TooComplex, variable } from "../scene.ts";
 import { isKnown, SOME_WORD, UNKNOWN } from "../text.ts";
 import { braceAlternatives } from "./braces.ts";
@@ -107,6 +108,7 @@ export function joinParts(machine: Machine, parts: readonly WordPart[], scene: S
 }
 
 function expandTilde(word: Word, value: string, scene: Scene): string {
+  if (!word.text.startsWith("~")) return value;
   const [prefix, user] = /^~([\w+.-]*)(?=\/|$)/.exec(word.text) ?? [];
   if (prefix === undefined) return value;
   const folder =
@@ -154,12 +156,13 @@ function fieldsOf(machine: Machine, parts: readonly WordPart[], scene: Scene): s
       }
     } else if (part.type.endsWith("Expansion")) {
       add(
-        partValues(machine, part, scene).flatMap((value) => splitFields(value, scene)),
+        flatMap(partValues(machine, part, scene), (value) => splitFields(value, scene)),
         false,
       );
     } else add(partValues(machine, part, scene), true);
   }
-  return current === undefined ? fields : [...fields, current];
+  if (current !== undefined) fields.push(current);
+  return fields;
 }
 
 /** Braces expand before anything else, so each alternative is read again as source text. */
@@ -186,10 +189,10 @@ function expandBraces(machine: Machine, parts: readonly WordPart[], at: number, 
 /** The arguments that one word becomes. Globs stay as they are, and stand for whatever they match. */
 export function expandWord(machine: Machine, word: Word, scene: Scene, level = 0): string[] {
   const { parts } = word;
-  if (!parts) return [word.text.startsWith("~") ? expandTilde(word, word.value, scene) : word.value];
+  if (!parts) return [expandTilde(word, word.value, scene)];
   const brace = parts.findIndex(({ type }) => type === "BraceExpansion");
   if (brace >= 0) return expandBraces(machine, parts, brace, scene, level);
   const fields = fieldsOf(machine, parts, scene);
-  if (word.text.startsWith("~") && fields[0] !== undefined) fields[0] = expandTilde(word, fields[0], scene);
+  if (fields[0] !== undefined) fields[0] = expandTilde(word, fields[0], scene);
   return fields;
 }

@@ -2,12 +2,13 @@ import type { Effect, EffectKind } from "#protocol";
 import { effect, notUnderstood, opaque } from "../effect.ts";
 import { inFolder, rootOf } from "../files/paths.ts";
 import { wasFetched } from "../files/scripts.ts";
+import { append, flatMap } from "../lists.ts";
 import { elsewhere, runProgram, runShell, type Scene, withMarkers } from "../scene.ts";
 import { isKnown, isOneOf, shown, UNKNOWN } from "../text.ts";
-import { flagsNamed, hasFlag, isFlag, readOperands } from "./arguments.ts";
-import { hostOf, operandRoles, roleEffects } from "./roles.ts";
+import { flagsNamed, flagValues, hasFlag, isFlag, readOperands } from "./arguments.ts";
+import { type Given, hostOf, operandRoles, roleEffects } from "./roles.ts";
 import { findRoutes, type Route } from "./subcommands.ts";
-import type { Behaviour, Call, CommandNode, CommandSpec, Exception, Role } from "./types.ts";
+import type { Behaviour, Call, CommandNode, CommandSpec, Exception } from "./types.ts";
 import { unlistedEffects } from "./unlisted.ts";
 import { USUAL_WHY } from "./wording.ts";
 
@@ -47,7 +48,7 @@ function callOf(program: string, route: Route, outer: Scene, stdin: string | und
     (inner, { role, value }) => (role === "cwd" && value ? inFolder(inner, value) : inner),
     outer,
   );
-  const values = (names: string): string[] => flagsNamed(route, names).flatMap(({ value }) => value ?? []);
+  const values = (names: string): string[] => flagValues(route, names);
   const has = (names: string): boolean => hasFlag(route, names);
   const value = (names: string): string | undefined => values(names).at(-1);
   return { program, path: route.path, args: route.rest, operands, dashesAt, stdin, scene, has, value, values };
@@ -55,12 +56,13 @@ function callOf(program: string, route: Route, outer: Scene, stdin: string | und
 
 /** The program with its subcommands, such as "git stash drop". */
 export function nameOf(call: Call): string {
-  return [call.program, ...call.path].join(" ");
+  return call.path.length === 0 ? call.program : `${call.program} ${call.path.join(" ")}`;
 }
 
 function ownEffects(call: Call, behaviour: Behaviour, named: string[], host: string | undefined): Effect[] {
+  if (behaviour.effect === undefined) return [];
   const { risk, safer, traits, network } = behaviour;
-  const kinds: EffectKind[] = [behaviour.effect ?? []].flat();
+  const kinds: readonly EffectKind[] = typeof behaviour.effect === "string" ? [behaviour.effect] : behaviour.effect;
   const target = named.length > 0 ? named.slice(0, 8).join(" ") : nameOf(call);
   return kinds.map((kind) => {
     const why = behaviour.why ?? `${USUAL_WHY[kind]} with ${nameOf(call)}${named.length > 0 ? ` ${target}` : ""}`;
@@ -101,10 +103,20 @@ function placed(made: Effect, scene: Scene): Effect {
   };
 }
 
+/** Each value that the call is given, with what it is for. */
+function valuesByRole(call: Call, route: Route, behaviour: Behaviour): Given[] {
+  const given: Given[] = [];
+  for (const { role, value } of route.flags) if (role && value !== undefined) given.push({ role, value });
+  const own = behaviour.runs ? call.operands.slice(0, behaviour.runs.after ?? 0) : call.operands;
+  append(given, operandRoles(behaviour, own));
+  if (behaviour.stdin && call.stdin !== undefined) given.push({ role: behaviour.stdin, value: call.stdin });
+  return given;
+}
+
 function routeEffects(program: string, route: Route, scene: Scene, stdin: string | undefined): Effect[] {
   const node = route.nodes.at(-1) ?? route.spec;
-  const name = [program, ...route.path].join(" ");
   if (route.unmatched !== undefined) {
+    const name = [program, ...route.path].join(" ");
     if (isOneOf(route.unmatched, "help version") && route.rest[0] === route.unmatched) return [];
     if (program.startsWith("holdpoint"))
       return [effect(scene, "guard.tamper", name, "may use an operator's command of Holdpoint")];
@@ -112,26 +124,20 @@ function routeEffects(program: string, route: Route, scene: Scene, stdin: string
   }
   const call = callOf(program, route, scene, stdin);
   const behaviour = behaviourOf(node, call, route);
-  const own = behaviour.runs ? call.operands.slice(0, behaviour.runs.after ?? 0) : call.operands;
-  const values = route.flags.flatMap(({ role, value }): [Role, string][] =>
-    role && value !== undefined ? [[role, value]] : [],
-  );
-  const roles = values.concat(operandRoles(behaviour, own));
-  if (behaviour.stdin && stdin !== undefined) roles.push([behaviour.stdin, stdin]);
-  const withRole = (wanted: Role): string[] => roles.flatMap(([role, value]) => (role === wanted ? [value] : []));
-  const host = withRole("host").map(hostOf).at(-1);
+  const given = valuesByRole(call, route, behaviour);
+  const address = given.findLast(({ role }) => role === "host")?.value;
+  const host = address === undefined ? undefined : hostOf(address);
   const dialect = route.nodes.findLast((outer) => outer.dialect)?.dialect;
-  const effects = [
-    ownEffects(call, behaviour, withRole("target"), host),
-    roles.flatMap(([role, value]) => roleEffects(call.scene, role, value, dialect, host)),
-    behaviour.handler?.(call) ?? [],
-    route.nodes.flatMap(({ always }) => always?.(call) ?? []),
-    behaviour.runs ? innerEffects(call, behaviour.runs) : [],
-  ].flat();
+  const targets = given.filter(({ role }) => role === "target").map(({ value }) => value);
+  const effects = ownEffects(call, behaviour, targets, host);
+  for (const { role, value } of given) append(effects, roleEffects(call.scene, role, value, dialect, host));
+  if (behaviour.handler) append(effects, behaviour.handler(call));
+  for (const { always } of route.nodes) if (always) append(effects, always(call));
+  if (behaviour.runs) append(effects, innerEffects(call, behaviour.runs));
   if (route.flags.some(({ name: flag }) => flag.includes(UNKNOWN)) && (node.when || node.handler)) {
-    effects.push(notUnderstood(scene, name, `gives ${name} a flag that is only known at run time`));
+    effects.push(notUnderstood(scene, nameOf(call), `gives ${nameOf(call)} a flag that is only known at run time`));
   }
-  effects.push(...unlistedEffects(call, route, behaviour, effects));
+  append(effects, unlistedEffects(call, route, behaviour, effects));
   return effects.map((made) => (made.program ? made : placed(made, call.scene)));
 }
 
@@ -156,11 +162,12 @@ export function applySpec(
   outer: Scene,
   stdin: string | undefined,
 ): Effect[] {
-  const [program = "", ...args] = argv;
+  const program = argv[0] ?? "";
+  const args = argv.slice(1);
   if (spec.actsOn) outer.reading.requests?.surroundings.add(spec.actsOn);
   const ambient = spec.actsOn && outer.elsewhere === undefined ? outer.facts[spec.actsOn] : undefined;
-  const scene = withMarkers(outer, [...args.filter((word) => word.length < 300), ambient]);
-  const effects = findRoutes(scene, spec, args).flatMap((route) =>
+  const scene = withMarkers(outer, args.filter((word) => word.length < 300).concat(ambient ?? ""));
+  const effects = flatMap(findRoutes(scene, spec, args), (route) =>
     asksForHelp(route, args) ? [] : routeEffects(program, route, scene, stdin),
   );
   if (ambient === undefined || args.some((word) => /^--(?:(?:kube-)?context|profile|project)(?:=|$)/.test(word)))

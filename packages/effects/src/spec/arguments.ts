@@ -33,18 +33,25 @@ function spells(spec: CommandSpec, typed: string, name: string): boolean {
   return spec.abbreviates === true && typed.length > 3 && typed.startsWith("--") && name.startsWith(typed);
 }
 
-function roleOf({ spec, nodes }: Parsed, typed: string): Role | undefined {
-  const tables: Map<string, Role>[] = [];
-  for (const { flags } of nodes) if (flags) tables.unshift(declaredRoles(flags));
-  for (const roles of tables) if (roles.has(typed)) return roles.get(typed);
-  if (!spec.longFlags && !(spec.abbreviates && typed.startsWith("--"))) return undefined;
-  for (const roles of tables) {
-    for (const [name, role] of roles) {
-      // `--force` is a flag of its own, not short for `--force-with-lease`.
-      if (spells(spec, typed, name) && (spec.longFlags || name[typed.length] !== "-")) return role;
-    }
+function innermost(nodes: CommandNode[], find: (roles: Map<string, Role>) => Role | undefined): Role | undefined {
+  for (let at = nodes.length - 1; at >= 0; at--) {
+    const flags = nodes[at]?.flags;
+    const role = flags && find(declaredRoles(flags));
+    if (role) return role;
   }
   return undefined;
+}
+
+function roleOf({ spec, nodes }: Parsed, typed: string): Role | undefined {
+  const exact = innermost(nodes, (roles) => roles.get(typed));
+  if (exact || !(spec.longFlags || (spec.abbreviates && typed.startsWith("--")))) return exact;
+  return innermost(nodes, (roles) => {
+    for (const name of roles.keys()) {
+      // `--force` is a flag of its own, not short for `--force-with-lease`.
+      if (spells(spec, typed, name) && (spec.longFlags || name[typed.length] !== "-")) return roles.get(name);
+    }
+    return undefined;
+  });
 }
 
 export function isFlag(word: string): boolean {
@@ -85,11 +92,18 @@ export function readFlag(parsed: Parsed, words: readonly string[], at: number): 
 }
 
 export function flagsNamed({ spec, flags }: Parsed, names: string): Flag[] {
+  if (flags.length === 0) return [];
   const wanted = wordsOf(names);
-  const loose = spec.longFlags || spec.abbreviates;
+  const isLoose = (name: string): boolean | undefined => spec.longFlags || (spec.abbreviates && name.startsWith("--"));
   return flags.filter(
-    ({ name }) => wanted.has(name) || (loose && [...wanted].some((full) => spells(spec, name, full))),
+    ({ name }) => wanted.has(name) || (isLoose(name) && [...wanted].some((full) => spells(spec, name, full))),
   );
+}
+
+export function flagValues(parsed: Parsed, names: string): string[] {
+  return flagsNamed(parsed, names)
+    .map(({ value }) => value)
+    .filter((value) => value !== undefined);
 }
 
 /** Whether one of these flags is on, after any later `--flag=false` or `--no-flag`. */

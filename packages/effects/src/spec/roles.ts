@@ -17,12 +17,17 @@ export function isLoopback(host: string): boolean {
   return /^(?:(?:[\w-]+\.)*localhost|127(?:\.\d{1,3}){3}|0\.0\.0\.0|\[::1\]|::1)$/.test(host);
 }
 
-export function operandRoles(behaviour: Behaviour, operands: readonly string[]): [Role, string][] {
+export interface Given {
+  role: Role;
+  value: string;
+}
+
+export function operandRoles(behaviour: Behaviour, operands: readonly string[]): Given[] {
   const { operands: roles = "text", lastOperand, defaultOperand } = behaviour;
   const given = operands.length === 0 && defaultOperand !== undefined ? [defaultOperand] : operands;
-  return given.map((operand, at) => {
-    if (lastOperand && at === given.length - 1) return [lastOperand, operand];
-    return [typeof roles === "string" ? roles : (roles[at] ?? roles.at(-1) ?? "text"), operand];
+  return given.map((value, at) => {
+    if (lastOperand && at === given.length - 1) return { role: lastOperand, value };
+    return { role: typeof roles === "string" ? roles : (roles[at] ?? roles.at(-1) ?? "text"), value };
   });
 }
 

@@ -47,9 +47,11 @@ function counts(effect: Effect): boolean {
 }
 
 export function totalsOf(effects: readonly Effect[]): Totals {
+  const counted = effects.filter(counts);
+  if (counted.length === 0) return { changed: 0, deleted: 0 };
   const changed = new Map<string, number>();
   let deleted = 0;
-  for (const effect of effects.filter(counts)) {
+  for (const effect of counted) {
     const { target, count = 1 } = effect;
     changed.set(target, Math.max(count, changed.get(target) ?? 0));
     if (effect.kind === "filesystem.delete") deleted += count;
@@ -75,7 +77,7 @@ const productionConfig: Check = ({ situation, effect, place }) => {
   const { productionConfig: builtIn, ownProductionConfig: own } = situation.policy.protections;
   // Every built-in pattern holds this word, and most paths do not.
   const matches =
-    (/prod/i.test(effect.target) && reachOf(builtIn, place(), true) !== "apart") ||
+    (/(?<![a-z])prod/i.test(effect.target) && reachOf(builtIn, place(), true) !== "apart") ||
     reachOf(own, place(), true) !== "apart";
   return matches && ["ask", "Changes to production configuration need approval."];
 };
@@ -169,11 +171,11 @@ const CHECKS = Object.entries({
   after_secret: ({ situation, effect }) =>
     situation.question.secretRead &&
     isOutbound(effect) && ["ask", "This session has read a secret, so what it sends out needs approval."],
-} satisfies Record<BuiltInRule, Check>);
+} satisfies Record<BuiltInRule, Check>).map(([rule, check]) => ({ rule, check }));
 
 export function builtInFindings(subject: Subject, totals: Totals, lifted: readonly string[]): Finding[] {
   const findings: Finding[] = [];
-  for (const [rule, check] of CHECKS) {
+  for (const { rule, check } of CHECKS) {
     const objection = check(subject, totals);
     if (!objection || lifted.includes(rule)) continue;
     const [verdict, because, next] = objection;

@@ -57,6 +57,11 @@ function judgeEffect(situation: Situation, effect: Effect, totals: Totals): Judg
   return { ...judgement, findings: [{ verdict: "allow", rule: "standing_grant", message }] };
 }
 
+function about(effect: number, finding: Finding): Finding {
+  finding.effect = effect;
+  return finding;
+}
+
 /** Every finding on an action. Each names its effect by its place in the predicted effects and then the measured ones. */
 export function judge(situation: Situation): Judgement {
   const { effects, measured = [], proposal } = situation.question;
@@ -67,9 +72,8 @@ export function judge(situation: Situation): Judgement {
     const totals = totalsOf(list);
     for (const effect of list) {
       const { findings, observed } = judgeEffect(situation, effect, totals);
-      for (const finding of [...findings, ...observed]) finding.effect = index;
-      all.findings.push(...findings);
-      all.observed.push(...observed);
+      for (const finding of findings) all.findings.push(about(index, finding));
+      for (const finding of observed) all.observed.push(about(index, finding));
       index++;
     }
   }
