@@ -23,23 +23,29 @@ export interface Snippet {
   args?: readonly string[];
 }
 
+const unions = new WeakMap<object, RegExp>();
+
+/** Most names match no rule, which one search over all the patterns shows. */
 function ruleFor<Then>(rules: Rule<Then>[], ref: string): Then | undefined {
-  return rules.find((rule) => wholeWord(rule[0]).test(ref))?.[1];
+  const any = unions.get(rules) ?? wholeWord(rules.map(([pattern]) => pattern).join("|"));
+  unions.set(rules, any);
+  return any.test(ref) ? rules.find((rule) => wholeWord(rule[0]).test(ref))?.[1] : undefined;
 }
 
 function semanticsOf(language: Language, args: readonly string[]): Semantics {
   const [argv, first] = language.argv;
   const given = [...Array<string>(first).fill(UNKNOWN), ...args];
+  const [home, argument] = [`${language.environment}.HOME`, `${argv}.`];
   const constantAt = (ref: string): string | undefined => {
-    if (ref === `${language.environment}.HOME`) return "~";
+    if (ref === home) return "~";
     if (ref === "sys.executable") return "python3";
     if (ref === "__dirname") return ".";
-    return ref.startsWith(`${argv}.`) ? given[Number(ref.slice(argv.length + 1))] : undefined;
+    return ref.startsWith(argument) ? given[Number(ref.slice(argument.length))] : undefined;
   };
   return {
     result: (call) => ruleFor(language.results, call.ref)?.(call),
     named(spelling, text): Value {
-      const ref = language.aliases.reduce((name, [alias, usual]) => name.replace(alias, usual), spelling);
+      const ref = language.aliases.reduce((name, alias) => name.replace(alias[0], alias[1]), spelling);
       const constant = constantAt(ref);
       return constant === undefined ? { ref, text } : { text: constant };
     },

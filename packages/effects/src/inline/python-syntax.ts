@@ -20,16 +20,23 @@ import {
 
 interface Node {
   type: string;
+  isOperand: boolean;
   source: string;
   from: number;
   children: Node[];
 }
 
+/** By the id of a node's type, since it is asked of every node. */
+const operandTypes: (boolean | undefined)[] = [];
+
 function parse(source: string): Node {
   const cursor = pythonParser().parse(source).cursor();
   const copy = (): Node => {
+    const { id, name: type } = cursor.type;
+    operandTypes[id] ??= /^[A-Z]/.test(type) && !/Op$|^TypeDef$/.test(type);
     const node: Node = {
-      type: cursor.name,
+      type,
+      isOperand: operandTypes[id],
       source: source.slice(cursor.from, cursor.to),
       from: cursor.from,
       children: [],
@@ -43,7 +50,7 @@ function parse(source: string): Node {
   return copy();
 }
 
-const isOperand = ({ type }: Node): boolean => /^[A-Z]/.test(type) && !/Op$|^TypeDef$/.test(type);
+const isOperand = (node: Node): boolean => node.isOperand;
 const operands = (nodes: Node[]): Code[] => nodes.filter(isOperand).map(lower);
 // Python reads look-alike letters in a name as the plain ones.
 const identifier = (node: Node | undefined): string => node?.source.normalize("NFKC") ?? "";

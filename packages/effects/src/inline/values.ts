@@ -163,12 +163,11 @@ export class Values {
   }
 
   invocations({ callee, args, named }: CodeOf<"call">): Invocation[] {
-    const given = {
-      args: args.map((argument) => this.of(argument)),
-      named: new Map(named.map(([key, value]) => [key, this.of(value)])),
-    };
-    for (const [key, values] of given.args.at(-1)?.[0]?.fields ?? []) given.named.set(key, values);
-    return this.of(callee).map(({ ref = "?", text }) => ({ ref, subject: text, ...given }));
+    const given = args.map((argument) => this.of(argument));
+    const byName = new Map<string, Value[]>();
+    for (const [key, value] of named) byName.set(key, this.of(value));
+    for (const [key, values] of given.at(-1)?.[0]?.fields ?? []) byName.set(key, values);
+    return this.of(callee).map(({ ref = "?", text }) => ({ ref, subject: text, args: given, named: byName }));
   }
 
   #named(ref: string, text?: string): Value {

@@ -32,13 +32,17 @@ const DEEPEST = 256;
  */
 export function parsingCost(whole: string): number {
   const text = whole.length > 4096 ? withoutPlainBodies(whole) : whole;
-  let [characters, open, hereDocuments] = [text.length, 0, 0];
+  let characters = text.length;
+  let open = 0;
+  let hereDocuments = 0;
   const openers = /[$<>]\(|<</g;
   for (let match = openers.exec(text); match; match = openers.exec(text)) {
     PLAIN_SUBSTITUTION.lastIndex = match.index;
     if (match[0] === "<<") hereDocuments++;
-    else if (open < DEEPEST && !PLAIN_SUBSTITUTION.test(text))
-      [characters, open] = [characters + text.length - match.index, open + 1];
+    else if (open < DEEPEST && !PLAIN_SUBSTITUTION.test(text)) {
+      characters += text.length - match.index;
+      open++;
+    }
   }
   return 4 + Math.floor(whole.length / 64 + characters / 4 + hereDocuments ** 2 / 100);
 }
