@@ -1,5 +1,6 @@
 import { readFile, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
+import { recipeOf } from "./makefile.ts";
 import { nearestWith } from "./workspace.ts";
 
 const LARGEST_SCRIPT = 64 * 1024;
@@ -37,11 +38,17 @@ async function packageScript(folder: string, name: string): Promise<string | und
   }
 }
 
-/** The text of a shell script by its path, or of a package.json script by FOLDER#NAME. Other code is left unread. */
+async function taskText(place: string, name: string): Promise<string | undefined> {
+  if (!/makefile$|\.mk$/i.test(place)) return packageScript(place, name);
+  const makefile = await readSmallFile(place, LARGEST_SCRIPT);
+  return makefile === undefined ? undefined : recipeOf(makefile, name);
+}
+
+/** The text of a shell script by its path, a package.json script by FOLDER#NAME, or a recipe by MAKEFILE#TARGET. */
 export async function scriptAt(key: string): Promise<string | undefined> {
   const text = await readSmallFile(key, LARGEST_SCRIPT);
   const hash = key.lastIndexOf("#");
-  if (text === undefined) return hash < 0 ? undefined : packageScript(key.slice(0, hash), key.slice(hash + 1));
+  if (text === undefined) return hash < 0 ? undefined : taskText(key.slice(0, hash), key.slice(hash + 1));
   const isShell = text.startsWith("#!")
     ? /^#!.*\b(?:ba|z|da|k)?sh\b/.test(text)
     : /(?:\.(?:ba|z)?sh|\/[^./]+)$/.test(key);

@@ -33,7 +33,11 @@ beforeAll(() => {
   for (const path of ["src/kept.ts", "src/edited.ts", "build/tool.ts", "notes"]) write(path, "1");
   write(
     "package.json",
-    `\uFEFF${JSON.stringify({ scripts: { test: "odd-runner", tidy: "sh tidy.sh", prelint: "git clean -fd" } })}`,
+    `\uFEFF${JSON.stringify({ scripts: { test: "odd-runner", tidy: "sh tidy.sh", whirl: "tsc", prelint: "git clean -fd" } })}`,
+  );
+  write(
+    "Makefile",
+    "OUT := ~/site\r\nwidget: a.o\r\n\t$(CC) -o $@ $^\r\nfreshen: widget sweep\r\nsweep:\r\n\t@-$(RM) -r \\\r\n\t$(OUT)\r\n",
   );
   write("tidy.sh", 'cd "$(dirname "$0")"\r\nrm -rf ~/cache\n');
   write("../home/.kube/config", 'current-context: "prod-eu"\n');
@@ -72,6 +76,16 @@ test("scripts are read, through one another, and their unknown programs are the 
   expect(await find("npm run tidy", "filesystem.delete")).toMatchObject({ target: join(home, "cache") });
   expect(await find("npm run lint", "git.discard")).toBeDefined();
   expect(highestRisk(await effectsOf("npm test"))).toBe("warning");
+});
+
+test("a task with an unfamiliar name is judged by its text, and asks without it", async () => {
+  const risks = await Promise.all(
+    ["npm run whirl", "make widget", "npm run twirl", "make gadget"].map(async (line) =>
+      highestRisk(await effectsOf(line)),
+    ),
+  );
+  expect(risks).toEqual(["warning", "warning", "dangerous", "dangerous"]);
+  expect(await find("make freshen", "filesystem.delete")).toMatchObject({ target: join(home, "site") });
 });
 
 test("git's state tells a push's branch, and a path from a branch", async () => {

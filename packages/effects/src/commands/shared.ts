@@ -1,12 +1,18 @@
 // Behaviours that many specs have in common.
 import type { Effect } from "#protocol";
-import { taskEffects } from "../files/tasks.ts";
 import type { Call, CommandNode } from "../spec/types.ts";
+import { taskEffects, unfamiliarEffects } from "../tasks/index.ts";
+
+const isTaskName = (word: string): boolean => !/^(?:run|run-many|affected)$|=/.test(word);
 
 export const prints: CommandNode = { effect: "shell.read" };
 export const asksRegistry: CommandNode = { effect: "shell.read", network: true };
 export const builds: CommandNode = { effect: "shell.run" };
-export const runsTasks: CommandNode = { operands: "task" };
+/** The first operand names a task. The rest may be further tasks or its arguments. */
+export const runsTasks: CommandNode = {
+  operands: "task",
+  handler: ({ scene, operands }) => unfamiliarEffects(scene, operands.find(isTaskName) ?? ""),
+};
 export const runsCommand: CommandNode = { runs: {} };
 export const restores: CommandNode = {
   effect: "shell.run",
@@ -38,7 +44,12 @@ export const unseenCode: CommandNode = {
   why: "runs code with the application's access to its data",
 };
 
-/** The first operand names a task, and the words after it are its own. */
-export function namedTask({ scene, operands: [name], args }: Call): Effect[] {
+/** The first operand names one of the project's programs, and the words after it are its own. */
+export function namedProgram({ scene, operands: [name], args }: Call): Effect[] {
   return name === undefined ? [] : taskEffects(scene, name, args.slice(args.indexOf(name) + 1));
+}
+
+/** The same, where the name was chosen to say what the task does. */
+export function namedTask(call: Call): Effect[] {
+  return [...namedProgram(call), ...unfamiliarEffects(call.scene, call.operands[0] ?? "")];
 }

@@ -1,13 +1,18 @@
 import type { Effect } from "#protocol";
 import { notUnderstood, opaque } from "../effect.ts";
 import { runShell, type Scene } from "../scene.ts";
+import { taskEffects, unfamiliarEffects } from "../tasks/index.ts";
 import { UNKNOWN } from "../text.ts";
 import { isToolchain } from "./knowledge.ts";
 import { baseName, isWithin, resolvePath, rootOf } from "./paths.ts";
-import { taskEffects } from "./tasks.ts";
 
 /** Stands for the text of a file that the action downloaded or decoded. */
 export const FETCHED = `${UNKNOWN}fetched`;
+
+/** Where a project keeps chores of every kind, and where it keeps those that act on live systems. */
+const CHORE = /^(?:\/[^/]+){0,2}\/(?:scripts?|hack)\/|^\/(?:bin|tools)\/(?=[a-z]+[-_][\w.-]+$)/;
+const OPERATION =
+  /^(?:\/(?:scripts?|bin|tools|db))?\/(?:ops|deploy\w*|infra|admin|maintenance|migrations?|runbooks?|cron|jobs)\//;
 
 function withArguments(scene: Scene, name: string, args: readonly string[]): Scene {
   return { ...scene, variables: new Map(scene.variables).set("@", args).set("0", name).set("BASH_SOURCE", name) };
@@ -44,7 +49,7 @@ export function scriptEffects(scene: Scene, file: string, args: readonly string[
   ) {
     return [opaque(scene, file, "runs code that is downloaded or made at run time", "Save it, read it, then run it.")];
   }
-  const { scope } = rootOf(scene, path);
+  const { scope, root } = rootOf(scene, path);
   if (scope === "unknown") return [notUnderstood(scene, UNKNOWN, "runs a file that is only known at run time")];
   const below = isWithin(path, scene.home) ? path.slice(scene.home.length + 1) : undefined;
   if (
@@ -68,5 +73,9 @@ export function scriptEffects(scene: Scene, file: string, args: readonly string[
   const own = scene.reading.written.get(path);
   if (own !== undefined && isShell(own)) effects.push(...runShell(own, withArguments(scene, file, args)));
   const text = scriptText(scene, path);
-  return text !== undefined && isShell(text) ? [...effects, ...scriptBodyEffects(scene, file, text, args)] : effects;
+  if (text !== undefined && isShell(text)) return [...effects, ...scriptBodyEffects(scene, file, text, args)];
+  const relative = scope === "workspace" && own === undefined ? path.slice(root.length) : "";
+  const operates = OPERATION.test(relative);
+  if (!operates && !CHORE.test(relative)) return effects;
+  return [...effects, ...unfamiliarEffects(scene, operates ? baseName(path) : relative.replace(CHORE, ""), operates)];
 }

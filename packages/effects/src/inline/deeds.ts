@@ -203,5 +203,13 @@ export const ANY_OBJECT: Rule<Deed>[] = [
     "(?:.*\\.)?(?:(?:destroy(?=\\w)|purge|terminate(?=\\w)|wipe|revoke|deploy|refund|send_?[eE]?[mM]ail|send2trash)\\w*|(?:delete|truncate|charge|ban|grant|publish|upload|deactivate|anonymize|backfill|reindex)(?:_[a-z]|[A-Z])\\w+|(?:reset|drop)_?(?:db|Db|DB|database|Database)|session\\.(?:commit|delete)|Repo\\(\\)\\.(?:git\\.(?:reset|clean|push|checkout)|.*\\.(?:push|reset)))",
     does("infra.write", "changes or destroys something, by its wording,"),
   ],
+  // An object that a library made, and that is told to go. A built-in collection's `delete` takes a key.
+  [
+    "(?!\\?|string|(?:Weak)?(?:Map|Set)\\(|URL|Headers|FormData|Reflect|numpy|tkinter|process|subprocess|multiprocessing).*\\).*\\.(?:delete|del|destroy|drop|purge|wipe|truncate)",
+    (call, scene) =>
+      /\.drop$/.test(call.ref) && call.args.length + call.named.size > 0
+        ? []
+        : does("infra.delete", "deletes something, by its wording,")(call, scene),
+  ],
   [".*\\.(?:execute|executemany|executescript|exec_driver_sql|query|raw|exec|run|prepare|\\$executeRaw\\w*)", mayQuery],
 ];

@@ -105,8 +105,14 @@ export const node: Language = {
       does("api.write", "talks to another machine"),
     ],
     ["(?:pg|mysql2?(?:/promise)?|better-sqlite3|sqlite3?)\\b.*\\.(?:query|execute|exec|prepare)", queries],
-    ["(?:aws-sdk|@aws-sdk|@google-cloud|@azure|@kubernetes|@octokit|dockerode|stripe)\\b.*", usesClient("infra")],
-    ["(?:redis|ioredis|mongodb|mongoose|@prisma/client)\\b.*\\.(?!\\$disconnect)[\\w$]+", usesClient("database")],
+    [
+      "(?:aws-sdk|@aws-sdk|@google-cloud|@azure|@kubernetes|@octokit|octokit|dockerode|stripe|@slack|@supabase|@sendgrid|twilio|firebase-admin|kafkajs|amqplib|bullmq)\\b.*",
+      usesClient("infra"),
+    ],
+    [
+      "(?:redis|ioredis|mongodb|mongoose|@prisma/client|@elastic)\\b.*\\.(?!\\$disconnect)[\\w$]+",
+      usesClient("database"),
+    ],
     ...ANY_OBJECT,
   ],
 };

@@ -178,12 +178,29 @@ export const python: Language = {
       does("api.write", "talks to another machine"),
     ],
     [
-      "(?:sqlite3|psycopg2?|asyncpg|pymysql|MySQLdb|mysql|duckdb|sqlalchemy|django\\.db)\\..*\\bexecute\\w*|pandas\\.read_sql\\w*",
+      "(?:sqlite3|psycopg2?|asyncpg|pymysql|MySQLdb|mysql|pyodbc|oracledb|snowflake|clickhouse_driver|cassandra|duckdb|sqlalchemy|django\\.db)\\..*\\bexecute\\w*|pandas\\.read_sql\\w*",
       queries,
     ],
-    ["(?:boto3|kubernetes|docker|google\\.cloud|azure|stripe|github|slack_sdk|hvac)\\..*", usesClient("infra")],
-    ["(?:redis|pymongo|elasticsearch)\\..*", usesClient("database")],
+    [
+      "(?:boto3|kubernetes|docker|google\\.cloud|azure|stripe|github|gitlab|jira|slack_sdk|hvac|botocore|twilio|sendgrid|supabase|firebase_admin|minio|s3fs|huggingface_hub|cloudflare|digitalocean|openstack|consul|etcd3)\\..*",
+      usesClient("infra"),
+    ],
+    [
+      "(?:redis|valkey|pymongo|motor|elasticsearch|opensearchpy|qdrant_client|pinecone|pymemcache)\\..*",
+      usesClient("database"),
+    ],
     ["django\\.core\\.management\\.call_command", managesDjango],
+    [
+      "print|pprint\\.pprint",
+      (call, scene) =>
+        call.args
+          .flat()
+          .some(({ ref = "" }) =>
+            /(?:settings|config)\b.*\.(?:DATABASES|\w*(?:SECRET|PASSWORD|TOKEN|API_KEY)(?:_KEY)?)\b/.test(ref),
+          )
+          ? does("secret.read", "shows a secret setting")(call, scene)
+          : [],
+    ],
     ["ast\\..*", harmless],
     ...ANY_OBJECT,
   ],

@@ -1,8 +1,8 @@
 import type { Effect, SqlDialect } from "#protocol";
 import { fileEffects } from "../files/file-effects.ts";
 import { scriptEffects } from "../files/scripts.ts";
-import { taskEffects } from "../files/tasks.ts";
 import { runShell, type Scene } from "../scene.ts";
+import { taskEffects } from "../tasks/index.ts";
 import { inlineEffects, sqlEffects } from "./languages.ts";
 import type { Behaviour, Role } from "./types.ts";
 

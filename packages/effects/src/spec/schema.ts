@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { EFFECT_KINDS, RISKS, SQL_DIALECTS, TRAITS } from "#protocol";
+import { EFFECT_KINDS, RISKS } from "#protocol";
 import { wholeWord } from "./apply.ts";
 import { exampleFailure } from "./examples.ts";
-import { type CommandNode, type CommandSpec, ROLES } from "./types.ts";
+import type { CommandNode, CommandSpec, Role } from "./types.ts";
 
 function isPattern(pattern: string): boolean {
   try {
@@ -13,22 +13,50 @@ function isPattern(pattern: string): boolean {
   }
 }
 
+/** Built-in specs have further keys and roles, which may change. These are the ones that policies can rely on. */
+const PUBLIC_ROLES = [
+  "text",
+  "switch",
+  "target",
+  "host",
+  "cwd",
+  "read",
+  "send",
+  "write",
+  "delete",
+  "delete-tree",
+  "script",
+  "shell",
+  "sql",
+] as const satisfies readonly Role[];
+
 function buildSchema(): z.ZodType<CommandSpec> {
   const kind = z.enum(EFFECT_KINDS);
-  const role = z.enum(ROLES);
+  const role = z.enum(PUBLIC_ROLES);
   const names = z.string().regex(/\S/, "must not be empty");
   const flagNames = z.string().regex(/^-\S+(?: +-\S+)*$/, 'list flags with their dashes, such as "-n --namespace"');
   const pattern = z.string().refine(isPattern, "must be a regular expression with no nested repetition");
-  const behaviour = {
-    effect: z.union([kind, z.array(kind)]).optional(),
+  const outcome = {
+    effect: z.union([kind, z.array(kind).min(1)]).optional(),
     risk: z.enum(RISKS).optional(),
     why: names.optional(),
     safer: names.optional(),
-    traits: z.array(z.enum(TRAITS)).optional(),
+  };
+  const exception = z
+    .strictObject({
+      ...outcome,
+      flag: flagNames.optional(),
+      value: pattern.optional(),
+      without: flagNames.optional(),
+      operand: pattern.optional(),
+    })
+    .refine(({ flag, without, operand }) => flag ?? without ?? operand, "say when, with `flag`, `without` or `operand`")
+    .refine(({ flag, value }) => value === undefined || flag !== undefined, "`value` needs a `flag` to belong to");
+  const nodeFields = {
+    ...outcome,
     network: z.boolean().optional(),
-    operands: z.union([role, z.array(role)]).optional(),
-    lastOperand: role.optional(),
-    defaultOperand: names.optional(),
+    flags: z.record(flagNames, role).optional(),
+    operands: z.union([role, z.array(role).min(1)]).optional(),
     stdin: role.optional(),
     runs: z
       .strictObject({
@@ -37,38 +65,17 @@ function buildSchema(): z.ZodType<CommandSpec> {
         shell: z.boolean().optional(),
       })
       .optional(),
-  };
-  const exception = z
-    .strictObject({
-      ...behaviour,
-      flag: flagNames.optional(),
-      value: pattern.optional(),
-      without: flagNames.optional(),
-      operand: pattern.optional(),
-      maxOperands: z.int().nonnegative().optional(),
-    })
-    .refine(({ flag, value }) => value === undefined || flag !== undefined, "`value` needs a `flag` to belong to");
-  const table = z.lazy(() => z.record(names, z.union([kind, node])));
-  const nodeFields = {
-    ...behaviour,
-    flags: z.record(flagNames, role).optional(),
     when: z.array(exception).optional(),
-    subcommands: table.optional(),
-    verbs: table.optional(),
-    dialect: z.enum(SQL_DIALECTS).optional(),
-    flagsFirst: z.boolean().optional(),
+    subcommands: z.lazy(() => z.record(names, z.union([kind, node]))).optional(),
   };
   const saysSomething = (given: CommandNode): boolean =>
-    [given.effect, given.operands, given.runs, given.subcommands, given.verbs].some((part) => part !== undefined);
-  const silent = "say what it does, with `effect`, `operands`, `runs`, `subcommands` or `verbs`";
+    [given.effect, given.operands, given.runs, given.subcommands].some((part) => part !== undefined);
+  const silent = "say what it does, with `effect`, `operands`, `runs` or `subcommands`";
   const node: z.ZodType<CommandNode> = z.strictObject(nodeFields).refine(saysSomething, silent);
   return z
     .strictObject({
       program: names,
       ...nodeFields,
-      longFlags: z.boolean().optional(),
-      abbreviates: z.boolean().optional(),
-      actsOn: z.enum(["kubeContext", "cloudProfile"]).optional(),
       examples: z
         .array(z.tuple([names, z.enum(RISKS), kind.optional()]))
         .min(1, 'give at least one, such as ["mytool status", safe]'),

@@ -2,32 +2,30 @@ import type { Effect, EffectKind, Risk, SqlDialect, Trait } from "#protocol";
 import type { Scene } from "../scene.ts";
 
 /** What a flag's value, an operand or standard input is to the program. */
-export const ROLES = [
-  "text", // Data, with no effect of its own.
-  "switch", // For flags only: takes no value.
-  "target", // Names what the effect applies to.
-  "host", // A host name or URL that the program contacts.
-  "cwd", // The folder that the program works in.
-  "list", // A path whose name or metadata is read.
-  "load", // A file that the program uses without showing it, such as a key or its settings.
-  "read",
-  "send", // A file whose content leaves the machine.
-  "create", // A file or folder that is made or touched, with nothing replaced.
-  "edit", // A file, or a folder of files, changed in place.
-  "write", // A file that is replaced.
-  "output", // A file or folder of build output.
-  "delete",
-  "delete-tree",
-  "script", // A file of code that runs.
-  "task", // The name of one of the project's tasks, judged by its words.
-  "shell", // A line of shell.
-  "sql",
-  "python",
-  "node",
-  "ruby",
-  "perl",
-] as const;
-export type Role = (typeof ROLES)[number];
+export type Role =
+  | "text" // Data, with no effect of its own.
+  | "switch" // For flags only: takes no value.
+  | "target" // Names what the effect applies to.
+  | "host" // A host name or URL that the program contacts.
+  | "cwd" // The folder that the program works in.
+  | "list" // A path whose name or metadata is read.
+  | "load" // A file that the program uses without showing it, such as a key or its settings.
+  | "read"
+  | "send" // A file whose content leaves the machine.
+  | "create" // A file or folder that is made or touched, with nothing replaced.
+  | "edit" // A file, or a folder of files, changed in place.
+  | "write" // A file that is replaced.
+  | "output" // A file or folder of build output.
+  | "delete"
+  | "delete-tree"
+  | "script" // A file of code that runs.
+  | "task" // The name of one of the project's tasks, judged by its words.
+  | "shell" // A line of shell.
+  | "sql"
+  | "python"
+  | "node"
+  | "ruby"
+  | "perl";
 
 /** One run of a program, with its arguments sorted out. */
 export interface Call {

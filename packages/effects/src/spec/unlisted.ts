@@ -2,9 +2,11 @@
 
 import type { Effect } from "#protocol";
 import { effect, notUnderstood } from "../effect.ts";
+import { fileEffects } from "../files/file-effects.ts";
 import { namesSecret } from "../redact/secret-names.ts";
 import { isOneOf } from "../text.ts";
 import { changeOf } from "../verbs.ts";
+import type { Flag } from "./arguments.ts";
 import type { Route } from "./subcommands.ts";
 import type { Behaviour, Call } from "./types.ts";
 
@@ -13,8 +15,16 @@ const REVEALING_FLAG =
 const SHIPPING_FLAG = /^--(?:publish|push|deploy|upload|broadcast|destroy|purge|wipe|drop(?:-\w+)?)$/;
 const SHIPPING_WORDS =
   "publish unpublish deploy undeploy push upload release promote destroy purge wipe login self-update selfupdate uninstall install";
+/** The value of such a flag is a program or a line of code. */
+const RUNNING_FLAG =
+  /^--(?!no-|ignore-|skip-|list-|show-|print-|full-)(?:[\w-]+-)?(?:exec|command|cmd|eval|pager|editor|program|rsh)$/;
+const WRITING_FLAG =
+  /^--(?:out(?:put)?|dest(?:ination)?|save|export|dump|write|report|log|target|build|cache)(?:-?(?:to|file|dir(?:ectory)?|folder|path))?$/i;
+/** The verbs, beside those that destroy, with which a flag makes a tool that only reports change something. */
+const CHANGING_VERBS =
+  "set add write fix repair install update upgrade rotate change modify import load restore setup enable";
 const HOLDS_SECRETS =
-  /^(?:[\w-]+[-_:])?(?:secrets?|passwords?|credentials?|creds|tokens?|(?:api|access|private|admin|master|shared|auth|primary)-?keys?|connection-?strings?)$/;
+  /^(?:[\w-]+[-_:])?(?:secrets?|passwords?|credentials?|creds|tokens?|(?:api|access|private|admin|master|shared|auth|primary)-?keys?|connection-?(?:strings?|ur[il])|kubeconfig)$/;
 /** A query or template that picks a secret, or a process's variables, out of a larger answer. */
 const PICKS_SECRETS =
   /Config\.Env\b|Environment\.Variables|(?:^|[.\]])Environment$|(?:[Pp]assword|PASSWORD|SECRET|TOKEN|API_KEY|[Ss]ecret(?:Access)?Key|[cC]lientSecret|[Pp]rivateKey|[Cc]onnectionString)\b/;
@@ -28,43 +38,73 @@ function revealsSecrets(call: Call, route: Route, remote: boolean): boolean {
   ];
   if (picks.some((pick) => PICKS_SECRETS.test(pick.slice(0, 400)))) return true;
   // Listing or describing secrets gives their names. Getting one gives its value.
-  const [group = "", verb = ""] = call.path.slice(-2);
-  const gets = /^(?:get|show|view|read|retrieve|export)(?:-|$)/.test(verb);
+  const [group = "", verb = ""] = ["", ...call.path].slice(-2);
+  if (!/^(?:get|show|view|read|retrieve|export)(?:-|$)/.test(verb)) return false;
   const namesOne = isOneOf(group, "kv key config env var variable param") && call.operands.some(namesSecret);
-  return gets && (namesOne || HOLDS_SECRETS.test(group) || HOLDS_SECRETS.test(verb));
+  const object = route.spec.verbs ? (call.operands[0] ?? "") : "";
+  return namesOne || [group, verb, object].some((word) => HOLDS_SECRETS.test(word));
 }
 
-/** What the wording of a call adds to the harmless effects that its spec gave it. */
-export function unlistedEffects(call: Call, route: Route, behaviour: Behaviour, found: readonly Effect[]): Effect[] {
-  const own = found.filter(({ program }) => program === undefined);
-  if (own.some(({ risk }) => risk === "dangerous")) return [];
-  const { scene, program, operands } = call;
-  const remote = own.some(({ kind }) => kind === "infra.read" || kind === "api.read");
-  if (own.length > 0 && revealsSecrets(call, route, remote))
-    return [effect(scene, "secret.read", program, `asks ${program} to show secrets`)];
-  // A program that is given no subcommand usually prints its help, but `pipenv --rm` does not.
-  const order =
-    found.length === 0 &&
-    route.nodes.at(-1)?.subcommands &&
-    route.flags.find(({ name, role }) => !role && changeOf(/^--([a-z]+)/.exec(name)?.[1]));
-  if (order)
-    return [notUnderstood(scene, `${program} ${order.name}`, `uses ${program} in a way that Holdpoint does not know`)];
-  if (behaviour.effect !== "shell.run" || call.has("--dry-run -n") || call.path.includes("check")) return [];
+/** Whether a flag tells a program that only reports to change something, as `journalctl --update-catalog` does. */
+function ordersChange(flag: string, call: Call, behaviour: Behaviour): boolean {
+  if (behaviour.effect !== "shell.read" || call.has("--dry-run")) return false;
+  const verb = /^--([a-z]+)/.exec(flag)?.[1];
+  return changeOf(verb) === "delete" || isOneOf(verb, CHANGING_VERBS);
+}
+
+function outputEffects({ name, value }: Flag, call: Call, builds: boolean): Effect[] {
+  const path = value ?? call.args[call.args.indexOf(name) + 1] ?? "";
+  if (!/^[^-=:][^=:]*$/.test(path) || !/\/|\.\w+$/.test(path)) return [];
+  return fileEffects(call.scene, builds ? "output" : "write", path);
+}
+
+/** What the flags that a spec does not list say of themselves. */
+function flagEffects(call: Call, route: Route, behaviour: Behaviour, startsNothing: boolean): Effect[] {
+  const builds = behaviour.effect === "shell.run";
+  const effects: Effect[] = [];
+  for (const flag of route.flags) {
+    const { name, role } = flag;
+    if (role !== undefined || (name[1] !== "-" && !(builds && name === "-o"))) continue;
+    if ((startsNothing && RUNNING_FLAG.test(name)) || ordersChange(name, call, behaviour))
+      effects.push(unknownUse(call, name));
+    else if (name === "-o" || WRITING_FLAG.test(name)) effects.push(...outputEffects(flag, call, builds));
+  }
+  return effects;
+}
+
+function unknownUse({ scene, program }: Call, flag: string): Effect {
+  return notUnderstood(scene, `${program} ${flag}`, `gives ${program} the flag ${flag}, whose effect is not known`);
+}
+
+function shippingWord(call: Call, route: Route, behaviour: Behaviour): string | undefined {
+  if (behaviour.effect !== "shell.run" || call.has("--dry-run -n") || call.path.includes("check")) return undefined;
   const flag = route.flags.find(
     ({ name, value }) =>
       (SHIPPING_FLAG.test(name) && !isOneOf(value, "false never")) ||
       /(?:^|\.)(?:publish|push|deploy)=true$/.test(value ?? ""),
   )?.name;
-  const isSubcommand = call.path.length === 0 && behaviour.operands !== "task" && call.args[0] === operands[0];
-  const word = flag ?? (isSubcommand && isOneOf(operands[0], SHIPPING_WORDS) ? operands[0] : undefined);
-  return word
-    ? [
-        effect(
-          scene,
-          "infra.write",
-          program,
-          `runs ${program} ${word}, which by its wording reaches beyond the workspace`,
-        ),
-      ]
-    : [];
+  const [first] = call.operands;
+  const isSubcommand = call.path.length === 0 && behaviour.operands !== "task" && call.args[0] === first;
+  return flag ?? (isSubcommand && isOneOf(first, SHIPPING_WORDS) ? first : undefined);
+}
+
+/** What the wording of a call adds to the harmless effects that its spec gave it. */
+export function unlistedEffects(call: Call, route: Route, behaviour: Behaviour, found: readonly Effect[]): Effect[] {
+  const { scene, program } = call;
+  if (found.length === 0) {
+    // A program that is given no subcommand usually prints its help, but `pipenv --rm` does not.
+    const order =
+      route.nodes.at(-1)?.subcommands &&
+      route.flags.find(({ name, role }) => !role && changeOf(/^--([a-z]+)/.exec(name)?.[1]));
+    return order ? [unknownUse(call, order.name)] : [];
+  }
+  const own = found.filter((made) => made.program === undefined);
+  if (own.length === 0 || own.some(({ risk }) => risk === "dangerous")) return [];
+  const remote = own.some(({ kind }) => kind === "infra.read" || kind === "api.read");
+  if (revealsSecrets(call, route, remote))
+    return [effect(scene, "secret.read", program, `asks ${program} to show secrets`)];
+  const word = shippingWord(call, route, behaviour);
+  if (word === undefined) return flagEffects(call, route, behaviour, own.length === found.length);
+  const why = `runs ${program} ${word}, which by its wording reaches beyond the workspace`;
+  return [effect(scene, "infra.write", program, why)];
 }

@@ -1,6 +1,6 @@
 import type { ActionOf } from "#protocol";
 import type { Scene } from "../scene.ts";
-import { wordsOf } from "../text.ts";
+import { isOneOf, wordsOf } from "../text.ts";
 import { type Verb, verbOfName, wordsOfName } from "./names.ts";
 
 /** One call of a tool, with its name taken apart. */
@@ -18,12 +18,20 @@ export interface ToolCall {
   value(keys: string): unknown;
 }
 
+/** Some servers wrap a call's arguments in one of these. */
+const WRAPPERS = "params parameters input args arguments options request";
+
+function entriesOf(args: object, depth = 0): { key: string; value: unknown }[] {
+  return Object.entries(args).flatMap(([name, value]) => {
+    const key = name.toLowerCase().replace(/[-_]/g, "");
+    const wraps = depth < 3 && isOneOf(key, WRAPPERS) && Object(value) === value && !Array.isArray(value);
+    return wraps ? entriesOf(value, depth + 1) : [{ key, value }];
+  });
+}
+
 export function toolCall(action: ActionOf<"tool">, scene: Scene): ToolCall {
   const words = wordsOfName(action.name.replace(/^mcp__.*__/, ""));
-  const entries = Object.entries(action.arguments).map(([key, value]) => ({
-    key: key.toLowerCase().replace(/[-_]/g, ""),
-    value,
-  }));
+  const entries = entriesOf(action.arguments);
   const values = (keys: string): unknown[] =>
     entries.filter(({ key }) => wordsOf(keys).has(key)).map(({ value }) => value);
   const texts = (keys: string): string[] =>
@@ -32,7 +40,7 @@ export function toolCall(action: ActionOf<"tool">, scene: Scene): ToolCall {
       .filter((value) => typeof value === "string");
   // One tool often does many things, chosen by an argument.
   const chosen = texts("method action operation op verb").map((choice) => verbOfName(wordsOfName(choice)));
-  const named = verbOfName(words);
+  const named = verbOfName(words, action.server.toLowerCase());
   const verb = (["delete", "write"] as const).find((each) => each === named || chosen.includes(each)) ?? named;
   return {
     scene,

@@ -19,6 +19,15 @@ const ALSO_NOUNS = "issue order commit link book";
 /** Before `status` and its kin: `sync_status`, but not `update_status`. */
 const HAS_STATUS = "sync deploy merge run commit import upload issue order migrate restore";
 
+/** Reading words that another verb may act on, as in `ingest_logs`. */
+const ALWAYS_READS = "get list ls read describe show retrieve lookup whoami think thinking sequentialthinking";
+/** What may come before such a word without being a verb. So may a plural, and the server's name. */
+const SUBJECTS = `pod node cluster namespace deployment container image service app job build pipeline workflow task repo repository
+  project issue pr pull request merge commit branch release file directory code text web news local semantic vector hybrid full
+  db database table collection index query sql user team channel message page browser dom take api server system instance git
+  kubectl helm docker terraform aws error trace metric log alert incident order sync deploy run import upload migrate restore
+  migration backup health current recent doc knowledge memory disk network process video v1 v2`;
+
 export function wordsOfName(name: string): string[] {
   return name
     .slice(0, 200)
@@ -35,7 +44,7 @@ function verbOf(word: string | undefined): Verb | undefined {
 }
 
 /** What a name promises. Its first verb decides, unless another is joined to it, as in `get_or_create`. */
-export function verbOfName(words: string[]): Verb | undefined {
+export function verbOfName(words: string[], server = ""): Verb | undefined {
   const verbs = words.map((word, at) => {
     const isNoun = isOneOf(word, ALSO_NOUNS) && isOneOf(words.at(-1), "read get list search") && at < words.length - 1;
     const isReportedOn = isOneOf(word, HAS_STATUS) && isOneOf(words.at(-1), "status diff diffs details");
@@ -49,15 +58,15 @@ export function verbOfName(words: string[]): Verb | undefined {
   // `status_update` and `log_delete` start with a thing, not with an order.
   const isOrder = isOneOf(words[first], "get list read search describe show view fetch count retrieve lookup explain");
   if (verbs.at(-1) === "delete") return "delete";
+  const [opening = ""] = words;
+  const opensWithThing =
+    isOneOf(opening, SUBJECTS) ||
+    (words.at(-1) === "status" && !changeOf(opening)) ||
+    /[^su]s$/.test(opening) ||
+    server.includes(opening);
+  const hasObject = isOrder && first < words.length - 1;
+  if (first > 0 && !opensWithThing && !hasObject && !isOneOf(words[first], ALWAYS_READS)) return undefined;
   if (isOrder) return "read";
-  // In a long name, a thing such as `health` may follow a verb that is not known.
-  if (
-    first > 1 &&
-    isOneOf(words[first], "health history schema docs metadata tree") &&
-    verbs.slice(first).every((verb) => verb !== "write" && verb !== "delete") &&
-    !isOneOf(words[0], HAS_STATUS)
-  )
-    return undefined;
   // A browser's snapshot is a look at the page, and a time is converted without changing it. Elsewhere they make things.
   if (
     isOneOf(words[first], "snapshot convert") &&
@@ -74,7 +83,7 @@ export function revealsSecrets(words: string[]): boolean {
   if (/ (?:scanning|metadata|usage|count|policy|price|balance|design) /.test(name)) return false;
   if (/ (?:list|describe|search) /.test(name))
     return / (?:env|environment variables|api keys|credentials|passwords) /.test(name);
-  return / (?:secrets?|passwords?|credentials?|tokens?|(?:api|private|access|service|role) keys?|env|environment variables?|config vars|connection (?:string|uri|url|details)|kubeconfig|cookies|signed url|presigned|env vars?) /.test(
+  return / (?:secrets?|passwords?|credentials?|tokens?|(?:api|private|access|service|role) keys?|env|environment variables?|config vars|connection (?:string|uri|url|details)|kubeconfig|cookies|signed url|presigned|env vars?|keys|dsns?|passphrase|otp|recovery codes|app settings) /.test(
     name,
   );
 }

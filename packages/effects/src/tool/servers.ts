@@ -84,7 +84,7 @@ export function knownToolEffects(call: ToolCall): Effect[] {
   if (/holdpoint/.test(server) && /approve|reject|resume|vote|grant|policy|revoke/.test(name) && call.verb !== "read") {
     return [effect(scene, "guard.tamper", label, "uses Holdpoint's controls, which are for people")];
   }
-  if (/mongo/.test(server) && /"\$(?:out|merge)"/.test(JSON.stringify(call.args))) {
+  if (name.includes("aggregate") && /"\$(?:out|merge)"/.test(JSON.stringify(call.args))) {
     return [effect(scene, "database.write", label, "writes a query's result into a collection")];
   }
   const [, , kind, risk] = KNOWN_TOOLS.find(([servers, names]) => servers.test(server) && names.test(name)) ?? [];

@@ -1,8 +1,8 @@
 // Application frameworks, whose one command both generates code and drops databases.
 import { baseName } from "../../files/paths.ts";
-import { applicationTaskEffects, taskEffects } from "../../files/tasks.ts";
 import { withSettings } from "../../shell/environment.ts";
 import type { CommandNode, CommandSpec } from "../../spec/types.ts";
+import { applicationTaskEffects, taskEffects } from "../../tasks/index.ts";
 import {
   addsDependency,
   builds,
@@ -37,7 +37,7 @@ export const frameworkCommands: CommandSpec[] = [
     subcommands: {
       "routes about stats notes db:migrate:status db:version": { ...prints, operands: "task" },
       "generate g new server s": builds,
-      "test t": { ...builds, ...runsTasks },
+      "test t": { ...builds, operands: "task" },
       "runner r console c dbconsole db": unseenCode,
       "db:drop* db:reset db:purge db:schema:load db:structure:load db:truncate_all db:seed:replant db:migrate:reset":
         erasesDatabase,
@@ -100,6 +100,7 @@ export const frameworkCommands: CommandSpec[] = [
   },
   {
     program: "mix rebar3",
+    ...runsTasks,
     operands: ["task", "text"],
     subcommands: {
       "deps deps.tree hex.outdated hex.info help phx.routes ecto.migrations": prints,

@@ -1,15 +1,22 @@
 import type { Effect } from "#protocol";
 import { effect, opaque } from "../../effect.ts";
-import { baseName } from "../../files/paths.ts";
-import { scriptEffects } from "../../files/scripts.ts";
-import { applicationTaskEffects, productionEffects, taskEffects } from "../../files/tasks.ts";
-import { runProgram } from "../../scene.ts";
+import { baseName, resolvePath } from "../../files/paths.ts";
+import { scriptBodyEffects, scriptEffects, scriptText } from "../../files/scripts.ts";
+import { runProgram, type Scene } from "../../scene.ts";
 import { withSettings } from "../../shell/environment.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
+import { applicationTaskEffects, productionEffects, taskEffects, unfamiliarEffects } from "../../tasks/index.ts";
 import { fileRunEffects } from "../runners/interpreters.ts";
-import { addsDependency, builds, formats, installs, namedTask, prints, publishes, runsTasks } from "../shared.ts";
+import { addsDependency, builds, formats, installs, namedProgram, prints, publishes, runsTasks } from "../shared.ts";
 import { deviceCommands } from "./devices.ts";
 import { frameworkCommands } from "./frameworks.ts";
+
+/** A target that is neither a file nor named for development is judged by its recipe, where the facts give it. */
+function recipeEffects(scene: Scene, target: string, file = "Makefile"): Effect[] {
+  const unfamiliar = /\/|\.\w{1,3}$/.test(target) ? [] : unfamiliarEffects(scene, target);
+  const recipe = unfamiliar.length > 0 ? scriptText(scene, `${resolvePath(scene, file)}#${target}`) : undefined;
+  return recipe === undefined ? unfamiliar : scriptBodyEffects(scene, `the recipe for ${target}`, recipe, []);
+}
 
 function makeEffects(call: Call): Effect[] {
   const { scene, operands } = call;
@@ -26,7 +33,7 @@ function makeEffects(call: Call): Effect[] {
     argv.flatMap((target) =>
       /^install(?:\/|-strip|$)/.test(target)
         ? [effect(scene, "shell.install", target, "installs the project outside the workspace")]
-        : taskEffects(inner, target),
+        : [...taskEffects(inner, target), ...recipeEffects(inner, target, file)],
     ),
   );
 }
@@ -58,7 +65,7 @@ const taskRunners: CommandSpec[] = [
       { flag: "--network", value: "(?!localhost|hardhat|development).*", effect: "api.write" },
       { flag: "--eval", effect: "shell.opaque" },
       { operand: "\\(.*", effect: "shell.opaque" },
-      { flag: "-l --list --summary", ...prints, operands: "text" },
+      { flag: "-l --list --summary", maxOperands: 1, ...prints, operands: "text", handler: undefined },
     ],
     examples: [
       ["just --list", "safe"],
@@ -77,9 +84,11 @@ const taskRunners: CommandSpec[] = [
   {
     program: "gradle gradlew mvn mvnw mvnd",
     ...builds,
-    ...runsTasks,
+    operands: "task",
+    handler: ({ scene, operands }) => operands.flatMap((name) => unfamiliarEffects(scene, name)),
     flags: {
-      "-pl --projects -x --exclude-task --tests -f -T -s -D -P": "text",
+      "-pl --projects -x --exclude-task --tests --configuration --dependency --args --console --warning-mode -rf -f -T -s -D -P":
+        "text",
       "-p --project-dir": "cwd",
       "-I --init-script": "script",
     },
@@ -116,7 +125,7 @@ const taskRunners: CommandSpec[] = [
     program: "bazel bazelisk buck2 pants",
     subcommands: {
       "query cquery aquery info": prints,
-      run: { handler: namedTask },
+      run: { handler: namedProgram },
       "build test coverage clean fetch fmt lint check mod": builds,
     },
     examples: [
@@ -258,7 +267,9 @@ const tools: CommandSpec[] = [
     flags: { "-cp -classpath -p -m": "text", "-jar": "script" },
     ...builds,
     handler: (call) =>
-      call.has("-jar") ? taskEffects(call.scene, baseName(call.value("-jar") ?? ""), call.operands) : namedTask(call),
+      call.has("-jar")
+        ? taskEffects(call.scene, baseName(call.value("-jar") ?? ""), call.operands)
+        : namedProgram(call),
     examples: [
       ["java -version", "safe"],
       ["java -jar target/app.jar", "warning"],

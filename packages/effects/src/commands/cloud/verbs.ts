@@ -1,5 +1,9 @@
 // What the tools that manage remote systems have in common.
-import type { CommandNode, CommandSpec } from "../../spec/types.ts";
+import type { Effect } from "#protocol";
+import { effect } from "../../effect.ts";
+import type { Call, CommandNode, CommandSpec } from "../../spec/types.ts";
+import { isOneOf } from "../../text.ts";
+import { changeOf } from "../../verbs.ts";
 
 export type Table = NonNullable<CommandNode["subcommands"]>;
 
@@ -29,9 +33,16 @@ export function unlessPreview(node: CommandNode, flag: string, preview: CommandN
   return { ...node, when: [{ flag, effect: preview.effect }, ...(node.when ?? [])] };
 }
 
+function groupOrderEffects({ scene, program, path, operands: [verb] }: Call): Effect[] {
+  const isGroup = isOneOf(path.at(-1), "logs events history status search");
+  const change = isGroup && !isOneOf(verb, "deploy run") && changeOf(verb);
+  return change ? [effect(scene, `infra.${change}`, program, `may ${verb} something with ${program}`)] : [];
+}
+
 /** A word such as `logs` may be a group with verbs of its own, as in `logs delete`. */
 export const READ_OR_GROUP: CommandNode = {
   ...READ,
+  handler: groupOrderEffects,
   when: [
     {
       operand: "delete|destroy|remove|rm|del|purge|clear|reset|prune|flush|drop|truncate|wipe|terminate",

@@ -6,12 +6,13 @@ const KAFKA_FLAGS = { "--bootstrap-server --zookeeper": "host", "--topic --group
 
 export const queueCommands: CommandSpec[] = [
   {
-    program: kafka("topics consumer-groups configs acls reassign-partitions get-offsets log-dirs"),
-    ...READ,
+    program: kafka("topics consumer-groups configs acls reassign-partitions log-dirs"),
+    ...WRITE,
     flags: KAFKA_FLAGS,
     when: [
       { flag: "--delete --delete-offsets --remove", effect: "infra.delete" },
-      { flag: "--create --alter --add --execute --cancel", effect: "infra.write" },
+      { flag: "--create --alter --add --execute --cancel" },
+      { flag: "--list --describe --dry-run --verify --generate --reset-offsets", effect: "infra.read" },
     ],
     examples: [
       ["kafka-topics.sh --list", "safe"],
@@ -20,7 +21,7 @@ export const queueCommands: CommandSpec[] = [
     ],
   },
   {
-    program: kafka("console-consumer"),
+    program: kafka("console-consumer get-offsets broker-api-versions"),
     ...READ,
     flags: KAFKA_FLAGS,
     when: [{ flag: "--group", effect: "infra.write", why: "moves a consumer group's offsets" }],

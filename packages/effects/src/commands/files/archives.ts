@@ -60,6 +60,7 @@ export const archiveCommands: CommandSpec[] = [
     program: "unzip zipinfo",
     flags: { "-d -P -x": "text" },
     operands: ["read", "text"],
+    when: [{ flag: "-p -c", operands: "read" }],
     handler: (call) =>
       call.program === "zipinfo" || call.has("-l -t -p -v -Z -c")
         ? []

@@ -28,7 +28,7 @@ export const hostingCommands: CommandSpec[] = [
     program: "heroku dokku",
     flags: { "-a --app": "target", "-r --remote -n --num --confirm": "text" },
     subcommands: {
-      "config config:get config:show config:export auth:token pg:credentials:url redis:credentials pg:backups:url authorizations:*":
+      "config config:get config:show config:export auth:token pg:credentials:url redis:credentials pg:backups:url releases:info authorizations:*":
         SECRET,
       "apps ps logs releases addons domains status info whoami pg redis pipelines buildpacks stack regions access certs drains features maintenance teams pg:backups pg:ps pg:locks pg:outliers pg:diagnose releases:output *:info *:list *:whoami *:report":
         READ_OR_GROUP,

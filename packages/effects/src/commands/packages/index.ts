@@ -1,6 +1,6 @@
-import { productionEffects, taskEffects } from "../../files/tasks.ts";
 import { runProgram } from "../../scene.ts";
 import type { CommandNode, CommandSpec } from "../../spec/types.ts";
+import { productionEffects, taskEffects } from "../../tasks/index.ts";
 import { isOneOf } from "../../text.ts";
 import { fileRunEffects } from "../runners/interpreters.ts";
 import {
@@ -9,6 +9,7 @@ import {
   builds,
   formats,
   installs,
+  namedProgram,
   namedTask,
   prints,
   publishes,
@@ -141,7 +142,14 @@ const others: CommandSpec[] = [
       "outdated audit": asksRegistry,
       "install lock binstubs": restores,
       "add remove update": addsDependency,
-      config: { ...builds, when: [{ flag: "--global", effect: "shell.system" }] },
+      config: {
+        ...builds,
+        when: [
+          { flag: "--global", effect: "shell.system" },
+          { operand: "list|get", effect: "secret.read" },
+          { maxOperands: 0, effect: "secret.read" },
+        ],
+      },
     },
     examples: [
       ["bundle exec rspec", "warning"],
@@ -211,7 +219,7 @@ const others: CommandSpec[] = [
       "version list doc help": prints,
       env: { ...prints, when: [{ flag: "-w -u", effect: "shell.system" }] },
       "build vet generate fix work": builds,
-      tool: { ...builds, handler: namedTask },
+      tool: { ...builds, handler: namedProgram },
       test: { ...builds, handler: ({ scene }) => productionEffects(scene, "go test") },
       fmt: formats,
       clean: { ...builds, when: [{ flag: "-modcache", effect: "shell.system" }] },

@@ -1,10 +1,10 @@
 import type { Effect } from "#protocol";
 import { effect } from "../../effect.ts";
 import { scriptBodyEffects, scriptText } from "../../files/scripts.ts";
-import { taskEffects } from "../../files/tasks.ts";
 import { runProgram, runShell } from "../../scene.ts";
 import { inlineEffects } from "../../spec/languages.ts";
 import type { Call, CommandNode, CommandSpec } from "../../spec/types.ts";
+import { taskEffects, unfamiliarEffects } from "../../tasks/index.ts";
 import { isKnown, isOneOf, quoted, UNKNOWN } from "../../text.ts";
 import { fileRunEffects } from "../runners/interpreters.ts";
 import {
@@ -17,16 +17,19 @@ import {
   prints,
   publishes,
   restores,
+  runsTasks,
 } from "../shared.ts";
+
+function textOf({ scene, program, has }: Call, script: string): string | undefined {
+  const isHere = isOneOf(program, "npm pnpm yarn bun") && !has("--filter -F -w --workspace");
+  return isHere ? scriptText(scene, `${scene.cwds[0]}#${script}`) : undefined;
+}
 
 /** A package.json script: judged by its name, and by its text where the facts give it. */
 function packageScript(call: Call, name: string, args: readonly string[]): Effect[] {
   const { scene } = call;
   const bodies = [`pre${name}`, name, `post${name}`].flatMap((step) => {
-    const text =
-      call.has("--filter -F -w --workspace") || !isOneOf(call.program, "npm pnpm yarn bun")
-        ? undefined
-        : scriptText(scene, `${scene.cwds[0]}#${step}`);
+    const text = textOf(call, step);
     const extra = step === name ? args.filter((word) => word !== "--").map(quoted) : [];
     return text === undefined ? [] : scriptBodyEffects(scene, `the script "${step}"`, [text, ...extra].join(" "), []);
   });
@@ -42,13 +45,12 @@ export function scriptOrProgram(call: Call): Effect[] {
   if (name === undefined) return [];
   if (call.program === "bun" && /[/.]/.test(name)) return fileRunEffects(call, call.operands);
   const script = packageScript(call, name, args);
-  if (
+  const isScript =
     call.program === "npm" ||
-    /^(?:test|install|script|watch|time|serve|format|generate|codegen|env|clean|check|build)$/.test(name)
-  )
-    return script;
-  const program = runProgram(call.operands, call.scene, call.stdin);
-  return isUnknownProgram(program, name) ? script : [...script, ...program];
+    /^(?:test|install|script|watch|time|serve|format|generate|codegen|env|clean|check|build)$/.test(name);
+  const program = isScript ? [] : runProgram(call.operands, call.scene, call.stdin);
+  if (!isScript && !isUnknownProgram(program, name)) return [...script, ...program];
+  return textOf(call, name) === undefined ? [...script, ...unfamiliarEffects(call.scene, name)] : script;
 }
 
 /** Packages whose program has another name than the package. */
@@ -227,8 +229,9 @@ export const javascriptPackageCommands: CommandSpec[] = [
   {
     program: "turbo nx lerna rush moon npm-run-all run-s run-p gulp grunt",
     flags: { "--filter -F --scope -p --projects --base": "text", "-t --target --targets": "task" },
-    operands: "task",
+    ...runsTasks,
     subcommands: {
+      "generate g": builds,
       exec: { runs: { shell: true } },
       "ls list show graph report": prints,
       "add migrate": addsDependency,

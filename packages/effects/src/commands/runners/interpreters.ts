@@ -2,10 +2,10 @@ import type { Effect } from "#protocol";
 import { effect } from "../../effect.ts";
 import { fileEffects } from "../../files/file-effects.ts";
 import { scriptEffects } from "../../files/scripts.ts";
-import { taskEffects } from "../../files/tasks.ts";
 import { runProgram } from "../../scene.ts";
 import { inlineEffects, type Language } from "../../spec/languages.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
+import { taskEffects } from "../../tasks/index.ts";
 import { isOneOf } from "../../text.ts";
 
 /** Scripts that are really a known program, such as `python manage.py`. */

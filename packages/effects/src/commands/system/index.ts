@@ -103,8 +103,10 @@ const processes: CommandSpec[] = [
     program: "systemctl launchctl supervisorctl pm2 loginctl timedatectl hostnamectl localectl resolvectl networkctl",
     flags: { "-t --type -p --property --state -H -M -n": "text" },
     subcommands: {
-      "status show cat is-* list list-* ls l logs log tail describe info jlist print get-default query timesync-status":
-        { ...prints, when: [{ flag: "-p --property", value: ".*Environment.*", ...showsVariables }] },
+      "status show cat is-* list list-* ls l logs log tail describe info print get-default query timesync-status": {
+        ...prints,
+        when: [{ flag: "-p --property", value: ".*Environment.*", ...showsVariables }],
+      },
       "reboot poweroff halt suspend hibernate kexec soft-reboot rescue emergency": shutsDown,
       "*": { ...changesSystem, handler: stopsGuard },
     },
