@@ -10,6 +10,7 @@ import { Kvm } from "@nats-io/kv";
 import type { Msg, NatsConnection } from "@nats-io/transport-node";
 import type { Logger } from "pino";
 import { type AuditEvent, type ErrorReply, HoldpointError, isErrorReply, toErrorReply } from "#protocol";
+import { Batches } from "./batches.ts";
 import {
   type Bucket,
   bucketName,
@@ -21,13 +22,14 @@ import {
   type Topic,
 } from "./channel.ts";
 import { alertsQueue, eventsQueue } from "./channels/line.ts";
-import { decode, encode } from "./envelope.ts";
+import { decode, encode, encodeList } from "./envelope.ts";
 import { busy } from "./intake.ts";
 import { Lifetime } from "./lifetime.ts";
 import { countEvents } from "./metrics.ts";
 import { Store } from "./store.ts";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
+const EVENT_BATCH_CHARACTERS = 64 * 1024;
 
 /** A message addressed to a queue. It is plain data, so it can be stored and sent later. */
 export interface Parcel {
@@ -47,14 +49,6 @@ export function parcel<Message>(
   return { id, subject: subjectOf(queue, queue.fairShare ? (body as { agent: string }).agent : key), body, replyTo };
 }
 
-/** The parcel for the audit trail comes first. */
-export function eventParcels(events: AuditEvent[]): Parcel[] {
-  const alerts = events.flatMap((event) =>
-    event.type === "alert" ? [parcel(alertsQueue, event, { id: event.id })] : [],
-  );
-  return [parcel(eventsQueue, events), ...alerts];
-}
-
 interface RequestOptions {
   key?: string;
   timeoutMs?: number;
@@ -70,6 +64,10 @@ export class Bus {
   readonly log: Logger;
   readonly #made = new Map<object, Promise<unknown>>();
   readonly #reconnectListeners: (() => void)[] = [];
+  readonly #events = new Batches<string>(
+    (texts) => this.#publish(subjectOf(eventsQueue), encodeList(texts), randomUUID()),
+    { mostSize: EVENT_BATCH_CHARACTERS },
+  );
 
   private constructor(service: ServiceName, connection: NatsConnection, manager: JetStreamManager, log: Logger) {
     this.service = service;
@@ -101,17 +99,27 @@ export class Bus {
   }
 
   /** Resolves once JetStream has stored the parcel. */
-  async send({ id, subject, body, replyTo }: Parcel): Promise<void> {
-    const ack = await this.stream.publish(subject, encode(body, replyTo), { msgID: id }).catch((error: unknown) => {
-      const isFull = error instanceof JetStreamApiError && /^maximum (messages|bytes)/.test(error.message);
-      throw isFull ? busy() : error;
-    });
-    if (!ack.duplicate && subject === subjectOf(eventsQueue)) countEvents(body as AuditEvent[]);
+  send({ id, subject, body, replyTo }: Parcel): Promise<void> {
+    return this.#publish(subject, encode(body, replyTo), id);
   }
 
-  /** Resolves once the events are stored and on their way to the audit trail. */
+  /** Resolves once the events are stored and on their way to the audit trail, which keeps each id once. */
   async record(...events: AuditEvent[]): Promise<void> {
-    for (const each of eventParcels(events)) await this.send(each);
+    if (events.length === 0) return;
+    const text = JSON.stringify(events).slice(1, -1);
+    await this.#events.add(text, text.length);
+    countEvents(events);
+    for (const event of events) {
+      if (event.type === "alert") await this.send(parcel(alertsQueue, event, { id: event.id }));
+    }
+  }
+
+  async #publish(subject: string, data: Buffer, msgID: string): Promise<void> {
+    try {
+      await this.stream.publish(subject, data, { msgID });
+    } catch (error) {
+      throw error instanceof JetStreamApiError && /^maximum (messages|bytes)/.test(error.message) ? busy() : error;
+    }
   }
 
   /** Stores a message and waits for its handler's reply. After a timeout it may still be handled. */

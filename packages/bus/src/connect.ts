@@ -82,6 +82,9 @@ export async function connectNats(
     timeout: 10_000,
     maxReconnectAttempts: -1,
     reconnectTimeWait: 250,
+    // A server that has frozen keeps its connections open. The default would wait minutes before trying another.
+    pingInterval: 2000,
+    maxPingOut: 3,
     noAsyncTraces: true,
     ...(foreignCredentials(settings) ?? { authenticator: whenChallenged(creds) }),
     ...tlsOptions(settings),

@@ -28,8 +28,15 @@ export class RetryLater extends Error {
   }
 }
 
-/** `deliveryId` is the same each time that one message is delivered. */
-export type QueueHandler<Message, Reply> = (message: Message, deliveryId: string) => Promise<Reply>;
+/**
+ * `deliveryId` is the same each time that one message is delivered. `afterReply` takes work that the sender need not
+ * wait for, and that must be done before the message counts as handled.
+ */
+export type QueueHandler<Message, Reply> = (
+  message: Message,
+  deliveryId: string,
+  afterReply: (work: () => Promise<unknown>) => void,
+) => Promise<Reply>;
 
 /**
  * Handles a queue's messages concurrently. One is acknowledged only after its handler returns, and comes again if the
@@ -104,11 +111,14 @@ async function ensureConsumer(
 async function handle<Message, Reply>(bus: Bus, message: JsMsg, handler: QueueHandler<Message, Reply>): Promise<void> {
   try {
     const { body, replyTo } = decode<Message>(message);
-    const reply = await handler(body, message.headers?.get("Nats-Msg-Id") || `${message.subject}:${message.seq}`);
+    const deliveryId = message.headers?.get("Nats-Msg-Id") || `${message.subject}:${message.seq}`;
+    const remaining: (() => Promise<unknown>)[] = [];
+    const reply = await handler(body, deliveryId, (work) => remaining.push(work));
     if (replyTo) bus.reply(replyTo, reply);
-    message.ack();
     const seconds = (Date.now() - message.info.timestampNanos / 1e6) / 1000;
     metrics.latency.observe({ queue: message.subject.split(".")[2] ?? "" }, seconds);
+    for (const work of remaining) await work();
+    message.ack();
   } catch (err) {
     if (err instanceof RetryLater) return message.nak(err.delayMs);
     bus.log.error({ err, subject: message.subject }, "Handling a message failed; it will come again.");

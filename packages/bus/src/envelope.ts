@@ -7,8 +7,13 @@ export interface Envelope<Body> {
   replyTo?: string;
 }
 
-export function encode(body: unknown, replyTo?: string): string {
-  return JSON.stringify({ version: FORMAT_VERSION, body, replyTo });
+export function encode(body: unknown, replyTo?: string): Buffer {
+  return Buffer.from(JSON.stringify({ version: FORMAT_VERSION, body, replyTo }));
+}
+
+/** For a list whose items are JSON text already. */
+export function encodeList(items: string[]): Buffer {
+  return Buffer.from(`{"version":${FORMAT_VERSION},"body":[${items.join(",")}]}`);
 }
 
 export function decode<Body>(message: { json<Value>(): Value }): Envelope<Body> {

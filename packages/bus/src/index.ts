@@ -1,5 +1,6 @@
 export * from "./agent-requests.ts";
 export * from "./approvals/index.ts";
+export * from "./batches.ts";
 export * from "./bus.ts";
 export * from "./channel.ts";
 export * from "./channels/all.ts";

@@ -1,4 +1,15 @@
-import type { Context, Effect, EventSubject, Proposal, ProposalRef, Result, Ruling, State, Status } from "#protocol";
+import type {
+  AuditEvent,
+  Context,
+  Effect,
+  EventSubject,
+  Proposal,
+  ProposalRef,
+  Result,
+  Ruling,
+  State,
+  Status,
+} from "#protocol";
 import { subjectToken } from "#protocol";
 import type { Parcel } from "./bus.ts";
 import { type ApprovalRecord, approvalStatusOf } from "./channels/approvals.ts";
@@ -35,7 +46,13 @@ export interface ProposalRecord extends ProposalRef {
   /** The digest for which limits have been used. A rehearsed action goes ahead twice, and uses them once. */
   paidFor?: string;
   /** What each input caused, stored with the change itself, so that a crash cannot part the two. */
-  outbox: { input: string; parcels: Sealed<Parcel[]> }[];
+  outbox: { input: string; sent: Sealed<Consequences> }[];
+}
+
+/** What one change to a record sets going. */
+export interface Consequences {
+  events: AuditEvent[];
+  parcels: Parcel[];
 }
 
 /** The id comes first, so that a person can find a proposal without knowing its agent. */

@@ -9,36 +9,58 @@ import {
   recordRefusal,
 } from "#bus";
 import { classify } from "#effects";
-import { type ErrorReply, HoldpointError, toErrorReply } from "#protocol";
+import { type ErrorReply, HoldpointError, isFinal, toErrorReply } from "#protocol";
 import { hold } from "./approval.ts";
-import { countVisit, spend } from "./controls/limits.ts";
+import { countVisit, meetsLimits, spend } from "./controls/limits.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { afterQuickRehearsal, sendToExecutor } from "./execution.ts";
-import { judge } from "./judge.ts";
+import { type Judgement, judge } from "./judge.ts";
 import { proposedEvent, redactRuling } from "./redacted-view.ts";
 import type { Step } from "./step.ts";
+import type { Watch } from "./watchdog.ts";
 
 /** By then the agent has stopped waiting, and would never learn that its action had run. */
 const STALE_MS = 60_000;
 
 /** Decides each classified proposal once, and answers its agent. */
-export function serveAdmission(dependencies: Dependencies): Promise<void> {
-  const { bus, ledger, proposals } = dependencies;
-  return consume(bus, classifiedQueue, async (classified, input) => {
-    const stale = Date.now() - Date.parse(classified.receivedAt) > STALE_MS;
-    const record = await ledger.create(classified, input, () => (stale ? undefined : admit(dependencies, classified)));
-    if (record && (record.approval?.proposedDigest ?? record.digest) === classified.digest)
-      return collectStatus(bus, proposals, await afterQuickRehearsal(dependencies, record));
+export function serveAdmission(dependencies: Dependencies, watch: Watch): Promise<void> {
+  const { bus, proposals } = dependencies;
+  return consume(bus, classifiedQueue, async (classified, input, afterReply) => {
+    const record = await recordFor(dependencies, classified, input);
+    if (record?.outbox[0]?.input === input && !isFinal(record.state)) afterReply(() => watch(record));
+    if (record && (record.approval?.proposedDigest ?? record.digest) === classified.digest) {
+      const status = await proposals.statusWithResult(await afterQuickRehearsal(dependencies, record));
+      return collectStatus(bus, proposals, status);
+    }
     const refusal = record ? idTaken(classified.id) : waitedTooLong();
     await recordRefusal(bus, { agent: classified.agent, proposalId: classified.id }, "propose", refusal);
     return refusal;
   });
 }
 
-async function admit(dependencies: Dependencies, classified: Classified): Promise<Step> {
-  const { agent, id, digest } = classified;
+/** The record that has the proposal's id: a new one, unless the id is taken or the proposal has waited too long. */
+async function recordFor(
+  dependencies: Dependencies,
+  classified: Classified,
+  input: string,
+): Promise<ProposalRecord | undefined> {
+  const { ledger } = dependencies;
+  if (Date.now() - Date.parse(classified.receivedAt) > STALE_MS)
+    return ledger.create(classified, input, () => undefined);
   const [detail, sealed] = await underCurrentPolicy(dependencies, classified);
-  const judgement = await judge(dependencies, agent, detail);
+  const judgement = await judge(dependencies, classified.agent, detail);
+  const isHarmless = judgement.ruling.verdict === "allow" && !detail.proposal.execute && !meetsLimits(judgement);
+  const first = (): Promise<Step> => admit(dependencies, { ...classified, detail: sealed }, detail, judgement);
+  return ledger.create(classified, input, first, isHarmless);
+}
+
+async function admit(
+  dependencies: Dependencies,
+  classified: Classified,
+  detail: ProposalDetail,
+  judgement: Judgement,
+): Promise<Step> {
+  const { agent, id, digest } = classified;
   const { policy, question } = judgement;
   const ruling = redactRuling(judgement.ruling);
   const proposed = proposedEvent(detail, digest);
@@ -55,7 +77,7 @@ async function admit(dependencies: Dependencies, classified: Classified): Promis
     summary: proposed.data.summary,
     ruling,
     policyHash: policy.hash,
-    detail: sealed,
+    detail: classified.detail,
     outbox: [],
   };
   const { secretRead, tightened, halt } = question;

@@ -26,9 +26,9 @@ import { endByExitCode, moveTo, type Step } from "./step.ts";
 export async function serveAgentRequests(dependencies: Dependencies): Promise<void> {
   const { bus, agents, proposals, ledger } = dependencies;
 
-  serveAgents(bus, agents, "status", ({ agent, data }) => {
+  serveAgents(bus, agents, "status", async ({ agent, data }) => {
     const { id, wait } = parseMessage(statusRequestSchema, data, "status request");
-    return collectStatus(bus, proposals, { agent: agent.name, id }, wait);
+    return collectStatus(bus, proposals, await proposals.status({ agent: agent.name, id }, wait));
   });
 
   serveAgents(bus, agents, "report", async ({ agent, data, replyTo }) => {

@@ -1,8 +1,8 @@
 import {
   type Bus,
-  eventParcels,
+  type Consequences,
+  type Entry,
   eventSubject,
-  type Parcel,
   type ProposalRecord,
   pendingBucket,
   proposalsBucket,
@@ -54,9 +54,17 @@ export class Ledger {
     this.#gates.push(gate);
   }
 
-  /** Stores a proposal's first step, unless it has one. Returns the record either way. */
-  create(ref: ProposalRef, input: string, first: Change<void>): Promise<ProposalRecord | undefined> {
-    return this.#inTurn(ref, input, (record) => (record ? undefined : first()));
+  /**
+   * Stores a proposal's first step, unless it has one. Returns the record either way. `isHarmless` says that working the
+   * step out uses nothing up, so that it can be tried without first looking for a record.
+   */
+  create(
+    ref: ProposalRef,
+    input: string,
+    first: Change<void>,
+    isHarmless = false,
+  ): Promise<ProposalRecord | undefined> {
+    return this.#inTurn(ref, input, (record) => (record ? undefined : first()), isHarmless);
   }
 
   /**
@@ -72,9 +80,10 @@ export class Ledger {
     ref: ProposalRef,
     input: string,
     change: Change<ProposalRecord | undefined>,
+    assumesNew = false,
   ): Promise<ProposalRecord | undefined> {
     const key = recordKey(ref);
-    const apply = (): Promise<ProposalRecord | undefined> => this.#apply(key, input, change);
+    const apply = (): Promise<ProposalRecord | undefined> => this.#apply(key, input, change, assumesNew);
     const turn = (this.#turns.get(key)?.then(apply, apply) ?? apply()).finally(() => {
       if (this.#turns.get(key) === turn) this.#turns.delete(key);
     });
@@ -86,37 +95,39 @@ export class Ledger {
     key: string,
     input: string,
     change: Change<ProposalRecord | undefined>,
+    assumesNew: boolean,
   ): Promise<ProposalRecord | undefined> {
-    for (;;) {
-      const { value: before, revision } = await this.#records.entry(key);
-      const done = before?.outbox.find((entry) => entry.input === input);
-      if (before && done) return this.#announce(before, await this.#vault.open(done.parcels));
+    let entry: Entry<ProposalRecord> = assumesNew ? { key, revision: 0 } : await this.#records.entry(key);
+    for (; ; entry = await this.#records.entry(key)) {
+      const { value: before, revision } = entry;
+      const done = before?.outbox.find((each) => each.input === input)?.sent;
+      if (before && done) return this.#announce(before, await this.#vault.open(done));
       let step = await change(before);
       if (!step) return before;
       for (const gate of this.#gates) step = await gate(before, step);
-      const parcels = this.#consequences(before, step);
-      const outbox = [...(before?.outbox ?? []), { input, parcels: await this.#vault.seal(parcels) }];
+      const consequences = this.#consequences(before, step);
+      const outbox = [...(before?.outbox ?? []), { input, sent: await this.#vault.seal(consequences) }];
       const record = { ...step.record, outbox };
-      if (await this.#records.swap(key, record, revision)) return this.#announce(record, parcels);
+      if (await this.#records.swap(key, record, revision)) return this.#announce(record, consequences);
     }
   }
 
-  #consequences(before: ProposalRecord | undefined, step: Step): Parcel[] {
+  #consequences(before: ProposalRecord | undefined, step: Step): Consequences {
     const { record } = step;
     const reactions = before?.state === record.state ? [] : this.#reactions;
     const parts = [step, ...reactions.map((reaction) => reaction(before?.state, record))];
     const bodies: EventBody[] = parts.flatMap((part) => part.events ?? []);
     if (isFinal(record.state)) bodies.push({ type: "ended", data: { state: record.state, why: record.ruling.next } });
     const events = bodies.map((body) => newEvent(body, eventSubject(record)));
-    return [...eventParcels(events), ...parts.flatMap((part) => part.parcels ?? [])];
+    return { events, parcels: parts.flatMap((part) => part.parcels ?? []) };
   }
 
-  async #announce(record: ProposalRecord, [events, ...work]: Parcel[]): Promise<ProposalRecord> {
+  async #announce(record: ProposalRecord, { events, parcels }: Consequences): Promise<ProposalRecord> {
     // Nothing may act on a step before its events are stored.
-    if (events) await this.#bus.send(events);
+    await this.#bus.record(...events);
     if (record.state === "pending") await this.#pending.put(recordKey(record), refOf(record));
     else if (record.approval) await this.#pending.delete(recordKey(record));
-    await Promise.all(work.map((each) => this.#bus.send(each)));
+    await Promise.all(parcels.map((each) => this.#bus.send(each)));
     this.#bus.connection.publish(updatesSubject(record.agent, record.id), JSON.stringify(statusOf(record)));
     return record;
   }

@@ -9,11 +9,11 @@ import type { Dependencies } from "./dependencies.ts";
 import { issueGrants, serveExecutors } from "./execution.ts";
 import { Ledger } from "./ledger.ts";
 import { publishPolicy } from "./policy-file.ts";
-import { armWatchdog, serveWatchdog } from "./watchdog.ts";
+import { serveWatchdog } from "./watchdog.ts";
 
 /** Decides each proposal, and keeps its record from then until it ends. */
 export async function start(context: ServiceContext): Promise<void> {
-  const { bus, keyring, env } = context;
+  const { bus, keyring } = context;
   await publishPolicy(context);
   const proposals = await Proposals.open(bus, keyring);
   const policy = await LivePolicy.open(bus);
@@ -25,10 +25,8 @@ export async function start(context: ServiceContext): Promise<void> {
     memory: await Memory.open(bus, policy),
     agents: await Mirror.open(bus, agentsBucket),
   };
-  for (const reaction of [orderWorkflows, issueGrants(dependencies), armWatchdog(env)])
-    dependencies.ledger.react(reaction);
+  for (const reaction of [orderWorkflows, issueGrants(dependencies)]) dependencies.ledger.react(reaction);
   await addGates(dependencies);
-  for (const serve of [serveAnswers, serveExecutors, serveAgentRequests, serveWatchdog, serveStops, serveAdmission]) {
-    await serve(dependencies);
-  }
+  for (const serve of [serveAnswers, serveExecutors, serveAgentRequests, serveStops]) await serve(dependencies);
+  await serveAdmission(dependencies, await serveWatchdog(dependencies));
 }

@@ -1,49 +1,36 @@
 import { z } from "zod";
-import {
-  consume,
-  type Environment,
-  type Parcel,
-  type ProposalRecord,
-  parcel,
-  RetryLater,
-  readSettings,
-  refOf,
-  watchdogQueue,
-} from "#bus";
-import { isFinal, type ProposalRef } from "#protocol";
+import { Batches, consume, type ProposalRecord, parcel, RetryLater, readSettings, refOf, watchdogQueue } from "#bus";
+import { isFinal, type ProposalRef, sha256 } from "#protocol";
 import { expire } from "./approval.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { lose } from "./execution.ts";
-import { moveTo, type Reaction, type Step } from "./step.ts";
+import { moveTo, type Step } from "./step.ts";
 
 const LONGEST_RUN_MS = 24 * 3_600_000;
+const ROUND = { mostSize: 100, lingerMs: 25 };
 
 const settingsSchema = z.object({ HOLDPOINT_REPORT_SECONDS: z.coerce.number().min(1).default(3600) });
 
-function periodOf(env: Environment): number {
-  return readSettings(settingsSchema, env).HOLDPOINT_REPORT_SECONDS * 1000;
-}
-
-function nextVisit(ref: ProposalRef, periodMs: number, id?: string): Parcel {
-  return parcel(watchdogQueue, { ...refOf(ref), due: new Date(Date.now() + periodMs).toISOString() }, { id });
-}
-
-export function armWatchdog(env: Environment): Reaction {
-  const periodMs = periodOf(env);
-  return (before, record) => (before || isFinal(record.state) ? {} : { parcels: [nextVisit(record, periodMs)] });
-}
+/** Resolves once a proposal is on the watchdog's round. */
+export type Watch = (ref: ProposalRef) => Promise<void>;
 
 /** Visits each open proposal once a period, and ends those that nobody else will end. */
-export function serveWatchdog({ bus, ledger, env }: Dependencies): Promise<void> {
-  const periodMs = periodOf(env);
-  return consume(bus, watchdogQueue, async (visit, input) => {
-    const early = Date.parse(visit.due) - Date.now();
+export async function serveWatchdog({ bus, ledger, env }: Dependencies): Promise<Watch> {
+  const periodMs = readSettings(settingsSchema, env).HOLDPOINT_REPORT_SECONDS * 1000;
+  const visitLater = (proposals: ProposalRef[], id?: string): Promise<void> =>
+    bus.send(parcel(watchdogQueue, { due: new Date(Date.now() + periodMs).toISOString(), proposals }, { id }));
+
+  await consume(bus, watchdogQueue, async ({ due, proposals }, input) => {
+    const early = Date.parse(due) - Date.now();
     if (early > 0) throw new RetryLater(early);
-    const record = await ledger.advance(visit, input, (current) => endIfAbandoned(current, Date.now(), periodMs));
-    if (record && !isFinal(record.state)) {
-      await bus.send(nextVisit(record, periodMs, `${record.agent}/${record.id}/${visit.due}`));
-    }
+    const records = await Promise.all(
+      proposals.map((ref) => ledger.advance(ref, input, (current) => endIfAbandoned(current, Date.now(), periodMs))),
+    );
+    const open = records.flatMap((record) => (record && !isFinal(record.state) ? [refOf(record)] : []));
+    if (open.length > 0) await visitLater(open, sha256(input));
   });
+  const rounds = new Batches<ProposalRef>(visitLater, ROUND);
+  return (ref) => rounds.add(refOf(ref));
 }
 
 function endIfAbandoned(record: ProposalRecord, now: number, periodMs: number): Step | undefined {

@@ -12,14 +12,9 @@ export async function takeOnce(bus: Bus, what: "answer" | "edit", from: Proposal
   return (await handouts.update(`${recordKey(from)}.${what}`, (holder) => (holder ? undefined : taker))) === taker;
 }
 
-/** A status for the proposal's own agent. Once it has been told the answer, no other proposal can use it. */
-export async function collectStatus(
-  bus: Bus,
-  proposals: Proposals,
-  ref: ProposalRef,
-  wait: boolean | number = false,
-): Promise<Status> {
-  const status = await proposals.status(ref, wait);
+/** Gives a status to the proposal's own agent. Once it has been told the answer, no other proposal can use it. */
+export async function collectStatus(bus: Bus, proposals: Proposals, status: Status): Promise<Status> {
+  const ref = { agent: status.agent, id: status.id };
   if (status.execute || (status.state !== "approved" && status.state !== "rejected")) return status;
   if ((await takeOnce(bus, "answer", ref, ref.id)) || status.state === "rejected") return status;
   const record = await proposals.waitFor(ref, ({ state }) => isFinal(state), HANDOVER_MS);

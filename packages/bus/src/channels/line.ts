@@ -16,6 +16,7 @@ export const classifiedQueue: Queue<Classified, Status | ErrorReply> = {
   name: "classified",
   from: ["classifier"],
   to: "policy",
+  inFlight: 2000,
   fairShare: { each: 256, total: 10_000 },
 };
 
@@ -30,11 +31,12 @@ export const agentNewsQueue: Queue<AgentNews, Status | ErrorReply> = {
 };
 
 /** Every message waits equally long, so the queue is in order of `due`. */
-export const watchdogQueue: Queue<ProposalRef & { due: string }> = {
+export const watchdogQueue: Queue<{ due: string; proposals: ProposalRef[] }> = {
   kind: "queue",
   name: "watchdog",
   from: ["policy"],
   to: "policy",
+  inFlight: 16,
 };
 
 export const eventsQueue: Queue<AuditEvent[]> = {

@@ -27,6 +27,8 @@ const LEAD_INS = [
   /\blogin\s{1,8}[\w.@-]{1,128}\s{1,8}password[ \t]+/g,
   /[?&]key=(?=[\w-]{16})/g,
 ];
+/** Most texts hold no lead-in, and one pass shows that. */
+const ANY_LEAD_IN = new RegExp(LEAD_INS.map(({ source }) => source).join("|"), "i");
 
 const URL_PASSWORD = /(?<=:\/\/[^\s/:@"'`]{0,128}:)(?:[^\s/"'`;&|<>()\\$]|\$(?![({A-Z_])){1,256}(?=@)/g;
 const URL_TOKEN = /(?<=https?:\/\/)[\w-]{24,256}(?=@)/g;
@@ -37,6 +39,14 @@ const KEY_LINE = /(?:\s|\\{1,2}[nr])*(?:(?:Proc-Type|DEK-Info|Version|Comment): 
 function matchAt(pattern: RegExp, text: string, at: number): string {
   pattern.lastIndex = at;
   return pattern.exec(text)?.[0] ?? "";
+}
+
+/** As `matchAll`, without its copy of the pattern, which costs more than the search of a short text. */
+function matchesOf(pattern: RegExp, text: string): RegExpExecArray[] {
+  const matches: RegExpExecArray[] = [];
+  pattern.lastIndex = 0;
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) matches.push(match);
+  return matches;
 }
 
 /** Finds the secret values in one text. What it learns about the whole text, it learns at most once. */
@@ -94,34 +104,39 @@ function findValues(text: string): Span[] {
   };
   after(NAMED, (name) => namesSecret(name) && !finder.isRun(name));
   after(FLAG, namesSecret);
-  for (const leadIn of LEAD_INS) after(leadIn, () => true);
+  if (ANY_LEAD_IN.test(text)) for (const leadIn of LEAD_INS) after(leadIn, () => true);
   return finder.spans;
 }
 
-function* findKeyLines(text: string): Generator<Span> {
-  for (const header of text.matchAll(KEY_HEADER)) {
+function findKeyLines(text: string): Span[] {
+  const spans: Span[] = [];
+  for (const header of matchesOf(KEY_HEADER, text)) {
     KEY_LINE.lastIndex = header.index + header[0].length;
     for (let match = KEY_LINE.exec(text); match; match = KEY_LINE.exec(text)) {
       const line = match[1];
       if (line === undefined) continue;
       if (mayRun(line) || /^[a-z]+$/.test(line)) break;
-      yield [KEY_LINE.lastIndex - line.length, KEY_LINE.lastIndex];
+      spans.push([KEY_LINE.lastIndex - line.length, KEY_LINE.lastIndex]);
     }
   }
+  return spans;
 }
 
-function* findCookies(text: string): Generator<Span> {
-  for (const header of text.matchAll(COOKIES)) {
+function findCookies(text: string): Span[] {
+  const spans: Span[] = [];
+  for (const header of matchesOf(COOKIES, text)) {
     for (const { index, 0: value } of header[0].matchAll(/(?<==)[^;]+/g)) {
-      if (!mayRun(value)) yield [header.index + index, header.index + index + value.length];
+      if (!mayRun(value)) spans.push([header.index + index, header.index + index + value.length]);
     }
   }
+  return spans;
 }
 
 /** Where the secrets in a text are, in no order and perhaps overlapping. */
 export function findSecrets(text: string): Span[] {
-  const shaped = [TOKEN_SHAPE, URL_PASSWORD, URL_TOKEN].flatMap((pattern) =>
-    Array.from(text.matchAll(pattern), ({ index, 0: found }): Span => [index, index + found.length]),
-  );
-  return [...shaped, ...findValues(text), ...findKeyLines(text), ...findCookies(text)];
+  const spans = findValues(text);
+  for (const shape of text.includes("://") ? [TOKEN_SHAPE, URL_PASSWORD, URL_TOKEN] : [TOKEN_SHAPE]) {
+    for (const match of matchesOf(shape, text)) spans.push([match.index, match.index + match[0].length]);
+  }
+  return spans.concat(findKeyLines(text), findCookies(text));
 }

@@ -56,7 +56,8 @@ export function proposalRoutes(app: App, { bus, proposals }: Dependencies): void
       schema: { summary: "Read a proposal's status", params: proposalParams, querystring: statusQuery, response },
     },
     async ({ caller, params: { id }, query }) => {
-      if (caller.kind === "agent") return collectStatus(bus, proposals, { agent: caller.name, id }, query.wait);
+      if (caller.kind === "agent")
+        return collectStatus(bus, proposals, await proposals.status({ agent: caller.name, id }, query.wait));
       return proposals.status(await proposals.locate(id, query.agent), query.wait);
     },
   );

@@ -97,12 +97,20 @@ async function conclude(dependencies: Dependencies, step: Step, { question }: Ca
   return { ...blocked, events: [...(blocked.events ?? []), alert], parcels };
 }
 
+function countsVisits({ policy, question: { agent, proposal } }: Case): boolean {
+  return visitMeters(policy, agent).length > 0 || proposal.cost !== undefined || proposal.budget_limit !== undefined;
+}
+
+/** Whether admitting a proposal would count against any limit. */
+export function meetsLimits(judged: Case): boolean {
+  return countsVisits(judged) || chargesFor(judged.policy, judged.question).length > 0;
+}
+
 /** Counts a new proposal against its session's length, whatever its verdict. */
 export async function countVisit(dependencies: Dependencies, step: Step, judged: Case): Promise<Step> {
+  if (!countsVisits(judged)) return step;
   const { record } = step;
   const meters = visitMeters(judged.policy, record.agent);
-  const { cost, budget_limit } = judged.question.proposal;
-  if (meters.length === 0 && cost === undefined && budget_limit === undefined) return step;
   const stamp = { ticket: ticketOf(record, "visit"), now: judged.question.now.getTime() };
   const charged = await dependencies.memory.accounts.change(sessionAccount(record.agent, record.session), (account) => {
     const result = charge(account, meters, stamp, "take");
