@@ -11,14 +11,14 @@ export function compilePolicy({ text, path }: PolicySource): Policy {
 
 /** The policy in force, as the policy service has published it to the fleet. */
 export class LivePolicy {
-  #active?: { policy: Policy; path?: string };
+  #active?: { policy: Policy; path?: string; settings: Map<string, ClassifierSettings> };
   #mirror?: Mirror<PolicySource>;
 
   static async open(bus: Bus): Promise<LivePolicy> {
     const live = new LivePolicy();
     live.#mirror = await Mirror.open(bus, policyBucket, (_key, source) => {
       try {
-        live.#active = source && { policy: compilePolicy(source), path: source.path };
+        live.#active = source && { policy: compilePolicy(source), path: source.path, settings: new Map() };
       } catch (err) {
         // The rest of the fleet has moved on, so deciding by the old policy could allow what the new one blocks.
         live.#active = undefined;
@@ -40,8 +40,13 @@ export class LivePolicy {
 
   /** What the classifier needs for one agent, with Holdpoint's own files guarded. */
   classifierSettings(agent: string, stateDir: string): ClassifierSettings {
+    const key = `${agent} ${stateDir}`;
+    const known = this.#active?.settings.get(key);
+    if (known) return known;
     const settings = classifierSettings(this.current, agent);
     const policyFile = this.#active?.path ? [this.#active.path] : [];
-    return { ...settings, guardedPaths: [...settings.guardedPaths, stateDir, ...policyFile] };
+    const guarded = { ...settings, guardedPaths: [...settings.guardedPaths, stateDir, ...policyFile] };
+    this.#active?.settings.set(key, guarded);
+    return guarded;
   }
 }

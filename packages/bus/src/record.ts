@@ -46,8 +46,14 @@ export interface ProposalRecord extends ProposalRef {
   /** The digest for which limits have been used. A rehearsed action goes ahead twice, and uses them once. */
   paidFor?: string;
   /** What each input caused, stored with the change itself, so that a crash cannot part the two. */
-  outbox: { input: string; sent: Sealed<Consequences> }[];
+  outbox: OutboxEntry[];
 }
+
+/** An input's consequences, or for an outright allow the parts of them that the record does not hold. */
+export type OutboxEntry = { input: string } & (
+  | { sent: Sealed<Consequences> }
+  | { allowed: { ids: [string, string]; times: [string, string] } & Pick<Ruling, "next" | "memory"> }
+);
 
 /** What one change to a record sets going. */
 export interface Consequences {

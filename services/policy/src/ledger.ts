@@ -13,6 +13,7 @@ import {
   type Vault,
 } from "#bus";
 import { type EventBody, isFinal, newEvent, type ProposalRef, updatesSubject } from "#protocol";
+import { packOutbox, unpackOutbox } from "./outbox.ts";
 import type { Reaction, Step } from "./step.ts";
 
 type Change<Record> = (record: Record) => Step | undefined | Promise<Step | undefined>;
@@ -100,13 +101,13 @@ export class Ledger {
     let entry: Entry<ProposalRecord> = assumesNew ? { key, revision: 0 } : await this.#records.entry(key);
     for (; ; entry = await this.#records.entry(key)) {
       const { value: before, revision } = entry;
-      const done = before?.outbox.find((each) => each.input === input)?.sent;
-      if (before && done) return this.#announce(before, await this.#vault.open(done));
+      const done = before?.outbox.find((each) => each.input === input);
+      if (before && done) return this.#announce(before, await unpackOutbox(this.#vault, done, before));
       let step = await change(before);
       if (!step) return before;
       for (const gate of this.#gates) step = await gate(before, step);
       const consequences = this.#consequences(before, step);
-      const outbox = [...(before?.outbox ?? []), { input, sent: await this.#vault.seal(consequences) }];
+      const outbox = [...(before?.outbox ?? []), await packOutbox(this.#vault, input, step.record, consequences)];
       const record = { ...step.record, outbox };
       if (await this.#records.swap(key, record, revision)) return this.#announce(record, consequences);
     }

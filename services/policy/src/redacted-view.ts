@@ -25,9 +25,10 @@ export const redactClause = (text: string): string => clip(redact(text), CLAUSE_
 export function redactRuling(ruling: Ruling): Ruling {
   const reasons = ruling.reasons.slice(0, MOST_REASONS);
   const kept = weightiest(ruling.effects, new Set(reasons.map(({ effect }) => effect)));
+  const seen = new Map<string, string>();
   return {
     ...ruling,
-    effects: kept.map(({ effect }) => redactEffect(effect)),
+    effects: kept.map(({ effect }) => redactEffect(effect, seen)),
     reasons: reasons.map((reason) => ({
       ...reason,
       message: clip(redact(reason.message), SUMMARY_LENGTH),
@@ -49,11 +50,15 @@ function weightiest(effects: Effect[], deciding: Set<number | undefined>): { eff
     .sort((first, second) => first.index - second.index);
 }
 
-function redactEffect(effect: Effect): Effect {
+/** One action's effects repeat their texts, so `seen` keeps those that are redacted already. */
+function redactEffect(effect: Effect, seen: Map<string, string>): Effect {
   const redacted = { ...effect };
   for (const field of ["target", "why", "part", "program", "host", "safer"] as const) {
     const text = effect[field];
-    if (text !== undefined) redacted[field] = redactClause(text);
+    if (text === undefined) continue;
+    const clause = seen.get(text) ?? redactClause(text);
+    seen.set(text, clause);
+    redacted[field] = clause;
   }
   return redacted;
 }
@@ -76,8 +81,11 @@ export function proposedEvent({ proposal, context }: ProposalDetail, digest: str
   };
 }
 
-function redactValues<Value extends object>(value: Value): Value {
-  return JSON.parse(JSON.stringify(value, (_key, each: unknown) => (typeof each === "string" ? redact(each) : each)));
+function redactValues<Value>(value: Value): Value {
+  if (typeof value === "string") return redact(value) as Value;
+  if (Array.isArray(value)) return value.map(redactValues) as Value;
+  if (typeof value !== "object" || value === null) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, redactValues(each)])) as Value;
 }
 
 function recordedAction(redacted: Action, raw: Action): Record<string, unknown> {

@@ -3,6 +3,7 @@ import {
   createDecipheriv,
   createPrivateKey,
   createPublicKey,
+  createSecretKey,
   type KeyObject,
   randomBytes,
   sign,
@@ -31,14 +32,14 @@ const TAG_BYTES = 16;
 export class Keyring {
   readonly #signing?: { id: string; key: KeyObject };
   readonly #verifying: Map<string, { signer: string; key: KeyObject }>;
-  readonly #data: { id: string; key: Buffer }[];
+  readonly #data: { prefix: Buffer; key: KeyObject }[];
 
   constructor({ signing, verifying, data }: Keys) {
     this.#signing = signing && { id: signing.id, key: createPrivateKey(signing.privateKey) };
     this.#verifying = new Map(
       verifying.map(({ id, signer, publicKey }) => [id, { signer, key: createPublicKey(publicKey) }]),
     );
-    this.#data = data.map(({ id, key }) => ({ id, key: Buffer.from(key, "base64") }));
+    this.#data = data.map(({ id, key }) => ({ prefix: Buffer.from(`${id}:`), key: createSecretKey(key, "base64") }));
   }
 
   sign<Payload>(statement: Statement<Payload>, value: Payload): Signed<Payload> {
@@ -65,18 +66,12 @@ export class Keyring {
     if (!current) throw new Error("This service has no data key.");
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv(CIPHER, current.key, nonce);
-    return Buffer.concat([
-      Buffer.from(`${current.id}:`),
-      nonce,
-      cipher.update(plain),
-      cipher.final(),
-      cipher.getAuthTag(),
-    ]);
+    return Buffer.concat([current.prefix, nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
   }
 
   decrypt(sealed: Buffer): Buffer {
     const start = sealed.indexOf(":") + 1;
-    const known = this.#data.find(({ id }) => `${id}:` === sealed.toString("latin1", 0, start));
+    const known = this.#data.find(({ prefix }) => prefix.compare(sealed, 0, start) === 0);
     if (!known) throw new Error("This was encrypted with a data key that this service does not have.");
     const nonce = sealed.subarray(start, start + NONCE_BYTES);
     const decipher = createDecipheriv(CIPHER, known.key, nonce, { authTagLength: TAG_BYTES });
