@@ -26,6 +26,7 @@ import { decode, encode, encodeList } from "./envelope.ts";
 import { busy } from "./intake.ts";
 import { Lifetime } from "./lifetime.ts";
 import { countEvents } from "./metrics.ts";
+import { explainOutage } from "./outage.ts";
 import { Store } from "./store.ts";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
@@ -45,8 +46,12 @@ export function parcel<Message>(
   body: Message,
   { id = randomUUID(), key, replyTo }: { id?: string; key?: string; replyTo?: string } = {},
 ): Parcel {
-  // JetStream counts messages by subject, so a share for each agent takes a subject for each.
-  return { id, subject: subjectOf(queue, queue.fairShare ? (body as { agent: string }).agent : key), body, replyTo };
+  return { id, subject: subjectFor(queue, body, key), body, replyTo };
+}
+
+/** JetStream counts messages by subject, so a share for each agent takes a subject for each. */
+function subjectFor<Message>(queue: Queue<Message, unknown>, body: Message, key?: string): string {
+  return subjectOf(queue, queue.fairShare ? (body as { agent: string }).agent : key);
 }
 
 interface RequestOptions {
@@ -64,10 +69,9 @@ export class Bus {
   readonly log: Logger;
   readonly #made = new Map<object, Promise<unknown>>();
   readonly #reconnectListeners: (() => void)[] = [];
-  readonly #events = new Batches<string>(
-    (texts) => this.#publish(subjectOf(eventsQueue), encodeList(texts), randomUUID()),
-    { mostSize: EVENT_BATCH_CHARACTERS },
-  );
+  readonly #events = new Batches<string>((texts) => this.#publish(subjectOf(eventsQueue), encodeList(texts)), {
+    mostSize: EVENT_BATCH_CHARACTERS,
+  });
 
   private constructor(service: ServiceName, connection: NatsConnection, manager: JetStreamManager, log: Logger) {
     this.service = service;
@@ -103,6 +107,11 @@ export class Bus {
     return this.#publish(subject, encode(body, replyTo), id);
   }
 
+  /** As `send`, for a message that is never sent again, and so needs no id. */
+  post<Message>(queue: Queue<Message, unknown>, body: Message, replyTo?: string): Promise<void> {
+    return this.#publish(subjectFor(queue, body), encode(body, replyTo));
+  }
+
   /** Resolves once the events are stored and on their way to the audit trail, which keeps each id once. */
   async record(...events: AuditEvent[]): Promise<void> {
     if (events.length === 0) return;
@@ -114,7 +123,7 @@ export class Bus {
     }
   }
 
-  async #publish(subject: string, data: Buffer, msgID: string): Promise<void> {
+  async #publish(subject: string, data: Buffer, msgID?: string): Promise<void> {
     try {
       await this.stream.publish(subject, data, { msgID });
     } catch (error) {
@@ -188,7 +197,8 @@ export class Bus {
   async replyOrError<Reply>(work: () => Promise<Reply>): Promise<Reply | ErrorReply> {
     try {
       return await work();
-    } catch (err) {
+    } catch (error) {
+      const err = explainOutage(error);
       if (!(err instanceof HoldpointError)) this.log.error({ err }, "Answering a request failed.");
       return toErrorReply(err);
     }

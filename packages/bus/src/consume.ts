@@ -111,14 +111,14 @@ async function ensureConsumer(
 async function handle<Message, Reply>(bus: Bus, message: JsMsg, handler: QueueHandler<Message, Reply>): Promise<void> {
   try {
     const { body, replyTo } = decode<Message>(message);
-    const deliveryId = message.headers?.get("Nats-Msg-Id") || `${message.subject}:${message.seq}`;
+    const deliveryId = message.headers?.get("Nats-Msg-Id") || `${message.seq}@${message.info.timestampNanos}`;
     const remaining: (() => Promise<unknown>)[] = [];
     const reply = await handler(body, deliveryId, (work) => remaining.push(work));
     if (replyTo) bus.reply(replyTo, reply);
     const seconds = (Date.now() - message.info.timestampNanos / 1e6) / 1000;
-    metrics.latency.observe({ queue: message.subject.split(".")[2] ?? "" }, seconds);
     for (const work of remaining) await work();
     message.ack();
+    metrics.latency.observe({ queue: message.subject.split(".")[2] ?? "" }, seconds);
   } catch (err) {
     if (err instanceof RetryLater) return message.nak(err.delayMs);
     bus.log.error({ err, subject: message.subject }, "Handling a message failed; it will come again.");

@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { stringify } from "safe-stable-stringify";
 import type { Action, Context } from "./action.ts";
 import { FORMAT_VERSION } from "./limits.ts";
 
 export function sha256(data: string | Uint8Array): string {
-  return createHash("sha256").update(data).digest("hex");
+  return hash("sha256", data);
 }
 
 /** JSON with sorted keys and no spaces, so that equal values give equal text. */

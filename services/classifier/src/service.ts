@@ -7,7 +7,6 @@ import {
   executorFacts,
   LivePolicy,
   Mirror,
-  parcel,
   readSettings,
   type ServiceContext,
   serveAgents,
@@ -48,7 +47,7 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
       policyHash: policy.current.hash,
       detail: await vault.seal({ proposal, context, effects }),
     };
-    await bus.send(parcel(classifiedQueue, classified, { replyTo }));
+    await bus.post(classifiedQueue, classified, replyTo);
     return undefined;
   });
 }

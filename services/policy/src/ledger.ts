@@ -129,7 +129,10 @@ export class Ledger {
     if (record.state === "pending") await this.#pending.put(recordKey(record), refOf(record));
     else if (record.approval) await this.#pending.delete(recordKey(record));
     await Promise.all(parcels.map((each) => this.#bus.send(each)));
-    this.#bus.connection.publish(updatesSubject(record.agent, record.id), JSON.stringify(statusOf(record)));
+    // An outright allow is told in the answer to the proposal, and nobody can be waiting for it elsewhere.
+    if (record.state !== "allowed" || record.execute || record.outbox.length > 1) {
+      this.#bus.connection.publish(updatesSubject(record.agent, record.id), JSON.stringify(statusOf(record)));
+    }
     return record;
   }
 }

@@ -54,9 +54,8 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
   supervision.add(await hostService("policy", installation));
   const stops: (() => Promise<void>)[] = [];
   supervision.add(() => Promise.all(stops.map((stop) => stop())));
-  const others = SERVICES.filter((name) => name !== "policy" && name !== "gateway");
-  await Promise.all(others.map(async (name) => stops.push(await hostService(name, installation))));
-  stops.push(await hostService("gateway", installation));
+  // In turn, or loading one's native library would stall another's first requests past their deadlines.
+  for (const name of SERVICES) if (name !== "policy") stops.push(await hostService(name, installation));
 
   const httpUrl = `http://${LOOPBACK}:${settings.HOLDPOINT_PORT}`;
   await announce({ httpUrl, settings });

@@ -1,0 +1,17 @@
+import { JetStreamApiError } from "@nats-io/jetstream";
+import { RequestError, TimeoutError } from "@nats-io/transport-node";
+import { HoldpointError } from "#protocol";
+
+const SERVICE_UNAVAILABLE = 503;
+
+/** NATS answers late, or not at all, for some seconds whenever it elects a leader. That is no fault of ours. */
+export function explainOutage(error: unknown): unknown {
+  const cause = error instanceof Error && error.cause instanceof RequestError ? error.cause : error;
+  const isOutage =
+    cause instanceof TimeoutError ||
+    cause instanceof RequestError ||
+    (cause instanceof JetStreamApiError && cause.status === SERVICE_UNAVAILABLE);
+  if (!isOutage || error instanceof HoldpointError) return error;
+  const message = "NATS is not storing messages just now. Send this again in a few seconds, with the same id.";
+  return new HoldpointError("unavailable", message, { cause: error });
+}
