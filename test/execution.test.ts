@@ -246,18 +246,26 @@ describe("sessions and pools", () => {
     await expect.poll(() => existsSync(stack.path("loop1")), PATIENTLY).toBe(false);
   });
 
-  it("leaves a workspace to the pool that holds it", async () => {
+  it("leaves a workspace to the pool that holds it, whose executor drains on SIGTERM", async () => {
     putFiles(join(stack.root, "far"), { "far.txt": "" });
     const { token } = await stack.json("agents", "add", "remote", "--workspace", join(stack.root, "far"));
-    await stack.http(token, "POST", "/v1/proposals", {
-      id: "far",
-      execute: true,
-      action: { kind: "shell", command: "ls" },
-    });
-    const far = async (wait) => (await stack.http(token, "GET", `/v1/proposals/far?wait=${wait}`)).body;
-    expect((await far(0.5)).state).toBe("allowed");
-    await stack.serve("executor", { HOLDPOINT_POOL: "far" });
-    expect((await far(60)).result.stdout).toBe("far.txt\n");
+    const run = (id, command, more = {}) =>
+      stack.http(token, "POST", "/v1/proposals", { id, execute: true, action: { kind: "shell", command }, ...more });
+    const far = async (id, wait) => (await stack.http(token, "GET", `/v1/proposals/${id}?wait=${wait}`)).body;
+    await run("far", "ls");
+    expect((await far("far", 0.5)).state).toBe("allowed");
+    const executor = await stack.serve("executor", { HOLDPOINT_POOL: "far" });
+    expect((await far("far", 60)).result.stdout).toBe("far.txt\n");
+
+    await run("long", "sleep 600 && rm far.txt", { approval_required: true });
+    await run("short", "sleep 1 && ls");
+    for (const id of ["long", "short"]) {
+      await expect.poll(async () => (await far(id, 0)).execution.startedAt, PATIENTLY).toBeDefined();
+    }
+    expect((await executor.stop()).code).toBe(0);
+    expect((await far("short", 60)).result).toMatchObject({ exitCode: 0, stdout: "far.txt\n" });
+    // Nobody is asked to approve it as an action that changes nothing.
+    expect(await far("long", 10)).toMatchObject({ state: "failed", next: expect.stringContaining("was stopped") });
   });
 });
 

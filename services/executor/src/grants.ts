@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import {
+  type Bus,
   claimsQueue,
   consume,
   type Finished,
@@ -10,7 +11,6 @@ import {
   type Outcome,
   outcomesQueue,
   type ProposalRecord,
-  parcel,
   RetryLater,
   refOf,
 } from "#bus";
@@ -27,10 +27,15 @@ import {
 import type { OutputListener } from "#sandbox";
 import type { Dependencies } from "./dependencies.ts";
 import { type Assignment, type Performed, perform } from "./perform.ts";
+import { persist } from "./persist.ts";
 
 const RECHECK_MS = 5000;
 /** Updates are not stored, so a run also looks for itself whether it has been stopped. */
 const STOP_CHECK_MS = 500;
+/** How long a run may go on once the service is stopping. That leaves time to report it before the process ends. */
+const DRAIN_MS = 3000;
+
+type Refused = { type: "refused"; why: string };
 
 export function serveGrants(dependencies: Dependencies): Promise<void> {
   const { bus, keyring, proposals, pool } = dependencies;
@@ -44,56 +49,65 @@ export function serveGrants(dependencies: Dependencies): Promise<void> {
       if (!record || isFinal(record.state)) return;
       if (record.digest !== grant.digest || record.execution?.serial !== grant.serial) return;
       const { run } = record.execution;
-      const outcome = run ? await checkOn(dependencies, grant, run) : await take(dependencies, grant, record);
-      await bus.send(parcel(outcomesQueue, outcome));
+      await (run ? checkOn(dependencies, grant, run) : take(dependencies, grant, record));
     },
     pool,
   );
 }
 
 /** A grant comes again after it was claimed only if the executor that holds it has gone silent. */
-async function checkOn({ bus }: Dependencies, grant: Grant, run: string): Promise<Outcome> {
+async function checkOn({ bus }: Dependencies, grant: Grant, run: string): Promise<void> {
   const nothing = { stdout: Number.MAX_SAFE_INTEGER, stderr: Number.MAX_SAFE_INTEGER };
   const alive = await bus.call(liveOutputCall, nothing, { key: run, timeoutMs: RECHECK_MS }).catch(() => false);
   if (alive) throw new RetryLater(RECHECK_MS);
-  return { ...refOf(grant), type: "lost", run };
+  await report(bus, { ...refOf(grant), type: "lost", run });
 }
 
-async function take(dependencies: Dependencies, grant: Grant, record: ProposalRecord): Promise<Outcome> {
+/** Waits until the record has it. Until then the run answers as alive, so that no `lost` can overtake its outcome. */
+function report(bus: Bus, outcome: Outcome): Promise<void> {
+  return persist(bus, () => bus.ask(outcomesQueue, outcome, { timeoutMs: RECHECK_MS }));
+}
+
+async function take(dependencies: Dependencies, grant: Grant, record: ProposalRecord): Promise<void> {
   const { bus } = dependencies;
+  if (bus.lifetime.stopping.aborted) throw new RetryLater(0);
   const { agent, id, digest, serial } = grant;
   const run = randomUUID();
   const stop = watchForStop(dependencies, grant);
   const output = shareOutput(dependencies, grant, run);
   try {
-    const claimed = await bus.ask(claimsQueue, { agent, id, digest, serial, run });
+    const claim = { agent, id, digest, serial, run };
+    const claimed = await persist(bus, () => bus.ask(claimsQueue, claim, { timeoutMs: RECHECK_MS }));
     if (claimed.run !== run) throw new RetryLater(RECHECK_MS);
     const onOutput = grant.task === "run" ? output.listener : undefined;
     const ending = await carryOut(dependencies, { grant, record, run, signal: stop.signal, onOutput });
     const unapplied = ending.type === "refused" && record.execution?.changeSet;
     if (unapplied) await dependencies.sandbox.changes.discard(unapplied);
-    return { agent, id, run, ...ending };
+    await report(bus, { agent, id, run, ...ending });
   } finally {
     stop.close();
     output.close();
   }
 }
 
-async function carryOut(
-  dependencies: Dependencies,
-  task: Omit<Assignment, "detail">,
-): Promise<Finished | { type: "refused"; why: string }> {
-  const { proposals, agents } = dependencies;
-  const { grant, record } = task;
-  const refused = (why: string): { type: "refused"; why: string } => ({ type: "refused", why });
-  const detail = await proposals.vault.open(record.detail);
+async function carryOut(dependencies: Dependencies, task: Omit<Assignment, "detail">): Promise<Finished | Refused> {
+  const { bus, proposals, agents } = dependencies;
+  const { grant, record, signal } = task;
+  const refused = (why: string): Refused => ({ type: "refused", why });
+  const detail = await persist(bus, () => proposals.vault.open(record.detail));
   const { proposal, context } = detail;
   const digest = actionDigest({ agent: grant.agent, action: proposal.action, context, execute: true });
   if (digest !== grant.digest) return refused("The stored action is not the one that was granted.");
   if (Date.parse(grant.expiresAt) < Date.now()) return refused("Its grant expired before an executor took it.");
-  if ((await agents.get(grant.agent))?.revoked !== false) return refused("Its agent has been revoked.");
+  const agent = await persist(bus, () => agents.get(grant.agent));
+  if (agent?.revoked !== false) return refused("Its agent has been revoked.");
   try {
-    return await sealed(dependencies, await perform(dependencies, { ...task, detail }));
+    const performed = await perform(dependencies, { ...task, detail });
+    // One that was cut short holds no changes, and an approver would be told that the action changes nothing.
+    if (grant.task === "rehearse" && signal.aborted && !performed.held) {
+      return refused("Its rehearsal was stopped. Nothing changed; propose it again.");
+    }
+    return await persist(bus, () => sealed(dependencies, performed));
   } catch (error) {
     if (error instanceof HoldpointError) return refused(error.message);
     throw error;
@@ -118,20 +132,21 @@ async function sealed({ proposals: { vault } }: Dependencies, performed: Perform
   };
 }
 
-/** Cancelling, an emergency stop and a shutdown all end the run. */
+/** Cancelling and an emergency stop end the run at once, and a shutdown does so shortly. */
 function watchForStop({ bus, proposals }: Dependencies, grant: Grant): { signal: AbortSignal; close(): void } {
   const controller = new AbortController();
   const abort = (): void => controller.abort();
   const check = (current?: Pick<Status, "state">): void => void (current && isFinal(current.state) && abort());
   const unsubscribe = bus.subscribe(updatesSubject(grant.agent, grant.id), async (update) => check(update.json()));
   const timer = setInterval(() => proposals.find(grant).then(check, () => {}), STOP_CHECK_MS);
-  bus.lifetime.stopping.addEventListener("abort", abort);
+  const drain = (): void => void setTimeout(abort, DRAIN_MS).unref();
+  bus.lifetime.stopping.addEventListener("abort", drain);
   return {
     signal: controller.signal,
     close(): void {
       unsubscribe();
       clearInterval(timer);
-      bus.lifetime.stopping.removeEventListener("abort", abort);
+      bus.lifetime.stopping.removeEventListener("abort", drain);
     },
   };
 }

@@ -12,6 +12,7 @@ import { classify, isBuildOutput } from "#effects";
 import { type ActionOf, HoldpointError } from "#protocol";
 import { failed, type Job, type OutputListener, type Ran, type Run, runHttp, runSql, runTool, Secrets } from "#sandbox";
 import type { Dependencies } from "./dependencies.ts";
+import { persist } from "./persist.ts";
 import { DEFAULT_MAX_ROWS, runLimits, undoLimits } from "./settings.ts";
 
 /** A grant that this executor has claimed. */
@@ -113,21 +114,22 @@ function jobOf(
   };
 }
 
-async function apply({ sandbox, proposals, applied, pool }: Dependencies, { grant, record }: Assignment): Promise<Ran> {
+async function apply(dependencies: Dependencies, { grant, record }: Assignment): Promise<Ran> {
+  const { bus, sandbox, proposals, applied, pool } = dependencies;
   const { heldResult, changeSet, impact = "" } = record.execution ?? {};
   if (!heldResult) throw new HoldpointError("not_found", "Its rehearsal has been lost. Propose it again.");
-  const result = await proposals.vault.open(heldResult);
+  const result = await persist(bus, () => proposals.vault.open(heldResult));
   if (!changeSet) return { result };
   // Listed first, so that changes which a restart has to finish can be undone too.
   const entry: Applied = { ...refOf(grant), session: record.session, pool, changeSet, impact, appliedAt: Date.now() };
   const key = appliedKey({ ...entry, session: entry.session ?? "" });
-  await applied.put(key, entry);
+  await persist(bus, () => applied.put(key, entry));
   try {
     await sandbox.changes.apply(changeSet, grant.changeDigest ?? "");
     return { result };
   } catch (error) {
     if (!(error instanceof HoldpointError)) throw error;
-    await applied.delete(key);
+    await persist(bus, () => applied.delete(key));
     return { result: failed(result, error.message) };
   }
 }

@@ -2,6 +2,7 @@ import { type Applied, appliedKey, consume, type UndoOrder, undoQueue, undoState
 import { redact } from "#effects";
 import { type EventBody, HoldpointError, messageOf, newEvent, type UndoReport } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
+import { persist } from "./persist.ts";
 
 export function serveUndo(dependencies: Dependencies): Promise<void> {
   const { bus, keyring, policy, pool } = dependencies;
@@ -24,8 +25,10 @@ async function undo(dependencies: Dependencies, order: UndoOrder): Promise<UndoR
   const report: UndoReport = { undone: [] };
   for (const { key, entry } of await newestFirst(dependencies, order)) {
     const { agent, id, session, impact } = entry;
-    const record = (...bodies: EventBody[]): Promise<void> =>
-      bus.record(...bodies.map((body) => newEvent(body, { agent, proposalId: id, session })));
+    const record = (body: EventBody): Promise<void> => {
+      const event = newEvent(body, { agent, proposalId: id, session });
+      return persist(bus, () => bus.record(event));
+    };
     try {
       await sandbox.changes.undo(entry.changeSet);
     } catch (error) {
@@ -37,7 +40,7 @@ async function undo(dependencies: Dependencies, order: UndoOrder): Promise<UndoR
       return { ...report, refused: { id, why } };
     }
     await record({ type: "undone", data: { by, impact } });
-    await applied.delete(key);
+    await persist(bus, () => applied.delete(key));
     report.undone.push({ id, impact });
   }
   return report;
