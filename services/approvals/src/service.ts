@@ -1,6 +1,4 @@
-import { fileURLToPath } from "node:url";
 import { Client, WorkflowNotFoundError } from "@temporalio/client";
-import { Worker } from "@temporalio/worker";
 import { approvalOrdersQueue, consume, type ServiceContext, votesQueue } from "#bus";
 import type { ProposalRef } from "#protocol";
 import {
@@ -11,9 +9,9 @@ import {
   VOTE_SIGNAL,
   workflowId,
 } from "#workflows";
-import { createActivities } from "./activities.ts";
 import { sweep } from "./sweep.ts";
 import { connectTemporal } from "./temporal.ts";
+import { startWorker } from "./worker.ts";
 
 /** Runs one Temporal workflow for each request, and passes votes to it as signals. */
 export async function start(context: ServiceContext): Promise<void> {
@@ -22,17 +20,7 @@ export async function start(context: ServiceContext): Promise<void> {
   bus.lifetime.onClose(() => temporal.connection.close());
   const client = new Client(temporal);
 
-  const worker = await Worker.create({
-    ...temporal,
-    taskQueue: TASK_QUEUE,
-    // The build bundles the workflows beside this code, since bundling here would take seconds.
-    workflowBundle: { codePath: fileURLToPath(new URL("workflows.bundle.js", import.meta.url)) },
-    activities: createActivities(context),
-    enableNonLocalActivities: false,
-    stickyQueueScheduleToStartTimeout: "2 seconds",
-  });
-  bus.lifetime.track(worker.run());
-  bus.lifetime.whenStopping(() => worker.getState() === "RUNNING" && worker.shutdown());
+  await startWorker(context, temporal);
 
   // Starting again is always safe, since the record holds the state. So a terminated workflow is simply replaced.
   const open = (ref: ProposalRef): Promise<unknown> =>
