@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { addHttpAgent } from "./support/approvers.ts";
 import { shell } from "./support/raw-agent.ts";
 import { Stack } from "./support/stack.ts";
 
@@ -28,6 +29,9 @@ test("a flooding agent is told to retry, another is served meanwhile, and what w
 test("SIGTERM answers what was taken, and the record is whole after the next start", async () => {
   const agent = await stack.addAgent("drained");
   const told = [];
+  const waiter = await addHttpAgent(stack, "waiter");
+  await waiter.propose("held", "rm -rf src");
+  const waiting = waiter.settled("held");
   const work = async (worker: number) => {
     for (let turn = 0; turn < 500; turn++) {
       const id = `w${worker}-${turn}`;
@@ -40,6 +44,7 @@ test("SIGTERM answers what was taken, and the record is whole after the next sta
     }
   };
   await Promise.all(Array.from({ length: 20 }, (_, worker) => work(worker)));
+  expect((await waiting).state).toBe("pending");
   expect((await stack.process.finished).code).toBe(0);
 
   await stack.up();

@@ -1,6 +1,6 @@
 import cookie from "@fastify/cookie";
 import swagger from "@fastify/swagger";
-import { type FastifyError, type FastifyRequest, fastify } from "fastify";
+import { type FastifyError, type FastifyReply, type FastifyRequest, fastify } from "fastify";
 import { jsonSchemaTransform, type ZodTypeProvider } from "fastify-type-provider-zod";
 import type { z } from "zod";
 import { ERROR_STATUS, HoldpointError, MAX_PROPOSAL_BYTES, readJson, toErrorReply, validate } from "#protocol";
@@ -44,6 +44,15 @@ const SAFETY_HEADERS = {
   "x-content-type-options": "nosniff",
 };
 
+/** A gateway that is stopping answers the requests that it has, and turns new ones away to another replica. */
+function finishBeforeStopping({ lifetime }: Dependencies["bus"], reply: FastifyReply): void {
+  if (lifetime.stopping.aborted) {
+    reply.header("connection", "close");
+    throw new HoldpointError("unavailable", "This gateway is stopping. Send the request again in a moment.");
+  }
+  if (!reply.raw.closed) lifetime.track(new Promise((resolve) => reply.raw.once("close", resolve)));
+}
+
 export async function createApp(dependencies: Dependencies): Promise<App> {
   const { bus, env } = dependencies;
   const app = fastify({
@@ -69,6 +78,7 @@ export async function createApp(dependencies: Dependencies): Promise<App> {
 
   await app.register(cookie);
   app.addHook("onRequest", async (_request, reply) => void reply.headers(SAFETY_HEADERS));
+  app.addHook("onRequest", async (_request, reply) => finishBeforeStopping(bus, reply));
   app.decorateRequest("caller");
   app.addHook("onRequest", guardRoutes(dependencies));
   app.setNotFoundHandler(() => {
