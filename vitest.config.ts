@@ -1,4 +1,18 @@
+import { relative } from "node:path";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+
+/** Vitest takes a file's size for its length. These take the longest, and must not be left to run alone at the end. */
+const LONGEST = ["install", "chaos/chaos", "console", "lifecycle", "audit-durability", "deploy/compose"];
+
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const isLong = ({ moduleId }: TestSpecification): boolean =>
+      LONGEST.some((name) => relative(this.ctx.config.root, moduleId) === `test/${name}.test.ts`);
+    const sorted = await super.sort(files);
+    return [...sorted.filter(isLong), ...sorted.filter((file) => !isLong(file))];
+  }
+}
 
 export default defineConfig({
   test: {
@@ -8,13 +22,13 @@ export default defineConfig({
         test: {
           name: "e2e",
           include: ["test/**/*.test.ts"],
-          exclude: process.env.CHAOS_SIZE ? [] : ["test/chaos/**"],
           globalSetup: "test/support/global-setup.ts",
           testTimeout: 120_000,
           hookTimeout: 120_000,
         },
       },
     ],
+    sequence: { sequencer: LongestFirst },
     // End-to-end tests spend about half their time waiting, so two cores carry three.
     maxWorkers: 3,
   },

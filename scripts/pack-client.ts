@@ -1,18 +1,17 @@
 // Packs @holdpoint/client into the folder given, or the current one, and prints the file's path.
 import { execFileSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { build, type Metafile } from "esbuild";
+import { build } from "esbuild";
 import root from "../package.json" with { type: "json" };
 import { writeClientTypes } from "./build/client-types.ts";
 import { buildHook, HOOK_POLICY, NODE_BUNDLE } from "./build/hook.ts";
+import { bundledLicences } from "./build/licences.ts";
+import { REQUIRE } from "./build/program.ts";
 
 /** Parsers that are loaded by name on first use, and so cannot be bundled. */
 const DEPENDENCIES = ["@lezer/python", "@ruby/prism", "acorn", "libpg-query", "prismjs", "yaml"] as const;
-/** Bundled CommonJS code asks for Node's own modules with `require`. */
-const REQUIRE =
-  'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);';
 
 const manifest = {
   name: "@holdpoint/client",
@@ -25,16 +24,6 @@ const manifest = {
   files: ["dist", "!dist/*.cache", "BUNDLED-LICENSES"],
   dependencies: Object.fromEntries(DEPENDENCIES.map((name) => [name, root.dependencies[name]])),
 };
-
-function bundledLicences({ inputs }: Metafile): string {
-  const folders = new Set(Object.keys(inputs).flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
-  const notices = [...folders].filter(existsSync).map((folder) => {
-    const { name, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
-    const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
-    return `${name}: ${license}\n\n${file ? readFileSync(join(folder, file), "utf8") : ""}`;
-  });
-  return notices.sort().join("\n\n");
-}
 
 const folder = mkdtempSync(join(tmpdir(), "holdpoint-client-"));
 try {

@@ -1,18 +1,32 @@
+import { writeFile } from "node:fs/promises";
 import { build } from "esbuild";
-import { HOOK_POLICY } from "./hook.ts";
+import manifest from "../../package.json" with { type: "json" };
+import { HOOK_POLICY, NODE_BUNDLE } from "./hook.ts";
+import { bundledLicences } from "./licences.ts";
 
-/** Our own code is bundled and split, so that a command loads only what it uses. Dependencies stay packages. */
+/** Bundled CommonJS code asks for Node's own modules with `require`. */
+export const REQUIRE =
+  'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);';
+
+/**
+ * Libraries that nearly every command or service loads. File by file, that takes longer than most commands' work.
+ * Fastify's type provider must share our copy of zod.
+ */
+const BUNDLED =
+  /^(zod|fastify-type-provider-zod|yaml|unbash|@marcbachmann\/cel-js|commander|picomatch|@nats-io\/.*|prom-client)$/;
+
+/** The code is split, so that a command loads only what it uses. Other dependencies stay packages. */
 export async function buildProgram(): Promise<void> {
-  await build({
+  const { metafile } = await build({
+    ...NODE_BUNDLE,
     entryPoints: { cli: "packages/cli/src/cli.ts", ...HOOK_POLICY },
     outdir: "dist",
     outExtension: { ".js": ".mjs" },
-    bundle: true,
     splitting: true,
-    packages: "external",
     format: "esm",
-    platform: "node",
-    target: "node20.19",
-    logLevel: "warning",
+    external: Object.keys(manifest.dependencies).filter((name) => !BUNDLED.test(name)),
+    banner: { js: REQUIRE },
+    metafile: true,
   });
+  await writeFile("dist/BUNDLED-LICENSES", bundledLicences(metafile));
 }

@@ -15,10 +15,13 @@ export interface Options {
   input?: string;
 }
 
-/** The developer's own Holdpoint settings must not reach a test. Those that only locate programs may. */
+/**
+ * The developer's own Holdpoint settings must not reach a test. Those that only locate programs may.
+ * Extra certificates are of no use on loopback, and reading them costs each Node process a tenth of a second.
+ */
 const inherited = Object.fromEntries(
   Object.entries(process.env).filter(
-    ([name]) => !/^(HOLDPOINT_(?!CACHE|NATS_SERVER|TEMPORAL_CLI|BWRAP)|FORCE_COLOR)/.test(name),
+    ([name]) => !/^(HOLDPOINT_(?!CACHE|NATS_SERVER|TEMPORAL_CLI|BWRAP)|FORCE_COLOR|NODE_EXTRA_CA_CERTS)/.test(name),
   ),
 );
 

@@ -1,9 +1,13 @@
 import { readFile } from "node:fs/promises";
+import type { IncomingMessage } from "node:http";
+import { json } from "node:stream/consumers";
 import type { LocalIdentity } from "#bus";
 import { HoldpointError, isErrorReply, messageOf } from "#protocol";
 import { findRunning } from "./local/running.ts";
 import { tokenPath } from "./local/token-files.ts";
 import { stateDir } from "./state-folder.ts";
+
+const SILENCE_MS = 300_000;
 
 type Query = Record<string, string | number | boolean | undefined>;
 
@@ -41,31 +45,49 @@ export class Gateway {
     return new Gateway(running.httpUrl, token || (await localToken(identity)));
   }
 
-  /** Throws the gateway's own error where it refuses. */
-  async fetch(
+  /** The answer as a stream. Throws the gateway's own error where it refuses. */
+  async open(
     method: string,
     path: string,
     { body, query = {} }: { body?: unknown; query?: Query } = {},
-  ): Promise<Response> {
+  ): Promise<IncomingMessage> {
     const given = Object.entries(query).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, String(value)]],
     );
     const search = given.length > 0 ? `?${new URLSearchParams(Object.fromEntries(given))}` : "";
-    const response = await fetch(`${this.url}${path}${search}`, {
-      method,
-      headers: { authorization: `Bearer ${this.#token}`, "content-type": "application/json" },
-      body: body === undefined ? undefined : JSON.stringify(body),
-    }).catch((error: Error) => {
-      const cause = `Cannot reach Holdpoint at ${this.url}: ${messageOf(error.cause ?? error)}.`;
+    const response = await this.#send(method, `${path}${search}`, body).catch((error: unknown) => {
+      const cause = `Cannot reach Holdpoint at ${this.url}: ${messageOf(error)}.`;
       throw new HoldpointError("unavailable", `${cause} Check that it is running.`);
     });
-    if (response.ok) return response;
-    const reply: unknown = await response.json().catch(() => undefined);
+    const { statusCode = 0 } = response;
+    if (statusCode >= 200 && statusCode < 300) return response;
+    const reply = await json(response).catch(() => undefined);
     if (isErrorReply(reply)) throw new HoldpointError(reply.error.code, reply.error.message);
-    throw new HoldpointError("unavailable", `${this.url} answered ${response.status}. Check that it is Holdpoint.`);
+    throw new HoldpointError("unavailable", `${this.url} answered ${statusCode}. Check that it is Holdpoint.`);
   }
 
-  async json<Reply>(...request: Parameters<Gateway["fetch"]>): Promise<Reply> {
-    return (await (await this.fetch(...request)).json()) as Reply;
+  async json<Reply>(...request: Parameters<Gateway["open"]>): Promise<Reply> {
+    return (await json(await this.open(...request)).catch(() => {
+      throw new HoldpointError(
+        "unavailable",
+        `${this.url} gave no whole answer. Check that it is Holdpoint, and runs.`,
+      );
+    })) as Reply;
+  }
+
+  /** On node:http, since loading `fetch` would take a third of a command's time. */
+  async #send(method: string, path: string, body: unknown): Promise<IncomingMessage> {
+    const { request } = this.url.startsWith("https:") ? await import("node:https") : await import("node:http");
+    const text = body === undefined ? "" : JSON.stringify(body);
+    const headers = {
+      authorization: `Bearer ${this.#token}`,
+      "content-type": "application/json",
+      "content-length": Buffer.byteLength(text),
+    };
+    return new Promise((resolve, reject) => {
+      const sending = request(`${this.url}${path}`, { method, headers, timeout: SILENCE_MS }, resolve);
+      sending.on("timeout", () => sending.destroy(new Error("it did not answer in time")));
+      sending.on("error", reject).end(text);
+    });
   }
 }

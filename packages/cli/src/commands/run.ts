@@ -67,7 +67,7 @@ async function run(
   if (wait) {
     // A request that nobody waits for any more should not run when it is approved later.
     process.once("SIGINT", () => {
-      const cancelled = gateway.fetch("POST", `${statusPath(id)}/cancel`);
+      const cancelled = gateway.json("POST", `${statusPath(id)}/cancel`);
       void cancelled.finally(() => process.exit(INTERRUPTED));
     });
     status = await follow("agent", status, announceWait, wantsJson(command) ? undefined : output);

@@ -61,7 +61,7 @@ async function enrol(name: string): Promise<Propose> {
       body: { ...proposal, session: "demo" },
     });
     if (!execute && state === "allowed")
-      await gateway.fetch("POST", `/v1/proposals/${id}/report`, { body: { exitCode: 0 } });
+      await gateway.json("POST", `/v1/proposals/${id}/report`, { body: { exitCode: 0 } });
   };
 }
 

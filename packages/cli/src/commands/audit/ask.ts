@@ -24,9 +24,9 @@ async function* fromGateway(route: string, { id, ...params }: Params): Chunks {
   const [method = "", path = ""] = route.split(" ");
   const request = method === "GET" ? { query: params as Record<string, string> } : { body: params };
   const gateway = await Gateway.as("operator");
-  const response = await gateway.fetch(method, path.replace(":id", encodeURIComponent(String(id))), request);
+  const response = await gateway.open(method, path.replace(":id", encodeURIComponent(String(id))), request);
   try {
-    yield* response.body ?? [];
+    yield* response;
   } catch {
     throw new HoldpointError("unavailable", "The answer broke off. Check the audit service's log, and try again.");
   }
