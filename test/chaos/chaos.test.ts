@@ -1,69 +1,198 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { shell } from "../support/raw-agent.ts";
 import { PATIENTLY } from "../support/stack.ts";
 import { check } from "./checker.ts";
-import { injectFaults, seeded } from "./faults.ts";
+import { gatherEvidence, sandboxFolders } from "./evidence.ts";
+import { planFaults, strike } from "./faults.ts";
 import { Fleet } from "./fleet.ts";
-import { enrol, planJobs } from "./workload.ts";
+import { seeded } from "./random.ts";
+import { connectAgent, enrol, KINDS, planJobs, SECRET } from "./workload.ts";
 
 const SIZES = {
-  short: { agents: 20, proposals: 400, leastFaults: 9, minutes: 5 },
-  full: { agents: 200, proposals: 10_000, leastFaults: 27, minutes: 25 },
+  short: { agents: 20, proposals: 200, rounds: 1, atOnce: 5, minutes: 6 },
+  medium: { agents: 50, proposals: 1500, rounds: 3, atOnce: 3, minutes: 12 },
+  full: { agents: 200, proposals: 10_000, rounds: 6, atOnce: 3, minutes: 30 },
 };
-const { agents, proposals, leastFaults, minutes } = SIZES[process.env.CHAOS_SIZE ?? "short"];
+const size = process.env.CHAOS_SIZE ?? "short";
+const { agents, proposals, rounds, atOnce, minutes } = SIZES[size];
 const seed = Number(process.env.CHAOS_SEED ?? 1);
+const MEBIBYTE = 2 ** 20;
 
+const random = seeded(seed);
+const waves = planFaults(rounds, atOnce, random);
+const jobs = planJobs(agents, proposals, random);
 const fleet = new Fleet();
-const jobs = planJobs(agents, proposals, seeded(seed));
+const began = Date.now();
+const note = (text: string) => console.log(`${Math.round((Date.now() - began) / 1000)} s: ${text}`);
+const violations = async (told = jobs) => check(told, waves.flat(), await gatherEvidence(fleet));
+
+beforeAll(() => fleet.start(), 240_000);
 afterAll(() => fleet.dispose());
 
-test(`${proposals} proposals from ${agents} agents survive faults (seed ${seed})`, {
+/** Each wave lets out its share of the jobs, and strikes when some are answered. So it meets work on any machine. */
+async function work(crew: Awaited<ReturnType<typeof enrol>>[], deadline: AbortSignal) {
+  const share = proposals / waves.length;
+  let released = 0;
+  const until = async (condition: () => boolean) => {
+    while (!condition() && !deadline.aborted) await sleep(50);
+  };
+  const harm = async () => {
+    for (const wave of waves) {
+      const moment = released + share * (0.2 + random() * 0.4);
+      released += share;
+      await until(() => jobs.filter(({ told }) => told.length > 0).length >= moment);
+      note(wave.map(({ harm, kind }) => `${harm} ${kind}`).join(", "));
+      await strike(fleet, wave);
+    }
+  };
+  const propose = async ({ carryOut }, first: number) => {
+    for (let index = first; index < proposals; index += agents) {
+      await until(() => index < released);
+      await carryOut(jobs[index]);
+    }
+  };
+  await Promise.all([harm(), ...crew.map(propose)]);
+}
+
+test(`${proposals} proposals from ${agents} agents survive ${waves.flat().length} faults (seed ${seed})`, {
   timeout: (minutes + 3) * 60_000,
 }, async () => {
-  await fleet.start();
   const deadline = AbortSignal.timeout(minutes * 60_000);
-  const workers = [];
-  for (let index = 0; index < agents; index++) workers.push(await enrol(fleet, `agent${index}`, deadline));
-
-  // Jobs are let out as faults happen, so that every fault meets work however fast the machine is.
-  let faultsSoFar = 0;
-  let done = 0;
-  const faults = injectFaults(fleet.members, seeded(seed + 1), (count) => {
-    faultsSoFar = count;
-    return count < leastFaults && !deadline.aborted;
-  });
-  const work = workers.map(async ({ name, carryOut, close }) => {
-    for (const job of jobs.filter(({ agent }) => agent === name)) {
-      const isDue = () => jobs.indexOf(job) < ((faultsSoFar + 1) / leastFaults) * proposals;
-      while (!isDue() && !deadline.aborted) await sleep(100);
-      await carryOut(job);
-      done++;
-    }
-    await close();
-  });
-  const [injected] = await Promise.all([faults, ...work]);
+  const crew = [];
+  try {
+    for (let index = 0; index < agents; index++) crew.push(await enrol(fleet, index, deadline));
+    await work(crew, deadline);
+    const recall = async ({ name, askAgain }) => {
+      for (const job of jobs) if (job.agent === name && job.kind !== "own") await askAgain(job);
+    };
+    await Promise.all(crew.map(recall));
+  } finally {
+    await Promise.all(crew.map(({ close }) => close()));
+    writeFileSync(join(fleet.logs, "run.json"), JSON.stringify({ waves, jobs }));
+  }
 
   const endings = {};
-  for (const { told } of jobs) endings[told.at(-1)] = (endings[told.at(-1)] ?? 0) + 1;
-  console.log(`${done} proposals ended as ${JSON.stringify(endings)} through: ${injected.join(", ")}`);
+  for (const { told } of jobs) endings[told.at(-1)?.state] = (endings[told.at(-1)?.state] ?? 0) + 1;
+  note(`ended as ${JSON.stringify(endings)}`);
   // Events whose sender was killed come again after some seconds.
-  await expect.poll(() => check(fleet, jobs), { ...PATIENTLY, interval: 2000 }).toEqual([]);
+  await expect.poll(violations, { ...PATIENTLY, interval: 2000 }).toEqual([]);
+  note(`${(await gatherEvidence(fleet)).chain.events} events, and no invariant is broken`);
 });
 
-test("the checker finds faults that are planted", async () => {
-  const executed = jobs.find(({ kind, told }) => kind === "executed" && told.at(-1) === "succeeded");
-  const [rejected, own] = ["rejected", "own"].map((wanted) => jobs.find(({ kind }) => kind === wanted));
-  for (const { id } of [executed, rejected]) appendFileSync(fleet.stack.path(`ran/${id}`), "x\n");
-  fleet.clickhouse.engine.query(
-    `ALTER TABLE holdpoint.chain DELETE WHERE proposal_id = '${own.id}' SETTINGS mutations_sync = 1`,
-  );
-  expect(new Set(await check(fleet, jobs))).toEqual(
-    new Set([
-      `${executed.id} (executed) ran twice`,
-      `${rejected.id} (rejected) ran without leave`,
-      `${own.id} (own) is missing from the record`,
-      "the chain is broken: removed",
-    ]),
-  );
+test.runIf(size !== "short")(
+  "with both policy replicas frozen, a flood is told to retry and is held nowhere",
+  async () => {
+    const [flooder, quiet] = [await connectAgent(fleet, "flooder"), await connectAgent(fleet, "quiet")];
+    const residentBytes = () =>
+      [...fleet.of("classifier"), ...fleet.of("nats")].map(
+        ({ process }) => /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${process.child.pid}/status`, "utf8"))[1] * 1024,
+      );
+    const before = residentBytes();
+    const proposal = JSON.stringify({ action: shell("ls") }).padEnd(MEBIBYTE / 16);
+    const [sent, atOnce] = [8192, 128];
+    let busy = 0;
+    flooder.subscribe("_INBOX.flooder.flood", {
+      callback: (_error, reply) => {
+        if (reply.json().error?.code === "busy") busy++;
+      },
+    });
+    let meanwhile: Promise<{ json(): object }>;
+    const flood = async () => {
+      for (let count = 1; count <= sent; count++) {
+        flooder.publish("holdpoint.agent.flooder.propose", proposal, { reply: "_INBOX.flooder.flood" });
+        // All but the agent's share of the queue are answered, although nothing is decided.
+        if (count % atOnce === 0)
+          await expect.poll(() => busy, { ...PATIENTLY, interval: 5 }).toBeGreaterThan(count - 400);
+      }
+      const request = JSON.stringify({ action: shell("ls") });
+      meanwhile = quiet.request("holdpoint.agent.quiet.propose", request, PATIENTLY);
+      return residentBytes().map((bytes, index) => Math.round((bytes - before[index]) / MEBIBYTE));
+    };
+    const flooding = flood();
+    await Promise.all(fleet.of("policy").map((member) => member.pauseUntil(flooding)));
+    note(
+      `512 MiB of proposals: ${busy} of ${sent} were told to retry; classifiers and NATS grew by ${await flooding} MiB`,
+    );
+    expect(Math.max(...(await flooding))).toBeLessThan(200);
+    expect((await meanwhile).json()).toMatchObject({ verdict: "allow" });
+    await Promise.all([flooder.close(), quiet.close()]);
+  },
+);
+
+describe("the checker finds what is planted", () => {
+  const jobOf = (wanted: string, among = jobs) =>
+    among.find(({ kind, told }) => kind === wanted && told.at(-1).state === KINDS[kind].ending);
+  const found = (list: string[], expected: Record<string, string[]>) =>
+    expect(list.sort()).toEqual(
+      Object.entries(expected)
+        .flatMap(([kind, whats]) => whats.map((what) => (kind === "fleet" ? what : `${jobOf(kind).id} ${what}`)))
+        .sort(),
+    );
+  const tell = (job, change: object) => job.told.push({ ...job.told.at(-1), ...change });
+
+  test("in what agents were told", async () => {
+    const told = structuredClone(jobs);
+    const [own, executed, blocked, approved, ownApproved, rejected] = Object.keys(KINDS).map((kind) =>
+      jobOf(kind, told),
+    );
+    own.told = [{ ...own.told[0], state: "allowed" }];
+    tell(executed, { state: "unknown" });
+    executed.sentAt = Number.POSITIVE_INFINITY;
+    blocked.told.unshift({ ...blocked.told[0], state: "allowed", verdict: "allow" });
+    tell(approved, { state: "failed" });
+    approved.sentAt = Number.POSITIVE_INFINITY;
+    ownApproved.votedAt = Number.POSITIVE_INFINITY;
+    tell(rejected, { agent: "another" });
+    rejected.errors.push("not found");
+    const misended = ["ended wrongly", "ended otherwise in the record"];
+    found(await violations(told), {
+      own: misended,
+      executed: [...misended, "ended twice", "is unknown, and nobody was told"],
+      blocked: ["was let through", "got another verdict than is recorded"],
+      approved: [...misended, "ended twice", "was said to have failed, and was applied"],
+      ownApproved: ["was let through"],
+      rejected: ["got another's answer", "was refused"],
+    });
+  });
+
+  test("on disk, in ClickHouse and among the processes", async () => {
+    const [own, executed, blocked, approved, ownApproved, rejected] = Object.keys(KINDS).map((kind) => jobOf(kind).id);
+    for (const id of [executed, blocked]) appendFileSync(join(sandboxFolders(fleet)[0], id), "x\n");
+    for (const id of [executed, rejected]) appendFileSync(fleet.stack.path(`ran/${id}`), "x\n");
+    rmSync(fleet.stack.path(`ran/${approved}`));
+    const about = (id: string, type: string) => `WHERE proposal_id = '${id}' AND type = '${type}'`;
+    const alter = (change: string) => `ALTER TABLE holdpoint.chain ${change} SETTINGS mutations_sync = 1`;
+    for (const statement of [
+      alter(`DELETE ${about(own, "reported")}`),
+      alter(`DELETE ${about(approved, "voted")}`),
+      alter(`UPDATE data = '{"changeDigest":"${SECRET}"}' ${about(executed, "finished")}`),
+      `INSERT INTO holdpoint.chain SELECT * FROM holdpoint.chain ${about(blocked, "ended")}`,
+    ]) {
+      fleet.clickhouse.engine.query(statement);
+    }
+    for (const notice of fleet.pager.notices) if (notice.data.id === ownApproved) notice.type = SECRET;
+    const [chat] = fleet.of("chat");
+    appendFileSync(chat.plan.logFile, SECRET);
+    await chat.process.stop("SIGKILL");
+    const list = await violations();
+    found(
+      list.map((what) => what.replace(/(broken|died): .*/, "$1")),
+      {
+        own: ["is missing from the record"],
+        executed: ["ran twice", "was applied twice", "was applied with other changes than were measured"],
+        blocked: ["ran without leave", "is recorded twice"],
+        approved: ["was said to have run, and did not", "is missing from the record"],
+        ownApproved: ["was put to nobody"],
+        rejected: ["was applied without leave"],
+        fleet: [
+          "the chain is broken",
+          `${chat.plan.name} died`,
+          ...["the record", "a notice", "a log"].map((place) => `a secret is in ${place}`),
+        ],
+      },
+    );
+  });
 });

@@ -1,53 +1,68 @@
-import { readdirSync, readFileSync } from "node:fs";
-import type { Fleet } from "./fleet.ts";
-import type { Job } from "./workload.ts";
+import type { Evidence, Traces } from "./evidence.ts";
+import type { Fault } from "./faults.ts";
+import { type Job, KINDS, PASSING, SECRET } from "./workload.ts";
 
-/** How each kind of job may end. A run that an executor's fault cut short may fail, or end as unknown. */
-const ENDINGS = {
-  own: ["succeeded"],
-  executed: ["succeeded", "failed", "unknown"],
-  approved: ["succeeded", "failed", "unknown"],
-  blocked: ["blocked"],
-  rejected: ["rejected"],
-};
-const ONCE_AT_MOST = ["proposed", "requested", "approved", "finished", "reported", "ended"];
+const ONCE_AT_MOST = ["proposed", "requested", "approved", "started", "rehearsed", "finished", "reported", "ended"];
+/** A run that one fault cuts short is given up some seconds later, and the next wave may have begun by then. */
+const AFTERMATH_MS = 15_000;
 
-interface Evidence {
-  runs: number;
-  events: { id: string; type: string; state: string }[];
+/** Only an executor that dies, or that nobody can reach, may lose a run. */
+function mayBeLost({ kind, sentAt, told }: Job, faults: Fault[]) {
+  const endedAt = told.find(({ state }) => !PASSING.includes(state))?.at;
+  const silences = (fault: Fault) =>
+    (fault.kind === "executor" || fault.kind === "nats") &&
+    fault.from <= endedAt &&
+    sentAt <= fault.until + AFTERMATH_MS;
+  return KINDS[kind].execute && kind !== "blocked" && faults.some(silences);
 }
 
-function violationsOf({ kind, told }: Job, { runs, events }: Evidence) {
-  const final = told.at(-1);
-  const count = (type: string) => events.filter((event) => event.type === type).length;
+function violationsOf(job: Job, { runs, applies, events, notices }: Traces, faults: Fault[]) {
+  const { execute, verdict, vote, ending } = KINDS[job.kind];
+  const { told, votedAt = Number.POSITIVE_INFINITY } = job;
+  const final = told.at(-1)?.state;
+  const all = (type: string) => events.filter((event) => event.type === type).map(({ data }) => data);
+  const approved = all("approved").length > 0 && all("voted").some((data) => data.counted && data.choice === "approve");
+  const hasLeave = verdict === "allow" || (vote === "approve" && approved);
+  const mayGoAhead = (at: number) => verdict === "allow" || (vote === "approve" && at >= votedAt);
+  const isLost = (final === "unknown" || final === "failed") && mayBeLost(job, faults);
+  const applied = execute && final === "succeeded";
+  const expected = ["proposed", "decided", "ended"];
+  if (final === "succeeded") expected.push(...(execute ? ["started", "rehearsed", "finished"] : ["reported"]));
+  if (vote && final === ending) expected.push("requested", "voted", ...(vote === "approve" ? ["approved"] : []));
+
   const checks = {
-    [`ended as ${final}`]: !ENDINGS[kind].includes(final),
+    "was let through": told.some(
+      ({ state, at }) => ["allowed", "approved", "succeeded"].includes(state) && !mayGoAhead(at),
+    ),
+    "was refused": job.errors.length > 0,
+    "got another's answer": told.some(({ id, agent }) => id !== job.id || agent !== job.agent),
+    "got another verdict than is recorded": all("decided").some((data) => data.verdict !== told[0]?.verdict),
+    "ended wrongly": final !== ending && !isLost,
+    "ended twice": new Set(told.map(({ state }) => state).filter((state) => !PASSING.includes(state))).size > 1,
     "ran twice": runs > 1,
-    "ran without leave": runs > 0 && !(kind === "executed" || (kind === "approved" && count("approved") > 0)),
-    "was said to have run, and did not": kind !== "own" && final === "succeeded" && runs === 0,
-    "was said to have failed, and ran": final === "failed" && runs > 0,
-    "is missing from the record": ["proposed", "decided", "ended"].some((type) => count(type) === 0),
+    "was applied twice": applies > 1,
+    "ran without leave": runs > 0 && (!execute || verdict === "block" || all("started").length === 0),
+    "was applied without leave": applies > 0 && !(execute && hasLeave),
+    "was applied with other changes than were measured":
+      applied && all("finished").some(({ changeDigest }) => changeDigest !== all("rehearsed")[0]?.changeDigest),
+    "was said to have run, and did not": applied && (runs === 0 || applies === 0),
+    "was said to have failed, and was applied": final === "failed" && applies > 0,
+    "is unknown, and nobody was told": final === "unknown" && !notices.includes("unknown_outcome"),
+    "was put to nobody": all("requested").length > 0 && !notices.includes("request.opened"),
+    "is missing from the record": expected.some((type) => all(type).length === 0),
     "is recorded twice":
-      ONCE_AT_MOST.some((type) => count(type) > 1) || new Set(events.map(({ id }) => id)).size < events.length,
-    "ended otherwise in the record": events.some(({ type, state }) => type === "ended" && state !== final),
+      ONCE_AT_MOST.some((type) => all(type).length > 1) || new Set(events.map(({ id }) => id)).size < events.length,
+    "ended otherwise in the record": all("ended").some(({ state }) => state !== final),
   };
   return Object.keys(checks).filter((name) => checks[name]);
 }
 
 /** Compares what agents were told, what is on disk and what ClickHouse holds. Returns each broken invariant. */
-export async function check(fleet: Fleet, jobs: Job[]) {
-  const evidence = new Map<string, Evidence>(jobs.map(({ id }) => [id, { runs: 0, events: [] }]));
-  for (const id of readdirSync(fleet.stack.path("ran")).filter((name) => evidence.has(name))) {
-    evidence.get(id).runs = readFileSync(fleet.stack.path(`ran/${id}`), "utf8").split("\n").length - 1;
-  }
-  const { body: chain } = await fleet.http("operator", "POST", "/v1/audit/verify", {});
-  const query = "SELECT id, proposal_id, type, JSONExtractString(data, 'state') AS state FROM holdpoint.events";
-  for (const line of fleet.clickhouse.engine.query(query, "JSONEachRow").trim().split("\n")) {
-    const event = JSON.parse(line);
-    evidence.get(event.proposal_id)?.events.push(event);
-  }
-  const violations = jobs.flatMap((job) =>
-    violationsOf(job, evidence.get(job.id)).map((what) => `${job.id} (${job.kind}) ${what}`),
-  );
-  return chain.ok ? violations : [...violations, `the chain is broken: ${chain.fault}`];
+export function check(jobs: Job[], faults: Fault[], { tracesOf, chain, texts, mishaps }: Evidence) {
+  return [
+    ...jobs.flatMap((job) => violationsOf(job, tracesOf(job.id), faults).map((what) => `${job.id} ${what}`)),
+    ...Object.keys(texts).flatMap((place) => (texts[place].includes(SECRET) ? `a secret is in ${place}` : [])),
+    ...(chain.ok ? [] : [`the chain is broken: ${chain.fault}`]),
+    ...mishaps,
+  ];
 }

@@ -1,47 +1,56 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Member } from "./fleet.ts";
+import { type Fleet, SERVICES } from "./fleet.ts";
+import type { Member } from "./member.ts";
+import { pick, type Random, shuffled } from "./random.ts";
 
-export type Random = () => number;
+const KINDS = [...SERVICES, "nats", "temporal"];
+const HARMS = ["kill", "restart", "pause"] as const;
 
-/** Park and Miller's generator: the same seed gives the same plan. */
-export function seeded(seed: number): Random {
-  let state = (seed * 7919 + 104_729) % 2_147_483_647;
-  return () => {
-    state = (state * 48_271) % 2_147_483_647;
-    return state / 2_147_483_647;
-  };
+export interface Fault {
+  kind: string;
+  harm: (typeof HARMS)[number];
+  /** Which of its kind, from 0 to 1. */
+  which: number;
+  /** A long pause outlasts the time after which a replica's work goes to another, and it then wakes with that work. */
+  pauseMs: number;
+  /** When it really began and ended. */
+  from?: number;
+  until?: number;
 }
 
-export function pick<Item>(random: Random, items: Item[]): Item {
-  return items[Math.floor(random() * items.length)];
+/** Waves of faults. Each round harms every kind of process once, and three rounds harm each in every way. */
+export function planFaults(rounds: number, atOnce: number, random: Random): Fault[][] {
+  const order = shuffled(random, KINDS);
+  return Array.from({ length: rounds }).flatMap((_, round) => {
+    const faults = shuffled(random, KINDS).map((kind) => ({
+      kind,
+      harm: HARMS[(order.indexOf(kind) + round) % HARMS.length],
+      which: random(),
+      pauseMs: 1000 + random() * 13_000,
+    }));
+    return Array.from({ length: Math.ceil(KINDS.length / atOnce) }, () => faults.splice(0, atOnce));
+  });
 }
 
-/** A long pause outlasts the time after which a replica's work goes to another, and it then wakes with that work. */
-const FAULTS = {
-  kill: (member: Member) => member.process.stop("SIGKILL").then(() => member.start()),
-  restart: (member: Member) => member.process.stop("SIGTERM").then(() => member.start()),
-  async pause(member: Member, ms: number) {
-    member.process.child.kill("SIGSTOP");
-    await sleep(ms);
-    member.process.child.kill("SIGCONT");
-  },
-};
-
-/** Harms one process at a time, every kind of it in each round, while `goOn` holds. Resolves with all of them back. */
-export async function injectFaults(members: Member[], random: Random, goOn: (faultsSoFar: number) => boolean) {
-  const done: string[] = [];
-  let round: string[] = [];
-  while (goOn(done.length)) {
-    if (round.length === 0) round = [...new Set(members.map(({ kind }) => kind))];
-    const [kind] = round.splice(Math.floor(random() * round.length), 1);
-    const member = pick(
-      random,
-      members.filter((each) => each.kind === kind),
-    );
-    const fault = pick(random, ["kill", "kill", "restart", "pause"]);
-    await FAULTS[fault](member, 1000 + random() * 11_000);
-    done.push(`${fault} ${kind}`);
-    await sleep(random() * 2000);
+async function harm(member: Member, { kind, harm, pauseMs }: Fault) {
+  if (harm === "pause") return member.pauseUntil(sleep(pauseMs));
+  const { code } = await member.stop(harm === "kill" ? "SIGKILL" : "SIGTERM");
+  if (harm === "restart" && SERVICES.includes(kind) && code !== 0) {
+    member.mishaps.push(`${member.plan.name} answered SIGTERM with ${code}`);
   }
-  return done;
+  await member.start();
+}
+
+/** Resolves once everything is back. */
+export async function strike(fleet: Fleet, wave: Fault[]) {
+  const inflict = async (fault: Fault) => {
+    fault.from = Date.now();
+    await harm(
+      pick(() => fault.which, fleet.of(fault.kind)),
+      fault,
+    );
+    if (fault.kind === "nats") await fleet.natsIsWhole();
+    fault.until = Date.now();
+  };
+  await Promise.all(wave.map(inflict));
 }

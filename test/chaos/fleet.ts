@@ -1,124 +1,154 @@
-import { writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { vi } from "vitest";
 import { freePort } from "../../packages/cli/src/local/ports.ts";
 import { findProgram } from "../../packages/cli/src/programs/obtain.ts";
+import { PagerStandIn } from "../support/chat/mobile.ts";
 import { ClickHouseFront } from "../support/clickhouse-front.ts";
-import { type Launched, launch } from "../support/processes.ts";
-import { HOLDPOINT, Stack } from "../support/stack.ts";
+import { HOLDPOINT, PATIENTLY, Stack } from "../support/stack.ts";
+import { Member, type MemberPlan } from "./member.ts";
 
-const SERVICES = ["policy", "classifier", "approvals", "executor", "audit", "chat", "gateway"];
-const START_ATTEMPTS = 30;
+export const SERVICES = ["policy", "classifier", "approvals", "executor", "audit", "chat", "gateway"];
+const HTTP_ATTEMPTS = 240;
 
-/** One process of the fleet. Like an orchestrator, it tries again when a start fails. */
-export class Member {
-  readonly kind: string;
-  readonly #start: () => Launched;
-  readonly #ready: RegExp;
-  process: Launched;
-
-  constructor(kind: string, start: () => Launched, ready: RegExp) {
-    this.kind = kind;
-    this.#start = start;
-    this.#ready = ready;
-  }
-
-  async start() {
-    for (let attempt = 1; ; attempt++) {
-      this.process = this.#start();
-      try {
-        return await this.process.printed(this.#ready);
-      } catch (error) {
-        if (attempt === START_ATTEMPTS) throw error;
-        await sleep(1000);
-      }
-    }
-  }
-}
-
-/** A three-node NATS cluster, Temporal, ClickHouse behind HTTP, and two replicas of each service, all on loopback. */
+/**
+ * A three-node NATS cluster, Temporal, ClickHouse behind HTTP, and two replicas of each service, all on loopback.
+ * As in a deployment, each service holds only its own share of the secrets.
+ */
 export class Fleet {
-  readonly stack = new Stack({ policy: "approvals: { max_pending: 1000 }", files: { "ran/.keep": "" } });
-  readonly clickhouse = new ClickHouseFront(join(this.stack.root, "clickhouse"));
+  readonly stack = new Stack({ files: { "ran/.keep": "" } });
+  readonly logs = process.env.CHAOS_LOGS ?? this.path("logs");
+  readonly clickhouse = new ClickHouseFront(this.path("clickhouse"));
+  readonly pager = new PagerStandIn();
   readonly members: Member[] = [];
   readonly gateways: string[] = [];
-  natsUrls: string[];
+  readonly natsUrls: string[] = [];
+  readonly natsMonitors: string[] = [];
+  temporalAddress: string;
+  readonly #ports = new Set<number>();
+
+  path(...parts: string[]) {
+    return join(this.stack.root, ...parts);
+  }
+
+  of(kind: string) {
+    return this.members.filter(({ plan }) => plan.kind === kind);
+  }
 
   async start() {
-    const [temporalAddress] = await Promise.all([this.#startTemporal(), this.#startNats()]);
+    mkdirSync(this.logs, { recursive: true });
+    await Promise.all([this.#startTemporal(), this.#startNats(), this.pager.listen()]);
     const env = {
-      ...this.stack.env,
       ...(await this.clickhouse.listen()),
+      ...this.pager.env,
       HOLDPOINT_NATS_URL: this.natsUrls.join(","),
-      HOLDPOINT_NATS_REPLICAS: "3",
-      HOLDPOINT_TEMPORAL_ADDRESS: temporalAddress,
+      HOLDPOINT_TEMPORAL_ADDRESS: this.temporalAddress,
       HOLDPOINT_POLICY: this.stack.policyFile,
       HOLDPOINT_WORKSPACE: this.stack.workspace,
     };
-    const serve = async (service: string) => {
-      const port = String(await freePort());
-      if (service === "gateway") this.gateways.push(`http://127.0.0.1:${port}`);
-      await this.#add(service, [...HOLDPOINT, "serve", service], /is ready/, { ...env, HOLDPOINT_PORT: port });
-    };
-    await serve("policy");
-    for (const replicas of [SERVICES.slice(1), SERVICES]) await Promise.all(replicas.map(serve));
+    await vi.waitFor(async () => {
+      const setup = this.stack.spawn(["setup", "streams"], { env: { ...env, HOLDPOINT_NATS_REPLICAS: "3" } });
+      if ((await setup.finished).code !== 0) throw new Error(setup.output.stderr);
+    }, PATIENTLY);
+    await Promise.all(SERVICES.flatMap((service) => [0, 1].map((replica) => this.#serve(service, replica, env))));
   }
 
-  async #add(kind: string, command: string[], ready: RegExp, env?: object) {
-    const member = new Member(kind, () => launch(command, { env, cwd: this.stack.root }), ready);
+  /** A port stays taken while its process is down. */
+  async #port(): Promise<string> {
+    const port = await freePort();
+    if (this.#ports.has(port)) return this.#port();
+    this.#ports.add(port);
+    return String(port);
+  }
+
+  #add(plan: Omit<MemberPlan, "logFile">) {
+    const member = new Member({ cwd: this.stack.root, logFile: join(this.logs, `${plan.name}.log`), ...plan });
     this.members.push(member);
-    await member.start();
+    return member.start();
+  }
+
+  async #serve(kind: string, replica: number, settings: object) {
+    const name = `${kind}${replica}`;
+    // The executors of a pool share their state folder.
+    const folder = this.path(kind === "executor" ? kind : name);
+    cpSync(this.path("shares", kind), join(folder, "share"), { recursive: true });
+    const env = { ...settings, HOLDPOINT_DIR: folder, HOLDPOINT_PORT: await this.#port() };
+    if (kind === "gateway") this.gateways.push(`http://127.0.0.1:${env.HOLDPOINT_PORT}`);
+    await this.#add({ kind, name, command: [...HOLDPOINT, "serve", kind], ready: /is ready/, env });
   }
 
   async #startNats() {
-    const { root } = this.stack;
-    const nodes = await Promise.all(
-      [0, 1, 2].map(async (index) => ({ index, port: await freePort(), route: await freePort() })),
-    );
-    this.natsUrls = nodes.map(({ port }) => `nats://127.0.0.1:${port}`);
-    const routes = nodes.map(({ route }) => `"nats://127.0.0.1:${route}"`).join(", ");
-    for (const { index, port, route } of nodes) {
-      const folder = join(root, `nats${index}`);
+    await this.stack.json("setup", "secrets", this.path("shares"));
+    const routes = [await this.#port(), await this.#port(), await this.#port()].map((port) => `127.0.0.1:${port}`);
+    for (const [index, route] of routes.entries()) {
+      const [name, port, monitor] = [`nats${index}`, await this.#port(), await this.#port()];
       const config = [
-        `server_name: node${index}`,
+        `server_name: ${name}`,
         `listen: "127.0.0.1:${port}"`,
-        `jetstream: { store_dir: "${folder}" }`,
-        `cluster: { name: chaos, listen: "127.0.0.1:${route}", routes: [${routes}] }`,
-        (await this.stack.cli("nats-config", "--accounts", `${folder}-accounts`)).stdout,
+        `http: "127.0.0.1:${monitor}"`,
+        `jetstream: { store_dir: "${this.path(name)}" }`,
+        `cluster: { name: chaos, listen: "${route}", routes: [${routes.map((each) => `"nats://${each}"`)}] }`,
+        "include auth.conf",
       ];
-      writeFileSync(`${folder}.conf`, config.join("\n"));
-      await this.#add("nats", [findProgram("nats-server"), "--config", `${folder}.conf`], /Server is ready/);
+      cpSync(this.path("shares", "nats"), this.path(name), { recursive: true });
+      writeFileSync(this.path(name, "server.conf"), config.join("\n"));
+      this.natsUrls.push(`nats://127.0.0.1:${port}`);
+      this.natsMonitors.push(`http://127.0.0.1:${monitor}`);
+      const command = [findProgram("nats-server"), "--config", "server.conf"];
+      await this.#add({ kind: "nats", name, command, cwd: this.path(name), ready: /Server is ready/ });
     }
+    await this.natsIsWhole();
+  }
+
+  /** Resolves once every node has caught up. Harming another before that would take the majority away. */
+  natsIsWhole() {
+    return vi.waitFor(
+      async () => {
+        for (const monitor of this.natsMonitors) {
+          const { status, error } = await (await fetch(`${monitor}/healthz`)).json();
+          if (status !== "ok") throw new Error(`NATS at ${monitor} is not healthy: ${error}`);
+        }
+      },
+      { ...PATIENTLY, interval: 250 },
+    );
   }
 
   async #startTemporal() {
-    const port = String(await freePort());
-    const storage = ["--db-filename", join(this.stack.root, "temporal.db"), "--sqlite-pragma", "journal_mode=WAL"];
-    const options = ["--headless", "--ip", "127.0.0.1", "--port", port, "--log-level", "error", ...storage];
-    await this.#add("temporal", [findProgram("temporal"), "server", "start-dev", ...options], /Server: /);
-    return `127.0.0.1:${port}`;
+    const port = await this.#port();
+    this.temporalAddress = `127.0.0.1:${port}`;
+    const command = [
+      ...[findProgram("temporal"), "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port],
+      ...["--db-filename", this.path("temporal.db"), "--sqlite-pragma", "journal_mode=WAL", "--log-level", "error"],
+    ];
+    await this.#add({ kind: "temporal", name: "temporal", command, ready: /Server: / });
   }
 
-  /** Tries the gateways in turn until one gives an answer that is not "try again". */
+  /** One try, at either gateway. An answer in several lines gives its last. */
+  async httpOnce(token: string, method: string, path: string, body: object | undefined, timeoutMs: number) {
+    this.gateways.reverse();
+    const response = await fetch(`${this.gateways[0]}${path}`, {
+      method,
+      headers: { authorization: `Bearer ${token}` },
+      body: body && JSON.stringify(body),
+      signal: AbortSignal.timeout(timeoutMs),
+    });
+    return { status: response.status, body: JSON.parse((await response.text()).trim().split("\n").at(-1)) };
+  }
+
+  /** Tries until a gateway gives an answer that is not "try again". */
   async http(identity: "operator" | "approver", method: string, path: string, body?: object) {
-    const headers = { authorization: `Bearer ${this.stack.token(identity)}` };
-    let last: unknown;
-    for (let attempt = 0; attempt < 120; attempt++, await sleep(250)) {
-      try {
-        const options = { method, headers, body: body && JSON.stringify(body), signal: AbortSignal.timeout(60_000) };
-        const response = await fetch(`${this.gateways[attempt % 2]}${path}`, options);
-        last = await response.text();
-        if (response.status < 429) return { status: response.status, body: JSON.parse(last.trim().split("\n").at(-1)) };
-      } catch (error) {
-        last = error;
-      }
+    for (let attempt = 1; ; attempt++, await sleep(250)) {
+      const reply = await this.httpOnce(this.stack.token(identity), method, path, body, 60_000).catch(String);
+      if (reply.status < 429) return reply.body;
+      if (attempt === HTTP_ATTEMPTS) throw new Error(`${method} ${path} never succeeded: ${JSON.stringify(reply)}`);
     }
-    throw new Error(`${method} ${path} never succeeded: ${last}`);
   }
 
   async dispose() {
-    await Promise.all(this.members.map(({ process }) => process.stop("SIGKILL")));
-    await this.clickhouse.close();
+    await Promise.all(this.members.map((member) => member.dispose()));
+    this.pager.close();
+    this.clickhouse.close();
     await this.stack.dispose();
   }
 }
