@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { launch } from "./support/processes.ts";
 import { type RawAgent, shell } from "./support/raw-agent.ts";
@@ -202,29 +202,45 @@ describe("the line, for an agent with only the nats 2.x package", () => {
 });
 
 describe("when nobody answers", () => {
-  test.each([
-    ["reject", "expired", true],
-    ["allow", "succeeded", false],
-  ])("with the fallback %s, a request ends as %s", async (fallback, state, kept) => {
-    const stack = await Stack.start({
-      policy: `safety: { timeout_seconds: 2, fallback: ${fallback} }`,
+  const policyWith = (fallback: string) => `safety: { timeout_seconds: 2, fallback: ${fallback} }`;
+  let stack: Stack;
+  let agent: RawAgent;
+
+  beforeAll(async () => {
+    stack = await Stack.start({
+      policy: policyWith("reject"),
       files: { "src/a.ts": "a\n" },
-      env: { HOLDPOINT_REPORT_SECONDS: kept ? "3" : "" },
+      env: { HOLDPOINT_REPORT_SECONDS: "5" },
     });
-    try {
-      const agent = await stack.addAgent("builder");
-      await agent.propose({ id: "silent", action: shell("ls") });
-      await agent.run("late", "rm -rf src");
-      expect((await agent.settled("late")).state).toBe(state);
-      expect(existsSync(stack.path("src"))).toBe(kept);
-      expect((await stack.cli("approve", "late")).code).toBe(1);
-      expect(await stack.events("late")).toContainEqual(
-        expect.objectContaining({ data: expect.objectContaining({ state }) }),
-      );
-      await agent.reaches("silent", kept ? "unknown" : "allowed");
-      expect((await stack.cli("audit", "verify")).code).toBe(0);
-    } finally {
-      await stack.dispose();
-    }
+    agent = await stack.addAgent("builder");
+    await agent.propose({ id: "silent", action: shell("ls") });
+  });
+  afterAll(() => stack.dispose());
+
+  async function goesUnanswered(id: string, state: string) {
+    await agent.run(id, "rm -rf src");
+    expect((await agent.settled(id)).state).toBe(state);
+    expect((await stack.cli("approve", id)).code).toBe(1);
+    expect(await stack.events(id)).toContainEqual(
+      expect.objectContaining({ data: expect.objectContaining({ state }) }),
+    );
+  }
+
+  test("with the fallback reject, a request expires", async () => {
+    await goesUnanswered("late", "expired");
+    expect(existsSync(stack.path("src"))).toBe(true);
+  });
+
+  test("with the fallback allow, it runs", async () => {
+    writeFileSync(stack.policyFile, `${policyWith("allow")}\nblocked_tools: [http]`);
+    const action = { kind: "http", method: "GET", url: "http://127.0.0.1/" };
+    await expect.poll(async () => (await agent.propose({ action })).verdict, PATIENTLY).toBe("block");
+    await goesUnanswered("later", "succeeded");
+    expect(existsSync(stack.path("src"))).toBe(false);
+  });
+
+  test("an action that its agent never reports ends as unknown", async () => {
+    await agent.reaches("silent", "unknown");
+    expect((await stack.cli("audit", "verify")).code).toBe(0);
   });
 });

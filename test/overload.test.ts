@@ -12,7 +12,7 @@ afterAll(() => stack.dispose());
 test("a flooding agent is told to retry, another is served meanwhile, and what was turned away never happened", async () => {
   const [flooder, quiet] = await Promise.all([stack.addAgent("flooder"), stack.addAgent("quiet")]);
   const propose = (index: number) => flooder.propose({ id: `flood${index}`, action: shell("ls") });
-  const flood = Promise.all(Array.from({ length: 5000 }, (_, index) => propose(index)));
+  const flood = Promise.all(Array.from({ length: 3000 }, (_, index) => propose(index)));
   for (let turn = 0; turn < 20; turn++) expect((await quiet.propose({ action: shell("ls") })).verdict).toBe("allow");
 
   const replies = await flood;

@@ -82,6 +82,18 @@ test(`${proposals} proposals from ${agents} agents survive ${waves.flat().length
   note(`${(await gatherEvidence(fleet)).chain.events} events, and no invariant is broken`);
 });
 
+test.runIf(size !== "short")("a run that is claimed while both policy replicas are frozen waits for them", async () => {
+  const agent = await connectAgent(fleet, "patient");
+  const ask = async (verb: string, request: object) =>
+    (await agent.request(`holdpoint.agent.patient.${verb}`, JSON.stringify(request), PATIENTLY)).json();
+  const freeze = (kind: string, over: Promise<unknown>) =>
+    Promise.all(fleet.of(kind).map((member) => member.pauseUntil(over)));
+  const proposed = ask("propose", { id: "waits", execute: true, action: shell("ls") });
+  await Promise.all([freeze("executor", proposed), proposed.then(() => freeze("policy", sleep(12_000)))]);
+  expect((await ask("status", { id: "waits", wait: 30 })).state).toBe("succeeded");
+  await agent.close();
+});
+
 test.runIf(size !== "short")(
   "with both policy replicas frozen, a flood is told to retry and is held nowhere",
   async () => {

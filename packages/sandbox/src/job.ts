@@ -42,6 +42,8 @@ export interface Job extends Run {
 
 export interface Ran {
   result: Result;
+  /** Why its changes, whatever they were, are not held. */
+  dropped?: string;
   /** The limit that ended it, if one did. */
   limit?: Ending["limit"];
   /** Its changes, which are held and not yet applied. */

@@ -68,7 +68,7 @@ export async function runPrepared(prepared: Prepared): Promise<Ran> {
     const second = await onCopy(prepared).catch((error: unknown) => messageOf(error));
     if (typeof second !== "string") return hold(prepared, second);
     if (first.result.exitCode === 0) return hold(prepared, first);
-    return { result: failed(first.result, `Nothing was applied: it renames a folder, which needs a copy. ${second}`) };
+    return drop(first.result, `Nothing was applied: it renames a folder, which needs a copy. ${second}`);
   }
   return hold(prepared, first);
 }
@@ -143,7 +143,10 @@ async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[],
 
 /** Measures what an attempt changed, and holds it. A run that was cut short changes nothing. */
 async function hold(prepared: Prepared, { result, ending, layers, startedAt }: Attempt): Promise<Ran> {
-  if (ending) return { result: withNotes(result, ["Its changes to the workspace were dropped."]), limit: ending.limit };
+  if (ending) {
+    const noted = withNotes(result, ["Its changes to the workspace were dropped."]);
+    return { result: noted, limit: ending.limit, dropped: ending.why };
+  }
   const { job, store, layout, gitFolder, access, knowledge } = prepared;
   const { id, workspace, limits } = job;
   const masked = new Set(layout.masked.map(toBytePath));
@@ -158,13 +161,14 @@ async function hold(prepared: Prepared, { result, ending, layers, startedAt }: A
     });
     return { result, held };
   } catch (error) {
-    if (error instanceof TooMuchWritten)
-      return { result: failed(result, overLimit("disk", limits).why), limit: "disk" };
-    if (error instanceof HoldpointError) return { result: failed(result, error.message) };
-    return {
-      result: failed(result, `Nothing was applied, because its changes could not be read: ${messageOf(error)}.`),
-    };
+    if (error instanceof TooMuchWritten) return { ...drop(result, overLimit("disk", limits).why), limit: "disk" };
+    if (error instanceof HoldpointError) return drop(result, error.message);
+    return drop(result, `Nothing was applied, because its changes could not be read: ${messageOf(error)}.`);
   }
+}
+
+function drop(result: Result, why: string): Ran {
+  return { result: failed(result, why), dropped: why };
 }
 
 /** A run whose changes were not applied has not succeeded, whatever its own exit code. */

@@ -92,7 +92,7 @@ async function take(dependencies: Dependencies, grant: Grant, record: ProposalRe
 
 async function carryOut(dependencies: Dependencies, task: Omit<Assignment, "detail">): Promise<Finished | Refused> {
   const { bus, proposals, agents } = dependencies;
-  const { grant, record, signal } = task;
+  const { grant, record } = task;
   const refused = (why: string): Refused => ({ type: "refused", why });
   const detail = await persist(bus, () => proposals.vault.open(record.detail));
   const { proposal, context } = detail;
@@ -103,9 +103,9 @@ async function carryOut(dependencies: Dependencies, task: Omit<Assignment, "deta
   if (agent?.revoked !== false) return refused("Its agent has been revoked.");
   try {
     const performed = await perform(dependencies, { ...task, detail });
-    // One that was cut short holds no changes, and an approver would be told that the action changes nothing.
-    if (grant.task === "rehearse" && signal.aborted && !performed.held) {
-      return refused("Its rehearsal was stopped. Nothing changed; propose it again.");
+    // An approver would be told that the action changes nothing. The policy service itself ends one that met a limit.
+    if (grant.task === "rehearse" && performed.dropped && !performed.limit) {
+      return refused(`Its rehearsal came to nothing. ${performed.dropped}`);
     }
     return await persist(bus, () => sealed(dependencies, performed));
   } catch (error) {
