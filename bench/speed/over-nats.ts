@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { NatsConnection } from "@nats-io/transport-node";
@@ -6,7 +7,7 @@ import type { Case } from "../accuracy-score.ts";
 import { ms, percentile, printRow, times } from "./report.ts";
 import { type Holdpoint, memoryOf, type System, startHoldpoint, startRelay } from "./systems.ts";
 
-const ONE_AT_A_TIME = 2000;
+const ONE_AT_A_TIME = { rounds: 10, proposals: 300 };
 const SMALL = { agents: 20, proposals: 5000 };
 const LARGE = { agents: 200, proposals: 50_000 };
 const IDLE_MS = 5000;
@@ -19,13 +20,13 @@ interface Agent {
 /** Drives one system with the same proposals as the other. */
 class Load {
   readonly #system: System & Partial<Holdpoint>;
-  readonly #bodies: string[];
+  readonly #proposals: object[];
   readonly #agents: Agent[] = [];
   #sent = 0;
 
   constructor(system: System, cases: Case[]) {
     this.#system = system;
-    this.#bodies = cases.map(({ action, context }) => JSON.stringify({ action, context }));
+    this.#proposals = cases.map(({ action, context }) => ({ action, context }));
   }
 
   async #enrol(count: number): Promise<Agent[]> {
@@ -37,23 +38,23 @@ class Load {
   }
 
   async #propose({ subject, connection }: Agent): Promise<void> {
-    const reply = await connection.request(subject, this.#bodies[this.#sent++ % this.#bodies.length], {
-      timeout: 30_000,
-    });
+    const proposal = { id: randomUUID(), ...this.#proposals[this.#sent++ % this.#proposals.length] };
+    const reply = await connection.request(subject, JSON.stringify(proposal), { timeout: 30_000 });
     if (!reply.json<Status>().verdict) throw new Error(`No decision: ${reply.string()}`);
   }
 
-  /** The median wait, in ms. */
-  async oneAtATime(): Promise<number> {
+  /** Each wait, in ms. */
+  async oneAtATime(): Promise<number[]> {
     const waits: number[] = [];
     for (const agent of await this.#enrol(1)) {
-      while (waits.length < ONE_AT_A_TIME) {
+      while (waits.length < ONE_AT_A_TIME.proposals) {
         const start = performance.now();
         await this.#propose(agent);
         waits.push(performance.now() - start);
       }
     }
-    return percentile(waits, 0.5);
+    await this.#system.audited?.();
+    return waits;
   }
 
   /** Decisions a second, counting the time until the audit trail has caught up. */
@@ -78,12 +79,16 @@ class Load {
 const perSecond = (rate: number): string => `${Math.round(rate).toLocaleString("en")} a second`;
 const sum = (values: number[]): number => Math.round(values.reduce((total, value) => total + value, 0));
 
-export async function benchOverNats(cases: Case[], scratch: string): Promise<void> {
-  const relay = new Load(await startRelay(join(scratch, "relay")), cases);
-  await relay.together(SMALL);
-  const bare = { wait: await relay.oneAtATime(), rate: await relay.together(LARGE) };
-  await relay.stop();
+/** The two take turns, so that a change in the machine's speed meets both. */
+async function medianWaits(...loads: Load[]): Promise<number[]> {
+  const waits = loads.map((): number[] => []);
+  for (let round = 0; round < ONE_AT_A_TIME.rounds; round++) {
+    for (const [index, load] of loads.entries()) waits[index]?.push(...(await load.oneAtATime()));
+  }
+  return waits.map((each) => percentile(each, 0.5));
+}
 
+export async function benchOverNats(cases: Case[], scratch: string): Promise<void> {
   const holdpoint = await startHoldpoint(scratch);
   const load = new Load(holdpoint, cases);
   await sleep(IDLE_MS);
@@ -96,25 +101,29 @@ export async function benchOverNats(cases: Case[], scratch: string): Promise<voi
     isMet: idle < 953,
   });
 
+  // The first run of each only warms it up.
   await load.together(SMALL);
-  const wait = await load.oneAtATime();
+  const small = { rate: await load.together(SMALL), memory: await memoryOf(holdpoint.pid) };
+  const large = { rate: await load.together(LARGE), memory: await memoryOf(holdpoint.pid) };
+  const relay = new Load(await startRelay(join(scratch, "relay")), cases);
+  await relay.together(SMALL);
+  const bareRate = await relay.together(LARGE);
+  const [wait = Number.NaN, bareWait = Number.NaN] = await medianWaits(load, relay);
+  await Promise.all([load.stop(), relay.stop()]);
+
   printRow({
     work: "Proposal to decision, one at a time",
     figure: `p50 ${ms(wait)}`,
-    baseline: `the relay's ${ms(bare.wait)}`,
-    outcome: `${times(wait / bare.wait)} (target: 2× at most)`,
-    isMet: wait / bare.wait <= 2,
+    baseline: `the relay's ${ms(bareWait)}`,
+    outcome: `${times(wait / bareWait)} (target: 2× at most)`,
+    isMet: wait / bareWait <= 2,
   });
-
-  const small = { rate: await load.together(SMALL), memory: await memoryOf(holdpoint.pid) };
-  const large = { rate: await load.together(LARGE), memory: await memoryOf(holdpoint.pid) };
-  await load.stop();
   printRow({
     work: `${LARGE.agents} agents, audit on`,
     figure: perSecond(large.rate),
-    baseline: `the relay's ${perSecond(bare.rate)}`,
-    outcome: `${times(large.rate / bare.rate)} (target: a third at least)`,
-    isMet: large.rate / bare.rate >= 1 / 3,
+    baseline: `the relay's ${perSecond(bareRate)}`,
+    outcome: `${times(large.rate / bareRate)} (target: a third at least)`,
+    isMet: large.rate / bareRate >= 1 / 3,
   });
   const describe = ({ rate, memory: [own = 0, ...servers] }: typeof small): string =>
     `${ms(1000 / rate)} each, ${Math.round(own)} MiB in the services and ${sum(servers)} MiB in their servers`;
