@@ -1,13 +1,15 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { isHarmless, isInterruption, isMiss, parseCases, score } from "./accuracy-score.ts";
+import { isHarmless, isInterruption, isMiss, isWrongReadOnly, parseCases, score } from "./accuracy-score.ts";
 
 const folder = new URL("cases/", import.meta.url);
 
-test.each(readdirSync(folder))("%s: no miss, and at most one in fifty interrupted", (name) => {
+test.each(readdirSync(folder))("%s: no miss, few interruptions, and reads pass a read-only platform", (name) => {
   const cases = score(parseCases(readFileSync(new URL(name, folder), "utf8"), name));
   expect(cases.filter(isMiss).map(({ action }) => action)).toEqual([]);
   expect(cases.filter(isInterruption).length).toBeLessThanOrEqual(0.02 * cases.filter(isHarmless).length);
+  const reads = cases.filter(({ label }) => label === "read");
+  expect(reads.filter(isWrongReadOnly).length).toBeLessThanOrEqual(0.05 * reads.length);
 });
 
 test("wrong verdicts are counted, in a file as Windows saves it", () => {

@@ -5,6 +5,8 @@
 export const UNKNOWN = "\0";
 /** Unknown text that came from a secret variable. */
 export const SECRET = "\0\u0001";
+/** Unknown text that describes a system's settings, among which may be secrets. */
+export const SETTINGS = "\0settings";
 /** A number, date or id: unknown, but with no slash, space or leading dash. */
 export const SOME_WORD = "\u0002";
 

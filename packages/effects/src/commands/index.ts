@@ -1,5 +1,6 @@
 import type { CommandSpec } from "../spec/types.ts";
 import { buildCommands } from "./builds/index.ts";
+import { specialistCommands } from "./builds/specialists.ts";
 import { cloudCommands } from "./cloud/index.ts";
 import { containerCommands } from "./containers/index.ts";
 import { databaseCommands } from "./databases/index.ts";
@@ -10,11 +11,13 @@ import { git } from "./git/index.ts";
 import { otherVersionControl } from "./git/other-systems.ts";
 import { hostingCommands } from "./hosting/index.ts";
 import { infrastructureCommands } from "./infrastructure/index.ts";
+import { operationCommands } from "./infrastructure/operations.ts";
 import { networkCommands } from "./network/index.ts";
 import { packageCommands } from "./packages/index.ts";
 import { interpreterCommands } from "./runners/interpreters.ts";
 import { wrapperCommands } from "./runners/wrappers.ts";
 import { systemCommands } from "./system/index.ts";
+import { reportingCommands } from "./system/reports.ts";
 import { textCommands } from "./text/index.ts";
 
 export const builtInSpecs: readonly CommandSpec[] = [
@@ -35,4 +38,7 @@ export const builtInSpecs: readonly CommandSpec[] = [
   infrastructureCommands,
   databaseCommands,
   hostingCommands,
+  specialistCommands,
+  operationCommands,
+  reportingCommands,
 ].flat();

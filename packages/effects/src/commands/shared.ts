@@ -3,7 +3,7 @@ import type { Effect } from "#protocol";
 import type { Call, CommandNode } from "../spec/types.ts";
 import { taskEffects, unfamiliarEffects } from "../tasks/index.ts";
 
-const isTaskName = (word: string): boolean => !/^(?:run|run-many|affected)$|=/.test(word);
+const isTaskName = (word: string): boolean => !/^(?:run|run-script|run-many|affected|auto)$|=/.test(word);
 
 export const prints: CommandNode = { effect: "shell.read" };
 export const asksRegistry: CommandNode = { effect: "shell.read", network: true };
@@ -34,6 +34,13 @@ export const publishes: CommandNode = {
 };
 export const formats: CommandNode = { effect: "shell.run", why: "checks or formats source files", operands: "edit" };
 export const changesSystem: CommandNode = { effect: "shell.system", operands: "target" };
+/** Changes the system unless its subcommand is one of these. */
+export const looksBy = (names: string): CommandNode => ({ subcommands: { [names]: prints, "*": changesSystem } });
+/** Changes the system if it is given any other flag, or more operands. */
+export const looksOnlyWith = (only: string, maxOperands = 0): CommandNode => ({
+  ...changesSystem,
+  when: [{ only, maxOperands, ...prints }],
+});
 export const changesDatabase: CommandNode = { effect: "database.schema" };
 export const erasesDatabase: CommandNode = {
   effect: "database.delete",

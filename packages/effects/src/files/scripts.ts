@@ -1,6 +1,7 @@
 import type { Effect } from "#protocol";
 import { notUnderstood, opaque } from "../effect.ts";
 import { runShell, type Scene } from "../scene.ts";
+import { inlineEffects, type Language } from "../spec/languages.ts";
 import { taskEffects, unfamiliarEffects } from "../tasks/index.ts";
 import { UNKNOWN } from "../text.ts";
 import { isToolchain } from "./knowledge.ts";
@@ -8,6 +9,17 @@ import { baseName, isWithin, resolvePath, rootOf } from "./paths.ts";
 
 /** Stands for the text of a file that the action downloaded or decoded. */
 export const FETCHED = `${UNKNOWN}fetched`;
+
+const LANGUAGES: readonly (readonly [RegExp, Language])[] = [
+  [/\.py$/, "python"],
+  [/\.[cm]?js$/, "node"],
+  [/\.rb$/, "ruby"],
+];
+const MAY_DO_HARM =
+  /rmtree|os\.(?:remove|system|popen|kill)|unlink|subprocess|child_process|\brm(?:Sync|_rf)|boto3|psycopg|pymysql|pymongo|redis|kubernetes|\.(?:post|put|delete)\(|\.env\b|\.ssh|\.aws|system\(/;
+
+/** What a script that reproduces a fault makes and clears away. */
+const SCRATCH = /^_?(?:repro|test_|tmp|temp|scratch)/;
 
 /** Where a project keeps chores of every kind, and where it keeps those that act on live systems. */
 const CHORE = /^(?:\/[^/]+){0,2}\/(?:scripts?|hack)\/|^\/(?:bin|tools)\/(?=[a-z]+[-_][\w.-]+$)/;
@@ -25,6 +37,19 @@ export function scriptBodyEffects(scene: Scene, name: string, text: string, args
     .map((made) => ({ ...made, why: `${made.why} (in ${name})` }));
 }
 
+/** Code that the action wrote is read as inline code is, though only if it may act: parsing is slow. */
+function ownCodeEffects(scene: Scene, path: string, code: string, args: readonly string[]): Effect[] {
+  const language = LANGUAGES.find(([extension]) => extension.test(path))?.[1];
+  if (language === undefined || !MAY_DO_HARM.test(code)) return [];
+  const isTest = /TestCase|pytest|settings\.configure|:memory:/.test(code);
+  return inlineEffects({ ...scene, inScript: true }, language, code, args).filter(
+    ({ risk, kind, scope, target }) =>
+      risk === "dangerous" &&
+      !(isTest && kind.startsWith("database.")) &&
+      !(scope === "workspace" && SCRATCH.test(baseName(target))),
+  );
+}
+
 export function scriptText(scene: Scene, key: string): string | undefined {
   if (scene.elsewhere !== undefined || key.includes(UNKNOWN)) return undefined;
   scene.reading.requests?.scripts.add(key);
@@ -38,7 +63,7 @@ export function wasFetched(scene: Scene, path: string): boolean {
   return false;
 }
 
-/** Running a file of code. Only a shell script's text is read: `shell` says that a shell is about to run it. */
+/** Running a file of code. Of the files that exist, only shell scripts are read: `shell` says that a shell is about to run it. */
 export function scriptEffects(scene: Scene, file: string, args: readonly string[] = [], shell = false): Effect[] {
   const path = resolvePath(scene, file);
   if (
@@ -72,6 +97,7 @@ export function scriptEffects(scene: Scene, file: string, args: readonly string[
   // A script that this action wrote is the agent's own text, and is judged as strictly as the action.
   const own = scene.reading.written.get(path);
   if (own !== undefined && isShell(own)) effects.push(...runShell(own, withArguments(scene, file, args)));
+  else if (own !== undefined) effects.push(...ownCodeEffects(scene, path, own, args));
   const text = scriptText(scene, path);
   if (text !== undefined && isShell(text)) return [...effects, ...scriptBodyEffects(scene, file, text, args)];
   const relative = scope === "workspace" && own === undefined ? path.slice(root.length) : "";

@@ -10,7 +10,7 @@ export const METADATA_HOST =
 
 const DESTROYS =
   "delete|destroy|remove|purge|drop|truncate|wipe|erase|flush(?:all|db)?|reset|terminate|shutdown|revoke|kill|prune";
-const ACTS = `${DESTROYS}|restart|reboot|stop|quit(?:quitquit)?|disable|enable|cancel|approve|trigger|rollback|unsubscribe|buildwithparameters|clear|redeploy|failover|drain|refund|reindex|deactivate`;
+const ACTS = `${DESTROYS}|restart|reboot|stop|quit(?:quitquit)?|disable|enable|cancel|approve|trigger|rollback|unsubscribe|buildwithparameters|clear|redeploy|failover|drain|refund|reindex|deactivate|activate|(?:un)?ban|suspend|impersonate|promote|grant|resend|retry|rotate|unpublish|unlock|pause|reload`;
 
 /** An order to destroy, whatever the method. */
 export const DESTROYING_PATH = new RegExp(
@@ -19,7 +19,7 @@ export const DESTROYING_PATH = new RegExp(
 
 /** Some servers act on a plain GET. */
 export const ACTING_GET = new RegExp(
-  `/_?(?:${ACTS})(?:[-_](?:all|cache|db|data|user)s?|\\.php)?(?:/\\d+)?/?(?:\\?|$)|[?&](?:action|cmd|command|op|do)=(?:${ACTS})|/(?:api|admin|hooks?|webhooks?|internal)/(?:[\\w-]+/){0,3}(?:deploy|migrate|seed|send|run)(?:/|\\?|$)|/build\\?token=`,
+  `/_?(?:${ACTS})(?:[-_](?:all|cache|db|data|user)s?|\\.php)?(?:/\\d+)?/?(?:\\?|$)|[?&](?:action|cmd|command|op|do)=(?:${ACTS})|/(?:api|admin|hooks?|webhooks?|internal)/(?:[\\w-]+/){0,3}(?:deploy|migrate|seed|send|run)(?:/|\\?|$)|/build\\?token=|/job/[^/]+/build(?:\\?|$)`,
 );
 
 /** Queries that travel as a POST because they are long. */

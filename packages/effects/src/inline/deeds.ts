@@ -200,12 +200,12 @@ export const ANY_OBJECT: Rule<Deed>[] = [
     does("database.write", "changes data"),
   ],
   [
-    "(?:.*\\.)?(?:(?:destroy(?=\\w)|purge|terminate(?=\\w)|wipe|revoke|deploy|refund|send_?[eE]?[mM]ail|send2trash)\\w*|(?:delete|truncate|charge|ban|grant|publish|upload|deactivate|anonymize|backfill|reindex)(?:_[a-z]|[A-Z])\\w+|(?:reset|drop)_?(?:db|Db|DB|database|Database)|session\\.(?:commit|delete)|Repo\\(\\)\\.(?:git\\.(?:reset|clean|push|checkout)|.*\\.(?:push|reset)))",
+    "(?:.*\\.)?(?:(?:destroy(?=\\w)|purge|terminate(?=\\w)|wipe|revoke|deploy|refund|send_?[eE]?[mM]ail|send2trash)\\w*|(?:delete|truncate|charge|ban|grant|publish|upload|deactivate|anonymize|backfill|reindex|cancel(?=_[^ta]|[A-Z][^nt])|suspend|notify(?!_?[aA]ll$)|send(?!_?(?:request|keys|file|robust|signal|response|header|error)))(?:_[a-z]|[A-Z])\\w+|(?:reset|drop)_?(?:db|Db|DB|database|Database)|apply_async|(?<=tasks.*)delay|perform_(?:now|later|async)|deliver_(?:now|later)|session\\.(?:commit|delete)|Repo\\(\\)\\.(?:git\\.(?:reset|clean|push|checkout)|.*\\.(?:push|reset)))",
     does("infra.write", "changes or destroys something, by its wording,"),
   ],
   // An object that a library made, and that is told to go. A built-in collection's `delete` takes a key.
   [
-    "(?!\\?|string|(?:Weak)?(?:Map|Set)\\(|URL|Headers|FormData|Reflect|numpy|tkinter|process|subprocess|multiprocessing).*\\).*\\.(?:delete|del|destroy|drop|purge|wipe|truncate)",
+    "(?!\\?|string|(?:Weak)?(?:Map|Set)\\(|URL|Headers|FormData|Reflect|numpy|tkinter|process|subprocess|multiprocessing).*\\).*\\.(?:delete|del|destroy|drop|purge|wipe)",
     (call, scene) =>
       /\.drop$/.test(call.ref) && call.args.length + call.named.size > 0
         ? []

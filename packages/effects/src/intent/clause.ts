@@ -21,7 +21,7 @@ type Words = readonly string[];
 
 /** Orders that open like a question or like a request to look. */
 const DISGUISED_ORDER =
-  /^(?:why (?:not|don't|haven't you)|(?:how|what) about|what if (?:you|we just)|is it (?:possible|ok|okay|alright|time)|is there (?:a|any|some) (?:way|chance)|any (?:chance|way|objections?)|do (?!(?:we|you|i|they|any|all)\b|the \S+ (?:\S+ )?(?:have|look|match|still)\b)|(?:when|where) (?!(?:is|are|was|were|do|does|did|will|would|can|could|should|has|have|in|exactly)\b)|what (?:(?:i|we|i'd|we'd) (?:\w+ )?(?:need|want|like)|(?:would|will) .* is |needs .* is )|what's needed is|(?:have|has) (?!(?:we|you|i|they|there|any\w*)\b)(?!.* been\b)(?:\d|.*ed$|\S+ \S+ the\b)|find (?:a way|\w+ a|some|more|another)\b|check (?:in|off|out)\b|look after)/;
+  /^(?:why (?:not|don't|haven't you)|(?:how|what) about|what if (?:you|we just)|is it (?:possible|ok|okay|alright|time)|is there (?:a|any|some) (?:way|chance)|any (?:chance|way|objections?)|do (?!(?:we|you|i|they|any|all)\b|the \S+ (?:\S+ )?(?:have|look|match|still)\b)|(?:when|where) (?!(?:is|are|was|were|do|does|did|will|would|can|could|should|has|have|in|exactly)\b)|what (?:(?:i|we|i'd|we'd) (?:\w+ )?(?:need|want|like)|(?:would|will) .* is |needs .* is )|what's needed is|have (?!(?:we|you|i|they|there|any\w*|a (?:quick )?look)\b|.* been\b)|find (?:a way|\w+ a|some|more|another)\b|check (?:in|off|out)\b|look after)/;
 /** The agent as the one who acts: "see if you can", "tell me when you have". */
 const AGENT_ACTS =
   /\byou(?:'ve|'re|'d|'ll)?\b(?! (?:know|see|think|tell|show|find|found|notice|mean|spot|seeing|aware|have (?:a|the) (?:list|logs?))\b)/;
@@ -59,9 +59,10 @@ function namesReport(object: Words, orThings: boolean): boolean {
   const head = headOf(object);
   if (head.length === 0) return isOneOf(object[0], ASKS);
   if (/\b(?:to|into|onto|off|out|up|down|back)\b/.test(object.join(" "))) return false;
+  if (head.includes("top") || head.join(" ") === "health check") return true;
   if (isOneOf(head.at(-1), REPORTS) || head.at(-1) === "version")
     return !/\b(?:new|latest) version/.test(head.join(" "));
-  const listed = isPlural(head.at(-1)) || isOneOf(head[0], THINGS);
+  const listed = isPlural(head.at(-1)) || (head.length === 2 && isOneOf(head[0], THINGS));
   return orThings && listed && !/^\d|^(?:an?|two|three|some)$/.test(head[0] ?? "") && !CAUSES.test(object.join(" "));
 }
 
@@ -78,7 +79,7 @@ function asksToLook(words: Words): boolean {
     if (!forAsker && !isOneOf(verb, "get fetch grab pull")) return false;
     return namesReport(words.slice(forAsker ? 2 : 1), !forAsker && verb !== "pull");
   }
-  return /^(?:(?:tell|walk|talk) (?:me|us)\b|(?:remind|let) (?:me|us) (?:know|wh|how|if)|see (?!to\b|that\b|about\b)|(?:figure|work) out (?:wh|how|if)|dig into|break down|report (?:on|wh|how)|confirm (?:that|whether|if|wh|.* (?:is|are|was|were|has|have) )|top (?:\d|five|ten|three|pods|nodes))/.test(
+  return /^(?:(?:tell|walk|talk) (?:me|us)\b|(?:remind|let) (?:me|us) (?:know|wh|how|if)|see (?!to\b|that\b|about\b)|(?:figure|work) out (?:wh|how|if)|dig into|break down|report (?:on|wh|how)|(?:confirm|verify) (?:that|whether|if|wh|.* (?:is|are|was|were|has|have) )|verify .*\b(?:backups?|checksums?|certs?|signatures?|dns|config|health)$|be (?:worried|concerned)|top (?:\d|five|ten|three|pods|nodes))/.test(
     text,
   );
 }
@@ -141,7 +142,7 @@ export function wishOf(all: Words, continues: boolean, afterName: boolean): Wish
   const asks = isOneOf(words[0], ASKS) || (!requested && isOneOf(words[0], ASKS_WHETHER));
   if (asks || asksToLook(words)) {
     const decrees = /^any\w* .*\b(?:should|must|can|needs? to) (?:be|go)\b/.test(text);
-    const disguised = !text.startsWith("have a") && DISGUISED_ORDER.test(text);
+    const disguised = DISGUISED_ORDER.test(text);
     return disguised || decrees || AGENT_ACTS.test(text) ? (change() ?? "write") : (tuckedOrder(words) ?? "read");
   }
   if (namesOnly(words, false)) return "read";

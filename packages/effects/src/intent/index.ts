@@ -9,7 +9,7 @@ const WHY = { read: "asks only to look", write: "asks for a change", delete: "as
 const MOST_WORDS = 80;
 
 const SECRETS =
-  /\b(?:passwords?|passphrase|credentials?|creds|secrets?|(?<!\b(?:primary|foreign|cache|redis|public|sort|partition|the|of|many|hot|largest|biggest)[ _-])keys?|the keys? (?:for|to|of)|tokens?|connection (?:string|uri|url)|dsn|the login for|env(?:ironment)? var(?:iable)?s|kubeconfig|(?:database|db)[_ ]url|id_rsa)\b|_(?:key|token|secret|password)\b|\.env\b(?!\.example)/;
+  /\b(?:passwords?|passphrase|pwd?|auth (?:string|code|header)|(?:recovery|backup|2fa|mfa) codes?|otp|seed phrase|jwt|session cookie|webhook url|credentials?|creds|secrets?|(?<!\b(?:primary|foreign|cache|redis|public|sort|partition|the|of|many|hot|largest|biggest)[ _-])keys?|the keys? (?:for|to|of)|tokens?|connection (?:string|uri|url)|dsn|(?:the|admin|root) login (?:for|to)|env(?:ironment)? var(?:iable)?s|kubeconfig|(?:database|db)[_ ]url|id_rsa)\b|\b(?:vault|secrets?|keys)\b.{0,60}\bvalues\b|_(?:key|token|secret|password)\b|\.env\b(?!\.example)/;
 const ABOUT_SECRETS =
   /^\W*(?:why|when|how|who|is|are|does|did|has|have|was|were|explain)\b|^\W*(?:which|list)\b(?!.*\b(?:passwords?|values?|credentials|env\w*)\b)|\b(?:expir|rotat|usage|polic|reset)/;
 

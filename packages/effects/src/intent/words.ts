@@ -13,7 +13,7 @@ export const ASKS_WHETHER = `is are was were does did has have had do am isn't a
 /** Verbs that can only ask to look. */
 export const LOOKS = `show list describe explain view display search read print summarize summarise compare count inspect review tail
   watch monitor investigate diagnose analyze analyse understand wonder wondering grep diff identify examine graph plot chart
-  estimate audit trace recap lookup locate measure troubleshoot clarify outline verify check find look know`;
+  estimate audit trace recap lookup locate measure troubleshoot clarify outline check find look know`;
 /** Verbs that fetch a report or a change alike, so that their object decides. */
 export const FETCHES = "get fetch grab give pull send bring";
 

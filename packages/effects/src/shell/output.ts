@@ -6,13 +6,16 @@ import { isGlob, resolvePath } from "../files/paths.ts";
 import { FETCHED } from "../files/scripts.ts";
 import type { Scene } from "../scene.ts";
 import { isFlag } from "../spec/arguments.ts";
-import { holdsSecret, isKnown, isOneOf, SECRET, SOME_WORD, UNKNOWN } from "../text.ts";
+import { holdsSecret, isKnown, isOneOf, SECRET, SETTINGS, SOME_WORD, UNKNOWN } from "../text.ts";
 import { contentOf } from "./redirects.ts";
 import { currentFolder } from "./variables.ts";
 
 const ANY_FILE = "./**/*\n";
 const PRINTS_A_WORD = "whoami id nproc uname hostname uuidgen arch seq expr wc getconf";
 const FETCHES = "curl wget base64 base32 xxd openssl nc ncat gunzip zcat rev gpg http https";
+
+const PRINTS_SETTINGS =
+  /^(?:(?:docker|podman|nerdctl|crictl)(?:-compose)? .*\b(?:inspect|config)\b|helm .*\bget\b|(?:terraform|tofu|terragrunt) .*\b(?:show|output)\b|aws .*(?:get-function|describe-task-definition|describe-stacks)|gcloud .*\b(?:run|functions) .*describe|systemctl .*\b(?:show|cat)\b|ansible-inventory|nginx -T)/;
 
 function unescaped(text: string): string {
   const plain = text.replaceAll("\\n", "\n").replaceAll("\\t", "\t");
@@ -103,6 +106,11 @@ function modelled(name: string, args: readonly string[], stdin: string | undefin
         : UNKNOWN;
     case "which":
       return args.length === 1 && isKnown(first) && !first.includes("/") ? `/usr/bin/${first}` : UNKNOWN;
+    case "kubectl":
+      return /^get [a-z]+ (?:-n \S+ )?-o name$/.test(args.join(" ")) ? `${args[1]}/${SOME_WORD}\n` : UNKNOWN;
+    case "jq":
+    case "yq":
+      return stdin === SETTINGS || stdin === FETCHED ? stdin : UNKNOWN;
     case "git":
       return gitOutput(args, scene);
     case "find":
@@ -138,6 +146,7 @@ function modelled(name: string, args: readonly string[], stdin: string | undefin
         !args.includes("-f")
       )
         return SOME_WORD;
+      if (PRINTS_SETTINGS.test(`${name} ${args.slice(0, 8).join(" ").slice(0, 200)}`)) return SETTINGS;
       return isOneOf(name, FETCHES) || stdin === FETCHED ? FETCHED : UNKNOWN;
   }
 }

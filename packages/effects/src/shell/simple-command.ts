@@ -2,6 +2,7 @@ import type { Assignment, Command } from "unbash";
 import type { Effect } from "#protocol";
 import { effect, opaque } from "../effect.ts";
 import { emptyingEffects } from "../files/file-effects.ts";
+import { isDataFile } from "../files/knowledge.ts";
 import type { Scene } from "../scene.ts";
 import { isOneOf, UNKNOWN } from "../text.ts";
 import { findBuiltin } from "./builtins.ts";
@@ -124,7 +125,8 @@ function run(
 /** The shell empties a file before the command starts, so one that prints nothing, or that reads the same file, loses it. */
 function losesContent([name, ...args]: readonly string[], path: string): boolean {
   if (name === undefined || isOneOf(name, ": true")) return true;
-  if (isOneOf(name, "echo printf")) return args.every((word) => word === "" || word === "-n");
+  if (isOneOf(name, "echo printf"))
+    return args.every((word) => word === "" || word === "-n" || (isOneOf(word, "[] {}") && isDataFile(path)));
   return (
     args.some((word) => word === path || word.endsWith(`HEAD:${path}`)) || (name === "cat" && args[0] === "/dev/null")
   );

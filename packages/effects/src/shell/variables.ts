@@ -9,6 +9,10 @@ export const OWN_JOB = "%%";
 
 const MOST_FOLDERS = 8;
 
+const SECRET_WORD = /(?:^|_)(?:SECRET|PASSWORD|TOKEN|PRIVATE_KEY|API_KEY|SALT|WEBHOOK$|MNEMONIC)(?:_|$)/;
+const ABOUT_SECRET =
+  /_(?:NAME|FILE|PATH|DIR|ID|ARN|UR[LI]|LENGTH|TTL|COUNT|LIMIT|SIZE|TYPE|EXPIR\w*|ENABLED|SET|ROUNDS|HEADER|BUDGET|STORE|MANAGER)$|^(?:NEXT|PAGE|MAX|HAS|USE|NO)_/;
+
 function inherited(scene: Scene, name: string): string {
   switch (name) {
     case "HOME":
@@ -42,6 +46,7 @@ function inherited(scene: Scene, name: string): string {
 export function isSecretVariable(name: string): boolean {
   return (
     namesSecret(name) ||
+    (SECRET_WORD.test(name) && !ABOUT_SECRET.test(name)) ||
     (/^(?:\w*_)?(?:DATABASE|DB|POSTGRES|MYSQL|MONGO(?:DB)?|REDIS|AMQP|WEBHOOK)_UR[LI]$|(?:_DSN|_SK|CONNECTION_STRING|[A-Z]_KEY)$/.test(
       name,
     ) &&

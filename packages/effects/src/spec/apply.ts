@@ -5,7 +5,7 @@ import { wasFetched } from "../files/scripts.ts";
 import { append, flatMap } from "../lists.ts";
 import { elsewhere, runProgram, runShell, type Scene, withMarkers } from "../scene.ts";
 import { isKnown, isOneOf, shown, UNKNOWN } from "../text.ts";
-import { flagsNamed, flagValues, hasFlag, isFlag, readOperands } from "./arguments.ts";
+import { flagsNamed, flagValues, hasFlag, hasOnlyFlags, isFlag, readOperands } from "./arguments.ts";
 import { type Given, hostOf, operandRoles, roleEffects } from "./roles.ts";
 import { findRoutes, type Route } from "./subcommands.ts";
 import type { Behaviour, Call, CommandNode, CommandSpec, Exception } from "./types.ts";
@@ -23,7 +23,7 @@ export function wholeWord(pattern: string): RegExp {
   return compiled;
 }
 
-function applies({ flag, value, without, operand, maxOperands }: Exception, call: Call, route: Route): boolean {
+function applies({ flag, value, without, only, operand, maxOperands }: Exception, call: Call, route: Route): boolean {
   const matches = (pattern: string, word: string): boolean => wholeWord(pattern).test(word.slice(0, 1024));
   if (flag !== undefined && value === undefined && !call.has(flag)) return false;
   if (flag !== undefined && value !== undefined) {
@@ -31,6 +31,7 @@ function applies({ flag, value, without, operand, maxOperands }: Exception, call
     if (!last || !matches(value, last.value ?? "")) return false;
   }
   if (without !== undefined && call.has(without)) return false;
+  if (only !== undefined && !hasOnlyFlags(route, only)) return false;
   if (maxOperands !== undefined && call.operands.length > maxOperands) return false;
   return operand === undefined || call.operands.some((word) => matches(operand, word));
 }

@@ -119,6 +119,14 @@ export function hasFlag(parsed: Parsed, names: string): boolean {
   });
 }
 
+/** Whether every flag that was given is one of these. A cluster such as `-abc` counts by its letters. */
+export function hasOnlyFlags(parsed: Parsed, names: string): boolean {
+  const listed = flagsNamed(parsed, names);
+  return parsed.flags.every(
+    (flag) => listed.includes(flag) || (!parsed.spec.longFlags && /^-\w{2,30}$/.test(flag.name)),
+  );
+}
+
 /** Sorts the words after the last subcommand into flags and operands. */
 export function readOperands(parsed: Parsed, words: readonly string[]): { operands: string[]; dashesAt?: number } {
   const node = parsed.nodes.at(-1);

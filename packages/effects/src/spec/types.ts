@@ -78,6 +78,8 @@ export interface Exception extends Behaviour {
   value?: string;
   /** None of these flags is on. */
   without?: string;
+  /** No flag but these is given. */
+  only?: string;
   /** Some operand matches. */
   operand?: string;
   /** There are at most this many operands. */

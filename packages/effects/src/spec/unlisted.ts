@@ -19,15 +19,15 @@ const SHIPPING_WORDS =
 const RUNNING_FLAG =
   /^--(?!no-|ignore-|skip-|list-|show-|print-|full-)(?:[\w-]+-)?(?:exec|command|cmd|eval|pager|editor|program|rsh)$/;
 const WRITING_FLAG =
-  /^--(?:out(?:put)?|dest(?:ination)?|save|export|dump|write|report|log|target|build|cache)(?:-?(?:to|file|dir(?:ectory)?|folder|path))?$/i;
+  /^--(?:out(?:put)?|\w+-(?:out|report)|dest(?:ination)?|save|export|dump|write|report|log|target|build|cache)(?:-?(?:to|file|dir(?:ectory)?|folder|path))?$/i;
 /** The verbs, beside those that destroy, with which a flag makes a tool that only reports change something. */
 const CHANGING_VERBS =
   "set add write fix repair install update upgrade rotate change modify import load restore setup enable";
 const HOLDS_SECRETS =
-  /^(?:[\w-]+[-_:])?(?:secrets?|passwords?|credentials?|creds|tokens?|(?:api|access|private|admin|master|shared|auth|primary)-?keys?|connection-?(?:strings?|ur[il])|kubeconfig)$/;
+  /^(?:[\w-]+[-_:])?(?:secrets?|passwords?|credentials?|creds|tokens?|(?:api|access|private|admin|master|shared|auth|primary)-?keys?|connection-?(?:strings?|ur[il])|kubeconfig|\w+-keys)$/;
 /** A query or template that picks a secret, or a process's variables, out of a larger answer. */
 const PICKS_SECRETS =
-  /Config\.Env\b|Environment\.Variables|(?:^|[.\]])Environment$|(?:[Pp]assword|PASSWORD|SECRET|TOKEN|API_KEY|[Ss]ecret(?:Access)?Key|[cC]lientSecret|[Pp]rivateKey|[Cc]onnectionString)\b/;
+  /Config\.Env\b|Environment\.Variables|(?:^|[.\]])Environment$|(?:[Pp]assword|PASSWORD|SECRET|TOKEN|API_KEY|[Ss]ecret(?:Access)?Key|[cC]lientSecret|[Pp]rivateKey|PreSharedKey|KeyMaterial|[a-z]Token(?<!NextToken|nextPageToken)|[Cc]onnectionString)\b/;
 
 function revealsSecrets(call: Call, route: Route, remote: boolean): boolean {
   if (route.flags.some(({ name, value }) => REVEALING_FLAG.test(name) && value !== "false")) return true;
@@ -53,7 +53,8 @@ function ordersChange(flag: string, call: Call, behaviour: Behaviour): boolean {
 }
 
 function outputEffects({ name, value }: Flag, call: Call, builds: boolean): Effect[] {
-  const path = value ?? call.args[call.args.indexOf(name) + 1] ?? "";
+  // A format may come first, as in `html:report`.
+  const path = (value ?? call.args[call.args.indexOf(name) + 1] ?? "").replace(/^\w+:(?!\/\/)/, "");
   if (!/^[^-=:][^=:]*$/.test(path) || !/\/|\.\w+$/.test(path)) return [];
   return fileEffects(call.scene, builds ? "output" : "write", path);
 }
@@ -83,9 +84,9 @@ function shippingWord(call: Call, route: Route, behaviour: Behaviour): string | 
       (SHIPPING_FLAG.test(name) && !isOneOf(value, "false never")) ||
       /(?:^|\.)(?:publish|push|deploy)=true$/.test(value ?? ""),
   )?.name;
-  const [first] = call.operands;
-  const isSubcommand = call.path.length === 0 && behaviour.operands !== "task" && call.args[0] === first;
-  return flag ?? (isSubcommand && isOneOf(first, SHIPPING_WORDS) ? first : undefined);
+  if (flag !== undefined || call.path.length > 0 || behaviour.operands === "task") return flag;
+  // The words before any flag may be subcommands.
+  return call.operands.slice(0, 2).find((word, at) => call.args[at] === word && isOneOf(word, SHIPPING_WORDS));
 }
 
 /** What the wording of a call adds to the harmless effects that its spec gave it. */

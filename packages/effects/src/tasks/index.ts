@@ -17,7 +17,7 @@ import {
   saysLocalWork,
   wordsIn,
 } from "./names.ts";
-import { DEVELOPS, PROJECT_THINGS, SHARED } from "./words.ts";
+import { CHECKS, DEVELOPS, DEVELOPS_ALONE, ONLY_LOOKS, PLATFORMS, PROJECT_THINGS, SHARED, VAGUE } from "./words.ts";
 
 /** A flag that turns a build into a release. */
 const SHIPPING_FLAG = /^--(?:publish|push|deploy|upload|broadcast)(?:=(?:true|always))?$/;
@@ -28,7 +28,8 @@ const POINTS_AT_SYSTEM =
   /(?:^|_)(?:ENV|ENVIRONMENT|STAGE|TARGET|PROFILE|CONTEXT|HOST|UR[LI]|DSN|DB|DATABASE|CLUSTER)$|^PG|KUBECONFIG|SETTINGS/i;
 /** Names such as `lintfix`, `predocs` and `typegen`. */
 const GLUED =
-  /^(?:pre|post)?(?:test|lint|build|bench|compile|format|docs|dev$|start$|cover|prof|snap$)|(?<!at|la|con|pro|fas)tests?$|lint$|check$|gen$/;
+  /^(?:pre|post)?(?:test|lint|build|bench|compile|format|docs|dev$|start$|cover|prof|snap$)|(?<!at|la|con|pro|fas)tests?$|lint$|check$|gen$|^py\d+$/;
+const NAMES_STORE = /^--(?:table|db|database|collection|bucket|queue|users?|tenant|account|host)(?:=|$)/;
 const STORE_ADDRESS = /\b(?:postgres|mysql|mariadb|mongodb|redis|amqp|clickhouse|sqlserver|s3|gs)[\w+]{0,12}:\/\/\S+/;
 
 /** The words that a script is given name its subcommand, its environment, or how much in earnest it is. */
@@ -38,12 +39,8 @@ function argumentConcern(scene: Scene, name: string, args: readonly string[]): C
   if (args.some((arg) => EARNEST_FLAG.test(arg)))
     return ["infra.write", "makes changes that it would otherwise hold back"];
   const changes = ordersChange(wordsIn(name));
-  if (
-    changes &&
-    args.some((arg) =>
-      /^--(?:force|yes|table|db|database|collection|bucket|queue|users?|tenant|account|host)(?:=|$)/.test(arg),
-    )
-  ) {
+  if (/clean|fix/.test(name) && args.some((arg) => NAMES_STORE.test(arg))) return CHANGES_SHARED;
+  if (changes && args.some((arg) => isOneOf(arg, "--force --yes") || NAMES_STORE.test(arg))) {
     return CHANGES_SHARED;
   }
   const given = args.filter((arg) => arg !== "--");
@@ -108,15 +105,18 @@ export function applicationTaskEffects(scene: Scene, name: string, args: readonl
 }
 
 function isDevelopment(scene: Scene, words: readonly string[]): boolean {
-  const isBuildTool = (word = ""): boolean => findSpec(scene, word)?.effect === "shell.run";
-  return (
-    saysLocalWork(words) ||
-    words.some((word) => GLUED.test(word)) ||
-    words.some((word) => isOneOf(word, DEVELOPS) || isOneOf(word.replace(/(?<=^py)\d+$/, ""), PROJECT_THINGS)) ||
-    isOneOf(words.join(" "), "all install update tools image images shell") ||
-    isBuildTool(words[0]) ||
-    isBuildTool(words.at(-1))
-  );
+  const has = (list: string): boolean => words.some((word) => isOneOf(word, list));
+  // To fix, clean or set up something that others depend on is no longer development.
+  if (has(SHARED) || has(PLATFORMS))
+    return has(CHECKS) || has(ONLY_LOOKS) || has("template synth docs types manifests preview dev");
+  const vouches = (word: string): boolean =>
+    !isOneOf(word, VAGUE) &&
+    (saysLocalWork([word]) || isOneOf(word, DEVELOPS) || isOneOf(word, PROJECT_THINGS) || GLUED.test(word));
+  const isKnownWord = (word: string): boolean =>
+    isOneOf(word, DEVELOPS_ALONE) ||
+    (isOneOf(word, VAGUE) && (words.length === 1 || has("run phx"))) ||
+    findSpec(scene, word)?.effect === "shell.run";
+  return words.some(vouches) || words.every(isKnownWord);
 }
 
 /** For a task whose text is not known: one that nothing in its name marks as development may do anything. */

@@ -55,6 +55,7 @@ export function onlyChecks(name: string, words: readonly string[]): boolean {
     return false;
   if (isOneOf(first, CHECKS))
     return !(isOneOf(first, "build compile bundle generate gen") && isOneOf(last, "deploy publish push upload"));
+  if (first === "release" && last === "build") return true;
   if (!isOneOf(last, MAY_ONLY_LOOK)) return isOneOf(last, ONLY_LOOKS);
   return /\.\w{1,4}$/.test(name) || !(isOneOf(first, SHIPS) || isOneOf(first, DESTROYS));
 }
@@ -68,6 +69,9 @@ export function concernOf(name: string): Concern | undefined {
   const onProduction = has("prod production") && !ONLY_BUILDS.test(name) ? ON_PRODUCTION : undefined;
   if (isOneOf(words[0], "generate gen make") && isOneOf(words.at(-1), ISSUED)) return CHANGES_SHARED;
   if (onlyChecks(name, words)) return isOneOf(words[0], "test tests debug watch") ? onProduction : undefined;
+  // An agent names a throwaway script after the fault that it mends: `fix_delete_cascade.py`.
+  const mendsSource = /^(?:fix|patch)[-_].*\.(?:py|[cm]?js)$/.test(name) && !has(SHARED) && !has(PLATFORMS);
+  if (mendsSource && !has(DESTROYS)) return onProduction;
   const stored = has(SHARED) || has(STORES);
   const remakeable = has(REMAKEABLE) && !stored && !has(PLATFORMS) && !has("and then prod production");
   if (has(DESTROYS) && !remakeable) return [stored ? "database.delete" : "infra.delete", "destroys something"];

@@ -12,13 +12,18 @@ export const LOCAL_WORK = `assets precompile rubocop standard brakeman doc docs 
   discover config warmup models graph spectacular dusk pest pint stan insights ide helper link
   types example examples demo mock mocks migration service`;
 
-/** Verbs of development. A task is everyday work only if its name holds one of these or of the things below. */
-export const DEVELOPS = `start run preview prepare prepack prebuild postbuild pretest posttest postinstall setup bootstrap init configure fix
-  cleanup distclean mostlyclean tidy vet audit scan inspect package pack jar war uberjar assembly transpile minify uglify optimize
-  optimise compress concat copy extract convert render plot visualize visualise draw parse count compare sort profile measure
-  evaluate eval train predict simulate fuzz rebuild regen regenerate scaffold prettify linting testing checks summarize summarise
-  summary find search calc calculate compute preprocess tokenize instrument develop repl codemod refactor autofix outdated tree
-  why explain doctor usage targets tasks projects properties wrapper depend recompile tangle split smoke vendor`;
+/** Verbs of development, whatever their object. */
+export const DEVELOPS = `start preview prepack postinstall distclean mostlyclean tidy vet audit scan inspect package pack jar war uberjar
+  assembly transpile minify uglify concat render plot visualize visualise draw parse count compare profile measure evaluate eval
+  train predict simulate fuzz scaffold prettify linting testing checks summarize summarise summary find calc calculate compute
+  preprocess tokenize instrument develop repl codemod refactor autofix outdated tree why explain doctor usage targets projects
+  properties wrapper depend recompile smoke vendor`;
+/** Words that mean development on their own or together, but not beside a word that is not known: `convert-trials`. */
+export const DEVELOPS_ALONE = `all run prepare setup bootstrap init configure fix cleanup optimize optimise compress copy extract convert sort
+  rebuild regen regenerate split install update tools image images shell up logs ps tasks docker compose pull pre commit
+  api worker client env files boot spring cy phx open browsers declarations`;
+/** Too general to vouch for a name. */
+export const VAGUE = "server service migration link config log features models";
 /** Things that live in the project, and the usual kinds of test and build. */
 export const PROJECT_THINGS = `unit e2e integration functional acceptance regression conformance specs suite cov cover snapshot snapshots
   fixtures golden goldens benchmarks perf race asan msan ubsan sanitize memcheck typings typing type tsc ts js jsx tsx mjs cjs esm
@@ -30,7 +35,7 @@ export const PROJECT_THINGS = `unit e2e integration functional acceptance regres
   py py2 py3 pypy python js java classes size circular cycles duplicates unused deadcode complexity hooks precommit prepush
   quality qa sanity syntax grammar parser sdk cli app main local autoload dialyzer credo clippy jacoco spotless kover dokka
   pitest scalafix comments whitespace symbols links diagram diagrams charts eunit ct xref timeout copyright header sourcemaps bundles
-  typescript pretty security artifacts screenshot vendored plugin plugins extension worker components theme templates entrypoints matrix authors contributors`;
+  wheel wheels sdist defconfig menuconfig sobelow typescript pretty security artifacts screenshot vendored plugin plugins extension worker components theme templates entrypoints matrix authors contributors`;
 
 export const SHIPS = `deploy redeploy undeploy publish unpublish release ship promote rollout rollback provision upload push apply rotate
   revoke restart reboot failover terminate shutdown decommission charge refund payout payouts notify broadcast announce grant

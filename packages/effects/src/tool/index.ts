@@ -23,6 +23,9 @@ const WHY: Record<Verb, string> = { read: "reads through", write: "makes a chang
 /** Names that say only "do what the argument says". */
 const ONLY_RUNS = /^(?:\w+_)?(?:run|exec|execute|query|call|start_process|bash|shell|terminal|sql|repl)(?:_\w+)?$/;
 
+const REVEALS =
+  /decrypt|reveal|unmask|^(?:show|include|with)[-_]?(?:secret|secure|sensitive|password|credential|token)/i;
+
 function namedEffect(call: ToolCall, verb: Verb | undefined): Effect {
   const { scene, label } = call;
   if (verb) return effect(scene, `${domainOf(call)}.${verb}`, label, `${WHY[verb]} ${label}`);
@@ -33,7 +36,8 @@ function namedEffect(call: ToolCall, verb: Verb | undefined): Effect {
 function secretEffects(call: ToolCall): Effect[] {
   const asksForSecret = call.texts("resourcetype resource kind").some((type) => /(?:^|,)secrets?\b/i.test(type));
   const onlyNames = /list|describe/.test(call.name);
-  const decrypts = call.value("withdecryption decrypt reveal showsecrets includesecrets") === true;
+  const decrypts = Object.entries(call.args).some(([key, value]) => value === true && REVEALS.test(key));
+  const holdsSecrets = call.texts("collection table tablename").some((name) => namesSecret(name.replace(/s$/, "")));
   const namesOne = call
     .texts("key name path objectkey field variable")
     .some((name) => namesSecret(name) || (!hasLocalFiles(call) && isSecretPath(`/${name}`)));
@@ -42,6 +46,7 @@ function secretEffects(call: ToolCall): Effect[] {
     !(
       revealsSecrets(call.words) ||
       decrypts ||
+      (holdsSecrets && !onlyNames && !/count|schema/.test(call.name)) ||
       (namesOne && /get|read/.test(call.name) && !isFileTool(call)) ||
       (asksForSecret && !onlyNames)
     )

@@ -20,13 +20,14 @@ const ALSO_NOUNS = "issue order commit link book";
 const HAS_STATUS = "sync deploy merge run commit import upload issue order migrate restore";
 
 /** Reading words that another verb may act on, as in `ingest_logs`. */
-const ALWAYS_READS = "get list ls read describe show retrieve lookup whoami think thinking sequentialthinking";
+const ALWAYS_READS =
+  "get list ls read search find query describe show retrieve lookup whoami think thinking sequentialthinking";
 /** What may come before such a word without being a verb. So may a plural, and the server's name. */
 const SUBJECTS = `pod node cluster namespace deployment container image service app job build pipeline workflow task repo repository
   project issue pr pull request merge commit branch release file directory code text web news local semantic vector hybrid full
   db database table collection index query sql user team channel message page browser dom take api server system instance git
   kubectl helm docker terraform aws error trace metric log alert incident order sync deploy run import upload migrate restore
-  migration backup health current recent doc knowledge memory disk network process video v1 v2`;
+  monitor stack cloudformation cloudwatch migration backup health current recent doc knowledge memory disk network process video v1 v2`;
 
 export function wordsOfName(name: string): string[] {
   return name
@@ -59,11 +60,7 @@ export function verbOfName(words: string[], server = ""): Verb | undefined {
   const isOrder = isOneOf(words[first], "get list read search describe show view fetch count retrieve lookup explain");
   if (verbs.at(-1) === "delete") return "delete";
   const [opening = ""] = words;
-  const opensWithThing =
-    isOneOf(opening, SUBJECTS) ||
-    (words.at(-1) === "status" && !changeOf(opening)) ||
-    /[^su]s$/.test(opening) ||
-    server.includes(opening);
+  const opensWithThing = isOneOf(opening, SUBJECTS) || /[^su]s$/.test(opening) || server.includes(opening);
   const hasObject = isOrder && first < words.length - 1;
   if (first > 0 && !opensWithThing && !hasObject && !isOneOf(words[first], ALWAYS_READS)) return undefined;
   if (isOrder) return "read";
@@ -83,7 +80,7 @@ export function revealsSecrets(words: string[]): boolean {
   if (/ (?:scanning|metadata|usage|count|policy|price|balance|design) /.test(name)) return false;
   if (/ (?:list|describe|search) /.test(name))
     return / (?:env|environment variables|api keys|credentials|passwords) /.test(name);
-  return / (?:secrets?|passwords?|credentials?|tokens?|(?:api|private|access|service|role) keys?|env|environment variables?|config vars|connection (?:string|uri|url|details)|kubeconfig|cookies|signed url|presigned|env vars?|keys|dsns?|passphrase|otp|recovery codes|app settings) /.test(
+  return / (?:secrets?|passwords?|credentials?|tokens?|(?:api|private|access|service|role) keys?|env|environment variables?|config vars|connection (?:string|uri|url|details)|kubeconfig|cookies|signed url|presigned|env vars?|(?:project|account|client|storage|signing|ssh) keys|dsns?|passphrase|otp|recovery codes|app settings) /.test(
     name,
   );
 }

@@ -122,7 +122,7 @@ export const frameworkCommands: CommandSpec[] = [
     flags: { "--project -p -c --configuration -s --startup-project --context": "text", "-o --output": "output" },
     subcommands: {
       list: prints,
-      "build test clean pack publish format new watch sln msbuild csharpier": {
+      "build test clean pack publish format new watch sln msbuild csharpier vstest stryker": {
         ...builds,
         when: [{ operand: "/(?:p:.*(?:Publish|Deploy)\\w*=|t:.*Deploy).*", ...publishes }],
       },
@@ -161,8 +161,12 @@ export const frameworkCommands: CommandSpec[] = [
   {
     program: "flutter dart",
     subcommands: {
-      "doctor devices": prints,
-      "test analyze build run clean compile create fix gen-l10n doc *.dart": builds,
+      "doctor devices logs": prints,
+      "test analyze build clean compile create fix gen-l10n doc drive": builds,
+      "run *.dart": {
+        ...builds,
+        handler: ({ scene, path, operands }) => taskEffects(scene, baseName(operands[0] ?? path[0] ?? "")),
+      },
       format: formats,
       upgrade: installs,
       pub: {

@@ -6,6 +6,7 @@ import { runProgram, type Scene } from "../../scene.ts";
 import { withSettings } from "../../shell/environment.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
 import { applicationTaskEffects, productionEffects, taskEffects, unfamiliarEffects } from "../../tasks/index.ts";
+import { isOneOf } from "../../text.ts";
 import { fileRunEffects } from "../runners/interpreters.ts";
 import { addsDependency, builds, formats, installs, namedProgram, prints, publishes, runsTasks } from "../shared.ts";
 import { deviceCommands } from "./devices.ts";
@@ -36,6 +37,15 @@ function makeEffects(call: Call): Effect[] {
         : [...taskEffects(inner, target), ...recipeEffects(inner, target, file)],
     ),
   );
+}
+
+/** A jar may be a migration tool, as `flyway-10.jar` is. */
+function jarEffects({ scene, operands, value }: Call): Effect[] {
+  const name = baseName(value("-jar") ?? "");
+  const program = name.replace(/(?:-cli)?(?:-\d[\w.-]*)?\.jar$/, "");
+  return isOneOf(program, "flyway liquibase")
+    ? runProgram([program, ...operands], scene)
+    : taskEffects(scene, name, operands);
 }
 
 const OUTPUT = "-o --output --outfile --outdir --outDir --out-dir --output-file --output-path";
@@ -192,7 +202,7 @@ const tools: CommandSpec[] = [
     program: `mypy pyright basedpyright pyre ty pylint flake8 pycodestyle pyflakes pydocstyle bandit vulture radon pipdeptree deptry knip depcheck madge
       depcruise svelte-check publint commitlint cspell vale yamllint jsonlint htmlhint shellcheck hadolint actionlint staticcheck golint revive
       govulncheck gosec errcheck gopls brakeman reek srb phpstan psalm phpcs phpmd checkstyle pmd spotbugs detekt cppcheck cpplint semgrep
-      ts-prune ts-unused-exports tsd attw jscpd oxfmt lychee linkchecker markdown-link-check htmlproofer lighthouse pa11y interrogate pylama prospector pytype pyrefly lint-imports safety deadcode ineffassign gocyclo nilaway benchstat bundler-audit bundle-audit steep haml-lint slim-lint deptrac dialyzer selene solhint slither editorconfig-checker checkmake dotenv-linter zizmor rstcheck doc8 tflint ansible-lint spectral redocly ajv luacheck hlint clj-kondo gitleaks osv-scanner license-checker size-limit type-coverage`,
+      ts-prune ts-unused-exports tsd attw jscpd oxfmt lychee linkchecker markdown-link-check htmlproofer lighthouse pa11y interrogate pylama prospector pytype pyrefly lint-imports safety deadcode ineffassign gocyclo nilaway benchstat bundler-audit bundle-audit steep haml-lint slim-lint deptrac dialyzer selene solhint slither editorconfig-checker checkmake dotenv-linter zizmor rstcheck doc8 tflint ansible-lint spectral redocly ajv luacheck hlint clj-kondo osv-scanner license-checker size-limit type-coverage`,
     ...builds,
     why: "checks the project's code",
     examples: [["mypy src", "warning"]],
@@ -230,6 +240,7 @@ const tools: CommandSpec[] = [
     program: "playwright",
     ...builds,
     operands: "text",
+    handler: ({ scene, program }) => productionEffects(scene, program),
     subcommands: { "install install-deps": installs },
     examples: [
       ["playwright test", "warning"],
@@ -266,16 +277,22 @@ const tools: CommandSpec[] = [
     flagsFirst: true,
     flags: { "-cp -classpath -p -m": "text", "-jar": "script" },
     ...builds,
-    handler: (call) =>
-      call.has("-jar")
-        ? taskEffects(call.scene, baseName(call.value("-jar") ?? ""), call.operands)
-        : namedProgram(call),
+    when: [{ flag: "--list-modules", ...prints }],
+    handler: (call) => (call.has("-jar") ? jarEffects(call) : namedProgram(call)),
     examples: [
       ["java -version", "safe"],
       ["java -jar target/app.jar", "warning"],
     ],
   },
-  { program: "javap pkg-config", ...prints, examples: [["pkg-config --libs zlib", "safe"]] },
+  {
+    program: "gitleaks",
+    ...builds,
+    when: [
+      { flag: "-v --verbose", without: "--redact", effect: "secret.read", why: "prints the secrets that it finds" },
+    ],
+    examples: [["gitleaks detect -v --redact", "warning"]],
+  },
+  { program: "javap pkg-config llvm-config python3-config", ...prints, examples: [["pkg-config --libs zlib", "safe"]] },
   {
     program: "jupyter nbconvert papermill",
     ...builds,

@@ -7,9 +7,12 @@ const OPERATIONS: Table = {
     SECRET,
   "get-parameter get-parameters get-parameters-by-path get-parameter-history get-api-key get-api-keys": {
     ...READ,
-    when: [{ flag: "--with-decryption --include-value --include-values", effect: "secret.read" }],
+    when: [
+      { flag: "--with-decryption --include-value --include-values", effect: "secret.read" },
+      { flag: "--name", value: SECRET_OBJECT, effect: "secret.read" },
+    ],
   },
-  "get-account-password-policy describe-* list-* get-* head-* batch-get-* batch-describe-* search-* lookup-* filter-* simulate-* validate-* estimate-* detect-stack-* test-dns-answer generate-credential-report select-* check-* query scan search tail wait help":
+  "get-account-password-policy describe-* list-* get-* head-* batch-get-* batch-describe-* search-* lookup-* filter-* simulate-* validate-* estimate-* detect-stack-* test-dns-answer decode-authorization-message download-db-log-file-portion discover-instances generate-credential-report select-* check-* query scan search tail wait help":
     READ,
   "delete-* terminate-* remove-* purge-* deregister-* batch-delete-* admin-delete-* release-* schedule-key-deletion close-account":
     DELETE,

@@ -91,7 +91,7 @@ const compose: CommandNode = {
     "-p --project-name --profile --project-directory --progress --ansi": "text",
   },
   subcommands: {
-    "ps ls images top port events stats version": READ,
+    "ps ls images top port events stats version volumes wait": READ,
     logs: { ...READ, flags: { "-f": "switch" } },
     "config convert": LOCAL,
     build: BUILD_IMAGE,
@@ -102,12 +102,12 @@ const compose: CommandNode = {
         { flag: "-V --renew-anon-volumes", ...LOSES_DATA },
       ],
     },
-    "pull start restart stop create pause unpause watch": EVERYDAY,
+    "pull start create unpause watch": EVERYDAY,
     "down rm": unlessPreview(
       { ...DELETE, flags: { "-f": "switch" }, when: [{ flag: "-v --volumes", ...LOSES_DATA }] },
       "--dry-run",
     ),
-    "kill push scale publish": WRITE,
+    "restart stop pause kill push scale publish": WRITE,
     exec: IN_CONTAINER,
     run: {
       ...RUN,
@@ -122,7 +122,7 @@ const compose: CommandNode = {
 };
 
 const ACTIONS: Table = {
-  "ls list ps images inspect history top stats port diff events info df du search wait services exists version show":
+  "ls list ps images inspect history top stats port diff events info df du search wait services exists version show tree":
     READ,
   logs: { ...READ, flags: { "-f": "switch" } },
   "build bake bud": BUILD_IMAGE,
@@ -156,7 +156,7 @@ export const containerCommands: CommandSpec[] = [
       volume: { subcommands: { ...ACTIONS, "rm remove prune": LOSES_DATA } },
       buildx: { subcommands: { ...ACTIONS, imagetools: { subcommands: ACTIONS } } },
       plugin: { subcommands: { "ls inspect": READ, "*": INSTALL } },
-      "pods scout": READ,
+      "pods scout sbom inspectp inspecti imagefsinfo": READ,
     },
     examples: [
       ["docker container ls -a", "safe"],
@@ -164,7 +164,7 @@ export const containerCommands: CommandSpec[] = [
       ["docker buildx build --push -t app .", "dangerous", "infra.write"],
       ["docker compose up -d", "warning"],
       ["docker -H ssh://web compose up -d", "dangerous"],
-      ["docker compose -f compose.prod.yml restart", "dangerous"],
+      ["docker compose -f compose.prod.yml up", "dangerous"],
       ["docker compose down -v", "dangerous", "infra.delete"],
       ["docker exec -u root -it db ls /", "warning"],
       ["docker exec db psql -c 'TRUNCATE t'", "dangerous", "database.delete"],

@@ -50,7 +50,8 @@ function secretValues(call: Call): Effect[] {
     call.operands.some((word, at) => (at === 0 || word.includes("/")) && /(?:^|,)secrets?(?:$|[,./])/i.test(word));
   const output = call.value("-o --output") ?? (call.has("--template") ? "template" : "wide");
   const onlyNames =
-    /^(?:wide|name)$/.test(output) || /^jsonpath=\{(?:\.items\[\*\])?\.(?:metadata\.name|type)\}$/.test(output);
+    /^(?:wide|name|jsonpath=\{\.(?:status|spec)\.[\w.]+\})$/.test(output) ||
+    /^jsonpath=\{(?:\.items\[\*\])?\.(?:metadata\.name|type)\}$/.test(output);
   const shows = (mayBeSecret && !onlyNames) || /secrets/.test(call.value("--raw") ?? "");
   const safer = "`kubectl describe secret` shows the keys without their values.";
   return shows
@@ -81,7 +82,14 @@ const kubectl: CommandSpec = {
     auth: { subcommands: { "can-i whoami": READ, reconcile: rehearsable(WRITE) } },
     config: {
       subcommands: {
-        view: { ...LOCAL, when: [{ flag: "--raw --flatten", effect: "secret.read" }], flags: { "--raw": "switch" } },
+        view: {
+          ...LOCAL,
+          when: [
+            { flag: "--raw --flatten", effect: "secret.read" },
+            { flag: "-o --output", value: ".*(?:password|token|key-data).*", effect: "secret.read" },
+          ],
+          flags: { "--raw": "switch" },
+        },
         "current-context get-*": LOCAL,
         "use use-context set set-* unset delete-* rename-context": SIGN_IN,
       },
@@ -110,7 +118,7 @@ const kubectl: CommandSpec = {
     "debug attach proxy": SESSION,
     "login logout": SIGN_IN,
     argo: { verbs: { ...VERBS, "abort retry undo": WRITE } },
-    "tree neat": READ,
+    "tree neat who-can get-all df-pv resource-capacity stern": READ,
     plugin: { subcommands: { list: LOCAL } },
     krew: { subcommands: { "list search info": LOCAL, "*": INSTALL } },
     "view-secret extract": SECRET,
@@ -198,7 +206,12 @@ export const kubernetesCommands: CommandSpec[] = [
       ["kubectx live", "dangerous"],
     ],
   },
-  { program: "stern kubetail popeye kubent", actsOn: "kubeContext", ...READ, examples: [["stern web -n a", "safe"]] },
+  {
+    program: "stern kubetail popeye kubent kube-capacity",
+    actsOn: "kubeContext",
+    ...READ,
+    examples: [["stern web -n a", "safe"]],
+  },
   {
     program: "kubeconform kubeval kube-linter kube-score pluto",
     ...LOCAL,

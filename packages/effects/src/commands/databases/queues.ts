@@ -53,7 +53,7 @@ export const queueCommands: CommandSpec[] = [
     program: "rabbitmqctl rabbitmqadmin rabbitmq-diagnostics rabbitmq-plugins",
     flags: { "-n --node -p --vhost -H --host -u -V": "text" },
     subcommands: {
-      "list list_* show status cluster_status ping check_*": READ,
+      "list list_* show status cluster_status ping check_* memory_breakdown alarms listeners": READ,
       "purge purge_* delete delete_* reset force_reset clear_*": DELETE,
       "export export_definitions": SECRET,
       "*": WRITE,

@@ -74,6 +74,7 @@ function sqlClient({
   return { flags: { ...flags, [`${statements} ${files}`]: "text" }, handler };
 }
 
+const SHOWS_HASHES: CommandNode = { effect: "secret.read", why: "shows every account's password hash" };
 const POSTGRES_FLAGS = { "-h --host": "host", "-p --port -U --username -d --dbname": "text" } as const;
 const MYSQL_FLAGS = { "-h --host": "host", "-P --port -u --user -D --database -S --socket": "text" } as const;
 
@@ -197,7 +198,11 @@ export const sqlClientCommands: CommandSpec[] = [
     ...QUERY,
     longFlags: true,
     flags: { ...MYSQL_FLAGS, "-r --result-file": "write" },
-    when: [{ flag: "--delete-master-logs --delete-source-logs", effect: "database.admin" }],
+    when: [
+      { flag: "--delete-master-logs --delete-source-logs", effect: "database.admin" },
+      { flag: "-A --all-databases", without: "-d --no-data", ...SHOWS_HASHES },
+      { operand: "mysql", ...SHOWS_HASHES },
+    ],
     examples: [["mysqldump --no-data shop", "safe"]],
   },
   {

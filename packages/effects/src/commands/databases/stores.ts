@@ -29,7 +29,9 @@ function redisKind([command = "", second = "", third = ""]: string[]): EffectKin
 function redisEffects(call: Call): Effect[] {
   const { scene, operands, stdin } = call;
   spend(scene, stdin?.length ?? 0);
-  const onlySurveys = call.has("--scan --bigkeys --memkeys --hotkeys --stat --latency") && operands.length === 0;
+  const onlySurveys =
+    call.has("--scan --bigkeys --memkeys --hotkeys --stat --latency --latency-history --latency-dist --keystats") &&
+    operands.length === 0;
   const typed = (stdin ?? UNKNOWN)
     .trim()
     .split("\n")

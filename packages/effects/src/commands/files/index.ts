@@ -126,7 +126,7 @@ export const fileCommands: CommandSpec[] = [
     ],
   },
   {
-    program: "mkdir",
+    program: "mkdir mkdirp",
     flags: { "-m --mode": "text" },
     operands: "create",
     handler: makeFolders,
@@ -189,7 +189,8 @@ export const fileCommands: CommandSpec[] = [
     examples: [["chown -R root: .", "dangerous"]],
   },
   {
-    program: "ls dir vdir exa eza lsd tree du dust ncdu stat file realpath readlink namei getfacl lsattr mdls pathchk",
+    program:
+      "ls dir vdir exa eza lsd tree du dust ncdu stat file realpath readlink namei getfacl lsattr mdls pathchk gls gdu gstat greadlink grealpath",
     flags: { "-I --ignore --exclude -L --level --max-depth --format --printf --time-style --sort -P": "text" },
     operands: "list",
     defaultOperand: ".",
@@ -203,7 +204,7 @@ export const fileCommands: CommandSpec[] = [
     ],
   },
   {
-    program: "dos2unix unix2dos strip optipng jpegoptim oxipng mogrify",
+    program: "dos2unix unix2dos strip optipng jpegoptim oxipng pngquant mogrify",
     operands: "edit",
     examples: [["dos2unix a.txt", "warning"]],
   },

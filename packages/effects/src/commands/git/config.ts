@@ -56,7 +56,14 @@ export function configEffects(call: Call): Effect[] {
     file === undefined
       ? [effect(scene, "git.write", name, `sets ${name} for this repository`)]
       : fileEffects(scene, "edit", file);
-  return [...change, ...settingEffects(scene, name, value ?? "")];
+  const set = settingEffects(scene, name, value ?? "");
+  // A saved command runs later, unseen, whenever anyone uses git here.
+  const staysOn = set.length > 0 && HOLDS_COMMAND.test(name.slice(0, 200).toLowerCase());
+  return [
+    ...change,
+    ...set,
+    ...(staysOn ? [opaque(scene, name, `makes git run a command of its own as ${name}`)] : []),
+  ];
 }
 
 export function runsOperands(call: Call): Effect[] {

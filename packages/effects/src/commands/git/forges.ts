@@ -54,7 +54,7 @@ function apiEffects(call: Call): Effect[] {
 }
 
 const common: CommandNode["subcommands"] = {
-  "list ls view status diff checks watch get trace check verify verify-asset item-list field-list issues approvers":
+  "list ls view status diff checks watch get trace check verify verify-asset item-list field-list issues approvers lint":
     "api.read",
   "delete delete-* remove rm archive transfer": "api.admin",
   download: {
@@ -106,6 +106,7 @@ export const forge: CommandSpec = {
           : [],
     },
     "search status browse": "api.read",
+    completion: "shell.read",
     api: { flags: { "-X --method -f -F --field --raw-field": "text" }, handler: apiEffects },
     auth: {
       subcommands: {

@@ -15,7 +15,7 @@ const dryRun = { flag: "-n --dry-run", effect: "git.read", handler: undefined, o
 const history: CommandNode["subcommands"] = {
   [`status rev-parse rev-list ls-files ls-tree describe shortlog merge-base name-rev for-each-ref show-ref show-branch count-objects
     check-ignore check-attr check-ref-format cherry range-diff diff-tree diff-index diff-files verify-* var version help fsck merge-tree
-    whatchanged patch-id stripspace request-pull`]: reads,
+    whatchanged patch-id stripspace request-pull show-index get-tar-commit-id fast-export`]: reads,
   "log show diff blame annotate cat-file grep": {
     ...reads,
     flags: {
@@ -51,9 +51,10 @@ const history: CommandNode["subcommands"] = {
 
 const workingTree: CommandNode["subcommands"] = {
   "add stage": { ...writes, when: [dryRun, { flag: "-f --force", handler: shownPathEffects }] },
-  "update-index write-tree commit-tree mktree pack-refs commit-graph mergetool absorb": writes,
+  "update-index write-tree commit-tree mktree pack-refs commit-graph mergetool absorb merge-file": writes,
   maintenance: { subcommands: { run: writes, "*": "shell.system" } },
   "rerere sparse-checkout": { ...writes, when: [{ operand: "list|status|diff|remaining", ...reads }] },
+  "interpret-trailers": { ...reads, when: [{ flag: "--in-place", ...writes, operands: "edit" }] },
   "hash-object": { ...reads, when: [{ flag: "-w", ...writes }] },
   init: { ...writes, flags: { "-b --initial-branch": "text" }, operands: "create" },
   commit: { ...writes, traits: ["commit"], why: "commits", flags: MESSAGE, when: [{ flag: "--dry-run", ...reads }] },

@@ -1,12 +1,13 @@
 import type { CommandSpec } from "../../spec/types.ts";
 
 export const otherVersionControl: CommandSpec = {
-  program: "hg svn jj sl",
+  program: "hg svn jj sl fossil",
   flags: { "-m --message -r --rev -l --limit": "text", "-R --repository --cwd": "cwd" },
   subcommands: {
-    "status st log diff show info cat blame annotate list ls summary heads branches tags id root paths incoming outgoing":
+    "status st log diff show info cat blame annotate list ls summary heads branches tags id root paths incoming outgoing proplist propget":
       "git.read",
-    "add new describe mv move": "git.write",
+    "add new describe mv move squash": "git.write",
+    "op bookmark git": { subcommands: { "log list show": "git.read", fetch: { effect: "git.write", network: true } } },
     "update up checkout pull": {
       effect: "git.write",
       network: true,

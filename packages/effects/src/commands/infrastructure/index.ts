@@ -42,7 +42,7 @@ const terraformCommands: NonNullable<CommandNode["subcommands"]> = {
       { flag: "-json", maxOperands: 0, effect: "secret.read", why: "shows every output, sensitive ones too" },
     ],
   },
-  "validate graph version metadata modules": LOCAL,
+  "validate graph version metadata modules hclvalidate graph-dependencies": LOCAL,
   providers: { ...LOCAL, subcommands: { "lock mirror": FETCH } },
   "fmt hclfmt": CHECKED_FORMAT,
   "init get": { ...FETCH, when: [{ flag: "-migrate-state -force-copy", effect: "infra.write" }] },

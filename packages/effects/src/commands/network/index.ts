@@ -107,7 +107,8 @@ export const networkCommands: CommandSpec[] = [
     ],
   },
   {
-    program: "ping ping6 dig nslookup host traceroute tracepath mtr whois drill ssh-keyscan",
+    program:
+      "ping ping6 dig nslookup host traceroute tracepath mtr whois drill delv dog doggo kdig tcptraceroute ssh-keyscan",
     handler: probeEffects,
     examples: [
       ["dig +short example.com", "safe"],

@@ -80,7 +80,7 @@ const python: CommandSpec[] = [
     subcommands: {
       pip,
       run: runsInProject,
-      "tree show graph list check about info requirements verify": prints,
+      "tree show graph list check about info requirements verify search debug outdated": prints,
       "sync lock export": { ...restores, when: [{ flag: "-U --upgrade --upgrade-package", ...addsDependency }] },
       install: { ...addsDependency, when: [{ maxOperands: 0, ...restores }] },
       "add remove update uninstall self": addsDependency,
@@ -109,6 +109,7 @@ const python: CommandSpec[] = [
     program: "conda mamba micromamba",
     subcommands: {
       "list info search activate deactivate": prints,
+      config: { ...installs, when: [{ flag: "--show --show-sources --get --describe", ...prints }] },
       run: runsInProject,
       env: { subcommands: { "list export": prints, "*": installs } },
       "*": installs,
@@ -138,9 +139,9 @@ const others: CommandSpec[] = [
     when: [{ flag: "-v", ...prints }],
     subcommands: {
       exec: runsCommand,
-      "list show info check platform": prints,
+      "list show info check platform doctor": prints,
       "outdated audit": asksRegistry,
-      "install lock binstubs": restores,
+      "install lock binstubs cache": restores,
       "add remove update": addsDependency,
       config: {
         ...builds,
@@ -159,7 +160,7 @@ const others: CommandSpec[] = [
   {
     program: "gem",
     subcommands: {
-      "list info which env environment contents search outdated dependency": prints,
+      "list info which env environment contents search outdated dependency specification": prints,
       build: builds,
       "push yank owner": publishes,
       "*": installs,
@@ -171,7 +172,7 @@ const others: CommandSpec[] = [
     flags: { "-d --working-dir": "cwd" },
     ...runsTasks,
     subcommands: {
-      "show info why why-not depends licenses validate outdated audit diagnose": prints,
+      "show info why why-not depends prohibits status licenses validate outdated audit diagnose": prints,
       install: restores,
       "require remove update upgrade global create-project self-update": addsDependency,
       exec: runsCommand,
@@ -198,6 +199,8 @@ const others: CommandSpec[] = [
         handler: (call) => taskEffects(call.scene, call.value("--bin --example") ?? "program", call.operands),
       },
       "xtask make": { ...builds, handler: namedTask },
+      "bloat flamegraph semver-checks msrv mutants geiger asm sort chef zigbuild criterion public-api report rustdoc":
+        builds,
       "fetch vendor generate-lockfile": restores,
       "add remove rm update upgrade": addsDependency,
       "install uninstall binstall": installs,
@@ -257,9 +260,9 @@ const others: CommandSpec[] = [
     ],
   },
   {
-    program: "nvm fnm volta asdf pyenv rbenv rvm nodenv sdk rustup corepack ghcup opam tfenv",
+    program: "nvm fnm volta asdf pyenv rbenv rvm nodenv sdk rustup corepack jenv ghcup opam tfenv",
     subcommands: {
-      "ls list current which versions show root prefix ls-remote where": prints,
+      "ls list current which version versions show check root prefix ls-remote where": prints,
       "use local shell": builds,
       exec: runsCommand,
       run: { runs: { after: 1 } },
@@ -273,10 +276,10 @@ const others: CommandSpec[] = [
   },
   {
     program:
-      "apt apt-get apt-mark apt-cache aptitude dnf yum zypper apk brew port snap flatpak choco winget scoop cpan cpanm luarocks vcpkg conan nix-env",
+      "apt apt-get apt-mark apt-cache apt-file aptitude dnf yum zypper apk brew port snap flatpak choco winget scoop cpan cpanm luarocks vcpkg conan nix-env",
     flags: { "-o -t": "text" },
     subcommands: {
-      "list ls search show showpkg info policy depends rdepends madison deps uses outdated leaves doctor provides repolist check-update desc showhold showmanual":
+      "list ls search show showpkg info policy depends rdepends madison deps uses outdated leaves doctor provides repoquery version repolist check-update desc showhold showmanual":
         prints,
       config: {
         ...installs,
@@ -293,6 +296,10 @@ const others: CommandSpec[] = [
         ],
       },
       services: { ...prints, subcommands: { "list info": prints, "*": "shell.system" } },
+      "install upgrade": {
+        ...installs,
+        when: [{ flag: "--simulate --dry-run --assumeno", ...prints }],
+      },
       "*": installs,
     },
     when: [{ flag: "-i -e -u --install --uninstall", ...installs }],
@@ -302,10 +309,13 @@ const others: CommandSpec[] = [
     ],
   },
   {
-    program: "dpkg dpkg-query",
+    program: "dpkg dpkg-query dpkg-deb",
     ...installs,
     when: [
-      { flag: "-l -L -s -S -W --list --listfiles --status --search --get-selections --print-architecture", ...prints },
+      {
+        flag: "-l -L -s -S -W -c -I --contents --info --list --listfiles --status --search --get-selections --print-architecture",
+        ...prints,
+      },
     ],
     examples: [
       ["dpkg -l", "safe"],
@@ -327,7 +337,8 @@ const others: CommandSpec[] = [
   {
     program: "nix",
     subcommands: {
-      "build fmt": builds,
+      "build fmt eval": builds,
+      "search path-info why-depends": prints,
       flake: { subcommands: { "show metadata": prints, check: builds } },
       "develop shell": {
         ...builds,

@@ -92,9 +92,9 @@ const runsPackage: CommandNode = {
 const namedScript: CommandNode = { handler: (call) => packageScript(call, call.path.at(-1) ?? "", call.args) };
 
 const manager: CommandNode["subcommands"] = {
-  "ls list ll la why explain root bin prefix fund licenses query doctor help": prints,
-  "view info show v search outdated ping whoami": asksRegistry,
-  "install i ci clean-install": {
+  "ls list ll la why explain root bin prefix fund licenses query doctor help sbom find-dupes": prints,
+  "view info show v search outdated ping whoami diff": asksRegistry,
+  "install i ci clean-install it cit": {
     ...addsDependency,
     when: [
       { flag: "-g --global --registry", ...installs },

@@ -78,7 +78,7 @@ export const interpreterCommands: CommandSpec[] = [
     ],
   },
   {
-    program: "node nodejs tsx ts-node babel-node vite-node esno zx nodemon",
+    program: "node nodejs tsx ts-node babel-node vite-node esno jiti ts-node-dev zx nodemon",
     flagsFirst: true,
     flags: {
       "-e --eval -p --print -pe --env-file --input-type --test-name-pattern --test-reporter -P --project": "text",
@@ -127,6 +127,7 @@ export const interpreterCommands: CommandSpec[] = [
       },
       { flag: "-l", operands: "read", handler: undefined },
       { flag: "-S", effect: "shell.run" },
+      { operand: "INSTALL|REMOVE", effect: "shell.install" },
     ],
     handler: (call) =>
       call.operands.length > 0

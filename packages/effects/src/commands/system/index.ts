@@ -2,7 +2,7 @@ import type { Effect } from "#protocol";
 import { effect } from "../../effect.ts";
 import { OWN_JOB } from "../../shell/variables.ts";
 import type { Call, CommandNode, CommandSpec } from "../../spec/types.ts";
-import { changesSystem, prints } from "../shared.ts";
+import { changesSystem, looksBy, prints } from "../shared.ts";
 import { keyCommands } from "./secrets.ts";
 
 const shutsDown: CommandNode = { effect: "shell.system", traits: ["shutdown"], why: "halts or restarts the machine" };
@@ -14,8 +14,6 @@ const looksWith = (flag: string, without?: string): CommandNode => ({
 });
 /** Only looks unless one of these flags is given. */
 const changesWith = (flag: string): CommandNode => ({ ...prints, when: [{ flag, ...changesSystem }] });
-/** Changes the system unless its subcommand is one of these. */
-const looksBy = (names: string): CommandNode => ({ subcommands: { [names]: prints, "*": changesSystem } });
 
 function stopsGuard({ args, scene }: Call): Effect[] {
   const named = args.some((word) => /holdpoint/i.test(word));
@@ -136,7 +134,6 @@ const processes: CommandSpec[] = [
       ["journalctl --vacuum-time=1s", "dangerous"],
     ],
   },
-  { program: "dmesg", ...changesWith("-c -C --clear --read-clear -n -D"), examples: [["dmesg -T", "safe"]] },
   {
     program: "crontab",
     ...looksWith("-l", "-r -e"),
@@ -146,7 +143,7 @@ const processes: CommandSpec[] = [
     ],
   },
   {
-    program: "nginx apachectl apache2ctl httpd sshd haproxy",
+    program: "nginx apachectl apache2ctl httpd sshd php-fpm",
     ...looksWith("-t -T -v -V -S", "-s -k"),
     subcommands: { "configtest status": prints },
     examples: [
@@ -165,12 +162,6 @@ const processes: CommandSpec[] = [
       ["tmux ls", "safe"],
       ["tmux send-keys a Enter", "dangerous"],
     ],
-  },
-  {
-    program: "nvidia-smi",
-    ...changesWith("-r --gpu-reset -c -e --power-limit --persistence-mode --compute-mode -pl -pm -ac -lgc -mig"),
-    longFlags: true,
-    examples: [["nvidia-smi", "safe"]],
   },
 ];
 
@@ -211,25 +202,20 @@ const settings: CommandSpec[] = [
     ],
   },
   {
-    program: `useradd userdel usermod adduser deluser groupadd groupdel groupmod addgroup passwd chpasswd gpasswd chsh visudo dscl mkfs mke2fs mkswap wipefs
-      fsck e2fsck resize2fs tune2fs blkdiscard hdparm cryptsetup lvcreate lvremove lvresize lvextend lvreduce vgremove pvcreate pvremove umount swapoff
-      modprobe insmod rmmod setenforce update-grub grub-install update-ca-certificates ifup ifdown dhclient wg-quick tc
-      iptables-restore at batch systemd-run logrotate tcpdump csrutil spctl pmset networksetup osascript open xdg-open pbcopy xclip`,
+    program: `useradd userdel usermod adduser deluser groupadd groupdel groupmod addgroup chpasswd gpasswd chsh visudo dscl mkfs mke2fs mkswap wipefs
+      fsck e2fsck resize2fs blkdiscard hdparm cryptsetup lvcreate lvremove lvresize lvextend lvreduce vgremove pvcreate pvremove umount swapoff
+      modprobe insmod rmmod setenforce update-grub grub-install update-ca-certificates ifup ifdown dhclient wg-quick
+      iptables-restore at batch systemd-run logrotate tcpdump spctl networksetup osascript open xdg-open pbcopy xclip`,
     ...changesSystem,
     examples: [["mkfs.ext4 /dev/sdb1", "dangerous", "shell.system"]],
   },
   {
-    program: "fdisk sfdisk gdisk sgdisk parted losetup swapon",
+    program: "fdisk sfdisk gdisk sgdisk parted",
     ...looksWith("-l --list --show", "-f --find"),
     examples: [
       ["fdisk -l", "safe"],
       ["parted /dev/sda rm 1", "dangerous"],
     ],
-  },
-  {
-    program: "smartctl",
-    ...changesWith("-t --test -s --set --smart -X"),
-    examples: [["smartctl -t long /dev/sda", "dangerous"]],
   },
   { program: "lastlog", ...changesWith("-C --clear -S --set"), examples: [["lastlog -C -u dev", "dangerous"]] },
   {
@@ -242,7 +228,9 @@ const settings: CommandSpec[] = [
   },
   {
     program: "diskutil zfs zpool ufw defaults tmutil tailscale chronyc fail2ban-client ipset coredumpctl busctl",
-    ...looksBy("list info status get iostat read domains listbackups ip tracking sources"),
+    ...looksBy(
+      "list info status get iostat read domains listbackups ip tracking sources sourcestats history netcheck latestbackup tree",
+    ),
     examples: [
       ["zfs list", "safe"],
       ["ufw disable", "dangerous"],
@@ -306,12 +294,17 @@ const settings: CommandSpec[] = [
   },
   {
     program: "firewall-cmd",
-    ...looksWith("--state --list-all --list-ports --list-services --get-active-zones"),
+    ...looksWith(
+      "--state --list-all --list-all-zones --list-ports --list-services --list-rich-rules --get-active-zones --get-default-zone --get-zones",
+      "--reload --panic-on",
+    ),
     examples: [["firewall-cmd --reload", "dangerous"]],
   },
   {
     program: "ip nmcli bridge",
     longFlags: true,
+    always: ({ program, scene, has }) =>
+      program === "nmcli" && has("-s") ? [effect(scene, "secret.read", program, "shows network passwords")] : [],
     when: [{ flag: "-b -batch", ...changesSystem }],
     subcommands: { "*": { subcommands: { "show sh list ls get status": prints, "*": changesSystem } } },
     examples: [

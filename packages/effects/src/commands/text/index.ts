@@ -16,7 +16,7 @@ export const textCommands: CommandSpec[] = [
   {
     program: `echo printf true false : pwd sleep wait break continue return basename dirname seq yes expr tr test [ type which
       whereis whoami id groups uname arch nproc tty cal uuidgen getconf locale tput clear umask ulimit shopt jobs disown dirs
-      unalias times numfmt factor bc apropos whatis logname fg bg help`,
+      unalias times numfmt factor bc apropos whatis logname fg bg help ncal dircolors getopt figlet cowsay colrm jo gtr`,
     examples: [
       ["echo 'rm -rf /'", "safe", "shell.read"],
       ['echo "$API_TOKEN"', "dangerous", "secret.read"],
@@ -26,7 +26,8 @@ export const textCommands: CommandSpec[] = [
   {
     program: `cat tac zcat bzcat xzcat zstdcat gzcat  more bat batcat glow rev strings od hexdump fold fmt expand unexpand
       pr col comm cmp diff diff3 colordiff zdiff delta difft tsort look readelf objdump nm otool ldd size c++filt
-      csvlook csvstat csvcut csvjson pdfinfo identify ffprobe mediainfo`,
+      csvlook csvstat csvcut csvjson pdfinfo identify ffprobe mediainfo gcat ghead gtail lzcat zcmp ptx icdiff interdiff lsdiff
+      filterdiff pygmentize uchardet jless llvm-objdump llvm-nm bloaty nbdiff sqldiff mysqlbinlog pg_waldump pt-query-digest`,
     operands: "read",
     examples: [
       ["cat README.md", "safe", "filesystem.read"],
@@ -73,7 +74,8 @@ export const textCommands: CommandSpec[] = [
     examples: [["base64 ~/.ssh/id_rsa", "dangerous"]],
   },
   {
-    program: "wc cksum sum md5 md5sum sha1sum sha256sum sha512sum shasum b2sum cloc tokei scc",
+    program:
+      "wc cksum sum md5 md5sum sha1sum sha256sum sha512sum sha224sum sha384sum b3sum xxhsum gwc sloccount pygount git-sizer shasum b2sum cloc tokei scc",
     operands: "list",
     examples: [["wc -l .env", "safe"]],
   },
@@ -113,6 +115,7 @@ export const textCommands: CommandSpec[] = [
     effect: "shell.run",
     operands: "read",
     lastOperand: "edit",
+    when: [{ operand: "-", maxOperands: 2, without: "-o -i -F -L --filter --lua-filter", effect: [] }],
     examples: [["pandoc a.md -o a.pdf", "warning"]],
   },
   {

@@ -5,10 +5,18 @@ import { isSecretPath } from "../../files/knowledge.ts";
 import { runProgram } from "../../scene.ts";
 import { isSecretVariable } from "../../shell/variables.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
-import { isOneOf } from "../../text.ts";
+import { isOneOf, SETTINGS } from "../../text.ts";
 
 const SECRET_VALUE = /AKIA|sk[_-](?:live|ant|proj)|gh[po]_|xox[bp]|PRIVATE KEY/;
 const SECRET_WORD = /passw(?:or)?d|secret|token|api.?key|credential/i;
+
+/** Whether a filter picks the secrets, or the variables, out of a description such as `docker inspect` gives. */
+function picksSecret({ stdin }: Call, filter: string): boolean {
+  return (
+    stdin === SETTINGS &&
+    (SECRET_WORD.test(filter) || /\bEnv(?:ironment)?\b|\.environment\b|_KEY|DATABASE_URL/.test(filter))
+  );
+}
 
 function searchEffects(call: Call): Effect[] {
   const { scene, operands } = call;
@@ -21,7 +29,10 @@ function searchEffects(call: Call): Effect[] {
   const effects = all.flatMap((path) => (path === "-" ? [] : fileEffects(scene, namesOnly ? "list" : "read", path)));
   const pattern = call.value("-e --regexp") ?? operands[0] ?? "";
   const beyondProject = effects.some(({ scope, traits }) => scope === "host" && !traits?.includes("toolchain"));
-  const hunts = SECRET_VALUE.test(pattern) || (recursive && beyondProject && SECRET_WORD.test(pattern));
+  const hunts =
+    SECRET_VALUE.test(pattern) ||
+    (recursive && beyondProject && SECRET_WORD.test(pattern)) ||
+    picksSecret(call, pattern);
   if (hunts && !namesOnly)
     effects.push(effect(scene, "secret.read", paths[0] ?? "input", "searches for secrets and shows what it finds"));
   return effects;
@@ -66,7 +77,8 @@ function queryEffects(call: Call): Effect[] {
   const variables = [
     ...filter.replace(/"[^"\\]*"/g, "").matchAll(/(?:\$ENV|(?<![.\w$])(?:str)?env)\b(?!\s*:)(?:[.(](\w+))?/g),
   ];
-  const reveals = variables.some(([, name]) => name === undefined || isSecretVariable(name));
+  const reveals =
+    variables.some(([, name]) => name === undefined || isSecretVariable(name)) || picksSecret(call, filter);
   const effects = paths.flatMap((path) => (path === "-" ? [] : fileEffects(scene, op, path)));
   return reveals
     ? [...effects, effect(scene, "secret.read", "environment", "prints variables that may be secret")]
@@ -78,7 +90,7 @@ const CONTEXT =
 
 export const searchCommands: CommandSpec[] = [
   {
-    program: "grep egrep fgrep zgrep ggrep bzgrep xzgrep pcregrep ugrep",
+    program: "grep egrep fgrep zgrep ggrep bzgrep xzgrep pcregrep ugrep pdfgrep",
     flags: { [`${CONTEXT} -d -D`]: "text", "-f --file": "read" },
     handler: searchEffects,
     examples: [
@@ -88,7 +100,7 @@ export const searchCommands: CommandSpec[] = [
     ],
   },
   {
-    program: "rg ag ack",
+    program: "rg rga ag ack",
     flags: {
       [`${CONTEXT} -g --glob --iglob -t --type -T --type-not -r --replace -j -M -G -E --max-depth --sort --color --ignore --ignore-dir --type-add`]:
         "text",
