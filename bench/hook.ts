@@ -24,7 +24,13 @@ const [project, policy] = [join(scratch, "project"), join(scratch, "policy.yaml"
 for (const folder of ["home", "project/src"]) mkdirSync(join(scratch, folder), { recursive: true });
 writeFileSync(join(project, "src/a.ts"), "a\n");
 writeFileSync(policy, "rules:\n  - { id: no-push, match: { kind: git.push }, verdict: block }\n");
-execFileSync("git", ["init", "--quiet", project]);
+const AUTHOR = ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"];
+for (const args of [
+  ["init", "--quiet"],
+  ["add", "."],
+  [...AUTHOR, "commit", "--quiet", "--message", "Start"],
+])
+  execFileSync("git", args, { cwd: project });
 
 // Settings such as NODE_EXTRA_CA_CERTS slow every start of Node alike, which would flatter the ratios.
 const env = { PATH: process.env.PATH, HOME: join(scratch, "home"), HOLDPOINT_DIR: join(scratch, "state") };

@@ -6,12 +6,12 @@ import { join, resolve } from "node:path";
 import { build } from "esbuild";
 import root from "../package.json" with { type: "json" };
 import { writeClientTypes } from "./build/client-types.ts";
-import { buildHook, HOOK_POLICY, NODE_BUNDLE } from "./build/hook.ts";
+import { buildHook, NODE_BUNDLE } from "./build/hook.ts";
 import { bundledLicences } from "./build/licences.ts";
 import { REQUIRE } from "./build/program.ts";
 
 /** Parsers that are loaded by name on first use, and so cannot be bundled. */
-const DEPENDENCIES = ["@lezer/python", "@ruby/prism", "acorn", "libpg-query", "prismjs", "yaml"] as const;
+const DEPENDENCIES = ["@lezer/python", "@ruby/prism", "acorn", "libpg-query", "prismjs"] as const;
 
 const manifest = {
   name: "@holdpoint/client",
@@ -21,7 +21,7 @@ const manifest = {
   engines: root.engines,
   bin: { "holdpoint-client": "dist/holdpoint-client.js" },
   exports: { ".": "./dist/index.mjs", "./adapters": "./dist/adapters.mjs" },
-  files: ["dist", "!dist/*.cache", "BUNDLED-LICENSES"],
+  files: ["dist", "!dist/hook/*.cache", "BUNDLED-LICENSES"],
   dependencies: Object.fromEntries(DEPENDENCIES.map((name) => [name, root.dependencies[name]])),
 };
 
@@ -34,7 +34,6 @@ try {
       index: "packages/client/src/index.ts",
       adapters: "packages/client/src/adapters.ts",
       cli: "packages/cli/src/client-cli.ts",
-      ...HOOK_POLICY,
     },
     outdir: dist,
     outExtension: { ".js": ".mjs" },

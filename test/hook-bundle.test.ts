@@ -36,8 +36,27 @@ test("the built hook, which loads command specs lazily, decides as the source do
   }
 });
 
-test("it holds none of the libraries that are slow to load", () => {
+test("it loads its other parts: for policy conditions, YAML, languages, tools and counting files", () => {
+  const cwd = join(root, "parts");
+  writeFiles(cwd, { "data/a.txt": "a", "data/b.txt": "b" });
+  writeFiles(root, {
+    "home/.kube/config": "current-context: prod-eu",
+    "policy.yaml": `rules: [{ id: no-pods, match: { kind: infra.read }, when: 'effect.risk == "safe"', verdict: block }]`,
+  });
+  const args = [HOLDPOINT[1], "hook", "claude-code", "--policy", join(root, "policy.yaml")];
+  // As on Node 22.0 to 22.11, which cannot `require` an ES module.
+  const env = { PATH: process.env.PATH, HOME: join(root, "home"), NODE_OPTIONS: "--no-experimental-require-module" };
+  const answer = (tool_name, tool_input) =>
+    execFileSync(process.execPath, args, { input: JSON.stringify({ cwd, tool_name, tool_input }), env }).toString();
+  expect(answer("Bash", { command: "kubectl get pods" })).toMatch(/context prod-eu.*no-pods/);
+  expect(answer("Bash", { command: "rm -r data" })).toContain("2 files, of which git cannot restore 2");
+  const python = `python3 -c 'import requests; requests.delete("https://example.com/a")'`;
+  expect(answer("Bash", { command: python })).toContain("sends DELETE to https://example.com/a");
+  expect(answer("mcp__notes__get_note", {})).toBe("");
+});
+
+test("its core holds none of the libraries that are slow to load", () => {
   expect(
-    /ZodError|YAMLParseError|RE2JS|CommanderError/.exec(readFileSync("dist/hook.cjs", "utf8"))?.[0],
+    /ZodError|YAMLParseError|RE2JS|CommanderError/.exec(readFileSync("dist/hook/main.js", "utf8"))?.[0],
   ).toBeUndefined();
 });

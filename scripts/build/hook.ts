@@ -1,17 +1,12 @@
+// The hook starts before every tool call, so it is built as scripts that V8 can cache: a core, and parts that the
+// core loads as it needs them. packages/client/src/hook/parts.ts runs them.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { chmod, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { chmod, mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { type BuildOptions, build, type Plugin } from "esbuild";
-import { lazySpecs, loadingAtOnce } from "./lazy-specs.ts";
-
-/** Touches the paths that most calls take, so that the code cache holds them. */
-const WARM_UP = `cd src && for f in *.ts; do grep -n "a b" "$f" 2>/dev/null | sed s/a/b/ > "/tmp/$(basename $f)"; done
-git status; git commit -m x; npm test; cat a; ls -la; mkdir -p b; find . -name c; rm -rf d; git reset --hard`;
-
-/** An entry point beside the CLI's, which the hook loads only to read a policy file that it has not seen. */
-export const HOOK_POLICY = { "hook-policy": "packages/client/src/local/parse-policy.ts" };
+import { basename, join } from "node:path";
+import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
+import { deferral, loadingAtOnce } from "./hook-deferral.ts";
 
 export const NODE_BUNDLE = {
   bundle: true,
@@ -24,81 +19,123 @@ export const NODE_BUNDLE = {
 
 const COMMON_JS = { ...NODE_BUNDLE, format: "cjs", minify: true } satisfies BuildOptions;
 
-/** Leaves an import to be loaded from another built file. */
-function builtApart(source: string, built: string): Plugin {
-  const filter = new RegExp(`^${source.replaceAll(".", "\\.")}$`);
-  return { name: built, setup: ({ onResolve }) => onResolve({ filter }, () => ({ path: built, external: true })) };
+const SCRIPT = {
+  ...COMMON_JS,
+  // `createRequire` takes a path as well as a URL.
+  define: { "import.meta.url": "__filename", HOOK_BUILD: '"UNSTAMPED"' },
+  supported: { "dynamic-import": false },
+  legalComments: "none",
+  banner: { js: "(function (module, require, __filename) {" },
+  footer: { js: "})" },
+  write: false,
+} satisfies BuildOptions;
+
+const CORE = "main.js";
+/** Built apart, since in one graph with it the core would keep the schemas that only it uses. */
+const POLICY_PARSER = { source: "packages/client/src/local/parse-policy.ts", part: "parse-policy.js" };
+
+type Chunks = Map<string, Metafile["outputs"][string]>;
+
+/** Leaves the imports that `builtAs` names to be loaded from other built files. */
+function builtApart(builtAs: (source: string) => string | undefined): Plugin {
+  return {
+    name: "built-apart",
+    setup: ({ onResolve }) =>
+      onResolve({ filter: /^\.\// }, ({ path, kind }) => {
+        const built = kind === "entry-point" ? undefined : builtAs(path.slice(2));
+        return built ? { path: `./${built}`, external: true } : undefined;
+      }),
+  };
 }
 
-/** The hook's code without what it never uses, in one file for each part that it loads only on demand. */
-async function splitHook(outdir: string): Promise<void> {
-  const { outputFiles } = await build({
+/** The hook's code without what it never uses, as modules that are split where it may load on demand. */
+async function split(outdir: string): Promise<Chunks> {
+  const { outputFiles, metafile } = await build({
     ...NODE_BUNDLE,
     entryPoints: ["packages/client/src/hook/main.ts"],
     outdir,
     format: "esm",
     splitting: true,
-    plugins: [lazySpecs, builtApart("./parse-policy.ts", "./hook-policy.mjs")],
-    external: ["yaml"],
+    plugins: [
+      builtApart((name) => (name === basename(POLICY_PARSER.source) ? POLICY_PARSER.part : undefined)),
+      deferral,
+    ],
+    metafile: true,
     write: false,
   });
   await Promise.all(outputFiles.map(({ path, text }) => writeFile(path, loadingAtOnce(text))));
+  return new Map(Object.entries(metafile.outputs).map(([path, chunk]) => [basename(path), chunk]));
 }
 
-async function bundleHook(parts: string, outfile: string): Promise<void> {
-  await build({
-    ...COMMON_JS,
-    entryPoints: [join(parts, "main.js")],
-    outfile,
-    // `createRequire` takes a path as well as a URL.
-    define: { "import.meta.url": "__filename", HOOK_BUILD: '"UNSTAMPED"' },
-    supported: { "dynamic-import": false },
-    external: ["yaml", "./hook-policy.mjs"],
-    legalComments: "none",
-    // The launcher compiles it as a script, to use a code cache.
-    banner: { js: "(function (module, require, __filename) {" },
-    footer: { js: "})" },
+function coreOf(chunks: Chunks): Set<string> {
+  const core = new Set([CORE]);
+  for (const name of core) {
+    for (const { path, kind, external } of chunks.get(name)?.imports ?? [])
+      if (kind === "import-statement" && !external) core.add(basename(path));
+  }
+  return core;
+}
+
+/** The core's entry. `shared` gives the other parts what they import from the chunks that it holds. */
+function coreEntry(chunks: Chunks, core: Set<string>): string {
+  const names = [...core].filter((name) => name !== CORE);
+  const imports = names.map((name, at) => `import * as chunk${at} from "./${name}";`);
+  const shared = names.map((name, at) => {
+    const fields = chunks.get(name)?.exports.map((key) => `${key}: chunk${at}.${key}`);
+    return `"./${name}": () => ({ ${fields} })`;
   });
+  return `${imports.join("")} export * from "./${CORE}"; export const shared = { ${shared} };`;
 }
 
-/** ASCII is read without decoding. esbuild has escaped everything but regular expressions. */
-function asAscii(code: string): string {
+async function scriptOf(options: BuildOptions): Promise<string> {
+  const code = (await build({ ...SCRIPT, ...options })).outputFiles?.[0]?.text ?? "";
+  // ASCII is read without decoding. esbuild has escaped everything but regular expressions.
   return code.replace(/[^\0-\x7f]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-async function warmCodeCache(program: string): Promise<void> {
-  const scratch = await mkdtemp(join(tmpdir(), "holdpoint-build-"));
-  const input = JSON.stringify({ cwd: join(scratch, "project"), tool_name: "Bash", tool_input: { command: WARM_UP } });
+async function buildScripts(scratch: string): Promise<[name: string, code: string][]> {
+  const chunks = await split(scratch);
+  const core = coreOf(chunks);
+  const builds: Record<string, BuildOptions> = {
+    [CORE]: {
+      stdin: { contents: coreEntry(chunks, core), resolveDir: scratch },
+      plugins: [builtApart((name) => (core.has(name) ? undefined : name))],
+    },
+    [POLICY_PARSER.part]: { entryPoints: [POLICY_PARSER.source] },
+  };
+  for (const name of chunks.keys())
+    if (!core.has(name)) builds[name] = { entryPoints: [join(scratch, name)], plugins: [builtApart((other) => other)] };
+  return Promise.all(Object.entries(builds).map(async ([name, options]) => [name, await scriptOf(options)]));
+}
+
+/** One call, after which the hook has written its code caches. */
+function runOnce(program: string, scratch: string): void {
+  const call = { cwd: join(scratch, "project"), tool_name: "Bash", tool_input: { command: "ls src > a; git push" } };
   const args = [program, "hook", "claude-code", "--local", "--state", join(scratch, "state")];
+  execFileSync(process.execPath, args, { input: JSON.stringify(call), env: { HOME: join(scratch, "home") } });
+}
+
+/** Builds the hook, and the program that starts either it or `cli.mjs`. */
+export async function buildHook(folder: string, program: string): Promise<void> {
+  const scratch = await mkdtemp(join(tmpdir(), "holdpoint-hook-"));
   try {
-    execFileSync(process.execPath, args, { input, env: { HOME: join(scratch, "home") } });
+    const scripts = await buildScripts(scratch);
+    const stamp = createHash("sha256").update(scripts.join()).digest("hex").slice(0, 12);
+    await rm(join(folder, "hook"), { recursive: true, force: true });
+    await mkdir(join(folder, "hook"));
+    for (const [name, code] of scripts)
+      await writeFile(join(folder, "hook", name), code.replaceAll("UNSTAMPED", stamp));
+    await build({
+      ...COMMON_JS,
+      entryPoints: ["packages/cli/src/main.ts"],
+      outfile: join(folder, program),
+      define: { "import.meta.dirname": "__dirname", HOOK_BUILD: JSON.stringify(stamp) },
+      plugins: [builtApart((name) => (name === "cli.ts" ? "cli.mjs" : undefined))],
+    });
+    await writeFile(join(folder, "package.json"), '{ "type": "commonjs" }\n');
+    await chmod(join(folder, program), 0o755);
+    runOnce(join(folder, program), scratch);
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
-}
-
-/** Builds the hook, and the program that starts either it or `cli.mjs`. The folder holds `hook-policy.mjs` already. */
-export async function buildHook(folder: string, program: string): Promise<void> {
-  const [hook, parser] = [join(folder, "hook.cjs"), join(folder, "hook-policy.mjs")];
-  const parts = await mkdtemp(join(tmpdir(), "holdpoint-hook-"));
-  await splitHook(parts);
-  await bundleHook(parts, hook);
-  await rm(parts, { recursive: true });
-  const code = await readFile(hook, "utf8");
-  const stamp = createHash("sha256")
-    .update(code)
-    .update(await readFile(parser))
-    .digest("hex")
-    .slice(0, 12);
-  await writeFile(hook, asAscii(code.replaceAll("UNSTAMPED", stamp)));
-  await build({
-    ...COMMON_JS,
-    entryPoints: ["packages/cli/src/main.ts"],
-    outfile: join(folder, program),
-    define: { "import.meta.dirname": "__dirname", HOOK_BUILD: JSON.stringify(stamp) },
-    plugins: [builtApart("./cli.ts", "./cli.mjs")],
-  });
-  await writeFile(join(folder, "package.json"), '{ "type": "commonjs" }\n');
-  await chmod(join(folder, program), 0o755);
-  await warmCodeCache(join(folder, program));
 }

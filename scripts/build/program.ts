@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 import manifest from "../../package.json" with { type: "json" };
-import { HOOK_POLICY, NODE_BUNDLE } from "./hook.ts";
+import { NODE_BUNDLE } from "./hook.ts";
 import { bundledLicences } from "./licences.ts";
 
 /** Bundled CommonJS code asks for Node's own modules with `require`. */
@@ -19,7 +19,7 @@ const BUNDLED =
 export async function buildProgram(): Promise<void> {
   const { metafile } = await build({
     ...NODE_BUNDLE,
-    entryPoints: { cli: "packages/cli/src/cli.ts", ...HOOK_POLICY },
+    entryPoints: { cli: "packages/cli/src/cli.ts" },
     outdir: "dist",
     outExtension: { ".js": ".mjs" },
     splitting: true,

@@ -1,4 +1,5 @@
 import { read, writeSync } from "node:fs";
+import { classify, defaultClassifierSettings } from "#effects";
 import { usesServer } from "../open-client.ts";
 import { hasCode } from "../state.ts";
 import { denial } from "./gate.ts";
@@ -39,6 +40,13 @@ function untilInterrupted(options: HookOptions): AbortSignal | undefined {
   for (const name of ["SIGTERM", "SIGINT"])
     process.once(name, () => interruption.abort(new Error("It was interrupted.")));
   return interruption.signal;
+}
+
+/** Takes the paths that most calls take, so that V8's cache holds them whichever call came first. */
+export function warmUp(): void {
+  const command = `cd src && for f in *.ts; do grep -n "a b" "$f" 2>/dev/null | sed s/a/b/ > "/tmp/$(basename $f)"; done
+    git status; git commit -m x; npm test; cat a | head -5; ls -la; mkdir -p b; find . -name c; rm -rf d; git reset --hard`;
+  classify({ kind: "shell", command }, {}, {}, defaultClassifierSettings);
 }
 
 /** The whole of `holdpoint hook`. Whatever this throws, the caller turns into the denial that every host understands. */

@@ -1,23 +1,61 @@
-import { accessSync, readlinkSync, realpathSync, statSync } from "node:fs";
+// The hook has one job and then exits, so it gains nothing from Node's asynchronous modules, and each of those takes
+// milliseconds to load. The code that it shares with the services gets these in their place.
+import type * as childProcess from "node:child_process";
+import { accessSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 
-type Load = (name: string) => Record<PropertyKey, unknown>;
+type Exports = Record<PropertyKey, unknown>;
+export type Load = (name: string) => Exports;
 
-/** Most runs of the hook use none of these, and each takes milliseconds to load. */
-const LOADED_ON_USE = ["node:child_process", "node:crypto", "node:fs/promises", "node:module"];
+const LONGEST_TURN_MS = 100;
+let turnStart = Date.now();
 
-/** One look at one path is over before a worker thread could start. Longer work stays off the thread that keeps the deadline. */
-const QUICK_LOOKS: Record<PropertyKey, unknown> = {
-  access: async (...args: Parameters<typeof accessSync>) => accessSync(...args),
-  readlink: async (...args: Parameters<typeof readlinkSync>) => readlinkSync(...args),
-  realpath: async (...args: Parameters<typeof realpathSync.native>) => realpathSync.native(...args),
-  stat: async (...args: Parameters<typeof statSync>) => statSync(...args),
-};
+/** Timers get their turn between steps, so that a long count of files cannot outlast the hook's deadline. */
+function inTurn<Args extends unknown[], Value>(step: (...args: Args) => Value): (...args: Args) => Promise<Value> {
+  return async (...args) => {
+    while (Date.now() - turnStart > LONGEST_TURN_MS) {
+      await new Promise((resume) => setTimeout(resume));
+      turnStart = Date.now();
+    }
+    return step(...args);
+  };
+}
 
-/** The `require` that the hook's bundle is given. */
+type Done = (error: unknown, stdout?: unknown) => void;
+
+function quickModules(load: Load): Record<string, Exports | undefined> {
+  const execFile = inTurn((file: string, args: string[], options: object) =>
+    (load("node:child_process") as typeof childProcess).execFileSync(file, args, {
+      ...options,
+      encoding: "utf8",
+      stdio: ["ignore", "pipe", "ignore"],
+      killSignal: "SIGKILL",
+    }),
+  );
+  return {
+    "node:child_process": {
+      execFile: (file: string, args: string[], options: object, done: Done) =>
+        execFile(file, args, options).then((stdout) => done(null, stdout), done),
+    },
+    "node:crypto": {},
+    "node:fs/promises": {
+      access: inTurn(accessSync),
+      lstat: inTurn(lstatSync),
+      readdir: inTurn(readdirSync),
+      readFile: inTurn(readFileSync),
+      readlink: inTurn(readlinkSync),
+      realpath: inTurn(realpathSync.native),
+      stat: inTurn(statSync),
+    },
+    "node:module": {},
+    "node:os": process.env.HOME && process.platform !== "win32" ? { homedir: () => process.env.HOME } : {},
+  };
+}
+
+/** The `require` for Node's own modules. Of those above, the real one is loaded only for what is not there. */
 export function quickRequire(load: Load): Load {
+  const modules = quickModules(load);
   return (name) => {
-    if (!LOADED_ON_USE.includes(name)) return load(name);
-    const quick = name === "node:fs/promises" ? QUICK_LOOKS : {};
-    return new Proxy({}, { get: (_, key) => quick[key] ?? load(name)[key] });
+    const quick = modules[name];
+    return quick ? new Proxy(quick, { get: (_, key) => quick[key] ?? load(name)[key] }) : load(name);
   };
 }

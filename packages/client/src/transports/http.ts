@@ -7,15 +7,15 @@ const STOP_POLL_MS = 500;
 export interface Server {
   url: string;
   token: string;
+  /** It is the `holdpoint up` on this machine, with no proxy between. */
+  isOwn?: boolean;
 }
 
-/** On node:http, since `fetch` alone takes longer to load than the hook may run. */
-async function exchange(
-  { url, token }: Server,
-  path: string,
-  body: object | undefined,
-  attempt: Attempt,
-): Promise<string> {
+/** Sends one request, a POST if it has a body, and gives the answer's body whatever its status. */
+export type Send = (server: Server, path: string, body: string | undefined, attempt: Attempt) => Promise<string>;
+
+/** On node:http, since `fetch` takes far longer to load. */
+export const sendOverHttp: Send = async ({ url, token }, path, body, attempt) => {
   const { request } = url.startsWith("https:") ? await import("node:https") : await import("node:http");
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
   return new Promise<string>((resolve, reject) => {
@@ -27,13 +27,9 @@ async function exchange(
     });
     const timer = setTimeout(() => sending.destroy(new Error("it did not answer in time")), attempt.timeoutMs);
     sending.on("error", reject).on("close", () => clearTimeout(timer));
-    sending.end(body && JSON.stringify(body));
-  }).catch((error: unknown) => {
-    attempt.signal?.throwIfAborted();
-    const cause = `Cannot reach Holdpoint at ${url}: ${messageOf(error)}.`;
-    throw new HoldpointError("unavailable", `${cause} Check that it is running.`);
+    sending.end(body);
   });
-}
+};
 
 function route(verb: AgentVerb, body: Requests[AgentVerb]): [path: string, body: object | undefined] {
   if (verb === "propose") return ["/v1/proposals", body];
@@ -43,7 +39,13 @@ function route(verb: AgentVerb, body: Requests[AgentVerb]): [path: string, body:
 }
 
 /** `locate` is asked before each request, because a local server's port may change when it restarts. */
-export function httpTransport(locate: () => Server): Transport {
+export function httpTransport(locate: () => Server, send = sendOverHttp): Transport {
+  const exchange = (server: Server, path: string, body: object | undefined, attempt: Attempt): Promise<string> =>
+    send(server, path, body && JSON.stringify(body), attempt).catch((error: unknown) => {
+      attempt.signal?.throwIfAborted();
+      const cause = `Cannot reach Holdpoint at ${server.url}: ${messageOf(error)}.`;
+      throw new HoldpointError("unavailable", `${cause} Check that it is running.`);
+    });
   let poll: NodeJS.Timeout | undefined;
   let closed = false;
   return {

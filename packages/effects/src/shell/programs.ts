@@ -1,24 +1,13 @@
 import type { Effect } from "#protocol";
-import { builtInSpecs } from "../commands/index.ts";
+import { builtInSpec } from "../commands/built-in-spec.ts";
 import { effect, notUnderstood } from "../effect.ts";
 import { baseName, resolvePath, rootOf } from "../files/paths.ts";
 import { scriptEffects } from "../files/scripts.ts";
 import { type Scene, spend } from "../scene.ts";
 import { applySpec } from "../spec/apply.ts";
+import { specNamed } from "../spec/by-name.ts";
 import type { CommandSpec } from "../spec/types.ts";
 import { holdsSecret, isKnown, isOneOf, shown, UNKNOWN } from "../text.ts";
-
-const indexes = new WeakMap<readonly CommandSpec[], Map<string, CommandSpec>>();
-
-function specNamed(specs: readonly CommandSpec[], name: string): CommandSpec | undefined {
-  let index = indexes.get(specs);
-  if (!index) {
-    index = new Map();
-    for (const spec of specs) for (const program of spec.program.trim().split(/\s+/)) index.set(program, spec);
-    indexes.set(specs, index);
-  }
-  return index.get(name);
-}
 
 /** An operator's spec wins over a built-in one, except for Holdpoint's own command. */
 export function findSpec({ settings }: Pick<Scene, "settings">, name: string): CommandSpec | undefined {
@@ -30,7 +19,7 @@ export function findSpec({ settings }: Pick<Scene, "settings">, name: string): C
       .slice(0, 64)
       .toLowerCase()
       .replace(/^(mkfs|fsck|mount)\..*|(?:-?\d[\d.]*|\.(?:exe|cmd|bat|phar|[cm]?js))$/, "$1");
-  return operators ?? specNamed(builtInSpecs, name) ?? specNamed(builtInSpecs, family());
+  return operators ?? builtInSpec(name) ?? builtInSpec(family());
 }
 
 function unknownProgram(scene: Scene, name: string, args: readonly string[]): Effect {

@@ -16,19 +16,22 @@ const PRODUCTION_CONFIG = [
   "**/{config,configs,deploy,env,envs,environments,helm,infra,k8s,overlays,settings,terraform}/{prod,production}{,.*}",
 ];
 
-export interface Protections {
-  files: TargetPattern[];
-  ownFiles: TargetPattern[];
-  productionConfig: TargetPattern[];
-  ownProductionConfig: TargetPattern[];
+/** Compiled on first use, since a hook makes one decision, and most change no file. */
+type Patterns = () => TargetPattern[];
+
+function patternsOf(globs: readonly string[] = []): Patterns {
+  let compiled: TargetPattern[] | undefined;
+  return () => (compiled ??= compileTargets(globs, true));
 }
+
+export type Protections = Record<"files" | "ownFiles" | "productionConfig" | "ownProductionConfig", Patterns>;
 
 export function compileProtections({ protect = {} }: Settings): Protections {
   return {
-    files: compileTargets(PROTECTED_FILES, true),
-    productionConfig: compileTargets(PRODUCTION_CONFIG, true),
-    ownFiles: compileTargets(protect.files ?? [], true),
-    ownProductionConfig: compileTargets(protect.production_config ?? [], true),
+    files: patternsOf(PROTECTED_FILES),
+    productionConfig: patternsOf(PRODUCTION_CONFIG),
+    ownFiles: patternsOf(protect.files),
+    ownProductionConfig: patternsOf(protect.production_config),
   };
 }
 
@@ -65,8 +68,8 @@ type Check = (subject: Subject, totals: Totals) => Objection | false | undefined
 const protectedFiles: Check = ({ situation, effect, place }) => {
   if (!changesFiles(effect)) return undefined;
   const { files, ownFiles } = situation.policy.protections;
-  const builtIn = effect.scope === "temp" || TEMPLATE.test(effect.target) ? "apart" : reachOf(files, place(), true);
-  const reaches = [builtIn, reachOf(ownFiles, place(), true)];
+  const builtIn = effect.scope === "temp" || TEMPLATE.test(effect.target) ? "apart" : reachOf(files(), place(), true);
+  const reaches = [builtIn, reachOf(ownFiles(), place(), true)];
   if (reaches.includes("covered"))
     return ["block", "That is a protected file.", "Say what should change, and let a person edit it."];
   return reaches.some((reach) => reach !== "apart") && ["ask", "That may include a protected file."];
@@ -77,8 +80,8 @@ const productionConfig: Check = ({ situation, effect, place }) => {
   const { productionConfig: builtIn, ownProductionConfig: own } = situation.policy.protections;
   // Every built-in pattern holds this word, and most paths do not.
   const matches =
-    (/(?<![a-z])prod/i.test(effect.target) && reachOf(builtIn, place(), true) !== "apart") ||
-    reachOf(own, place(), true) !== "apart";
+    (/(?<![a-z])prod/i.test(effect.target) && reachOf(builtIn(), place(), true) !== "apart") ||
+    reachOf(own(), place(), true) !== "apart";
   return matches && ["ask", "Changes to production configuration need approval."];
 };
 
