@@ -70,6 +70,7 @@ test("its program installs a hook that decides, and proxies MCP", async () => {
     run("sh", ["-c", command], { env, input: JSON.stringify({ tool_name: "Bash", tool_input: { command: line } }) });
   expect(hook("psql -c 'select 1'")).toBe("");
   expect(hook("touch a")).toContain("Holdpoint blocked this");
+  expect(run(program, ["doctor"], { env })).toMatch(/codex hook.*blocked a canary/);
 
   const client = new Client({ name: "test", version: "1" });
   const args = ["mcp", "--", process.execPath, resolve("test/support/mcp-server.mjs"), "stdio"];

@@ -1,7 +1,9 @@
 import { Command } from "commander";
 import { messageOf, toErrorReply, visible } from "#protocol";
 import manifest from "../../../package.json" with { type: "json" };
+import { checkAgentHooks } from "./commands/integrations/doctor.ts";
 import { addIntegrationCommands } from "./commands/integrations.ts";
+import { reportChecks } from "./doctor/report.ts";
 import { EXIT, printJson } from "./output.ts";
 
 /** The commands that `@holdpoint/client` carries. Its build puts this in the place of cli.ts. */
@@ -11,9 +13,14 @@ export async function runCli(args: string[]): Promise<void> {
     .version(manifest.version)
     .option("--json", "print one JSON document and nothing else");
   addIntegrationCommands(program);
+  program
+    .command("doctor")
+    .description("check that each installed hook is in place, and denies")
+    .action((_options, command) => reportChecks({ hooks: checkAgentHooks }, command));
   await program.parseAsync(args, { from: "user" }).catch((error: unknown) => {
-    if (program.opts().json) printJson(toErrorReply(error));
+    const reply = toErrorReply(error);
+    if (program.opts().json) printJson(reply);
     console.error(`error: ${visible(messageOf(error))}`);
-    process.exitCode = EXIT.failure;
+    process.exitCode = /^(?:invalid|too)_/.test(reply.error.code) ? EXIT.badInput : EXIT.failure;
   });
 }

@@ -13,7 +13,7 @@ import {
 import type { GuardOptions, Holdpoint, Outcome, WaitOptions } from "./client.ts";
 import { runAndReport } from "./outcome.ts";
 import { mayRun, RefusedError } from "./refusal.ts";
-import { uniqueId } from "./state.ts";
+import { isObject, uniqueId } from "./state.ts";
 import { withSurroundings } from "./surroundings.ts";
 import { toolAction } from "./tool-action.ts";
 import type { Requests, StopNotice, Transport } from "./transports/transport.ts";
@@ -40,7 +40,9 @@ export function isPassingTrouble(error: unknown): boolean {
   return error instanceof HoldpointError && PASSING_TROUBLE.includes(error.code);
 }
 
-export function toProposal(given: Action | Proposal): Proposal {
+export function toProposal(given: string | Action | Proposal): Proposal {
+  if (typeof given === "string") return { action: { kind: "shell", command: given } };
+  if (!isObject(given)) throw new HoldpointError("invalid_request", "Give a shell command, an action or a proposal.");
   return "kind" in given ? { action: given } : given;
 }
 
@@ -63,7 +65,7 @@ export class AgentClient implements Holdpoint {
     return this.#stop.signal;
   }
 
-  async propose(given: Action | Proposal, options: WaitOptions = {}): Promise<Status> {
+  async propose(given: string | Action | Proposal, options: WaitOptions = {}): Promise<Status> {
     options.signal?.throwIfAborted();
     const { defaults, classifier, validate, onPending } = this.#settings;
     const own = toProposal(given);
@@ -77,9 +79,8 @@ export class AgentClient implements Holdpoint {
     return this.#follow(status, options);
   }
 
-  run(given: string | Action | Proposal, options: WaitOptions = {}): Promise<Status> {
-    const proposal = toProposal(typeof given === "string" ? { kind: "shell", command: given } : given);
-    return this.propose({ ...proposal, execute: true }, { ...options, wait: options.wait ?? true });
+  async run(given: string | Action | Proposal, options: WaitOptions = {}): Promise<Status> {
+    return this.propose({ ...toProposal(given), execute: true }, { ...options, wait: options.wait ?? true });
   }
 
   async status(id: string, options: WaitOptions = {}): Promise<Status> {

@@ -14,7 +14,7 @@ export interface CheckOptions {
 
 /** Decides in this process, with no server. It runs and records nothing. A string is a shell command. */
 export async function check(given: string | Action | Proposal, options: CheckOptions = {}): Promise<Decision> {
-  const own = toProposal(typeof given === "string" ? { kind: "shell", command: given } : given);
+  const own = toProposal(given);
   validateProposal(own);
   const judge = await openJudge({ state: stateDir(), policy: options.policy, agent: options.agent ?? "sdk" });
   return { id: own.id ?? uniqueId(), ...judge.rule(await withSurroundings(own, judge.settings)).ruling };

@@ -9,7 +9,7 @@ export interface WaitOptions {
 
 export interface GuardOptions<Args extends unknown[]> extends WaitOptions {
   /** What a call amounts to. By default it is a tool with the function's name, and its arguments. */
-  describe?: (...args: Args) => Action | Proposal;
+  describe?: (...args: Args) => string | Action | Proposal;
 }
 
 export interface Outcome {
@@ -18,13 +18,13 @@ export interface Outcome {
   error?: string;
 }
 
-/** An agent's connection. Every request is retried under the same id, so nothing acts twice. */
+/** An agent's connection. Every request is retried under the same id, so nothing acts twice. A string is a shell command. */
 export interface Holdpoint {
   /** Fires on an emergency stop that covers this agent. After a resume, this property holds a new signal. */
   readonly signal: AbortSignal;
   /** Asks whether the agent may run an action itself. Run it only in the state `allowed` or `approved`. */
-  propose(proposal: Action | Proposal, options?: WaitOptions): Promise<Status>;
-  /** Has the executor run an action, and waits for its end. A string is a shell command. */
+  propose(proposal: string | Action | Proposal, options?: WaitOptions): Promise<Status>;
+  /** Has the executor run an action, and waits for its end. */
   run(proposal: string | Action | Proposal, options?: WaitOptions): Promise<Status>;
   status(id: string, options?: WaitOptions): Promise<Status>;
   /** Says how an action went that the agent ran itself. */

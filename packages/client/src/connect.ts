@@ -3,6 +3,7 @@ import { AgentClient } from "./agent-client.ts";
 import type { Holdpoint } from "./client.ts";
 import { openClient, serverClient } from "./open-client.ts";
 import { stateDir } from "./state.ts";
+import { hasServer, locateServer } from "./transports/locate.ts";
 import { validateProposal } from "./validate.ts";
 import { HoldpointError, type Proposal } from "./wire.ts";
 
@@ -33,7 +34,12 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdpoint> 
     const policy = local === true ? undefined : local.policy;
     return openClient({ state: stateDir(), local: true, policy }, name ?? "sdk", settings);
   }
-  if (!natsUrl) return serverClient({ state: stateDir(), url: httpUrl, token }, settings);
+  if (!natsUrl) {
+    const whereabouts = { state: stateDir(), url: httpUrl, token };
+    // Only a local server that has run before may be restarting. Any other fault would not pass by retrying.
+    if (httpUrl || process.env.HOLDPOINT_URL || !hasServer(whereabouts)) locateServer(whereabouts);
+    return serverClient(whereabouts, settings);
+  }
   if (!name) throw new HoldpointError("invalid_request", "Connecting over NATS needs the agent's `name`. Pass it too.");
   const { natsTransport } = await import("./transports/nats.ts");
   const transport = await natsTransport({ natsUrl, name, creds: creds ?? undefined });

@@ -1,9 +1,8 @@
 import type { Command } from "commander";
-import { messageOf } from "#protocol";
 import { checkAgentHooks } from "../commands/integrations/doctor.ts";
-import { colours, EXIT, inline, print } from "../output.ts";
-import type { Check, Finding } from "./check.ts";
+import type { Check } from "./check.ts";
 import { checkRunning, checkSandbox, checkTools } from "./machine.ts";
+import { reportChecks } from "./report.ts";
 
 const CHECKS: Record<string, Check> = {
   sandbox: checkSandbox,
@@ -12,18 +11,6 @@ const CHECKS: Record<string, Check> = {
   hooks: checkAgentHooks,
 };
 
-export async function doctor(command: Command): Promise<void> {
-  const found = await Promise.all(
-    Object.entries(CHECKS).map(([name, check]) =>
-      check().catch((error: unknown): Finding[] => [{ name, status: "fail", message: messageOf(error) }]),
-    ),
-  );
-  const checks = found.flat();
-  const ok = checks.every(({ status }) => status !== "fail");
-  const paint = { ok: colours.green, warn: colours.yellow, fail: colours.red };
-  const width = Math.max(...checks.map(({ name }) => name.length));
-  const line = ({ name, status, message }: Finding): string =>
-    `${paint[status](status.padEnd(4))}  ${name.padEnd(width)}  ${inline(message)}`;
-  print(command, { ok, checks }, () => checks.map(line).join("\n"));
-  if (!ok) process.exitCode = EXIT.failure;
+export function doctor(command: Command): Promise<void> {
+  return reportChecks(CHECKS, command);
 }

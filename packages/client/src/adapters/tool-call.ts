@@ -5,7 +5,7 @@ import type { Action, Proposal } from "../wire.ts";
 
 export interface AdapterOptions {
   /** What a call amounts to, where you know better than its name and arguments tell. */
-  describe?: (tool: string, input: unknown) => Action | Proposal | undefined;
+  describe?: (tool: string, input: unknown) => string | Action | Proposal | undefined;
   /** Seconds to wait for an approval before the model is told to try again later. 300 by default. */
   wait?: number;
 }

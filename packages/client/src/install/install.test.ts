@@ -123,3 +123,30 @@ test("MCP servers are wrapped once, and unwrapped to what they were", () => {
   wrapServers(path);
   expect(readFileSync(path, "utf8")).toBe(original);
 });
+
+test.each([
+  ["[\n  // Lints.\n  THEIRS // Keep.\n]", ["// Lints.", "// Keep."]],
+  ["[/* Lints. */ THEIRS]", ["/* Lints. */"]],
+  ["[\n  THEIRS,\n  // Off for now.\n]", ["// Off for now."]],
+])("uninstalling keeps the comments in the list of hooks: %j", (list, comments) => {
+  save("gemini", `{ "hooks": { "BeforeTool": ${list.replace("THEIRS", JSON.stringify(theirs))} } }`);
+  install("gemini");
+  uninstallHook("gemini", project);
+  const errors = [];
+  expect(parse(text("gemini"), errors, { allowTrailingComma: true })).toEqual({ hooks: { BeforeTool: [theirs] } });
+  expect(errors).toEqual([]);
+  for (const comment of comments) expect(text("gemini")).toContain(comment);
+});
+
+test("a link to a settings file that is yet to be made stays a link", () => {
+  mkdirSync(join(project, ".codex"));
+  symlinkSync("../dotfiles/hooks.json", hooksFile("codex", project));
+  install("codex");
+  expect(lstatSync(hooksFile("codex", project)).isSymbolicLink()).toBe(true);
+  expect(readFileSync(join(project, "dotfiles/hooks.json"), "utf8")).toContain("hook codex");
+});
+
+test("a settings file that cannot be read is named", () => {
+  mkdirSync(hooksFile("codex", project), { recursive: true });
+  expect(() => install("codex")).toThrow(/hooks\.json cannot be read/);
+});

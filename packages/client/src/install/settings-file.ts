@@ -1,8 +1,46 @@
-import { mkdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { dirname } from "node:path";
-import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from "jsonc-parser";
-import { HoldpointError } from "#protocol";
+import { lstatSync, mkdirSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import {
+  applyEdits,
+  createScanner,
+  findNodeAtLocation,
+  type JSONPath,
+  modify,
+  type Node,
+  type ParseError,
+  parse,
+  parseTree,
+  printParseErrorCode,
+} from "jsonc-parser";
+import { HoldpointError, messageOf } from "#protocol";
 import { ifPresent, isObject, parseObject, writeWhole } from "../state.ts";
+
+/** The editor drops the comments beside an item that it removes, and spoils a list that is on one line. */
+function withoutItem(text: string, { children = [] }: Node, index: number): string {
+  const commaAfter = (node: Node | undefined): number | undefined => {
+    const scanner = createScanner(text, true);
+    scanner.setPosition(node ? node.offset + node.length : text.length);
+    scanner.scan();
+    return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
+  };
+  const item = children[index];
+  if (!item) return text;
+  const comma = commaAfter(item) ?? commaAfter(children[index - 1]);
+  const start = text.slice(0, item.offset).trimEnd().length;
+  // A line comment that comes just before the item needs its line break.
+  const offset =
+    /\/\/.*$/.test(text.slice(0, start)) && !/^[ \t]*,?[ \t]*\r?\n/.test(text.slice(item.offset + item.length))
+      ? item.offset
+      : start;
+  const edits = [{ offset, length: item.offset + item.length - offset, content: "" }];
+  return applyEdits(text, comma === undefined ? edits : [...edits, { offset: comma, length: 1, content: "" }]);
+}
+
+/** Where a path leads, even if it is a link to a file that is yet to be made. */
+function destinationOf(path: string): string {
+  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? destinationOf(resolve(realpathSync(dirname(path)), readlinkSync(path))) : path;
+}
 
 /** A host's JSON settings. Edits leave the rest of the text alone, comments and layout included. */
 export class SettingsFile {
@@ -43,16 +81,14 @@ export class SettingsFile {
   /** `undefined` removes the value. */
   set(path: JSONPath, value: unknown): void {
     if (JSON.stringify(this.get(path)) === JSON.stringify(value)) return;
-    const list = this.get(path.slice(0, -1));
-    if (value === undefined && Array.isArray(list)) {
-      // The editor leaves a stray character when it removes the last item of a list that is on one line.
-      this.set(path.slice(0, -1), list.toSpliced(Number(path.at(-1)), 1));
-      return;
-    }
     const indent = /^[ \t]+(?=")/m.exec(this.#text)?.[0] ?? "  ";
     const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length, keepLines: false };
     const text = this.#text.trim() ? this.#text : "{}\n";
-    this.#text = applyEdits(text, modify(text, path, value, { formattingOptions }));
+    const list = value === undefined && findNodeAtLocation(parseTree(text) as Node, path.slice(0, -1));
+    this.#text =
+      list && list.type === "array"
+        ? withoutItem(text, list, Number(path.at(-1)))
+        : applyEdits(text, modify(text, path, value, { formattingOptions }));
     // The editor takes the first of two equal keys, and hosts take the last.
     if (value !== undefined && JSON.stringify(this.get(path)) !== JSON.stringify(value)) {
       throw this.refuse(`sets "${path[0]}" or a key in it twice`);
@@ -63,15 +99,25 @@ export class SettingsFile {
   save(): boolean {
     if (this.#text === this.#saved) return false;
     if (this.#read() !== this.#saved) throw this.refuse("was changed by another program meanwhile");
-    const real = ifPresent(() => realpathSync(this.path)) ?? this.path;
-    mkdirSync(dirname(real), { recursive: true });
-    writeWhole(real, this.#text, { mode: statSync(real, { throwIfNoEntry: false })?.mode ?? 0o644, flush: true });
+    this.#attempt("written", () => {
+      const real = destinationOf(this.path);
+      mkdirSync(dirname(real), { recursive: true });
+      writeWhole(real, this.#text, { mode: statSync(real, { throwIfNoEntry: false })?.mode ?? 0o644, flush: true });
+    });
     return true;
+  }
+
+  #attempt<Value>(done: string, work: () => Value): Value {
+    try {
+      return work();
+    } catch (error) {
+      throw this.refuse(`cannot be ${done} (${messageOf(error)})`);
+    }
   }
 
   /** Drops a byte order mark, which not every host can read. */
   #read(): string {
-    const bytes = ifPresent(() => readFileSync(this.path));
+    const bytes = this.#attempt("read", () => ifPresent(() => readFileSync(this.path)));
     try {
       return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
     } catch {

@@ -54,10 +54,17 @@ export class Bridge {
       return tell({ line, state: "invalid", message: "error" in task ? task.error.message : "" });
     if (this.#seen.has(taskId))
       return tell({ line, taskId, state: "skipped", message: "Its task_id was used before." });
-    if (!("error" in task)) this.#seen.add(taskId);
-    if (this.#ledger.has(taskId) || this.#mailbox.hasResult(taskId)) return;
+    if (this.#ledger.has(taskId)) return void this.#seen.add(taskId);
+    const hasResult = this.#mailbox.hasResult(taskId);
     // Nothing was proposed, so the id can be used again once its result is removed.
-    if ("error" in task) return this.#refuse(line, taskId, task);
+    if ("error" in task) return hasResult ? undefined : this.#refuse(line, taskId, task);
+    if (hasResult) {
+      const message = `results/${taskId}.json is there already. Give the task a new task_id.`;
+      return tell({ line, taskId, state: "skipped", message });
+    }
+    this.#seen.add(taskId);
+    // Nothing runs whose result could not be written.
+    this.#mailbox.resultsFolder();
     // The id is the same after a restart, so the task is followed and not run again.
     const proposal = { ...task.proposal, id: `task-${sha256(`${this.#mailbox.root}\0${taskId}`).slice(0, 24)}` };
     await this.#carry(line, taskId, proposal);

@@ -2,6 +2,7 @@ import { appendFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSyn
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
+import { Bridge } from "./bridge.ts";
 import { readTask } from "./envelope.ts";
 import { LineReader } from "./line-reader.ts";
 import { Mailbox } from "./mailbox.ts";
@@ -89,4 +90,29 @@ test("/ is no mailbox under any name, and results never go through a link", () =
   symlinkSync(join(root, "elsewhere"), join(root, "results"));
   expect(() => new Mailbox(root).writeResult("a", {})).toThrow("is a link");
   expect(readdirSync(join(root, "elsewhere"))).toEqual([]);
+});
+
+/** Runs the bridge once over these tasks, with a client that only notes what it is given. */
+async function carry(tasks, proposed = []) {
+  const news = [];
+  writeFileSync(file, tasks.map((each) => `${JSON.stringify(each)}\n`).join(""));
+  const client = { propose: async (proposal) => proposed.push(proposal) && { state: "succeeded" } };
+  await new Bridge(new Mailbox(root), client, {
+    state: join(root, "state"),
+    once: true,
+    tell: (each) => news.push(each),
+  }).run();
+  return news;
+}
+
+test("a corrected task is not passed over in silence while its refusal is there", async () => {
+  const tasks = [{ task_id: "a" }, { task_id: "a", command: "ls" }];
+  expect(await carry(tasks)).toMatchObject([{ state: "invalid" }, { state: "skipped", message: /already/ }]);
+});
+
+test("no task runs whose result could not be written", async () => {
+  const proposed = [];
+  symlinkSync(tmpdir(), join(root, "results"));
+  await expect(carry([{ task_id: "a", command: "ls" }], proposed)).rejects.toThrow("is a link");
+  expect(proposed).toEqual([]);
 });

@@ -31,13 +31,19 @@ export class Mailbox {
     return existsSync(join(this.root, "results", `${taskId}.json`));
   }
 
-  writeResult(taskId: string, result: object): void {
+  /** Made if need be. */
+  resultsFolder(): string {
     const folder = join(this.root, "results");
-    mkdirSync(folder, { recursive: true });
+    const stats = lstatSync(folder, { throwIfNoEntry: false });
+    if (!stats) mkdirSync(folder, { recursive: true });
     // Through a link, an agent could have the bridge write a file of its choosing anywhere.
-    if (!lstatSync(folder).isDirectory()) refuse(`${folder} is a link. Make it a folder.`);
+    else if (!stats.isDirectory()) refuse(`${folder} is a link or a file. Make it a folder.`);
+    return folder;
+  }
+
+  writeResult(taskId: string, result: object): void {
     const text = `${JSON.stringify({ version: FORMAT_VERSION, task_id: taskId, ...result })}\n`;
-    writeWhole(join(folder, `${taskId}.json`), text, { mode: 0o644, flush: true });
+    writeWhole(join(this.resultsFolder(), `${taskId}.json`), text, { mode: 0o644, flush: true });
   }
 
   /** Checks every line, and proposes and writes nothing. */

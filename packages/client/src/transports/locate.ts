@@ -35,9 +35,15 @@ function runningUrl(state: string): string | undefined {
   return claim && isAlive(claim.pid) ? claim.running?.httpUrl : undefined;
 }
 
+export function checkUrl(url: string): void {
+  if (!/^https?:\/\/\S+$/.test(url))
+    throw new HoldpointError("invalid_request", `${url} is not a gateway's URL. Start it with http:// or https://.`);
+}
+
 /** The named gateway, or else the `up` that serves the state folder. The local token goes to no other. */
 export function locateServer({ state, url = process.env.HOLDPOINT_URL, token }: Whereabouts): Server {
   if (url) {
+    checkUrl(url);
     const found = token || readText(savedTokenPath(state, url))?.trim() || process.env.HOLDPOINT_TOKEN;
     if (found) return { url, token: found };
     const next = "Set HOLDPOINT_TOKEN to one from `holdpoint agents add`.";

@@ -30,18 +30,25 @@ export async function natsTransport({ natsUrl, name, creds }: NatsServer): Promi
     maxReconnectAttempts: -1,
     reconnectTimeWait: 250,
   }).catch(unreachable);
+  // A stop is announced once, so it is heard from the start, and not only once the agent first reads its signal.
+  let latest: StopNotice[] = [];
+  let listener: ((stops: StopNotice[]) => void) | undefined;
+  connection.subscribe(stopsSubject(name), {
+    callback: (error, message) => {
+      const stops = error ? undefined : parseObject(message.string())?.stops;
+      if (!Array.isArray(stops)) return;
+      latest = stops;
+      listener?.(latest);
+    },
+  });
   return {
     async request(verb, body, { timeoutMs, signal }): Promise<Status> {
       const asked = connection.request(agentSubject(name, verb), JSON.stringify(body), { timeout: timeoutMs });
       return statusFrom((await untilAborted(asked.catch(unreachable), signal)).string(), "The NATS server");
     },
     watchStops(onStops): void {
-      connection.subscribe(stopsSubject(name), {
-        callback: (error, message) => {
-          const stops = error ? undefined : parseObject(message.string())?.stops;
-          if (Array.isArray(stops)) onStops(stops as StopNotice[]);
-        },
-      });
+      listener = onStops;
+      onStops(latest);
     },
     close: () => connection.close(),
   };

@@ -8,9 +8,13 @@ function isVague({ kind, target, scope, host }: Effect): boolean {
   return kind.endsWith(".opaque") || [target, scope, host].includes("unknown");
 }
 
+/** A grant holds however many files there are next time, so it neither compares nor shows their number. */
+function withoutCounts(why: string): string {
+  return why.replace(/ \([^()]*\bfiles?\b[^()]*\)$/, "");
+}
+
 function covers(pattern: GrantPattern, effect: Effect): boolean {
   // Only `why` tells apart two operations of one kind on one target, such as scaling and restarting a deployment.
-  const withoutCounts = (why: string): string => why.replace(/ \([^()]*\bfiles?\b[^()]*\)$/, "");
   return (
     (["kind", "target", "scope", "risk", "program", "host"] as const).every((key) => pattern[key] === effect[key]) &&
     withoutCounts(pattern.why) === withoutCounts(effect.why) &&
@@ -45,7 +49,8 @@ export function grantPatterns(effects: Effect[]): GrantPattern[] | undefined {
   if (effects.length === 0 || effects.some(isVague)) return undefined;
   const patterns: GrantPattern[] = [];
   for (const effect of effects) {
-    const { kind, target, scope, risk, traits, program, host, why } = effect;
+    const { kind, target, scope, risk, traits, program, host } = effect;
+    const why = withoutCounts(effect.why);
     if (!patternsCover(patterns, effect)) patterns.push({ kind, target, scope, risk, traits, program, host, why });
   }
   return patterns;

@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Decider } from "#client/open-client";
 import { stateDir } from "#client/state";
+import { checkUrl } from "#client/transports/locate";
 import { HoldpointError } from "#protocol";
 
 export interface DeciderFlags {
@@ -17,9 +18,7 @@ export function deciderFrom({ url, state, local, policy }: DeciderFlags): Decide
   if (url && local)
     throw new HoldpointError("invalid_request", "--url names a server and --local asks for none. Give one.");
   const server = local ? undefined : url || process.env.HOLDPOINT_URL;
-  if (server && !/^https?:\/\/\S+$/.test(server)) {
-    throw new HoldpointError("invalid_request", `${server} is not a gateway's URL. Start it with http:// or https://.`);
-  }
+  if (server) checkUrl(server);
   return { state: state ? resolve(state) : stateDir(), url: server, local, policy: policy && resolve(policy) };
 }
 

@@ -44,6 +44,12 @@ async function change(host: HostName | "claude-desktop", flags: Flags): Promise<
   }
   const project = flags.project ? await findWorkspace(process.cwd()) : undefined;
   const wraps = host === "claude-desktop" || (host === "cursor" && flags.mcp);
+  if (flags.workspace && !wraps) {
+    throw new HoldpointError("invalid_request", "The hook learns its workspace from the host. Leave out --workspace.");
+  }
+  if (flags.autoApprove && wraps) {
+    throw new HoldpointError("invalid_request", "The proxy cannot skip a host's prompts. Leave out --auto-approve.");
+  }
   if (flags.uninstall) return wraps ? wrapServers(mcpFile(host, project)) : uninstallHook(host, project);
   const decider = deciderFrom(flags);
   const wait = flags.wait === undefined ? undefined : secondsFrom(flags.wait);
