@@ -13,6 +13,7 @@ interface Case {
   name: string;
   args: string[];
   command?: string;
+  event?: string;
   /** What it must print, so that a hook which fails quickly is not taken for a quick one. */
   prints?: RegExp;
 }
@@ -41,6 +42,7 @@ const PIPELINE = "grep -rn TODO src | sort | head -20 > /tmp/todo.txt";
 const CASES: Case[] = [
   { name: "node -e 0", args: ["-e", "0"] },
   { name: "in process: git status", args: local, command: "git status" },
+  { name: "in process: after git status has run", args: local, command: "git status", event: "PostToolUse" },
   { name: "in process: a pipeline", args: local, command: PIPELINE },
   { name: "in process: git status, policy file", args: [...local, "--policy", policy], command: "git status" },
   { name: "in process: git reset --hard", args: local, command: "git reset --hard", prints: /"ask"/ },
@@ -54,9 +56,9 @@ const CASES: Case[] = [
   },
 ];
 
-function time({ name, args, command, prints = /^$/ }: Case): number {
+function time({ name, args, command, event = "PreToolUse", prints = /^$/ }: Case): number {
   const call = {
-    hook_event_name: "PreToolUse",
+    hook_event_name: event,
     session_id: "bench",
     cwd: project,
     tool_name: "Bash",
@@ -70,7 +72,7 @@ function time({ name, args, command, prints = /^$/ }: Case): number {
     input: command && JSON.stringify(call),
   });
   const elapsed = performance.now() - start;
-  if (run.status !== 0 || !prints.test(run.stdout))
+  if (run.status !== 0 || run.stderr.includes("could not record") || !prints.test(run.stdout))
     throw new Error(`${name} gave the wrong answer: ${run.stdout}${run.stderr}`);
   return elapsed;
 }

@@ -46,10 +46,14 @@ export class Mailbox {
     writeWhole(join(this.resultsFolder(), `${taskId}.json`), text, { mode: 0o644, flush: true });
   }
 
-  /** Checks every line, and proposes and writes nothing. */
-  validate(): { tasks: number; problems: Problem[] } {
+  requireTasksFile(): void {
     if (!existsSync(this.tasksFile))
       refuse(`There is no ${this.tasksFile}. Check the folder, or name the file with --tasks.`);
+  }
+
+  /** Checks every line, and proposes and writes nothing. */
+  validate(): { tasks: number; problems: Problem[] } {
+    this.requireTasksFile();
     const firstLines = new Map<string, number>();
     const problems: Problem[] = [];
     let tasks = 0;

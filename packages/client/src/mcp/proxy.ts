@@ -18,6 +18,8 @@ import { serveOnLoopback } from "./web-server.ts";
 
 const RETRY_SECONDS = 2;
 const GOODBYE_MS = 1000;
+/** The SDK's own limit of 10 MiB would end the session over a result that the host could have taken. */
+const maxBufferSize = 64 * 1024 * 1024;
 const LAUNCHERS = /^(?:npx|uvx|uv|run|node|python[\d.]*|pipx|bunx?|deno|docker|env|-.*)$/;
 
 export interface ProxyOptions extends Decider {
@@ -45,10 +47,13 @@ function upstreamOf({ command: [command, ...args], upstream, headers }: ProxyOpt
     // The server gets the environment that the host gave us, less our own credentials.
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("HOLDPOINT_"));
     const env = Object.fromEntries(inherited) as Record<string, string>;
-    return { isProcess: true, open: () => new StdioClientTransport({ command, args, env }) };
+    return { isProcess: true, open: () => new StdioClientTransport({ command, args, env, maxBufferSize }) };
   }
-  if (command || !upstream || !URL.canParse(upstream)) {
-    throw new HoldpointError("invalid_request", "Give the server's command after --, or else its URL with --upstream.");
+  if (command || !upstream || !/^https?:/i.test(upstream) || !URL.canParse(upstream)) {
+    throw new HoldpointError(
+      "invalid_request",
+      "Give the server's command after --, or else its http(s) URL with --upstream.",
+    );
   }
   return {
     isProcess: false,
@@ -97,11 +102,12 @@ export async function runProxy(
     listener.close().closeAllConnections();
     return;
   }
-  const stdio = new StdioServerTransport();
+  const stdio = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize });
   const relay = new Relay(stdio, upstream.open(), new Gate(settings));
   await relay.start().catch((error: unknown) => {
     throw new HoldpointError("invalid_request", `Cannot start the MCP server: ${messageOf(error)}. Check its command.`);
   });
   void stopped.then(() => stdio.close());
-  await relay.closed;
+  if ((await relay.closed) === "server")
+    throw new HoldpointError("unavailable", "The MCP server has ended. See its own messages for why.");
 }

@@ -32,7 +32,8 @@ function replyToFailure(id: RequestId, error: unknown): Reply {
 
 /** Passes messages between one client and one server as they are, and holds each tool call until the gate admits it. */
 export class Relay {
-  readonly closed: Promise<void>;
+  /** Says which side left. */
+  readonly closed: Promise<"client" | "server">;
   readonly #client: Transport;
   readonly #server: Transport;
   readonly #gate: Gate;
@@ -48,10 +49,10 @@ export class Relay {
     server.onerror = warn;
     client.onmessage = (message) => this.#track(this.#fromClient(message));
     server.onmessage = (message) => this.#track(this.#fromServer(message));
-    this.closed = new Promise<void>((resolve) => {
-      client.onclose = resolve;
-      server.onclose = resolve;
-    }).then(() => this.#close());
+    this.closed = new Promise<"client" | "server">((resolve) => {
+      client.onclose = () => resolve("client");
+      server.onclose = () => resolve("server");
+    }).finally(() => this.#close());
   }
 
   async start(): Promise<void> {

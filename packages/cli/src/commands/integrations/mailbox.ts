@@ -23,6 +23,7 @@ export async function mailbox(folder: string, flags: Flags, command: Command): P
   if (flags.validate) return validate(box, command);
   const decider = deciderFrom(flags);
   const once = flags.once ?? false;
+  if (once) box.requireTasksFile();
   const collected: object[] = [];
   const bridge = new Bridge(box, serverClient(decider, { retrySeconds: 2 }), {
     state: decider.state,
