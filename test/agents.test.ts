@@ -76,8 +76,10 @@ describe.each(["http", "nats"])("the SDK over %s", (transport) => {
   });
 
   test("its signal fires on an emergency stop, and is new after a resume", async () => {
-    const { signal } = client;
+    // NATS announces a stop once, and it must reach a signal that is first read afterwards.
+    const early = transport === "http" && client.signal;
     await stack.cli("stop", "--agent", transport);
+    const signal = early || client.signal;
     await expect.poll(() => signal.aborted, PATIENTLY).toBe(true);
     await stack.cli("resume", "--agent", transport);
     await expect.poll(() => client.signal.aborted, PATIENTLY).toBe(false);
