@@ -61,6 +61,8 @@ interface RequestOptions {
 
 /** One service's connection to NATS. */
 export class Bus {
+  /** A service clears this while it runs but cannot do its work. It is then reported as not ready. */
+  serving = true;
   readonly service: ServiceName;
   readonly connection: NatsConnection;
   readonly stream: JetStreamClient;

@@ -1,5 +1,6 @@
 import {
   AckPolicy,
+  type Consumer,
   type ConsumerConfig,
   type ConsumerInfo,
   JetStreamApiCodes,
@@ -49,20 +50,14 @@ export async function consume<Message, Reply>(
   key = "default",
 ): Promise<void> {
   const inFlight = queue.inFlight ?? DEFAULT_IN_FLIGHT;
-  const info = await ensureConsumer(bus, streamOf(queue), key, {
-    durable_name: key,
-    filter_subject: subjectOf(queue, queue.fairShare ? "*" : key),
-    ack_policy: AckPolicy.Explicit,
-    ack_wait: nanos(SILENCE_MS),
-    max_ack_pending: inFlight,
-  });
+  const consumer = await openConsumer(bus, queue, key);
   const working = new Set<JsMsg>();
   const heartbeat = setInterval(() => {
     for (const message of working) message.working();
   }, HEARTBEAT_MS);
   bus.lifetime.onClose(() => clearInterval(heartbeat));
 
-  const messages = await bus.stream.consumers.getConsumerFromInfo(info).consume({
+  const messages = await consumer.consume({
     max_messages: Math.min(inFlight, 1000),
     expires: 5000,
     callback: (message) => {
@@ -70,13 +65,23 @@ export async function consume<Message, Reply>(
       bus.lifetime.track(handle(bus, message, handler).finally(() => working.delete(message)));
     },
   });
+  bus.lifetime.whenStopping(() => messages.stop());
+}
+
+/** For a service that fetches and acknowledges a queue's messages itself. */
+export async function openConsumer(bus: Bus, queue: Queue<unknown, unknown>, key = "default"): Promise<Consumer> {
+  const info = await ensureConsumer(bus, streamOf(queue), key, {
+    durable_name: key,
+    filter_subject: subjectOf(queue, queue.fairShare ? "*" : key),
+    ack_policy: AckPolicy.Explicit,
+    ack_wait: nanos(SILENCE_MS),
+    max_ack_pending: queue.inFlight ?? DEFAULT_IN_FLIGHT,
+  });
   const tidying = setInterval(() => {
     removeLeftovers(bus, info).catch((err: unknown) => bus.log.debug({ err }, "Could not tidy a queue."));
   }, TIDY_MS);
-  bus.lifetime.whenStopping(() => {
-    clearInterval(tidying);
-    messages.stop();
-  });
+  bus.lifetime.whenStopping(() => clearInterval(tidying));
+  return bus.stream.consumers.getConsumerFromInfo(info);
 }
 
 /**

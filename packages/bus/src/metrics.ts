@@ -92,7 +92,7 @@ export async function readMetrics(): Promise<string> {
   await Promise.all(
     [...hosted].map((bus) =>
       measureQueues(bus).then(
-        () => metrics.up.set({ service: bus.service }, 1),
+        () => metrics.up.set({ service: bus.service }, Number(bus.serving)),
         () => metrics.up.set({ service: bus.service }, 0),
       ),
     ),
@@ -105,7 +105,7 @@ const READY_WITHIN_MS = 2000;
 /** Whether this process is serving, and each of its services reaches NATS. */
 async function isReady(): Promise<boolean> {
   const answered = Promise.all([...hosted].map((bus) => bus.connection.rtt())).then(
-    () => hosted.size > 0,
+    () => hosted.size > 0 && [...hosted].every((bus) => bus.serving),
     () => false,
   );
   return Promise.race([answered, sleep(READY_WITHIN_MS, false, { ref: false })]);

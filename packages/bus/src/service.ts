@@ -33,7 +33,7 @@ export async function launchService({ name, start, log, ...given }: Launch): Pro
   try {
     await start({ ...given, bus, keyring: new Keyring(given.secrets.keys) });
     await exposeMetrics(bus, given.env);
-    bus.answer(pingCall, () => true as const, name);
+    bus.answer(pingCall, () => bus.serving, name);
     await connection.flush();
   } catch (error) {
     await bus.lifetime.stop();

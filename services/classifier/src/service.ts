@@ -29,8 +29,8 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
   const backlogRefusal = await watchBacklog(bus);
 
   serveAgents(bus, agents, "propose", async ({ agent, data, replyTo }) => {
-    const refusal = backlogRefusal();
-    // Sent directly, since a refusal that is returned would be recorded, and there is no room for that.
+    const refusal = backlogRefusal(agent.name);
+    // Sent directly, since a refusal that is returned would be recorded at once, and there is no room for that.
     if (refusal) return void (replyTo && bus.reply(replyTo, refusal));
     const proposal = parseMessage(proposalSchema, data, "proposal");
     const { action, execute = false } = proposal;

@@ -119,7 +119,7 @@ export class Ledger {
     const parts = [step, ...reactions.map((reaction) => reaction(before?.state, record))];
     const bodies: EventBody[] = parts.flatMap((part) => part.events ?? []);
     if (isFinal(record.state)) bodies.push({ type: "ended", data: { state: record.state, why: record.ruling.next } });
-    const events = bodies.map((body) => newEvent(body, eventSubject(record)));
+    const events = bodies.map((body) => newEvent(before ? asLater(body) : body, eventSubject(record)));
     return { events, parcels: parts.flatMap((part) => part.parcels ?? []) };
   }
 
@@ -135,4 +135,9 @@ export class Ledger {
     }
     return record;
   }
+}
+
+/** Marks a decision that is not its proposal's first, so that the audit trail counts the proposal once. */
+function asLater(body: EventBody): EventBody {
+  return body.type === "decided" ? { ...body, data: { ...body.data, again: true } } : body;
 }

@@ -84,5 +84,5 @@ export const vaultBucket: Bucket<string> = {
   ttl: "retention",
 };
 
-/** Keyed by service. A service answers once it is ready. */
-export const pingCall: Call<null, true> = { kind: "call", name: "ping", from: ["gateway"], to: SERVICES };
+/** Keyed by service. Whether it is ready. */
+export const pingCall: Call<null, boolean> = { kind: "call", name: "ping", from: ["gateway"], to: SERVICES };

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { contextSchema } from "../action.ts";
 import { rulingSchema } from "../decision.ts";
 import { errorCodeSchema } from "../error-reply.ts";
+import { timeSchema } from "../names.ts";
 import { narrowingFields } from "../narrowing.ts";
 import { FINAL_STATES } from "../states.ts";
 import { defineEvent } from "./define.ts";
@@ -20,6 +21,7 @@ export const lineEvents = [
   defineEvent("decided", "The policy gave its verdict on the action's effects.", {
     ...rulingSchema.shape,
     policyHash: z.string(),
+    again: z.boolean().optional().describe("The proposal had been decided before, and this replaces that verdict."),
   }),
   defineEvent("reported", "The agent ran the action itself. The outcome is its own word.", {
     exitCode: z.int(),
@@ -31,6 +33,8 @@ export const lineEvents = [
     code: errorCodeSchema,
     message: z.string(),
     verb: z.string(),
+    count: z.int().optional().describe("How many were turned away, where one event stands for several."),
+    since: timeSchema.optional().describe("When the first of those came."),
   }),
   defineEvent("alert", "Something that a person should know.", {
     kind: z.string(),
