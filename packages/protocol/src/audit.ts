@@ -29,10 +29,10 @@ export type Rows = z.infer<typeof rowsSchema>;
 export const signedCheckpointSchema = z.object({ key: z.string(), payload: z.string(), signature: z.string() });
 /** What a hook decides by itself. Nothing else is imported, so an import can hold no vote. */
 const TRAIL_TYPES = ["proposed", "decided", "reported", "ended"];
-export const trailEventSchema = eventSchema.refine(
-  ({ type }) => TRAIL_TYPES.includes(type),
-  `only ${TRAIL_TYPES.join(", ")} can be imported`,
-);
+export const trailEventSchema = eventSchema
+  .refine(({ type }) => TRAIL_TYPES.includes(type), `only ${TRAIL_TYPES.join(", ")} can be imported`)
+  // ClickHouse would store another time than the one that was hashed, and the record would never verify again.
+  .refine(({ time }) => time >= "2000" && time < "2200", "its time must lie between the years 2000 and 2199");
 export const importRequestSchema = z.strictObject({ events: z.array(trailEventSchema).min(1) });
 export const EXPORT_FORMATS = ["jsonl", "csv", "parquet"] as const;
 

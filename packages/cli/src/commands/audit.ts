@@ -61,6 +61,8 @@ function addQuestions(audit: Command): void {
         events.push(...page.events);
         after = page.next;
       } while (after);
+      // After a crash, events can join the record in another order than they happened.
+      events.sort((first, second) => first.time.localeCompare(second.time));
       print(command, events, () => renderTimeline(events));
     });
 

@@ -15,6 +15,9 @@ type Params = Record<string, unknown>;
 export async function* ask(name: AuditQuestion, given: Params): Chunks {
   const { route, params: schema } = AUDIT_QUESTIONS[name];
   const params: Params = validate(schema, given, "command");
+  if (params.since && params.until && params.since >= params.until) {
+    throw new HoldpointError("invalid_request", "The period is empty: --since must be earlier than --until.");
+  }
   const offline = !process.env.HOLDPOINT_URL && !(await findRunning(stateDir()));
   const answer = offline ? await fromStateFolder(name, params) : undefined;
   yield* answer ?? fromGateway(route, params);

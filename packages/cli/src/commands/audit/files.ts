@@ -1,7 +1,7 @@
+import { once } from "node:events";
 import { createReadStream, createWriteStream } from "node:fs";
-import { readdir, readFile, rename, rm } from "node:fs/promises";
+import { readdir, readFile, rename, rm, stat } from "node:fs/promises";
 import { extname, join } from "node:path";
-import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import {
   type AuditEvent,
@@ -25,9 +25,16 @@ export async function readText(path: string): Promise<string> {
   return new TextDecoder().decode(await readFile(path).catch((error) => Promise.reject(unreadable(path, error))));
 }
 
+/** Not with readline, which in later Node versions also ends a line at U+2028, a character that JSON may hold. */
 export async function* linesOf(path: string): AsyncGenerator<string> {
+  let rest = "";
   try {
-    yield* createInterface({ input: createReadStream(path), crlfDelay: Number.POSITIVE_INFINITY });
+    for await (const chunk of createReadStream(path, "utf8")) {
+      const lines = `${rest}${chunk}`.split("\n");
+      rest = lines.pop() ?? "";
+      yield* lines;
+    }
+    yield rest;
   } catch (error) {
     throw unreadable(path, error);
   }
@@ -36,6 +43,10 @@ export async function* linesOf(path: string): AsyncGenerator<string> {
 /** One checkpoint, or one a line, however they are indented. */
 export async function readCheckpoints(path: string): Promise<{ key: string }[]> {
   const documents = (await readText(path)).trim().split(/(?<=\})\s*\n\s*(?=\{)/);
+  if (!documents[0]?.startsWith("{")) {
+    const next = "Give a file from `holdpoint audit checkpoint`, saved as UTF-8.";
+    throw new HoldpointError("invalid_request", `${path} holds no checkpoint. ${next}`);
+  }
   return documents.map((text, index) =>
     parseMessage(signedCheckpointSchema, text, `checkpoint ${index + 1} of ${path}`),
   );
@@ -55,8 +66,14 @@ export function formatOf({ format, output = "" }: ExportOptions): string {
 /** The file appears whole or not at all, so a broken export never passes for a short record. */
 export async function exportTo(path: string, params: Record<string, unknown>): Promise<number> {
   const draft = `${path}.${process.pid}.part`;
+  const unwritable = (why: string): HoldpointError =>
+    new HoldpointError("invalid_request", `Cannot write ${path}: ${why}. Name another file with --output.`);
+  if ((await stat(path).catch(() => undefined))?.isFile() === false) throw unwritable("it is not an ordinary file");
+  const file = createWriteStream(draft, { flags: "wx", mode: 0o600 });
+  await once(file, "open").catch((error: unknown) => {
+    throw unwritable(hasCode(error, "ENOENT") ? "its folder does not exist" : messageOf(error));
+  });
   try {
-    const file = createWriteStream(draft, { flags: "wx", mode: 0o600 });
     await pipeline(ask("export", params), file);
     await rename(draft, path);
     return file.bytesWritten;

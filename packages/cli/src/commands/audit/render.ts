@@ -75,14 +75,19 @@ export function renderExplanation(proposal: AuditReply<"proposal">): string {
 
 type Data = StoredEvent["data"];
 const rulesOf = (data: Data): string => [...new Set((data.reasons as Data[]).map(({ rule }) => rule))].join(", ");
+const whyNot = ({ verdict, reasons }: Data): string =>
+  verdict === "allow" ? "" : `. ${(reasons as Data[])[0]?.message ?? ""}`;
 
 const TELLINGS: Record<string, (data: Data) => string> = {
   proposed: (data) => `${data.summary}${data.reason ? `  (its reason: ${data.reason})` : ""}`,
-  decided: (data) => `${data.verdict}, ${data.risk}: ${rulesOf(data)}`,
+  decided: (data) => `${data.again ? "again: " : ""}${data.verdict}, ${data.risk}: ${rulesOf(data)}${whyNot(data)}`,
+  rehearsed: (data) => String(data.impact),
+  finished: (data) => `exit code ${data.exitCode}${data.limit ? `, ended by the limit on ${data.limit}` : ""}`,
+  undone: (data) => `by ${data.by}: ${data.impact}`,
   modified: (data) => `by ${data.by} to: ${data.summary} (${data.verdict})`,
   voted: (data) =>
     `${data.voter}: ${data.choice} through ${data.channel}${data.counted ? "" : " (not counted)"}${data.note ? `, "${data.note}"` : ""}`,
-  approved: (data) => `by ${data.by}`,
+  approved: (data) => `by ${String(data.by).replace("_", " ")}`,
   reported: (data) => `exit code ${data.exitCode}, by the agent's own word${data.error ? `: ${data.error}` : ""}`,
   ended: (data) => `${data.state}: ${data.why}`,
   alert: (data) => `${data.kind}: ${data.message}`,

@@ -14,6 +14,7 @@ function renderChange({ count, from, rule, was, agent, refused, examples }: Chan
 }
 
 export function renderReplay({ replayed, skipped, changed, before, after, changes, notReplayed }: Replay): string {
+  if (replayed + skipped === 0) return "The record has no proposal to replay. Check --since, --until and --agent.";
   const sections = Object.entries(HEADINGS).flatMap(([verdict, heading]) => {
     const chosen = changes.filter(({ to }) => to === verdict);
     return chosen.length > 0 ? ["", colours.bold(heading), ...chosen.flatMap(renderChange)] : [];
@@ -24,7 +25,7 @@ export function renderReplay({ replayed, skipped, changed, before, after, change
     "",
     colours.bold("Not replayed"),
     ...(skipped > 0
-      ? [`  - ${skipped} proposals that a stop or a limit blocked, or that were too large to record`]
+      ? [`  - proposals that a stop or a limit blocked, or that were too large to record (${skipped})`]
       : []),
     ...notReplayed.map((control) => `  - ${control}`),
   ].join("\n");
