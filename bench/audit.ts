@@ -1,7 +1,6 @@
-// npm run bench:audit -- [drain] [fill=N] [queries] [verify] [folder=DIR]
+// npm run bench:audit -- [drain] [steady] [fill=N] [queries] [verify] [folder=DIR]
 // With no step it runs them all, at 1 and 10 million events. A folder keeps the record between runs.
 import { readFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { chainBucket, Keyring, scanBucket, secretsFor } from "#bus";
 import type { AuditReply, Verification } from "#protocol";
 import type { AnomalyKind } from "#rules";
@@ -12,35 +11,12 @@ import { FIRST_SCAN, scanOnce } from "../services/audit/src/anomalies/scan.ts";
 import { Database } from "../services/audit/src/clickhouse/database.ts";
 import { migrate } from "../services/audit/src/clickhouse/migrations.ts";
 import { fill, START } from "./audit/fill.ts";
-import { eventsOf, everydayAct, seeded } from "./audit/fleet.ts";
+import { drain, steady } from "./audit/intake.ts";
 import { end, Rig } from "./audit/rig.ts";
 
-const BACKLOG_PROPOSALS = 50_000;
-const ALL_STEPS = ["drain", "fill=1000000", "verify", "fill=10000000", "verify", "queries"];
+const ALL_STEPS = ["drain", "steady", "fill=1000000", "verify", "fill=10000000", "verify", "queries"];
 
 const elapsed = (since: number): number => (performance.now() - since) / 1000;
-
-/** The real service drains messages shaped as the policy service sends them: two events each. */
-async function drain(): Promise<void> {
-  const rig = await Rig.start();
-  try {
-    const random = seeded(1);
-    let events = 0;
-    for (let sent = 0; sent < BACKLOG_PROPOSALS; sent += 250) {
-      const acts = Array.from({ length: 250 }, (_, n) => eventsOf(everydayAct(`agent-${n % 200}`, Date.now(), random)));
-      await Promise.all(acts.flatMap((act) => [rig.bus.record(...act.slice(0, 2)), rig.bus.record(...act.slice(2))]));
-      events += acts.flat().length;
-    }
-    await rig.serve("audit");
-    const started = performance.now();
-    while ((await rig.backlog()) > 0) await sleep(50);
-    const rate = Math.round(events / elapsed(started));
-    const stored = (await rig.ask<AuditReply<"chain">>("chain")).events;
-    console.log(`drain: ${events} events sent, ${stored} stored, ${rate} a second`);
-  } finally {
-    await rig.stop();
-  }
-}
 
 async function fillTo(rig: Rig, events: number): Promise<void> {
   const database = await Database.open({}, rig.stateDir, "writing");
@@ -49,9 +25,10 @@ async function fillTo(rig: Rig, events: number): Promise<void> {
   const { keys } = await secretsFor(await loadRootSecrets(rig.stateDir), "audit");
   const seq = await fill(database, reading, await rig.bus.store(chainBucket), new Keyring(keys), events);
   await (await rig.bus.store(scanBucket)).put("anomalies", { ...FIRST_SCAN, seq });
-  const started = performance.now();
+  const before = process.cpuUsage();
   await scanOnce(reading, { ...FIRST_SCAN, seq: seq - 250 }, Object.keys(DETECTORS) as AnomalyKind[]);
-  console.log(`fill: ${seq} events; one pass of the detectors takes ${elapsed(started).toFixed(1)} s`);
+  const { user, system } = process.cpuUsage(before);
+  console.log(`fill: ${seq} events; one pass of the detectors takes ${((user + system) / 1e6).toFixed(1)} s of CPU`);
   await Promise.all([reading.close(), database.close()]);
 }
 
@@ -106,10 +83,11 @@ const rig = await Rig.start(folder);
 try {
   for (const step of chosen.length > 0 ? chosen : ALL_STEPS) {
     if (step === "drain") await drain();
+    else if (step === "steady") await steady();
     else if (step === "verify") await verify(rig);
     else if (step === "queries") await queries(rig);
     else if (/^fill=\d+$/.test(step)) await fillTo(rig, Number(step.slice("fill=".length)));
-    else throw new Error(`There is no step ${step}. Use drain, fill=N, verify or queries.`);
+    else throw new Error(`There is no step ${step}. Use drain, steady, fill=N, verify or queries.`);
   }
 } finally {
   await rig.stop({ keepFolder: folder !== undefined });

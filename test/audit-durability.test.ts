@@ -9,6 +9,7 @@ import { agentsBucket, chainBucket, eventsQueue, Keyring, requestAsAgent, secret
 import { newEvent } from "#protocol";
 import { eventsOf, everydayAct, seeded } from "../bench/audit/fleet.ts";
 import { end, Rig } from "../bench/audit/rig.ts";
+import { freePort } from "../packages/cli/src/local/ports.ts";
 import { loadRootSecrets } from "../packages/cli/src/local/root-secrets.ts";
 import { trim } from "../services/audit/src/chain/retention.ts";
 import { toEntry } from "../services/audit/src/chain/row.ts";
@@ -27,7 +28,10 @@ afterEach(() => rig.stop());
 const random = seeded(3);
 const someEvents = () => eventsOf(everydayAct("a", Date.now(), random));
 const sql = (query) => rig.ask("sql", { query });
-const drained = () => expect.poll(() => rig.backlog(), PATIENTLY).toBe(0);
+/** A question makes the service write at once. Its answer may never come. */
+const hurry = () => void rig.ask("alerts").catch(() => undefined);
+const drained = () => expect.poll(() => hurry() ?? rig.backlog(), PATIENTLY).toBe(0);
+const revision = async () => (await (await rig.bus.store(chainBucket)).entry("head")).revision;
 
 /** Records events, some of them twice, until the returned function is called. It gives the acknowledged ids. */
 function load() {
@@ -39,6 +43,7 @@ function load() {
       await rig.bus.record(...events);
       acknowledged.push(...events.map(({ id }) => id));
       if (random() < 0.1) await rig.bus.record(...events.slice(1), ...events.slice(0, 2));
+      if (random() < 0.2) hurry();
       await sleep(25);
     }
   })();
@@ -50,6 +55,8 @@ function load() {
 }
 
 async function expectExactly(acknowledged) {
+  // What a killed service held would otherwise come again only after eight seconds.
+  await rig.bus.manager.consumers.update(streamOf(eventsQueue), "default", { ack_wait: 1e9 });
   await drained();
   const stored = await sql("SELECT id FROM events WHERE type != 'alert'");
   expect(acknowledged.length).toBeGreaterThan(100);
@@ -61,7 +68,9 @@ test("after kill -9 under load, the embedded record holds exactly the acknowledg
   const stop = load();
   for (let kills = 0; kills < 4; kills++) {
     const service = await rig.serve("audit");
-    await sleep(Math.random() * 1200);
+    const before = await revision();
+    await expect.poll(revision, { ...PATIENTLY, interval: 10 }).toBeGreaterThan(before);
+    await sleep(Math.random() * 300);
     await end(service, "SIGKILL");
   }
   const acknowledged = await stop();
@@ -92,34 +101,49 @@ describe("over HTTP", () => {
     front.state = "forgetful";
     await expect.poll(() => front.lostReplies, PATIENTLY).toBeGreaterThan(2);
     front.state = "up";
-    await sleep(1000);
+    await expect.poll(revision, PATIENTLY).toBeGreaterThan((await revision()) + 2);
     await end(first, "SIGKILL");
     await sleep(500);
     await expectExactly(await stop());
   });
 
   test("decisions go on while ClickHouse is down, stop when the backlog is full, and resume", async () => {
-    await Promise.all([rig.serve("audit", env), rig.serve("policy"), rig.serve("classifier")]);
-    await (await rig.bus.store(agentsBucket)).put("a", { name: "a" });
-    const propose = () => requestAsAgent(rig.bus, "a", "propose", { action: { kind: "shell", command: "pwd" } });
-    await drained();
     front.state = "down";
-    const allowed = [await propose()];
+    const port = String(await freePort());
+    const readiness = async () => (await fetch(`http://127.0.0.1:${port}/readyz`)).status;
+    const watched = { ...env, HOLDPOINT_METRICS_PORT: port };
+    await Promise.all([rig.serve("audit", watched), rig.serve("policy"), rig.serve("classifier")]);
+    await (await rig.bus.store(agentsBucket)).put("a", { name: "a" });
+    let refusals = 0;
+    const allowed = [];
+    const propose = () =>
+      requestAsAgent(rig.bus, "a", "propose", { action: { kind: "shell", command: "pwd" } }).then(
+        (status) => allowed.push(status),
+        (error) => (/audit backlog is full/.test(error.message) ? void refusals++ : Promise.reject(error)),
+      );
+    expect([await propose(), await readiness()]).toEqual([1, 503]);
     await expect(rig.ask("chain")).rejects.toThrow(/Cannot reach ClickHouse/);
+    front.state = "up";
+    await drained();
+    await expect.poll(readiness, PATIENTLY).toBe(200);
 
+    front.state = "down";
     await rig.bus.manager.streams.update(streamOf(eventsQueue), { max_bytes: 200_000 });
     const fullness = async () => (await rig.bus.manager.streams.info(streamOf(eventsQueue))).state.bytes / 200_000;
-    while ((await fullness()) < 0.9) allowed.push(await propose());
-    await sleep(1000);
+    while ((await fullness()) < 0.9) await propose();
+    await expect.poll(readiness, PATIENTLY).toBe(503);
+    await sleep(500);
     const waiting = await rig.backlog();
-    await expect(propose()).rejects.toThrow(/audit backlog is full/);
-    expect(await rig.backlog()).toBe(waiting);
+    expect([await propose(), await propose(), await rig.backlog()]).toEqual([undefined, undefined, waiting]);
 
     front.state = "up";
     await drained();
-    await expect.poll(() => propose().then((status) => allowed.push(status), Number), PATIENTLY).toBeGreaterThan(0);
+    await expect.poll(propose, PATIENTLY).toBeGreaterThan(0);
     const stored = await sql("SELECT proposal_id FROM decisions WHERE verdict = 'allow'");
     expect(stored.map((row) => row.proposal_id).sort()).toEqual(allowed.map(({ id }) => id).sort());
+    expect(await sql("SELECT agent, JSONExtractInt(data, 'count') AS n FROM events WHERE type = 'refused'")).toEqual([
+      { agent: "a", n: refusals },
+    ]);
   });
 
   test("the writer survives a token without its rows, large batches and a NATS that has forgotten", async () => {
@@ -129,9 +153,9 @@ describe("over HTTP", () => {
 
     // What a crash between ClickHouse's noting the token and its committing the rows leaves behind.
     const insert = database.insert.bind(database);
-    database.insert = async (table, _rows, token) => {
+    database.insert = async (_target, _lines, token) => {
       database.insert = insert;
-      await insert(table, [{ seq: 999 }], token);
+      await insert("holdpoint.chain (seq)", "[999]", token);
       await database.command("DELETE FROM holdpoint.chain WHERE seq = 999");
       throw new Error("crashed");
     };
@@ -178,7 +202,7 @@ describe("over HTTP", () => {
 
     await rename("a");
     // Trusting this row's number would move the signed start past the whole record.
-    await database.insert("holdpoint.chain", [{ seq: 1e9, recorded: "2019-01-01T00:00:00Z" }], "forged");
+    await database.insert("holdpoint.chain (seq, recorded)", '[1000000000, "2019-01-01 00:00:00"]', "forged");
     expect(await trim({ database, writer, keepCheckpoint: async () => {} }, new Date())).toMatchObject({
       fault: "inserted",
     });

@@ -231,12 +231,17 @@ describe("dashboards", () => {
 test("a hook's trail is imported once, marked, and without its bad lines", async () => {
   const events = eventsOf({ agent: "=cmd()", at: Date.now() - 1000, id: "local", command: "ls", effects: [] });
   const vote = { ...events[0], id: "vote", type: "approved", data: { by: "votes", digest: "" } };
-  const lines = [...events, vote].map((event) => JSON.stringify(event));
+  const timeless = { ...events[0], id: "timeless", time: "0001-01-01T00:00:00Z" };
+  const lines = [...events, vote, timeless].map((event) => JSON.stringify(event));
   writeFiles(join(stack.stateDir, "trail"), { "today.jsonl": `\ufeff${lines.join("\r\n")}\r\n{"half` });
   for (const _turn of [1, 2]) {
     expect(await stack.json("audit", "import")).toEqual({
       events: 4,
-      skipped: [expect.stringContaining(":5: "), expect.stringContaining(":6: ")],
+      skipped: [
+        expect.stringContaining(":5: "),
+        expect.stringMatching(/:6: .*its time/),
+        expect.stringContaining(":7: "),
+      ],
     });
   }
   expect(await get("proposals/local")).toMatchObject({ imported: true, events: { length: 4 } });

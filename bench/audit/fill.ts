@@ -1,6 +1,6 @@
 import { type ChainHead, type Checkpoint, checkpointStatement, type Keyring, type Store } from "#bus";
 import { newEvent } from "#protocol";
-import { GENESIS, hashRow, link, type Row, toEntry } from "../../services/audit/src/chain/row.ts";
+import { GENESIS, hashRow, INSERT_TARGET, link, type Row, toEntry } from "../../services/audit/src/chain/row.ts";
 import { rowsOf } from "../../services/audit/src/chain/stored.ts";
 import { ChainWriter } from "../../services/audit/src/chain/writer.ts";
 import type { Database } from "../../services/audit/src/clickhouse/database.ts";
@@ -13,7 +13,7 @@ const BLOCK = 100_000;
 const MS_PER_EVENT = 259;
 const AGENTS = 200;
 
-function firstBlock(): Row[] {
+function firstBlock(): string {
   const random = seeded(1);
   const alert = newEvent({ type: "alert", data: { kind: "burst", message: "Made up." } });
   const events = [{ ...alert, time: new Date(START).toISOString() }];
@@ -21,7 +21,9 @@ function firstBlock(): Row[] {
     const at = START + events.length * MS_PER_EVENT;
     events.push(...eventsOf(everydayAct(`agent-${Math.floor(random() * AGENTS)}`, at, random)));
   }
-  return link(GENESIS, events.slice(0, BLOCK).map(toEntry), new Date(START + BLOCK * MS_PER_EVENT).toISOString());
+  const texts = events.slice(0, BLOCK).map((event) => toEntry(event).text);
+  const recorded = new Date(START + BLOCK * MS_PER_EVENT).toISOString();
+  return link({ after: GENESIS, recorded, texts }, () => ({})).lines;
 }
 
 /** The hashes that a copy of the first block will have, once its numbers, times and ids are its own. */
@@ -46,7 +48,7 @@ function hashCopy(block: Row[], head: Checkpoint): { hashes: string[]; end: Chec
     });
     return hash;
   });
-  return { hashes, end: { seq: head.seq + BLOCK, hash, time: recorded } };
+  return { hashes, end: { ...head, seq: head.seq + BLOCK, hash, time: recorded } };
 }
 
 function copyQuery(after: number, hashes: string[]): string {
@@ -71,10 +73,10 @@ export async function fill(
   const sign = (end: Checkpoint): Promise<void> =>
     heads.put("head", { checkpoint: keyring.sign(checkpointStatement, end) });
   let { checkpoint: head } = await new ChainWriter(database, heads, keyring).settle();
-  if (head.seq === 0) await database.insert("holdpoint.chain", firstBlock(), "first");
+  if (head.seq === 0) await database.insert(INSERT_TARGET, firstBlock(), "first");
   const block = await rowsOf(reading, { after: 0, through: BLOCK });
   const { seq, hash, recorded } = block.at(-1) as Row;
-  if (head.seq === 0) head = { seq, hash, time: recorded };
+  if (head.seq === 0) head = { ...head, seq, hash, time: recorded };
   let writing = sign(head);
   while (head.seq < events) {
     const { hashes, end } = hashCopy(block, head);

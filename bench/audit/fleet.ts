@@ -11,6 +11,8 @@ export interface Act {
   session?: string;
   verdict?: Verdict;
   rule?: string;
+  /** The verdict of a second decision, as after a rehearsal. */
+  again?: Verdict;
   vote?: { voter: string; choice: "approve" | "reject"; afterMs: number };
 }
 
@@ -18,7 +20,7 @@ const CONTEXT = { workspace: "/work/app", cwd: "/work/app", home: "/home/agent",
 const POLICY_HASH = sha256("policy");
 
 export function eventsOf(act: Act): AuditEvent[] {
-  const { agent, at, command, id = randomUUID(), session, verdict = "allow", rule = "safety.level", vote } = act;
+  const { agent, at, command, id = randomUUID(), session, verdict = "allow", rule = "safety.level", vote, again } = act;
   const risk = verdict === "allow" ? "warning" : "dangerous";
   const program = command.split(" ")[0];
   const effects = act.effects.map(
@@ -39,15 +41,17 @@ export function eventsOf(act: Act): AuditEvent[] {
   });
   const action = { kind: "shell", command };
   const reasons = [{ rule, message: `${command} is ${risk}.`, effect: 0 }];
+  const decided = { verdict, risk, effects, reasons, next: "Go on.", policyHash: POLICY_HASH } as const;
   const events = [
     event({ type: "proposed", data: { action, summary: command, context: CONTEXT, execute: false, digest } }),
-    event({ type: "decided", data: { verdict, risk, effects, reasons, next: "Go on.", policyHash: POLICY_HASH } }),
+    event({ type: "decided", data: decided }),
   ];
+  if (again) events.push(event({ type: "decided", data: { ...decided, verdict: again, again: true } }));
   const waited = vote?.afterMs ?? 0;
   const ended = (state: "blocked" | "rejected" | "succeeded"): AuditEvent =>
     event({ type: "ended", data: { state, why: `It ${state}.` } }, waited + 2);
-  if (verdict === "block") return [...events, ended("blocked")];
-  if (verdict === "ask") {
+  if ((again ?? verdict) === "block") return [...events, ended("blocked")];
+  if ((again ?? verdict) === "ask") {
     events.push(event({ type: "requested", data: { deadline: new Date(at + 1_800_000).toISOString(), routes: [] } }));
     if (!vote) return events;
     const { voter, choice } = vote;
@@ -68,7 +72,7 @@ export function seeded(seed: number): () => number {
   };
 }
 
-/** A coding agent's everyday work: about 3 in 100 actions ask, and 1 is blocked. */
+/** A coding agent's everyday work: about 3 in 100 actions ask, 1 is blocked and 3 are decided twice. */
 export function everydayAct(agent: string, at: number, random: () => number): Act {
   const roll = random();
   const number = Math.floor(random() * 400);
@@ -81,6 +85,7 @@ export function everydayAct(agent: string, at: number, random: () => number): Ac
   });
   if (roll < 0.5) return act(`cat ${file}`, "filesystem.read", file, { risk: "safe" });
   if (roll < 0.72) return act(`sed -i s/a/b/ ${file}`, "filesystem.write", file);
+  if (roll < 0.75) return { ...act("npm run build", "shell.run", "npm"), again: "allow" };
   if (roll < 0.86) return act("npm test", "shell.run", "npm");
   if (roll < 0.96)
     return act(`gh pr view ${number}`, "api.read", "pull request", { host: "api.github.com", network: true });

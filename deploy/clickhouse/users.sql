@@ -6,7 +6,8 @@ CREATE USER IF NOT EXISTS holdpoint IDENTIFIED WITH sha256_password BY {writer_p
 GRANT SHOW, SELECT, INSERT, ALTER, CREATE, DROP, OPTIMIZE ON holdpoint.* TO holdpoint;
 GRANT TABLE ENGINE ON MergeTree TO holdpoint;
 
--- Analysts and Grafana, whose plugin sets max_execution_time.
+-- Analysts and Grafana, whose plugin sets max_execution_time. CHANGEABLE_IN_READONLY needs
+-- access_control_improvements.settings_constraints_replace_previous to be true in the server's configuration.
 CREATE SETTINGS PROFILE IF NOT EXISTS holdpoint_reading
   SETTINGS readonly = 1, max_memory_usage = 2147483648, max_execution_time = 60 MIN 1 MAX 120 CHANGEABLE_IN_READONLY;
 CREATE USER IF NOT EXISTS holdpoint_reader IDENTIFIED WITH sha256_password BY {reader_password:String}

@@ -12,7 +12,7 @@ tests:
         exp_alerts:
           - exp_labels: { service: policy, severity: critical }
             exp_annotations:
-              summary: A Holdpoint service is down or cannot reach NATS. Agents that need it are refused.
+              summary: A Holdpoint service is down, cannot reach NATS or, if it is audit, cannot write to ClickHouse.
   - interval: 1m
     input_series:
       - series: "holdpoint_audit_chain_broken"

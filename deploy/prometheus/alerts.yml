@@ -7,7 +7,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: A Holdpoint service is down or cannot reach NATS. Agents that need it are refused.
+          summary: A Holdpoint service is down, cannot reach NATS or, if it is audit, cannot write to ClickHouse.
       - alert: HoldpointAuditChainBroken
         expr: max(holdpoint_audit_chain_broken) == 1
         labels:

@@ -6,7 +6,8 @@ import { buffer } from "node:stream/consumers";
 import { checkpointStatement, createRootSecrets, Keyring, secretsFor } from "#bus";
 import { AUDIT_QUESTIONS } from "#protocol";
 import { appendToJournal } from "../../services/audit/src/chain/checkpoints.ts";
-import { GENESIS, link, toEntry } from "../../services/audit/src/chain/row.ts";
+import { GENESIS, INSERT_TARGET, link, toEntry } from "../../services/audit/src/chain/row.ts";
+import { rowsOf } from "../../services/audit/src/chain/stored.ts";
 import { Database } from "../../services/audit/src/clickhouse/database.ts";
 import { migrate } from "../../services/audit/src/clickhouse/migrations.ts";
 import { answer } from "../../services/audit/src/questions/answer.ts";
@@ -33,16 +34,14 @@ export async function openRecord() {
     lines,
     ask: async (name, params?) => JSON.parse((await lines(name, params)).at(-1)),
     async add(events, { journal = true, time = new Date().toISOString() } = {}) {
-      const rows = link(head, events.map(toEntry), time);
-      head = rows.at(-1);
-      const signed = keyring.sign(checkpointStatement, { seq: head.seq, hash: head.hash, time });
-      await writing.insert(
-        "holdpoint.chain",
-        [...rows.slice(0, -1), { ...head, seal: JSON.stringify(signed) }],
-        head.hash,
-      );
-      if (journal) await appendToJournal(stateDir, signed);
-      return { rows, signed };
+      const sign = (end) => keyring.sign(checkpointStatement, { version: 1, ...end, time });
+      const texts = events.map((event) => toEntry(event).text);
+      const { end, lines } = link({ after: head, recorded: time, texts }, sign);
+      await writing.insert(INSERT_TARGET, lines, end.hash);
+      const rows = await rowsOf(reading, { after: head.seq, through: end.seq });
+      head = end;
+      if (journal) await appendToJournal(stateDir, sign(end));
+      return { rows, signed: sign(end) };
     },
     async close() {
       await Promise.all([reading.close(), writing.close()]);

@@ -1,11 +1,31 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Bus, metrics } from "#bus";
 
-export type Task = "write" | "checkpoint" | "retention" | "anomalies";
+const LONGEST_RETRY_MS = 5000;
+
+type Task = "checkpoint" | "retention" | "anomalies";
 
 /** Sleeps, but no longer than the service lives. */
 export function pause({ lifetime }: Bus, ms: number): Promise<void> {
   return sleep(ms, undefined, { signal: lifetime.stopping }).catch(() => undefined);
+}
+
+/** Tries a write until ClickHouse takes it, and is not ready meanwhile. Returns false if the service stops first. */
+export async function untilDone(bus: Bus, write: () => Promise<void>): Promise<boolean> {
+  for (let failures = 0; ; failures++) {
+    try {
+      await write();
+      if (!bus.serving) bus.log.info("Events reach ClickHouse again.");
+      bus.serving = true;
+      return true;
+    } catch (err) {
+      metrics.auditFailures.inc({ task: "write" });
+      if (failures === 0) bus.log.error({ err }, "Cannot write to ClickHouse. Events wait in NATS until it can.");
+      bus.serving = false;
+    }
+    if (bus.lifetime.stopping.aborted) return false;
+    await pause(bus, Math.min(100 * 2 ** failures, LONGEST_RETRY_MS));
+  }
 }
 
 /** Runs a task now and again after each pause. A failure is counted and logged, and the next turn tries again. */

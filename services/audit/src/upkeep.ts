@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isLoopback, readSettings, type ServiceContext } from "#bus";
+import { type Environment, isLoopback, readSettings, type ServiceContext } from "#bus";
 import { newEvent } from "#protocol";
 import { Publisher } from "./chain/publisher.ts";
 import { trim } from "./chain/retention.ts";
@@ -21,9 +21,17 @@ const settingsSchema = z.object({
   HOLDPOINT_AUDIT_RETENTION_DAYS: z.coerce.number().int().min(1).max(36_500).optional(),
 });
 
+type Upkeep = z.output<typeof settingsSchema>;
+
+export const readUpkeep = (env: Environment): Upkeep => readSettings(settingsSchema, env);
+
 /** Publishes checkpoints, and drops what is older than the retention. */
-export function keepUp({ bus, env, stateDir }: ServiceContext, database: Database, writer: ChainWriter): void {
-  const settings = readSettings(settingsSchema, env);
+export function keepUp(
+  { bus, stateDir }: ServiceContext,
+  settings: Upkeep,
+  database: Database,
+  writer: ChainWriter,
+): void {
   const { HOLDPOINT_CHECKPOINT_URL: url, HOLDPOINT_CHECKPOINT_TOKEN: token } = settings;
   const publisher = new Publisher(stateDir, url ? { url, token } : undefined);
   const keepCheckpoint = async (): Promise<void> => {

@@ -5,6 +5,8 @@ import type { Signed } from "../secrets/keyring.ts";
 
 /** The end of the hash chain at one moment. */
 export interface Checkpoint {
+  /** Of this statement, and of the hashes that it covers. */
+  version: number;
   seq: number;
   hash: string;
   /** When that event was recorded. */
@@ -17,7 +19,7 @@ export const checkpointStatement: Statement<Checkpoint> = { kind: "statement", n
 
 export interface ChainHead {
   checkpoint: Signed<Checkpoint>;
-  /** The last batch, gzipped and in base64, until it is known to be in ClickHouse. */
+  /** The last batch, compressed with Brotli and in base64, until it is known to be in ClickHouse. */
   unsettled?: string;
 }
 

@@ -56,11 +56,16 @@ function excess({ rows, minutes, by = "''", least, history }: Excess): string {
     WHERE periods >= ${history} AND count > 3 * usual`;
 }
 
-const novelties = (where: string): string => `SELECT seq, time, agent, proposal_id, arrayJoin(arrayConcat(
+const THING = `arrayJoin(arrayConcat(
     arrayMap(kind -> concat('effect ', kind), effect_kinds),
     arrayMap(host -> concat('host ', host), arrayFilter(host -> host NOT IN ('', 'unknown'), effect_hosts)),
-    if(tool = '', [], [concat('tool ', tool)]))) AS thing
-  FROM chain WHERE type IN ('proposed', 'decided') AND ${where}`;
+    if(tool = '', [], [concat('tool ', tool)]))) AS thing`;
+const WITH_THINGS = "(type = 'decided' OR (type = 'proposed' AND tool != ''))";
+
+/** Those of `things` that their agent has not done within the interval. */
+const unfamiliar = (things: string, interval: string): string => `SELECT * FROM ${things} WHERE (agent, thing) NOT IN (
+    SELECT agent, ${THING} FROM chain
+    WHERE ${WITH_THINGS} AND ${OLD} AND ${since(interval)} AND agent IN (SELECT agent FROM ${things}))`;
 
 const SENDING = "['secret.send', 'shell.network', 'api.write', 'api.admin']";
 
@@ -73,7 +78,7 @@ export const DETECTORS: Record<AnomalyKind, Detector> = {
 
   block_surge: {
     query: excess({
-      rows: "type = 'decided' AND verdict = 'block' AND NOT JSONExtractBool(data, 'memory', 'halted')",
+      rows: "type = 'decided' AND verdict = 'block' AND NOT halted",
       minutes: 5,
       least: 10,
       history: 0,
@@ -89,16 +94,15 @@ export const DETECTORS: Record<AnomalyKind, Detector> = {
   },
 
   first_seen: {
-    query: `WITH fresh AS (${novelties(`${NEW} AND NOT imported`)})
+    // The last day explains nearly everything, and the month is then not read.
+    query: `WITH fresh AS (SELECT time, agent, proposal_id, ${THING} FROM chain WHERE ${WITH_THINGS} AND ${NEW} AND NOT imported),
+        rare AS (${unfamiliar("fresh", "1 DAY")})
       SELECT agent, max(time) AS at, arraySort(groupUniqArray(10)(thing)) AS things, toString(things) AS subject,
         groupUniqArray(5)(proposal_id) AS proposals
-      FROM fresh
-      WHERE (agent, thing) NOT IN (
-          SELECT agent, thing FROM (${novelties(`${OLD} AND ${since("30 DAY")} AND agent IN (SELECT agent FROM fresh)
-            AND (type = 'decided' OR tool != '')`)}))
-        AND agent IN (
-          SELECT agent FROM chain WHERE type = 'proposed' AND ${OLD} AND ${since("30 DAY")} GROUP BY agent
-          HAVING count() >= 200 AND min(time) < ${FROM} - INTERVAL 1 DAY)
+      FROM (${unfamiliar("rare", "30 DAY")})
+      WHERE agent IN (
+        SELECT agent FROM chain WHERE type = 'proposed' AND ${OLD} AND ${since("30 DAY")} AND agent IN (SELECT agent FROM rare)
+        GROUP BY agent HAVING count() >= 200 AND min(time) < ${FROM} - INTERVAL 1 DAY)
       GROUP BY agent`,
     describe: ({ agent, things }) => `${agent} did something new to it: ${(things as string[]).join(", ")}.`,
   },
@@ -109,9 +113,8 @@ export const DETECTORS: Record<AnomalyKind, Detector> = {
         argMin(tried.proposal_id, tried.seq) AS tried_again, argMin(tried.program, tried.seq) AS program
       FROM (${effects(`${NEW} AND NOT imported AND effect_risk != 'safe'`)}) AS tried
       JOIN (
-        SELECT agent, proposal_id, seq, time, effect_targets[index] AS target, effect_programs[index] AS program
-        FROM chain ARRAY JOIN arrayDistinct(arrayMap(reason -> JSONExtractInt(reason, 'effect') + 1,
-          arrayFilter(reason -> JSONHas(reason, 'effect'), JSONExtractArrayRaw(data, 'reasons')))) AS index
+        SELECT agent, proposal_id, seq, time, effect_targets[index + 1] AS target, effect_programs[index + 1] AS program
+        FROM chain ARRAY JOIN deciding_effects AS index
         WHERE type = 'decided' AND verdict != 'allow' AND ${since("2 HOUR")} AND (verdict = 'block'
           OR (agent, proposal_id) IN (SELECT agent, proposal_id FROM chain WHERE type = 'ended' AND state = 'rejected' AND ${since("2 HOUR")}))
         ORDER BY seq DESC LIMIT 5 BY agent, target, program

@@ -25,7 +25,7 @@ export async function watchForAnomalies(bus: Bus, database: Database): Promise<v
     }
   };
   repeat(bus, "anomalies", every, async () => {
-    while (!bus.lifetime.stopping.aborted && (await advance(bus, database, scans, responses())));
+    while (bus.serving && !bus.lifetime.stopping.aborted && (await advance(bus, database, scans, responses())));
   });
 }
 
@@ -59,11 +59,14 @@ async function raise(bus: Bus, alert: Scan["unsent"][number], responses: Respons
 
 /** Counted here because the scan passes each event exactly once, on one replica. */
 async function observeWaits(database: Database, after: number, through: number): Promise<void> {
+  const closings = `FROM chain WHERE ${IN_SPAN}
+    AND (type = 'approved' OR (type = 'ended' AND state IN ('rejected', 'expired')))`;
+  const span = { after, through };
+  if ((await database.select(`SELECT seq ${closings} LIMIT 1`, span)).length === 0) return;
   const closed = await database.select<{ outcome: string; wait_seconds: number }>(
-    `SELECT outcome, wait_seconds FROM approvals WHERE (agent, proposal_id) IN (
-      SELECT agent, proposal_id FROM chain WHERE ${IN_SPAN}
-        AND (type = 'approved' OR (type = 'ended' AND state IN ('rejected', 'expired'))))`,
-    { after, through },
+    `SELECT outcome, wait_seconds FROM approvals
+    WHERE (agent, proposal_id, assumeNotNull(closed_at)) IN (SELECT agent, proposal_id, time ${closings})`,
+    span,
   );
   for (const { outcome, wait_seconds } of closed) metrics.waits.observe({ outcome }, wait_seconds);
 }

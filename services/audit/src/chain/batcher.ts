@@ -1,71 +1,93 @@
 import type { Entry } from "./row.ts";
 
-const LINGER_MS = 500;
+/** An insert costs as much as a thousand rows, so few are made. Whoever needs an event sooner calls `hurry`. */
+const LINGER_MS = 2000;
 const BATCH_BYTES = 4 * 1024 ** 2;
-const ENOUGH_BYTES = BATCH_BYTES / 2;
+const ENOUGH_BYTES = 3 * 1024 ** 2;
+/** Half of what NATS hands out unacknowledged, so that the next batch can gather while one is written. */
+const ENOUGH_DELIVERIES = 4500;
 
-interface Waiter {
+/** One message's events. */
+export interface Delivery<Message> {
+  message: Message;
   entries: Entry[];
   bytes: number;
-  resolve: () => void;
-  reject: (error: unknown) => void;
 }
 
-/** Gathers entries into batches and writes them one at a time, since ClickHouse wants few, large inserts. */
-export class Batcher {
-  readonly #write: (entries: Entry[]) => Promise<void>;
-  readonly #waiting: Waiter[] = [];
+/** Gathers deliveries into batches and writes them one at a time. */
+export class Batcher<Message> {
+  readonly #write: (batch: Delivery<Message>[]) => Promise<void>;
+  readonly #waiting: Delivery<Message>[] = [];
+  #writing: Delivery<Message>[] = [];
   #bytes = 0;
-  #draining = false;
+  #hurried = false;
+  #draining?: Promise<void>;
   #wake?: () => void;
+  #madeRoom?: () => void;
 
-  constructor(write: (entries: Entry[]) => Promise<void>) {
+  /** `write` must not throw. */
+  constructor(write: (batch: Delivery<Message>[]) => Promise<void>) {
     this.#write = write;
   }
 
-  /** Resolves once these entries are written. */
-  add(entries: Entry[]): Promise<void> {
-    return new Promise((resolve, reject) => {
-      const bytes = entries.reduce((sum, { data }) => sum + data.length + 250, 0);
-      this.#waiting.push({ entries, bytes, resolve, reject });
-      this.#bytes += bytes;
-      if (!this.#draining) void this.#drain();
-      else if (this.#bytes >= ENOUGH_BYTES) this.hurry();
-    });
+  get held(): Delivery<Message>[] {
+    return this.#writing.concat(this.#waiting);
   }
 
-  /** Writes what has gathered without waiting for more. */
-  hurry(): void {
+  add(delivery: Delivery<Message>): void {
+    this.#waiting.push(delivery);
+    this.#bytes += delivery.bytes;
+    this.#draining ??= this.#drain();
+    if (this.#hasEnough()) this.#wake?.();
+  }
+
+  /** Resolves once less than a whole batch waits. */
+  async room(): Promise<void> {
+    while (this.#bytes >= BATCH_BYTES) {
+      await new Promise<void>((resolve) => {
+        this.#madeRoom = resolve;
+      });
+    }
+  }
+
+  /** Writes what has gathered without waiting for more. Resolves once nothing is left. */
+  async hurry(): Promise<void> {
+    this.#hurried = this.#waiting.length > 0;
     this.#wake?.();
+    await this.#draining;
   }
 
-  #linger(): Promise<void> {
-    return new Promise((resolve) => {
+  #hasEnough(): boolean {
+    return this.#hurried || this.#bytes >= ENOUGH_BYTES || this.#waiting.length >= ENOUGH_DELIVERIES;
+  }
+
+  async #linger(): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((resolve) => {
       this.#wake = resolve;
-      setTimeout(resolve, LINGER_MS);
+      timer = setTimeout(resolve, LINGER_MS);
     });
+    clearTimeout(timer);
   }
 
   async #drain(): Promise<void> {
-    this.#draining = true;
     while (this.#waiting.length > 0) {
-      if (this.#bytes < ENOUGH_BYTES) await this.#linger();
-      const batch = this.#take();
-      try {
-        await this.#write(batch.flatMap((waiter) => waiter.entries));
-        for (const waiter of batch) waiter.resolve();
-      } catch (error) {
-        for (const waiter of batch) waiter.reject(error);
-      }
+      if (!this.#hasEnough()) await this.#linger();
+      this.#writing = this.#take();
+      this.#madeRoom?.();
+      await this.#write(this.#writing);
+      this.#writing = [];
     }
-    this.#draining = false;
+    this.#draining = undefined;
   }
 
-  #take(): Waiter[] {
+  #take(): Delivery<Message>[] {
     let bytes = 0;
     let count = 0;
-    while (count < this.#waiting.length && bytes < BATCH_BYTES) bytes += this.#waiting[count++]?.bytes ?? 0;
+    const most = Math.min(this.#waiting.length, ENOUGH_DELIVERIES);
+    while (count < most && bytes < BATCH_BYTES) bytes += this.#waiting[count++]?.bytes ?? 0;
     this.#bytes -= bytes;
+    this.#hurried &&= count < this.#waiting.length;
     return this.#waiting.splice(0, count);
   }
 }

@@ -1,8 +1,11 @@
 import { appendFile, mkdir, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Checkpoint, checkpointStatement, type Keyring, type Signed } from "#bus";
-import { HoldpointError } from "#protocol";
+import { FORMAT_VERSION, HoldpointError } from "#protocol";
 import { GENESIS, type Link } from "./row.ts";
+
+/** The end of a chain that has no event yet. */
+export const NO_CHECKPOINT: Checkpoint = { version: FORMAT_VERSION, ...GENESIS, time: "" };
 
 const journalPath = (stateDir: string): string => join(stateDir, "audit", "checkpoints.jsonl");
 
@@ -12,14 +15,18 @@ export function startOf(checkpoints: Checkpoint[]): Link {
 }
 
 export function furthest(checkpoints: Checkpoint[]): Checkpoint {
-  return checkpoints.reduce((best, each) => (each.seq >= best.seq ? each : best), { ...GENESIS, time: "" });
+  return checkpoints.reduce((best, each) => (each.seq >= best.seq ? each : best), NO_CHECKPOINT);
 }
 
 /** `source` names them in the error. */
 export function openCheckpoints(signed: unknown[], keyrings: Keyring[], source: string): Checkpoint[] {
   return signed.map((each, index) => {
     const checkpoint = keyrings.map((keyring) => keyring.verify(checkpointStatement, each)).find(Boolean);
-    if (checkpoint) return checkpoint;
+    if (checkpoint?.version === FORMAT_VERSION) return checkpoint;
+    if (checkpoint) {
+      const problem = `Checkpoint ${index + 1} of ${source} has format ${checkpoint.version}, from a newer Holdpoint.`;
+      throw new HoldpointError("conflict", `${problem} Upgrade.`);
+    }
     const next = "It was altered, or belongs to another installation.";
     throw new HoldpointError(
       "conflict",

@@ -7,8 +7,19 @@ export interface Link {
   hash: string;
 }
 
-/** An event, flattened into columns. */
+/** An event on its way into the chain. */
 export interface Entry {
+  id: string;
+  time: string;
+  type: string;
+  /** Its columns as a JSON array. The same text is hashed, kept in NATS and inserted, so it is made only once. */
+  text: string;
+}
+
+/** An event as it is stored. */
+export interface Row extends Link {
+  /** When it joined the chain. It never runs backwards, so a month is one stretch of the chain. */
+  recorded: string;
   version: number;
   id: string;
   time: string;
@@ -20,66 +31,53 @@ export interface Entry {
   data: string;
 }
 
-export interface Row extends Entry, Link {
-  /** When it joined the chain. It never runs backwards, so a month is one stretch of the chain. */
+/** The entries' texts that follow one place in the chain. */
+export interface Batch {
+  after: Link;
   recorded: string;
+  texts: string[];
 }
 
-export const ROW_COLUMNS = "seq, version, recorded, id, time, type, agent, proposal_id, session, trace_id, data, hash";
+const HASHED_COLUMNS = "seq, recorded, version, id, time, type, agent, proposal_id, session, trace_id, data";
+export const ROW_COLUMNS = `${HASHED_COLUMNS}, hash`;
+export const INSERT_TARGET = `holdpoint.chain (hash, seal, ${HASHED_COLUMNS})`;
 export const GENESIS: Link = { seq: 0, hash: "" };
 
 /** Covers every column and the row before, so that no row can change or move unnoticed. */
 export function hashRow(previous: string, row: Omit<Row, "hash">): string {
-  const { seq, version, recorded, id, time, type, agent, proposal_id, session, trace_id } = row;
-  const head = JSON.stringify([
-    previous,
-    seq,
-    version,
-    recorded,
-    id,
-    time,
-    type,
-    agent,
-    proposal_id,
-    session,
-    trace_id,
-  ]);
-  return digest("sha256", `${head}\n${row.data}`);
+  const { seq, recorded, version, id, time, type, agent, proposal_id, session, trace_id } = row;
+  const head = [previous, seq, recorded, version, id, time, type, agent, proposal_id, session, trace_id];
+  return digest("sha256", `${JSON.stringify(head).slice(0, -1)},${row.data}]`);
 }
 
-export function link({ seq, hash }: Link, entries: Entry[], recorded: string): Row[] {
-  // Spelt out, since a spread that adds fields is several times slower.
-  return entries.map(({ version, id, time, type, agent, proposal_id, session, trace_id, data }) => {
-    const row = { seq: ++seq, version, recorded, id, time, type, agent, proposal_id, session, trace_id, data, hash };
-    row.hash = hashRow(hash, row);
-    hash = row.hash;
-    return row;
+/** Chains a batch. Returns its end, and its rows for `INSERT_TARGET`, of which the last carries what `seal` gives. */
+export function link({ after, recorded, texts }: Batch, seal: (end: Link) => object): { end: Link; lines: string } {
+  let { seq, hash } = after;
+  const last = seq + texts.length;
+  const lines = texts.map((text) => {
+    const columns = `${++seq},"${recorded}",${text.slice(1)}`;
+    hash = digest("sha256", `["${hash}",${columns}`);
+    const sealed = seq === last ? JSON.stringify(JSON.stringify(seal({ seq, hash }))) : '""';
+    return `["${hash}",${sealed},${columns}\n`;
   });
+  return { end: { seq, hash }, lines: lines.join("") };
 }
 
 export function toEntry(event: AuditEvent): Entry {
-  return {
-    version: event.version,
-    id: wellFormed(event.id),
-    time: event.time.length === 24 ? event.time : new Date(event.time).toISOString(),
-    type: event.type,
-    agent: wellFormed(event.agent),
-    proposal_id: wellFormed(event.proposalId),
-    session: wellFormed(event.session),
-    trace_id: wellFormed(event.traceId),
-    data: readableJson(event.data),
-  };
+  const { version, type, agent = "", proposalId = "", session = "", traceId = "", data } = event;
+  const time = event.time.length === 24 ? event.time : new Date(event.time).toISOString();
+  const columns = [version, event.id, time, type, agent, proposalId, session, traceId, data];
+  const text = JSON.stringify(columns);
+  if (!/\\ud[89a-f]|[:,[]-?\d{19}/.test(text)) return { id: event.id, time, type, text };
+  const tamed = tame(columns);
+  return { id: String(tamed[1]), time, type, text: JSON.stringify(tamed) };
 }
 
-const wellFormed = (text = ""): string => (/[\ud800-\udfff]/.test(text) ? text.replace(/\p{Cs}/gu, "\ufffd") : text);
-
 /** ClickHouse reads nothing from JSON that holds half a surrogate pair or a huge integer, which would hide the event. */
-function readableJson(data: object): string {
-  const text = JSON.stringify(data);
-  if (!/\\ud[89a-f]|[:,[]-?\d{19}/.test(text)) return text;
-  const tamed = JSON.stringify(data, (_key, value: unknown) =>
+function tame(columns: unknown[]): unknown[] {
+  const text = JSON.stringify(columns, (_key, value: unknown) =>
     typeof value === "number" && Math.abs(value) >= 2 ** 63 ? String(value) : value,
-  ).replace(/\\(?:\\|ud[89a-f]..)/g, (escaped) => (escaped === "\\\\" ? escaped : "\ufffd"));
-  // Two keys may have become one.
-  return JSON.stringify(JSON.parse(tamed));
+  );
+  // Read again, since two keys may have become one.
+  return JSON.parse(text.replace(/\\(?:\\|ud[89a-f]..)/g, (escaped) => (escaped === "\\\\" ? escaped : "\ufffd")));
 }

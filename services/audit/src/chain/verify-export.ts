@@ -71,7 +71,10 @@ function beginning(first: Row & { previous: string }, checkpoints: Checkpoint[],
 
 function readLine(line: string): (Row & { previous: string }) | undefined {
   try {
-    const row = lineSchema.parse(JSON.parse(line));
+    const written: unknown = JSON.parse(line);
+    // A key that stands twice would be read one way here, and another way by other programs.
+    if (JSON.stringify(written) !== line) return undefined;
+    const row = lineSchema.parse(written);
     return { ...row, data: JSON.stringify(row.data) };
   } catch {
     return undefined;

@@ -6,7 +6,7 @@ import { eventsOf, everydayAct, seeded } from "../../../../bench/audit/fleet.ts"
 import { openRecord } from "../../../../test/support/audit-record.ts";
 import { migrate } from "../clickhouse/migrations.ts";
 import { FIRST_MIGRATION } from "../clickhouse/schema.ts";
-import { link, type Row } from "./row.ts";
+import { hashRow, INSERT_TARGET, type Row } from "./row.ts";
 import { verifyExport } from "./verify-export.ts";
 
 let record: Awaited<ReturnType<typeof openRecord>>;
@@ -37,10 +37,11 @@ afterAll(() => record.close());
 const renumbered = (list) => list.map((row, index) => ({ ...row, seq: index + 1 }));
 const forged = (seq) => ({ ...rows[seq - 1], id: "forged" });
 const swapped = (first, second) => rows.with(first - 1, rows[second - 1]).with(second - 1, rows[first - 1]);
-const rehashed = (seq) => [
-  ...rows.slice(0, seq - 1),
-  ...link(rows[seq - 2], [forged(seq), ...rows.slice(seq)], rows[seq].recorded),
-];
+const chained = (before, row) => {
+  const next = { ...row, seq: before.at(-1).seq + 1 };
+  return [...before, { ...next, hash: hashRow(before.at(-1).hash, next) }];
+};
+const rehashed = (seq) => [forged(seq), ...rows.slice(seq)].reduce(chained, rows.slice(0, seq - 1));
 
 const TAMPERINGS = [
   ...Object.entries({
@@ -76,7 +77,9 @@ const TAMPERINGS = [
 describe("the stored record", () => {
   async function store(list) {
     await record.writing.command("ALTER TABLE holdpoint.chain DROP PARTITION ALL");
-    if (list.length > 0) await record.writing.insert("holdpoint.chain", list, randomUUID());
+    const columns = INSERT_TARGET.match(/\w+(?=[,)])/g);
+    const lines = list.map((row) => JSON.stringify(columns.map((name) => row[name] ?? "")));
+    if (list.length > 0) await record.writing.insert(INSERT_TARGET, lines.join("\n"), randomUUID());
   }
 
   test("states the period and the unsigned tail", async () => {
@@ -107,12 +110,7 @@ describe("the stored record", () => {
   test.each([
     // Each column is tried on the export, which is checked by the same code and is quicker to rewrite.
     ...TAMPERINGS.filter(([name]) => !/^an edited (?!data|time)/.test(name)),
-    [
-      "a well-hashed row after the end",
-      () => [...rows, ...link(rows[99], [forged(1)], rows[99].recorded)],
-      "inserted",
-      101,
-    ],
+    ["a well-hashed row after the end", () => chained(rows, forged(99)), "inserted", 101],
     ["a row far beyond the end", () => [...rows, { ...forged(1), seq: 1e15 }], "inserted", 101],
     ["a row before the start", () => [...rows, { ...forged(1), seq: 0 }], "inserted", 1],
   ])("names %s", async (_name, tamper, fault, at) => {
@@ -164,6 +162,12 @@ describe("an export", () => {
       at: 10,
     });
     expect(await check(exported.with(99, exported[99].slice(0, 50)))).toMatchObject({ ok: false, at: 100 });
+  });
+
+  test("names a key that stands twice, which another program would read differently", async () => {
+    const line = exported[1].replace('"data":{', '"data":{"verdict":"block",');
+    expect(JSON.parse(line)).toEqual(JSON.parse(exported[1]));
+    expect(await check(exported.with(1, line))).toMatchObject({ ok: false, fault: "edited", at: 2 });
   });
 
   test("of a period needs --partial, and a checkpoint within it", async () => {

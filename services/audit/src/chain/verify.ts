@@ -9,7 +9,7 @@ import { IN_SPAN, pagesOf, rowsOf, type Span, storedRange } from "./stored.ts";
 import { type Fault, Verifier } from "./verifier.ts";
 
 // A sum, since with OR ClickHouse reads the JSON again for each column.
-const DIFFERENCES = Object.entries(DERIVED).map(([name, [, expression]]) => `(${name} != ${expression})`);
+const DIFFERENCES = Object.entries(DERIVED).map(([name, [, expression]]) => `(${name} != (${expression}))`);
 const FIRST_ALTERED = `SELECT minIfOrNull(seq, ${DIFFERENCES.join(" + ")} > 0) AS at FROM holdpoint.chain WHERE ${IN_SPAN}`;
 
 export interface Signatures {

@@ -1,9 +1,10 @@
 import { promisify } from "node:util";
-import { gunzipSync, gzip } from "node:zlib";
+import { brotliCompress, brotliDecompressSync, constants } from "node:zlib";
 import { type ChainHead, type Checkpoint, checkpointStatement, type Keyring, type Signed, type Store } from "#bus";
-import { HoldpointError } from "#protocol";
-import { type Database, listLiteral } from "../clickhouse/database.ts";
-import { type Entry, GENESIS, type Link, link, type Row } from "./row.ts";
+import { FORMAT_VERSION, HoldpointError } from "#protocol";
+import { type Database, listLiteral, literal } from "../clickhouse/database.ts";
+import { NO_CHECKPOINT } from "./checkpoints.ts";
+import { type Batch, type Entry, INSERT_TARGET, type Link, link } from "./row.ts";
 import { newestSeal } from "./stored.ts";
 
 const HEAD = "head";
@@ -18,11 +19,6 @@ export interface Head {
   checkpoint: Checkpoint;
   signed?: Signed<Checkpoint>;
   revision: number;
-}
-
-interface Batch {
-  after: Link;
-  entries: Entry[];
 }
 
 /**
@@ -46,36 +42,37 @@ export class ChainWriter {
       const { checkpoint: before, revision } = await this.settle();
       const entries = await this.#unseen(offered);
       if (entries.length === 0) return 0;
-      const packing = pack({ after: before, entries });
       const time = new Date(Math.max(Date.parse(before.time) || 0, now.getTime())).toISOString();
-      const rows = link(before, entries, time);
+      const batch = { after: { seq: before.seq, hash: before.hash }, recorded: time, texts: entries.map(textOf) };
+      const packing = pack(batch);
+      const sign = (end: Link): Signed<Checkpoint> =>
+        this.#keyring.sign(checkpointStatement, { version: FORMAT_VERSION, ...end, time, start: before.start });
+      const { end, lines } = link(batch, sign);
       const unsettled = await packing;
       if (unsettled.length > PACKED_CHARACTERS && entries.length > 1) {
         const half = entries.length >> 1;
         return (await this.append(entries.slice(0, half), now)) + (await this.append(entries.slice(half), now));
       }
-      const { seq, hash } = rows.at(-1) as Row;
-      const checkpoint = this.#keyring.sign(checkpointStatement, { seq, hash, time, start: before.start });
+      const checkpoint = sign(end);
       const won = await this.#heads.swap(HEAD, { checkpoint, unsettled }, revision);
       if (!won) continue;
-      await this.#insert(rows, checkpoint);
+      await this.#insert(lines, end);
       await this.#heads.swap(HEAD, { checkpoint }, won);
-      return rows.length;
+      return entries.length;
     }
   }
 
   /** The signed end of the chain, once everything up to it is in ClickHouse. */
   async settle(): Promise<Head> {
     const { value: head, revision } = await this.#heads.entry(HEAD);
-    if (!head) return { checkpoint: { ...GENESIS, time: "" }, revision };
+    if (!head) return { checkpoint: NO_CHECKPOINT, revision };
     const checkpoint = this.#keyring.verify(checkpointStatement, head.checkpoint);
     if (!checkpoint) {
       const next = "Restore the secrets.json with which the record was written.";
       throw new HoldpointError("conflict", `The end of the audit chain is not signed with a known key. ${next}`);
     }
     if (head.unsettled && !(await this.#holds(checkpoint))) {
-      const { after, entries } = unpack(head.unsettled);
-      await this.#insert(link(after, entries, checkpoint.time), head.checkpoint);
+      await this.#insert(link(unpack(head.unsettled), () => head.checkpoint).lines, checkpoint);
     }
     return { checkpoint, signed: head.checkpoint, revision };
   }
@@ -99,19 +96,18 @@ export class ChainWriter {
   }
 
   async #unseen(entries: Entry[]): Promise<Entry[]> {
-    const byId = new Map(entries.map((entry) => [entry.id, entry]));
     const copied = entries.filter(({ type }) => COPIED_TYPES.has(type));
     const others = entries.filter(({ type }) => !COPIED_TYPES.has(type));
-    for (const id of await this.#storedCopies(copied)) byId.delete(id);
-    for (const id of await this.#storedIds(others, "1")) byId.delete(id);
-    return [...byId.values()];
+    const seen = new Set([...(await this.#storedCopies(copied)), ...(await this.#storedIds(others, "1"))]);
+    return entries.filter(({ id }) => !seen.has(id) && seen.add(id));
   }
 
   /** Few stored events are as young as a new batch, so it is usually quicker to fetch those than to send the ids. */
   async #storedCopies(entries: Entry[]): Promise<string[]> {
     if (entries.length === 0) return [];
-    const times = entries.map(({ time }) => time).sort();
-    const [first, last] = [times[0], times.at(-1)].map((time) => `toDateTime64('${time?.slice(0, -1)}', 3, 'UTC')`);
+    const earliest = entries.reduce((best, each) => (each.time < best.time ? each : best));
+    const latest = entries.reduce((best, each) => (each.time > best.time ? each : best));
+    const [first, last] = [earliest, latest].map(({ time }) => literal(time.slice(0, -1)));
     const during = `time BETWEEN ${first} AND ${last}`;
     const most = entries.length + 1000;
     const rows = await this.#database.select<{ id: string }>(
@@ -132,26 +128,29 @@ export class ChainWriter {
    * The token keeps two replicas from both inserting the batch. ClickHouse notes a token before it commits the rows,
    * so a crash can leave the token alone. Every replica then moves on to the same next one.
    */
-  async #insert(rows: Row[], seal: Signed<Checkpoint>): Promise<void> {
-    const last = rows.at(-1) as Row;
-    const sealed = [...rows.slice(0, -1), { ...last, seal: JSON.stringify(seal) }];
+  async #insert(lines: string, last: Link): Promise<void> {
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-      await this.#database.insert("holdpoint.chain", sealed, `${last.hash}/${attempt}`);
+      await this.#database.insert(INSERT_TARGET, lines, `${last.hash}/${attempt}`);
       if (await this.#holds(last)) return;
     }
     throw new Error(`ClickHouse accepts the events up to ${last.seq}, but does not show them.`);
   }
 
   async #holds({ seq, hash }: Link): Promise<boolean> {
-    const query = "SELECT seq FROM holdpoint.chain WHERE seq = {seq:UInt64} AND hash = {hash:String}";
-    return (await this.#database.select(query, { seq, hash })).length > 0;
+    const query = `SELECT seq FROM holdpoint.chain WHERE seq = ${seq} AND hash = ${literal(hash)}`;
+    return (await this.#database.select(query)).length > 0;
   }
 }
 
-async function pack(batch: Batch): Promise<string> {
-  return (await promisify(gzip)(JSON.stringify(batch), { level: 1, chunkSize: 1024 ** 2 })).toString("base64");
+const textOf = ({ text }: Entry): string => text;
+
+/** A line for the batch's place, and one for each text. */
+async function pack({ texts, ...place }: Batch): Promise<string> {
+  const options = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 }, chunkSize: 1024 ** 2 };
+  return (await promisify(brotliCompress)([JSON.stringify(place), ...texts].join("\n"), options)).toString("base64");
 }
 
 function unpack(packed: string): Batch {
-  return JSON.parse(gunzipSync(Buffer.from(packed, "base64")).toString());
+  const [place = "", ...texts] = brotliDecompressSync(Buffer.from(packed, "base64")).toString().split("\n");
+  return { ...JSON.parse(place), texts };
 }

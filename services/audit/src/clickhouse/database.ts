@@ -1,3 +1,5 @@
+import { Readable } from "node:stream";
+import { finished } from "node:stream/promises";
 import {
   type ClickHouseClient,
   type ClickHouseClientConfigOptions,
@@ -37,6 +39,15 @@ const READING: ClickHouseSettings = {
   readonly: "1",
 };
 
+const WRITING: ClickHouseSettings = {
+  ...COMMON,
+  async_insert: 0,
+  input_format_json_read_objects_as_strings: 1,
+  input_format_parallel_parsing: 0,
+  // Otherwise each conditional column reads the JSON again.
+  short_circuit_function_evaluation: "disable",
+};
+
 /** One connection to ClickHouse, a server or the embedded engine. A reading one can never write. */
 export class Database {
   readonly #client: ClickHouseClient;
@@ -52,7 +63,7 @@ export class Database {
   static async open(env: Environment, stateDir: string, purpose: "reading" | "writing"): Promise<Database> {
     const log = { level: ClickHouseLogLevel.OFF };
     const reading = purpose === "reading";
-    const settings = reading ? READING : COMMON;
+    const settings = reading ? READING : WRITING;
     const server = serverOptions(env);
     if (server) {
       const database = reading ? "holdpoint" : undefined;
@@ -80,15 +91,17 @@ export class Database {
     await this.#run(() => this.#client.command({ query }));
   }
 
-  /** A second insert with the same token is dropped. Every insert needs one, or it would inherit the last. */
-  async insert(table: string, values: object[], token: string): Promise<void> {
-    const clickhouse_settings: ClickHouseSettings = {
-      insert_deduplication_token: token,
-      async_insert: 0,
-      // Otherwise each conditional column reads the JSON again.
-      short_circuit_function_evaluation: "disable",
-    };
-    await this.#run(() => this.#client.insert({ table, values, format: "JSONEachRow", clickhouse_settings }));
+  /**
+   * `lines` holds a JSON array for each row. An object in it is stored as the very text that it has there.
+   * A second insert with the same token is dropped.
+   */
+  async insert(target: string, lines: string, token: string): Promise<void> {
+    // In the statement, since chdb copies all the rows once more for each setting that is given beside it.
+    const query = `INSERT INTO ${target} SETTINGS insert_deduplication_token = ${literal(token)} FORMAT JSONCompactEachRow`;
+    await this.#run(async () => {
+      const { stream } = await this.#client.exec({ query, values: Readable.from([lines]) });
+      await finished(stream.resume());
+    });
   }
 
   async close(): Promise<void> {
@@ -110,11 +123,13 @@ export function isRefusal(error: unknown): error is Error {
   return error instanceof Error && "code" in error && /^\d+$/.test(String(error.code));
 }
 
+export class Unreachable extends HoldpointError {}
+
 function explainFailure(error: unknown): never {
   if (isRefusal(error)) throw error;
   const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
   const next = "Check that it runs, and HOLDPOINT_CLICKHOUSE_URL with its credentials and TLS settings.";
-  throw new HoldpointError("unavailable", `Cannot reach ClickHouse: ${cause}. ${next}`);
+  throw new Unreachable("unavailable", `Cannot reach ClickHouse: ${cause}. ${next}`);
 }
 
 function serverOptions(env: Environment): ClickHouseClientConfigOptions | undefined {
@@ -134,7 +149,12 @@ function serverOptions(env: Environment): ClickHouseClientConfigOptions | undefi
   };
 }
 
-/** A list for the query's own text. Parameters travel in the URL, which is too short for thousands of values. */
+/** A value for the query's own text. chdb runs one query with parameters at a time, on all connections together. */
+export function literal(value: string): string {
+  return `'${value.replace(/['\\]/g, "\\$&")}'`;
+}
+
+/** Parameters travel in the URL, which is too short for thousands of values. */
 export function listLiteral(values: string[]): string {
-  return `[${values.map((value) => `'${value.replace(/['\\]/g, "\\$&")}'`).join(",")}]`;
+  return `[${values.map(literal).join(",")}]`;
 }

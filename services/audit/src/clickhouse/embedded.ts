@@ -7,10 +7,17 @@ type Connection = ClickHouseClientConfigOptions["connection"];
 
 export const embeddedFolder = (stateDir: string): string => join(stateDir, "clickhouse");
 
-/** The engine's one user gets the audit database and no source: no file, URL, bucket or other server. */
+/**
+ * The engine's one user gets the audit database and no source: no file, URL, bucket or other server.
+ * It merges more parts at a time than a server would, so that a row is written again less often.
+ */
 const configAt = (path: string): string => `<clickhouse>
   <users_config>${path.replaceAll("&", "&amp;").replaceAll("<", "&lt;")}</users_config>
   <mark_cache_size>67108864</mark_cache_size>
+  <merge_tree>
+    <merge_selector_base>10</merge_selector_base>
+    <auto_statistics_types/>
+  </merge_tree>
   <profiles><default/></profiles>
   <quotas><default/></quotas>
   <users><default>

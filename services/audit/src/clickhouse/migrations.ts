@@ -19,6 +19,6 @@ export async function migrate(database: Database, migrations = MIGRATIONS): Prom
   for (const [index, statements] of migrations.entries()) {
     if (index < version) continue;
     for (const statement of statements) await database.command(statement);
-    await database.insert("holdpoint.migrations", [{ version: index + 1 }], `migration ${index + 1}`);
+    await database.insert("holdpoint.migrations", `[${index + 1}]`, `migration ${index + 1}`);
   }
 }

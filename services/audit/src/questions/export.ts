@@ -17,6 +17,7 @@ const FLAT_COLUMNS: (keyof Row)[] = [
   "session",
   "trace_id",
   "id",
+  "version",
   "data",
 ];
 
@@ -64,7 +65,7 @@ export async function* history(database: Database, given: AuditParams<"history">
       `SELECT p.agent AS agent, p.proposal_id AS id, d.time AS time, p.data AS proposed, d.data AS decided, a.answer AS answer
       FROM (SELECT seq, agent, proposal_id, data ${proposed}) AS p
       ASOF JOIN (SELECT seq, agent, proposal_id, time, data FROM chain
-        WHERE type = 'decided' AND seq > {after:UInt64} AND seq <= {through:UInt64} + 100) AS d
+        WHERE type = 'decided' AND NOT again AND seq > {after:UInt64} AND seq <= {through:UInt64} + 100) AS d
         ON p.agent = d.agent AND p.proposal_id = d.proposal_id AND p.seq < d.seq
       LEFT JOIN (SELECT agent, proposal_id,
           multiIf(countIf(choice IN ('reject', 'modify')) > 0, 'refused', countIf(actor = 'votes') > 0, 'approved', '') AS answer

@@ -1,4 +1,4 @@
-import type { AuditParams, AuditReply } from "#protocol";
+import type { AuditParams, AuditReply, Verdict } from "#protocol";
 import type { Database } from "../clickhouse/database.ts";
 import { EVENT_COLUMNS, type EventRow, filtersOf, pageOf, parseEvent } from "./conditions.ts";
 
@@ -24,9 +24,10 @@ async function overTime<Tally>(
 
 export function verdicts(database: Database, given: AuditParams<"verdicts">): Promise<AuditReply<"verdicts">> {
   const { where, params } = filtersOf(given);
-  const select = `SELECT ${STARTS[given.bucket]}(time) AS start, countIf(type = 'proposed') AS actions, ${COUNTS},
-      countIf(type = 'requested') AS interruptions, round(100 * interruptions / nullIf(actions, 0), 2) AS per100
-    FROM chain WHERE type IN ('proposed', 'decided', 'requested') AND ${where}`;
+  const select = `SELECT ${STARTS[given.bucket]}(time) AS start, countIf(verdict != '') AS actions, ${COUNTS},
+      countIf(verdict = '') AS interruptions, round(100 * interruptions / nullIf(actions, 0), 2) AS per100
+    FROM (SELECT time, verdict FROM verdicts WHERE ${where}
+      UNION ALL SELECT time, '' FROM chain WHERE type = 'requested' AND ${where})`;
   const empty = { actions: 0, allow: 0, ask: 0, block: 0, interruptions: 0, per100: null };
   return overTime<AuditReply<"verdicts">["total"]>(database, select, params, empty);
 }
@@ -39,19 +40,21 @@ export function waits(database: Database, given: AuditParams<"waits">): Promise<
   return overTime<AuditReply<"waits">["total"]>(database, select, params, { requests: 0, median: null, p90: null });
 }
 
+/** Each action counts for its agent and for each of its rules, so that one pass gives both lists. */
 export async function busiest(database: Database, given: AuditParams<"busiest">): Promise<AuditReply<"busiest">> {
   const { where, params } = filtersOf(given);
-  const decisions = `WHERE type = 'decided' AND ${where}`;
+  const rows = await database.select<{ list: string; name: string } & Record<Verdict, number>>(
+    `SELECT owner.1 AS list, owner.2 AS name,
+      sumIf(n, verdict = 'allow') AS allow, sumIf(n, verdict = 'ask') AS ask, sumIf(n, verdict = 'block') AS block
+    FROM (SELECT agent, rules, verdict, count() AS n FROM verdicts WHERE ${where} GROUP BY agent, rules, verdict)
+    ARRAY JOIN arrayPushBack(arrayMap(rule -> ('rules', rule), rules), ('agents', agent)) AS owner
+    GROUP BY list, name
+    ORDER BY if(list = 'rules', 0, allow) + ask + block DESC, allow DESC, name LIMIT ${given.limit} BY list`,
+    params,
+  );
   return {
-    rules: await database.select(
-      `SELECT rule, ${COUNTS} FROM chain ARRAY JOIN rules AS rule ${decisions}
-      GROUP BY rule ORDER BY ask + block DESC, allow DESC, rule LIMIT ${given.limit}`,
-      params,
-    ),
-    agents: await database.select(
-      `SELECT agent, ${COUNTS} FROM chain ${decisions} GROUP BY agent ORDER BY count() DESC, agent LIMIT ${given.limit}`,
-      params,
-    ),
+    rules: rows.flatMap(({ list, name, ...counts }) => (list === "rules" ? [{ rule: name, ...counts }] : [])),
+    agents: rows.flatMap(({ list, name, ...counts }) => (list === "agents" ? [{ agent: name, ...counts }] : [])),
   };
 }
 

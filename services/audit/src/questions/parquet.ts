@@ -14,6 +14,7 @@ const TIME: ColumnType = {
 };
 const TYPES: Partial<Record<keyof Row, ColumnType>> = {
   seq: { element: { type: "INT64" }, convert: BigInt },
+  version: { element: { type: "INT32" }, convert: Number },
   time: TIME,
   recorded: TIME,
 };

@@ -25,13 +25,33 @@ function effectCondition({ effect, target }: AuditParams<"activity">): string {
   return "arrayExists((kind, target) -> kind LIKE {effect:String} AND target LIKE {target:String}, effect_kinds, effect_targets)";
 }
 
+const LATER = "FROM chain WHERE type IN ('decided', 'modified') AND again";
+
+/** An effect or a rule may be in any of a proposal's decisions, so that an edit hides nothing. */
+function everCondition(given: AuditParams<"activity">): string {
+  if ((given.effect ?? given.target ?? given.rule) === undefined) return "1";
+  const holds = `${effectCondition(given)} AND ${filtersOf({ rule: given.rule }).where}`;
+  return `(${holds} OR proposal_key IN (SELECT proposal_key ${LATER} AND ${holds}))`;
+}
+
+/** The verdict and the risk are those of the last decision, which is the one that is shown. */
+function lastCondition({ verdict, risk }: AuditParams<"activity">): string {
+  if ((verdict ?? risk) === undefined) return "1";
+  const holds = filtersOf({ verdict, risk }).where;
+  const whereLast = (outcome: number): string => `proposal_key IN (SELECT proposal_key ${LATER}
+    GROUP BY proposal_key HAVING argMax(${holds}, (time, seq)) = ${outcome})`;
+  return `(${holds} AND NOT ${whereLast(0)} OR ${whereLast(1)})`;
+}
+
+/** A proposal stands where its first decision does, so that it is on one page only. */
 export async function activity(database: Database, given: AuditParams<"activity">): Promise<AuditReply<"activity">> {
-  const { where, params } = filtersOf(given);
+  const { where } = filtersOf({ ...given, verdict: undefined, risk: undefined, rule: undefined });
   const { rows, next } = pageOf(
     await database.select<{ seq: number; agent: string; proposal_id: string }>(
-      `SELECT seq, agent, proposal_id FROM chain WHERE type = 'decided' AND ${where} AND ${effectCondition(given)}
-      ORDER BY type DESC, seq DESC LIMIT ${given.limit + 1}`,
-      { ...params, effect: given.effect?.replace("*", "%") ?? "", target: toLike(given.target ?? "") },
+      `SELECT seq, agent, proposal_id FROM chain
+      WHERE type = 'decided' AND NOT again AND ${where} AND ${everCondition(given)} AND ${lastCondition(given)}
+      ORDER BY type DESC, again DESC, seq DESC LIMIT ${given.limit + 1}`,
+      { ...filtersOf(given).params, effect: given.effect?.replace("*", "%") ?? "", target: toLike(given.target ?? "") },
     ),
     given.limit,
   );
@@ -64,7 +84,7 @@ export async function proposal(
   }
   const query = `SELECT ${EVENT_COLUMNS} FROM chain WHERE ${chosen} ORDER BY type = 'refused', seq LIMIT ${MOST_EVENTS}`;
   const events = (await database.select<EventRow>(query, { ...params, id })).map(parseEvent);
-  events.sort((first, second) => first.seq - second.seq);
+  events.sort((first, second) => first.time.localeCompare(second.time) || first.seq - second.seq);
   const ruling = events.findLast(({ type }) => type === "decided" || type === "modified");
   return { ...row, answer: await whoAllowed(database, row, events), effects: ruling?.data.effects as Effect[], events };
 }
@@ -73,8 +93,8 @@ async function whoAllowed(database: Database, row: ProposalRow, events: StoredEv
   const dataOf = (type: string): StoredEvent["data"] | undefined => events.find((event) => event.type === type)?.data;
   const rules = `${row.rules.join(", ") || "its defaults"} (policy ${row.policy_hash.slice(0, 12)})`;
   const shared = dataOf("joined") ? `, on the request ${dataOf("joined")?.request} for the same action` : "";
-  const votes = events
-    .filter(({ type, data }) => type === "voted" && data.counted && (data.choice === "reject") === !row.allowed_by)
+  const votes = (await votesOn(database, row, events))
+    .filter(({ data }) => data.counted && (data.choice === "reject") === !row.allowed_by)
     .map(({ time, data }) => `${data.voter} (through ${data.channel}, at ${time})`)
     .join(" and ");
   switch (row.allowed_by) {
@@ -88,9 +108,19 @@ async function whoAllowed(database: Database, row: ProposalRow, events: StoredEv
       return `Allowed by a standing grant: ${await describeGrant(database, String(dataOf("grant_used")?.grant))}.`;
     default:
       if (row.state === "blocked") return `Nobody allowed it: it was blocked by ${rules}.`;
-      if (row.state === "rejected" && votes) return `Nobody allowed it: it was rejected by ${votes}.`;
+      if (row.state === "rejected" && votes) return `Nobody allowed it: it was rejected by ${votes}${shared}.`;
       return `Nobody allowed it: it asked because of ${rules}, and is ${row.state}${shared}.`;
   }
+}
+
+/** Its own votes, and those on the request that it shared. */
+async function votesOn(database: Database, { agent }: ProposalRow, events: StoredEvent[]): Promise<StoredEvent[]> {
+  const own = events.filter(({ type }) => type === "voted");
+  const id = events.findLast(({ type }) => type === "joined")?.data.request;
+  if (id === undefined) return own;
+  const query = `SELECT ${EVENT_COLUMNS} FROM chain WHERE type = 'voted' AND agent = {agent:String}
+    AND proposal_id = {id:String} ORDER BY seq LIMIT ${MOST_EVENTS}`;
+  return [...(await database.select<EventRow>(query, { agent, id })).map(parseEvent), ...own];
 }
 
 async function describeGrant(database: Database, grant: string): Promise<string> {

@@ -79,6 +79,6 @@ function check(query: string, refused: Refused): void {
 function onlySelect(): HoldpointError {
   return new HoldpointError(
     "forbidden",
-    "Only one SELECT can be run, with no SETTINGS, FORMAT or INTO OUTFILE clause.",
+    "Only one SELECT can be run, with no SETTINGS, FORMAT or INTO OUTFILE clause. For a view's columns, try SELECT * FROM proposals LIMIT 1.",
   );
 }

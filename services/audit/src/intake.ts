@@ -1,0 +1,84 @@
+import type { Consumer, JsMsg } from "@nats-io/jetstream";
+import { type Bus, decode, eventsQueue, metrics, openConsumer, streamOf } from "#bus";
+import type { AuditEvent } from "#protocol";
+import { Batcher, type Delivery } from "./chain/batcher.ts";
+import { type Entry, toEntry } from "./chain/row.ts";
+import { pause, untilDone } from "./schedule.ts";
+
+const FETCH = { max_messages: 400, expires: 2000 };
+/** Twice this is well within the time after which NATS gives a message to another replica. */
+const HEARTBEAT_MS = 2500;
+const UNREADABLE_RETRY_MS = 10_000;
+const CATCH_UP_MS = 5000;
+
+/** Stores entries, and returns how many were new. */
+type Append = (entries: Entry[]) => Promise<number>;
+
+/**
+ * Moves events from NATS into the chain, and acknowledges them once they are in ClickHouse. Returns a function that
+ * waits, for a few seconds at most, until the events that NATS now holds are written.
+ */
+export async function takeEvents(bus: Bus, append: Append): Promise<() => Promise<void>> {
+  const consumer = await openConsumer(bus, eventsQueue);
+  const batcher = new Batcher<JsMsg>((batch) => write(bus, append, batch));
+  let heldBefore = new Set<Delivery<JsMsg>>();
+  const heartbeat = setInterval(() => {
+    const { held } = batcher;
+    for (const delivery of held) if (heldBefore.has(delivery)) delivery.message.working();
+    heldBefore = new Set(held);
+  }, HEARTBEAT_MS);
+  bus.lifetime.onClose(() => clearInterval(heartbeat));
+  bus.lifetime.track(fetchAll(bus, consumer, batcher));
+  return () => catchUp(bus, consumer, batcher);
+}
+
+/** Fetches only while there is room, so that a backlog waits in NATS and not in memory. */
+async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): Promise<void> {
+  while (!bus.lifetime.stopping.aborted) {
+    try {
+      const messages = await consumer.fetch(FETCH);
+      const stop = bus.lifetime.whenStopping(() => messages.stop());
+      try {
+        for await (const message of messages) receive(bus, message, batcher);
+      } finally {
+        stop();
+      }
+    } catch (err) {
+      bus.log.debug({ err }, "Could not fetch events.");
+      await pause(bus, 250);
+    }
+    await batcher.room();
+  }
+  await batcher.hurry();
+}
+
+function receive(bus: Bus, message: JsMsg, batcher: Batcher<JsMsg>): void {
+  try {
+    batcher.add({ message, entries: decode<AuditEvent[]>(message).body.map(toEntry), bytes: message.data.length });
+  } catch (err) {
+    metrics.auditFailures.inc({ task: "write" });
+    bus.log.error({ err, seq: message.seq }, "A message of events cannot be read; it will come again.");
+    message.nak(UNREADABLE_RETRY_MS);
+  }
+}
+
+/** Holds on to a batch while ClickHouse is down. Its messages stay unacknowledged, and later ones wait in NATS. */
+async function write(bus: Bus, append: Append, batch: Delivery<JsMsg>[]): Promise<void> {
+  const entries: Entry[] = [];
+  for (const delivery of batch) for (const entry of delivery.entries) entries.push(entry);
+  const written = await untilDone(bus, async () => metrics.stored.inc(await append(entries)));
+  for (const { message } of batch) written ? message.ack() : message.nak();
+  const oldest = batch[0]?.message.info.timestampNanos;
+  if (written && oldest) metrics.latency.observe({ queue: eventsQueue.name }, (Date.now() - oldest / 1e6) / 1000);
+}
+
+async function catchUp(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): Promise<void> {
+  const deadline = Date.now() + CATCH_UP_MS;
+  const newest = (await bus.manager.streams.info(streamOf(eventsQueue))).state.last_seq;
+  while (bus.serving && Date.now() < deadline && !bus.lifetime.stopping.aborted) {
+    const { ack_floor, num_pending, num_ack_pending } = await consumer.info();
+    if (ack_floor.stream_seq >= newest || num_pending + num_ack_pending === 0) return;
+    void batcher.hurry();
+    await pause(bus, 25);
+  }
+}
