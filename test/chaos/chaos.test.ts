@@ -63,7 +63,10 @@ test(`${proposals} proposals from ${agents} agents survive ${waves.flat().length
   const deadline = AbortSignal.timeout(minutes * 60_000);
   const crew = [];
   try {
-    for (let index = 0; index < agents; index++) crew.push(await enrol(fleet, index, deadline));
+    while (crew.length < agents) {
+      crew.push(...(await Promise.all(Array.from({ length: 10 }, (_, n) => enrol(fleet, crew.length + n, deadline)))));
+    }
+    note(`${fleet.members.length} processes serve ${agents} agents`);
     await work(crew, deadline);
     const recall = async ({ name, askAgain }) => {
       for (const job of jobs) if (job.agent === name && job.kind !== "own") await askAgain(job);
@@ -78,8 +81,18 @@ test(`${proposals} proposals from ${agents} agents survive ${waves.flat().length
   for (const { told } of jobs) endings[told.at(-1)?.state] = (endings[told.at(-1)?.state] ?? 0) + 1;
   note(`ended as ${JSON.stringify(endings)}`);
   // Events whose sender was killed come again after some seconds.
-  await expect.poll(violations, { ...PATIENTLY, interval: 2000 }).toEqual([]);
-  note(`${(await gatherEvidence(fleet)).chain.events} events, and no invariant is broken`);
+  const settled = Date.now() + PATIENTLY.timeout;
+  for (; ; await sleep(2000)) {
+    const evidence = await gatherEvidence(fleet);
+    const broken = check(jobs, waves.flat(), evidence);
+    writeFileSync(
+      join(fleet.logs, "broken.json"),
+      JSON.stringify(broken.map((what) => [what, evidence.tracesOf(what.split(" ")[0])])),
+    );
+    if (broken.length > 0 && Date.now() < settled) continue;
+    note(`${evidence.chain.events} events; ${broken.length} invariants broken`);
+    return expect(broken).toEqual([]);
+  }
 });
 
 test.runIf(size !== "short")("a run that is claimed while both policy replicas are frozen waits for them", async () => {
@@ -183,7 +196,7 @@ describe("the checker finds what is planted", () => {
       alter(`UPDATE data = '{"changeDigest":"${SECRET}"}' ${about(executed, "finished")}`),
       `INSERT INTO holdpoint.chain SELECT * FROM holdpoint.chain ${about(blocked, "ended")}`,
     ]) {
-      fleet.clickhouse.engine.query(statement);
+      await fleet.sql(statement);
     }
     for (const notice of fleet.pager.notices) if (notice.data.id === ownApproved) notice.type = SECRET;
     const [chat] = fleet.of("chat");

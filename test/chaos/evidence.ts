@@ -34,11 +34,7 @@ export async function gatherEvidence(fleet: Fleet) {
   countLines(fleet.stack.path("ran"), "applies");
 
   const chain = await fleet.http("operator", "POST", "/v1/audit/verify", {});
-  // Read from the engine itself, so that the audit service has no say in it.
-  const record = fleet.clickhouse.engine.query(
-    "SELECT id, proposal_id, type, data FROM holdpoint.chain",
-    "JSONEachRow",
-  );
+  const record = await fleet.sql("SELECT id, proposal_id, type, data FROM holdpoint.chain");
   for (const line of record.trim().split("\n")) {
     const { id, proposal_id, type, data } = JSON.parse(line);
     tracesOf(proposal_id).events.push({ id, type, data: JSON.parse(data) });

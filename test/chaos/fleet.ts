@@ -5,7 +5,6 @@ import { vi } from "vitest";
 import { freePort } from "../../packages/cli/src/local/ports.ts";
 import { findProgram } from "../../packages/cli/src/programs/obtain.ts";
 import { PagerStandIn } from "../support/chat/mobile.ts";
-import { ClickHouseFront } from "../support/clickhouse-front.ts";
 import { HOLDPOINT, PATIENTLY, Stack } from "../support/stack.ts";
 import { Member, type MemberPlan } from "./member.ts";
 
@@ -19,13 +18,13 @@ const HTTP_ATTEMPTS = 240;
 export class Fleet {
   readonly stack = new Stack({ files: { "ran/.keep": "" } });
   readonly logs = process.env.CHAOS_LOGS ?? this.path("logs");
-  readonly clickhouse = new ClickHouseFront(this.path("clickhouse"));
   readonly pager = new PagerStandIn();
   readonly members: Member[] = [];
   readonly gateways: string[] = [];
   readonly natsUrls: string[] = [];
   readonly natsMonitors: string[] = [];
   temporalAddress: string;
+  #clickhouse: Record<string, string>;
   readonly #ports = new Set<number>();
 
   path(...parts: string[]) {
@@ -38,9 +37,9 @@ export class Fleet {
 
   async start() {
     mkdirSync(this.logs, { recursive: true });
-    await Promise.all([this.#startTemporal(), this.#startNats(), this.pager.listen()]);
+    await Promise.all([this.#startTemporal(), this.#startNats(), this.#startClickHouse(), this.pager.listen()]);
     const env = {
-      ...(await this.clickhouse.listen()),
+      ...this.#clickhouse,
       ...this.pager.env,
       HOLDPOINT_NATS_URL: this.natsUrls.join(","),
       HOLDPOINT_TEMPORAL_ADDRESS: this.temporalAddress,
@@ -124,6 +123,22 @@ export class Fleet {
     await this.#add({ kind: "temporal", name: "temporal", command, ready: /Server: / });
   }
 
+  async #startClickHouse() {
+    const command = [process.execPath, "--import", "tsx", "test/chaos/clickhouse.ts", this.path("clickhouse")];
+    await this.#add({ kind: "clickhouse", name: "clickhouse", command, cwd: ".", ready: /\}\n/ });
+    this.#clickhouse = JSON.parse(this.of("clickhouse")[0].process.output.stdout);
+  }
+
+  /** Straight to ClickHouse, so that the audit service has no say in it. */
+  async sql(statement: string) {
+    const { HOLDPOINT_CLICKHOUSE_URL: url, HOLDPOINT_CLICKHOUSE_USER: user } = this.#clickhouse;
+    const authorization = `Basic ${btoa(`${user}:${this.#clickhouse.HOLDPOINT_CLICKHOUSE_PASSWORD}`)}`;
+    const options = { method: "POST", headers: { authorization }, body: statement };
+    const response = await fetch(`${url}/?default_format=JSONEachRow`, options);
+    if (!response.ok) throw new Error(await response.text());
+    return response.text();
+  }
+
   /** One try, at either gateway. An answer in several lines gives its last. */
   async httpOnce(token: string, method: string, path: string, body: object | undefined, timeoutMs: number) {
     this.gateways.reverse();
@@ -148,7 +163,6 @@ export class Fleet {
   async dispose() {
     await Promise.all(this.members.map((member) => member.dispose()));
     this.pager.close();
-    this.clickhouse.close();
     await this.stack.dispose();
   }
 }

@@ -1,4 +1,5 @@
 import type { FastifyError } from "fastify";
+import { explainOutage } from "#bus";
 import { errorReplySchema, HoldpointError, tooLarge } from "#protocol";
 
 /** Spread into each route's `response` schemas. */
@@ -7,7 +8,8 @@ export const ERROR_RESPONSES = { default: errorReplySchema };
 /** The error as the caller should see it, or nothing where the fault is ours. */
 export function userError(error: FastifyError): HoldpointError | undefined {
   if (error.statusCode === 413) return tooLarge("request");
-  if (error instanceof HoldpointError) return error;
+  const explained = explainOutage(error);
+  if (explained instanceof HoldpointError) return explained;
   const callersFault = error.statusCode !== undefined && error.statusCode < 500;
   return callersFault
     ? new HoldpointError("invalid_request", `${error.message}. Correct it and try again.`)
