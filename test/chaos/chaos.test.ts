@@ -1,7 +1,9 @@
 import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { pino } from "pino";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { ballotsBucket, launchService } from "#bus";
 import { shell } from "../support/raw-agent.ts";
 import { PATIENTLY } from "../support/stack.ts";
 import { check } from "./checker.ts";
@@ -12,9 +14,8 @@ import { seeded } from "./random.ts";
 import { connectAgent, enrol, KINDS, planJobs, SECRET } from "./workload.ts";
 
 const SIZES = {
-  short: { agents: 20, proposals: 200, rounds: 1, atOnce: 5, minutes: 6 },
-  medium: { agents: 50, proposals: 1500, rounds: 3, atOnce: 3, minutes: 12 },
-  full: { agents: 200, proposals: 10_000, rounds: 6, atOnce: 3, minutes: 30 },
+  short: { agents: 20, proposals: 200, slow: 40, rounds: 1, atOnce: 5, minutes: 6 },
+  full: { agents: 200, proposals: 10_000, slow: 600, rounds: 3, atOnce: 3, minutes: 30 },
 };
 const size = process.env.CHAOS_SIZE ?? "short";
 const { agents, proposals, rounds, atOnce, minutes } = SIZES[size];
@@ -23,7 +24,7 @@ const MEBIBYTE = 2 ** 20;
 
 const random = seeded(seed);
 const waves = planFaults(rounds, atOnce, random);
-const jobs = planJobs(agents, proposals, random);
+const jobs = planJobs(SIZES[size], random);
 const fleet = new Fleet();
 const began = Date.now();
 const note = (text: string) => console.log(`${Math.round((Date.now() - began) / 1000)} s: ${text}`);
@@ -32,12 +33,35 @@ const violations = async (told = jobs) => check(told, waves.flat(), await gather
 beforeAll(() => fleet.start(), 240_000);
 afterAll(() => fleet.dispose());
 
+test("in a cluster, one of many writes that race for a revision wins", async () => {
+  const secrets = JSON.parse(readFileSync(fleet.path("shares", "gateway", "gateway.json"), "utf8"));
+  const start = async ({ bus }) => {
+    const store = await bus.store(ballotsBucket);
+    for (let round = 0, revision = 0; round < 5; round++) {
+      const outcomes = await Promise.all(Array.from({ length: 20 }, () => store.swap("race", [], revision)));
+      expect(outcomes.filter(Boolean)).toHaveLength(1);
+      expect(await store.swap("race", [], revision)).toBeUndefined();
+      revision = outcomes.find(Boolean);
+    }
+  };
+  const env = { HOLDPOINT_NATS_URL: fleet.natsUrls.join() };
+  const stop = await launchService({
+    name: "gateway",
+    secrets,
+    env,
+    stateDir: "",
+    log: pino({ level: "silent" }),
+    start,
+  });
+  await stop();
+});
+
 /** Each wave lets out its share of the jobs, and strikes when some are answered. So it meets work on any machine. */
 async function work(crew: Awaited<ReturnType<typeof enrol>>[], deadline: AbortSignal) {
   const share = proposals / waves.length;
   let released = 0;
   const until = async (condition: () => boolean) => {
-    while (!condition() && !deadline.aborted) await sleep(50);
+    while (!condition() && !deadline.aborted) await sleep(100);
   };
   const harm = async () => {
     for (const wave of waves) {

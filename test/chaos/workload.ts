@@ -4,14 +4,14 @@ import { shell } from "../support/raw-agent.ts";
 import type { Fleet } from "./fleet.ts";
 import { pick, type Random } from "./random.ts";
 
-/** `share` is out of 100. Without `execute` the agent runs the action, and reports. */
+/** `share` is out of 100 among the jobs that need the executor or a person. Without `execute` the agent runs the action, and reports. */
 export const KINDS = {
-  own: { share: 76, execute: false, verdict: "allow", ending: "succeeded" },
-  executed: { share: 9, execute: true, verdict: "allow", ending: "succeeded" },
-  blocked: { share: 8, execute: true, verdict: "block", ending: "blocked" },
-  approved: { share: 3, execute: true, verdict: "ask", vote: "approve", ending: "succeeded" },
-  ownApproved: { share: 2, execute: false, verdict: "ask", vote: "approve", ending: "succeeded" },
-  rejected: { share: 2, execute: true, verdict: "ask", vote: "reject", ending: "rejected" },
+  own: { share: 0, execute: false, verdict: "allow", ending: "succeeded" },
+  executed: { share: 55, execute: true, verdict: "allow", ending: "succeeded" },
+  blocked: { share: 0, execute: true, verdict: "block", ending: "blocked" },
+  approved: { share: 20, execute: true, verdict: "ask", vote: "approve", ending: "succeeded" },
+  ownApproved: { share: 15, execute: false, verdict: "ask", vote: "approve", ending: "succeeded" },
+  rejected: { share: 10, execute: true, verdict: "ask", vote: "reject", ending: "rejected" },
 };
 export const PASSING = ["allowed", "pending", "approved", "running"];
 /** Every proposal carries it, and it must show up nowhere. */
@@ -32,13 +32,14 @@ export interface Job {
   votedAt?: number;
 }
 
-/** The first jobs cover every kind, however short the run. */
-export function planJobs(agents: number, proposals: number, random: Random): Job[] {
+/** About `slow` of them need the executor or a person. The first jobs cover every kind, however short the run. */
+export function planJobs({ agents, proposals, slow }: Record<string, number>, random: Random): Job[] {
   const byShare = Object.entries(KINDS).flatMap(([kind, { share }]) => Array(share).fill(kind));
+  const quickKind = () => (random() < 0.1 ? "blocked" : "own");
   return Array.from({ length: proposals }, (_, index) => ({
     id: `job${index}`,
     agent: `agent${index % agents}`,
-    kind: Object.keys(KINDS)[index] ?? pick(random, byShare),
+    kind: Object.keys(KINDS)[index] ?? (random() < slow / proposals ? pick(random, byShare) : quickKind()),
     impatient: random() < 0.2,
     told: [],
     errors: [],

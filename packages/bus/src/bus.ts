@@ -101,7 +101,7 @@ export class Bus {
   }
 
   async store<Value>(bucket: Bucket<Value>): Promise<Store<Value>> {
-    return new Store(bucket, await new Kvm(this.stream).open(bucketName(bucket)), this.manager);
+    return new Store(bucket, await new Kvm(this.stream).open(bucketName(bucket)), this);
   }
 
   /** Resolves once JetStream has stored the parcel. */

@@ -46,6 +46,9 @@ export function serveGrants(dependencies: Dependencies): Promise<void> {
       const grant = keyring.verify(grantStatement, signed);
       if (!grant) return bus.log.error("Dropped a grant that the policy service did not sign.");
       const record = await proposals.find(grant);
+      // For a moment around an election, NATS can give a record that is older than its grant.
+      const isBehind = (record?.execution?.serial ?? 0) < grant.serial;
+      if (isBehind && Date.now() < Date.parse(grant.expiresAt)) throw new RetryLater(RECHECK_MS);
       if (!record || isFinal(record.state)) return;
       if (record.digest !== grant.digest || record.execution?.serial !== grant.serial) return;
       const { run } = record.execution;
