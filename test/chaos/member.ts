@@ -28,7 +28,8 @@ export class Member {
   async start() {
     const { name, command, ready, logFile } = this.plan;
     for (let attempt = 1; !this.#disposed; attempt++, await sleep(500)) {
-      const started = launch(command, this.plan);
+      // Else so many processes would starve the agents, and other tests.
+      const started = launch(["nice", "-n", "4", ...command], this.plan);
       this.process = started;
       for (const stream of [started.child.stdout, started.child.stderr]) {
         stream.on("data", (text) => this.#disposed || appendFileSync(logFile, text));

@@ -1,5 +1,6 @@
+import { createPrivateKey, sign } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect, credsAuthenticator } from "nats";
+import { connect, nkeys } from "nats";
 import { shell } from "../support/raw-agent.ts";
 import type { Fleet } from "./fleet.ts";
 import { pick, type Random } from "./random.ts";
@@ -53,11 +54,21 @@ function proposalOf({ id, kind }: Job) {
   return { id, action: shell(command), execute, approval_required: verdict === "ask", reason: `with ${SECRET}` };
 }
 
+const ED25519_PKCS8_PREFIX = Buffer.from("302e020100300506032b657004220420", "hex");
+
+/** The client's own signs in JavaScript. When a node goes, all its agents would stall this one process for seconds. */
+function quickAuthenticator(creds: string) {
+  const [jwt, seed] = [/^eyJ\S+/m, /^SU\S+/m].map((pattern) => pattern.exec(creds)[0]);
+  const der = Buffer.concat([ED25519_PKCS8_PREFIX, nkeys.fromSeed(Buffer.from(seed)).getRawSeed()]);
+  const key = createPrivateKey({ key: der, format: "der", type: "pkcs8" });
+  return (nonce = "") => ({ jwt, sig: sign(null, Buffer.from(nonce), key).toString("base64") });
+}
+
 export async function connectAgent(fleet: Fleet, name: string) {
   const { creds } = await fleet.http("operator", "POST", "/v1/agents", { name });
   return connect({
     servers: fleet.natsUrls,
-    authenticator: credsAuthenticator(Buffer.from(creds)),
+    authenticator: quickAuthenticator(creds),
     inboxPrefix: `_INBOX.${name}`,
     maxReconnectAttempts: -1,
     reconnectTimeWait: 250,
