@@ -19,7 +19,8 @@ const SIZES = {
 };
 const size = process.env.CHAOS_SIZE ?? "short";
 const { agents, proposals, rounds, atOnce, minutes } = SIZES[size];
-const seed = Number(process.env.CHAOS_SEED ?? 1);
+/** In its one round, the short form of this plan kills a policy replica and an executor, which hold the most. */
+const seed = Number(process.env.CHAOS_SEED ?? 49);
 const MEBIBYTE = 2 ** 20;
 
 const random = seeded(seed);
@@ -214,11 +215,14 @@ describe("the checker finds what is planted", () => {
     rmSync(fleet.stack.path(`ran/${approved}`));
     const about = (id: string, type: string) => `WHERE proposal_id = '${id}' AND type = '${type}'`;
     const alter = (change: string) => `ALTER TABLE holdpoint.chain ${change} SETTINGS mutations_sync = 1`;
+    const copy = (change: string, where: string) =>
+      `INSERT INTO holdpoint.chain SELECT * ${change} FROM holdpoint.chain ${where}`;
     for (const statement of [
       alter(`DELETE ${about(own, "reported")}`),
       alter(`DELETE ${about(approved, "voted")}`),
-      alter(`UPDATE data = '{"changeDigest":"${SECRET}"}' ${about(executed, "finished")}`),
-      `INSERT INTO holdpoint.chain SELECT * FROM holdpoint.chain ${about(blocked, "ended")}`,
+      copy(`REPLACE ('{"changeDigest":"${SECRET}"}' AS data)`, about(executed, "finished")),
+      alter(`DELETE ${about(executed, "finished")} AND position(data, '${SECRET}') = 0`),
+      copy("", about(blocked, "ended")),
     ]) {
       await fleet.sql(statement);
     }
