@@ -38,7 +38,7 @@ test("the built hook, which loads command specs lazily, decides as the source do
 
 test("it loads its other parts: for policy conditions, YAML, languages, tools and counting files", () => {
   const cwd = join(root, "parts");
-  writeFiles(cwd, { "data/a.txt": "a", "data/b.txt": "b" });
+  writeFiles(cwd, { "dé/a.txt": "a", "dé/b.txt": "b" });
   writeFiles(root, {
     "home/.kube/config": "current-context: prod-eu",
     "policy.yaml": `rules: [{ id: no-pods, match: { kind: infra.read }, when: 'effect.risk == "safe"', verdict: block }]`,
@@ -49,7 +49,9 @@ test("it loads its other parts: for policy conditions, YAML, languages, tools an
   const answer = (tool_name, tool_input) =>
     execFileSync(process.execPath, args, { input: JSON.stringify({ cwd, tool_name, tool_input }), env }).toString();
   expect(answer("Bash", { command: "kubectl get pods" })).toMatch(/context prod-eu.*no-pods/);
-  expect(answer("Bash", { command: "rm -r data" })).toContain("2 files, of which git cannot restore 2");
+  expect(answer("Bash", { command: String.raw`rm -r $'d\xc3\xa9'` })).toContain(
+    "dé, which is not build output (2 files",
+  );
   const python = `python3 -c 'import requests; requests.delete("https://example.com/a")'`;
   expect(answer("Bash", { command: python })).toContain("sends DELETE to https://example.com/a");
   expect(answer("mcp__notes__get_note", {})).toBe("");
