@@ -12,6 +12,6 @@ export function explainOutage(error: unknown): unknown {
     cause instanceof RequestError ||
     (cause instanceof JetStreamApiError && cause.status === SERVICE_UNAVAILABLE);
   if (!isOutage || error instanceof HoldpointError) return error;
-  const message = "NATS is not storing messages just now. Send this again in a few seconds, with the same id.";
+  const message = "NATS is not storing messages just now. Try the same again in a few seconds.";
   return new HoldpointError("unavailable", message, { cause: error });
 }

@@ -13,7 +13,6 @@ const PIECE_CHARACTERS = 512 * 1024;
 export class Vault {
   readonly #keyring: Keyring;
   readonly #pieces: Store<string>;
-  readonly #opened = new WeakMap<object, Promise<unknown>>();
 
   constructor(keyring: Keyring, pieces: Store<string>) {
     this.#keyring = keyring;
@@ -31,14 +30,7 @@ export class Vault {
     return { ref, pieces };
   }
 
-  /** Several steps may read one sealed value. They share what it opens to, and must not change that. */
-  open<Value>(sealed: Sealed<Value>): Promise<Value> {
-    const opened = (this.#opened.get(sealed) as Promise<Value> | undefined) ?? this.#decrypt(sealed);
-    this.#opened.set(sealed, opened);
-    return opened;
-  }
-
-  async #decrypt<Value>(sealed: Sealed<Value>): Promise<Value> {
+  async open<Value>(sealed: Sealed<Value>): Promise<Value> {
     const text = "inline" in sealed ? sealed.inline : await this.#gather(sealed.ref, sealed.pieces);
     return JSON.parse(this.#keyring.decrypt(Buffer.from(text, "base64")).toString());
   }

@@ -84,6 +84,7 @@ async function admit(
   const memory = secretRead || tightened || halt ? { secretRead, tightened, halted: halt && true } : undefined;
   let step: Step = {
     record,
+    detail,
     events: [proposed, { type: "decided", data: { ...ruling, policyHash: policy.hash, memory } }],
   };
   if (halt) return step;

@@ -1,9 +1,11 @@
-import type { Parcel, ProposalRecord } from "#bus";
+import type { Parcel, ProposalDetail, ProposalRecord } from "#bus";
 import type { EventBody, State } from "#protocol";
 
 /** One change to a proposal, with all that it causes. */
 export interface Step {
   record: ProposalRecord;
+  /** The record's detail, where it is open already. */
+  detail?: ProposalDetail;
   events?: EventBody[];
   parcels?: Parcel[];
 }

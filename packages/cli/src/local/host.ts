@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import {
   connectNats,
   type Environment,
+  explainOutage,
   isMissingStream,
   launchService,
   provision,
@@ -41,7 +42,7 @@ export async function hostService(name: ServiceName, { env, stateDir, log }: Pla
   const secrets = await loadShare(stateDir, name);
   const { start } = await LOADERS[name]();
   return launchService({ env, stateDir, log, name, start, secrets }).catch((error: unknown) => {
-    if (!isMissingStream(error)) throw error;
+    if (!isMissingStream(error)) throw explainOutage(error);
     throw new HoldpointError("unavailable", "NATS lacks a stream of this version. Run `holdpoint setup streams`.");
   });
 }

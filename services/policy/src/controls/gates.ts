@@ -11,12 +11,13 @@ import {
 } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import type { Gate } from "../ledger.ts";
+import type { Step } from "../step.ts";
 import { BY_POLICY, blockStep, sessionFailed, spend, stopOnExhaustion, ticketOf } from "./limits.ts";
 
 const EDITS = /^(filesystem\.(write|delete|permissions)|git\.(write|discard))$/;
 
-async function questionOf({ proposals }: Dependencies, record: ProposalRecord): Promise<Question> {
-  return { agent: record.agent, ...(await proposals.vault.open(record.detail)), now: new Date() };
+async function questionOf({ proposals }: Dependencies, { record, detail }: Step): Promise<Question> {
+  return { agent: record.agent, ...(detail ?? (await proposals.vault.open(record.detail))), now: new Date() };
 }
 
 /** Whether the action itself may happen. A rehearsal of one that asks is not that. */
@@ -44,7 +45,7 @@ function useLimits(dependencies: Dependencies): Gate {
   const { bus, memory, policy: live } = dependencies;
   return async (before, step) => {
     if (!goesAhead(step.record) || (before && goesAhead(before))) return step;
-    const question = await questionOf(dependencies, step.record);
+    const question = await questionOf(dependencies, step);
     const { digest, paidFor } = step.record;
     const record = { ...step.record, paidFor: digest };
     const spent =
@@ -85,7 +86,7 @@ function pauseOnRepeatedFailure(dependencies: Dependencies): Gate {
     const reason = `${JSON.stringify(record.summary.slice(0, 200))} failed in the same way ${limit} times in a row.`;
     const pause = stopHalt(await memory.stops.stop({ agent, session, kind: "pause", by: BY_POLICY, reason }));
     await memory.accounts.edit(name, forgetFailure);
-    const parcels = [...(step.parcels ?? []), ...sessionFailed(dependencies, await questionOf(dependencies, record))];
+    const parcels = [...(step.parcels ?? []), ...sessionFailed(dependencies, await questionOf(dependencies, step))];
     return {
       ...step,
       parcels,
@@ -100,7 +101,7 @@ function stopOnViolation(dependencies: Dependencies): Gate {
     const { state, ruling, summary, agent } = step.record;
     const [reason] = ruling.reasons;
     if (state !== "blocked" || reason?.rule === "stop" || reason?.rule === "pause") return step;
-    const asked = await questionOf(dependencies, step.record);
+    const asked = await questionOf(dependencies, step);
     // After a rehearsal, the ruling holds the measured effects too.
     const question = before ? { ...asked, effects: ruling.effects } : asked;
     for (const target of triggeredStops(policy.current, question, "violation")) {
@@ -117,7 +118,7 @@ function stopOnSpentRun(dependencies: Dependencies): Gate {
     const [limit] = (step.events ?? []).flatMap((event) => (event.type === "finished" ? (event.data.limit ?? []) : []));
     if (limit === undefined) return step;
     const reason = `The run ${step.record.id} of ${step.record.agent} reached a limit: ${limit}.`;
-    await stopOnExhaustion(dependencies, await questionOf(dependencies, step.record), reason);
+    await stopOnExhaustion(dependencies, await questionOf(dependencies, step), reason);
     return step;
   };
 }
