@@ -1,10 +1,19 @@
-/** Reads one JSON value from each line, however the bytes are cut into chunks. */
-export async function* jsonLines<Line>(chunks: AsyncIterable<Uint8Array | string>): AsyncGenerator<Line> {
+type Chunks = AsyncIterable<Uint8Array | string>;
+
+/** Splits at line feeds alone. Later versions of readline also split at U+2028, which JSON may hold. */
+export async function* textLines(chunks: Chunks): AsyncGenerator<string> {
   const decoder = new TextDecoder();
   let rest = "";
   for await (const chunk of chunks) {
-    const lines = (rest + (typeof chunk === "string" ? chunk : decoder.decode(chunk, { stream: true }))).split("\n");
+    const lines = (typeof chunk === "string" ? chunk : decoder.decode(chunk, { stream: true })).split("\n");
+    lines[0] = rest + lines[0];
     rest = lines.pop() ?? "";
-    for (const line of lines) yield JSON.parse(line);
+    yield* lines;
   }
+  if (rest) yield rest;
+}
+
+/** Reads one JSON value from each line, however the bytes are cut into chunks. */
+export async function* jsonLines<Line>(chunks: Chunks): AsyncGenerator<Line> {
+  for await (const line of textLines(chunks)) yield JSON.parse(line);
 }

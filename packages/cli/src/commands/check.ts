@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import { readFile, realpath } from "node:fs/promises";
 import { homedir } from "node:os";
 import { relative, resolve } from "node:path";
-import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import { z } from "zod";
 import { type ClassifierSettings, classify } from "#effects";
@@ -14,6 +13,7 @@ import {
   type Proposal,
   parseMessage,
   proposalSchema,
+  textLines,
   toErrorReply,
 } from "#protocol";
 import { classifierSettings, decide, defaultPolicy, type Policy, parsePolicy } from "#rules";
@@ -86,7 +86,7 @@ function judge(policy: Policy, settings: ClassifierSettings, proposal: Proposal)
 
 async function checkBatch(policy: Policy, settings: ClassifierSettings): Promise<void> {
   const lenientSchema = z.object(proposalSchema.shape);
-  for await (const line of createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY })) {
+  for await (const line of textLines(process.stdin)) {
     if (!line.trim()) continue;
     try {
       printJson(judge(policy, settings, parseMessage(lenientSchema, line.trim(), "proposal")));
