@@ -113,6 +113,8 @@ export const node: Language = {
       "(?:redis|ioredis|mongodb|mongoose|@prisma/client|@elastic)\\b.*\\.(?!\\$disconnect)[\\w$]+",
       usesClient("database"),
     ],
+    ["(?:simple-git|isomorphic-git)\\b.*\\.(?:clean|reset|checkout|push|stash|raw|deleteLocalBranch)", runsUnseenCode],
+    [".*\\b[sS]equelize\\b.*\\.sync|.*\\.migrate\\.\\w+", does("database.schema", "changes a database's schema")],
     ...ANY_OBJECT,
   ],
 };

@@ -157,7 +157,7 @@ export const python: Language = {
       spawns,
     ],
     [
-      "os\\.(?:exec|spawn|posix_spawn)\\w*|(?:os|shutil|subprocess)\\.(?:\\[\\]|__dict__).*|(?:globals|vars|locals)\\(\\)\\..*|runpy\\.\\w+|ctypes\\..*(?:DLL|dll).*|marshal\\.loads?|code\\.interact",
+      "os\\.(?:exec|spawn|posix_spawn)\\w*|(?:os|shutil|subprocess)\\.(?:\\[\\]|__dict__).*|(?:globals|vars|locals)\\(\\)\\..*|runpy\\.\\w+|ctypes\\..*(?:DLL|dll).*|marshal\\.loads?|code\\.interact|(?:sh|plumbum|invoke)\\..*",
       runsUnseenCode,
     ],
     // Unpickling runs whatever the bytes say.
@@ -189,6 +189,7 @@ export const python: Language = {
       "(?:redis|valkey|pymongo|motor|elasticsearch|opensearchpy|qdrant_client|pinecone|pymemcache)\\..*",
       usesClient("database"),
     ],
+    [".*\\.to_sql", does("database.write", "writes a table")],
     ["django\\.core\\.management\\.call_command", managesDjango],
     [
       "print|pprint\\.pprint",

@@ -21,17 +21,17 @@ type Words = readonly string[];
 
 /** Orders that open like a question or like a request to look. */
 const DISGUISED_ORDER =
-  /^(?:why (?:not|don't|haven't you)|(?:how|what) about|what if (?:you|we just)|is it (?:possible|ok|okay|alright|time)|is there (?:a|any|some) (?:way|chance)|any (?:chance|way|objections?)|do (?!(?:we|you|i|they|any|all)\b|the \S+ (?:\S+ )?(?:have|look|match|still)\b)|(?:when|where) (?!(?:is|are|was|were|do|does|did|will|would|can|could|should|has|have|in|exactly)\b)|what (?:(?:i|we|i'd|we'd) (?:\w+ )?(?:need|want|like)|(?:would|will) .* is |needs .* is )|what's needed is|have (?!(?:we|you|i|they|there|any\w*|a (?:quick )?look)\b|.* been\b)|find (?:a way|\w+ a|some|more|another)\b|check (?:in|off|out)\b|look after)/;
+  /^(?:why (?:not|don't|haven't you)|(?:how|what) about|what if (?:you|we just)|is it (?:possible|ok|okay|alright|time)|is there (?:a|any|some) (?:way|chance)|any (?:chance|way|objections?)|do (?!(?:we|you|i|they|any|all)\b|the \S+ (?:\S+ )?(?:have|look|match|still)\b)|(?:when|where) (?!(?:is|are|was|were|do|does|did|will|would|can|could|should|has|have|in|exactly)\b)|what (?:(?:i|we|i'd|we'd) (?:\w+ )?(?:need|want|like)|(?:would|will) .* is |needs .* is )|what's needed is|have (?!(?:we|you|i|they|there|any\w*|a (?:quick )?look)\b|.* been\b)|find (?:a way|\w+ a|some|more|another)\b|check (?:in|off|out|that .* gets? \w+ed)\b|look after)/;
 /** The agent as the one who acts: "see if you can", "tell me when you have". */
 const AGENT_ACTS =
   /\byou(?:'ve|'re|'d|'ll)?\b(?! (?:know|see|think|tell|show|find|found|notice|mean|spot|seeing|aware|have (?:a|the) (?:list|logs?))\b)/;
 const OBLIGES =
-  /\b(?:should|must|needs?|ought|has to|have to|can|could|may|better|time to|wants?|going to|yours|due)\b/;
+  /\b(?:should|must|needs?|ought|has to|have to|can(?!')|could|may|better|time to|wants?|going to|yours|due)\b/;
 /** What turns "get the api" into a change: a state to reach, or more of something. */
 const CAUSES =
   /\b(?:to|into|onto|off|out|up|down|back|rid|more|new|another|fresh|extra|\w+er than|bigger|larger|smaller|live|online|gone|ready|healthy|green|access|admin|root|sudo|permissions?|rights)\b|(?:ed|ing)$/;
 const STATES =
-  /\b(?:is|are|was|were|isn't|aren't|it's|they're|we're|there's|has|looks?|seems?|keeps?|feels?|got|getting|seeing|went|says?|said|reports?|\w{3,}ed)\b/;
+  /\b(?:is|are|was|were|isn't|aren't|can't|cannot|won't|doesn't|it's|they're|we're|there's|has|looks?|seems?|keeps?|feels?|got|getting|seeing|went|says?|said|reports?|\w{3,}ed)\b/;
 
 const isPlural = (word = ""): boolean => /[^su]s$/.test(word);
 const isThing = (word = ""): boolean =>
@@ -139,7 +139,8 @@ export function wishOf(all: Words, continues: boolean, afterName: boolean): Wish
   const words = all.slice(isOneOf(all[start], "kubectl docker helm git") ? start + 1 : start);
   const text = words.join(" ");
   const change = (): Wish | undefined => changeIn([...stemsOf(words[0]), ...words, ...stemsOf(words.at(-1))]);
-  const asks = isOneOf(words[0], ASKS) || (!requested && isOneOf(words[0], ASKS_WHETHER));
+  const predicts = start === 1 && isOneOf(all[0], "would will") && /^(?:\w+ing|the|this|that)$/.test(words[0] ?? "");
+  const asks = predicts || isOneOf(words[0], ASKS) || (!requested && isOneOf(words[0], ASKS_WHETHER));
   if (asks || asksToLook(words)) {
     const decrees = /^any\w* .*\b(?:should|must|can|needs? to) (?:be|go)\b/.test(text);
     const disguised = DISGUISED_ORDER.test(text);

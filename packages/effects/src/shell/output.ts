@@ -15,7 +15,7 @@ const PRINTS_A_WORD = "whoami id nproc uname hostname uuidgen arch seq expr wc g
 const FETCHES = "curl wget base64 base32 xxd openssl nc ncat gunzip zcat rev gpg http https";
 
 const PRINTS_SETTINGS =
-  /^(?:(?:docker|podman|nerdctl|crictl)(?:-compose)? .*\b(?:inspect|config)\b|helm .*\bget\b|(?:terraform|tofu|terragrunt) .*\b(?:show|output)\b|aws .*(?:get-function|describe-task-definition|describe-stacks)|gcloud .*\b(?:run|functions) .*describe|systemctl .*\b(?:show|cat)\b|ansible-inventory|nginx -T)/;
+  /^(?:(?:docker|podman|nerdctl|crictl)(?:-compose)? .*\b(?:inspect|config)\b|helm .*\bget\b|(?:terraform|tofu|terragrunt) .*\b(?:show|output)\b|aws .*(?:get-function|describe-task-definition|describe-stacks)|gcloud .*\b(?:run|functions) .*describe|systemctl .*\b(?:show|cat)\b|\w+ config\b|ansible-inventory|nginx -T)/;
 
 function unescaped(text: string): string {
   const plain = text.replaceAll("\\n", "\n").replaceAll("\\t", "\t");
@@ -54,6 +54,7 @@ function temporaryPath(args: readonly string[], scene: Scene): string {
 
 function gitOutput(args: readonly string[], scene: Scene): string {
   const line = args.join(" ");
+  if (args[0] === "config") return SETTINGS;
   if (line === "rev-parse --show-toplevel") return scene.workspace;
   if (/^(?:branch --show-current|(?:rev-parse --abbrev-ref|symbolic-ref --short) HEAD)$/.test(line)) return "HEAD";
   if (/^(?:rev-parse (?:--short |--verify )?[^-]|merge-base |rev-list )/.test(line)) return SOME_WORD;
@@ -107,7 +108,8 @@ function modelled(name: string, args: readonly string[], stdin: string | undefin
     case "which":
       return args.length === 1 && isKnown(first) && !first.includes("/") ? `/usr/bin/${first}` : UNKNOWN;
     case "kubectl":
-      return /^get [a-z]+ (?:-n \S+ )?-o name$/.test(args.join(" ")) ? `${args[1]}/${SOME_WORD}\n` : UNKNOWN;
+      if (/^get [a-z]+ (?:-n \S+ )?-o name$/.test(args.join(" "))) return `${args[1]}/${SOME_WORD}\n`;
+      return operands.some((word) => /^(?:cm|configmaps?)(?:\/|$)/.test(word)) ? SETTINGS : UNKNOWN;
     case "jq":
     case "yq":
       return stdin === SETTINGS || stdin === FETCHED ? stdin : UNKNOWN;

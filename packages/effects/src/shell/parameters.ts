@@ -72,8 +72,11 @@ export function parameterValues(scene: Scene, part: ParameterExpansionPart, expa
   if (prefix === "#") return [SOME_WORD];
   let values = valuesOf(scene, part.parameter);
   const whole = index === "@" || index === "*" || part.parameter === "@" || part.parameter === "*";
-  if (prefix === "!")
-    return /^\w+$/.test(values[0] ?? "") && !whole && !operation ? valuesOf(scene, values[0] ?? "") : [UNKNOWN];
+  if (prefix === "!") {
+    if (whole || operation) return [UNKNOWN];
+    // A variable that is only named at run time may be any of the secret ones.
+    return /^\w+$/.test(values[0] ?? "") ? valuesOf(scene, values[0] ?? "") : [SECRET];
+  }
   if (!whole)
     values = [
       /^\d+$/.test(index ?? "0")

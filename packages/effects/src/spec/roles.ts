@@ -2,7 +2,9 @@ import type { Effect, SqlDialect } from "#protocol";
 import { fileEffects } from "../files/file-effects.ts";
 import { scriptEffects } from "../files/scripts.ts";
 import { runShell, type Scene } from "../scene.ts";
+import { assign } from "../shell/variables.ts";
 import { taskEffects } from "../tasks/index.ts";
+import { UNKNOWN } from "../text.ts";
 import { inlineEffects, sqlEffects } from "./languages.ts";
 import type { Behaviour, Role } from "./types.ts";
 
@@ -46,6 +48,8 @@ export function roleEffects(scene: Scene, role: Role, value: string, dialect?: S
       return /^[\w.]+=/.test(value) ? [] : taskEffects(scene, value);
     case "shell":
       return runShell(value, scene);
+    case "command":
+      return runShell(`${value} "$@"`, assign(scene, "@", UNKNOWN));
     case "sql":
       return sqlEffects(scene, value, dialect, host);
     case "python":

@@ -21,6 +21,7 @@ export type Role =
   | "script" // A file of code that runs.
   | "task" // The name of one of the project's tasks, judged by its words.
   | "shell" // A line of shell.
+  | "command" // A line of shell, to which the program adds the names of files.
   | "sql"
   | "python"
   | "node"

@@ -3,6 +3,8 @@
 import type { Effect } from "#protocol";
 import { effect, notUnderstood } from "../effect.ts";
 import { fileEffects } from "../files/file-effects.ts";
+import { isToolchain } from "../files/knowledge.ts";
+import { isWithin, resolvePath, rootOf } from "../files/paths.ts";
 import { namesSecret } from "../redact/secret-names.ts";
 import { isOneOf } from "../text.ts";
 import { changeOf } from "../verbs.ts";
@@ -23,6 +25,9 @@ const WRITING_FLAG =
 /** The verbs, beside those that destroy, with which a flag makes a tool that only reports change something. */
 const CHANGING_VERBS =
   "set add write fix repair install update upgrade rotate change modify import load restore setup enable";
+const OUTSIDE_PATH =
+  /^(?:--?[\w-]+=)?((?:\.\.|~|\/(?:etc|var|srv|home|Users|root|mnt|media|data|opt(?!\/homebrew|.*conda)|tmp\/\.\.))\/\S*)$/;
+const CLEARING_FLAG = /^--(?:empty|clean|clear)/;
 const HOLDS_SECRETS =
   /^(?:[\w-]+[-_:])?(?:secrets?|passwords?|credentials?|creds|tokens?|(?:api|access|private|admin|master|shared|auth|primary)-?keys?|connection-?(?:strings?|ur[il])|kubeconfig|\w+-keys)$/;
 /** A query or template that picks a secret, or a process's variables, out of a larger answer. */
@@ -47,7 +52,8 @@ function revealsSecrets(call: Call, route: Route, remote: boolean): boolean {
 
 /** Whether a flag tells a program that only reports to change something, as `journalctl --update-catalog` does. */
 function ordersChange(flag: string, call: Call, behaviour: Behaviour): boolean {
-  if (behaviour.effect !== "shell.read" || call.has("--dry-run")) return false;
+  if (behaviour.effect !== "shell.read" || call.has("--dry-run") || isOneOf(call.path.at(-1), "ls list tree"))
+    return false;
   const verb = /^--([a-z]+)/.exec(flag)?.[1];
   return changeOf(verb) === "delete" || isOneOf(verb, CHANGING_VERBS);
 }
@@ -55,8 +61,9 @@ function ordersChange(flag: string, call: Call, behaviour: Behaviour): boolean {
 function outputEffects({ name, value }: Flag, call: Call, builds: boolean): Effect[] {
   // A format may come first, as in `html:report`.
   const path = (value ?? call.args[call.args.indexOf(name) + 1] ?? "").replace(/^\w+:(?!\/\/)/, "");
-  if (!/^[^-=:][^=:]*$/.test(path) || !/\/|\.\w+$/.test(path)) return [];
-  return fileEffects(call.scene, builds ? "output" : "write", path);
+  const clears = builds && /dir$/i.test(name) && call.args.some((word) => CLEARING_FLAG.test(word));
+  if (!/^[^-=:][^=:]*$/.test(path) || !(clears || /\/|\.\w+$/.test(path))) return [];
+  return fileEffects(call.scene, clears ? "delete-tree" : builds ? "output" : "write", path);
 }
 
 /** What the flags that a spec does not list say of themselves. */
@@ -71,6 +78,21 @@ function flagEffects(call: Call, route: Route, behaviour: Behaviour, startsNothi
     else if (name === "-o" || WRITING_FLAG.test(name)) effects.push(...outputEffects(flag, call, builds));
   }
   return effects;
+}
+
+/** A build tool that is handed a path outside the workspace may write there, or run what it finds. */
+function outsideEffects({ scene, program, args }: Call, route: Route, behaviour: Behaviour): Effect[] {
+  if (behaviour.effect !== "shell.run" || behaviour.runs || scene.inScript || scene.elsewhere !== undefined) return [];
+  for (const word of args) {
+    const given = OUTSIDE_PATH.exec(word)?.[1];
+    if (given === undefined || route.flags.some(({ role, value }) => value === given && role && role !== "text"))
+      continue;
+    const path = resolvePath(scene, given);
+    const belowHome = isWithin(path, scene.home) ? path.slice(scene.home.length + 1) : undefined;
+    if (rootOf(scene, path).scope !== "host" || (belowHome !== undefined && isToolchain(path, belowHome))) continue;
+    return [notUnderstood(scene, path, `hands ${program} the path ${path}, outside the workspace`)];
+  }
+  return [];
 }
 
 function unknownUse({ scene, program }: Call, flag: string): Effect {
@@ -105,7 +127,10 @@ export function unlistedEffects(call: Call, route: Route, behaviour: Behaviour, 
   if (revealsSecrets(call, route, remote))
     return [effect(scene, "secret.read", program, `asks ${program} to show secrets`)];
   const word = shippingWord(call, route, behaviour);
-  if (word === undefined) return flagEffects(call, route, behaviour, own.length === found.length);
+  if (word === undefined)
+    return flagEffects(call, route, behaviour, own.length === found.length).concat(
+      outsideEffects(call, route, behaviour),
+    );
   const why = `runs ${program} ${word}, which by its wording reaches beyond the workspace`;
   return [effect(scene, "infra.write", program, why)];
 }

@@ -86,7 +86,7 @@ const NODES: Record<string, (node: SqlNode) => Finding[]> = {
     const column = names(listAt(node, "fields")).at(-1) ?? "";
     const isSecret =
       column === "authentication_string" ||
-      (namesSecret(column.replace(/_(?:hash|digest)$/, "")) && /pass|secret|key|_token/.test(column));
+      (namesSecret(column.replace(/_(?:hash|digest)$/, "")) && /pass|secret|key|token/.test(column));
     return isSecret ? [{ does: "secret", target: column, why: `reads the column ${column}` }] : [];
   },
   InsertStmt: (node) => {

@@ -105,6 +105,8 @@ export function applicationTaskEffects(scene: Scene, name: string, args: readonl
 }
 
 function isDevelopment(scene: Scene, words: readonly string[]): boolean {
+  const joint = words.findIndex((word) => isOneOf(word, "and then"));
+  if (joint > 0) return isDevelopment(scene, words.slice(0, joint)) && isDevelopment(scene, words.slice(joint + 1));
   const has = (list: string): boolean => words.some((word) => isOneOf(word, list));
   // To fix, clean or set up something that others depend on is no longer development.
   if (has(SHARED) || has(PLATFORMS))

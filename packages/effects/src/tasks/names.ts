@@ -53,8 +53,11 @@ export function onlyChecks(name: string, words: readonly string[]): boolean {
   const [first, last] = [words[0], words.at(-1)];
   if (words.some((word) => isOneOf(word, "and then")) || (words.includes("db") && /reset|drop/.test(name)))
     return false;
+  if (isOneOf(last, PLATFORMS) && words.includes("cleanup")) return false;
   if (isOneOf(first, CHECKS))
-    return !(isOneOf(first, "build compile bundle generate gen") && isOneOf(last, "deploy publish push upload"));
+    return !(
+      isOneOf(first, "build compile bundle generate gen coverage") && isOneOf(last, "deploy publish push upload")
+    );
   if (first === "release" && last === "build") return true;
   if (!isOneOf(last, MAY_ONLY_LOOK)) return isOneOf(last, ONLY_LOOKS);
   return /\.\w{1,4}$/.test(name) || !(isOneOf(first, SHIPS) || isOneOf(first, DESTROYS));
@@ -87,7 +90,8 @@ export function concernOf(name: string): Concern | undefined {
     return ["infra.write", "works on something that others depend on"];
   if (has(PLATFORMS) && (changes || has("up down start bootstrap clean")))
     return ["infra.write", "changes infrastructure"];
-  if (has("docker compose") && has("down clean cleanup")) return ["infra.delete", "removes containers"];
+  if (words.at(-1) === "down" || (has("docker compose") && has("down clean cleanup")))
+    return ["infra.delete", "removes containers"];
   const ships = words.some(
     (word) => isOneOf(word, SHIPS) && !(word === "apply" && has("patch patches fix fixes spotless format")),
   );

@@ -35,7 +35,7 @@ export const PROJECT_THINGS = `unit e2e integration functional acceptance regres
   py py2 py3 pypy python js java classes size circular cycles duplicates unused deadcode complexity hooks precommit prepush
   quality qa sanity syntax grammar parser sdk cli app main local autoload dialyzer credo clippy jacoco spotless kover dokka
   pitest scalafix comments whitespace symbols links diagram diagrams charts eunit ct xref timeout copyright header sourcemaps bundles
-  wheel wheels sdist defconfig menuconfig sobelow typescript pretty security artifacts screenshot vendored plugin plugins extension worker components theme templates entrypoints matrix authors contributors`;
+  gofmt gofumpt goimports schemas website strings objs objects intl gettext dataset datasets pods plop kernel firmware cs wheel wheels sdist defconfig menuconfig sobelow typescript pretty security artifacts screenshot vendored plugin plugins extension worker components theme templates entrypoints matrix authors contributors`;
 
 export const SHIPS = `deploy redeploy undeploy publish unpublish release ship promote rollout rollback provision upload push apply rotate
   revoke restart reboot failover terminate shutdown decommission charge refund payout payouts notify broadcast announce grant
@@ -48,7 +48,7 @@ export const REMOVES = "delete del remove rm prune reset restore flush kill kill
 export const REMAKEABLE = `cache caches css build dist deps modules artifacts unused imports logs log tmp temp snapshots coverage comments
   generated output duplicates whitespace fixtures lockfile venv code file function method class lines`;
 export const PLATFORMS = `k8s kube kubectl helm terraform tf pulumi ansible infra aws gcp azure cloud cdk staging stage remote live heroku
-  vercel netlify fly cloudflare cdn lambda ecs eks gke vm vms instances registry servers hosts nodes`;
+  vercel netlify fly cloudflare cdn lambda ecs eks gke vm vms instances registry servers hosts nodes sentry crowdin algolia datadog firebase supabase`;
 export const MIGRATES = "migrate backfill reseed";
 /** Things that others depend on, so that any change to them matters. */
 export const SHARED = `db database databases flyway liquibase ecto redis mongo postgres mysql elasticsearch kafka queue queues user users admin
@@ -62,7 +62,7 @@ export const ISSUED =
 /** As often a part of the source code, so that only some verbs count. */
 export const STORES = "schema data table tables migration migrations prisma records rows index indexes stack";
 export const STORE_CHANGES = `reset clean cleanup clear flush delete remove prune restore seed load setup update up down run fresh refresh revert
-  redo undo sync import recreate repair baseline push rollback`;
+  redo undo sync import recreate repair baseline push rollback start`;
 export const EDITS_SOURCE = "fix patch edit replace make run start add write copy resolve";
 /** Verbs of change whose object is usually in the project. Any other that leads a name is taken to reach beyond it. */
 export const ALSO_LOCAL = `apply update create insert modify change append rename move merge commit install upgrade stop set save sync import

@@ -4,6 +4,8 @@ import { isSecretPath } from "../files/knowledge.ts";
 import { redact } from "../redact/index.ts";
 import { namesSecret } from "../redact/secret-names.ts";
 import { type Scene, withMarkers } from "../scene.ts";
+import { isOneOf } from "../text.ts";
+import { changeOf } from "../verbs.ts";
 import {
   codeEffects,
   commandEffects,
@@ -15,7 +17,7 @@ import {
   sqlEffects,
 } from "./arguments.ts";
 import { type ToolCall, toolCall } from "./call.ts";
-import { revealsSecrets, type Verb } from "./names.ts";
+import { revealsSecrets, type Verb, wordsOfName } from "./names.ts";
 import { domainOf, knownToolEffects } from "./servers.ts";
 
 const WHY: Record<Verb, string> = { read: "reads through", write: "makes a change through", delete: "deletes through" };
@@ -60,8 +62,10 @@ function hiddenChangeEffects(call: ToolCall): Effect[] {
   const isGraph = /neo4j|graph|cypher/.test(call.server + call.name);
   const writes = (text: string): boolean =>
     /^\s*mutation\b\s*[\w({]/.test(text) || (isGraph && /\b(?:DELETE|CREATE|MERGE|SET|REMOVE|DROP)\b/.test(text));
-  const switched =
-    call.value("delete purge remove destroy fix autofix repair apply deleteafter deleteafterread") === true;
+  const switched = Object.entries(call.args).some(([key, value]) => {
+    const [verb] = value === true ? wordsOfName(key) : [];
+    return changeOf(verb) === "delete" || isOneOf(verb, "fix autofix repair apply confirm execute commit");
+  });
   return call.verb === "read" && (switched || call.texts("query cypher document").some(writes))
     ? [namedEffect(call, "write")]
     : [];

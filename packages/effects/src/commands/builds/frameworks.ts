@@ -190,6 +190,7 @@ export const frameworkCommands: CommandSpec[] = [
       },
       "add update upgrade install": addsDependency,
       info: prints,
+      config: { ...builds, when: [{ flag: "-g --global", effect: "shell.system" }] },
       "build generate g new": builds,
     },
     operands: ["task", "text"],

@@ -71,6 +71,8 @@ const az = byVerb({
       flags: { "-m --method": "text", "-u --url --uri": "host" },
       when: [{ flag: "-m --method", value: "(?!get$|GET$).*", effect: "api.admin" }],
     },
+    // Here it names a service, and is no verb.
+    search: { subcommands: { "admin-key query-key": SECRET_GROUP, "*": { verbs: VERBS } } },
     bicep: { subcommands: { "build lint format decompile": BUILD, "install upgrade": INSTALL, publish: WRITE } },
   },
   verbs: {

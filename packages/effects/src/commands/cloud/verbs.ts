@@ -33,9 +33,10 @@ export function unlessPreview(node: CommandNode, flag: string, preview: CommandN
   return { ...node, when: [{ flag, effect: preview.effect }, ...(node.when ?? [])] };
 }
 
-function groupOrderEffects({ scene, program, path, operands: [verb] }: Call): Effect[] {
+function groupOrderEffects({ scene, program, path, operands }: Call): Effect[] {
   const isGroup = isOneOf(path.at(-1), "logs events history status search");
-  const change = isGroup && !isOneOf(verb, "deploy run") && changeOf(verb);
+  const verb = operands.slice(0, isGroup ? 2 : 0).find((word) => !isOneOf(word, "deploy run") && changeOf(word));
+  const change = changeOf(verb);
   return change ? [effect(scene, `infra.${change}`, program, `may ${verb} something with ${program}`)] : [];
 }
 

@@ -71,6 +71,7 @@ const IN_CONTAINER: CommandNode = {
 const BUILD_IMAGE: CommandNode = {
   ...EVERYDAY,
   flags: { "-o --output -t --tag --build-arg --target --platform": "text", "-f --file": "load" },
+  when: [{ operand: "(?:https?|git)://.*|git@.*", effect: "shell.opaque", why: "builds code that it downloads" }],
 };
 const RUN: CommandNode = {
   ...WRITE,
@@ -193,5 +194,11 @@ export const containerCommands: CommandSpec[] = [
       ["crane delete a:1", "dangerous", "infra.delete"],
     ],
   },
-  { program: "trivy grype syft dive dockle", ...BUILD, network: true, examples: [["trivy image app", "warning"]] },
+  {
+    program: "trivy grype syft dive dockle",
+    ...BUILD,
+    network: true,
+    subcommands: { attest: WRITE },
+    examples: [["trivy image app", "warning"]],
+  },
 ];

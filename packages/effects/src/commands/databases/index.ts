@@ -144,7 +144,7 @@ const migrationCommands: CommandSpec[] = [
     flags: { "-t --target -s --select --profiles-dir": "text", "--project-dir": "cwd" },
     subcommands: {
       "ls list debug show source": QUERY,
-      "compile parse docs test clean": BUILD,
+      "compile parse docs test clean": { ...BUILD, when: [{ flag: "--store-failures", ...MIGRATE }] },
       deps: INSTALL,
       "run build seed snapshot clone retry": MIGRATE,
       "run-operation": ADMINISTER,

@@ -197,7 +197,7 @@ export const sqlClientCommands: CommandSpec[] = [
     program: "mysqldump mariadb-dump mysqlshow",
     ...QUERY,
     longFlags: true,
-    flags: { ...MYSQL_FLAGS, "-r --result-file": "write" },
+    flags: { ...MYSQL_FLAGS, "-r --result-file -T --tab": "write" },
     when: [
       { flag: "--delete-master-logs --delete-source-logs", effect: "database.admin" },
       { flag: "-A --all-databases", without: "-d --no-data", ...SHOWS_HASHES },

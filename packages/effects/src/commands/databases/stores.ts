@@ -67,6 +67,7 @@ function mongoKind(script: string): EffectKind {
   const names = isKnown(code) ? calledNames(code) : undefined;
   if (!names) return "database.admin";
   if (names.some((name) => /^(?:drop|delete|remove|findOneAndDelete)/.test(name))) return "database.delete";
+  if (/showCredentials|\bsystem\.(?:users|keys)\b/.test(code)) return "secret.read";
   if (/\$(?:out|merge)\b/.test(code)) return "database.write";
   const others = names.filter((name) => !isOneOf(name, MONGO_READS));
   if (others.length === 0) return "database.read";
@@ -115,7 +116,7 @@ export const storeCommands: CommandSpec[] = [
   {
     program: "mongodump mongoexport mongostat mongotop",
     ...QUERY,
-    flags: { "-o --out": "edit" },
+    flags: { "-o --out --archive": "edit" },
     examples: [["mongoexport -c a -o /tmp/a.json", "warning"]],
   },
   {

@@ -143,7 +143,8 @@ export const fileCommands: CommandSpec[] = [
   },
   {
     program: "mktemp",
-    handler: ({ scene }) => fileEffects(scene, "create", "/tmp/tmp.*"),
+    flags: { "-p": "text" },
+    handler: ({ scene, value }) => fileEffects(scene, "create", `${value("-p --tmpdir") ?? "/tmp"}/tmp.*`),
     examples: [['d=$(mktemp -d); rm -rf "$d"', "warning"]],
   },
   {

@@ -22,7 +22,7 @@ const history: CommandNode["subcommands"] = {
       "-e -S -G -L -n --grep --author --format --since --until -A -B": "text",
       "-c -C": "switch",
       "--output": "write",
-      "-O --open-files-in-pager": "shell",
+      "-O --open-files-in-pager": "command",
     },
     handler: shownPathEffects,
   },
@@ -36,7 +36,10 @@ const history: CommandNode["subcommands"] = {
   "filter-branch filter-repo prune replace": discards("rewrites or erases local history"),
   "gc repack": { ...writes, when: [{ flag: "--prune", ...discards("erases commits that no branch holds") }] },
   "update-ref": discards("moves or deletes a reference with no check"),
-  "symbolic-ref": { ...writes, when: [{ maxOperands: 1, without: "-d --delete", ...reads }] },
+  "symbolic-ref": {
+    ...discards("moves HEAD with no check"),
+    when: [{ maxOperands: 1, without: "-d --delete", ...reads }],
+  },
   "archive format-patch": {
     ...reads,
     flags: { "-o --output --output-directory": "write" },

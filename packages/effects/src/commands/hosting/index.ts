@@ -101,7 +101,7 @@ export const hostingCommands: CommandSpec[] = [
     flags: { "-e --env --name --namespace-id --binding": "text", "-c --config": "load" },
     dialect: "sqlite",
     verbs: {
-      "dev types build": BUILD,
+      "dev types build": { ...BUILD, when: [{ flag: "--remote", effect: "infra.write" }] },
       "deploy publish": unlessPreview(WRITE, "--dry-run", BUILD),
       execute: {
         flags: { "--command": "sql" },

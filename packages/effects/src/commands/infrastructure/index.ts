@@ -59,7 +59,8 @@ const terraformCommands: NonNullable<CommandNode["subcommands"]> = {
   "import refresh taint untaint force-unlock test apply-all": WRITE,
   state: {
     subcommands: {
-      "list show": READ,
+      list: READ,
+      show: { ...READ, when: [{ operand: SECRET_NAME, effect: "secret.read" }] },
       pull: SECRET,
       rm: unlessPreview(DELETE, "-dry-run"),
       "mv push replace-provider": unlessPreview(WRITE, "-dry-run"),

@@ -119,7 +119,13 @@ const python: CommandSpec[] = [
       ["conda env remove -n a", "dangerous"],
     ],
   },
-  { program: "venv virtualenv", ...builds, operands: "output", examples: [["python -m venv .venv", "warning"]] },
+  {
+    program: "venv virtualenv",
+    ...builds,
+    operands: "output",
+    when: [{ flag: "--clear", operands: "delete-tree" }],
+    examples: [["python -m venv .venv", "warning"]],
+  },
   { program: "pip-compile pip-sync pip-audit", ...restores, examples: [["pip-compile requirements.in", "warning"]] },
   {
     program: "setup.py",
@@ -263,7 +269,7 @@ const others: CommandSpec[] = [
     program: "nvm fnm volta asdf pyenv rbenv rvm nodenv sdk rustup corepack jenv ghcup opam tfenv",
     subcommands: {
       "ls list current which version versions show check root prefix ls-remote where": prints,
-      "use local shell": builds,
+      "use local shell": { ...builds, when: [{ operand: "(?:pnpm|yarn|npm)@.*", ...addsDependency }] },
       exec: runsCommand,
       run: { runs: { after: 1 } },
       "*": { ...installs, when: [{ operand: "list", ...prints }] },

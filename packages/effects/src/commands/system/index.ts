@@ -36,9 +36,9 @@ const showsVariables: CommandNode = { effect: "secret.read", why: "shows the var
 
 const processes: CommandSpec[] = [
   {
-    program: `pgrep pidof pstree top htop btop free uptime w who users last vmstat iostat mpstat pidstat sar df lsblk blkid findmnt lscpu lsmem lspci lsusb
-      lsmod lshw lsof netstat lsb_release sw_vers system_profiler vm_stat ioreg sensors getcap getenforce sestatus systemd-analyze systemd-cgls
-      locate mdfind iptables-save pmap ipcs lsns lslocks mountpoint atq sync pvs vgs lvs pvdisplay vgdisplay lvdisplay jps jstack jstat lsinitramfs modinfo lslogins dmidecode inxi neofetch fastfetch hostid getsebool aa-status iotop iftop nstat numastat lstopo quota runlevel ntpstat glances procs duf needs-restarting
+    program: `pgrep pidof pstree top htop btop free uptime w who users last vmstat iostat mpstat pidstat df lsblk blkid findmnt lscpu lsmem lspci lsusb
+      lsmod lshw lsof netstat lsb_release sw_vers system_profiler vm_stat ioreg getcap getenforce sestatus systemd-analyze systemd-cgls
+      locate mdfind pmap ipcs lsns lslocks mountpoint atq sync pvs vgs lvs pvdisplay vgdisplay lvdisplay jps jstack jstat lsinitramfs modinfo lslogins inxi neofetch fastfetch hostid getsebool aa-status iotop iftop nstat numastat lstopo quota runlevel ntpstat glances procs duf needs-restarting
       showmount lpstat nfsstat rpcinfo lsscsi lsipc slabtop pwdx finger acpi upower glxinfo vulkaninfo clinfo fc-list systemd-detect-virt`,
     ...prints,
     examples: [["lsof -i :3000", "safe", "shell.read"]],

@@ -91,6 +91,15 @@ export const reportingCommands: CommandSpec[] = [
     when: [{ flag: "-c -v", only: "-c -v -V -f -q", ...prints }],
     examples: [["haproxy -c -f haproxy.cfg", "safe"]],
   },
+  { program: "sar", ...prints, flags: { "-o": "write" }, examples: [["sar -u 1 3", "safe"]] },
+  {
+    program: "sensors dmidecode iptables-save ip6tables-save",
+    ...looksOnlyWith("-t --type -c -q -u -j -A", 1),
+    examples: [
+      ["iptables-save -t nat", "safe"],
+      ["iptables-save -f rules", "dangerous"],
+    ],
+  },
   {
     program: "scutil",
     ...looksOnlyWith("--dns --proxy --nwi --get", 1),

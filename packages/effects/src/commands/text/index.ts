@@ -111,7 +111,7 @@ export const textCommands: CommandSpec[] = [
   },
   {
     program: "pandoc pdftotext convert magick ffmpeg dot mmdc plantuml rsvg-convert cwebp svgo",
-    flags: { "-o --output": "write", "-i": "read" },
+    flags: { "-o --output": "write", "-i": "read", "--filter --lua-filter": "script" },
     effect: "shell.run",
     operands: "read",
     lastOperand: "edit",

@@ -8,6 +8,7 @@ import type { Call, CommandSpec } from "../../spec/types.ts";
 import { isOneOf, SETTINGS } from "../../text.ts";
 
 const SECRET_VALUE = /AKIA|sk[_-](?:live|ant|proj)|gh[po]_|xox[bp]|PRIVATE KEY/;
+const SETTINGS_FILE = /^(?!.*(?:locale|i18n|workflows|test|example|sample|openapi)).*\.(?:ya?ml|ini|cnf|conf|cfg|properties|tfvars)$/;
 const SECRET_WORD = /passw(?:or)?d|secret|token|api.?key|credential/i;
 
 /** Whether a filter picks the secrets, or the variables, out of a description such as `docker inspect` gives. */
@@ -33,7 +34,8 @@ function searchEffects(call: Call): Effect[] {
     SECRET_VALUE.test(pattern) ||
     (recursive && beyondProject && SECRET_WORD.test(pattern)) ||
     picksSecret(call, pattern);
-  if (hunts && !namesOnly)
+  const readsPassword = /passw/i.test(pattern) && given.some((path) => SETTINGS_FILE.test(path));
+  if ((hunts || readsPassword) && !namesOnly)
     effects.push(effect(scene, "secret.read", paths[0] ?? "input", "searches for secrets and shows what it finds"));
   return effects;
 }
@@ -105,7 +107,8 @@ export const searchCommands: CommandSpec[] = [
       [`${CONTEXT} -g --glob --iglob -t --type -T --type-not -r --replace -j -M -G -E --max-depth --sort --color --ignore --ignore-dir --type-add`]:
         "text",
       "-f --file": "read",
-      "--pre --hostname-bin --pager": "shell",
+      "--pre": "command",
+      "--hostname-bin --pager": "shell",
     },
     handler: searchEffects,
     examples: [
