@@ -1,9 +1,11 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { classify } from "#effects";
+import { build } from "esbuild";
+import type * as Effects from "#effects";
 import { EFFECT_KINDS } from "#protocol";
-import { classifierSettings, decide, defaultPolicy, type Policy, parsePolicy } from "#rules";
+import type * as Rules from "#rules";
+import { NODE_BUNDLE } from "../../scripts/build/hook.ts";
 import { installOnDemand } from "../../scripts/on-demand.ts";
 import type { Case } from "../accuracy-score.ts";
 import { ms, percentile, printRow, times } from "./report.ts";
@@ -36,7 +38,18 @@ function timeCalls(cases: Case[], checks: Check[], rounds: number): number[][] {
   return checks.map((_, index) => timed.flatMap((round) => round[index] ?? []));
 }
 
-function under(policy: Policy): Check {
+type Core = typeof Effects & typeof Rules;
+
+/** Bundled as in the product. tsx would name every closure as it is made, which no user pays for. */
+async function loadCore(): Promise<Core> {
+  // Below the project, where it finds its dependencies.
+  const outfile = resolve("dist/bench-core.mjs");
+  const stdin = { contents: 'export * from "#effects"; export * from "#rules";', resolveDir: "." };
+  await build({ ...NODE_BUNDLE, stdin, outfile, format: "esm", packages: "external" });
+  return import(pathToFileURL(outfile).href).finally(() => rmSync(outfile));
+}
+
+function under({ classify, classifierSettings, decide }: Core, policy: Rules.Policy): Check {
   const settings = classifierSettings(policy);
   return ({ action, context, facts }) => {
     const effects = classify(action, context, facts, settings);
@@ -45,7 +58,7 @@ function under(policy: Policy): Check {
 }
 
 /** Rules as a fleet gathers them: by path, by host or resource, by agent, and some with a condition. */
-function policyOf(count: number): Policy {
+function policyOf({ parsePolicy }: Core, count: number): Rules.Policy {
   const rules = Array.from({ length: count }, (_, index) => {
     const kind = EFFECT_KINDS[index % (EFFECT_KINDS.length - 1)];
     const match = [
@@ -70,7 +83,8 @@ async function rivalCheck(): Promise<Check> {
 
 export async function benchInProcess(all: Case[]): Promise<void> {
   const cases = all.filter(({ action }) => action.kind === "shell");
-  const [ourCheck, theirCheck] = [under(defaultPolicy), await rivalCheck()];
+  const core = await loadCore();
+  const [ourCheck, theirCheck] = [under(core, core.defaultPolicy), await rivalCheck()];
   const early = warmUp(cases, ourCheck).slice(0, 10_000);
   const ours = timeCalls(cases, [ourCheck], ROUNDS).flat();
   const [p50, p99] = [percentile(ours, 0.5), percentile(ours, 0.99)];
@@ -84,7 +98,7 @@ export async function benchInProcess(all: Case[]): Promise<void> {
     isMet: rival / p50 >= 20 && p99 < 1,
   });
 
-  const withRules = [10, 1000].map((count) => under(policyOf(count)));
+  const withRules = [10, 1000].map((count) => under(core, policyOf(core, count)));
   warmUp(cases, (given) => withRules.map((check) => check(given)));
   const [few = 0, many = 0] = timeCalls(cases, withRules, ROUNDS).map((calls) => percentile(calls, 0.5));
   printRow({
