@@ -20,6 +20,8 @@ export const factsSchema = z.strictObject({
   scripts: z
     .record(z.string(), z.string())
     .optional()
-    .describe("The text of a shell script by its path, or of a package.json script by FOLDER#NAME."),
+    .describe(
+      "The text of a shell script by its path, a package.json script by FOLDER#NAME, or a make recipe by MAKEFILE#TARGET.",
+    ),
 });
 export type Facts = z.infer<typeof factsSchema>;
