@@ -15,7 +15,7 @@ async function npm(cwd: string, ...args: string[]) {
   return stdout;
 }
 
-// Packing builds afresh, so it happens in a copy: other tests are running this checkout's build.
+// Packing may build, so it happens in a copy: other tests are running this checkout's build.
 beforeAll(() => {
   const listed = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], {
     encoding: "utf8",
@@ -36,6 +36,8 @@ beforeAll(() => {
     "copy",
   );
   symlinkSync(resolve("node_modules"), join(repository, "node_modules"));
+  // The install from git runs the same `prepare` with no build to begin with.
+  cpSync("dist", join(repository, "dist"), { recursive: true });
 });
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
