@@ -175,7 +175,7 @@ describe("over HTTP", () => {
   test("retention drops whole months, but no changed one, and a witness gets the checkpoints", async () => {
     const { database, writer } = await openWriter();
     const four = () => someEvents().slice(0, 3).concat(someEvents()[0]).map(toEntry);
-    for (const time of ["2020-01-15", "2020-02-15", new Date()]) await writer.append(four(), new Date(time));
+    for (const time of ["2020-01-15", "2020-02-15", new Date()]) await writer.append(four(), { now: new Date(time) });
     const witnessed = [];
     const witness = createServer(async (request, response) => {
       witnessed.push({ token: request.headers.authorization, signed: JSON.parse(await text(request)) });

@@ -58,7 +58,7 @@ async function drainOne(rig: Rig, shape: string, send: (acts: AuditEvent[][]) =>
 export function steady(): Promise<void> {
   return withRig(async (rig) => {
     const service = await rig.serve("audit");
-    for (const perTick of [50, 1, 0]) {
+    for (const perTick of [0, 1, 50]) {
       const [started, cpu] = [performance.now(), cpuMicroseconds(service)];
       let events = 0;
       for (let ms = TICK_MS; ms <= STEADY_SECONDS * 1000; ms += TICK_MS) {

@@ -5,14 +5,16 @@ import { Batcher, type Delivery } from "./chain/batcher.ts";
 import { type Entry, toEntry } from "./chain/row.ts";
 import { pause, untilDone } from "./schedule.ts";
 
-const FETCH = { max_messages: 400, expires: 2000 };
+const FETCH_BYTES = 1024 ** 2;
+const FETCH_MESSAGES = { least: 16, most: 1000 };
+const FETCH_MS = 2000;
 /** Twice this is well within the time after which NATS gives a message to another replica. */
 const HEARTBEAT_MS = 2500;
 const UNREADABLE_RETRY_MS = 10_000;
 const CATCH_UP_MS = 5000;
 
 /** Stores entries, and returns how many were new. */
-type Append = (entries: Entry[]) => Promise<number>;
+type Append = (entries: Entry[], onInsert: () => void) => Promise<number>;
 
 /**
  * Moves events from NATS into the chain, and acknowledges them once they are in ClickHouse. Returns a function that
@@ -20,7 +22,7 @@ type Append = (entries: Entry[]) => Promise<number>;
  */
 export async function takeEvents(bus: Bus, append: Append): Promise<() => Promise<void>> {
   const consumer = await openConsumer(bus, eventsQueue);
-  const batcher = new Batcher<JsMsg>((batch) => write(bus, append, batch));
+  const batcher = new Batcher<JsMsg>((batch, idle) => write(bus, append, batch, idle));
   let heldBefore = new Set<Delivery<JsMsg>>();
   const heartbeat = setInterval(() => {
     const { held } = batcher;
@@ -34,12 +36,18 @@ export async function takeEvents(bus: Bus, append: Append): Promise<() => Promis
 
 /** Fetches only while there is room, so that a backlog waits in NATS and not in memory. */
 async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): Promise<void> {
+  // Messages hold from one event to hundreds, so the size of recent ones sets how many to ask for.
+  let size = FETCH_BYTES;
   while (!bus.lifetime.stopping.aborted) {
     try {
-      const messages = await consumer.fetch(FETCH);
+      const count = Math.min(Math.max(Math.floor(FETCH_BYTES / size), FETCH_MESSAGES.least), FETCH_MESSAGES.most);
+      const messages = await consumer.fetch({ max_messages: count, expires: FETCH_MS });
       const stop = bus.lifetime.whenStopping(() => messages.stop());
       try {
-        for await (const message of messages) receive(bus, message, batcher);
+        for await (const message of messages) {
+          size += (message.data.length - size) / 4;
+          receive(bus, message, batcher);
+        }
       } finally {
         stop();
       }
@@ -63,10 +71,10 @@ function receive(bus: Bus, message: JsMsg, batcher: Batcher<JsMsg>): void {
 }
 
 /** Holds on to a batch while ClickHouse is down. Its messages stay unacknowledged, and later ones wait in NATS. */
-async function write(bus: Bus, append: Append, batch: Delivery<JsMsg>[]): Promise<void> {
+async function write(bus: Bus, append: Append, batch: Delivery<JsMsg>[], idle: () => void): Promise<void> {
   const entries: Entry[] = [];
   for (const delivery of batch) for (const entry of delivery.entries) entries.push(entry);
-  const written = await untilDone(bus, async () => metrics.stored.inc(await append(entries)));
+  const written = await untilDone(bus, async () => metrics.stored.inc(await append(entries, idle)));
   for (const { message } of batch) written ? message.ack() : message.nak();
   const oldest = batch[0]?.message.info.timestampNanos;
   if (written && oldest) metrics.latency.observe({ queue: eventsQueue.name }, (Date.now() - oldest / 1e6) / 1000);

@@ -43,7 +43,9 @@ export async function start(context: ServiceContext): Promise<void> {
     bus.serving = false;
   });
   bus.lifetime.track(untilDone(bus, prepared).then((done) => done && keepUp(context, upkeep, database, writer)));
-  const catchUp = await takeEvents(bus, (entries) => prepared().then(() => writer.append(entries)));
+  const catchUp = await takeEvents(bus, (entries, onInsert) =>
+    prepared().then(() => writer.append(entries, { onInsert })),
+  );
 
   const [quick, bulk] = [await open("reading"), await open("reading")];
   const sources: Sources = { quick, bulk, keyring, keys: secrets.keys, stateDir, live: await liveView(bus, writer) };

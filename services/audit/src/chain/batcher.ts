@@ -2,8 +2,8 @@ import type { Entry } from "./row.ts";
 
 /** An insert costs as much as a thousand rows, so few are made. Whoever needs an event sooner calls `hurry`. */
 const LINGER_MS = 2000;
-const BATCH_BYTES = 4 * 1024 ** 2;
-const ENOUGH_BYTES = 3 * 1024 ** 2;
+const BATCH_BYTES = 6 * 1024 ** 2;
+const ENOUGH_BYTES = 5 * 1024 ** 2;
 /** Half of what NATS hands out unacknowledged, so that the next batch can gather while one is written. */
 const ENOUGH_DELIVERIES = 4500;
 
@@ -14,19 +14,22 @@ export interface Delivery<Message> {
   bytes: number;
 }
 
+/** Must not throw. Calls `idle` once it only waits for ClickHouse, so that the next batch is read meanwhile. */
+type Write<Message> = (batch: Delivery<Message>[], idle: () => void) => Promise<void>;
+
 /** Gathers deliveries into batches and writes them one at a time. */
 export class Batcher<Message> {
-  readonly #write: (batch: Delivery<Message>[]) => Promise<void>;
+  readonly #write: Write<Message>;
   readonly #waiting: Delivery<Message>[] = [];
   #writing: Delivery<Message>[] = [];
   #bytes = 0;
   #hurried = false;
+  #busy = false;
   #draining?: Promise<void>;
   #wake?: () => void;
   #madeRoom?: () => void;
 
-  /** `write` must not throw. */
-  constructor(write: (batch: Delivery<Message>[]) => Promise<void>) {
+  constructor(write: Write<Message>) {
     this.#write = write;
   }
 
@@ -41,9 +44,9 @@ export class Batcher<Message> {
     if (this.#hasEnough()) this.#wake?.();
   }
 
-  /** Resolves once less than a whole batch waits. */
+  /** Resolves once less than a whole batch waits, and reading more would not hold up the one being written. */
   async room(): Promise<void> {
-    while (this.#bytes >= BATCH_BYTES) {
+    while (this.#busy || this.#bytes >= ENOUGH_BYTES) {
       await new Promise<void>((resolve) => {
         this.#madeRoom = resolve;
       });
@@ -74,11 +77,17 @@ export class Batcher<Message> {
     while (this.#waiting.length > 0) {
       if (!this.#hasEnough()) await this.#linger();
       this.#writing = this.#take();
-      this.#madeRoom?.();
-      await this.#write(this.#writing);
+      this.#busy = true;
+      await this.#write(this.#writing, () => this.#idle());
       this.#writing = [];
+      this.#idle();
     }
     this.#draining = undefined;
+  }
+
+  #idle(): void {
+    this.#busy = false;
+    this.#madeRoom?.();
   }
 
   #take(): Delivery<Message>[] {

@@ -37,7 +37,8 @@ export class ChainWriter {
   }
 
   /** Resolves once each of the entries is in ClickHouse, exactly once. Returns how many were new. */
-  async append(offered: Entry[], now = new Date()): Promise<number> {
+  async append(offered: Entry[], options: { now?: Date; onInsert?: () => void } = {}): Promise<number> {
+    const { now = new Date(), onInsert } = options;
     for (;;) {
       const { checkpoint: before, revision } = await this.settle();
       const entries = await this.#unseen(offered);
@@ -51,11 +52,12 @@ export class ChainWriter {
       const unsettled = await packing;
       if (unsettled.length > PACKED_CHARACTERS && entries.length > 1) {
         const half = entries.length >> 1;
-        return (await this.append(entries.slice(0, half), now)) + (await this.append(entries.slice(half), now));
+        return (await this.append(entries.slice(0, half), { now })) + (await this.append(entries.slice(half), options));
       }
       const checkpoint = sign(end);
       const won = await this.#heads.swap(HEAD, { checkpoint, unsettled }, revision);
       if (!won) continue;
+      onInsert?.();
       await this.#insert(lines, end);
       await this.#heads.swap(HEAD, { checkpoint }, won);
       return entries.length;

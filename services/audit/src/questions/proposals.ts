@@ -25,20 +25,21 @@ function effectCondition({ effect, target }: AuditParams<"activity">): string {
   return "arrayExists((kind, target) -> kind LIKE {effect:String} AND target LIKE {target:String}, effect_kinds, effect_targets)";
 }
 
-const LATER = "FROM chain WHERE type IN ('decided', 'modified') AND again";
+const later = (agent?: string): string =>
+  `FROM chain WHERE type IN ('decided', 'modified') AND again AND ${filtersOf({ agent }).where}`;
 
 /** An effect or a rule may be in any of a proposal's decisions, so that an edit hides nothing. */
 function everCondition(given: AuditParams<"activity">): string {
   if ((given.effect ?? given.target ?? given.rule) === undefined) return "1";
   const holds = `${effectCondition(given)} AND ${filtersOf({ rule: given.rule }).where}`;
-  return `(${holds} OR proposal_key IN (SELECT proposal_key ${LATER} AND ${holds}))`;
+  return `(${holds} OR proposal_key IN (SELECT proposal_key ${later(given.agent)} AND ${holds}))`;
 }
 
 /** The verdict and the risk are those of the last decision, which is the one that is shown. */
-function lastCondition({ verdict, risk }: AuditParams<"activity">): string {
+function lastCondition({ verdict, risk, agent }: AuditParams<"activity">): string {
   if ((verdict ?? risk) === undefined) return "1";
   const holds = filtersOf({ verdict, risk }).where;
-  const whereLast = (outcome: number): string => `proposal_key IN (SELECT proposal_key ${LATER}
+  const whereLast = (outcome: number): string => `proposal_key IN (SELECT proposal_key ${later(agent)}
     GROUP BY proposal_key HAVING argMax(${holds}, (time, seq)) = ${outcome})`;
   return `(${holds} AND NOT ${whereLast(0)} OR ${whereLast(1)})`;
 }
