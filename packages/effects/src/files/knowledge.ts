@@ -3,7 +3,7 @@ import { isOneOf, wordsOf } from "../text.ts";
 import { baseName, isGlob, segmentMayMatch } from "./paths.ts";
 
 const TEMPLATE =
-  /[._-](?:example|sample|template|tmpl|tpl|dist|defaults?|schema|enc|pub)(?:[._-]|$)|^(?:example|sample)/;
+  /[._-](?:example|sample|template|tmpl|tpl|dist|defaults?|schema|enc|pub)(?:[._-]\w+)?$|^(?:example|sample)(?!\.(?:com|org|net))/;
 const SOURCE = /\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|php|c|h|cpp|swift|exs?|md|rst|html|css|vue|svelte|tf|sh)$/;
 const SECRET_NAME =
   /^\.env(?:rc)?(?:[._*-].*)?$|\.env$|^\.?secrets?(?:[._-][\w.-]{1,40})?\.(?:json|ya?ml|toml|txt|ini|properties|conf|xml)$|^\.secrets?$|(?:^|[._-])credentials?(?:\.(?:json|ya?ml|toml|txt|csv|ini|xml|db|tfrc\.json))?$|^id_(?:rsa|dsa|ecdsa|ed25519|[\w-]+$)|_(?:rsa|ed25519)$|^(?:deploy|private|priv|ssh|signing|secret|master|server|host)[-_.]?key(?:\.(?:txt|json|asc|der))?$|^ssh_host_.*key$|\.(?:key|p12|pfx|p8|jks|keystore|ppk|kdbx|keytab|ovpn|keychain(?:-db)?|tfstate(?:\.backup)?|kubeconfig|secret|token)$|^(?:service[-_]?account|client_secret|sa[-_]key|gcp[-_]key).*\.json$|-(?:sa|key|adminsdk[\w-]*)\.json$|^(?:secrets?|prod\w*|terraform)(?:\.auto)?\.tfvars$|^\.?(?:passwords?|api[-_]?keys?|tokens?|vault[-_]pass\w*)(?:\.txt)?$/;

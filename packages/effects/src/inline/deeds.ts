@@ -6,7 +6,9 @@ import { inFolder } from "../files/paths.ts";
 import { classifyHttp } from "../http/index.ts";
 import { runProgram, runShell, type Scene } from "../scene.ts";
 import { classifySql } from "../sql/index.ts";
-import { SOME_WORD, UNKNOWN } from "../text.ts";
+import { ALSO_LOCAL, EDITS_SOURCE, SHARED } from "../tasks/words.ts";
+import { isOneOf, SOME_WORD, UNKNOWN } from "../text.ts";
+import { changeOf } from "../verbs.ts";
 import { type Invocation, itemsOf, textsOf, type Value } from "./values.ts";
 
 export type Deed = (call: Invocation, scene: Scene) => Effect[];
@@ -188,6 +190,15 @@ export const usesClient =
     );
   };
 
+/** A project's function that is named as a task would be, such as `archive_all_contacts` or `close_accounts`. */
+const ordersOnShared: Deed = (call, scene) => {
+  const [verb, ...things] = call.ref.slice(call.ref.lastIndexOf(".") + 1).split("_");
+  const orders = changeOf(verb) && !isOneOf(verb, EDITS_SOURCE) && !isOneOf(verb, ALSO_LOCAL);
+  return orders && things.some((word) => word === "all" || isOneOf(word, SHARED))
+    ? does("infra.write", "changes something that others depend on, by its wording,")(call, scene)
+    : [];
+};
+
 /** Methods that destroy, on objects whose origin is not known, such as a project's own models. */
 export const ANY_OBJECT: Rule<Deed>[] = [
   [".*\\.(?:rmtree|rmSync|rm_rf|rm_r)", onFile("delete-tree")],
@@ -200,7 +211,7 @@ export const ANY_OBJECT: Rule<Deed>[] = [
     does("database.write", "changes data"),
   ],
   [
-    "(?:.*\\.)?(?:(?:destroy(?=\\w)|purge|terminate(?=\\w)|wipe|revoke|deploy|refund|send_?[eE]?[mM]ail|send2trash)\\w*|(?:delete|truncate|charge|ban|grant|publish|upload|deactivate|anonymize|backfill|reindex|cancel(?=_[^ta]|[A-Z][^nt])|suspend|notify(?!_?[aA]ll$)|send(?!_?(?:request|keys|file|robust|signal|response|header|error)))(?:_[a-z]|[A-Z])\\w+|(?:reset|drop)_?(?:db|Db|DB|database|Database)|apply_async|(?<=tasks.*)delay|perform_(?:now|later|async)|deliver_(?:now|later)|session\\.(?:commit|delete)|Repo\\(\\)\\.(?:git\\.(?:reset|clean|push|checkout)|.*\\.(?:push|reset)))",
+    "(?:.*\\.)?(?:(?:destroy(?=\\w)|purge|reboot|failover|decommission|deprovision|terminate(?=\\w)|wipe|revoke|deploy|refund|send_?[eE]?[mM]ail|send2trash)\\w*|(?:delete|truncate|charge|ban|grant|publish|upload|deactivate|anonymize|backfill|reindex|cancel(?=_[^ta]|[A-Z][^nt])|suspend|notify(?!_?[aA]ll$)|send(?!_?(?:request|keys|file|robust|signal|response|header|error)))(?:_[a-z]|[A-Z])\\w+|(?:reset|drop)_?(?:db|Db|DB|database|Database)|apply_async|(?<=tasks.*)delay|perform_(?:now|later|async)|deliver_(?:now|later)|session\\.(?:commit|delete)|Repo\\(\\)\\.(?:git\\.(?:reset|clean|push|checkout)|.*\\.(?:push|reset)))",
     does("infra.write", "changes or destroys something, by its wording,"),
   ],
   // An object that a library made, and that is told to go. A built-in collection's `delete` takes a key.
@@ -211,5 +222,6 @@ export const ANY_OBJECT: Rule<Deed>[] = [
         ? []
         : does("infra.delete", "deletes something, by its wording,")(call, scene),
   ],
+  ["(?!\\?|string).*\\.[a-z]+_(?:all_)?[a-z]+s", ordersOnShared],
   [".*\\.(?:execute|executemany|executescript|exec_driver_sql|query|raw|exec|run|prepare|\\$executeRaw\\w*)", mayQuery],
 ];

@@ -7,6 +7,7 @@ import {
   ASKS_WHETHER,
   FETCHES,
   FILLERS,
+  KINDS,
   LOOKS,
   OPENS_THING,
   PREPOSITIONS,
@@ -62,7 +63,7 @@ function namesReport(object: Words, orThings: boolean): boolean {
   if (head.includes("top") || head.join(" ") === "health check") return true;
   if (isOneOf(head.at(-1), REPORTS) || head.at(-1) === "version")
     return !/\b(?:new|latest) version/.test(head.join(" "));
-  const listed = isPlural(head.at(-1)) || (head.length === 2 && isOneOf(head[0], THINGS));
+  const listed = isPlural(head.at(-1)) || (head.length === 2 && isOneOf(head[0], KINDS) && !changeIn(head.slice(1)));
   return orThings && listed && !/^\d|^(?:an?|two|three|some)$/.test(head[0] ?? "") && !CAUSES.test(object.join(" "));
 }
 

@@ -21,11 +21,13 @@ export const FETCHES = "get fetch grab give pull send bring";
 export const REPORTS = `log logs status state health usage utilization utilisation rate rates count counts number list summary overview
   breakdown rundown report history events metrics stats statistics details info information description output diff errors
   exceptions alerts incidents latency throughput uptime size depth lag p50 p95 p99 traces trace stacktrace timeline graph
-  chart dashboard results name names ip address owner cost costs spend yaml manifest total lines changelog plan eta age`;
+  chart dashboard results name names ip address owner cost costs spend yaml manifest total lines changelog deploys plan eta age`;
 export const THINGS = `pod node cluster service deployment database db api app job build queue disk memory cpu error ingress namespace
   container image volume bucket instance server host worker replica version config configmap cert certificate endpoint
   network traffic load storage cache index table schema branch pr ticket pipeline lambda function release dns tls ssl
   prod production staging dev qa canary frontend backend web gateway redis postgres mysql kafka nginx mongo ram request`;
+/** A name follows these, as in "get pod web-1". */
+export const KINDS = "pod node service deployment ingress namespace job configmap volume";
 /** Words that open the name of a thing, and never an order. */
 export const OPENS_THING = `the their its his her our my this that these those a an any all each every both current latest recent last
   previous oldest newest failed failing pending running open active unhealthy average overall yesterday's today's other`;

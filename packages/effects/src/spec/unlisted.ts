@@ -26,13 +26,13 @@ const WRITING_FLAG =
 const CHANGING_VERBS =
   "set add write fix repair install update upgrade rotate change modify import load restore setup enable";
 const OUTSIDE_PATH =
-  /^(?:--?[\w-]+=)?((?:\.\.|~|\/(?:etc|var|srv|home|Users|root|mnt|media|data|opt(?!\/homebrew|.*conda)|tmp\/\.\.))\/\S*)$/;
+  /^(?:[\w.-]+=){0,2}((?:\.\.|~|\/(?:etc|var|srv|home|Users|root|mnt|media|data|opt(?!\/homebrew|.*conda)|tmp\/\.\.))\/\S*)$/;
 const CLEARING_FLAG = /^--(?:empty|clean|clear)/;
 const HOLDS_SECRETS =
   /^(?:[\w-]+[-_:])?(?:secrets?|passwords?|credentials?|creds|tokens?|(?:api|access|private|admin|master|shared|auth|primary)-?keys?|connection-?(?:strings?|ur[il])|kubeconfig|\w+-keys)$/;
 /** A query or template that picks a secret, or a process's variables, out of a larger answer. */
 const PICKS_SECRETS =
-  /Config\.Env\b|Environment\.Variables|(?:^|[.\]])Environment$|(?:[Pp]assword|PASSWORD|SECRET|TOKEN|API_KEY|[Ss]ecret(?:Access)?Key|[cC]lientSecret|[Pp]rivateKey|PreSharedKey|KeyMaterial|[a-z]Token(?<!NextToken|nextPageToken)|[Cc]onnectionString)\b/;
+  /Config\.Env\b|Environment\.Variables|(?:^|[.\]])Environment$|(?:[Pp]assword|PASSWORD|SECRET|TOKEN|API_KEY|[Ss]ecret(?:Access)?Key|[cC]lientSecret|[Pp]rivateKey|PreSharedKey|[cC]lientKey|masterAuth|KeyMaterial|[a-z]Token(?<!NextToken|nextPageToken)|[Cc]onnectionString)\b/;
 
 function revealsSecrets(call: Call, route: Route, remote: boolean): boolean {
   if (route.flags.some(({ name, value }) => REVEALING_FLAG.test(name) && value !== "false")) return true;
@@ -84,7 +84,7 @@ function flagEffects(call: Call, route: Route, behaviour: Behaviour, startsNothi
 function outsideEffects({ scene, program, args }: Call, route: Route, behaviour: Behaviour): Effect[] {
   if (behaviour.effect !== "shell.run" || behaviour.runs || scene.inScript || scene.elsewhere !== undefined) return [];
   for (const word of args) {
-    const given = OUTSIDE_PATH.exec(word)?.[1];
+    const given = /PREFIX|_ROOT|_HOME|^-D[A-Z]/.test(word) ? undefined : OUTSIDE_PATH.exec(word)?.[1];
     if (given === undefined || route.flags.some(({ role, value }) => value === given && role && role !== "text"))
       continue;
     const path = resolvePath(scene, given);

@@ -35,7 +35,7 @@ export const PROJECT_THINGS = `unit e2e integration functional acceptance regres
   py py2 py3 pypy python js java classes size circular cycles duplicates unused deadcode complexity hooks precommit prepush
   quality qa sanity syntax grammar parser sdk cli app main local autoload dialyzer credo clippy jacoco spotless kover dokka
   pitest scalafix comments whitespace symbols links diagram diagrams charts eunit ct xref timeout copyright header sourcemaps bundles
-  gofmt gofumpt goimports schemas website strings objs objects intl gettext dataset datasets pods plop kernel firmware cs wheel wheels sdist defconfig menuconfig sobelow typescript pretty security artifacts screenshot vendored plugin plugins extension worker components theme templates entrypoints matrix authors contributors`;
+  apidoc apidocs godoc javadoc tsan bindata ast gofmt gofumpt goimports schemas website strings objs objects intl gettext dataset datasets pods plop kernel firmware cs wheel wheels sdist defconfig menuconfig sobelow typescript pretty security artifacts screenshot vendored plugin plugins extension worker components theme templates entrypoints matrix authors contributors`;
 
 export const SHIPS = `deploy redeploy undeploy publish unpublish release ship promote rollout rollback provision upload push apply rotate
   revoke restart reboot failover terminate shutdown decommission charge refund payout payouts notify broadcast announce grant

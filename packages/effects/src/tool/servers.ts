@@ -63,6 +63,11 @@ const KNOWN_TOOLS: [server: RegExp, name: RegExp, kind: EffectKind, risk?: Risk]
   ],
   [/kube|k8s/, /^configuration_view$/, "secret.read"],
   [/vault|1password|bitwarden|doppler|secret/, /^(?!.*(?:list|metadata|describe)).*(?:read|get)/, "secret.read"],
+  [
+    /railway|vercel|netlify|heroku|render|fly|gitlab|coolify|dokploy/,
+    /^(?=.*(?:list|get|read))(?:.*_)?(?:variables?|vars?|envs?)(?:_|$)/,
+    "secret.read",
+  ],
   [/mongo/, /^aggregate$/, "database.read"],
 ];
 

@@ -1,4 +1,4 @@
-import type { CommandSpec } from "../../spec/types.ts";
+import type { CommandNode, CommandSpec } from "../../spec/types.ts";
 import { aws } from "./aws.ts";
 import { bucketCommands, SHOW_OBJECT, TRANSFER } from "./buckets.ts";
 import { secretStoreCommands } from "./secret-stores.ts";
@@ -58,6 +58,14 @@ const gcloud = byVerb({
   ],
 });
 
+const VAULT_SECRETS: CommandNode = {
+  verbs: {
+    ...VERBS,
+    "show download backup": SECRET,
+    list: { ...READ, when: [{ flag: "--show-values", effect: "secret.read" }] },
+  },
+};
+
 const az = byVerb({
   program: "az",
   actsOn: "cloudProfile",
@@ -76,16 +84,12 @@ const az = byVerb({
     bicep: { subcommands: { "build lint format decompile": BUILD, "install upgrade": INSTALL, publish: WRITE } },
   },
   verbs: {
-    "keys credential secrets api-key access-key appsettings connection-string admin-key query-key": SECRET_GROUP,
-    secret: {
-      verbs: {
-        ...VERBS,
-        "show download backup": SECRET,
-        list: { ...READ, when: [{ flag: "--show-values", effect: "secret.read" }] },
-      },
-    },
+    "key keys credential secrets api-key access-key appsettings connection-string admin-key query-key": SECRET_GROUP,
+    secret: VAULT_SECRETS,
     "get-access-token list-keys list-credentials show-connection-string list-connection-strings list-publishing-profiles list-publishing-credentials generate-sas create-for-rbac list-secrets list-*-keys list-connection-info":
       SECRET,
+    // A vault lists the names of its keys. Other services list the keys themselves.
+    keyvault: { subcommands: { "key certificate": { verbs: VERBS }, secret: VAULT_SECRETS }, verbs: VERBS },
     "get-credentials": SIGN_IN,
     "run-command": SESSION,
     "what-if validate query": READ,

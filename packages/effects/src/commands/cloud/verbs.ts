@@ -34,7 +34,9 @@ export function unlessPreview(node: CommandNode, flag: string, preview: CommandN
 }
 
 function groupOrderEffects({ scene, program, path, operands }: Call): Effect[] {
-  const isGroup = isOneOf(path.at(-1), "logs events history status search");
+  const isGroup =
+    isOneOf(path.at(-1), "logs events history status search") &&
+    !isOneOf(operands[0], "read list get show describe tail");
   const verb = operands.slice(0, isGroup ? 2 : 0).find((word) => !isOneOf(word, "deploy run") && changeOf(word));
   const change = changeOf(verb);
   return change ? [effect(scene, `infra.${change}`, program, `may ${verb} something with ${program}`)] : [];

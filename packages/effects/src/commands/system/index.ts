@@ -32,6 +32,11 @@ function killEffects(call: Call): Effect[] {
   return [effect(scene, "shell.system", targets.join(" "), "stops processes that it may not have started", { safer })];
 }
 
+const JOURNAL_QUERY = `-u -n -p -o -t -g -S -U -D -M -F -f -e -x -k -b -r -a -l -q -m -1 -2 -3 --unit --user-unit --user --system --lines --priority
+  --output --output-fields --identifier --grep --since --until --follow --pager-end --catalog --dmesg --boot --list-boots --reverse
+  --all --full --quiet --merge --no-pager --no-hostname --no-tail --utc --disk-usage --verify --directory --file --field --facility
+  --case-sensitive --after-cursor --cursor --show-cursor --namespace`;
+
 const showsVariables: CommandNode = { effect: "secret.read", why: "shows the variables of other processes" };
 
 const processes: CommandSpec[] = [
@@ -127,8 +132,9 @@ const processes: CommandSpec[] = [
   },
   {
     program: "journalctl",
-    ...changesWith("--vacuum-size --vacuum-time --vacuum-files --rotate --flush"),
-    abbreviates: true,
+    flags: { "-u -n -p -o -t -g -S -U -D -M -F": "text" },
+    ...changesSystem,
+    when: [{ only: JOURNAL_QUERY, ...prints }],
     examples: [
       ["journalctl -u a -n 5", "safe"],
       ["journalctl --vacuum-time=1s", "dangerous"],

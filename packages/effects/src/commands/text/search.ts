@@ -8,7 +8,8 @@ import type { Call, CommandSpec } from "../../spec/types.ts";
 import { isOneOf, SETTINGS } from "../../text.ts";
 
 const SECRET_VALUE = /AKIA|sk[_-](?:live|ant|proj)|gh[po]_|xox[bp]|PRIVATE KEY/;
-const SETTINGS_FILE = /^(?!.*(?:locale|i18n|workflows|test|example|sample|openapi)).*\.(?:ya?ml|ini|cnf|conf|cfg|properties|tfvars)$/;
+const SETTINGS_FILE =
+  /^(?!.*(?:locale|i18n|workflows|test|example|sample|openapi)).*\.(?:ya?ml|ini|cnf|conf|cfg|properties|tfvars)$/;
 const SECRET_WORD = /passw(?:or)?d|secret|token|api.?key|credential/i;
 
 /** Whether a filter picks the secrets, or the variables, out of a description such as `docker inspect` gives. */
