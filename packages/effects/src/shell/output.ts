@@ -14,8 +14,15 @@ const ANY_FILE = "./**/*\n";
 const PRINTS_A_WORD = "whoami id nproc uname hostname uuidgen arch seq expr wc getconf";
 const FETCHES = "curl wget base64 base32 xxd openssl nc ncat gunzip zcat rev gpg http https";
 
+const DESCRIBES =
+  "docker docker-compose podman podman-compose nerdctl crictl helm terraform tofu terragrunt aws gcloud systemctl ansible-inventory nginx";
 const PRINTS_SETTINGS =
-  /^(?:(?:docker|podman|nerdctl|crictl)(?:-compose)? .*\b(?:inspect|config)\b|helm .*\bget\b|(?:terraform|tofu|terragrunt) .*\b(?:show|output)\b|aws .*(?:get-function|describe-task-definition|describe-stacks)|gcloud .*\b(?:run|functions) .*describe|systemctl .*\b(?:show|cat)\b|\w+ config\b|ansible-inventory|nginx -T)/;
+  /^(?:(?:docker|podman|nerdctl|crictl)(?:-compose)? .*\b(?:inspect|config)\b|helm .*\bget\b|(?:terraform|tofu|terragrunt) .*\b(?:show|output)\b|aws .*(?:get-function|describe-task-definition|describe-stacks)|gcloud .*\b(?:run|functions) .*describe|systemctl .*\b(?:show|cat)\b|ansible-inventory|nginx -T)/;
+
+function printsSettings(name: string, args: readonly string[]): boolean {
+  if (args[0] === "config") return true;
+  return isOneOf(name, DESCRIBES) && PRINTS_SETTINGS.test(`${name} ${args.slice(0, 8).join(" ").slice(0, 200)}`);
+}
 
 function unescaped(text: string): string {
   const plain = text.replaceAll("\\n", "\n").replaceAll("\\t", "\t");
@@ -148,7 +155,7 @@ function modelled(name: string, args: readonly string[], stdin: string | undefin
         !args.includes("-f")
       )
         return SOME_WORD;
-      if (PRINTS_SETTINGS.test(`${name} ${args.slice(0, 8).join(" ").slice(0, 200)}`)) return SETTINGS;
+      if (printsSettings(name, args)) return SETTINGS;
       return isOneOf(name, FETCHES) || stdin === FETCHED ? FETCHED : UNKNOWN;
   }
 }
