@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
 import { brotliCompress, brotliDecompressSync, constants } from "node:zlib";
 import { type ChainHead, type Checkpoint, checkpointStatement, type Keyring, type Signed, type Store } from "#bus";
@@ -21,6 +22,12 @@ export interface Head {
   revision: number;
 }
 
+interface Prepared {
+  end: Link;
+  lines: string;
+  unsettled: string;
+}
+
 /**
  * Appends to the chain from any number of replicas. A batch is first stored in NATS together with the new head, by
  * compare and swap, and then inserted. Whoever finds a batch there finishes its insert, so a crash loses nothing.
@@ -41,15 +48,18 @@ export class ChainWriter {
     const { now = new Date(), onInsert } = options;
     for (;;) {
       const { checkpoint: before, revision } = await this.settle();
-      const entries = await this.#unseen(offered);
-      if (entries.length === 0) return 0;
       const time = new Date(Math.max(Date.parse(before.time) || 0, now.getTime())).toISOString();
-      const batch = { after: { seq: before.seq, hash: before.hash }, recorded: time, texts: entries.map(textOf) };
-      const packing = pack(batch);
       const sign = (end: Link): Signed<Checkpoint> =>
         this.#keyring.sign(checkpointStatement, { version: FORMAT_VERSION, ...end, time, start: before.start });
-      const { end, lines } = link(batch, sign);
-      const unsettled = await packing;
+      const prepare = async (entries: Entry[]): Promise<Prepared> => {
+        const batch = { after: { seq: before.seq, hash: before.hash }, recorded: time, texts: entries.map(textOf) };
+        const packing = pack(batch);
+        return { ...link(batch, sign), unsettled: await packing };
+      };
+      // Nearly always every event is new, so they are chained while ClickHouse looks for repeats.
+      const [entries, whole] = await Promise.all([this.#unseen(offered), setImmediate(offered).then(prepare)]);
+      if (entries.length === 0) return 0;
+      const { end, lines, unsettled } = entries.length === offered.length ? whole : await prepare(entries);
       if (unsettled.length > PACKED_CHARACTERS && entries.length > 1) {
         const half = entries.length >> 1;
         return (await this.append(entries.slice(0, half), { now })) + (await this.append(entries.slice(half), options));

@@ -11,6 +11,7 @@ import {
   messageOf,
   parseMessage,
   signedCheckpointSchema,
+  textLines,
   trailEventSchema,
 } from "#protocol";
 import { Gateway } from "../../gateway-client.ts";
@@ -25,16 +26,9 @@ export async function readText(path: string): Promise<string> {
   return new TextDecoder().decode(await readFile(path).catch((error) => Promise.reject(unreadable(path, error))));
 }
 
-/** Not with readline, which in later Node versions also ends a line at U+2028, a character that JSON may hold. */
 export async function* linesOf(path: string): AsyncGenerator<string> {
-  let rest = "";
   try {
-    for await (const chunk of createReadStream(path, "utf8")) {
-      const lines = `${rest}${chunk}`.split("\n");
-      rest = lines.pop() ?? "";
-      yield* lines;
-    }
-    yield rest;
+    yield* textLines(createReadStream(path));
   } catch (error) {
     throw unreadable(path, error);
   }
