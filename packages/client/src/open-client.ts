@@ -5,7 +5,7 @@ import type { Holdpoint } from "./client.ts";
 import { openJudge } from "./local/judge.ts";
 import { rememberQuestion } from "./local/project-rules.ts";
 import { localTransport } from "./local/transport.ts";
-import { httpTransport, type Send } from "./transports/http.ts";
+import { httpTransport } from "./transports/http.ts";
 import { hasServer, locateServer, type Whereabouts } from "./transports/locate.ts";
 
 /** How the hook, the proxy and the bridge are told who decides. */
@@ -16,7 +16,6 @@ export interface Decider extends Whereabouts {
   policy?: string;
   /** With no server, the caller puts questions to a person itself. */
   hostAsks?: boolean;
-  send?: Send;
 }
 
 /** A policy file that was named is never silently dropped for a server's. */
@@ -30,11 +29,8 @@ export function usesServer(decider: Decider): boolean {
   return !decider.local && !decider.policy && hasServer(decider);
 }
 
-export function serverClient(
-  whereabouts: Whereabouts & { send?: Send },
-  settings: Omit<ClientSettings, "classifier">,
-): Holdpoint {
-  const transport = httpTransport(() => locateServer(whereabouts), whereabouts.send);
+export function serverClient(whereabouts: Whereabouts, settings: Omit<ClientSettings, "classifier">): Holdpoint {
+  const transport = httpTransport(() => locateServer(whereabouts));
   return new AgentClient(transport, { ...settings, classifier: defaultClassifierSettings });
 }
 

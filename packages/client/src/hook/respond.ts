@@ -8,7 +8,6 @@ import type { Answer, Call, Fields } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
 import { addedFolders, rememberCall, rememberFolder, takeCall } from "./memory.ts";
 import type { HookOptions } from "./options.ts";
-import { sendFromHook } from "./send.ts";
 
 /** Enough to ride out a hiccup, and short enough that a server which is down shows at once. */
 const RETRY_SECONDS = 1;
@@ -18,7 +17,7 @@ export const CANARY_SESSION = "holdpoint-doctor";
 function clientFor(options: HookOptions, { session }: Call, hostAsks = false): Promise<Holdpoint> {
   // `doctor` needs a harmless action that every policy blocks, so its proposal allows itself no tool.
   const defaults = { session, allowed_tools: session === CANARY_SESSION ? [] : undefined };
-  return openClient({ ...options, hostAsks, send: sendFromHook }, options.host, {
+  return openClient({ ...options, hostAsks }, options.host, {
     retrySeconds: RETRY_SECONDS,
     defaults,
   });

@@ -7,15 +7,10 @@ const STOP_POLL_MS = 500;
 export interface Server {
   url: string;
   token: string;
-  /** It is the `holdpoint up` on this machine, with no proxy between. */
-  isOwn?: boolean;
 }
 
-/** Sends one request, a POST if it has a body, and gives the answer's body whatever its status. */
-export type Send = (server: Server, path: string, body: string | undefined, attempt: Attempt) => Promise<string>;
-
-/** On node:http, since `fetch` takes far longer to load. */
-export const sendOverHttp: Send = async ({ url, token }, path, body, attempt) => {
+/** Gives the answer's body, whatever its status. On node:http, since `fetch` takes far longer to load. */
+async function send({ url, token }: Server, path: string, body: string | undefined, attempt: Attempt): Promise<string> {
   const { request } = url.startsWith("https:") ? await import("node:https") : await import("node:http");
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
   return new Promise<string>((resolve, reject) => {
@@ -29,7 +24,7 @@ export const sendOverHttp: Send = async ({ url, token }, path, body, attempt) =>
     sending.on("error", reject).on("close", () => clearTimeout(timer));
     sending.end(body);
   });
-};
+}
 
 function route(verb: AgentVerb, body: Requests[AgentVerb]): [path: string, body: object | undefined] {
   if (verb === "propose") return ["/v1/proposals", body];
@@ -39,7 +34,7 @@ function route(verb: AgentVerb, body: Requests[AgentVerb]): [path: string, body:
 }
 
 /** `locate` is asked before each request, because a local server's port may change when it restarts. */
-export function httpTransport(locate: () => Server, send = sendOverHttp): Transport {
+export function httpTransport(locate: () => Server): Transport {
   const exchange = (server: Server, path: string, body: object | undefined, attempt: Attempt): Promise<string> =>
     send(server, path, body && JSON.stringify(body), attempt).catch((error: unknown) => {
       attempt.signal?.throwIfAborted();

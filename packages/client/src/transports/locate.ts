@@ -51,7 +51,7 @@ export function locateServer({ state, url = process.env.HOLDPOINT_URL, token }: 
   }
   const local = runningUrl(state);
   const localToken = token || process.env.HOLDPOINT_TOKEN || readText(join(state, "tokens", "agent"))?.trim();
-  if (local && localToken) return { url: local, token: localToken, isOwn: true };
+  if (local && localToken) return { url: local, token: localToken };
   const next = "A person can start it with `holdpoint up`, or choose the `local` option, which needs no server.";
   throw new HoldpointError("unavailable", `Holdpoint is not running on ${state}. ${next}`);
 }

@@ -1,10 +1,7 @@
 import { once } from "node:events";
-import { createRequire } from "node:module";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { httpTransport } from "../transports/http.ts";
-import { quickRequire } from "./quick-require.ts";
-import { sendFromHook } from "./send.ts";
+import { httpTransport } from "./http.ts";
 
 const STATUS = JSON.stringify({ id: "é", state: "allowed", effects: [] });
 
@@ -13,15 +10,11 @@ async function proposeTo(answer?: string) {
   const server = createServer((socket) => socket.once("data", () => answer === undefined || socket.end(answer)));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close());
-  const own = { url: `http://127.0.0.1:${server.address().port}`, token: "t", isOwn: true };
-  return httpTransport(() => own, sendFromHook).request(
-    "propose",
-    {},
-    { timeoutMs: answer === undefined ? 50 : 30_000 },
-  );
+  const own = { url: `http://127.0.0.1:${server.address().port}`, token: "t" };
+  return httpTransport(() => own).request("propose", {}, { timeoutMs: answer === undefined ? 50 : 30_000 });
 }
 
-test("the hook takes a whole status from the local gateway", async () => {
+test("a whole status is taken", async () => {
   expect(await proposeTo(`HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n${STATUS}`)).toMatchObject({ id: "é" });
 });
 
@@ -32,12 +25,4 @@ test.each([
   ["that never comes", undefined],
 ])("an answer %s allows nothing", async (_, answer) => {
   await expect(proposeTo(answer)).rejects.toMatchObject({ code: "unavailable" });
-});
-
-test("the hook's deadline still fires during an endless run of file reads", async () => {
-  const { stat } = quickRequire(createRequire(import.meta.url))("node:fs/promises");
-  let hasFired = false;
-  setTimeout(() => (hasFired = true));
-  for (const end = Date.now() + 30_000; !hasFired && Date.now() < end; ) await stat(".");
-  expect(hasFired).toBe(true);
 });
