@@ -14,10 +14,26 @@ class LongestFirst extends BaseSequencer {
   }
 }
 
+/** These touch no environment, mock or engine, so they share workers. Loading the code takes longer than most of them. */
+const PURE = [
+  "packages/{protocol,effects,rules,bus}/**/!(properties|differential).test.ts",
+  "packages/cli/src/commands/**/*.test.ts",
+  "services/{chat,console,executor,policy}/**/*.test.ts",
+  "bench/**/*.test.ts",
+];
+
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "unit", include: ["{packages,services,workflows,bench}/**/*.test.ts"], testTimeout: 60_000 } },
+      { test: { name: "pure", include: PURE, isolate: false, testTimeout: 60_000 } },
+      {
+        test: {
+          name: "unit",
+          include: ["{packages,services,workflows}/**/*.test.ts"],
+          exclude: PURE,
+          testTimeout: 60_000,
+        },
+      },
       {
         test: {
           name: "e2e",
