@@ -125,7 +125,9 @@ function isDevelopment(scene: Scene, words: readonly string[]): boolean {
 export function unfamiliarEffects(scene: Scene, name: string, onlyIfChecks = false): Effect[] {
   const words = wordsIn(name);
   if (name.includes(UNKNOWN) || !/[a-z]/i.test(name)) return [];
-  if ((onlyIfChecks ? onlyChecks(name, words) : isDevelopment(scene, words)) || concernOf(name)) return [];
+  // A build tool's `clean` removes its output, but a script of its own cleans whatever the rest of its name says.
+  const telling = /\.\w+$/.test(name) ? words.filter((word) => !isOneOf(word, "clean clobber")) : words;
+  if ((onlyIfChecks ? onlyChecks(name, words) : isDevelopment(scene, telling)) || concernOf(name)) return [];
   const safer = "Run the commands that it stands for, so that they can be read.";
   return [notUnderstood(scene, name, `runs ${name}, whose name does not say that it only builds or checks`, safer)];
 }
