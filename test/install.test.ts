@@ -10,7 +10,10 @@ const scratch = mkdtempSync(join(tmpdir(), "holdpoint-install-"));
 const repository = join(scratch, "repository");
 
 async function npm(cwd: string, ...args: string[]) {
-  const { code, stdout, stderr } = await launch(["npm", ...args, "--prefer-offline", "--no-audit"], { cwd }).finished;
+  // Behind a mirror with its own authority, npm would otherwise retry each request for over a minute.
+  const env = { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS };
+  const command = ["npm", ...args, "--prefer-offline", "--no-audit"];
+  const { code, stdout, stderr } = await launch(command, { cwd, env }).finished;
   expect(code, stderr).toBe(0);
   return stdout;
 }

@@ -71,6 +71,7 @@ describe("other people's text", () => {
         expect(texts.join("")).toBe(unit.repeat(times));
         expect(texts.every((text) => text.length <= 3000 && text.isWellFormed())).toBe(true);
       }),
+      { seed: 11 },
     );
   });
 

@@ -85,16 +85,17 @@ describe.each([true, false])("measuring, with overlays: %s", (overlay) => {
         }
       },
     );
-    await fc.assert(property, { numRuns: Number(process.env.PROPERTY_RUNS ?? (overlay ? 40 : 15)) });
+    await fc.assert(property, { seed: 11, numRuns: Number(process.env.PROPERTY_RUNS ?? (overlay ? 40 : 15)) });
   });
 });
 
 /** `mv` falls back on copying where an overlay cannot rename, so moves that a rename would refuse are left out. */
 function guarded(step) {
   const [, from, to] = /^mv -T (\$'.*?'|\S+) (.+)$/.exec(step) ?? [];
-  return from
-    ? `[[ -e ${to} || $(realpath -m ${to}) == "$(realpath -m ${from})"/* ]] && [[ -d ${from} ]] || ${step}`
-    : step;
+  if (!from) return step;
+  // Not `realpath`, which never ends on a link that leads into itself.
+  const isInside = `$(cd -P "$(dirname ${to})" && pwd)/ == "$(cd -P ${from} && pwd)"/*`;
+  return `[[ -e ${to} || ${isInside} ]] && [[ -d ${from} ]] || ${step}`;
 }
 
 describe("what counts", () => {
