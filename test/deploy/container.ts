@@ -64,6 +64,8 @@ function fileSystem() {
       "/home/node",
     ],
     ...Object.entries(programs).map(([name, path]) => ["--ro-bind", realpathSync(path), `/usr/local/bin/${name}`]),
+    // Some builds of Node keep their libraries beside the program.
+    ["--ro-bind-try", resolve(realpathSync(process.execPath), "../../lib"), "/usr/local/lib"],
     ...["dist", "node_modules", "package.json"].map((name) => [
       "--ro-bind",
       realpathSync(resolve(name)),

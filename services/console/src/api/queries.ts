@@ -19,6 +19,8 @@ export const queryClient = new QueryClient({
 interface ReadOptions {
   query?: Query;
   everyMs?: number;
+  /** Shows the last reply while a new version loads, so that the reader keeps their place. */
+  keepsLast?: boolean;
   enabled?: boolean;
   /** Read again when this changes. */
   version?: string;
@@ -26,12 +28,13 @@ interface ReadOptions {
 
 export function useRead<Reply>(
   path: string,
-  { query, everyMs, enabled, version }: ReadOptions = {},
+  { query, everyMs, enabled, version, keepsLast }: ReadOptions = {},
 ): UseQueryResult<Reply> {
   return useQuery({
     queryKey: [path, query, version],
     queryFn: ({ signal }) => api<Reply>(path, { query, signal }),
     refetchInterval: everyMs,
+    placeholderData: (last) => (keepsLast ? last : undefined),
     enabled,
   });
 }

@@ -32,6 +32,7 @@ export function RequestPane({
   const read = useRead<RequestDetail>(requestPath(id), {
     query: { agent },
     version,
+    keepsLast: true,
     everyMs: listed ? undefined : 3000,
   });
   return (
