@@ -47,7 +47,8 @@ afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 const sources = {
   "npm pack": async () =>
     join(scratch, (await npm(repository, "pack", "--pack-destination", scratch)).trim().split("\n").at(-1)),
-  "a git URL": async () => `git+file://${repository}`,
+  // npm installs every development dependency and builds for this one, which takes minutes: see `npm run test:install`.
+  ...(process.env.INSTALL_FROM_GIT && { "a git URL": async () => `git+file://${repository}` }),
 };
 
 test.each(Object.keys(sources))("installed from %s, `up` and `run` work", { timeout: 400_000 }, async (source) => {
