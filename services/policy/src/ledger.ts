@@ -130,7 +130,7 @@ export class Ledger {
     else if (record.approval) await this.#pending.delete(recordKey(record));
     await Promise.all(parcels.map((each) => this.#bus.send(each)));
     // An outright allow is told in the answer to the proposal, and nobody can be waiting for it elsewhere.
-    if (record.state !== "allowed" || record.execute || record.outbox.length > 1) {
+    if (record.outbox.some((entry) => "sent" in entry)) {
       this.#bus.connection.publish(updatesSubject(record.agent, record.id), JSON.stringify(statusOf(record)));
     }
     return record;

@@ -34,7 +34,7 @@ export function useRead<Reply>(
     queryKey: [path, query, version],
     queryFn: ({ signal }) => api<Reply>(path, { query, signal }),
     refetchInterval: everyMs,
-    placeholderData: (last) => (keepsLast ? last : undefined),
+    placeholderData: keepsLast ? keepPreviousData : undefined,
     enabled,
   });
 }
