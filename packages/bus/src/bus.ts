@@ -27,6 +27,7 @@ import { busy } from "./intake.ts";
 import { Lifetime } from "./lifetime.ts";
 import { countEvents } from "./metrics.ts";
 import { explainOutage } from "./outage.ts";
+import { withLeanRequests } from "./requests.ts";
 import { Store } from "./store.ts";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
@@ -78,7 +79,7 @@ export class Bus {
   private constructor(service: ServiceName, connection: NatsConnection, manager: JetStreamManager, log: Logger) {
     this.service = service;
     this.connection = connection;
-    this.stream = jetstream(connection);
+    this.stream = jetstream(withLeanRequests(connection, serviceInbox(service)));
     this.manager = manager;
     this.log = log;
     this.lifetime = new Lifetime(log);

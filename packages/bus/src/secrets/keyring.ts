@@ -27,12 +27,14 @@ export type Signed<Payload> = z.infer<typeof signedSchema> & { readonly types?: 
 
 const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
+const NONCES_AT_ONCE = 256;
 const TAG_BYTES = 16;
 
 export class Keyring {
   readonly #signing?: { id: string; key: KeyObject };
   readonly #verifying: Map<string, { signer: string; key: KeyObject }>;
   readonly #data: { prefix: Buffer; key: KeyObject }[];
+  #random: Buffer = Buffer.alloc(0);
 
   constructor({ signing, verifying, data }: Keys) {
     this.#signing = signing && { id: signing.id, key: createPrivateKey(signing.privateKey) };
@@ -64,9 +66,17 @@ export class Keyring {
   encrypt(plain: Uint8Array): Buffer {
     const current = this.#data.at(-1);
     if (!current) throw new Error("This service has no data key.");
-    const nonce = randomBytes(NONCE_BYTES);
+    const nonce = this.#nextNonce();
     const cipher = createCipheriv(CIPHER, current.key, nonce);
     return Buffer.concat([current.prefix, nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+  }
+
+  /** Drawn many at a time, since asking for random bytes costs far more than making them. */
+  #nextNonce(): Buffer {
+    if (this.#random.length === 0) this.#random = randomBytes(NONCE_BYTES * NONCES_AT_ONCE);
+    const nonce = this.#random.subarray(0, NONCE_BYTES);
+    this.#random = this.#random.subarray(NONCE_BYTES);
+    return nonce;
   }
 
   decrypt(sealed: Buffer): Buffer {

@@ -1,0 +1,66 @@
+import {
+  createInbox,
+  type Msg,
+  type NatsConnection,
+  NoRespondersError,
+  type Payload,
+  PermissionViolationError,
+  RequestError,
+  type RequestOptions,
+  TimeoutError,
+} from "@nats-io/transport-node";
+
+const NO_RESPONDERS = 503;
+
+interface Waiting {
+  subject: string;
+  timer: NodeJS.Timeout;
+  resolve(reply: Msg): void;
+  reject(error: Error): void;
+}
+
+/**
+ * The connection, with a cheaper `request` for JetStream's client to use. The library's own makes an error, stack and
+ * all, for every request that succeeds, and a decision waits for three. This one fails with the same errors.
+ */
+export function withLeanRequests(connection: NatsConnection, inboxPrefix: string): NatsConnection {
+  const inbox = createInbox(inboxPrefix);
+  const waiting = new Map<string, Waiting>();
+  let sent = 0;
+
+  const take = (reply: string): Waiting | undefined => {
+    const found = waiting.get(reply);
+    waiting.delete(reply);
+    clearTimeout(found?.timer);
+    return found;
+  };
+  const expire = (reply: string): void => take(reply)?.reject(new TimeoutError());
+  const fail = (reply: string, cause: Error): void => take(reply)?.reject(new RequestError(cause.message, { cause }));
+  const failAll = (cause: Error, only?: string): void => {
+    for (const [reply, { subject }] of waiting) if (subject === (only ?? subject)) fail(reply, cause);
+  };
+
+  connection.subscribe(`${inbox}.*`, {
+    callback: (error, message) => {
+      if (error) failAll(error);
+      else if (message.data.length > 0 || message.headers?.code !== NO_RESPONDERS)
+        take(message.subject)?.resolve(message);
+      else fail(message.subject, new NoRespondersError(waiting.get(message.subject)?.subject ?? ""));
+    },
+  });
+  void (async (): Promise<void> => {
+    for await (const status of connection.status()) {
+      if (status.type === "error" && status.error instanceof PermissionViolationError)
+        failAll(status.error, status.error.subject);
+    }
+    failAll(new Error("connection closed"));
+  })();
+
+  const request = (subject: string, data: Payload, { timeout, headers }: RequestOptions): Promise<Msg> =>
+    new Promise((resolve, reject) => {
+      const reply = `${inbox}.${++sent}`;
+      connection.publish(subject, data, { reply, headers });
+      waiting.set(reply, { subject, timer: setTimeout(expire, timeout, reply), resolve, reject });
+    });
+  return Object.create(connection, { request: { value: request } });
+}
