@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { redact, redactAction } from "./index.ts";
+import { HINT_OF_SECRET, SECRET_ENDING } from "./secret-names.ts";
+import { LONG_RUN, SHAPES } from "./token-shapes.ts";
 
 // Tokens are assembled here so that secret scanners do not take this file for a leak.
 const filler = (length) => "a1B2c3D4e5".repeat(10).slice(0, length);
@@ -128,3 +130,15 @@ test("redactAction finishes on a field of half a million line breaks", () => {
   const tool = (token) => ({ kind: "tool", server: "s", name: "n", arguments: { token } });
   expect(redactAction(tool("\n".repeat(500_000)))).toEqual(tool("[REDACTED]"));
 });
+
+test.each([...SHAPES.map((shape) => [shape, LONG_RUN]), [SECRET_ENDING, HINT_OF_SECRET]])(
+  "the quick first look passes over nothing that matches %s",
+  (pattern, firstLook) => {
+    const plain = pattern.source.replaceAll("(?<=", "(?:").replace(/\(\?=[^)]*\)|\\b|\^\||\$$/g, "");
+    const texts = fc.stringMatching(new RegExp(`^(?:${plain})$`), { size: "xsmall" });
+    fc.assert(
+      fc.property(texts, (text) => firstLook.test(text)),
+      { numRuns: 500 },
+    );
+  },
+);

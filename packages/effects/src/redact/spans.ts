@@ -1,6 +1,6 @@
 import { evaluatesText, mayRun, quotedPositions, variablesRun } from "./runnable.ts";
-import { namesSecret } from "./secret-names.ts";
-import { TOKEN_SHAPE } from "./token-shapes.ts";
+import { HINT_OF_SECRET, namesSecret } from "./secret-names.ts";
+import { LONG_RUN, TOKEN_SHAPE } from "./token-shapes.ts";
 
 export type Span = [start: number, end: number];
 
@@ -102,8 +102,10 @@ function findValues(text: string): Span[] {
       if (accepts(match[1] ?? "")) pattern.lastIndex = finder.value(pattern.lastIndex);
     }
   };
-  after(NAMED, (name) => namesSecret(name) && !finder.isRun(name));
-  after(FLAG, namesSecret);
+  if (HINT_OF_SECRET.test(text)) {
+    after(NAMED, (name) => namesSecret(name) && !finder.isRun(name));
+    after(FLAG, namesSecret);
+  }
   if (ANY_LEAD_IN.test(text)) for (const leadIn of LEAD_INS) after(leadIn, () => true);
   return finder.spans;
 }
@@ -135,8 +137,11 @@ function findCookies(text: string): Span[] {
 /** Where the secrets in a text are, in no order and perhaps overlapping. */
 export function findSecrets(text: string): Span[] {
   const spans = findValues(text);
-  for (const shape of text.includes("://") ? [TOKEN_SHAPE, URL_PASSWORD, URL_TOKEN] : [TOKEN_SHAPE]) {
+  const addMatches = (shape: RegExp): void => {
     for (const match of matchesOf(shape, text)) spans.push([match.index, match.index + match[0].length]);
-  }
-  return spans.concat(findKeyLines(text), findCookies(text));
+  };
+  if (LONG_RUN.test(text)) addMatches(TOKEN_SHAPE);
+  if (text.includes("://")) [URL_PASSWORD, URL_TOKEN].forEach(addMatches);
+  const keyLines = text.includes("-----BEGIN ") ? findKeyLines(text) : [];
+  return spans.concat(keyLines, text.includes(":") ? findCookies(text) : []);
 }

@@ -2,7 +2,7 @@
  * Credentials that can be told by their look alone. Each starts at a word's edge and then runs over one
  * class of characters, none of which means anything to a shell, so a match is linear and hides no code.
  */
-const SHAPES = [
+export const SHAPES = [
   /(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b/, // AWS
   /gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}/,
   /gl(?:pat|dt|rt|ptt|cbt|oas|soat|ft|imt|agent)-[\w.-]{16,}/, // GitLab
@@ -25,6 +25,9 @@ const SHAPES = [
   /(?<=hooks\.slack\.com\/(?:services|workflows|triggers)\/)[A-Za-z0-9/]{20,}/,
   /(?<=discord(?:app)?\.com\/api\/webhooks\/\d{1,24}\/)[\w-]{20,}/,
 ];
+
+/** Every shape, with what must stand before it, holds such a run. Finding none is far quicker than trying each shape. */
+export const LONG_RUN = /(?:^|[^\w.=-])[\w.=-]{15}/;
 
 export const TOKEN_SHAPE = new RegExp(
   `(?:(?<![\\w-])|(?<=\\\\[nrt]|%3D|%20|\\s-[a-zA-Z]|:-))(?:${SHAPES.map((shape) => shape.source).join("|")})`,
