@@ -129,13 +129,23 @@ describe("controls with memory, on two replicas of the policy service", () => {
     expect((await ask(agent, "ls", { session: "work" })).verdict).toBe("allow");
   });
 
+  test("a success or an edit ends a row of failures, whichever replica noted them", async () => {
+    const agent = await stack.addAgent("trier");
+    for (let turn = 0; turn < 12; turn++) {
+      await (turn % 2 ? attempt(agent, "ls", "work", 0) : ask(agent, "touch src/a.ts", { session: "work" }));
+      for (const _ of [1, 2]) expect((await attempt(agent, "npm test", "work", 1)).next).toContain("exit code 1");
+    }
+  });
+
   test("after a session has read a secret, what it sends out asks", async () => {
     const agent = await stack.addAgent("reader");
     const push = (session) => ask(agent, "git push origin agent/work", { session });
     await ask(agent, "cat .env", { id: "secret", session: "told" });
-    expect((await push("told")).verdict).toBe("allow");
+    // Often enough that each replica has seen the session unmarked.
+    const pushes = async () => new Set((await Promise.all(Array(20).fill("told").map(push))).map(ruleOf));
+    for (let turn = 0; turn < 20; turn++) expect((await push("told")).verdict).toBe("allow");
     await stack.cli("approve", "secret");
-    expect(ruleOf(await push("told"))).toBe("ask after_secret");
+    expect(await pushes()).toEqual(new Set(["ask after_secret"]));
     expect((await ask(agent, "ls", { session: "told" })).verdict).toBe("allow");
     expect((await push("other")).verdict).toBe("allow");
   });

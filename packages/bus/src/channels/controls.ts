@@ -1,6 +1,6 @@
 import { type ProposalRef, type Stop, subjectToken } from "#protocol";
 import type { Account } from "#rules";
-import type { Bucket, Queue } from "../channel.ts";
+import type { Bucket, Queue, Topic } from "../channel.ts";
 
 export interface PolicySource {
   text: string;
@@ -37,6 +37,22 @@ export const accountsBucket: Bucket<Account> = {
 export function accountKey(name: string[]): string {
   return name.map(subjectToken).join(".");
 }
+
+/** One key, which is rewritten whenever a session is marked as having read a secret. */
+export const secretMarksBucket: Bucket<number> = {
+  kind: "bucket",
+  name: "secret_marks",
+  writers: ["policy"],
+  readers: [],
+};
+
+/** A session's account now holds a row of failures. */
+export const failuresTopic: Topic<{ agent: string; session: string }> = {
+  kind: "topic",
+  name: "failures",
+  from: ["policy"],
+  to: ["policy"],
+};
 
 /** The running proposals, so that a stop finds them without reading the whole history. */
 export const runningBucket: Bucket<ProposalRef> = {

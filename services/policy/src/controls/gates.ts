@@ -1,14 +1,6 @@
 import { type ProposalRecord, recordKey, refOf, runningBucket, stopHalt } from "#bus";
 import { isFinal } from "#protocol";
-import {
-  failureFingerprint,
-  failureLimit,
-  forgetFailure,
-  noteFailure,
-  type Question,
-  sessionAccount,
-  triggeredStops,
-} from "#rules";
+import { failureFingerprint, failureLimit, type Question, triggeredStops } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import type { Gate } from "../ledger.ts";
 import type { Step } from "../step.ts";
@@ -53,18 +45,11 @@ function useLimits(dependencies: Dependencies): Gate {
         ? step
         : await spend(dependencies, { ...step, record }, { policy: live.current, question }, "take");
     if (spent.record.state === "blocked") return spent;
-    const session = sessionAccount(question.agent, question.proposal.session);
-    if (question.effects.some(({ kind }) => kind === "secret.read")) {
-      await memory.accounts.edit(session, (account) => ({ ...account, secretRead: true, activeAt: Date.now() }));
-    }
+    const { agent, effects, proposal } = question;
+    if (effects.some(({ kind }) => kind === "secret.read")) await memory.secrets.mark(agent, proposal.session);
     // An edit ends a row of failures even if it is never reported. One that fails again and again does not.
-    if (question.effects.some(({ kind }) => EDITS.test(kind))) {
-      bus.lifetime.track(
-        memory.accounts.edit(session, (account) =>
-          account.failure?.fingerprint.startsWith(digest) ? account : forgetFailure(account),
-        ),
-      );
-    }
+    if (effects.some(({ kind }) => EDITS.test(kind)))
+      bus.lifetime.track(memory.failures.end(agent, proposal.session, digest));
     return spent;
   };
 }
@@ -76,16 +61,12 @@ function pauseOnRepeatedFailure(dependencies: Dependencies): Gate {
     const { agent, session = "", state, result } = record;
     const limit = state === "succeeded" || state === "failed" ? failureLimit(policy.current, agent) : undefined;
     if (limit === undefined || !result) return step;
-    const name = sessionAccount(agent, session);
-    if (state === "succeeded") return memory.accounts.edit(name, forgetFailure).then(() => step);
+    if (state === "succeeded") return memory.failures.end(agent, session).then(() => step);
     const fingerprint = failureFingerprint(record.digest, await proposals.vault.open(result));
-    const { failure } = await memory.accounts.edit(name, (account) =>
-      noteFailure(account, fingerprint, ticketOf(record, "failure"), Date.now()),
-    );
-    if ((failure?.tickets.length ?? 0) < limit) return step;
+    if ((await memory.failures.extend(agent, session, fingerprint, ticketOf(record, "failure"))) < limit) return step;
     const reason = `${JSON.stringify(record.summary.slice(0, 200))} failed in the same way ${limit} times in a row.`;
     const pause = stopHalt(await memory.stops.stop({ agent, session, kind: "pause", by: BY_POLICY, reason }));
-    await memory.accounts.edit(name, forgetFailure);
+    await memory.failures.end(agent, session);
     const parcels = [...(step.parcels ?? []), ...sessionFailed(dependencies, await questionOf(dependencies, step))];
     return {
       ...step,

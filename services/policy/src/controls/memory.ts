@@ -1,26 +1,40 @@
-import { accountsBucket, type Bus, type LivePolicy, Mirror, Stops, stopHalt, tightenedBucket } from "#bus";
+import {
+  accountsBucket,
+  type Bus,
+  type LivePolicy,
+  Mirror,
+  Stops,
+  secretMarksBucket,
+  stopHalt,
+  tightenedBucket,
+} from "#bus";
 import type { Stop, StopTarget } from "#protocol";
 import { isOutbound, type Question, sessionAccount } from "#rules";
 import { Accounts } from "./accounts.ts";
-
-const MOST_SESSIONS_KEPT = 100_000;
+import { FailureRows } from "./failure-rows.ts";
+import { KnownSessions } from "./known-sessions.ts";
+import { SecretMarks } from "./secret-marks.ts";
 
 type Recalled = Pick<Question, "halt" | "secretRead" | "tightened">;
 
 /** What the fleet remembers about agents. An ordinary local action is decided without a round trip to it. */
 export class Memory {
   readonly accounts: Accounts;
+  readonly secrets: SecretMarks;
+  readonly failures: FailureRows;
   readonly stops: Stops;
   readonly #bus: Bus;
   readonly #policy: LivePolicy;
   readonly #tightened: Mirror<number>;
   readonly #listeners: ((target: StopTarget) => void)[];
-  readonly #knownSessions = new Set<string>();
+  readonly #met = new KnownSessions();
 
   private constructor(bus: Bus, policy: LivePolicy, parts: Parts) {
     this.#bus = bus;
     this.#policy = policy;
     this.accounts = parts.accounts;
+    this.secrets = parts.secrets;
+    this.failures = new FailureRows(bus, parts.accounts);
     this.stops = parts.stops;
     this.#tightened = parts.tightened;
     this.#listeners = parts.listeners;
@@ -34,6 +48,7 @@ export class Memory {
     const accounts = new Accounts(await bus.store(accountsBucket));
     return new Memory(bus, policy, {
       accounts,
+      secrets: new SecretMarks(accounts, await bus.store(secretMarksBucket)),
       stops,
       listeners,
       tightened: await Mirror.shared(bus, tightenedBucket),
@@ -61,19 +76,14 @@ export class Memory {
     if (stop) return { halt: stopHalt(stop) };
     const recalled: Recalled = (this.#tightened.get(agent) ?? 0) > now.getTime() ? { tightened: true } : {};
     if (!effects.some(isOutbound) && !measured.some(isOutbound)) return recalled;
-    // A session with no id that keeps sending does not lapse, and so does not lose its mark.
-    const { secretRead } = await this.accounts.edit(sessionAccount(agent, proposal.session), (account) =>
-      account.secretRead && !proposal.session ? { ...account, activeAt: now.getTime() } : account,
-    );
+    const secretRead = await this.secrets.isMarked(agent, proposal.session, now.getTime());
     return secretRead ? { ...recalled, secretRead } : recalled;
   }
 
   /** Notes when a session began. Only a later stop needs that, so no decision waits for it. */
   meet(agent: string, session = ""): void {
-    const key = `${agent} ${session}`;
-    if (this.#knownSessions.has(key)) return;
-    if (this.#knownSessions.size >= MOST_SESSIONS_KEPT) this.#knownSessions.clear();
-    this.#knownSessions.add(key);
+    if (this.#met.has(agent, session)) return;
+    this.#met.add(agent, session);
     const stored = this.accounts.edit(sessionAccount(agent, session), (account, isNew) =>
       isNew ? { ...account } : account,
     );
@@ -83,6 +93,7 @@ export class Memory {
 
 interface Parts {
   accounts: Accounts;
+  secrets: SecretMarks;
   stops: Stops;
   tightened: Mirror<number>;
   listeners: ((target: StopTarget) => void)[];
