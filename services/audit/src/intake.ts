@@ -8,6 +8,8 @@ import { pause, untilDone } from "./schedule.ts";
 const FETCH_BYTES = 1024 ** 2;
 const FETCH_MESSAGES = { least: 16, most: 1000 };
 const FETCH_MS = 2000;
+/** Events that are taken one by one, as they come, hold up the decisions that made them. */
+const REST_MS = 100;
 /** Twice this is well within the time after which NATS gives a message to another replica. */
 const HEARTBEAT_MS = 2500;
 const UNREADABLE_RETRY_MS = 10_000;
@@ -40,8 +42,11 @@ async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): 
   let size = FETCH_BYTES;
   while (!bus.lifetime.stopping.aborted) {
     try {
-      const count = Math.min(Math.max(Math.floor(FETCH_BYTES / size), FETCH_MESSAGES.least), FETCH_MESSAGES.most);
-      const messages = await consumer.fetch({ max_messages: count, expires: FETCH_MS });
+      const most = Math.min(Math.max(Math.floor(FETCH_BYTES / size), FETCH_MESSAGES.least), FETCH_MESSAGES.most);
+      const { num_pending, num_ack_pending } = await consumer.info();
+      // Those that another replica took count too, since they come again if it has died.
+      const waiting = num_pending + num_ack_pending - batcher.held.length;
+      const messages = await consumer.fetch({ max_messages: Math.min(Math.max(waiting, 1), most), expires: FETCH_MS });
       const stop = bus.lifetime.whenStopping(() => messages.stop());
       try {
         for await (const message of messages) {
@@ -51,6 +56,7 @@ async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): 
       } finally {
         stop();
       }
+      if (waiting < most) await pause(bus, REST_MS);
     } catch (err) {
       bus.log.debug({ err }, "Could not fetch events.");
       await pause(bus, 250);
