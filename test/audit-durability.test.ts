@@ -172,6 +172,30 @@ describe("over HTTP", () => {
     await database.close();
   });
 
+  test.each(["succeeds", "fails"])("a batch that is made ready while an insert %s doubles nothing", async (outcome) => {
+    const { database, writer } = await openWriter();
+    const [first, second] = [someEvents().map(toEntry), someEvents().map(toEntry)];
+    const [insert, select] = [database.insert.bind(database), database.select.bind(database)];
+    // The insert is held until the next batch has been looked up, and so has not been found.
+    database.insert = async (...given) => {
+      database.insert = insert;
+      await new Promise((lookedUp) => {
+        database.select = (...query) => select(...query).finally(lookedUp);
+      });
+      if (outcome === "fails") throw new Error("refused");
+      return insert(...given);
+    };
+    let next: Promise<number>;
+    const onInsert = () => {
+      next = writer.append([...first.slice(1), ...second]);
+    };
+    const added = await writer.append(first, { onInsert }).catch((error) => error.message);
+    expect([added, await next]).toEqual([outcome === "fails" ? "refused" : first.length, second.length]);
+    await rig.serve("audit", env);
+    expect(await rig.ask("verify")).toMatchObject({ ok: true, events: first.length + second.length });
+    await database.close();
+  });
+
   test("retention drops whole months, but no changed one, and a witness gets the checkpoints", async () => {
     const { database, writer } = await openWriter();
     const four = () => someEvents().slice(0, 3).concat(someEvents()[0]).map(toEntry);

@@ -1,7 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { eventsQueue, parcel } from "#bus";
+import { eventsQueue } from "#bus";
 import type { AuditEvent, AuditReply } from "#protocol";
 import { eventsOf, everydayAct, seeded } from "./fleet.ts";
 import { Rig } from "./rig.ts";
@@ -29,7 +29,7 @@ async function withRig(work: (rig: Rig) => Promise<void>): Promise<void> {
 export async function drain(): Promise<void> {
   await withRig((rig) =>
     drainOne(rig, "two events a message", (acts) =>
-      acts.flatMap((act) => [act.slice(0, 2), act.slice(2)]).map((step) => rig.bus.send(parcel(eventsQueue, step))),
+      acts.flatMap((act) => [act.slice(0, 2), act.slice(2)]).map((step) => rig.bus.post(eventsQueue, step)),
     ),
   );
   await withRig((rig) => drainOne(rig, "packed", (acts) => acts.map((act) => rig.bus.record(...act))));

@@ -40,13 +40,14 @@ export async function takeEvents(bus: Bus, append: Append): Promise<() => Promis
 async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): Promise<void> {
   // Messages hold from one event to hundreds, so the size of recent ones sets how many to ask for.
   let size = FETCH_BYTES;
+  let waiting = 0;
   while (!bus.lifetime.stopping.aborted) {
     try {
       const most = Math.min(Math.max(Math.floor(FETCH_BYTES / size), FETCH_MESSAGES.least), FETCH_MESSAGES.most);
-      const { num_pending, num_ack_pending } = await consumer.info();
-      // Those that another replica took count too, since they come again if it has died.
-      const waiting = num_pending + num_ack_pending - batcher.held.length;
-      const messages = await consumer.fetch({ max_messages: Math.min(Math.max(waiting, 1), most), expires: FETCH_MS });
+      if (waiting < most) waiting = await countWaiting(consumer, batcher);
+      const count = Math.min(Math.max(waiting, 1), most);
+      const messages = await consumer.fetch({ max_messages: count, expires: FETCH_MS });
+      waiting -= count;
       const stop = bus.lifetime.whenStopping(() => messages.stop());
       try {
         for await (const message of messages) {
@@ -56,7 +57,7 @@ async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): 
       } finally {
         stop();
       }
-      if (waiting < most) await pause(bus, REST_MS);
+      if (count < most) await pause(bus, REST_MS);
     } catch (err) {
       bus.log.debug({ err }, "Could not fetch events.");
       await pause(bus, 250);
@@ -64,6 +65,12 @@ async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): 
     await batcher.room();
   }
   await batcher.hurry();
+}
+
+/** Messages that another replica took count too, since they come again if it has died. */
+async function countWaiting(consumer: Consumer, batcher: Batcher<JsMsg>): Promise<number> {
+  const { num_pending, num_ack_pending } = await consumer.info();
+  return num_pending + num_ack_pending - batcher.held.length;
 }
 
 function receive(bus: Bus, message: JsMsg, batcher: Batcher<JsMsg>): void {

@@ -35,7 +35,7 @@ export async function start(context: ServiceContext): Promise<void> {
   };
   const upkeep = readUpkeep(env);
   const database = await open("writing");
-  const writer = new ChainWriter(database, await bus.store(chainBucket), keyring);
+  const writer = new ChainWriter(database, await bus.store(chainBucket), keyring, await open("writing"));
   const prepared = (): Promise<void> => bus.once(database, () => prepare(bus, database, writer));
   // A ClickHouse that is down is waited for. One that refuses will not mend itself.
   await prepared().catch((error: unknown) => {

@@ -26,16 +26,20 @@ test("small deliveries wait for one another, unless someone hurries", async () =
   expect(batcher.held).toEqual([]);
 });
 
-test("one batch gathers while one is inserted, and no more", async () => {
-  const { writes, add, hasRoom } = open();
+test("the next batch is begun while one is inserted, and nothing is read until its own insert", async () => {
+  const { writes, batcher, add, hasRoom } = open();
   add("a", 6);
   expect(await hasRoom()).toBe(false);
   writes[0].idle();
   expect(await hasRoom()).toBe(true);
   add("b", 6);
-  expect([await hasRoom(), writes.length]).toEqual([false, 1]);
+  expect([await hasRoom(), writes[1].names, batcher.held.length]).toEqual([false, ["b"], 2]);
   writes[0].finish();
-  await setImmediate();
+  expect([await hasRoom(), batcher.held.length]).toEqual([false, 1]);
+  writes[1].idle();
+  expect(await hasRoom()).toBe(true);
+  const written = batcher.hurry().then(() => true);
+  expect(await Promise.race([written, setImmediate(false)])).toBe(false);
   writes[1].finish();
-  expect([await hasRoom(), writes[1].names]).toEqual([true, ["b"]]);
+  expect(await written).toBe(true);
 });

@@ -14,14 +14,14 @@ export interface Delivery<Message> {
   bytes: number;
 }
 
-/** Must not throw. Calls `idle` once it only waits for ClickHouse, so that the next batch is read meanwhile. */
+/** Must not throw. Calls `idle` once it only waits for ClickHouse, so that the next batch is made ready meanwhile. */
 type Write<Message> = (batch: Delivery<Message>[], idle: () => void) => Promise<void>;
 
-/** Gathers deliveries into batches and writes them one at a time. */
+/** Gathers deliveries into batches and writes them in turn. */
 export class Batcher<Message> {
   readonly #write: Write<Message>;
   readonly #waiting: Delivery<Message>[] = [];
-  #writing: Delivery<Message>[] = [];
+  readonly #writing = new Map<Delivery<Message>[], Promise<void>>();
   #bytes = 0;
   #hurried = false;
   #busy = false;
@@ -34,7 +34,7 @@ export class Batcher<Message> {
   }
 
   get held(): Delivery<Message>[] {
-    return this.#writing.concat(this.#waiting);
+    return this.#waiting.concat(...this.#writing.keys());
   }
 
   add(delivery: Delivery<Message>): void {
@@ -58,6 +58,7 @@ export class Batcher<Message> {
     this.#hurried = this.#waiting.length > 0;
     this.#wake?.();
     await this.#draining;
+    await Promise.all(this.#writing.values());
   }
 
   #hasEnough(): boolean {
@@ -76,18 +77,19 @@ export class Batcher<Message> {
   async #drain(): Promise<void> {
     while (this.#waiting.length > 0) {
       if (!this.#hasEnough()) await this.#linger();
-      this.#writing = this.#take();
+      const batch = this.#take();
       this.#busy = true;
-      await this.#write(this.#writing, () => this.#idle());
-      this.#writing = [];
-      this.#idle();
+      await new Promise<void>((idle) => {
+        const written = this.#write(batch, idle).then(() => {
+          this.#writing.delete(batch);
+          idle();
+        });
+        this.#writing.set(batch, written);
+      });
+      this.#busy = false;
+      this.#madeRoom?.();
     }
     this.#draining = undefined;
-  }
-
-  #idle(): void {
-    this.#busy = false;
-    this.#madeRoom?.();
   }
 
   #take(): Delivery<Message>[] {

@@ -3,8 +3,9 @@ import { promisify } from "node:util";
 import { brotliCompress, brotliDecompressSync, constants } from "node:zlib";
 import { type ChainHead, type Checkpoint, checkpointStatement, type Keyring, type Signed, type Store } from "#bus";
 import { FORMAT_VERSION, HoldpointError } from "#protocol";
-import { type Database, listLiteral, literal } from "../clickhouse/database.ts";
+import { type Database, literal } from "../clickhouse/database.ts";
 import { NO_CHECKPOINT } from "./checkpoints.ts";
+import { withoutRepeats } from "./repeats.ts";
 import { type Batch, type Entry, INSERT_TARGET, type Link, link } from "./row.ts";
 import { newestSeal } from "./stored.ts";
 
@@ -12,9 +13,6 @@ const HEAD = "head";
 /** Leaves room for the checkpoint in a NATS value of 1 MB. */
 const PACKED_CHARACTERS = 1000 * 1000;
 const MOST_ATTEMPTS = 20;
-
-/** The common types. Each is made once and then only copied, so its time narrows the search for its id. */
-const COPIED_TYPES = new Set(["proposed", "decided", "requested", "started", "finished", "reported", "ended"]);
 
 export interface Head {
   checkpoint: Checkpoint;
@@ -28,26 +26,41 @@ interface Prepared {
   unsettled: string;
 }
 
+/** A batch that heads the chain, and is not yet known to be in ClickHouse. */
+interface Inserting {
+  checkpoint: Checkpoint;
+  entries: Entry[];
+  /** The head's, once it is. There is none if the insert failed, or another replica has moved on. */
+  revision: Promise<number | undefined>;
+}
+
 /**
  * Appends to the chain from any number of replicas. A batch is first stored in NATS together with the new head, by
  * compare and swap, and then inserted. Whoever finds a batch there finishes its insert, so a crash loses nothing.
  */
 export class ChainWriter {
   readonly #database: Database;
+  readonly #lookups: Database;
   readonly #heads: Store<ChainHead>;
   readonly #keyring: Keyring;
+  #inserting?: Inserting;
 
-  constructor(database: Database, heads: Store<ChainHead>, keyring: Keyring) {
+  /** `lookups` is a second connection, since an embedded one runs a query at a time. */
+  constructor(database: Database, heads: Store<ChainHead>, keyring: Keyring, lookups = database) {
     this.#database = database;
+    this.#lookups = lookups;
     this.#heads = heads;
     this.#keyring = keyring;
   }
 
-  /** Resolves once each of the entries is in ClickHouse, exactly once. Returns how many were new. */
+  /**
+   * Resolves once each of the entries is in ClickHouse, exactly once. Returns how many were new. Called after the
+   * `onInsert` of another call, it makes its batch ready while that one is inserted.
+   */
   async append(offered: Entry[], options: { now?: Date; onInsert?: () => void } = {}): Promise<number> {
     const { now = new Date(), onInsert } = options;
-    for (;;) {
-      const { checkpoint: before, revision } = await this.settle();
+    for (let ahead = this.#inserting; ; ahead = undefined) {
+      const { checkpoint: before, revision: pending } = ahead ?? (await this.settle());
       const time = new Date(Math.max(Date.parse(before.time) || 0, now.getTime())).toISOString();
       const sign = (end: Link): Signed<Checkpoint> =>
         this.#keyring.sign(checkpointStatement, { version: FORMAT_VERSION, ...end, time, start: before.start });
@@ -57,7 +70,12 @@ export class ChainWriter {
         return { ...link(batch, sign), unsettled: await packing };
       };
       // Nearly always every event is new, so they are chained while ClickHouse looks for repeats.
-      const [entries, whole] = await Promise.all([this.#unseen(offered), setImmediate(offered).then(prepare)]);
+      const [entries, whole, revision] = await Promise.all([
+        withoutRepeats(this.#lookups, offered, ahead?.entries),
+        setImmediate(offered).then(prepare),
+        pending,
+      ]);
+      if (revision === undefined) continue;
       if (entries.length === 0) return 0;
       const { end, lines, unsettled } = entries.length === offered.length ? whole : await prepare(entries);
       if (unsettled.length > PACKED_CHARACTERS && entries.length > 1) {
@@ -67,9 +85,13 @@ export class ChainWriter {
       const checkpoint = sign(end);
       const won = await this.#heads.swap(HEAD, { checkpoint, unsettled }, revision);
       if (!won) continue;
+      const settled = this.#insert(lines, end).then(() => this.#heads.swap(HEAD, { checkpoint }, won));
+      const inserting = { checkpoint: { ...before, ...end, time }, entries, revision: settled.catch(() => undefined) };
+      this.#inserting = inserting;
       onInsert?.();
-      await this.#insert(lines, end);
-      await this.#heads.swap(HEAD, { checkpoint }, won);
+      await settled.finally(() => {
+        if (this.#inserting === inserting) this.#inserting = undefined;
+      });
       return entries.length;
     }
   }
@@ -105,35 +127,6 @@ export class ChainWriter {
     const { checkpoint, revision } = await this.settle();
     if (!sealed || sealed.checkpoint.seq <= checkpoint.seq) return undefined;
     return (await this.#heads.swap(HEAD, { checkpoint: sealed.signed }, revision)) ? sealed.checkpoint : undefined;
-  }
-
-  async #unseen(entries: Entry[]): Promise<Entry[]> {
-    const copied = entries.filter(({ type }) => COPIED_TYPES.has(type));
-    const others = entries.filter(({ type }) => !COPIED_TYPES.has(type));
-    const seen = new Set([...(await this.#storedCopies(copied)), ...(await this.#storedIds(others, "1"))]);
-    return entries.filter(({ id }) => !seen.has(id) && seen.add(id));
-  }
-
-  /** Few stored events are as young as a new batch, so it is usually quicker to fetch those than to send the ids. */
-  async #storedCopies(entries: Entry[]): Promise<string[]> {
-    if (entries.length === 0) return [];
-    const earliest = entries.reduce((best, each) => (each.time < best.time ? each : best));
-    const latest = entries.reduce((best, each) => (each.time > best.time ? each : best));
-    const [first, last] = [earliest, latest].map(({ time }) => literal(time.slice(0, -1)));
-    const during = `time BETWEEN ${first} AND ${last}`;
-    const most = entries.length + 1000;
-    const rows = await this.#database.select<{ id: string }>(
-      `SELECT id FROM holdpoint.chain WHERE ${during} LIMIT ${most}`,
-    );
-    return rows.length < most ? rows.map(({ id }) => id) : this.#storedIds(entries, during);
-  }
-
-  async #storedIds(entries: Entry[], condition: string): Promise<string[]> {
-    if (entries.length === 0) return [];
-    const types = listLiteral([...new Set(entries.map(({ type }) => type))]);
-    const ids = listLiteral(entries.map(({ id }) => id));
-    const query = `SELECT id FROM holdpoint.chain WHERE ${condition} AND type IN ${types} AND id IN ${ids}`;
-    return (await this.#database.select<{ id: string }>(query)).map(({ id }) => id);
   }
 
   /**
