@@ -93,6 +93,19 @@ test("git's state tells a push's branch, and a path from a branch", async () => 
   expect(await find("git checkout notes", "git.discard")).toMatchObject({ count: 1 });
 });
 
+test("a hard reset counts edited and newly added files, however many others there are", async () => {
+  const lost = async (command) => (await find(command, "git.discard")).unrestorable;
+  expect(await lost("git reset --hard")).toBe(3);
+  git("add", "src/new.ts");
+  expect(await lost("git reset --hard")).toBe(4);
+  for (let index = 0; index < 10_001; index++) write(`zz/${index}`, "");
+  git("add", "zz/0");
+  expect(await lost("git reset --hard")).toBe(5);
+  expect(await lost("git checkout -- '[sz]*'")).toBe(3);
+  rmSync(join(workspace, "zz"), { recursive: true });
+  git("reset", "-q");
+});
+
 test("the kube context marks production", async () => {
   vi.stubEnv("KUBECONFIG", "");
   expect((await find("rollout", "infra.write")).traits).toContain("production");

@@ -77,7 +77,7 @@ function describe(scene: Scene, { path, scope, relative }: Place): string {
 }
 
 export function describeContents(contents: Place["contents"]): string {
-  if (!contents) return "";
+  if (!contents || (contents.partial && contents.files === 0)) return "";
   const files = `${contents.partial ? "at least " : ""}${contents.files} ${contents.files === 1 ? "file" : "files"}`;
   return contents.files === 0 ? " (no files)" : ` (${files}, of which git cannot restore ${contents.unrestorable})`;
 }
