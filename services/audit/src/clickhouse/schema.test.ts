@@ -94,6 +94,8 @@ describe("proposals that are decided or asked about more than once", () => {
 
   test("name the voter of a request that they shared", async () => {
     expect((await record.ask("proposal", { id: "heir" })).answer).toMatch(/vote of ana .* on the request edited/);
+    const { proposals } = await record.ask("activity", { agent: "a", target: "heir" });
+    expect(proposals).toMatchObject([{ proposal_id: "heir", allowed_by: "vote", approvers: ["ana"] }]);
   });
 });
 

@@ -64,7 +64,26 @@ export async function activity(database: Database, given: AuditParams<"activity"
   const inOrder = rows.flatMap(({ agent, proposal_id }) =>
     found.filter((row) => row.agent === agent && row.proposal_id === proposal_id),
   );
-  return { proposals: [...new Set(inOrder)], next };
+  return { proposals: await withSharedApprovers(database, [...new Set(inOrder)]), next };
+}
+
+/** The votes for a proposal that shared a request were cast on that request. */
+async function withSharedApprovers(database: Database, rows: ProposalRow[]): Promise<ProposalRow[]> {
+  const unnamed = rows.filter(({ allowed_by, approvers }) => allowed_by === "vote" && approvers.length === 0);
+  if (unnamed.length === 0) return rows;
+  const joins = await database.select<{ agent: string; id: string; request: string }>(
+    `SELECT agent, proposal_id AS id, JSONExtractString(data, 'request') AS request FROM chain
+    WHERE type = 'joined' AND proposal_id IN ${listLiteral(unnamed.map((row) => row.proposal_id))} ORDER BY time, seq`,
+  );
+  if (joins.length === 0) return rows;
+  const requests = await database.select<Pick<ProposalRow, "agent" | "proposal_id" | "approvers">>(
+    `SELECT agent, proposal_id, approvers FROM proposals WHERE proposal_id IN ${listLiteral(joins.map((join) => join.request))}`,
+  );
+  return rows.map((row) => {
+    const shared = joins.findLast(({ agent, id }) => agent === row.agent && id === row.proposal_id)?.request;
+    const request = requests.find(({ agent, proposal_id }) => agent === row.agent && proposal_id === shared);
+    return request && unnamed.includes(row) ? { ...row, approvers: request.approvers } : row;
+  });
 }
 
 export async function proposal(
@@ -77,7 +96,7 @@ export async function proposal(
     ...params,
     id,
   });
-  const [row] = found;
+  const [row] = await withSharedApprovers(database, found);
   if (!row) throw new HoldpointError("not_found", `The record has no proposal ${id}. Look for it with \`audit find\`.`);
   if (found.length > 1) {
     const agents = found.map((each) => each.agent).sort();
