@@ -1,5 +1,6 @@
 // npm run bench:audit -- [drain] [steady] [fill=N] [queries] [verify] [folder=DIR]
-// With no step it runs them all, at 1 and 10 million events. A folder keeps the record between runs.
+// With no step it runs them all, at 1 and 10 million events, and it fails if one misses its target.
+// A folder keeps the record between runs.
 import { readFileSync } from "node:fs";
 import { chainBucket, Keyring, scanBucket, secretsFor } from "#bus";
 import type { AuditReply, Verification } from "#protocol";
@@ -13,8 +14,14 @@ import { migrate } from "../services/audit/src/clickhouse/migrations.ts";
 import { fill, START } from "./audit/fill.ts";
 import { drain, steady } from "./audit/intake.ts";
 import { end, Rig } from "./audit/rig.ts";
+import { report } from "./audit/target.ts";
 
 const ALL_STEPS = ["drain", "steady", "fill=1000000", "verify", "fill=10000000", "verify", "queries"];
+
+const LONGEST_QUERY_MS = 1000;
+/** Runs on one record differ by a few percent. */
+const SAME_MEMORY = 1.05;
+let firstMemory: number | undefined;
 
 const elapsed = (since: number): number => (performance.now() - since) / 1000;
 
@@ -41,11 +48,13 @@ async function verify(rig: Rig): Promise<void> {
   const started = performance.now();
   const { ok, events } = await rig.ask<Verification>("verify");
   clearInterval(sampler);
-  const [median, peak] = [0.5, 1].map((at) =>
-    samples.sort((a, b) => a - b)[Math.ceil(at * samples.length) - 1]?.toFixed(),
+  const [median = 0, peak = 0] = [0.5, 1].map(
+    (at) => samples.sort((a, b) => a - b)[Math.ceil(at * samples.length) - 1],
   );
-  console.log(
-    `verify: ok ${ok}, ${events} events, ${elapsed(started).toFixed()} s, memory ${median} MiB, peak ${peak} MiB`,
+  firstMemory ??= median;
+  report(
+    `verify: ok ${ok}, ${events} events, ${elapsed(started).toFixed()} s, memory ${median.toFixed()} MiB, peak ${peak.toFixed()} MiB`,
+    ok && median <= firstMemory * SAME_MEMORY,
   );
   await end(service, "SIGTERM");
 }
@@ -71,7 +80,8 @@ async function queries(rig: Rig): Promise<void> {
       await get(path);
       times.push(Math.round(elapsed(started) * 1000));
     }
-    console.log(`${path}: first ${times[0]} ms, median ${times.sort((a, b) => a - b)[2]} ms`);
+    const median = times.toSorted((a, b) => a - b)[2];
+    report(`${path}: first ${times[0]} ms, median ${median} ms`, Math.max(...times) <= LONGEST_QUERY_MS);
   }
   for (const service of services) await end(service, "SIGTERM");
 }

@@ -54,7 +54,7 @@ function hashCopy(block: Row[], head: Checkpoint): { hashes: string[]; end: Chec
 function copyQuery(after: number, hashes: string[]): string {
   const later = `+ toIntervalMillisecond(${after * MS_PER_EVENT})`;
   const suffix = `|| '-${after / BLOCK}'`;
-  const same = `version, type, agent, trace_id, data, ${Object.keys(DERIVED)}`;
+  const same = `version, type, agent, trace_id, data, ${Object.keys(DERIVED).filter((name) => name !== "proposal_key")}`;
   return `INSERT INTO holdpoint.chain (seq, recorded, time, id, proposal_id, session, hash, ${same})
     SELECT seq + ${after}, recorded ${later}, time ${later}, id ${suffix}, proposal_id ${suffix}, session ${suffix},
       substring('${hashes.join("")}', seq * 64 - 63, 64), ${same}

@@ -5,7 +5,9 @@ import { eventsQueue } from "#bus";
 import type { AuditEvent, AuditReply } from "#protocol";
 import { eventsOf, everydayAct, seeded } from "./fleet.ts";
 import { Rig } from "./rig.ts";
+import { report } from "./target.ts";
 
+const TARGET_RATE = 20_000;
 const BACKLOG_PROPOSALS = 50_000;
 const STEADY_SECONDS = 15;
 const TICK_MS = 50;
@@ -49,8 +51,9 @@ async function drainOne(rig: Rig, shape: string, send: (acts: AuditEvent[][]) =>
   const rate = Math.round((1000 * events) / (performance.now() - started));
   const each = Math.round((cpuMicroseconds(service) - cpu) / events);
   const stored = (await rig.ask<AuditReply<"chain">>("chain")).events;
-  console.log(
+  report(
     `drain, ${shape}: ${events} events in ${messages} messages, ${stored} stored, ${rate} a second, ${each} µs of CPU each`,
+    stored === events && rate >= TARGET_RATE,
   );
 }
 
