@@ -30,13 +30,12 @@ function removable(name) {
 
 describe.each(["http", "nats"])("the SDK over %s", (transport) => {
   let client: Holdpoint;
+  let open: () => Promise<Holdpoint>;
   beforeAll(async () => {
     const { natsUrl, ...added } = await stack.json("agents", "add", transport);
-    client = await connect({
-      ...added,
-      ...(transport === "nats" && { natsUrl }),
-      defaults: { context: { cwd: stack.workspace } },
-    });
+    const defaults = { context: { cwd: stack.workspace } };
+    open = () => connect({ ...added, ...(transport === "nats" && { natsUrl }), defaults });
+    client = await open();
   });
   afterAll(() => client.close());
 
@@ -76,11 +75,14 @@ describe.each(["http", "nats"])("the SDK over %s", (transport) => {
   });
 
   test("its signal fires on an emergency stop, and is new after a resume", async () => {
-    // NATS announces a stop once, and it must reach a signal that is first read afterwards.
+    // Over NATS a stop must reach a signal that is first read afterwards.
     const early = transport === "http" && client.signal;
     await stack.cli("stop", "--agent", transport);
     const signal = early || client.signal;
     await expect.poll(() => signal.aborted, PATIENTLY).toBe(true);
+    const latecomer = await open();
+    await expect.poll(() => latecomer.signal.aborted, PATIENTLY).toBe(true);
+    await latecomer.close();
     await stack.cli("resume", "--agent", transport);
     await expect.poll(() => client.signal.aborted, PATIENTLY).toBe(false);
   });

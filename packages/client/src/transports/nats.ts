@@ -30,7 +30,7 @@ export async function natsTransport({ natsUrl, name, creds }: NatsServer): Promi
     maxReconnectAttempts: -1,
     reconnectTimeWait: 250,
   }).catch(unreachable);
-  // A stop is announced once, so it is heard from the start, and not only once the agent first reads its signal.
+  // Stops are heard from the start, so that a signal is right when the agent first reads it.
   let latest: StopNotice[] = [];
   let listener: ((stops: StopNotice[]) => void) | undefined;
   connection.subscribe(stopsSubject(name), {

@@ -7,6 +7,8 @@ import { BY_POLICY } from "./limits.ts";
 
 /** Later sweeps catch a request that was being stored during the first, and make up for one that failed. */
 const SWEEP_DELAYS_MS = [0, 400, 4000];
+/** An agent that was not connected when a stop was ordered hears of it within this. */
+const REMIND_MS = 5000;
 const DEFAULT_TIGHTENING_SECONDS = 3600;
 
 async function cancelIfStopped({ ledger, memory, policy }: Dependencies, ref: ProposalRef): Promise<void> {
@@ -39,6 +41,15 @@ function tellAgents({ bus, agents, memory, policy }: Dependencies, target: StopT
   }
 }
 
+async function remindAgents(dependencies: Dependencies): Promise<void> {
+  const { agents, memory, policy } = dependencies;
+  if (memory.stops.all().length === 0) return;
+  for (const { name, revoked } of agents.values()) {
+    const isStopped = !revoked && memory.stops.concerning(policy.current, name).some(({ kind }) => kind === "stop");
+    if (isStopped) tellAgents(dependencies, { agent: name });
+  }
+}
+
 /** Every replica ends what a stop covers, on hearing of it and on starting, so none depends on another being alive. */
 export async function serveStops(dependencies: Dependencies): Promise<void> {
   const { bus, memory } = dependencies;
@@ -53,6 +64,8 @@ export async function serveStops(dependencies: Dependencies): Promise<void> {
     tellAgents(dependencies, target);
   });
   sweepSoon();
+  const reminding = setInterval(() => bus.lifetime.track(remindAgents(dependencies)), REMIND_MS);
+  bus.lifetime.whenStopping(() => clearInterval(reminding));
 
   const tightened = await bus.store(tightenedBucket);
   await consume(
