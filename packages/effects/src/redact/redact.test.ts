@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { redact, redactAction } from "./index.ts";
+import { LEAD_INS, leadInsFor } from "./lead-ins.ts";
 import { HINT_OF_SECRET, SECRET_ENDING } from "./secret-names.ts";
 import { LONG_RUN, SHAPES } from "./token-shapes.ts";
 
@@ -131,14 +132,12 @@ test("redactAction finishes on a field of half a million line breaks", () => {
   expect(redactAction(tool("\n".repeat(500_000)))).toEqual(tool("[REDACTED]"));
 });
 
-test.each([...SHAPES.map((shape) => [shape, LONG_RUN]), [SECRET_ENDING, HINT_OF_SECRET]])(
-  "the quick first look passes over nothing that matches %s",
-  (pattern, firstLook) => {
-    const plain = pattern.source.replaceAll("(?<=", "(?:").replace(/\(\?=[^)]*\)|\\b|\^\||\$$/g, "");
-    const texts = fc.stringMatching(new RegExp(`^(?:${plain})$`), { size: "xsmall" });
-    fc.assert(
-      fc.property(texts, (text) => firstLook.test(text)),
-      { numRuns: 500 },
-    );
-  },
-);
+test.each([
+  ...SHAPES.map((shape) => [shape, (text) => LONG_RUN.test(text)]),
+  ...LEAD_INS.map(([, pattern]) => [pattern, (text) => leadInsFor(text).includes(pattern)]),
+  [SECRET_ENDING, (text) => HINT_OF_SECRET.test(text)],
+])("the quick first look passes over nothing that matches %s", (pattern, looksCloser) => {
+  const plain = pattern.source.replaceAll("(?<=", "(?:").replace(/\(\?[=!][^)]*\)|\\b|\^\||\$$|(?<=\})\?/g, "");
+  const texts = fc.stringMatching(new RegExp(`^(?:${plain})$`), { size: "xsmall" });
+  fc.assert(fc.property(texts, looksCloser), { numRuns: 500 });
+});

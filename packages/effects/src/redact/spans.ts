@@ -1,3 +1,4 @@
+import { leadInsFor } from "./lead-ins.ts";
 import { evaluatesText, mayRun, quotedPositions, variablesRun } from "./runnable.ts";
 import { HINT_OF_SECRET, namesSecret } from "./secret-names.ts";
 import { LONG_RUN, TOKEN_SHAPE } from "./token-shapes.ts";
@@ -13,22 +14,6 @@ const LONGEST_LITERAL = 256;
 const SCHEME = /(?:Bearer|Basic|Token|Digest|Bot|ApiKey|Negotiate)[ \t]+/iy;
 const NAMED = /(?<![\w.-])([\w.-]+)(?:\\?["']\]?)?(?:[ \t]{1,8}(?:=>?|:=)[ \t]{0,8}|=>[ \t]?|=|:[ \t]{0,8})(?![=:])/g;
 const FLAG = /(?<![\w-])--?([A-Za-z][\w-]*)[ \t]+/g;
-
-/** Each ends where a secret starts. */
-const LEAD_INS = [
-  /\bBearer[ \t]+(?=[\w.~+/=-]{16}|[\w.~+/=-]{0,16}\d)/g,
-  /\b(?:PASSWORD|IDENTIFIED(?:\s{1,8}WITH\s{1,8}\w{1,40})?\s{1,8}(?:BY|AS))[\s(]{1,8}(?=\\?["'])/gi,
-  /\s(?:-u|-U|--user|--proxy-user|--auth)[ =]?["']?[\w.@+-]{0,128}:(?!\d{1,5}\s|\/\/)/g,
-  /\b(?:mysql\w{0,8}|mariadb[\w-]{0,8})\s[^\n;|&]{0,200}?(?<=\s)-p/g,
-  /\b(?:sshpass|login|mongo\w{0,8})\s(?:[^\n;|&]{0,200}?\s)?-p[ \t]?/g,
-  /\b(?:redis|valkey)-cli\s(?:[^\n;|&]{0,200}?\s)?(?:-a|AUTH|requirepass)[ \t]/g,
-  /\bsqlcmd\s(?:[^\n;|&]{0,200}?\s)?-P[ \t]?/g,
-  /\b(?:aws_secret_access_key|aws_session_token|_authToken)[ \t]+(?!=)/g,
-  /\blogin\s{1,8}[\w.@-]{1,128}\s{1,8}password[ \t]+/g,
-  /[?&]key=(?=[\w-]{16})/g,
-];
-/** Most texts hold no lead-in, and one pass shows that. */
-const ANY_LEAD_IN = new RegExp(LEAD_INS.map(({ source }) => source).join("|"), "i");
 
 const URL_PASSWORD = /(?<=:\/\/[^\s/:@"'`]{0,128}:)(?:[^\s/"'`;&|<>()\\$]|\$(?![({A-Z_])){1,256}(?=@)/g;
 const URL_TOKEN = /(?<=https?:\/\/)[\w-]{24,256}(?=@)/g;
@@ -106,7 +91,7 @@ function findValues(text: string): Span[] {
     after(NAMED, (name) => namesSecret(name) && !finder.isRun(name));
     after(FLAG, namesSecret);
   }
-  if (ANY_LEAD_IN.test(text)) for (const leadIn of LEAD_INS) after(leadIn, () => true);
+  for (const leadIn of leadInsFor(text)) after(leadIn, () => true);
   return finder.spans;
 }
 
