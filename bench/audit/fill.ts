@@ -74,7 +74,7 @@ export async function fill(
     heads.put("head", { checkpoint: keyring.sign(checkpointStatement, end) });
   let { checkpoint: head } = await new ChainWriter(database, heads, keyring).settle();
   if (head.seq === 0) await database.insert(INSERT_TARGET, firstBlock(), "first");
-  const block = await rowsOf(reading, { after: 0, through: BLOCK });
+  const block = [...(await rowsOf(reading, { after: 0, through: BLOCK }))];
   const { seq, hash, recorded } = block.at(-1) as Row;
   if (head.seq === 0) head = { ...head, seq, hash, time: recorded };
   let writing = sign(head);

@@ -38,7 +38,7 @@ export async function openRecord() {
       const texts = events.map((event) => toEntry(event).text);
       const { end, lines } = link({ after: head, recorded: time, texts }, sign);
       await writing.insert(INSERT_TARGET, lines, end.hash);
-      const rows = await rowsOf(reading, { after: head.seq, through: end.seq });
+      const rows = [...(await rowsOf(reading, { after: head.seq, through: end.seq }))];
       head = end;
       if (journal) await appendToJournal(stateDir, sign(end));
       return { rows, signed: sign(end) };

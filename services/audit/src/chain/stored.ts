@@ -30,8 +30,8 @@ export async function* pagesOf(database: Database, { after, through }: Span): As
   }
 }
 
-export function rowsOf(database: Database, page: Span): Promise<Row[]> {
-  return database.select<Row>(`SELECT ${ROW_COLUMNS} FROM holdpoint.chain WHERE ${IN_SPAN} ORDER BY seq`, page);
+export function rowsOf(database: Database, page: Span): Promise<Iterable<Row>> {
+  return database.selectLazily<Row>(`SELECT ${ROW_COLUMNS} FROM holdpoint.chain WHERE ${IN_SPAN} ORDER BY seq`, page);
 }
 
 export function storedRange(database: Database): Promise<{ events: number; first: number; last: number }> {

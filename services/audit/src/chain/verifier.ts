@@ -48,6 +48,11 @@ export class Verifier {
     return true;
   }
 
+  pushAll(rows: Iterable<Row>): boolean {
+    for (const row of rows) if (!this.push(row)) return false;
+    return true;
+  }
+
   /** `found` is a fault that the caller saw beside the hashes. `mayStopEarly` accepts an end before a checkpoint. */
   finish({ found, mayStopEarly }: { found?: Fault; mayStopEarly?: boolean } = {}): Verification {
     const own = this.#fault ?? diagnose(this.#last, this.#suspects);

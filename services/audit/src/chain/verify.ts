@@ -50,7 +50,7 @@ export async function* walk(
     const altered = database.one<{ at: number | null }>(FIRST_ALTERED, page);
     // Lets that query start, so that it runs beside the hashing.
     await Promise.race([altered, setImmediate()]);
-    const wantsMore = rows.every((row) => verifier.push(row));
+    const wantsMore = verifier.pushAll(rows);
     const { at } = await altered;
     if (at !== null)
       return { fault: "edited", at, problem: `Event ${at} was edited: its columns contradict its data.` };

@@ -23,6 +23,8 @@ const settingsSchema = z.object({
   HOLDPOINT_CLICKHOUSE_TLS_KEY: fileSetting.optional(),
 });
 
+const NEWLINE = 0x0a;
+
 const COMMON: ClickHouseSettings = {
   date_time_input_format: "best_effort",
   date_time_output_format: "iso",
@@ -82,6 +84,15 @@ export class Database {
     );
   }
 
+  /** For many rows that are each used once. They are read as they are used, so that none outlives its turn. */
+  selectLazily<Row>(query: string, params?: Params): Promise<Iterable<Row>> {
+    return this.#run(async () => {
+      const { stream } = await this.#client.exec({ query: `${query} FORMAT JSONEachRow`, query_params: params });
+      const chunks: Buffer[] = await stream.toArray();
+      return parsedLines<Row>(chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks));
+    });
+  }
+
   /** For an aggregate, which always gives one row. */
   async one<Row>(query: string, params?: Params): Promise<Row> {
     return (await this.select<Row>(query, params))[0] as Row;
@@ -115,6 +126,14 @@ export class Database {
     const outcome = this.#turn.then(work);
     this.#turn = outcome.catch(() => undefined);
     return outcome;
+  }
+}
+
+function* parsedLines<Row>(lines: Buffer): Generator<Row> {
+  for (let start = 0; start < lines.length; ) {
+    const end = lines.indexOf(NEWLINE, start) + 1 || lines.length;
+    yield JSON.parse(lines.toString("utf8", start, end));
+    start = end;
   }
 }
 

@@ -36,7 +36,7 @@ export async function* exportEvents(database: Database, given: AuditParams<"expo
 }
 
 async function* rowsIn(database: Database, span: Span): AsyncGenerator<Row[]> {
-  for await (const page of pagesOf(database, span)) yield await rowsOf(database, page);
+  for await (const page of pagesOf(database, span)) yield [...(await rowsOf(database, page))];
 }
 
 async function* asCsv(pages: AsyncIterable<Row[]>): Chunks {
