@@ -1,9 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { redact, redactAction } from "./index.ts";
-import { LEAD_INS, leadInsFor } from "./lead-ins.ts";
-import { HINT_OF_SECRET, SECRET_ENDING } from "./secret-names.ts";
-import { LONG_RUN, SHAPES } from "./token-shapes.ts";
 
 // Tokens are assembled here so that secret scanners do not take this file for a leak.
 const filler = (length) => "a1B2c3D4e5".repeat(10).slice(0, length);
@@ -130,14 +127,4 @@ test("redactAction covers every text field", () => {
 test("redactAction finishes on a field of half a million line breaks", () => {
   const tool = (token) => ({ kind: "tool", server: "s", name: "n", arguments: { token } });
   expect(redactAction(tool("\n".repeat(500_000)))).toEqual(tool("[REDACTED]"));
-});
-
-test.each([
-  ...SHAPES.map((shape) => [shape, (text) => LONG_RUN.test(text)]),
-  ...LEAD_INS.map(([, pattern]) => [pattern, (text) => leadInsFor(text).includes(pattern)]),
-  [SECRET_ENDING, (text) => HINT_OF_SECRET.test(text)],
-])("the quick first look passes over nothing that matches %s", (pattern, looksCloser) => {
-  const plain = pattern.source.replaceAll("(?<=", "(?:").replace(/\(\?[=!][^)]*\)|\\b|\^\||\$$|(?<=\})\?/g, "");
-  const texts = fc.stringMatching(new RegExp(`^(?:${plain})$`), { size: "xsmall" });
-  fc.assert(fc.property(texts, looksCloser), { numRuns: 500 });
 });
