@@ -1,18 +1,22 @@
-// Times the hook as a whole process, beside `node -e 0` and cc-safety-net's hook. Usage: npm run bench:hook [-- ROUNDS]
+// Times the hook as a whole process, beside `node -e 0` and cc-safety-net's hook.
+// Usage: npm run bench:hook [-- FILE], with a file of labelled cases
 import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { installOnDemand } from "../scripts/on-demand.ts";
+import { parseCases } from "./accuracy-score.ts";
 
 const TARGET = 1.75;
-const WARM_UP_ROUNDS = 3;
+const ROUNDS = 100;
 
 interface Case {
   name: string;
   args: string[];
-  command?: string;
+  /** Of several, each round takes the next. */
+  command?: string | string[];
   event?: string;
   /** What it must print, so that a hook which fails quickly is not taken for a quick one. */
   prints?: RegExp;
@@ -38,15 +42,37 @@ const env = { PATH: process.env.PATH, HOME: join(scratch, "home"), HOLDPOINT_DIR
 const holdpoint = resolve("dist/holdpoint.js");
 const hook = [holdpoint, "hook", "claude-code"];
 const local = [...hook, "--local"];
+const file = process.argv[2] ?? "bench/cases/everyday.jsonl";
+const commands = parseCases(readFileSync(file, "utf8"), file).flatMap(({ action }) =>
+  action.kind === "shell" ? [action.command] : [],
+);
+const SAMPLE = Array.from({ length: ROUNDS }, (_, at) => commands[Math.floor((at * commands.length) / ROUNDS)] ?? "");
+const ANY_ANSWER = /^$|"permissionDecision"/;
 const PIPELINE = "grep -rn TODO src | sort | head -20 > /tmp/todo.txt";
+// The least that any hook would need, to ask git about files or to have a server decide.
+const START_GIT = `require("child_process").execFileSync("git", ["ls-tree", "-r", "HEAD"]); require("crypto")`;
+const ASK_SERVER = `const read = (name) => require("fs").readFileSync(process.env.HOLDPOINT_DIR + name, "utf8");
+  const headers = { authorization: "Bearer " + read("/tokens/agent").trim(), "content-type": "application/json" };
+  const url = JSON.parse(read("/run/1.json")).running.httpUrl + "/v1/proposals";
+  require("http").request(url, { method: "POST", headers }, ({ statusCode }) => process.exit(statusCode === 200 ? 0 : 1))
+    .end(JSON.stringify({ action: { kind: "shell", command: "git status" } }))`;
 const CASES: Case[] = [
   { name: "node -e 0", args: ["-e", "0"] },
+  { name: "no hook: only starting git", args: ["-e", START_GIT] },
+  { name: "no hook: only asking the server", args: ["-e", ASK_SERVER] },
+  { name: "in process: the file's commands", args: local, command: SAMPLE, prints: ANY_ANSWER },
   { name: "in process: git status", args: local, command: "git status" },
   { name: "in process: after git status has run", args: local, command: "git status", event: "PostToolUse" },
   { name: "in process: a pipeline", args: local, command: PIPELINE },
   { name: "in process: git status, policy file", args: [...local, "--policy", policy], command: "git status" },
   { name: "in process: git reset --hard", args: local, command: "git reset --hard", prints: /"ask"/ },
   { name: "with a server: git status", args: hook, command: "git status" },
+  {
+    name: "cc-safety-net: the file's commands",
+    args: [rival, "hook", "--coding-cli"],
+    command: SAMPLE,
+    prints: ANY_ANSWER,
+  },
   { name: "cc-safety-net: git status", args: [rival, "hook", "--coding-cli"], command: "git status" },
   {
     name: "cc-safety-net: git reset --hard",
@@ -56,13 +82,14 @@ const CASES: Case[] = [
   },
 ];
 
-function time({ name, args, command, event = "PreToolUse", prints = /^$/ }: Case): number {
+function time({ name, args, command, event = "PreToolUse", prints = /^$/ }: Case, round: number): number {
   const call = {
     hook_event_name: event,
     session_id: "bench",
+    tool_use_id: randomUUID(),
     cwd: project,
     tool_name: "Bash",
-    tool_input: { command },
+    tool_input: { command: Array.isArray(command) ? command[round] : command },
   };
   const start = performance.now();
   const run = spawnSync(process.execPath, args, {
@@ -86,11 +113,11 @@ const server = spawn(process.execPath, [holdpoint, "up", "--json", "--port", "0"
 const closed = once(server, "close");
 try {
   await Promise.race([once(server.stdout, "data"), closed]);
+  // The first use of each part of the hook writes its code cache.
+  for (const each of CASES) for (const round of Array.isArray(each.command) ? SAMPLE.keys() : [0]) time(each, round);
   // Cases take turns, so that a change in the machine's load falls on all alike.
-  const rounds = Array.from({ length: WARM_UP_ROUNDS + Number(process.argv[2] ?? 60) }, () => CASES.map(time));
-  const medians = CASES.map((_, index) =>
-    median(rounds.slice(WARM_UP_ROUNDS).map((round) => round[index] ?? Number.NaN)),
-  );
+  const rounds = Array.from({ length: ROUNDS }, (_, round) => CASES.map((each) => time(each, round)));
+  const medians = CASES.map((_, index) => median(rounds.map((round) => round[index] ?? Number.NaN)));
   for (const [index, { name, args }] of CASES.entries()) {
     const ms = medians[index] ?? Number.NaN;
     const ratio = ms / (medians[0] ?? Number.NaN);
