@@ -92,6 +92,12 @@ describe.each(["http", "socket"] as const)("over %s", (transport) => {
     await comesToSay(card, "by slack:UONE");
   });
 
+  test("a reaction counts that comes before Slack has said which message it posted", async () => {
+    const id = `early-${transport}`;
+    await slack.holdAnswers(async () => slack.react("UONE", await request(id), "white_check_mark"));
+    expect((await agent.reaches(id, "approved")).state).toBe("approved");
+  });
+
   test("the slash command lists what waits, to listed users only", async () => {
     const id = `listed-${transport}`;
     await request(id);

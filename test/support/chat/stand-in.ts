@@ -26,12 +26,14 @@ export abstract class StandIn {
     (fault ? this.failed : this.received).push(received);
     if (fault === "hang up") return void request.socket.destroy();
     const { status = 200, headers, body = {} } = fault ?? this.answer(received);
+    await this.#held;
     response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
   });
   readonly received: Received[] = [];
   readonly failed: Received[] = [];
   url: string;
   #fault?: (received: Received) => Answer | "hang up" | undefined;
+  #held?: Promise<void>;
 
   protected abstract answer(received: Received): Answer;
 
@@ -48,6 +50,15 @@ export abstract class StandIn {
     return () => {
       left = 0;
     };
+  }
+
+  /** Acts on requests, but keeps its answers back until `work` is done. */
+  async holdAnswers(work: () => Promise<unknown>) {
+    let release: () => void;
+    this.#held = new Promise((resolve) => {
+      release = resolve;
+    });
+    await work().finally(() => release());
   }
 
   close() {

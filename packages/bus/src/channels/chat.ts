@@ -108,7 +108,10 @@ export interface SlackVote {
   reviewed?: boolean;
 }
 
-export const slackVotesQueue = chatQueue<Sealed<SlackVote>>("slack_votes", 64);
+/** It names a message, which may or may not show a request. */
+export type SlackReaction = Omit<SlackVote, "seen"> & { ts: string };
+
+export const slackVotesQueue = chatQueue<Sealed<SlackVote | SlackReaction>>("slack_votes", 64);
 
 export const slackNoticesQueue = chatQueue<Notice>("slack_notices", 8);
 

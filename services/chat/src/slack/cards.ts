@@ -65,9 +65,12 @@ export class Cards {
     return cards;
   }
 
-  /** The request that a message shows, if it shows one. */
-  shownBy(channel: string, ts: string): Promise<SeenRequest | undefined> {
-    return this.#index.get(messageKey(channel, ts));
+  /** The request that a message shows, if it shows one. People can see a message before Slack has told us its id. */
+  async shownBy(channel: string, ts: string): Promise<SeenRequest | undefined> {
+    const isNew = Math.abs(Date.now() - Number(ts) * 1000) < HOLD_MS;
+    const seen = await this.#index.get(messageKey(channel, ts));
+    if (!seen && isNew) throw new RetryLater(HELD_RETRY_MS);
+    return seen;
   }
 
   #follow(notice: Notice, deliveryId: string): Promise<void> {

@@ -8,7 +8,6 @@ import { outcomeLine, voteLines } from "../request-text.ts";
 import { recordChatRefusal, rightsOf } from "../users.ts";
 import type { CallSlack } from "./api.ts";
 import { contentOf } from "./blocks.ts";
-import type { Cards } from "./cards.ts";
 import {
   ballotOf,
   type Dialog,
@@ -25,7 +24,6 @@ import { storeVote } from "./votes.ts";
 
 export interface Slack extends Dependencies {
   call: CallSlack;
-  cards: Cards;
   accept: Accept;
 }
 
@@ -69,9 +67,8 @@ async function submit(slack: Slack, input: Input<"submission">): Promise<object 
   }
 }
 
-async function react(slack: Slack, { id, user, channel, ts, choice }: Input<"reaction">): Promise<void> {
-  const seen = await slack.cards.shownBy(channel, ts);
-  if (seen) await storeVote(slack, { id, user, channel, seen, ballot: { choice } });
+function react(slack: Slack, { id, user, channel, ts, choice }: Input<"reaction">): Promise<void> {
+  return storeVote(slack, { id, user, channel, ts, ballot: { choice } });
 }
 
 async function command(slack: Slack, message: ChatMessage): Promise<object> {

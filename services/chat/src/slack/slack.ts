@@ -19,8 +19,8 @@ export async function openSlack(
   const { bus } = dependencies;
   const { appToken, signingSecret } = settings;
   const call = slackCaller(settings);
-  const slack: Slack = { ...dependencies, call, accept, cards: await Cards.serve(dependencies, call) };
-  await serveVotes(dependencies);
+  const slack: Slack = { ...dependencies, call, accept };
+  await serveVotes(dependencies, await Cards.serve(dependencies, call));
   if (appToken) {
     const { keepSocketOpen } = await import("./socket.ts");
     bus.lifetime.track(keepSocketOpen(bus, settings, appToken, (payload) => handlePayload(slack, payload)));

@@ -4,6 +4,7 @@ import {
   type Post,
   parcel,
   requestDetail,
+  type SlackReaction,
   type SlackVote,
   slackVotesQueue,
   type VoteResult,
@@ -14,9 +15,10 @@ import { mail, unlessDone } from "../mail.ts";
 import { errorPost, quoted, say } from "../post.ts";
 import { recordChatRefusal } from "../users.ts";
 import { placeFor, reviewAdvice } from "./card.ts";
+import type { Cards } from "./cards.ts";
 
 /** Slack wants its answer in three seconds and never repeats a click, so a vote is stored first and counted later. */
-export async function storeVote({ bus, proposals }: Dependencies, vote: SlackVote): Promise<void> {
+export async function storeVote({ bus, proposals }: Dependencies, vote: SlackVote | SlackReaction): Promise<void> {
   await bus.send(parcel(slackVotesQueue, await proposals.vault.seal(vote), { id: sha256(vote.id) }));
 }
 
@@ -43,11 +45,13 @@ async function cast(dependencies: Dependencies, vote: SlackVote): Promise<Post |
   return feedback(await castVote(dependencies, record, who, { ...ballot, digest: seen.digest }), vote);
 }
 
-export function serveVotes(dependencies: Dependencies): Promise<void> {
+export function serveVotes(dependencies: Dependencies, cards: Cards): Promise<void> {
   return consume(dependencies.bus, slackVotesQueue, async (sealed) => {
     const vote = await dependencies.proposals.vault.open(sealed);
+    const seen = "seen" in vote ? vote.seen : await cards.shownBy(vote.channel, vote.ts);
+    if (!seen) return;
     await unlessDone(dependencies, `vote ${vote.id}`, async () => {
-      const post = await cast(dependencies, vote).catch(errorPost);
+      const post = await cast(dependencies, { ...vote, seen }).catch(errorPost);
       const to = { platform: "slack", chat: vote.channel, onlyFor: vote.user } as const;
       if (post) await mail(dependencies, `vote ${vote.id}`, { to, post });
     });
