@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { Logger } from "pino";
 import {
   connectNats,
@@ -23,6 +24,9 @@ const LOADERS: Record<ServiceName, () => Promise<{ start: StartService }>> = {
   gateway: () => import("#services/gateway"),
 };
 
+/** Left alone, V8 lets a busy heap grow to four times what is alive, and the process keeps that memory. */
+const HEAP_GROWTH = "--heap-growing-percent=30";
+
 interface Place {
   env: Environment;
   stateDir: string;
@@ -39,6 +43,7 @@ export async function prepareStreams({ env, stateDir, log }: Place): Promise<voi
 
 /** Returns a function that stops the service. */
 export async function hostService(name: ServiceName, { env, stateDir, log }: Place): Promise<() => Promise<void>> {
+  setFlagsFromString(HEAP_GROWTH);
   const secrets = await loadShare(stateDir, name);
   const { start } = await LOADERS[name]();
   return launchService({ env, stateDir, log, name, start, secrets }).catch((error: unknown) => {
