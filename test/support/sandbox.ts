@@ -50,7 +50,7 @@ export function putFiles(folder: string, files: Record<string, string>): void {
   }
 }
 
-/** Every path below a folder with its kind, mode and content. */
+/** Every path below a folder with its kind, mode and content, and if asked each file's time to the microsecond. */
 export function snapshot(folder: string, { times = false } = {}): Record<string, string> {
   const found: Record<string, string> = {};
   const paths = [""];
@@ -58,7 +58,7 @@ export function snapshot(folder: string, { times = false } = {}): Record<string,
     const full = Buffer.from(folder + path, "latin1");
     const stats = lstatSync(full);
     const mode = (stats.mode & 0o7777).toString(8);
-    const time = times ? ` ${Math.round(stats.mtimeMs / 100)}` : "";
+    const time = times ? ` ${Math.round(stats.mtimeMs * 1000)}` : "";
     if (stats.isSymbolicLink()) found[path] = `link ${readlinkSync(full, "latin1")}`;
     else found[path] = stats.isFile() ? `file ${mode} ${sha256(readFileSync(full))}${time}` : `folder ${mode}`;
     if (stats.isDirectory()) paths.push(...readdirSync(full, "latin1").map((name) => `${path}/${name}`));

@@ -97,7 +97,7 @@ async function place(at: Anchored | undefined, { before }: Change, after: Entry,
     if (!current) return;
     return pinned(at, (file) => {
       chmodSync(file, after.mode);
-      utimesSync(file, new Date(), after.modifiedAt / 1000);
+      utimesSync(file, new Date(), secondsOf(after.modifiedAt));
     });
   }
   const partial = partialBeside(at);
@@ -117,10 +117,15 @@ async function writeFile(at: Buffer, { hash, mode, modifiedAt }: FileEntry, pack
       position += chunk.length;
     }
     fchmodSync(descriptor, mode);
-    futimesSync(descriptor, new Date(), modifiedAt / 1000);
+    futimesSync(descriptor, new Date(), secondsOf(modifiedAt));
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** Node cuts a file time down to a microsecond. The quarter keeps a float's error from costing a whole one. */
+function secondsOf(milliseconds: number): number {
+  return (Math.round(milliseconds * 1000) + 0.25) / 1e6;
 }
 
 function restoreOwner(at: Buffer, { owner }: Entry): void {
