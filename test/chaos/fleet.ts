@@ -7,6 +7,7 @@ import { findProgram } from "../../packages/cli/src/programs/obtain.ts";
 import { PagerStandIn } from "../support/chat/mobile.ts";
 import { HOLDPOINT, PATIENTLY, Stack } from "../support/stack.ts";
 import { Member, type MemberPlan } from "./member.ts";
+import { clusterNatsProgram } from "./nats-program.ts";
 
 export const SERVICES = ["policy", "classifier", "approvals", "executor", "audit", "chat", "gateway"];
 const HTTP_ATTEMPTS = 240;
@@ -78,6 +79,7 @@ export class Fleet {
   }
 
   async #startNats() {
+    const program = clusterNatsProgram();
     await this.stack.json("setup", "secrets", this.path("shares"));
     const routes = [await this.#port(), await this.#port(), await this.#port()].map((port) => `127.0.0.1:${port}`);
     for (const [index, route] of routes.entries()) {
@@ -94,7 +96,7 @@ export class Fleet {
       writeFileSync(this.path(name, "server.conf"), config.join("\n"));
       this.natsUrls.push(`nats://127.0.0.1:${port}`);
       this.natsMonitors.push(`http://127.0.0.1:${monitor}`);
-      const command = [findProgram("nats-server"), "--config", "server.conf"];
+      const command = [program, "--config", "server.conf"];
       await this.#add({ kind: "nats", name, command, cwd: this.path(name), ready: /Server is ready/ });
     }
     await this.natsIsWhole();
@@ -111,6 +113,17 @@ export class Fleet {
       },
       { ...PATIENTLY, interval: 250 },
     );
+  }
+
+  /** The index of the NATS node that leads a stream. */
+  leaderOf(stream: string) {
+    return vi.waitFor(async () => {
+      const report = await (await fetch(`${this.natsMonitors[0]}/jsz?accounts=true&streams=true`)).json();
+      const streams = report.account_details.flatMap(({ stream_detail = [] }) => stream_detail);
+      const { leader } = streams.find(({ name }) => name === stream).cluster;
+      if (!leader) throw new Error(`${stream} has no leader`);
+      return this.of("nats").findIndex(({ plan }) => plan.name === leader);
+    }, PATIENTLY);
   }
 
   async #startTemporal() {

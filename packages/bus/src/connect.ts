@@ -4,6 +4,7 @@ import {
   credsAuthenticator,
   type NatsConnection,
   type NodeConnectionOptions,
+  type ServerInfo,
 } from "@nats-io/transport-node";
 import { z } from "zod";
 import { HoldpointError, messageOf } from "#protocol";
@@ -92,7 +93,7 @@ export async function connectNats(
     const cause = `Cannot connect to NATS at ${address}: ${messageOf(error)}.`;
     throw new HoldpointError("unavailable", `${cause} Check HOLDPOINT_NATS_URL, its credentials and TLS settings.`);
   });
-  const problem = unfitness(connection, settings);
+  const problem = unfitness(connection.info, settings.HOLDPOINT_NATS_URL);
   if (problem === undefined) return connection;
   await connection.close();
   throw new HoldpointError("unavailable", `The NATS server at ${address} ${problem}`);
@@ -113,10 +114,14 @@ async function connectPatiently(options: NodeConnectionOptions): Promise<NatsCon
   }
 }
 
-function unfitness({ info }: NatsConnection, settings: NatsSettings): string | undefined {
+export function unfitness(info: ServerInfo | undefined, urls: URL[]): string | undefined {
   if (!info?.jetstream) return "has no JetStream. Start it with --jetstream.";
   if (info.max_payload < 1024 * 1024) return "limits messages to under 1 MB. Raise its max_payload.";
-  if (!info.auth_required && !settings.HOLDPOINT_NATS_URL.every((url) => isLoopback(url.hostname))) {
+  // After a failover its copies of a stream can differ for good. Before 2.9.21, racing compare-and-swaps also all win.
+  if (info.cluster && /^2\.\d\./.test(info.version)) {
+    return `is in a cluster of version ${info.version}, which can lose messages when a node fails. Upgrade it to 2.10 or later.`;
+  }
+  if (!info.auth_required && !urls.every((url) => isLoopback(url.hostname))) {
     return "asks for no credentials, so anyone could speak as any agent. Configure it with `holdpoint nats-config`.";
   }
   return undefined;

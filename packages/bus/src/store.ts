@@ -16,26 +16,16 @@ const CONFLICTS: number[] = [
   JetStreamApiCodes.StreamWrongLastSequenceUnknown,
 ];
 
-/**
- * A cluster before NATS 2.9.21 compares revisions before it replicates a write, so all of several racing writes win.
- * It does drop a repeated message id in order, so there each write is named after the revision that it replaces.
- */
-function letsRacersWin({ connection: { info } }: Bus): boolean {
-  return Boolean(info?.cluster) && /^2\.\d\./.test(info?.version ?? "");
-}
-
 /** Typed access to one bucket. Reads go to the stream's leader, so they are never stale. */
 export class Store<Value> {
   readonly #bucket: Bucket<Value>;
   readonly #kv: KV;
   readonly #manager: JetStreamManager;
-  readonly #bus: Bus;
 
   constructor(bucket: Bucket<Value>, kv: KV, bus: Bus) {
     this.#bucket = bucket;
     this.#kv = kv;
     this.#manager = bus.manager;
-    this.#bus = bus;
   }
 
   async entry(key: string): Promise<Entry<Value>> {
@@ -54,10 +44,7 @@ export class Store<Value> {
   /** Writes only if the key is still at `revision` (0: never written). Returns the new revision, if it wrote. */
   async swap(key: string, value: Value, revision: number): Promise<number | undefined> {
     try {
-      if (!letsRacersWin(this.#bus)) return await this.#kv.put(key, encode(value), { previousSeq: revision });
-      const options = { msgID: `${key}@${revision}`, expect: { lastSubjectSequence: revision } };
-      const ack = await this.#bus.stream.publish(`$KV.${bucketName(this.#bucket)}.${key}`, encode(value), options);
-      return ack.duplicate ? undefined : ack.seq;
+      return await this.#kv.put(key, encode(value), { previousSeq: revision });
     } catch (error) {
       if (error instanceof JetStreamApiError && CONFLICTS.includes(error.code)) return undefined;
       throw error;
