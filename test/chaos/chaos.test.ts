@@ -1,9 +1,11 @@
+import { once } from "node:events";
 import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pino } from "pino";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { ballotsBucket, launchService } from "#bus";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { type Bus, ballotsBucket, launchService, outgoingWebhookQueue, parcel } from "#bus";
+import { streamOf } from "../../packages/bus/src/channel.ts";
 import { shell } from "../support/raw-agent.ts";
 import { PATIENTLY } from "../support/stack.ts";
 import { check } from "./checker.ts";
@@ -34,9 +36,21 @@ const violations = async (told = jobs) => check(told, waves.flat(), await gather
 beforeAll(() => fleet.start(), 240_000);
 afterAll(() => fleet.dispose());
 
-test("in a cluster, one of many writes that race for a revision wins", async () => {
-  const secrets = JSON.parse(readFileSync(fleet.path("shares", "gateway", "gateway.json"), "utf8"));
-  const start = async ({ bus }) => {
+/** Runs `work` on a service's own connection. */
+async function asService(name: string, natsUrls: string[], work: (bus: Bus) => Promise<void>) {
+  const stop = await launchService({
+    name,
+    secrets: JSON.parse(readFileSync(fleet.path("shares", name, `${name}.json`), "utf8")),
+    env: { HOLDPOINT_NATS_URL: natsUrls.join() },
+    stateDir: "",
+    log: pino({ level: "silent" }),
+    start: ({ bus }) => work(bus),
+  });
+  await stop();
+}
+
+test("in a cluster, one of many writes that race for a revision wins", () =>
+  asService("gateway", fleet.natsUrls, async (bus) => {
     const store = await bus.store(ballotsBucket);
     for (let round = 0, revision = 0; round < 5; round++) {
       const outcomes = await Promise.all(Array.from({ length: 20 }, () => store.swap("race", [], revision)));
@@ -44,17 +58,25 @@ test("in a cluster, one of many writes that race for a revision wins", async () 
       expect(await store.swap("race", [], revision)).toBeUndefined();
       revision = outcomes.find(Boolean);
     }
-  };
-  const env = { HOLDPOINT_NATS_URL: fleet.natsUrls.join() };
-  const stop = await launchService({
-    name: "gateway",
-    secrets,
-    env,
-    stateDir: "",
-    log: pino({ level: "silent" }),
-    start,
+  }));
+
+test("a repeated message does not count as stored while only the leader has it", async () => {
+  const leader = await fleet.leaderOf(streamOf(outgoingWebhookQueue));
+  const followers = fleet.of("nats").filter((_, index) => index !== leader);
+  const message = parcel(outgoingWebhookQueue, JSON.stringify({ type: "test", data: { id: "repeated" } }));
+  await asService("chat", [fleet.natsUrls[leader]], async (bus) => {
+    const thaw = new AbortController();
+    const frozen = Promise.all(followers.map((member) => member.pauseUntil(once(thaw.signal, "abort"))));
+    await expect.poll(() => followers.every((member) => member.isFrozen()), PATIENTLY).toBe(true);
+    const first = bus.send(message).catch(String);
+    const repeat = await bus.send(message).then(() => "stored", String);
+    thaw.abort();
+    await Promise.all([frozen, first]);
+    expect(repeat).not.toBe("stored");
+    await vi.waitFor(() => Promise.all([bus.send(message), bus.send(message)]), PATIENTLY);
   });
-  await stop();
+  await expect.poll(() => fleet.pager.notices.map(({ data }) => data.id), PATIENTLY).toContain("repeated");
+  await fleet.natsIsWhole();
 });
 
 /** Each wave lets out its share of the jobs, and strikes when some are answered. So it meets work on any machine. */

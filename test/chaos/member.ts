@@ -1,4 +1,4 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Launched, launch, type Options } from "../support/processes.ts";
 
@@ -54,6 +54,12 @@ export class Member {
   async pauseUntil(over: Promise<unknown>) {
     this.process.child.kill("SIGSTOP");
     await over.finally(() => this.process.child.kill("SIGCONT"));
+  }
+
+  /** A signal takes a moment to stop every thread. */
+  isFrozen() {
+    const threads = `/proc/${this.process.child.pid}/task`;
+    return readdirSync(threads).every((id) => /^State:\s+T/m.test(readFileSync(`${threads}/${id}/status`, "utf8")));
   }
 
   dispose() {

@@ -1,11 +1,5 @@
 import { randomUUID } from "node:crypto";
-import {
-  JetStreamApiError,
-  type JetStreamClient,
-  type JetStreamManager,
-  jetstream,
-  jetstreamManager,
-} from "@nats-io/jetstream";
+import { type JetStreamClient, type JetStreamManager, jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { Kvm } from "@nats-io/kv";
 import type { Msg, NatsConnection } from "@nats-io/transport-node";
 import type { Logger } from "pino";
@@ -23,10 +17,10 @@ import {
 } from "./channel.ts";
 import { alertsQueue, eventsQueue } from "./channels/line.ts";
 import { decode, encode, encodeList } from "./envelope.ts";
-import { busy } from "./intake.ts";
 import { Lifetime } from "./lifetime.ts";
 import { countEvents } from "./metrics.ts";
 import { explainOutage } from "./outage.ts";
+import { publish } from "./publish.ts";
 import { withLeanRequests } from "./requests.ts";
 import { Store } from "./store.ts";
 
@@ -72,7 +66,7 @@ export class Bus {
   readonly log: Logger;
   readonly #made = new Map<object, Promise<unknown>>();
   readonly #reconnectListeners: (() => void)[] = [];
-  readonly #events = new Batches<string>((texts) => this.#publish(subjectOf(eventsQueue), encodeList(texts)), {
+  readonly #events = new Batches<string>((texts) => publish(this.stream, subjectOf(eventsQueue), encodeList(texts)), {
     mostSize: EVENT_BATCH_CHARACTERS,
   });
 
@@ -107,12 +101,12 @@ export class Bus {
 
   /** Resolves once JetStream has stored the parcel. */
   send({ id, subject, body, replyTo }: Parcel): Promise<void> {
-    return this.#publish(subject, encode(body, replyTo), id);
+    return publish(this.stream, subject, encode(body, replyTo), id);
   }
 
   /** As `send`, for a message that is never sent again, and so needs no id. */
   post<Message>(queue: Queue<Message, unknown>, body: Message, replyTo?: string): Promise<void> {
-    return this.#publish(subjectFor(queue, body), encode(body, replyTo));
+    return publish(this.stream, subjectFor(queue, body), encode(body, replyTo));
   }
 
   /** Resolves once the events are stored and on their way to the audit trail, which keeps each id once. */
@@ -123,14 +117,6 @@ export class Bus {
     countEvents(events);
     for (const event of events) {
       if (event.type === "alert") await this.send(parcel(alertsQueue, event, { id: event.id }));
-    }
-  }
-
-  async #publish(subject: string, data: Buffer, msgID?: string): Promise<void> {
-    try {
-      await this.stream.publish(subject, data, { msgID });
-    } catch (error) {
-      throw error instanceof JetStreamApiError && /^maximum (messages|bytes)/.test(error.message) ? busy() : error;
     }
   }
 

@@ -11,7 +11,10 @@ export function explainOutage(error: unknown): unknown {
     cause instanceof TimeoutError ||
     cause instanceof RequestError ||
     (cause instanceof JetStreamApiError && cause.status === SERVICE_UNAVAILABLE);
-  if (!isOutage || error instanceof HoldpointError) return error;
+  return !isOutage || error instanceof HoldpointError ? error : notStoring(error);
+}
+
+export function notStoring(cause?: unknown): HoldpointError {
   const message = "NATS is not storing messages just now. Try the same again in a few seconds.";
-  return new HoldpointError("unavailable", message, { cause: error });
+  return new HoldpointError("unavailable", message, { cause });
 }
