@@ -123,9 +123,11 @@ async function writeFile(at: Buffer, { hash, mode, modifiedAt }: FileEntry, pack
   }
 }
 
-/** Node cuts a file time down to a microsecond. The quarter keeps a float's error from costing a whole one. */
+/** Just past the microsecond, by a float's error: Node 20 cuts a file time down to one, and Node 24 keeps the rest. */
 function secondsOf(milliseconds: number): number {
-  return (Math.round(milliseconds * 1000) + 0.25) / 1e6;
+  const microseconds = Math.round(milliseconds * 1000);
+  const whole = Math.floor(microseconds / 1e6);
+  return whole + (microseconds - whole * 1e6 + 0.125) / 1e6;
 }
 
 function restoreOwner(at: Buffer, { owner }: Entry): void {
