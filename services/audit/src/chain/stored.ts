@@ -2,7 +2,8 @@ import { type Checkpoint, checkpointStatement, type Keyring, type Signed } from 
 import type { Database } from "../clickhouse/database.ts";
 import { ROW_COLUMNS, type Row } from "./row.ts";
 
-const PAGE_ROWS = 20_000;
+/** Larger pages take more memory and save no time. */
+const PAGE_ROWS = 8000;
 const PAGE_BYTES = 16 * 1024 ** 2;
 
 export const IN_SPAN = "seq > {after:UInt64} AND seq <= {through:UInt64}";

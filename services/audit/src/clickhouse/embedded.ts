@@ -10,6 +10,7 @@ export const embeddedFolder = (stateDir: string): string => join(stateDir, "clic
 /**
  * The engine's one user gets the audit database and no source: no file, URL, bucket or other server.
  * It merges more parts at a time than a server would, so that a row is written again less often.
+ * It caches no query conditions: most name a new stretch of the chain, so that cache would only grow.
  */
 const configAt = (path: string): string => `<clickhouse>
   <users_config>${path.replaceAll("&", "&amp;").replaceAll("<", "&lt;")}</users_config>
@@ -18,7 +19,7 @@ const configAt = (path: string): string => `<clickhouse>
     <merge_selector_base>10</merge_selector_base>
     <auto_statistics_types/>
   </merge_tree>
-  <profiles><default/></profiles>
+  <profiles><default><use_query_condition_cache>0</use_query_condition_cache></default></profiles>
   <quotas><default/></quotas>
   <users><default>
     <password/><networks><ip>::/0</ip></networks><profile>default</profile><quota>default</quota>

@@ -117,3 +117,8 @@ test("whatever text an event holds is stored as it was hashed", async () => {
   expect(await record.ask("verify")).toMatchObject({ ok: true });
   expect(await sql("SELECT count() AS n FROM alerts WHERE kind = 'odd'")).toEqual([{ n: 2000 }]);
 });
+
+test("the embedded engine caches no query conditions, which would grow with each stretch that is read", async () => {
+  const query = "SELECT getSetting('use_query_condition_cache') AS caches";
+  expect(await record.reading.one(query)).toEqual({ caches: false });
+});
