@@ -1,7 +1,7 @@
 import type { Consumer, JsMsg } from "@nats-io/jetstream";
 import { type Bus, decode, eventsQueue, metrics, openConsumer, streamOf } from "#bus";
 import type { AuditEvent } from "#protocol";
-import { Batcher, type Delivery } from "./chain/batcher.ts";
+import { Batcher, type Delivery, LINGER_MS } from "./chain/batcher.ts";
 import { type Entry, toEntry } from "./chain/row.ts";
 import { pause, untilDone } from "./schedule.ts";
 
@@ -49,14 +49,17 @@ async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): 
       const messages = await consumer.fetch({ max_messages: count, expires: FETCH_MS });
       waiting -= count;
       const stop = bus.lifetime.whenStopping(() => messages.stop());
+      let last: JsMsg | undefined;
       try {
-        for await (const message of messages) {
-          size += (message.data.length - size) / 4;
-          receive(bus, message, batcher);
+        for await (last of messages) {
+          size += (last.data.length - size) / 4;
+          receive(bus, last, batcher);
         }
       } finally {
         stop();
       }
+      // The end of a backlog has waited long enough for company.
+      if (last?.info.pending === 0 && ageOf(last) > LINGER_MS) void batcher.hurry();
       if (count < most) await pause(bus, REST_MS);
     } catch (err) {
       bus.log.debug({ err }, "Could not fetch events.");
@@ -89,9 +92,11 @@ async function write(bus: Bus, append: Append, batch: Delivery<JsMsg>[], idle: (
   for (const delivery of batch) for (const entry of delivery.entries) entries.push(entry);
   const written = await untilDone(bus, async () => metrics.stored.inc(await append(entries, idle)));
   for (const { message } of batch) written ? message.ack() : message.nak();
-  const oldest = batch[0]?.message.info.timestampNanos;
-  if (written && oldest) metrics.latency.observe({ queue: eventsQueue.name }, (Date.now() - oldest / 1e6) / 1000);
+  if (written && batch[0]) metrics.latency.observe({ queue: eventsQueue.name }, ageOf(batch[0].message) / 1000);
 }
+
+/** In ms, since NATS stored it. */
+const ageOf = ({ info }: JsMsg): number => Date.now() - info.timestampNanos / 1e6;
 
 async function catchUp(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): Promise<void> {
   const deadline = Date.now() + CATCH_UP_MS;

@@ -1,7 +1,7 @@
 import type { Entry } from "./row.ts";
 
 /** An insert costs as much as a thousand rows, so few are made. Whoever needs an event sooner calls `hurry`. */
-const LINGER_MS = 2000;
+export const LINGER_MS = 2000;
 const BATCH_BYTES = 6 * 1024 ** 2;
 const ENOUGH_BYTES = 5 * 1024 ** 2;
 /** Half of what NATS hands out unacknowledged, so that the next batch can gather while one is written. */
