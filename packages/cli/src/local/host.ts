@@ -24,8 +24,11 @@ const LOADERS: Record<ServiceName, () => Promise<{ start: StartService }>> = {
   gateway: () => import("#services/gateway"),
 };
 
-/** Left alone, V8 lets a busy heap grow to four times what is alive, and the process keeps that memory. */
-const HEAP_GROWTH = "--heap-growing-percent=30";
+/**
+ * Left alone, V8 lets a busy heap grow to four times what is alive, and the process keeps that memory. With much less
+ * room than this, collecting takes a fifth of the time.
+ */
+const HEAP_GROWTH = "--heap-growing-percent=100";
 
 interface Place {
   env: Environment;
