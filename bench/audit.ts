@@ -11,7 +11,7 @@ import { DETECTORS } from "../services/audit/src/anomalies/detectors.ts";
 import { FIRST_SCAN, scanOnce } from "../services/audit/src/anomalies/scan.ts";
 import { Database } from "../services/audit/src/clickhouse/database.ts";
 import { migrate } from "../services/audit/src/clickhouse/migrations.ts";
-import { fill, START } from "./audit/fill.ts";
+import { fill, START, untilTidy } from "./audit/fill.ts";
 import { drain, steady } from "./audit/intake.ts";
 import { end, Rig } from "./audit/rig.ts";
 import { report } from "./audit/target.ts";
@@ -36,6 +36,7 @@ async function fillTo(rig: Rig, events: number): Promise<void> {
   await scanOnce(reading, { ...FIRST_SCAN, seq: seq - 250 }, Object.keys(DETECTORS) as AnomalyKind[]);
   const { user, system } = process.cpuUsage(before);
   console.log(`fill: ${seq} events; one pass of the detectors takes ${((user + system) / 1e6).toFixed(1)} s of CPU`);
+  await untilTidy(reading, rig.stateDir);
   await Promise.all([reading.close(), database.close()]);
 }
 

@@ -1,9 +1,13 @@
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type ChainHead, type Checkpoint, checkpointStatement, type Keyring, type Store } from "#bus";
 import { newEvent } from "#protocol";
 import { GENESIS, hashRow, INSERT_TARGET, link, type Row, toEntry } from "../../services/audit/src/chain/row.ts";
 import { rowsOf } from "../../services/audit/src/chain/stored.ts";
 import { ChainWriter } from "../../services/audit/src/chain/writer.ts";
 import type { Database } from "../../services/audit/src/clickhouse/database.ts";
+import { embeddedFolder } from "../../services/audit/src/clickhouse/embedded.ts";
 import { DERIVED } from "../../services/audit/src/clickhouse/schema.ts";
 import { eventsOf, everydayAct, seeded } from "./fleet.ts";
 
@@ -87,4 +91,17 @@ export async function fill(
   }
   await writing;
   return head.seq;
+}
+
+/**
+ * A month's events in a minute leave some ninety parts that were merged and are not yet removed. ClickHouse would load
+ * and remove them during the next step, and its memory would be counted there.
+ */
+export async function untilTidy(database: Database, stateDir: string): Promise<void> {
+  for (;;) {
+    const { parts } = await database.one<{ parts: number }>("SELECT uniqExact(_part) AS parts FROM holdpoint.chain");
+    const folders = await readdir(join(embeddedFolder(stateDir), "data/holdpoint/chain"));
+    if (folders.filter((name) => /^(?:\d|tmp_|delete_)/.test(name)).length === parts) return;
+    await sleep(2000);
+  }
 }
