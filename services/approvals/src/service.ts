@@ -1,5 +1,5 @@
 import { Client, WorkflowNotFoundError } from "@temporalio/client";
-import { approvalOrdersQueue, consume, type ServiceContext, votesQueue } from "#bus";
+import { approvalOrdersQueue, consume, openingsQueue, type ServiceContext, votesQueue } from "#bus";
 import type { ProposalRef } from "#protocol";
 import {
   APPROVAL_WORKFLOW,
@@ -9,6 +9,7 @@ import {
   VOTE_SIGNAL,
   workflowId,
 } from "#workflows";
+import { watchForSpareTime } from "./spare-time.ts";
 import { sweep } from "./sweep.ts";
 import { connectTemporal } from "./temporal.ts";
 import { startWorker } from "./worker.ts";
@@ -36,7 +37,10 @@ export async function start(context: ServiceContext): Promise<void> {
     }
   };
 
-  await consume(bus, approvalOrdersQueue, async (order) => void (await { open, reopen, close }[order.type](order)));
+  // A start costs as much as dozens of decisions, and only timers need it: a vote starts the workflow by itself.
+  const spareTime = watchForSpareTime(bus.lifetime.stopping);
+  await consume(bus, openingsQueue, async (ref) => void (await spareTime().then(() => open(ref))));
+  await consume(bus, approvalOrdersQueue, async (order) => void (await { reopen, close }[order.type](order)));
   await consume(bus, votesQueue, async (message) => void (await wake(message, VOTE_SIGNAL, message.vote)));
   bus.lifetime.track(sweep(bus, reopen));
 }

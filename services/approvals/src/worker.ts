@@ -18,6 +18,8 @@ export async function startWorker(context: ServiceContext, temporal: Temporal): 
       workflowBundle: { codePath: fileURLToPath(new URL("workflows.bundle.js", import.meta.url)) },
       activities: createActivities(context),
       enableNonLocalActivities: false,
+      // By default it keeps thousands. A request's history is short, so one that was dropped is soon replayed.
+      maxCachedWorkflows: 100,
       stickyQueueScheduleToStartTimeout: "2 seconds",
     });
   context.bus.lifetime.track(keepRunning(context.bus, await create(), create));

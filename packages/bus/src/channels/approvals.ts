@@ -100,7 +100,16 @@ export const votesQueue: Queue<ProposalRef & { vote: Signed<Vote> }> = {
   inFlight: 32,
 };
 
-export const approvalOrdersQueue: Queue<ProposalRef & { type: "open" | "reopen" | "close" }> = {
+/** New requests, whose workflows are yet to start. Apart from the orders, since these may be kept waiting. */
+export const openingsQueue: Queue<ProposalRef> = {
+  kind: "queue",
+  name: "openings",
+  from: ["policy"],
+  to: "approvals",
+  inFlight: 4,
+};
+
+export const approvalOrdersQueue: Queue<ProposalRef & { type: "reopen" | "close" }> = {
   kind: "queue",
   name: "approval_orders",
   from: ["policy"],

@@ -4,6 +4,7 @@ import {
   approvalOf,
   approvalOrdersQueue,
   Mirror,
+  openingsQueue,
   type ProposalRecord,
   parcel,
   peopleBucket,
@@ -109,7 +110,9 @@ function open(record: Waiting): Step {
     record,
     events: [{ type: "requested", data: { deadline, routes: flows.map(({ route }) => route) } }],
     parcels: [
-      parcel(approvalOrdersQueue, { ...refOf(record), type: receipts.length > 0 ? "reopen" : "open" }),
+      receipts.length > 0
+        ? parcel(approvalOrdersQueue, { ...refOf(record), type: "reopen" })
+        : parcel(openingsQueue, refOf(record)),
       notice(record, "opened"),
     ],
   };
