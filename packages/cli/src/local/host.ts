@@ -25,10 +25,14 @@ const LOADERS: Record<ServiceName, () => Promise<{ start: StartService }>> = {
 };
 
 /**
- * Left alone, V8 lets a busy heap grow to four times what is alive, and the process keeps that memory. With much less
- * room than this, collecting takes a fifth of the time.
+ * Left alone, V8 lets a busy heap grow to four times what is alive, and the process keeps that memory. These percentages
+ * give about the same room: with less, one service's small heap is collected for a fifth of the time.
  */
-const HEAP_GROWTH = "--heap-growing-percent=100";
+const HEAP_GROWTH = { "one service": 100, "all services": 30 };
+
+export function limitHeapGrowth(hosting: keyof typeof HEAP_GROWTH): void {
+  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH[hosting]}`);
+}
 
 interface Place {
   env: Environment;
@@ -46,7 +50,6 @@ export async function prepareStreams({ env, stateDir, log }: Place): Promise<voi
 
 /** Returns a function that stops the service. */
 export async function hostService(name: ServiceName, { env, stateDir, log }: Place): Promise<() => Promise<void>> {
-  setFlagsFromString(HEAP_GROWTH);
   const secrets = await loadShare(stateDir, name);
   const { start } = await LOADERS[name]();
   return launchService({ env, stateDir, log, name, start, secrets }).catch((error: unknown) => {

@@ -1,7 +1,7 @@
 import type { ServiceName } from "#bus";
 import { obtainSandbox } from "../programs/obtain.ts";
 import { stateDir } from "../state-folder.ts";
-import { hostService, prepareStreams } from "./host.ts";
+import { hostService, limitHeapGrowth, prepareStreams } from "./host.ts";
 import { createLog } from "./log.ts";
 import { findRunning } from "./running.ts";
 import { holdsShare } from "./shares.ts";
@@ -15,5 +15,6 @@ export async function serve(name: ServiceName, supervision: Supervision): Promis
   const place = { env, stateDir: folder, log: createLog(env) };
   // A service that holds only its share may not shape streams.
   if (!holdsShare(folder)) await prepareStreams(place);
+  limitHeapGrowth("one service");
   supervision.add(await hostService(name, place));
 }

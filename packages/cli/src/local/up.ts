@@ -4,7 +4,7 @@ import { HoldpointError } from "#protocol";
 import { obtainProgram, obtainSandbox } from "../programs/obtain.ts";
 import { localLink } from "../sign-in-link.ts";
 import { stateDir } from "../state-folder.ts";
-import { hostService, prepareStreams } from "./host.ts";
+import { hostService, limitHeapGrowth, prepareStreams } from "./host.ts";
 import { createLog } from "./log.ts";
 import { freePort, LOOPBACK, tryPort } from "./ports.ts";
 import { loadRootSecrets } from "./root-secrets.ts";
@@ -50,6 +50,7 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
   const installation = { env, stateDir: folder, log: createLog(env, folder) };
 
   await prepareStreams(installation);
+  limitHeapGrowth("all services");
   // The policy service starts first and stops last: the others need its policy, and report to it.
   supervision.add(await hostService("policy", installation));
   const stops: (() => Promise<void>)[] = [];
