@@ -12,6 +12,7 @@ import type { RequestSummary, Status } from "#protocol";
 const [PENDING = 1000, SAMPLES = 120] = process.argv.slice(2).map(Number);
 const INTERVAL_MS = 500;
 const FILLERS = 8;
+const EARLY_VOTES = 20;
 
 const root = await realpath(await mkdtemp(join(tmpdir(), "holdpoint-bench-")));
 const [stateDir, workspace, policy] = [join(root, "state"), join(root, "workspace"), join(root, "policy.yaml")];
@@ -47,7 +48,6 @@ function propose(id: string, execute: boolean): Promise<Status> {
   return agent("/v1/proposals", { id, execute, action: { kind: "shell", command: `rm -rf ${id}` } });
 }
 
-/** Returns once each of the requests has a workflow that waits on its timer. */
 async function fill(): Promise<void> {
   let next = 0;
   const filler = async (): Promise<void> => {
@@ -57,6 +57,10 @@ async function fill(): Promise<void> {
     }
   };
   await Promise.all(Array.from({ length: FILLERS }, filler));
+}
+
+/** Returns once each of the requests has a workflow that waits on its timer. */
+async function untilAbsorbed(): Promise<void> {
   const connection = await Connection.connect({ address: temporalAddress });
   const { workflow } = new Client({ connection });
   for (let index = 0; index < PENDING; index++) {
@@ -71,8 +75,8 @@ async function fill(): Promise<void> {
   await connection.close();
 }
 
-async function sample(index: number): Promise<{ visible: number; done: number }> {
-  const id = `sample-${index}`;
+async function sample(name: string, index: number): Promise<{ visible: number; done: number }> {
+  const id = `${name}-${index}`;
   await mkdir(join(workspace, id));
   await writeFile(join(workspace, id, "data.db"), "rows");
   await sleep(index * INTERVAL_MS);
@@ -98,13 +102,18 @@ function percentiles(times: number[]): Record<string, number | undefined> {
 
 try {
   await fill();
-  const samples = await Promise.all(Array.from({ length: SAMPLES }, (_, index) => sample(index)));
+  const filledAt = Date.now();
+  const early = await Promise.all(Array.from({ length: EARLY_VOTES }, (_, index) => sample("early", index)));
+  await untilAbsorbed();
+  console.log(`Temporal took ${Math.round((Date.now() - filledAt) / 1000)} s to absorb the burst.`);
+  const samples = await Promise.all(Array.from({ length: SAMPLES }, (_, index) => sample("sample", index)));
   console.log(
     `${PENDING} pending, ${SAMPLES} samples, ${availableParallelism()} cores, load ${loadavg()[0]?.toFixed(1)}`,
   );
   console.table({
     "proposal to listed request": percentiles(samples.map(({ visible }) => visible)),
     "vote to end of execution": percentiles(samples.map(({ done }) => done)),
+    "the same, just after the burst": percentiles(early.map(({ done }) => done)),
   });
 } finally {
   server.kill();
