@@ -190,11 +190,18 @@ describe("edits", () => {
     await saveHistory(stack, "edited", "pair-edit/edit");
   });
 
-  test("an edit that needs no approval runs at once", async () => {
-    const agent = await agentNamed("harmless");
-    await agent.hold("harmless", "rm -rf kept");
+  test("an edit that needs no approval runs at once, and the agent hears each step", async () => {
+    const agent = await stack.addAgent("harmless");
+    const heard = [];
+    agent.connection.subscribe("holdpoint.updates.harmless.harmless", {
+      callback: (_error, message) => heard.push(message.json().state),
+    });
+    await agent.run("harmless", "rm -rf kept");
+    await agent.reaches("harmless", "pending");
     expect((await stack.cli("modify", "harmless", "--", "ls", "kept")).code).toBe(0);
     expect(await agent.settled("harmless")).toMatchObject({ state: "succeeded", result: { stdout: "a.db\n" } });
+    const sinceTheEdit = () => [...new Set(heard.slice(heard.lastIndexOf("pending") + 1))];
+    await expect.poll(sinceTheEdit, PATIENTLY).toEqual(["allowed", "running", "succeeded"]);
   });
 
   test("an agent that runs its own actions is refused its own, and may run the edit once", async () => {

@@ -1,8 +1,10 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { jetstream } from "@nats-io/jetstream";
 import { connect, RequestError, TimeoutError } from "@nats-io/transport-node";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { explainOutage } from "../packages/bus/src/outage.ts";
 import { withLeanRequests } from "../packages/bus/src/requests.ts";
 import { freePort } from "../packages/cli/src/local/ports.ts";
 import { findProgram } from "../packages/cli/src/programs/obtain.ts";
@@ -47,4 +49,16 @@ test.each([
   expect(await waiting).toBeInstanceOf(RequestError);
   expect((await waiting).message).toBe("connection closed");
   expect((await ask("echo")).message).toMatch(/closed/);
+});
+
+test("a stored write that nobody takes or answers, as in an election, is an outage and not our fault", async () => {
+  const connection = await connect({ servers, user: "a", pass: "a", noAsyncTraces: true });
+  connection.subscribe("leaderless", { callback: () => {} });
+  const stream = jetstream(withLeanRequests(connection, "_TEST"));
+  const explained = (subject, timeout) => stream.publish(subject, "", { timeout, retries: 1 }).catch(explainOutage);
+  const outage = { code: "unavailable", message: expect.stringContaining("Try the same again") };
+  expect([await explained("nobody", 60_000), await explained("leaderless", 20)]).toMatchObject([outage, outage]);
+  const fault = new TypeError("ours");
+  expect(explainOutage(fault)).toBe(fault);
+  await connection.close();
 });

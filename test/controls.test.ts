@@ -14,10 +14,11 @@ groups:
   wreckers:
     agents: wrecker
     limits: { budgets: [{ kind: infra.delete, max: 1, per: 1 hour }] }
-execution: { revert_failed_sessions: true }
+execution: { revert_failed_sessions: true, max_output: 1 MiB }
 agents:
   maker: { limits: { maxIterations: 2, rates: { kind: filesystem.write, max: 2, per: 1h } } }
   brief: { limits: { maxIterations: 3 } }
+  spender: { stop_on: { exhaustion: agent } }
   watched: { mode: ci, stop_on: { tamper: agent } }
 `;
 
@@ -110,6 +111,18 @@ describe("controls with memory, on two replicas of the policy service", () => {
     for (let turn = 0; turn < 4; turn++)
       verdicts.push(ruleOf(await ask(agent, "ls", { cost: 0.1, budget_limit: 0.3 })));
     expect(verdicts).toEqual([...Array(3).fill("allow safety.level"), "block budget_limit"]);
+  });
+
+  test("a run that the executor ends at one of its limits stops its agent, and one that only fails does not", async () => {
+    const agent = await stack.addAgent("spender");
+    await agent.run("fails", "ls missing");
+    expect((await agent.settled("fails")).state).toBe("failed");
+    expect((await agent.run("floods", "seq 1000000")).verdict).toBe("allow");
+    expect((await agent.settled("floods")).state).toBe("failed");
+    await expect
+      .poll(async () => (await ask(agent, "ls")).reasons, PATIENTLY)
+      .toMatchObject([{ rule: "stop", message: expect.stringContaining("The run floods of spender reached a limit") }]);
+    await stack.json("resume", "--agent", "spender");
   });
 
   test("editing and rerunning never pauses; one failure thrice does, and a new session does not escape", async () => {

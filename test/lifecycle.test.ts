@@ -1,4 +1,13 @@
-import { existsSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir } from "node:os";
 import { afterEach, expect, test } from "vitest";
 import { descendantsOf, survivors } from "./support/processes.ts";
@@ -55,6 +64,33 @@ test("after SIGKILL of everything, a pending request can be approved and runs on
   // Events that were on their way at the kill come again later, and so in any order.
   const recorded = async () => (await stack.eventTypes("cut")).sort();
   await expect.poll(recorded, PATIENTLY).toEqual(["alert", "decided", "ended", "proposed", "started"]);
+  expect((await stack.cli("audit", "verify")).code).toBe(0);
+});
+
+test("a copy of the state folder is a whole backup, and stays whole when its keys are rotated", async () => {
+  stack = await Stack.start({ files: { "src/a.ts": "a\n", "notes.txt": "old\n" } });
+  let agent = await stack.addAgent("builder");
+  await agent.run("edit", "echo new > notes.txt && echo done");
+  await agent.reaches("edit", "succeeded");
+  await agent.run("waiting", "rm -rf src");
+  await agent.reaches("waiting", "pending");
+  await stack.process.stop();
+
+  const backup = `${stack.stateDir}.backup`;
+  cpSync(stack.stateDir, backup, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
+  rmSync(stack.stateDir, { recursive: true });
+  renameSync(backup, stack.stateDir);
+  for (const step of ["add", "use", "retire"]) expect(await stack.json("setup", "keys", step)).toEqual({ step });
+  await stack.up();
+  agent = await stack.connect(agent.credentials);
+
+  expect((await agent.settled("edit")).result.stdout).toBe("done\n");
+  expect((await stack.cli("undo", "edit")).code).toBe(0);
+  expect(stack.read("notes.txt")).toBe("old\n");
+  expect((await stack.cli("approve", "waiting")).code).toBe(0);
+  expect((await agent.settled("waiting")).state).toBe("succeeded");
+  expect(existsSync(stack.path("src"))).toBe(false);
+  expect(await stack.eventTypes("edit")).toEqual(expect.arrayContaining(["proposed", "finished"]));
   expect((await stack.cli("audit", "verify")).code).toBe(0);
 });
 

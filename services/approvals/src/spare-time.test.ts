@@ -3,8 +3,8 @@ import { watchForSpareTime } from "./spare-time.ts";
 
 vi.mock("node:timers/promises", () => ({ setTimeout: (ms) => new Promise((resolve) => setTimeout(resolve, ms)) }));
 
-let utilization;
-let stopping;
+let utilization: number;
+let stopping: AbortController;
 
 beforeEach(() => {
   vi.useFakeTimers({ toFake: ["setTimeout", "setInterval", "clearInterval"] });
