@@ -1,23 +1,11 @@
-import {
-  AckPolicy,
-  type Consumer,
-  type ConsumerConfig,
-  type ConsumerInfo,
-  JetStreamApiCodes,
-  JetStreamApiError,
-  type JsMsg,
-} from "@nats-io/jetstream";
-import { nanos } from "@nats-io/transport-node";
+import type { JsMsg } from "@nats-io/jetstream";
 import type { Bus } from "./bus.ts";
-import { type Queue, streamOf, subjectOf } from "./channel.ts";
+import type { Queue } from "./channel.ts";
+import { inFlightOf, openConsumer } from "./consumer.ts";
 import { decode } from "./envelope.ts";
 import { metrics } from "./metrics.ts";
 
-/** How long a replica may be silent before its work goes to another. */
-const SILENCE_MS = 8000;
 const HEARTBEAT_MS = 2000;
-const TIDY_MS = 10_000;
-const DEFAULT_IN_FLIGHT = 512;
 
 /** Thrown by a handler whose message is not due yet. */
 export class RetryLater extends Error {
@@ -49,7 +37,6 @@ export async function consume<Message, Reply>(
   handler: QueueHandler<Message, Reply>,
   key = "default",
 ): Promise<void> {
-  const inFlight = queue.inFlight ?? DEFAULT_IN_FLIGHT;
   const consumer = await openConsumer(bus, queue, key);
   const working = new Set<JsMsg>();
   const heartbeat = setInterval(() => {
@@ -58,7 +45,7 @@ export async function consume<Message, Reply>(
   bus.lifetime.onClose(() => clearInterval(heartbeat));
 
   const messages = await consumer.consume({
-    max_messages: Math.min(inFlight, 1000),
+    max_messages: Math.min(inFlightOf(queue), 1000),
     expires: 5000,
     callback: (message) => {
       working.add(message);
@@ -66,51 +53,6 @@ export async function consume<Message, Reply>(
     },
   });
   bus.lifetime.whenStopping(() => messages.stop());
-}
-
-/** For a service that fetches and acknowledges a queue's messages itself. */
-export async function openConsumer(bus: Bus, queue: Queue<unknown, unknown>, key = "default"): Promise<Consumer> {
-  const info = await ensureConsumer(bus, streamOf(queue), key, {
-    durable_name: key,
-    filter_subject: subjectOf(queue, queue.fairShare ? "*" : key),
-    ack_policy: AckPolicy.Explicit,
-    ack_wait: nanos(SILENCE_MS),
-    max_ack_pending: queue.inFlight ?? DEFAULT_IN_FLIGHT,
-  });
-  const tidying = setInterval(() => {
-    removeLeftovers(bus, info).catch((err: unknown) => bus.log.debug({ err }, "Could not tidy a queue."));
-  }, TIDY_MS);
-  bus.lifetime.whenStopping(() => clearInterval(tidying));
-  return bus.stream.consumers.getConsumerFromInfo(info);
-}
-
-/**
- * A NATS server that is killed can forget to remove messages that were acknowledged. They never come again, but they
- * would count against the queue's limits for ever.
- */
-async function removeLeftovers({ manager }: Bus, { stream_name: stream, name, config }: ConsumerInfo): Promise<void> {
-  const first = { seq: 1, next_by_subj: config.filter_subject };
-  let oldest = await manager.streams.getMessage(stream, first);
-  if (!oldest) return;
-  const { ack_floor: floor } = await manager.consumers.info(stream, name);
-  while (oldest && oldest.seq <= floor.stream_seq) {
-    await manager.streams.deleteMessage(stream, oldest.seq, false);
-    oldest = await manager.streams.getMessage(stream, first);
-  }
-}
-
-async function ensureConsumer(
-  { manager }: Bus,
-  stream: string,
-  name: string,
-  config: Partial<ConsumerConfig>,
-): Promise<ConsumerInfo> {
-  try {
-    return await manager.consumers.update(stream, name, config);
-  } catch (error) {
-    if (!(error instanceof JetStreamApiError) || error.code !== JetStreamApiCodes.ConsumerNotFound) throw error;
-    return manager.consumers.add(stream, config);
-  }
 }
 
 async function handle<Message, Reply>(bus: Bus, message: JsMsg, handler: QueueHandler<Message, Reply>): Promise<void> {

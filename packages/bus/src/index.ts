@@ -6,6 +6,7 @@ export * from "./channel.ts";
 export * from "./channels/all.ts";
 export * from "./connect.ts";
 export * from "./consume.ts";
+export { openConsumer } from "./consumer.ts";
 export { decode } from "./envelope.ts";
 export * from "./live-policy.ts";
 export * from "./long-answers.ts";

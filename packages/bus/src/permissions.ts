@@ -56,8 +56,7 @@ function channelPermissions(channel: Channel, service: ServiceName): Permissions
     if (channel.kind === "queue") publish.push(`$JS.API.STREAM.INFO.${streamOf(channel)}`);
   }
   if ([channel.to].flat().includes(service)) {
-    if (channel.kind === "queue")
-      publish.push(...readingSubjects(streamOf(channel)), `$JS.API.STREAM.MSG.DELETE.${streamOf(channel)}`);
+    if (channel.kind === "queue") publish.push(...readingSubjects(streamOf(channel)));
     else subscribe.push(subjectOf(channel, "*"));
     if (channel.kind !== "topic") publish.push(...channel.from.map((sender) => `${serviceInbox(sender)}.>`));
   }
