@@ -49,24 +49,20 @@ const commands = parseCases(readFileSync(file, "utf8"), file).flatMap(({ action 
 const SAMPLE = Array.from({ length: ROUNDS }, (_, at) => commands[Math.floor((at * commands.length) / ROUNDS)] ?? "");
 const ANY_ANSWER = /^$|"permissionDecision"/;
 const PIPELINE = "grep -rn TODO src | sort | head -20 > /tmp/todo.txt";
-// The least that any hook would need, to ask git about files or to have a server decide.
-const START_GIT = `require("child_process").execFileSync("git", ["ls-tree", "-r", "HEAD"]); require("crypto")`;
-const ASK_SERVER = `const read = (name) => require("fs").readFileSync(process.env.HOLDPOINT_DIR + name, "utf8");
-  const headers = { authorization: "Bearer " + read("/tokens/agent").trim(), "content-type": "application/json" };
-  const url = JSON.parse(read("/run/1.json")).running.httpUrl + "/v1/proposals";
-  require("http").request(url, { method: "POST", headers }, ({ statusCode }) => process.exit(statusCode === 200 ? 0 : 1))
-    .end(JSON.stringify({ action: { kind: "shell", command: "git status" } }))`;
+const AS_INSTALLED: Case[] = [
+  { name: "the file's commands", args: local, command: SAMPLE, prints: ANY_ANSWER },
+  { name: "git status", args: local, command: "git status" },
+  { name: "after git status has run", args: local, command: "git status", event: "PostToolUse" },
+  { name: "a pipeline", args: local, command: PIPELINE },
+  { name: "git status, policy file", args: [...local, "--policy", policy], command: "git status" },
+  { name: "git reset --hard", args: local, command: "git reset --hard", prints: /"ask"/ },
+  { name: "git status, with a server", args: hook, command: "git status" },
+];
 const CASES: Case[] = [
   { name: "node -e 0", args: ["-e", "0"] },
-  { name: "no hook: only starting git", args: ["-e", START_GIT] },
-  { name: "no hook: only asking the server", args: ["-e", ASK_SERVER] },
-  { name: "in process: the file's commands", args: local, command: SAMPLE, prints: ANY_ANSWER },
-  { name: "in process: git status", args: local, command: "git status" },
-  { name: "in process: after git status has run", args: local, command: "git status", event: "PostToolUse" },
-  { name: "in process: a pipeline", args: local, command: PIPELINE },
-  { name: "in process: git status, policy file", args: [...local, "--policy", policy], command: "git status" },
-  { name: "in process: git reset --hard", args: local, command: "git reset --hard", prints: /"ask"/ },
-  { name: "with a server: git status", args: hook, command: "git status" },
+  ...AS_INSTALLED,
+  // What the calls cost that find no standby, as the first two do.
+  ...AS_INSTALLED.map((each) => ({ ...each, name: `no standby: ${each.name}`, args: [...each.args, "--no-standby"] })),
   {
     name: "cc-safety-net: the file's commands",
     args: [rival, "hook", "--coding-cli"],
@@ -113,17 +109,17 @@ const server = spawn(process.execPath, [holdpoint, "up", "--json", "--port", "0"
 const closed = once(server, "close");
 try {
   await Promise.race([once(server.stdout, "data"), closed]);
-  // The first use of each part of the hook writes its code cache.
-  for (const each of CASES) for (const round of Array.isArray(each.command) ? SAMPLE.keys() : [0]) time(each, round);
+  // The first use of each part of the hook writes its code cache, and the second call starts a standby.
+  for (const each of CASES) for (const round of Array.isArray(each.command) ? SAMPLE.keys() : [0, 1]) time(each, round);
   // Cases take turns, so that a change in the machine's load falls on all alike.
   const rounds = Array.from({ length: ROUNDS }, (_, round) => CASES.map((each) => time(each, round)));
   const medians = CASES.map((_, index) => median(rounds.map((round) => round[index] ?? Number.NaN)));
-  for (const [index, { name, args }] of CASES.entries()) {
+  for (const [index, each] of CASES.entries()) {
     const ms = medians[index] ?? Number.NaN;
     const ratio = ms / (medians[0] ?? Number.NaN);
-    const isOver = args[0] === holdpoint && ratio > TARGET;
+    const isOver = AS_INSTALLED.includes(each) && ratio > TARGET;
     console.log(
-      `${name.padEnd(38)}${ms.toFixed(1).padStart(7)} ms  ${ratio.toFixed(2)}×${isOver ? `  over ${TARGET}` : ""}`,
+      `${each.name.padEnd(40)}${ms.toFixed(1).padStart(7)} ms  ${ratio.toFixed(2)}×${isOver ? `  over ${TARGET}` : ""}`,
     );
     if (isOver) process.exitCode = 1;
   }

@@ -148,7 +148,7 @@ describe("the hook, as a process", () => {
   });
 
   test("an interrupted hook withdraws its request", async () => {
-    const waiting = start(removable("interrupted"));
+    const waiting = start(removable("interrupted"), "--no-standby");
     await expect.poll(pending, PATIENTLY).toHaveLength(1);
     expect((await waiting.stop()).stdout).toContain('"deny"');
     await expect.poll(pending, PATIENTLY).toEqual([]);

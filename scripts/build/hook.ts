@@ -48,6 +48,17 @@ function builtApart(builtAs: (source: string) => string | undefined): Plugin {
   };
 }
 
+/** `import()` of one of Node's own modules would start the ES module loader. */
+const requiringBuiltIns: Plugin = {
+  name: "requiring-built-ins",
+  setup({ onLoad, onResolve }): void {
+    onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+      kind === "dynamic-import" ? { path, namespace: "required" } : undefined,
+    );
+    onLoad({ filter: /./, namespace: "required" }, ({ path }) => ({ contents: `export * from "${path}";` }));
+  },
+};
+
 /** The hook's code without what it never uses, as modules that are split where it may load on demand. */
 async function split(outdir: string): Promise<Chunks> {
   const { outputFiles, metafile } = await build({
@@ -131,7 +142,7 @@ export async function buildHook(folder: string, program: string): Promise<void> 
       entryPoints: ["packages/cli/src/main.ts"],
       outfile: join(folder, program),
       define: { "import.meta.dirname": "__dirname", HOOK_BUILD: JSON.stringify(stamp) },
-      plugins: [builtApart((name) => (name === "cli.ts" ? "cli.mjs" : undefined))],
+      plugins: [builtApart((name) => (name === "cli.ts" ? "cli.mjs" : undefined)), requiringBuiltIns],
     });
     await writeFile(join(folder, "package.json"), '{ "type": "commonjs" }\n');
     await chmod(join(folder, program), 0o755);

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { processesWith } from "../support/processes.ts";
 import { PATIENTLY, Stack, writeFiles } from "../support/stack.ts";
 import { scriptedModel, type ToolCall } from "./scripted-model.ts";
 import { toolPath } from "./tools.ts";
@@ -101,6 +102,8 @@ describe.each(Object.keys(HOSTS))("the real %s", (name) => {
       .poll(() => stack.json("pending"), { ...PATIENTLY, interval: 1000 })
       .toMatchObject([{ summary: "rm -r held" }]);
     expect(exists("held")).toBe(true);
+    // A host that gave each call its own environment, or ended what a hook leaves, would lose the standby's speed.
+    expect(processesWith("hook-standby", `HOME=${home}`)).toHaveLength(1);
     await stack.cli("approve", (await stack.json("pending"))[0].id);
 
     const [read, , , destructive, protectedFile] = await playing;

@@ -81,3 +81,15 @@ export function descendantsOf(pid: number, all = liveProcesses()): typeof all {
 export function survivors(pids: number[]) {
   return liveProcesses().filter(({ pid }) => pids.includes(pid));
 }
+
+/** The ids of processes that have this argument and this `NAME=value`, which marks them as a test's own. */
+export function processesWith(argument: string, variable: string) {
+  const isMarked = (pid: number) => {
+    try {
+      return readFileSync(`/proc/${pid}/environ`, "utf8").split("\0").includes(variable);
+    } catch {
+      return false;
+    }
+  };
+  return liveProcesses().flatMap(({ pid, command }) => (command.includes(argument) && isMarked(pid) ? [pid] : []));
+}

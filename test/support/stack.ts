@@ -161,6 +161,7 @@ export class Stack {
 
   async dispose() {
     for (const cleanup of this.#cleanups.splice(0)) await cleanup();
-    rmSync(this.root, { recursive: true, force: true });
+    // A hook's standby that is just starting may add its socket meanwhile.
+    rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
   }
 }

@@ -3,12 +3,12 @@
 import { writeSync } from "node:fs";
 import { loadHook } from "#client/hook/parts";
 import { quickRequire } from "#client/hook/quick-require";
+import { STANDBY_COMMAND } from "#client/hook/standby/place";
+import { runHook } from "#client/hook/start";
 
 const DENIED = 2;
 
-async function startHook(args: string[]): Promise<void> {
-  await loadHook(`${import.meta.dirname}/hook`, quickRequire(require)).runHook(args);
-}
+const loadCore = (): ReturnType<typeof loadHook> => loadHook(`${import.meta.dirname}/hook`, quickRequire(require));
 
 /** Most hosts run the tool when a hook crashes. This exit code, with a reason, denies it in all of them. */
 function deny(error: unknown): never {
@@ -20,7 +20,9 @@ const args = process.argv.slice(2);
 const [name, ...rest] = args[0] === "--json" ? args.slice(1) : args;
 if (name === "hook" && !rest.includes("--help") && !rest.includes("-h")) {
   process.on("uncaughtException", deny);
-  startHook(rest).catch(deny);
+  runHook(rest, loadCore).catch(deny);
+} else if (name === STANDBY_COMMAND) {
+  void loadCore().standBy(rest);
 } else {
   // A reader that leaves early, as `head` does, is no error.
   process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? undefined : 1));

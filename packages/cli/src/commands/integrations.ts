@@ -1,6 +1,7 @@
 import { Argument, type Command } from "commander";
 
 const HOOK_HOSTS = ["claude-code", "codex", "gemini", "cursor"];
+const NO_STANDBY = ["--no-standby", "keep no process between calls, which makes each slower"] as const;
 
 function withServerOptions(command: Command): Command {
   return command
@@ -24,6 +25,7 @@ export function addIntegrationCommands(program: Command): void {
     .addArgument(new Argument("<host>").choices([...HOOK_HOSTS, "claude-desktop"]))
     .option("--project", "for the current project only (default: for this user)")
     .option("--auto-approve", "skip the host's own prompt for actions that are fully understood and allowed")
+    .option(...NO_STANDBY)
     .option("--mcp", "for cursor: wrap its MCP servers instead of adding the hook")
     .option("--workspace <dir>", "the workspace of wrapped MCP servers")
     .option("--uninstall", "take it out again")
@@ -36,6 +38,7 @@ export function addIntegrationCommands(program: Command): void {
     .description("answer one hook call from an agent host, read from standard input")
     .addArgument(new Argument("<host>").choices(HOOK_HOSTS))
     .option("--auto-approve", "answer allow for actions that are fully understood and allowed")
+    .option(...NO_STANDBY)
     .action((_host, _options, command: Command) => command.error("error: `hook` must come first.", { exitCode: 2 }));
 
   program

@@ -1,4 +1,5 @@
 import type { Holdpoint } from "../client.ts";
+import { thisCaller } from "../hook/caller.ts";
 import { denial } from "../hook/gate.ts";
 import { claudeCode } from "../hook/hosts/claude-code.ts";
 import { GRACE_SECONDS } from "../hook/options.ts";
@@ -14,13 +15,14 @@ export function claudeAgentHooks(
   { wait = DEFAULT_WAIT_SECONDS }: Pick<AdapterOptions, "wait"> = {},
 ): Record<"PreToolUse" | "PostToolUse" | "PostToolUseFailure", Matchers> {
   const hook = new InProcessHook(client, wait);
+  const caller = thisCaller();
   const answer: Callback = async (input, _id, options) => {
     const message = { ...input };
-    const event = claudeCode.read(message);
+    const event = claudeCode.read(message, caller);
     if (event.phase === "after") await hook.after(event.call, event.outcome);
     if (event.phase !== "before") return {};
     const { call } = event;
-    const folders = await claudeCode.folders(call, message);
+    const folders = await claudeCode.folders(call, message, caller);
     return (
       claudeCode.render(await hook.before(call, claudeCode.actions(call, message), folders, options?.signal)) ?? {}
     );

@@ -1,7 +1,8 @@
-import { closeSync, openSync, readFileSync, readlinkSync } from "node:fs";
+import { readFileSync, readlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { isObject, readText } from "../state.ts";
+import type { Caller } from "./caller.ts";
 import type { Fields } from "./host.ts";
 
 const SHELLS = /^(?:ba|da|z|k)?sh$/;
@@ -19,7 +20,7 @@ export async function settingsNamingFolders(paths: string[]): Promise<Fields[]> 
 }
 
 /** The program that started this hook, looking through shells. Only Linux tells. */
-function hostProcess(pid = process.ppid, depth = 0): { pid: number; args: string[] } {
+function hostProcess(pid: number, depth = 0): { pid: number; args: string[] } {
   try {
     const args = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
     if (depth > 2 || !SHELLS.test(basename(args[0] ?? ""))) return { pid, args };
@@ -30,28 +31,26 @@ function hostProcess(pid = process.ppid, depth = 0): { pid: number; args: string
 }
 
 /** Folders that the person added when starting the host, which it does not pass on to hooks. */
-export function launchFolders(flag: string): string[] {
-  return hostProcess().args.flatMap((arg, index, args) => {
+export function launchFolders({ parent }: Caller, flag: string): string[] {
+  return hostProcess(parent).args.flatMap((arg, index, args) => {
     if (arg.startsWith(`${flag}=`)) return [arg.slice(flag.length + 1)];
     return args[index - 1] === flag && arg ? [arg] : [];
   });
 }
 
 /** The folder that the host was started in, if it is this program. */
-export function launchFolder(program: string): string | undefined {
-  const { pid, args } = hostProcess();
+export function launchFolder(caller: Caller, program: string): string | undefined {
+  const { pid, args } = hostProcess(caller.parent);
   if (basename(args[0] ?? "") !== program) return undefined;
-  return resolve(readlinkSync(`/proc/${pid}/cwd`), [...launchFolders("--cd"), ...launchFolders("-C")][0] ?? ".");
+  return resolve(
+    readlinkSync(`/proc/${pid}/cwd`),
+    ["--cd", "-C"].flatMap((flag) => launchFolders(caller, flag))[0] ?? ".",
+  );
 }
 
 /** Whether a person sits at the host: it has a terminal, and none of the flags that make it run unattended. */
-export function isAttended(unattendedFlags: RegExp): boolean {
-  try {
-    closeSync(openSync("/dev/tty", "r"));
-  } catch {
-    return false;
-  }
-  return !hostProcess().args.some((arg) => unattendedFlags.test(arg));
+export function isAttended({ parent, hasTerminal }: Caller, unattendedFlags: RegExp): boolean {
+  return hasTerminal && !hostProcess(parent).args.some((arg) => unattendedFlags.test(arg));
 }
 
 export function hostHome(variable: string, name: string): string {

@@ -18,9 +18,6 @@ import { parseHookOptions } from "./options.ts";
 import { patchActions } from "./patch.ts";
 import { respond } from "./respond.ts";
 
-// The tests themselves may run on a terminal.
-vi.mock("./folders.ts", async (original) => ({ ...(await original()), isAttended: () => false }));
-
 let [root, project, state, home] = ["", "", "", ""];
 
 function save(path, text) {
@@ -47,7 +44,10 @@ const SHELL = { "claude-code": "Bash", codex: "Bash", gemini: "run_shell_command
 
 async function send(line, message) {
   const input = typeof message === "string" ? message : JSON.stringify({ session_id: "s1", cwd: project, ...message });
-  return respond(parseHookOptions([...line.split(" "), "--state", state]), input);
+  return respond(parseHookOptions([...line.split(" "), "--state", state]), input, {
+    parent: process.ppid,
+    hasTerminal: false,
+  });
 }
 async function said(line, tool_name, tool_input, more = {}) {
   const { output } = await send(line, { tool_name, tool_input, ...more });

@@ -1,5 +1,6 @@
 import type { Action } from "#protocol";
 import type { Outcome } from "../client.ts";
+import type { Caller } from "./caller.ts";
 
 export type Fields = Record<string, unknown>;
 
@@ -33,11 +34,11 @@ export interface Host {
   waitSeconds: number;
   /** Names of the events after which the tool has run, when a denial would only hide its output. */
   afterEvents: string[];
-  read(message: Fields): HookEvent;
+  read(message: Fields, caller: Caller): HookEvent;
   /** Nothing, for a tool that touches only the conversation. */
   actions(call: Call, message: Fields): Action[];
   /** The added, plan and memory folders. */
-  folders(call: Call, message: Fields): Promise<string[]>;
+  folders(call: Call, message: Fields, caller: Caller): Promise<string[]>;
   /** What to print, if anything. */
   render(answer: Answer): object | undefined;
 }

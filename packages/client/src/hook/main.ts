@@ -1,44 +1,29 @@
-import { read, writeSync } from "node:fs";
 import { classify, defaultClassifierSettings } from "#effects";
 import { usesServer } from "../open-client.ts";
-import { hasCode } from "../state.ts";
+import type { Caller } from "./caller.ts";
 import { denial } from "./gate.ts";
 import { HOSTS } from "./hosts.ts";
 import { GRACE_SECONDS, type HookOptions, parseHookOptions } from "./options.ts";
 import { type Response, respond } from "./respond.ts";
+import { launchIfWanted } from "./standby/launch.ts";
+import type { Place } from "./standby/place.ts";
 
-const CHUNK_BYTES = 64 * 1024;
+const INTERRUPTED = "It was interrupted.";
 
-/** By descriptor, since setting up `process.stdin` and `process.stdout` takes longer than deciding. */
-function readInput(): Promise<string> {
-  const chunks: Buffer[] = [];
-  return new Promise((resolve, reject) => {
-    const next = (): void =>
-      read(0, { buffer: Buffer.allocUnsafe(CHUNK_BYTES) }, (error, size, chunk) => {
-        if (hasCode(error, "EAGAIN")) setTimeout(next, 2);
-        else if (error) reject(error);
-        else if (size === 0) resolve(Buffer.concat(chunks).toString());
-        else {
-          chunks.push(chunk.subarray(0, size));
-          next();
-        }
-      });
-    next();
-  });
-}
-
-function finish({ output, warning }: Response): never {
-  if (output) writeSync(1, `${JSON.stringify(output)}\n`);
-  if (warning) writeSync(2, `${warning}\n`);
-  process.exit(0);
+interface Started {
+  args: string[];
+  input: Promise<string>;
+  caller: Caller;
+  place: Place | undefined;
+  /** Nothing, once it is sure that no standby will answer. */
+  fromStandby: Promise<Response | undefined>;
 }
 
 /** A host ends the hook when its user interrupts the tool, and the request is then withdrawn. */
 function untilInterrupted(options: HookOptions): AbortSignal | undefined {
   if (!usesServer(options)) return undefined;
   const interruption = new AbortController();
-  for (const name of ["SIGTERM", "SIGINT"])
-    process.once(name, () => interruption.abort(new Error("It was interrupted.")));
+  for (const name of ["SIGTERM", "SIGINT"]) process.once(name, () => interruption.abort(new Error(INTERRUPTED)));
   return interruption.signal;
 }
 
@@ -49,11 +34,26 @@ export function warmUp(): void {
   classify({ kind: "shell", command }, {}, {}, defaultClassifierSettings);
 }
 
-/** The whole of `holdpoint hook`. Whatever this throws, the caller turns into the denial that every host understands. */
-export async function runHook(args: string[]): Promise<void> {
+/** The standby's answer, or else this process's own, before the host's timeout: most hosts then run the tool. */
+export function answerInTime({ args, input, caller, place, fromStandby }: Started): Promise<Response> {
   const options = parseHookOptions(args);
-  // Most hosts run the tool when their own timeout passes.
-  const giveUp = (): never => finish({ output: HOSTS[options.host].render(denial("It ran out of time. Try again.")) });
-  setTimeout(giveUp, (options.waitSeconds + GRACE_SECONDS.hook) * 1000);
-  finish(await respond(options, await readInput(), untilInterrupted(options)));
+  const signal = untilInterrupted(options);
+  return new Promise((resolve, reject) => {
+    const deny = (why: string): void => resolve({ output: HOSTS[options.host].render(denial(why)) });
+    setTimeout(deny, (options.waitSeconds + GRACE_SECONDS.hook) * 1000, "It ran out of time. Try again.");
+    // A standby withdraws the request when this process has gone.
+    const leave = (): void => deny(INTERRUPTED);
+    signal?.addEventListener("abort", leave);
+    async function answerHere(): Promise<Response> {
+      signal?.removeEventListener("abort", leave);
+      const response = await respond(options, await input, caller, signal);
+      if (place) launchIfWanted(place, args);
+      return response;
+    }
+    fromStandby.then((response) => response ?? answerHere()).then(resolve, reject);
+  });
+}
+
+export async function standBy(args: string[]): Promise<void> {
+  (await import("./standby/serve.ts")).serve(args);
 }

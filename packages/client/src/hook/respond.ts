@@ -2,6 +2,7 @@ import { messageOf, visible } from "#protocol";
 import type { Holdpoint } from "../client.ts";
 import { openClient, usesServer } from "../open-client.ts";
 import { parseObject } from "../state.ts";
+import type { Caller } from "./caller.ts";
 import { malformed } from "./fields.ts";
 import { denial, gateCall } from "./gate.ts";
 import type { Answer, Call, Fields } from "./host.ts";
@@ -23,11 +24,17 @@ function clientFor(options: HookOptions, { session }: Call, hostAsks = false): P
   });
 }
 
-async function before(options: HookOptions, call: Call, message: Fields, signal?: AbortSignal): Promise<Answer> {
+async function before(
+  options: HookOptions,
+  call: Call,
+  message: Fields,
+  caller: Caller,
+  signal?: AbortSignal,
+): Promise<Answer> {
   const host = HOSTS[options.host];
   const actions = host.actions(call, message);
   if (actions.length === 0) return { say: "pass" };
-  const folders = [...(await host.folders(call, message)), ...addedFolders(options.state, call.session)];
+  const folders = [...(await host.folders(call, message, caller)), ...addedFolders(options.state, call.session)];
   const canAsk = call.canAsk && !usesServer(options);
   // Leaving the host's own sandbox is for the person to agree to.
   const autoApprove = options.autoApprove && !call.input.dangerouslyDisableSandbox;
@@ -44,13 +51,19 @@ export interface Response {
 }
 
 /** Answers one message from a host. It never throws: any error before a tool runs is a denial. */
-export async function respond(options: HookOptions, input: string, signal?: AbortSignal): Promise<Response> {
+export async function respond(
+  options: HookOptions,
+  input: string,
+  caller: Caller,
+  signal?: AbortSignal,
+): Promise<Response> {
   const host = HOSTS[options.host];
   const message = parseObject(input.replace(/^\uFEFF/, ""));
   try {
     if (!message) throw malformed("it is not a JSON object");
-    const event = host.read(message);
-    if (event.phase === "before") return { output: host.render(await before(options, event.call, message, signal)) };
+    const event = host.read(message, caller);
+    if (event.phase === "before")
+      return { output: host.render(await before(options, event.call, message, caller, signal)) };
     if (event.phase === "folder-added") rememberFolder(options.state, event.session, event.folder);
     else {
       const ids = takeCall(options.state, event.call.key);

@@ -74,8 +74,12 @@ export function obstacles(file: SettingsFile, host: HostName): string[] {
 }
 
 /** `program` is the command line that starts Holdpoint. */
-export function installHook(options: HookOptions, program: string[], project?: string): Installed {
-  const { host, waitSeconds, autoApprove } = options;
+export function installHook(
+  options: HookOptions & { standby: boolean },
+  program: string[],
+  project?: string,
+): Installed {
+  const { host, waitSeconds, autoApprove, standby } = options;
   const layout = LAYOUTS[host];
   const file = open(host, project);
   const flags = [
@@ -83,6 +87,7 @@ export function installHook(options: HookOptions, program: string[], project?: s
     "--wait",
     String(waitSeconds),
     ...(autoApprove ? ["--auto-approve"] : []),
+    ...(standby ? [] : ["--no-standby"]),
   ];
   const command = quoteAll([...program, "hook", host, ...flags]);
   for (const [key, value] of Object.entries(layout.required ?? {})) file.set([key], file.get([key]) ?? value);

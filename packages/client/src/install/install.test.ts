@@ -14,7 +14,7 @@ afterEach(() => rmSync(project, { recursive: true }));
 
 const PROGRAM = ["/usr/bin/node", "/opt/my tools/holdpoint.js"];
 const install = (host, more = {}) =>
-  installHook({ host, state: "/state", waitSeconds: 45, autoApprove: false, ...more }, PROGRAM, project);
+  installHook({ host, state: "/state", waitSeconds: 45, autoApprove: false, standby: true, ...more }, PROGRAM, project);
 const text = (host) => readFileSync(hooksFile(host, project), "utf8");
 function save(host, content) {
   mkdirSync(dirname(hooksFile(host, project)), { recursive: true });

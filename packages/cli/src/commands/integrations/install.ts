@@ -16,6 +16,7 @@ import { type DeciderFlags, deciderFrom, ownProgram } from "./decider.ts";
 interface Flags extends DeciderFlags {
   project?: boolean;
   autoApprove?: boolean;
+  standby: boolean;
   mcp?: boolean;
   workspace?: string;
   uninstall?: boolean;
@@ -50,6 +51,9 @@ async function change(host: HostName | "claude-desktop", flags: Flags): Promise<
   if (flags.autoApprove && wraps) {
     throw new HoldpointError("invalid_request", "The proxy cannot skip a host's prompts. Leave out --auto-approve.");
   }
+  if (!flags.standby && wraps) {
+    throw new HoldpointError("invalid_request", "The proxy has no standby. Leave out --no-standby.");
+  }
   if (flags.uninstall) return wraps ? wrapServers(mcpFile(host, project)) : uninstallHook(host, project);
   const decider = deciderFrom(flags);
   const wait = flags.wait === undefined ? undefined : secondsFrom(flags.wait);
@@ -64,7 +68,13 @@ async function change(host: HostName | "claude-desktop", flags: Flags): Promise<
   const installed = wraps
     ? wrapServers(mcpFile(host, project), { program: ownProgram(), flags: proxyFlags })
     : installHook(
-        { ...decider, host, autoApprove: flags.autoApprove ?? false, waitSeconds: wait ?? HOSTS[host].waitSeconds },
+        {
+          ...decider,
+          host,
+          autoApprove: flags.autoApprove ?? false,
+          standby: flags.standby,
+          waitSeconds: wait ?? HOSTS[host].waitSeconds,
+        },
         ownProgram(),
         project,
       );

@@ -72,7 +72,7 @@ export const claudeCode: Host = {
   afterEvents: ["PostToolUse", "PostToolUseFailure", "DirectoryAdded"],
   read: readEvent,
   actions: (call, message) => lookUp(NAME, TOOLS, call, message),
-  async folders({ project, session }, message): Promise<string[]> {
+  async folders({ project, session }, message, caller): Promise<string[]> {
     const home = hostHome("CLAUDE_CONFIG_DIR", ".claude");
     const files = ["settings.json", "settings.local.json"].map((name) => join(project, ".claude", name));
     const configured = (await settingsNamingFolders([join(home, "settings.json"), ...files])).flatMap((settings) => [
@@ -83,7 +83,7 @@ export const claudeCode: Host = {
     const transcript = optionalText(message, "transcript_path");
     const kept = transcript ? dirname(transcript) : join(home, "projects", project.replace(/[^A-Za-z0-9]/g, "-"));
     const own = [join(home, "plans"), ...texts(["memory", session]).map((name) => join(kept, name))];
-    return [...own, ...configured, ...launchFolders("--add-dir")].map((folder) => expand(folder, project));
+    return [...own, ...configured, ...launchFolders(caller, "--add-dir")].map((folder) => expand(folder, project));
   },
   render: renderPermission,
 };

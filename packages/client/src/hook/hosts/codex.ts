@@ -23,10 +23,10 @@ const TOOLS: Tools = {
 export const codex: Host = {
   waitSeconds: 300,
   afterEvents: ["PostToolUse"],
-  read(message): HookEvent {
+  read(message, caller): HookEvent {
     const { hook_event_name: event = "PreToolUse" } = message;
     const transcript = optionalText(message, "transcript_path");
-    const call = readCall(message, { project: sessionFolder(transcript) ?? launchFolder("codex") });
+    const call = readCall(message, { project: sessionFolder(transcript) ?? launchFolder(caller, "codex") });
     if (call.tool === "Bash" && OPENS_A_PROMPT.test(String(call.input.command).trim().slice(-200))) {
       call.needsPerson = "It opens a prompt, and Codex does not show Holdpoint what is then typed into it.";
     }
@@ -40,8 +40,8 @@ export const codex: Host = {
     return { phase: "after", call, outcome: { exitCode, output } };
   },
   actions: (call, message) => lookUp("codex", TOOLS, call, message),
-  folders: async ({ project }) =>
-    [join(hostHome("CODEX_HOME", ".codex"), "memories"), ...launchFolders("--add-dir")].map((folder) =>
+  folders: async ({ project }, _message, caller) =>
+    [join(hostHome("CODEX_HOME", ".codex"), "memories"), ...launchFolders(caller, "--add-dir")].map((folder) =>
       expand(folder, project),
     ),
   // Codex takes a bare `allow` for a failed hook.

@@ -50,10 +50,10 @@ const TOOLS: Tools = {
 export const gemini: Host = {
   waitSeconds: 45,
   afterEvents: ["AfterTool"],
-  read(message): HookEvent {
+  read(message, caller): HookEvent {
     const { hook_event_name: event = "BeforeTool" } = message;
     // With nobody to answer, Gemini waits for ever.
-    const call = readCall(message, { canAsk: isAttended(/^(?:-p|--prompt(?:=|$)|--yolo$|-y$)/) });
+    const call = readCall(message, { canAsk: isAttended(caller, /^(?:-p|--prompt(?:=|$)|--yolo$|-y$)/) });
     if (call.tool === "run_shell_command") call.cwd = resolve(call.cwd, optionalText(call.input, "dir_path") ?? ".");
     if (event === "BeforeTool") return { phase: "before", call };
     if (event !== "AfterTool") throw unknownEvent(event);
@@ -63,7 +63,7 @@ export const gemini: Host = {
     return { phase: "after", call, outcome: { exitCode, output, error: error ? textOf(error) : undefined } };
   },
   actions: (call, message) => lookUp(NAME, TOOLS, call, message),
-  async folders({ project }, message): Promise<string[]> {
+  async folders({ project }, message, caller): Promise<string[]> {
     const files = [geminiHome(), join(project, ".gemini")].map((folder) => join(folder, "settings.json"));
     const configured = (await settingsNamingFolders(files)).flatMap((settings) =>
       texts(objectAt(settings, "context").includeDirectories),
@@ -71,7 +71,7 @@ export const gemini: Host = {
     // The transcript is in `chats`, inside the folder where Gemini keeps the project's plans and memory.
     const transcript = optionalText(message, "transcript_path");
     const kept = transcript?.startsWith(join(geminiHome(), "tmp/")) ? [dirname(dirname(transcript))] : [];
-    const added = launchFolders("--include-directories").flatMap((folders) => folders.split(","));
+    const added = launchFolders(caller, "--include-directories").flatMap((folders) => folders.split(","));
     return [...kept, ...configured, ...added].map((folder) => expand(folder, project));
   },
   render(answer): object | undefined {

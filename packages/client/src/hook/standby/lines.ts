@@ -1,0 +1,18 @@
+import type { Socket } from "node:net";
+import { parseObject } from "../../state.ts";
+
+/** The one JSON line that the other end sends. Nothing, if it leaves first or sends something else. */
+export function lineFrom<Message>(socket: Socket): Promise<Message | undefined> {
+  const chunks: Buffer[] = [];
+  return new Promise((resolve) => {
+    socket.on("error", () => {}).on("close", () => resolve(undefined));
+    socket.on("data", (chunk: Buffer) => {
+      chunks.push(chunk);
+      if (chunk.includes("\n")) resolve(parseObject(Buffer.concat(chunks).toString()) as Message | undefined);
+    });
+  });
+}
+
+export function sendLine(socket: Socket, message: object): void {
+  socket.write(`${JSON.stringify(message)}\n`);
+}

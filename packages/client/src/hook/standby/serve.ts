@@ -1,0 +1,60 @@
+import { readFileSync, statSync, utimesSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
+import { basename, join } from "node:path";
+import { parseHookOptions } from "../options.ts";
+import { respond } from "../respond.ts";
+import { startingNote } from "./launch.ts";
+import { lineFrom, sendLine } from "./lines.ts";
+import { claim, IDLE_MS, type Place, type Request, type Ring, standbyPlace } from "./place.ts";
+
+const LOOK_MS = 1000;
+
+async function answer({ folder }: Place, args: string[], socket: Socket, { file }: Ring): Promise<void> {
+  const path = join(folder, `${basename(file, ".call")}.call`);
+  const { input, cwd, caller }: Request = JSON.parse(readFileSync(path, "utf8"));
+  if (!claim(path)) throw new Error("The caller has taken its request back.");
+  const interruption = new AbortController();
+  socket.once("close", () => interruption.abort(new Error("The hook has gone.")));
+  process.chdir(cwd);
+  sendLine(socket, await respond(parseHookOptions(args), input, caller, interruption.signal));
+}
+
+/** Answers one call at a time, in the caller's working folder, until none comes or the socket is removed. */
+export function serve(args: string[]): void {
+  const place = standbyPlace(args);
+  if (!place) return;
+  const inode = (): number | undefined => statSync(place.socket, { throwIfNoEntry: false })?.ino;
+  let served: Socket | undefined;
+  let lastCall = Date.now();
+
+  const server = createServer(async (socket) => {
+    const ring = await lineFrom<Ring>(socket);
+    if (served || ring?.identity !== place.identity) {
+      socket.destroy();
+      return;
+    }
+    served = socket;
+    try {
+      await answer(place, args, socket, ring);
+      utimesSync(place.socket, new Date(), new Date());
+    } catch {
+      // A caller that gets no answer decides for itself.
+    }
+    socket.end();
+    process.chdir("/");
+    [served, lastCall] = [undefined, Date.now()];
+  });
+
+  server.listen(place.socket, () => {
+    const own = inode();
+    claim(startingNote(place));
+    process.chdir("/");
+    setInterval(() => {
+      const [isListed, isIdle] = [inode() === own, Date.now() - lastCall > IDLE_MS];
+      // A call that hangs after its caller has gone counts as idleness.
+      if (served ? !(served.destroyed && isIdle) : isListed && !isIdle) return;
+      if (isListed) claim(place.socket);
+      process.exit(0);
+    }, LOOK_MS);
+  });
+}
