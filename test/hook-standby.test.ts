@@ -111,6 +111,13 @@ describe("with no server", () => {
     expect(await hook.call("ls", { more })).toMatchObject({ says: "deny", byStandby: false });
   });
 
+  test("the variables that a shell keeps for itself start no second one", async () => {
+    const hook = installed();
+    await hook.served("ls");
+    await hook.served("ls", { more: { SHLVL: "7", _: "/bin/sh", PWD: "/a", OLDPWD: "/b" } });
+    expect(hook.standbys()).toHaveLength(1);
+  });
+
   test("it takes added folders from the caller's host, not from the one that started it", async () => {
     const hook = installed();
     const host = "require('child_process').spawnSync(process.argv[3], process.argv.slice(4), { stdio: 'inherit' })";

@@ -15,7 +15,8 @@ export const IDLE_MS = 5 * 60_000;
 
 /** macOS has the lower limit, and a longer path is cut short without an error. */
 const MOST_SOCKET_BYTES = 103;
-const FOLLOWS_CWD = ["PWD", "OLDPWD"];
+/** A shell keeps these for itself, and they differ from one call to the next. */
+const SHELLS_OWN = ["PWD", "OLDPWD", "SHLVL", "_"];
 
 export interface Place {
   folder: string;
@@ -50,7 +51,7 @@ export function standbyPlace(args: string[]): Place | undefined {
   const flags = readFlags(args);
   if (flags.values["no-standby"]) return undefined;
   const program = [process.execPath, process.version, process.argv[1], HOOK_BUILD, ...args];
-  const names = Object.keys(process.env).filter((name) => !FOLLOWS_CWD.includes(name));
+  const names = Object.keys(process.env).filter((name) => !SHELLS_OWN.includes(name));
   const environment = names.sort().map((name) => `${name}=${process.env[name]}`);
   const identity = JSON.stringify([program, environment, process.getuid?.(), ["mnt", "pid", "net"].map(namespace)]);
   const folder = join(stateNamedBy(flags), "standby");
