@@ -155,7 +155,7 @@ describe("over HTTP", () => {
     const insert = database.insert.bind(database);
     database.insert = async (_target, _lines, token) => {
       database.insert = insert;
-      await insert("holdpoint.chain (seq)", "[999]", token);
+      await insert({ table: "holdpoint.chain", columns: ["seq"] }, Buffer.from("[999]"), token);
       await database.command("DELETE FROM holdpoint.chain WHERE seq = 999");
       throw new Error("crashed");
     };
@@ -226,7 +226,7 @@ describe("over HTTP", () => {
 
     await rename("a");
     // Trusting this row's number would move the signed start past the whole record.
-    await database.insert("holdpoint.chain (seq, recorded)", '[1000000000, "2019-01-01 00:00:00"]', "forged");
+    await database.command("INSERT INTO holdpoint.chain (seq, recorded) VALUES (1000000000, '2019-01-01 00:00:00')");
     expect(await trim({ database, writer, keepCheckpoint: async () => {} }, new Date())).toMatchObject({
       fault: "inserted",
     });

@@ -17,7 +17,7 @@ const BLOCK = 100_000;
 const MS_PER_EVENT = 259;
 const AGENTS = 200;
 
-function firstBlock(): string {
+function firstBlock(): Buffer {
   const random = seeded(1);
   const alert = newEvent({ type: "alert", data: { kind: "burst", message: "Made up." } });
   const events = [{ ...alert, time: new Date(START).toISOString() }];

@@ -1,5 +1,6 @@
 import { hash as digest } from "node:crypto";
 import type { AuditEvent } from "#protocol";
+import { bytesOfLines } from "./lines.ts";
 
 /** A place in the chain. */
 export interface Link {
@@ -40,7 +41,7 @@ export interface Batch {
 
 const HASHED_COLUMNS = "seq, recorded, version, id, time, type, agent, proposal_id, session, trace_id, data";
 export const ROW_COLUMNS = `${HASHED_COLUMNS}, hash`;
-export const INSERT_TARGET = `holdpoint.chain (hash, seal, ${HASHED_COLUMNS})`;
+export const INSERT_TARGET = { table: "holdpoint.chain", columns: ["hash", "seal", ...HASHED_COLUMNS.split(", ")] };
 export const GENESIS: Link = { seq: 0, hash: "" };
 
 /** Covers every column and the row before, so that no row can change or move unnoticed. */
@@ -51,16 +52,16 @@ export function hashRow(previous: string, row: Omit<Row, "hash">): string {
 }
 
 /** Chains a batch. Returns its end, and its rows for `INSERT_TARGET`, of which the last carries what `seal` gives. */
-export function link({ after, recorded, texts }: Batch, seal: (end: Link) => object): { end: Link; lines: string } {
+export function link({ after, recorded, texts }: Batch, seal: (end: Link) => object): { end: Link; lines: Buffer } {
   let { seq, hash } = after;
   const last = seq + texts.length;
-  const lines = texts.map((text) => {
+  const lines = bytesOfLines(texts, (text) => {
     const columns = `${++seq},"${recorded}",${text.slice(1)}`;
     hash = digest("sha256", `["${hash}",${columns}`);
     const sealed = seq === last ? JSON.stringify(JSON.stringify(seal({ seq, hash }))) : '""';
-    return `["${hash}",${sealed},${columns}\n`;
+    return `["${hash}",${sealed},${columns}`;
   });
-  return { end: { seq, hash }, lines: lines.join("") };
+  return { end: { seq, hash }, lines };
 }
 
 export function toEntry(event: AuditEvent): Entry {

@@ -77,9 +77,8 @@ const TAMPERINGS = [
 describe("the stored record", () => {
   async function store(list) {
     await record.writing.command("ALTER TABLE holdpoint.chain DROP PARTITION ALL");
-    const columns = INSERT_TARGET.match(/\w+(?=[,)])/g);
-    const lines = list.map((row) => JSON.stringify(columns.map((name) => row[name] ?? "")));
-    if (list.length > 0) await record.writing.insert(INSERT_TARGET, lines.join("\n"), randomUUID());
+    const lines = list.map((row) => JSON.stringify(INSERT_TARGET.columns.map((name) => row[name] ?? "")));
+    if (list.length > 0) await record.writing.insert(INSERT_TARGET, Buffer.from(lines.join("\n")), randomUUID());
   }
 
   test("states the period and the unsigned tail", async () => {

@@ -5,6 +5,7 @@ import { type ChainHead, type Checkpoint, checkpointStatement, type Keyring, typ
 import { FORMAT_VERSION, HoldpointError } from "#protocol";
 import { type Database, literal } from "../clickhouse/database.ts";
 import { NO_CHECKPOINT } from "./checkpoints.ts";
+import { bytesOfLines } from "./lines.ts";
 import { withoutRepeats } from "./repeats.ts";
 import { type Batch, type Entry, INSERT_TARGET, type Link, link } from "./row.ts";
 import { newestSeal } from "./stored.ts";
@@ -22,7 +23,7 @@ export interface Head {
 
 interface Prepared {
   end: Link;
-  lines: string;
+  lines: Buffer;
   unsettled: string;
 }
 
@@ -133,7 +134,7 @@ export class ChainWriter {
    * The token keeps two replicas from both inserting the batch. ClickHouse notes a token before it commits the rows,
    * so a crash can leave the token alone. Every replica then moves on to the same next one.
    */
-  async #insert(lines: string, last: Link): Promise<void> {
+  async #insert(lines: Buffer, last: Link): Promise<void> {
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
       await this.#database.insert(INSERT_TARGET, lines, `${last.hash}/${attempt}`);
       if (await this.#holds(last)) return;
@@ -152,7 +153,8 @@ const textOf = ({ text }: Entry): string => text;
 /** A line for the batch's place, and one for each text. */
 async function pack({ texts, ...place }: Batch): Promise<string> {
   const options = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 }, chunkSize: 1024 ** 2 };
-  return (await promisify(brotliCompress)([JSON.stringify(place), ...texts].join("\n"), options)).toString("base64");
+  const lines = bytesOfLines([JSON.stringify(place), ...texts]);
+  return (await promisify(brotliCompress)(lines.subarray(0, -1), options)).toString("base64");
 }
 
 function unpack(packed: string): Batch {

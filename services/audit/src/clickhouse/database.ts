@@ -10,9 +10,14 @@ import {
 import { z } from "zod";
 import { type Environment, fileSetting, readSettings } from "#bus";
 import { HoldpointError, messageOf } from "#protocol";
-import { connectEmbedded } from "./embedded.ts";
+import { connectEmbedded, type Engine } from "./embedded.ts";
 
 export type Params = Record<string, unknown>;
+
+interface Target {
+  table: string;
+  columns: string[];
+}
 
 const settingsSchema = z.object({
   HOLDPOINT_CLICKHOUSE_URL: z.url({ protocol: /^https?$/, error: "use a URL such as https://host:8443" }).optional(),
@@ -53,10 +58,10 @@ const WRITING: ClickHouseSettings = {
 /** One connection to ClickHouse, a server or the embedded engine. A reading one can never write. */
 export class Database {
   readonly #client: ClickHouseClient;
-  readonly #embedded: boolean;
+  readonly #embedded?: Engine;
   #turn: Promise<unknown> = Promise.resolve();
 
-  private constructor(client: ClickHouseClient, embedded: boolean) {
+  private constructor(client: ClickHouseClient, embedded?: Engine) {
     this.#client = client;
     this.#embedded = embedded;
   }
@@ -69,13 +74,14 @@ export class Database {
     const server = serverOptions(env);
     if (server) {
       const database = reading ? "holdpoint" : undefined;
-      return new Database(createClient({ ...server, database, clickhouse_settings: settings, log }), false);
+      return new Database(createClient({ ...server, database, clickhouse_settings: settings, log }));
     }
     // The embedded engine keeps settings on the connection.
-    const client = createClient({ connection: await connectEmbedded(stateDir), log });
+    const { connection, engine } = await connectEmbedded(stateDir);
+    const client = createClient({ connection, log });
     if (reading) await client.command({ query: "USE holdpoint" });
     await client.command({ query: "SELECT 1", clickhouse_settings: settings });
-    return new Database(client, true);
+    return new Database(client, engine);
   }
 
   select<Row>(query: string, params?: Params): Promise<Row[]> {
@@ -106,10 +112,16 @@ export class Database {
    * `lines` holds a JSON array for each row. An object in it is stored as the very text that it has there.
    * A second insert with the same token is dropped.
    */
-  async insert(target: string, lines: string, token: string): Promise<void> {
-    // In the statement, since chdb copies all the rows once more for each setting that is given beside it.
-    const query = `INSERT INTO ${target} SETTINGS insert_deduplication_token = ${literal(token)} FORMAT JSONCompactEachRow`;
+  async insert({ table, columns }: Target, lines: Buffer, token: string): Promise<void> {
+    const format = "JSONCompactEachRow";
     await this.#run(async () => {
+      if (this.#embedded) {
+        // Through the client, the engine would first make the rows one string.
+        const settings = { insert_deduplication_token: token };
+        await this.#embedded.rawInsert({ table, columns, settings, format, values: lines });
+        return;
+      }
+      const query = `INSERT INTO ${table} (${columns.join(", ")}) SETTINGS insert_deduplication_token = ${literal(token)} FORMAT ${format}`;
       const { stream } = await this.#client.exec({ query, values: Readable.from([lines]) });
       await finished(stream.resume());
     });

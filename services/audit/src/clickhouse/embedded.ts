@@ -1,9 +1,11 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { ClickHouseClientConfigOptions } from "@clickhouse/client";
+import type { ChdbExtension } from "chdb/connection";
 import { HoldpointError, messageOf } from "#protocol";
 
 type Connection = ClickHouseClientConfigOptions["connection"];
+export type Engine = ChdbExtension;
 
 export const embeddedFolder = (stateDir: string): string => join(stateDir, "clickhouse");
 
@@ -32,7 +34,7 @@ const configAt = (path: string): string => `<clickhouse>
 `;
 
 /** Opens one more connection to the engine in the state folder. The engine stops when its last one closes. */
-export async function connectEmbedded(stateDir: string): Promise<Connection> {
+export async function connectEmbedded(stateDir: string): Promise<{ connection: Connection; engine: Engine }> {
   const [{ Session }, { createChdbConnection }] = await Promise.all([import("chdb"), import("chdb/connection")]);
   const path = embeddedFolder(stateDir);
   const config = join(path, "config.xml");
@@ -44,7 +46,7 @@ export async function connectEmbedded(stateDir: string): Promise<Connection> {
     const connection = createChdbConnection({ path });
     starter.close();
     // chdb types its connection against its own copy of the client's types.
-    return connection as Connection;
+    return { connection: connection as Connection, engine: connection.chdb };
   } catch (error) {
     const next =
       "One process at a time can have it: stop the other, or set HOLDPOINT_CLICKHOUSE_URL to share a server.";

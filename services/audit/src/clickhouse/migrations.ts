@@ -4,6 +4,7 @@ import { FIRST_MIGRATION } from "./schema.ts";
 
 /** Numbered by position. A released migration never changes, and each statement is safe to repeat. */
 const MIGRATIONS: string[][] = [FIRST_MIGRATION];
+const APPLIED = { table: "holdpoint.migrations", columns: ["version"] };
 
 export async function migrate(database: Database, migrations = MIGRATIONS): Promise<void> {
   await database.command("CREATE DATABASE IF NOT EXISTS holdpoint");
@@ -19,6 +20,6 @@ export async function migrate(database: Database, migrations = MIGRATIONS): Prom
   for (const [index, statements] of migrations.entries()) {
     if (index < version) continue;
     for (const statement of statements) await database.command(statement);
-    await database.insert("holdpoint.migrations", `[${index + 1}]`, `migration ${index + 1}`);
+    await database.insert(APPLIED, Buffer.from(`[${index + 1}]`), `migration ${index + 1}`);
   }
 }
