@@ -4,6 +4,7 @@ import type { Queue } from "./channel.ts";
 import { inFlightOf, openConsumer } from "./consumer.ts";
 import { decode } from "./envelope.ts";
 import { metrics } from "./metrics.ts";
+import { Turns } from "./turns.ts";
 
 const HEARTBEAT_MS = 2000;
 
@@ -44,31 +45,45 @@ export async function consume<Message, Reply>(
   }, HEARTBEAT_MS);
   bus.lifetime.onClose(() => clearInterval(heartbeat));
 
+  const turns = new Turns();
+  const handle = async (message: JsMsg): Promise<void> => {
+    working.add(message);
+    await turns.take();
+    try {
+      await Promise.all(await answer(bus, message, handler));
+      message.ack();
+    } catch (err) {
+      message.nak(retryDelay(bus, message, err));
+    } finally {
+      working.delete(message);
+    }
+  };
   const messages = await consumer.consume({
     max_messages: Math.min(inFlightOf(queue), 1000),
     expires: 5000,
-    callback: (message) => {
-      working.add(message);
-      bus.lifetime.track(handle(bus, message, handler).finally(() => working.delete(message)));
-    },
+    callback: (message) => bus.lifetime.track(handle(message)),
   });
   bus.lifetime.whenStopping(() => messages.stop());
 }
 
-async function handle<Message, Reply>(bus: Bus, message: JsMsg, handler: QueueHandler<Message, Reply>): Promise<void> {
-  try {
-    const { body, replyTo } = decode<Message>(message);
-    const deliveryId = message.headers?.get("Nats-Msg-Id") || `${message.seq}@${message.info.timestampNanos}`;
-    const remaining: (() => Promise<unknown>)[] = [];
-    const reply = await handler(body, deliveryId, (work) => remaining.push(work));
-    if (replyTo) bus.reply(replyTo, reply);
-    const seconds = (Date.now() - message.info.timestampNanos / 1e6) / 1000;
-    for (const work of remaining) await work();
-    message.ack();
-    metrics.latency.observe({ queue: message.subject.split(".")[2] ?? "" }, seconds);
-  } catch (err) {
-    if (err instanceof RetryLater) return message.nak(err.delayMs);
-    bus.log.error({ err, subject: message.subject }, "Handling a message failed; it will come again.");
-    message.nak(Math.min(250 * message.info.deliveryCount, 10_000));
-  }
+/** Returns the work that remains, so that the message's contents need not be kept while it is done. */
+async function answer<Message, Reply>(
+  bus: Bus,
+  message: JsMsg,
+  handler: QueueHandler<Message, Reply>,
+): Promise<Promise<unknown>[]> {
+  const { body, replyTo } = decode<Message>(message);
+  const { timestampNanos } = message.info;
+  const deliveryId = message.headers?.get("Nats-Msg-Id") || `${message.seq}@${timestampNanos}`;
+  const remaining: (() => Promise<unknown>)[] = [];
+  const reply = await handler(body, deliveryId, (work) => remaining.push(work));
+  if (replyTo) bus.reply(replyTo, reply);
+  metrics.latency.observe({ queue: message.subject.split(".")[2] ?? "" }, (Date.now() - timestampNanos / 1e6) / 1000);
+  return remaining.map((work) => work());
+}
+
+function retryDelay(bus: Bus, message: JsMsg, err: unknown): number {
+  if (err instanceof RetryLater) return err.delayMs;
+  bus.log.error({ err, subject: message.subject }, "Handling a message failed; it will come again.");
+  return Math.min(250 * message.info.deliveryCount, 10_000);
 }
