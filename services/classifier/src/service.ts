@@ -19,6 +19,7 @@ import { watchBacklog } from "./backlog.ts";
 import { resolveContext } from "./context.ts";
 
 const settingsSchema = z.object({ HOLDPOINT_WORKSPACE: z.string().startsWith("/").optional() });
+const compiledSchema = z.compile(proposalSchema, { strict: true });
 
 /** Checks each proposal, works out its effects and passes it to the policy service, which answers the agent. */
 export async function start({ bus, keyring, env, stateDir }: ServiceContext): Promise<void> {
@@ -32,7 +33,7 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
     const refusal = backlogRefusal(agent.name);
     // Sent directly, since a refusal that is returned would be recorded at once, and there is no room for that.
     if (refusal) return void (replyTo && bus.reply(replyTo, refusal));
-    const proposal = parseMessage(proposalSchema, data, "proposal");
+    const proposal = parseMessage(compiledSchema, data, "proposal");
     const { action, execute = false } = proposal;
     const context = resolveContext(proposal, agent.workspace, defaults);
     const facts = execute

@@ -25,13 +25,11 @@ const LOADERS: Record<ServiceName, () => Promise<{ start: StartService }>> = {
 };
 
 /**
- * Left alone, V8 lets a busy heap grow to four times what is alive, and the process keeps that memory. These percentages
- * give about the same room: with less, one service's small heap is collected for a fifth of the time.
+ * Left alone, V8 lets a busy heap grow to four times what is alive, and the process keeps that memory. With much less
+ * than twice, collecting takes a fifth of the time.
  */
-const HEAP_GROWTH = { "one service": 100, "all services": 30 };
-
-export function limitHeapGrowth(hosting: keyof typeof HEAP_GROWTH): void {
-  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH[hosting]}`);
+export function limitHeapGrowth(): void {
+  setFlagsFromString("--heap-growing-percent=100");
 }
 
 interface Place {

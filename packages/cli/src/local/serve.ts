@@ -15,6 +15,6 @@ export async function serve(name: ServiceName, supervision: Supervision): Promis
   const place = { env, stateDir: folder, log: createLog(env) };
   // A service that holds only its share may not shape streams.
   if (!holdsShare(folder)) await prepareStreams(place);
-  limitHeapGrowth("one service");
+  limitHeapGrowth();
   supervision.add(await hostService(name, place));
 }

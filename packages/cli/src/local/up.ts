@@ -50,7 +50,7 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
   const installation = { env, stateDir: folder, log: createLog(env, folder) };
 
   await prepareStreams(installation);
-  limitHeapGrowth("all services");
+  limitHeapGrowth();
   // The policy service starts first and stops last: the others need its policy, and report to it.
   supervision.add(await hostService("policy", installation));
   const stops: (() => Promise<void>)[] = [];
