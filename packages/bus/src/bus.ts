@@ -16,7 +16,7 @@ import {
   type Topic,
 } from "./channel.ts";
 import { alertsQueue, eventsQueue } from "./channels/line.ts";
-import { decode, encode, encodeList } from "./envelope.ts";
+import { decode, encode, encodeItems, encodeList } from "./envelope.ts";
 import { Lifetime } from "./lifetime.ts";
 import { countEvents } from "./metrics.ts";
 import { explainOutage } from "./outage.ts";
@@ -25,7 +25,7 @@ import { withLeanRequests } from "./requests.ts";
 import { Store } from "./store.ts";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
-const EVENT_BATCH_CHARACTERS = 64 * 1024;
+const EVENT_BATCH_BYTES = 64 * 1024;
 
 /** A message addressed to a queue. It is plain data, so it can be stored and sent later. */
 export interface Parcel {
@@ -66,8 +66,8 @@ export class Bus {
   readonly log: Logger;
   readonly #made = new Map<object, Promise<unknown>>();
   readonly #reconnectListeners: (() => void)[] = [];
-  readonly #events = new Batches<string>((texts) => publish(this.stream, subjectOf(eventsQueue), encodeList(texts)), {
-    mostSize: EVENT_BATCH_CHARACTERS,
+  readonly #events = new Batches<Buffer>((runs) => publish(this.stream, subjectOf(eventsQueue), encodeList(runs)), {
+    mostSize: EVENT_BATCH_BYTES,
   });
 
   private constructor(service: ServiceName, connection: NatsConnection, manager: JetStreamManager, log: Logger) {
@@ -112,8 +112,8 @@ export class Bus {
   /** Resolves once the events are stored and on their way to the audit trail, which keeps each id once. */
   async record(...events: AuditEvent[]): Promise<void> {
     if (events.length === 0) return;
-    const text = JSON.stringify(events).slice(1, -1);
-    await this.#events.add(text, text.length);
+    const run = encodeItems(events);
+    await this.#events.add(run, run.length);
     countEvents(events);
     for (const event of events) {
       if (event.type === "alert") await this.send(parcel(alertsQueue, event, { id: event.id }));

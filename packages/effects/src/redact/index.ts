@@ -7,9 +7,11 @@ const HIDDEN = "[REDACTED]";
 
 /** Hides credentials, in linear time. Text that would run stays, even where it poses as a password. */
 export function redact(text: string): string {
+  const spans = findSecrets(text);
+  if (spans.length === 0) return text;
   let result = "";
   let copied = 0;
-  for (const [start, end] of findSecrets(text).sort((a, b) => a[0] - b[0])) {
+  for (const [start, end] of spans.sort((a, b) => a[0] - b[0])) {
     if (start > copied || result === "") result += text.slice(copied, start) + HIDDEN;
     copied = Math.max(copied, end);
   }

@@ -79,7 +79,7 @@ class Finder {
   }
 }
 
-function findValues(text: string): Span[] {
+function findValues(text: string, hasHint: boolean, leadIns: RegExp[]): Span[] {
   const finder = new Finder(text);
   const after = (pattern: RegExp, accepts: (name: string) => boolean): void => {
     pattern.lastIndex = 0;
@@ -87,11 +87,11 @@ function findValues(text: string): Span[] {
       if (accepts(match[1] ?? "")) pattern.lastIndex = finder.value(pattern.lastIndex);
     }
   };
-  if (HINT_OF_SECRET.test(text)) {
+  if (hasHint) {
     after(NAMED, (name) => namesSecret(name) && !finder.isRun(name));
     after(FLAG, namesSecret);
   }
-  for (const leadIn of leadInsFor(text)) after(leadIn, () => true);
+  for (const leadIn of leadIns) after(leadIn, () => true);
   return finder.spans;
 }
 
@@ -119,14 +119,17 @@ function findCookies(text: string): Span[] {
   return spans;
 }
 
+function findShapes(shape: RegExp, text: string): Span[] {
+  return matchesOf(shape, text).map((match) => [match.index, match.index + match[0].length]);
+}
+
 /** Where the secrets in a text are, in no order and perhaps overlapping. */
 export function findSecrets(text: string): Span[] {
-  const spans = findValues(text);
-  const addMatches = (shape: RegExp): void => {
-    for (const match of matchesOf(shape, text)) spans.push([match.index, match.index + match[0].length]);
-  };
-  if (LONG_RUN.test(text)) addMatches(TOKEN_SHAPE);
-  if (text.includes("://")) [URL_PASSWORD, URL_TOKEN].forEach(addMatches);
-  const keyLines = text.includes("-----BEGIN ") ? findKeyLines(text) : [];
-  return spans.concat(keyLines, text.includes(":") ? findCookies(text) : []);
+  const hasHint = HINT_OF_SECRET.test(text);
+  const leadIns = leadInsFor(text);
+  let spans = hasHint || leadIns.length > 0 ? findValues(text, hasHint, leadIns) : [];
+  if (LONG_RUN.test(text)) spans = spans.concat(findShapes(TOKEN_SHAPE, text));
+  if (text.includes("://")) spans = spans.concat(findShapes(URL_PASSWORD, text), findShapes(URL_TOKEN, text));
+  // "Key" and "cookie" are hints.
+  return hasHint ? spans.concat(findKeyLines(text), findCookies(text)) : spans;
 }

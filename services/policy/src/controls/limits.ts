@@ -122,9 +122,10 @@ export async function countVisit(dependencies: Dependencies, step: Step, judged:
 
 /** Takes what an action uses from every rate and budget, or from none. `look` only checks that there is room. */
 export async function spend(dependencies: Dependencies, step: Step, judged: Case, how: "take" | "look"): Promise<Step> {
+  const wanted = chargesFor(judged.policy, judged.question);
+  if (wanted.length === 0) return step;
   const { accounts } = dependencies.memory;
   const stamp = { ticket: ticketOf(step.record, "spend"), now: judged.question.now.getTime() };
-  const wanted = chargesFor(judged.policy, judged.question);
   const charges: Charged[] = [];
   for (const [index, { account: name, meters }] of wanted.entries()) {
     const charged = await accounts.change(name, (account) => charge(account, meters, stamp, how));

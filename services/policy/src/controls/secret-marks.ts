@@ -46,6 +46,8 @@ export class SecretMarks {
 
   async #check(): Promise<void> {
     const { revision } = await this.#latest.entry(LATEST);
+    // NATS answers for a missing key with an error and an advisory, which cost more than the read.
+    if (revision === 0) await this.#latest.swap(LATEST, 0, 0);
     if (revision !== this.#revision) this.#unmarked = new KnownSessions();
     this.#revision = revision;
   }
