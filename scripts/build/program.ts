@@ -19,7 +19,7 @@ const BUNDLED =
 export async function buildProgram(): Promise<void> {
   const { metafile } = await build({
     ...NODE_BUNDLE,
-    entryPoints: { cli: "packages/cli/src/cli.ts" },
+    entryPoints: { cli: "packages/cli/src/cli.ts", "thread-main": "packages/cli/src/local/thread-main.ts" },
     outdir: "dist",
     outExtension: { ".js": ".mjs" },
     splitting: true,

@@ -12,6 +12,7 @@ export * from "./live-policy.ts";
 export * from "./long-answers.ts";
 export * from "./metrics.ts";
 export * from "./mirror.ts";
+export * from "./monitoring.ts";
 export * from "./outage.ts";
 export * from "./pending-records.ts";
 export * from "./permissions.ts";

@@ -1,23 +1,15 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { setTimeout as sleep } from "node:timers/promises";
-import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import { z } from "zod";
-import { type AuditEvent, HoldpointError, messageOf } from "#protocol";
-import type { Bus } from "./bus.ts";
-import { streamOf } from "./channel.ts";
-import { type Environment, readSettings } from "./settings.ts";
-import { CHANNELS } from "./topology.ts";
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import type { AuditEvent } from "#protocol";
 
-/** One for the process, however many services it hosts. */
+/** One for each thread, however many services it hosts. */
 export const metricsRegistry = new Registry();
 const registers = [metricsRegistry];
-const hosted = new Set<Bus>();
 
 const counter = <Label extends string>(name: string, help: string, ...labelNames: Label[]): Counter<Label> =>
   new Counter({ name: `holdpoint_${name}_total`, help, labelNames, registers });
+// Threads that measure the same thing must not be added up.
 const gauge = <Label extends string>(name: string, help: string, ...labelNames: Label[]): Gauge<Label> =>
-  new Gauge({ name: `holdpoint_${name}`, help, labelNames, registers });
+  new Gauge({ name: `holdpoint_${name}`, help, labelNames, registers, aggregator: "max" });
 
 export const metrics = {
   events: counter("events", "Events recorded, by type.", "type"),
@@ -73,68 +65,4 @@ function countDecision({ verdict, reasons, effects }: (AuditEvent & { type: "dec
   metrics.blocked.inc({ kind: effects[reasons[0]?.effect ?? 0]?.kind ?? "" });
   const control = reasons.find(({ rule }) => ENVELOPE.test(rule))?.rule;
   if (control) metrics.violations.inc({ control });
-}
-
-/** Senders measure a queue too, since it matters most when its consumer has gone. */
-async function measureQueues(bus: Bus): Promise<void> {
-  for (const queue of CHANNELS) {
-    if (queue.kind !== "queue" || ![queue.to, ...queue.from].includes(bus.service)) continue;
-    const { state, config } = await bus.manager.streams.info(streamOf(queue));
-    metrics.lag.set({ queue: queue.name }, state.messages);
-    if (config.max_bytes > 0) metrics.fullness.set({ queue: queue.name }, state.bytes / config.max_bytes);
-  }
-}
-
-/** The process's metrics in Prometheus's text format. */
-export async function readMetrics(): Promise<string> {
-  if (!metricsRegistry.getSingleMetric("process_start_time_seconds"))
-    collectDefaultMetrics({ register: metricsRegistry });
-  await Promise.all(
-    [...hosted].map((bus) =>
-      measureQueues(bus).then(
-        () => metrics.up.set({ service: bus.service }, Number(bus.serving)),
-        () => metrics.up.set({ service: bus.service }, 0),
-      ),
-    ),
-  );
-  return metricsRegistry.metrics();
-}
-
-const READY_WITHIN_MS = 2000;
-
-/** Whether this process is serving, and each of its services reaches NATS. */
-async function isReady(): Promise<boolean> {
-  const answered = Promise.all([...hosted].map((bus) => bus.connection.rtt())).then(
-    () => hosted.size > 0 && [...hosted].every((bus) => bus.serving),
-    () => false,
-  );
-  return Promise.race([answered, sleep(READY_WITHIN_MS, false, { ref: false })]);
-}
-
-const settingsSchema = z.object({
-  HOLDPOINT_METRICS_HOST: z.string().default("127.0.0.1"),
-  HOLDPOINT_METRICS_PORT: z.coerce.number().int().min(1).max(65_535).optional(),
-});
-
-/** Adds a service to the process's metrics. The first one opens the port, where one is set. */
-export async function exposeMetrics(bus: Bus, env: Environment): Promise<void> {
-  const { HOLDPOINT_METRICS_HOST: host, HOLDPOINT_METRICS_PORT: port } = readSettings(settingsSchema, env);
-  hosted.add(bus);
-  bus.lifetime.whenStopping(() => hosted.delete(bus));
-  if (!port || hosted.size > 1) return;
-  const server = createServer((request, response) => {
-    const path = request.url?.split("?")[0];
-    if (path === "/healthz") return void response.end();
-    if (path === "/readyz") return void isReady().then((ready) => response.writeHead(ready ? 200 : 503).end());
-    if (path !== "/metrics") return void response.writeHead(404).end();
-    readMetrics().then(
-      (text) => response.writeHead(200, { "content-type": metricsRegistry.contentType }).end(text),
-      () => response.writeHead(500).end(),
-    );
-  });
-  await once(server.listen(port, host), "listening").catch((error: unknown) => {
-    const next = "Set HOLDPOINT_METRICS_PORT to a free port.";
-    throw new HoldpointError("unavailable", `Cannot serve metrics on ${host}:${port}: ${messageOf(error)}. ${next}`);
-  });
-  bus.lifetime.onClose(() => server.close().closeAllConnections());
 }

@@ -3,7 +3,7 @@ import { Bus } from "./bus.ts";
 import type { ServiceName } from "./channel.ts";
 import { pingCall } from "./channels/line.ts";
 import { connectNats } from "./connect.ts";
-import { exposeMetrics } from "./metrics.ts";
+import { exposeMetrics } from "./monitoring.ts";
 import { Keyring } from "./secrets/keyring.ts";
 import type { ServiceSecrets } from "./secrets/secrets.ts";
 import type { Environment } from "./settings.ts";

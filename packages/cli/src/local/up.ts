@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { publicNatsUrl, type RootSecrets, SERVICES } from "#bus";
+import { publicNatsUrl, type RootSecrets, SERVICES, type ServiceName } from "#bus";
 import { HoldpointError } from "#protocol";
 import { obtainProgram, obtainSandbox } from "../programs/obtain.ts";
 import { localLink } from "../sign-in-link.ts";
@@ -11,10 +11,13 @@ import { loadRootSecrets } from "./root-secrets.ts";
 import { claimStateFolder } from "./running.ts";
 import { natsPlan, temporalPlan } from "./server-plans.ts";
 import { ServerProcess } from "./server-process.ts";
+import { hostOnThread } from "./thread.ts";
 import type { Supervision } from "./until-stopped.ts";
 import { namedWorkspace, surroundingWorkspace } from "./workspace.ts";
 
 const DEFAULT_PORT = 7420;
+/** Every decision waits for these two, so they wait for no other service's work or garbage. */
+const ON_THREADS: ServiceName[] = ["policy", "classifier"];
 
 export interface UpOptions {
   policy?: string;
@@ -51,12 +54,16 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
 
   await prepareStreams(installation);
   limitHeapGrowth();
+  const host = (name: ServiceName): Promise<() => Promise<void>> =>
+    ON_THREADS.includes(name)
+      ? hostOnThread({ name, env, stateDir: folder }, supervision.fail)
+      : hostService(name, installation);
   // The policy service starts first and stops last: the others need its policy, and report to it.
-  supervision.add(await hostService("policy", installation));
+  supervision.add(await host("policy"));
   const stops: (() => Promise<void>)[] = [];
   supervision.add(() => Promise.all(stops.map((stop) => stop())));
   // In turn, or loading one's native library would stall another's first requests past their deadlines.
-  for (const name of SERVICES) if (name !== "policy") stops.push(await hostService(name, installation));
+  for (const name of SERVICES) if (name !== "policy") stops.push(await host(name));
 
   const httpUrl = `http://${LOOPBACK}:${settings.HOLDPOINT_PORT}`;
   await announce({ httpUrl, settings });

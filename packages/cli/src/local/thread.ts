@@ -1,0 +1,52 @@
+import { once } from "node:events";
+import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
+import { type Environment, includeThread, type ServiceName, type Thread } from "#bus";
+import { type ErrorReply, HoldpointError } from "#protocol";
+
+/** Node 24 would let this grow to four times as much, and decisions are no quicker for it. */
+const YOUNG_HEAP_MIB = 48;
+
+export interface Assignment {
+  name: ServiceName;
+  env: Environment;
+  stateDir: string;
+}
+
+/** A thread's first message. An error for the user is sent as data, since one that is thrown would lose its class. */
+export type Started = Partial<ErrorReply>;
+
+export type Order = "stop" | { question: keyof Thread; replyTo: MessagePort };
+
+/** As `hostService`, on a thread of its own. `fail` is called if the thread ends unasked. */
+export async function hostOnThread(
+  { name, env, stateDir }: Assignment,
+  fail: (error: unknown) => void,
+): Promise<() => Promise<void>> {
+  const worker = new Worker(new URL("thread-main.mjs", import.meta.url), {
+    // The main thread serves the port, for all.
+    workerData: { name, env: { ...env, HOLDPOINT_METRICS_PORT: undefined }, stateDir } satisfies Assignment,
+    resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MIB },
+  });
+  let isStopping = false;
+  worker.on("error", fail);
+  const ended = new Promise((resolve) => worker.once("exit", resolve)).then(() => {
+    if (!isStopping) fail(new Error(`The ${name} service ended by itself.`));
+  });
+  const [{ error }] = (await once(worker, "message")) as [Started];
+  if (error) throw new HoldpointError(error.code, error.message);
+
+  const order = (given: Order): void => worker.postMessage(given, given === "stop" ? [] : [given.replyTo]);
+  const ask = <Answer>(question: keyof Thread): Promise<Answer> =>
+    new Promise((resolve, reject) => {
+      const { port1: answers, port2: replyTo } = new MessageChannel();
+      answers.once("message", resolve).once("close", () => reject(new Error(`The ${name} service did not answer.`)));
+      order({ question, replyTo });
+    });
+  const exclude = includeThread({ isReady: () => ask("isReady"), measure: () => ask("measure") });
+  return () => {
+    isStopping = true;
+    exclude();
+    order("stop");
+    return ended;
+  };
+}
