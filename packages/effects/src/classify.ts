@@ -55,6 +55,7 @@ export function openScene(
     variables: new Map(),
     depth: 0,
     production: false,
+    exitsOnError: false,
   };
   return withMarkers(scene, [context.environment, settings.environment]);
 }

@@ -52,7 +52,7 @@ export interface Scene {
   /** Inside one of the project's own scripts, where what is not understood counts as the project's code. */
   readonly inScript?: boolean;
   /** `set -e` is on. */
-  readonly exitsOnError?: boolean;
+  readonly exitsOnError: boolean;
 }
 
 export class TooComplex extends Error {}

@@ -30,3 +30,4 @@ export * from "./stop-target.ts";
 export * from "./subjects.ts";
 export * from "./text.ts";
 export * from "./verdict.ts";
+export * from "./with-fields.ts";

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { type Context, HoldpointError, type Proposal } from "#protocol";
+import { type Context, HoldpointError, type Proposal, withFields } from "#protocol";
 import { workspaceRefusal } from "#rules";
 
 export interface Defaults {
@@ -17,7 +17,7 @@ export function resolveContext(proposal: Proposal, registered: string | undefine
   const folders = claimed.folders?.filter((folder) =>
     registered ? isWithin(folder, registered) : !workspaceRefusal(folder, claimed.home),
   );
-  return { ...claimed, workspace, folders, cwd: claimed.cwd ?? claimed.workspace ?? workspace };
+  return withFields(claimed, { workspace, folders, cwd: claimed.cwd ?? claimed.workspace ?? workspace });
 }
 
 function executorContext({ action, context = {} }: Proposal, workspace: string | undefined, home: string): Context {

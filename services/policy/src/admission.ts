@@ -9,7 +9,7 @@ import {
   recordRefusal,
 } from "#bus";
 import { classify } from "#effects";
-import { type ErrorReply, HoldpointError, isFinal, toErrorReply } from "#protocol";
+import { type ErrorReply, HoldpointError, isFinal, toErrorReply, withFields } from "#protocol";
 import { hold } from "./approval.ts";
 import { countVisit, meetsLimits, spend } from "./controls/limits.ts";
 import type { Dependencies } from "./dependencies.ts";
@@ -85,7 +85,7 @@ async function admit(
   let step: Step = {
     record,
     detail,
-    events: [proposed, { type: "decided", data: { ...ruling, policyHash: policy.hash, memory } }],
+    events: [proposed, { type: "decided", data: withFields(ruling, { policyHash: policy.hash, memory }) }],
   };
   if (halt) return step;
   dependencies.memory.meet(agent, record.session);

@@ -1,5 +1,5 @@
 import { type ProposalRecord, recordKey, refOf, runningBucket, stopHalt } from "#bus";
-import { isFinal } from "#protocol";
+import { isFinal, withFields } from "#protocol";
 import { failureFingerprint, failureLimit, type Question, triggeredStops } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import type { Gate } from "../ledger.ts";
@@ -39,7 +39,7 @@ function useLimits(dependencies: Dependencies): Gate {
     if (!goesAhead(step.record) || (before && goesAhead(before))) return step;
     const question = await questionOf(dependencies, step);
     const { digest, paidFor } = step.record;
-    const record = { ...step.record, paidFor: digest };
+    const record = withFields(step.record, { paidFor: digest });
     const spent =
       paidFor === digest
         ? step
