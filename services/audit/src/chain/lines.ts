@@ -8,16 +8,26 @@ const SPARE_BYTES_PER_LINE = 128;
  * that for one wide character, which sets off a full collection.
  */
 export function bytesOfLines(texts: string[], toLine = (text: string): string => text): Buffer {
-  let bytes = Buffer.allocUnsafe(texts.reduce((sum, text) => sum + text.length + SPARE_BYTES_PER_LINE, 0));
+  let bytes = Buffer.allocUnsafeSlow(texts.reduce((sum, text) => sum + text.length + SPARE_BYTES_PER_LINE, 0));
   let end = 0;
   for (const text of texts) {
     const line = toLine(text);
     const room = bytes.length - end;
     if (line.length * MOST_BYTES_PER_CHARACTER >= room && Buffer.byteLength(line) >= room) {
-      bytes = Buffer.concat([bytes], Math.ceil((end + Buffer.byteLength(line) + 1) * 1.5));
+      const larger = Buffer.allocUnsafeSlow(Math.ceil((end + Buffer.byteLength(line) + 1) * 1.5));
+      bytes.copy(larger, 0, 0, end);
+      bytes = larger;
     }
     end += bytes.write(line, end);
     bytes[end++] = NEWLINE;
   }
   return bytes.subarray(0, end);
+}
+
+/**
+ * Empties what `bytesOfLines` gave. After a wait, its megabytes would be freed only by a full collection. Their new
+ * owner is young, and goes with the next quick one.
+ */
+export function release({ buffer }: Buffer): void {
+  structuredClone(buffer, { transfer: [buffer as ArrayBuffer] });
 }

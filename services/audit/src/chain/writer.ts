@@ -5,7 +5,7 @@ import { type ChainHead, type Checkpoint, checkpointStatement, type Keyring, typ
 import { FORMAT_VERSION, HoldpointError } from "#protocol";
 import { type Database, literal } from "../clickhouse/database.ts";
 import { NO_CHECKPOINT } from "./checkpoints.ts";
-import { bytesOfLines } from "./lines.ts";
+import { bytesOfLines, release } from "./lines.ts";
 import { withoutRepeats } from "./repeats.ts";
 import { type Batch, type Entry, INSERT_TARGET, type Link, link } from "./row.ts";
 import { newestSeal } from "./stored.ts";
@@ -137,7 +137,7 @@ export class ChainWriter {
   async #insert(lines: Buffer, last: Link): Promise<void> {
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
       await this.#database.insert(INSERT_TARGET, lines, `${last.hash}/${attempt}`);
-      if (await this.#holds(last)) return;
+      if (await this.#holds(last)) return release(lines);
     }
     throw new Error(`ClickHouse accepts the events up to ${last.seq}, but does not show them.`);
   }
@@ -154,7 +154,9 @@ const textOf = ({ text }: Entry): string => text;
 async function pack({ texts, ...place }: Batch): Promise<string> {
   const options = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 }, chunkSize: 1024 ** 2 };
   const lines = bytesOfLines([JSON.stringify(place), ...texts]);
-  return (await promisify(brotliCompress)(lines.subarray(0, -1), options)).toString("base64");
+  const packed = await promisify(brotliCompress)(lines.subarray(0, -1), options);
+  release(lines);
+  return packed.toString("base64");
 }
 
 function unpack(packed: string): Batch {
