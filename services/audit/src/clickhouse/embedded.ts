@@ -35,6 +35,8 @@ const configAt = (path: string): string => `<clickhouse>
 
 /** Opens one more connection to the engine in the state folder. The engine stops when its last one closes. */
 export async function connectEmbedded(stateDir: string): Promise<{ connection: Connection; engine: Engine }> {
+  // Its allocator reads this as it loads. By itself it keeps freed memory for five seconds, which is several batches.
+  process.env.JE_MALLOC_CONF ??= "dirty_decay_ms:500";
   const [{ Session }, { createChdbConnection }] = await Promise.all([import("chdb"), import("chdb/connection")]);
   const path = embeddedFolder(stateDir);
   const config = join(path, "config.xml");
