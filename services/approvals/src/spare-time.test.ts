@@ -1,4 +1,5 @@
-import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { includeThread, thisThread } from "#bus";
 import { watchForSpareTime } from "./spare-time.ts";
 
 vi.mock("node:timers/promises", () => ({ setTimeout: (ms) => new Promise((resolve) => setTimeout(resolve, ms)) }));
@@ -6,9 +7,16 @@ vi.mock("node:timers/promises", () => ({ setTimeout: (ms) => new Promise((resolv
 let utilization: number;
 let stopping: AbortController;
 
+/** The active time of a thread that works for this share of the time. */
+function workingAt(share) {
+  let activeMs = 0;
+  setInterval(() => (activeMs += share()), 1);
+  return () => activeMs;
+}
+
 beforeEach(() => {
-  vi.useFakeTimers({ toFake: ["setTimeout", "setInterval", "clearInterval"] });
-  vi.spyOn(performance, "eventLoopUtilization").mockImplementation(() => ({ idle: 0, active: 0, utilization }));
+  vi.useFakeTimers({ toFake: ["setTimeout", "setInterval", "clearInterval", "performance"] });
+  vi.spyOn(thisThread, "activeMs").mockImplementation(workingAt(() => utilization));
   stopping = new AbortController();
 });
 
@@ -46,6 +54,12 @@ test("a thread that stays busy goes on after four seconds", async () => {
   const hasEndedAfter = await waitAt(1);
   expect(await hasEndedAfter(3900)).toBe(false);
   expect(await hasEndedAfter(100)).toBe(true);
+});
+
+test("the work of services on other threads counts too", async () => {
+  onTestFinished(includeThread({ ...thisThread, activeMs: workingAt(() => 0.3) }));
+  const hasEndedAfter = await waitAt(0.3);
+  expect(await hasEndedAfter(2000)).toBe(false);
 });
 
 test("stopping ends the wait", async () => {

@@ -1,16 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { activeMsOfAllThreads } from "#bus";
 
 const LOOK_MS = 250;
 const MOST_LOOKS = 16;
 const BUSY_SHARE = 0.5;
 
-/** Returns a function that waits, for a few seconds at most, while this thread is busy for most of its time. */
+/** Returns a function that waits, for a few seconds at most, while the process's services are busy most of the time. */
 export function watchForSpareTime(stopping: AbortSignal): () => Promise<void> {
-  let before = performance.eventLoopUtilization();
+  const look = (): { at: number; activeMs: number } => ({ at: performance.now(), activeMs: activeMsOfAllThreads() });
+  let before = look();
   let isBusy = false;
   const looking = setInterval(() => {
-    const now = performance.eventLoopUtilization();
-    isBusy = performance.eventLoopUtilization(now, before).utilization > BUSY_SHARE;
+    const now = look();
+    isBusy = (now.activeMs - before.activeMs) / (now.at - before.at) > BUSY_SHARE;
     before = now;
   }, LOOK_MS);
   stopping.addEventListener("abort", () => clearInterval(looking));

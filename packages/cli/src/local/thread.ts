@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
-import { type Environment, includeThread, type ServiceName, type Thread } from "#bus";
+import { type Environment, includeThread, type ServiceName } from "#bus";
 import { type ErrorReply, HoldpointError } from "#protocol";
 
 /** Node 24 would let this grow to four times as much, and decisions are no quicker for it. */
@@ -15,7 +15,9 @@ export interface Assignment {
 /** A thread's first message. An error for the user is sent as data, since one that is thrown would lose its class. */
 export type Started = Partial<ErrorReply>;
 
-export type Order = "stop" | { question: keyof Thread; replyTo: MessagePort };
+type Question = "isReady" | "measure";
+
+export type Order = "stop" | { question: Question; replyTo: MessagePort };
 
 /** As `hostService`, on a thread of its own. `fail` is called if the thread ends unasked. */
 export async function hostOnThread(
@@ -36,13 +38,17 @@ export async function hostOnThread(
   if (error) throw new HoldpointError(error.code, error.message);
 
   const order = (given: Order): void => worker.postMessage(given, given === "stop" ? [] : [given.replyTo]);
-  const ask = <Answer>(question: keyof Thread): Promise<Answer> =>
+  const ask = <Answer>(question: Question): Promise<Answer> =>
     new Promise((resolve, reject) => {
       const { port1: answers, port2: replyTo } = new MessageChannel();
       answers.once("message", resolve).once("close", () => reject(new Error(`The ${name} service did not answer.`)));
       order({ question, replyTo });
     });
-  const exclude = includeThread({ isReady: () => ask("isReady"), measure: () => ask("measure") });
+  const exclude = includeThread({
+    isReady: () => ask("isReady"),
+    measure: () => ask("measure"),
+    activeMs: () => worker.performance.eventLoopUtilization().active,
+  });
   return () => {
     isStopping = true;
     exclude();
