@@ -1,3 +1,4 @@
+export * from "./acknowledger.ts";
 export * from "./agent-requests.ts";
 export * from "./approvals/index.ts";
 export * from "./batches.ts";

@@ -1,5 +1,5 @@
 import type { Consumer, JsMsg } from "@nats-io/jetstream";
-import { type Bus, decode, eventsQueue, metrics, openConsumer, streamOf } from "#bus";
+import { Acknowledger, type Bus, decode, eventsQueue, metrics, openConsumer, streamOf } from "#bus";
 import type { AuditEvent } from "#protocol";
 import { Batcher, type Delivery, LINGER_MS } from "./chain/batcher.ts";
 import { type Entry, toEntry } from "./chain/row.ts";
@@ -24,8 +24,8 @@ type Append = (entries: Entry[], onInsert: () => void) => Promise<number>;
  */
 export async function takeEvents(bus: Bus, append: Append): Promise<() => Promise<void>> {
   const consumer = await openConsumer(bus, eventsQueue);
-  const batcher = new Batcher<JsMsg>((batch, idle) => write(bus, append, batch, idle));
-  let heldBefore = new Set<Delivery<JsMsg>>();
+  const batcher = new Batcher<Acknowledger>((batch, idle) => write(bus, append, batch, idle));
+  let heldBefore = new Set<Delivery<Acknowledger>>();
   const heartbeat = setInterval(() => {
     const { held } = batcher;
     for (const delivery of held) if (heldBefore.has(delivery)) delivery.message.working();
@@ -37,7 +37,7 @@ export async function takeEvents(bus: Bus, append: Append): Promise<() => Promis
 }
 
 /** Fetches only while there is room, so that a backlog waits in NATS and not in memory. */
-async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): Promise<void> {
+async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<Acknowledger>): Promise<void> {
   // Messages hold from one event to hundreds, so the size of recent ones sets how many to ask for.
   let size = FETCH_BYTES;
   let waiting = 0;
@@ -59,7 +59,7 @@ async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): 
         stop();
       }
       // The end of a backlog has waited long enough for company.
-      if (last?.info.pending === 0 && ageOf(last) > LINGER_MS) void batcher.hurry();
+      if (last?.info.pending === 0 && Date.now() - last.time.getTime() > LINGER_MS) void batcher.hurry();
       if (count < most) await pause(bus, REST_MS);
     } catch (err) {
       bus.log.debug({ err }, "Could not fetch events.");
@@ -71,14 +71,15 @@ async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): 
 }
 
 /** Messages that another replica took count too, since they come again if it has died. */
-async function countWaiting(consumer: Consumer, batcher: Batcher<JsMsg>): Promise<number> {
+async function countWaiting(consumer: Consumer, batcher: Batcher<Acknowledger>): Promise<number> {
   const { num_pending, num_ack_pending } = await consumer.info();
   return num_pending + num_ack_pending - batcher.held.length;
 }
 
-function receive(bus: Bus, message: JsMsg, batcher: Batcher<JsMsg>): void {
+function receive(bus: Bus, message: JsMsg, batcher: Batcher<Acknowledger>): void {
   try {
-    batcher.add({ message, entries: decode<AuditEvent[]>(message).body.map(toEntry), bytes: message.data.length });
+    const entries = decode<AuditEvent[]>(message).body.map(toEntry);
+    batcher.add({ message: new Acknowledger(bus.connection, message), entries, bytes: message.data.length });
   } catch (err) {
     metrics.auditFailures.inc({ task: "write" });
     bus.log.error({ err, seq: message.seq }, "A message of events cannot be read; it will come again.");
@@ -87,18 +88,16 @@ function receive(bus: Bus, message: JsMsg, batcher: Batcher<JsMsg>): void {
 }
 
 /** Holds on to a batch while ClickHouse is down. Its messages stay unacknowledged, and later ones wait in NATS. */
-async function write(bus: Bus, append: Append, batch: Delivery<JsMsg>[], idle: () => void): Promise<void> {
+async function write(bus: Bus, append: Append, batch: Delivery<Acknowledger>[], idle: () => void): Promise<void> {
   const entries: Entry[] = [];
   for (const delivery of batch) for (const entry of delivery.entries) entries.push(entry);
   const written = await untilDone(bus, async () => metrics.stored.inc(await append(entries, idle)));
   for (const { message } of batch) written ? message.ack() : message.nak();
-  if (written && batch[0]) metrics.latency.observe({ queue: eventsQueue.name }, ageOf(batch[0].message) / 1000);
+  if (written && batch[0])
+    metrics.latency.observe({ queue: eventsQueue.name }, (Date.now() - batch[0].message.storedAt) / 1000);
 }
 
-/** In ms, since NATS stored it. */
-const ageOf = ({ info }: JsMsg): number => Date.now() - info.timestampNanos / 1e6;
-
-async function catchUp(bus: Bus, consumer: Consumer, batcher: Batcher<JsMsg>): Promise<void> {
+async function catchUp(bus: Bus, consumer: Consumer, batcher: Batcher<Acknowledger>): Promise<void> {
   const deadline = Date.now() + CATCH_UP_MS;
   const newest = (await bus.manager.streams.info(streamOf(eventsQueue))).state.last_seq;
   while (bus.serving && Date.now() < deadline && !bus.lifetime.stopping.aborted) {

@@ -1,0 +1,32 @@
+import type { JsMsg } from "@nats-io/jetstream";
+import type { NatsConnection } from "@nats-io/transport-node";
+
+/**
+ * Settles a message that has been read. The message itself keeps alive all the bytes that arrived with it, and bytes
+ * that have waited are freed only by a full collection.
+ */
+export class Acknowledger {
+  /** When NATS stored the message, in ms. */
+  readonly storedAt: number;
+  readonly #connection: NatsConnection;
+  readonly #subject: string;
+
+  constructor(connection: NatsConnection, message: JsMsg) {
+    this.storedAt = message.info.timestampNanos / 1e6;
+    this.#connection = connection;
+    // The library leaves this out of its type.
+    this.#subject = (message as JsMsg & { reply: string }).reply;
+  }
+
+  ack(): void {
+    this.#connection.publish(this.#subject, "+ACK");
+  }
+
+  nak(): void {
+    this.#connection.publish(this.#subject, "-NAK");
+  }
+
+  working(): void {
+    this.#connection.publish(this.#subject, "+WPI");
+  }
+}
