@@ -1,5 +1,5 @@
 import type { JsMsg } from "@nats-io/jetstream";
-import type { NatsConnection } from "@nats-io/transport-node";
+import { type NatsConnection, nanos } from "@nats-io/transport-node";
 
 /**
  * Settles a message that has been read. The message itself keeps alive all the bytes that arrived with it, and bytes
@@ -22,8 +22,8 @@ export class Acknowledger {
     this.#connection.publish(this.#subject, "+ACK");
   }
 
-  nak(): void {
-    this.#connection.publish(this.#subject, "-NAK");
+  nak(delayMs?: number): void {
+    this.#connection.publish(this.#subject, delayMs ? `-NAK ${JSON.stringify({ delay: nanos(delayMs) })}` : "-NAK");
   }
 
   working(): void {

@@ -1,4 +1,5 @@
 import type { JsMsg } from "@nats-io/jetstream";
+import { Acknowledger } from "./acknowledger.ts";
 import type { Bus } from "./bus.ts";
 import type { Queue } from "./channel.ts";
 import { inFlightOf, openConsumer } from "./consumer.ts";
@@ -39,23 +40,24 @@ export async function consume<Message, Reply>(
   key = "default",
 ): Promise<void> {
   const consumer = await openConsumer(bus, queue, key);
-  const working = new Set<JsMsg>();
+  const working = new Set<Acknowledger>();
   const heartbeat = setInterval(() => {
-    for (const message of working) message.working();
+    for (const acknowledger of working) acknowledger.working();
   }, HEARTBEAT_MS);
   bus.lifetime.onClose(() => clearInterval(heartbeat));
 
   const turns = new Turns();
   const handle = async (message: JsMsg): Promise<void> => {
-    working.add(message);
+    const acknowledger = new Acknowledger(bus.connection, message);
+    working.add(acknowledger);
     await turns.take();
     try {
       await Promise.all(await answer(bus, message, handler));
-      message.ack();
+      acknowledger.ack();
     } catch (err) {
-      message.nak(retryDelay(bus, message, err));
+      acknowledger.nak(retryDelay(bus, message, err));
     } finally {
-      working.delete(message);
+      working.delete(acknowledger);
     }
   };
   const messages = await consumer.consume({

@@ -4,9 +4,10 @@ import type { Logger } from "pino";
 /** What a service has running, so that it can stop in order: take no more, finish what it has, then close. */
 export class Lifetime {
   readonly #stopping = new AbortController();
-  readonly #tasks = new Set<Promise<void>>();
   readonly #closers: (() => unknown)[] = [];
   readonly #log: Logger;
+  readonly #waitingForTasks: (() => void)[] = [];
+  #tasks = 0;
 
   constructor(log: Logger) {
     this.#log = log;
@@ -30,11 +31,18 @@ export class Lifetime {
 
   /** Lets a task run in the background. Stopping waits for it, and a failure is logged. */
   track(task: Promise<unknown>): void {
-    const tracked: Promise<void> = task
-      .catch((err: unknown) => this.#log.error({ err }, "A background task failed."))
-      .then(() => void this.#tasks.delete(tracked));
-    this.#tasks.add(tracked);
+    this.#tasks++;
+    task.then(this.#ended, this.#failed);
   }
+
+  readonly #ended = (): void => {
+    if (--this.#tasks === 0) for (const wake of this.#waitingForTasks.splice(0)) wake();
+  };
+
+  readonly #failed = (err: unknown): void => {
+    this.#log.error({ err }, "A background task failed.");
+    this.#ended();
+  };
 
   /** Closers run after the tasks have ended, the last one first. */
   onClose(close: () => unknown): void {
@@ -43,7 +51,7 @@ export class Lifetime {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    while (this.#tasks.size > 0) await Promise.all(this.#tasks);
+    while (this.#tasks > 0) await new Promise<void>((wake) => this.#waitingForTasks.push(wake));
     for (const close of this.#closers.splice(0)) {
       try {
         await close();

@@ -32,7 +32,7 @@ export class Ledger {
   readonly #pending: Store<ProposalRef>;
   readonly #reactions: Reaction[] = [];
   readonly #gates: Gate[] = [];
-  readonly #turns = new Map<string, Promise<unknown>>();
+  readonly #turns = new Map<string, Promise<void>>();
 
   private constructor(bus: Bus, vault: Vault, records: Store<ProposalRecord>, pending: Store<ProposalRef>) {
     this.#bus = bus;
@@ -85,11 +85,12 @@ export class Ledger {
   ): Promise<ProposalRecord | undefined> {
     const key = recordKey(ref);
     const apply = (): Promise<ProposalRecord | undefined> => this.#apply(key, input, change, assumesNew);
-    const turn = (this.#turns.get(key)?.then(apply, apply) ?? apply()).finally(() => {
-      if (this.#turns.get(key) === turn) this.#turns.delete(key);
-    });
+    const applied = this.#turns.get(key)?.then(apply) ?? apply();
+    // A map's outgrown tables keep their values until a full collection, so the turn must not hold the record.
+    const end = (): void => void (this.#turns.get(key) === turn && this.#turns.delete(key));
+    const turn = applied.then(end, end);
     this.#turns.set(key, turn);
-    return turn;
+    return applied;
   }
 
   async #apply(
