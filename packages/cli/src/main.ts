@@ -5,6 +5,7 @@ import { loadHook } from "#client/hook/parts";
 import { quickRequire } from "#client/hook/quick-require";
 import { STANDBY_COMMAND } from "#client/hook/standby/place";
 import { runHook } from "#client/hook/start";
+import { restartWithSmallYoungHeap } from "./local/young-heap.ts";
 
 const DENIED = 2;
 
@@ -24,6 +25,7 @@ if (name === "hook" && !rest.includes("--help") && !rest.includes("-h")) {
 } else if (name === STANDBY_COMMAND) {
   void loadCore().standBy(rest);
 } else {
+  if (name === "up") restartWithSmallYoungHeap(process);
   // A reader that leaves early, as `head` does, is no error.
   process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? undefined : 1));
   void import("./cli.ts").then(({ runCli }) => runCli(args));

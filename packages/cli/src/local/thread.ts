@@ -3,9 +3,6 @@ import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { type Environment, includeThread, type ServiceName } from "#bus";
 import { type ErrorReply, HoldpointError } from "#protocol";
 
-/** Node 24 would let this grow to four times as much, and decisions are no quicker for it. */
-const YOUNG_HEAP_MIB = 48;
-
 export interface Assignment {
   name: ServiceName;
   env: Environment;
@@ -27,7 +24,6 @@ export async function hostOnThread(
   const worker = new Worker(new URL("thread-main.mjs", import.meta.url), {
     // The main thread serves the port, for all.
     workerData: { name, env: { ...env, HOLDPOINT_METRICS_PORT: undefined }, stateDir } satisfies Assignment,
-    resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MIB },
   });
   let isStopping = false;
   worker.on("error", fail);
