@@ -32,7 +32,7 @@ function moduleEffects(call: Call): Effect[] {
       ),
     ];
   }
-  const risk = call.has("-b --become") ? "dangerous" : "warning";
+  const risk = call.has("-b --become") ? "dangerous" : undefined;
   return [
     effect(scene, "infra.write", hosts, `runs a command on ${hosts}`, { risk }),
     ...runShell(given, elsewhere(scene, hosts)),
@@ -46,6 +46,7 @@ export const ansibleCommands: CommandSpec[] = [
     handler: moduleEffects,
     examples: [
       ["ansible all -m ping", "safe"],
+      ["ansible web -a uptime", "dangerous", "infra.write"],
       ["ansible web -m shell -a 'rm -rf /srv'", "dangerous", "filesystem.delete"],
     ],
   },
