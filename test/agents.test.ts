@@ -201,6 +201,9 @@ describe("the hook, as a process", () => {
     ]);
     writeFileSync(file, readFileSync(file, "utf8").replace('"block"', '"continue"'));
     expect((await findings())[0]).toMatchObject({ status: "fail", message: expect.stringContaining("fail-closed") });
+    writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file, "utf8")), disableAllHooks: true }));
+    const [{ message }] = await findings();
+    expect([message.includes("switches all hooks off"), message.split(file).length - 1]).toEqual([true, 1]);
   });
 
   test("`audit import` takes in the local trail", async () => {

@@ -14,6 +14,6 @@ export async function checkAgentHooks(): Promise<Finding[]> {
   return reports.map(({ host, file, ok, detail }) => ({
     name: `${host} hook`,
     status: ok ? "ok" : "fail",
-    message: `${file}: ${detail}`,
+    message: detail.includes(file) ? detail : `${file}: ${detail}`,
   }));
 }
