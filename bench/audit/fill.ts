@@ -93,15 +93,18 @@ export async function fill(
   return head.seq;
 }
 
+const TIDYING_MS = 15 * 60_000;
+
 /**
  * A month's events in a minute leave some ninety parts that were merged and are not yet removed. ClickHouse would load
  * and remove them during the next step, and its memory would be counted there.
  */
 export async function untilTidy(database: Database, stateDir: string): Promise<void> {
-  for (;;) {
+  for (const deadline = Date.now() + TIDYING_MS; Date.now() < deadline; ) {
     const { parts } = await database.one<{ parts: number }>("SELECT uniqExact(_part) AS parts FROM holdpoint.chain");
     const folders = await readdir(join(embeddedFolder(stateDir), "data/holdpoint/chain"));
     if (folders.filter((name) => /^(?:\d|tmp_|delete_)/.test(name)).length === parts) return;
     await sleep(2000);
   }
+  throw new Error(`ClickHouse has not finished merging in ${TIDYING_MS / 60_000} minutes. Fill fewer events.`);
 }
