@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterEach, beforeEach, describe, expect, test } from "vitest";
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { agentsBucket, chainBucket, eventsQueue, Keyring, requestAsAgent, secretsFor, streamOf } from "#bus";
 import { newEvent } from "#protocol";
 import { eventsOf, everydayAct, seeded } from "../bench/audit/fleet.ts";
@@ -112,7 +112,10 @@ describe("over HTTP", () => {
     const port = String(await freePort());
     const readiness = async () => (await fetch(`http://127.0.0.1:${port}/readyz`)).status;
     const watched = { ...env, HOLDPOINT_METRICS_PORT: port };
-    await Promise.all([rig.serve("audit", watched), rig.serve("policy"), rig.serve("classifier")]);
+    const saidReady = vi.fn();
+    rig.serve("audit", watched).then(saidReady);
+    await Promise.all([rig.serve("policy"), rig.serve("classifier")]);
+    await expect.poll(readiness, PATIENTLY).toBe(503);
     await (await rig.bus.store(agentsBucket)).put("a", { name: "a" });
     let refusals = 0;
     const allowed = [];
@@ -123,9 +126,11 @@ describe("over HTTP", () => {
       );
     expect([await propose(), await readiness()]).toEqual([1, 503]);
     await expect(rig.ask("chain")).rejects.toThrow(/Cannot reach ClickHouse/);
+    expect(saidReady).not.toHaveBeenCalled();
     front.state = "up";
     await drained();
     await expect.poll(readiness, PATIENTLY).toBe(200);
+    await expect.poll(() => saidReady, PATIENTLY).toHaveBeenCalled();
 
     front.state = "down";
     await rig.bus.manager.streams.update(streamOf(eventsQueue), { max_bytes: 200_000 });

@@ -23,12 +23,11 @@ export interface Thread {
 
 const hosted = new Set<Bus>();
 
+/** Whether this thread hosts services, and each can do its work. */
+export const isServing = (): boolean => hosted.size > 0 && [...hosted].every((bus) => bus.serving);
+
 export const thisThread: Thread = {
-  isReady: () =>
-    Promise.all([...hosted].map((bus) => bus.connection.rtt())).then(
-      () => hosted.size > 0 && [...hosted].every((bus) => bus.serving),
-      () => false,
-    ),
+  isReady: () => Promise.all([...hosted].map((bus) => bus.connection.rtt())).then(isServing, () => false),
   measure: async () => {
     await Promise.all(
       [...hosted].map((bus) =>

@@ -1,4 +1,5 @@
-import type { ServiceName } from "#bus";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isServing, type ServiceName } from "#bus";
 import { obtainSandbox } from "../programs/obtain.ts";
 import { stateDir } from "../state-folder.ts";
 import { hostService, limitHeapGrowth, prepareStreams } from "./host.ts";
@@ -6,6 +7,8 @@ import { createLog } from "./log.ts";
 import { findRunning } from "./running.ts";
 import { holdsShare } from "./shares.ts";
 import type { Supervision } from "./until-stopped.ts";
+
+const LOOK_MS = 250;
 
 /** Starts one service, on the servers that the environment names or else on those of a running `up`. */
 export async function serve(name: ServiceName, supervision: Supervision): Promise<void> {
@@ -17,4 +20,6 @@ export async function serve(name: ServiceName, supervision: Supervision): Promis
   if (!holdsShare(folder)) await prepareStreams(place);
   limitHeapGrowth();
   supervision.add(await hostService(name, place));
+  // Audit starts while ClickHouse is down, and its log says so.
+  while (!isServing()) await sleep(LOOK_MS, undefined, { ref: false });
 }
