@@ -5,11 +5,12 @@ import type { NatsConnection } from "@nats-io/transport-node";
 import type { Status } from "#protocol";
 import type { Case } from "../accuracy-score.ts";
 import { ms, percentile, printRow, times } from "./report.ts";
-import { type Holdpoint, memoryOf, type System, startHoldpoint, startRelay } from "./systems.ts";
+import { type Holdpoint, memoryOf, type System, startHoldpoint, startRelay, whileFrozen } from "./systems.ts";
 
 const ONE_AT_A_TIME = { rounds: 10, proposals: 300 };
 const SMALL = { agents: 20, proposals: 5000 };
 const LARGE = { agents: 200, proposals: 50_000 };
+const LARGE_TURNS = 10;
 const IDLE_MS = 5000;
 
 interface Agent {
@@ -29,7 +30,7 @@ class Load {
     this.#proposals = cases.map(({ action, context }) => ({ action, context }));
   }
 
-  async #enrol(count: number): Promise<Agent[]> {
+  async enrol(count: number): Promise<Agent[]> {
     while (this.#agents.length < count) {
       const name = `agent${this.#agents.length}`;
       this.#agents.push({ subject: `holdpoint.agent.${name}.propose`, connection: await this.#system.connect(name) });
@@ -46,7 +47,7 @@ class Load {
   /** Each wait, in ms. */
   async oneAtATime(): Promise<number[]> {
     const waits: number[] = [];
-    for (const agent of await this.#enrol(1)) {
+    for (const agent of await this.enrol(1)) {
       while (waits.length < ONE_AT_A_TIME.proposals) {
         const start = performance.now();
         await this.#propose(agent);
@@ -57,17 +58,17 @@ class Load {
     return waits;
   }
 
-  /** Decisions a second, counting the time until the audit trail has caught up. */
-  async together({ agents, proposals }: typeof SMALL): Promise<number> {
-    const enrolled = await this.#enrol(agents);
+  /** How long the decisions take, in ms. With `isLast`, that lasts until the audit trail has caught up. */
+  async together({ agents, proposals }: typeof SMALL, isLast = true): Promise<number> {
+    const enrolled = await this.enrol(agents);
     const [start, last] = [performance.now(), this.#sent + proposals];
     await Promise.all(
       enrolled.map(async (agent) => {
         while (this.#sent < last) await this.#propose(agent);
       }),
     );
-    await this.#system.audited?.();
-    return proposals / ((performance.now() - start) / 1000);
+    if (isLast) await this.#system.audited?.();
+    return performance.now() - start;
   }
 
   async stop(): Promise<void> {
@@ -76,6 +77,7 @@ class Load {
   }
 }
 
+const rateOf = ({ proposals }: typeof SMALL, elapsedMs: number): number => proposals / (elapsedMs / 1000);
 const perSecond = (rate: number): string => `${Math.round(rate).toLocaleString("en")} a second`;
 const sum = (values: number[]): number => Math.round(values.reduce((total, value) => total + value, 0));
 
@@ -86,6 +88,17 @@ async function medianWaits(...loads: Load[]): Promise<number[]> {
     for (const [index, load] of loads.entries()) waits[index]?.push(...(await load.oneAtATime()));
   }
   return waits.map((each) => percentile(each, 0.5));
+}
+
+/** Each side's decisions a second in the large run, which they make in turns for the same reason. */
+async function largeRates(load: Load, pid: number, relay: Load): Promise<[own: number, bare: number]> {
+  const turn = { ...LARGE, proposals: LARGE.proposals / LARGE_TURNS };
+  let [ownMs, bareMs] = [0, 0];
+  for (let count = 1; count <= LARGE_TURNS; count++) {
+    bareMs += await whileFrozen(pid, () => relay.together(turn));
+    ownMs += await load.together(turn, count === LARGE_TURNS);
+  }
+  return [rateOf(LARGE, ownMs), rateOf(LARGE, bareMs)];
 }
 
 export async function benchOverNats(cases: Case[], scratch: string): Promise<void> {
@@ -101,13 +114,14 @@ export async function benchOverNats(cases: Case[], scratch: string): Promise<voi
     isMet: idle < 953,
   });
 
-  // The first run of each only warms it up.
-  await load.together(SMALL);
-  const small = { rate: await load.together(SMALL), memory: await memoryOf(holdpoint.pid) };
-  const large = { rate: await load.together(LARGE), memory: await memoryOf(holdpoint.pid) };
+  // Each has made 10,000 decisions when the large run starts.
   const relay = new Load(await startRelay(join(scratch, "relay")), cases);
-  await relay.together(SMALL);
-  const bareRate = await relay.together(LARGE);
+  await relay.together({ ...SMALL, proposals: 2 * SMALL.proposals });
+  await load.together(SMALL);
+  const small = { rate: rateOf(SMALL, await load.together(SMALL)), memory: await memoryOf(holdpoint.pid) };
+  await Promise.all([load.enrol(LARGE.agents), relay.enrol(LARGE.agents)]);
+  const [rate, bareRate] = await largeRates(load, holdpoint.pid, relay);
+  const large = { rate, memory: await memoryOf(holdpoint.pid) };
   const [wait = Number.NaN, bareWait = Number.NaN] = await medianWaits(load, relay);
   await Promise.all([load.stop(), relay.stop()]);
 

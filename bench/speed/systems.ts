@@ -81,9 +81,26 @@ export async function startHoldpoint(folder: string): Promise<Holdpoint> {
   };
 }
 
+async function withChildren(pid: number): Promise<number[]> {
+  const children = await readFile(`/proc/${pid}/task/${pid}/children`, "utf8");
+  return [pid, ...(children.match(/\d+/g) ?? []).map(Number)];
+}
+
+/** Freezes a process and its children while `work` runs, so that they neither slow it nor get on with their own. */
+export async function whileFrozen<Outcome>(pid: number, work: () => Promise<Outcome>): Promise<Outcome> {
+  const family = await withChildren(pid);
+  for (const each of family) process.kill(each, "SIGSTOP");
+  try {
+    return await work();
+  } finally {
+    for (const each of family) process.kill(each, "SIGCONT");
+  }
+}
+
 /** In MiB, for a process and then its children: what each holds in memory, with shared pages counted by share. */
 export async function memoryOf(pid: number): Promise<number[]> {
-  const children = (await readFile(`/proc/${pid}/task/${pid}/children`, "utf8")).trim().split(" ");
-  const rollups = await Promise.all([pid, ...children].map((each) => readFile(`/proc/${each}/smaps_rollup`, "utf8")));
+  const rollups = await Promise.all(
+    (await withChildren(pid)).map((each) => readFile(`/proc/${each}/smaps_rollup`, "utf8")),
+  );
   return rollups.map((rollup) => Number(/^Pss: +(\d+)/m.exec(rollup)?.[1]) / 1024);
 }
