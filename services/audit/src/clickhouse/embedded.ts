@@ -11,7 +11,8 @@ export const embeddedFolder = (stateDir: string): string => join(stateDir, "clic
 
 /**
  * The engine's one user gets the audit database and no source: no file, URL, bucket or other server.
- * It merges more parts at a time than a server would, so that a row is written again less often.
+ * It merges more parts at a time than a server would, so that a row is written again less often, and a column at a
+ * time, which takes half the memory.
  * It caches no query conditions: most name a new stretch of the chain, so that cache would only grow.
  */
 const configAt = (path: string): string => `<clickhouse>
@@ -19,6 +20,7 @@ const configAt = (path: string): string => `<clickhouse>
   <mark_cache_size>67108864</mark_cache_size>
   <merge_tree>
     <merge_selector_base>10</merge_selector_base>
+    <vertical_merge_algorithm_min_rows_to_activate>1</vertical_merge_algorithm_min_rows_to_activate>
     <auto_statistics_types/>
   </merge_tree>
   <profiles><default><use_query_condition_cache>0</use_query_condition_cache></default></profiles>
