@@ -6,16 +6,20 @@ import { type NatsConnection, nanos } from "@nats-io/transport-node";
  * that have waited are freed only by a full collection.
  */
 export class Acknowledger {
-  /** When NATS stored the message, in ms. */
-  readonly storedAt: number;
+  readonly #storedAt: number;
   readonly #connection: NatsConnection;
   readonly #subject: string;
 
   constructor(connection: NatsConnection, message: JsMsg) {
-    this.storedAt = message.info.timestampNanos / 1e6;
+    this.#storedAt = message.info.timestampNanos / 1e6;
     this.#connection = connection;
     // The library leaves this out of its type.
     this.#subject = (message as JsMsg & { reply: string }).reply;
+  }
+
+  /** Since NATS stored the message. */
+  get ageMs(): number {
+    return Date.now() - this.#storedAt;
   }
 
   ack(): void {

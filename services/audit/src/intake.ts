@@ -49,17 +49,18 @@ async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<Acknowled
       const messages = await consumer.fetch({ max_messages: count, expires: FETCH_MS });
       waiting -= count;
       const stop = bus.lifetime.whenStopping(() => messages.stop());
-      let last: JsMsg | undefined;
+      let lastOfAll: Acknowledger | undefined;
       try {
-        for await (last of messages) {
-          size += (last.data.length - size) / 4;
-          receive(bus, last, batcher);
+        for await (const message of messages) {
+          size += (message.data.length - size) / 4;
+          const acknowledger = receive(bus, message, batcher);
+          lastOfAll = message.info.pending === 0 ? acknowledger : undefined;
         }
       } finally {
         stop();
       }
       // The end of a backlog has waited long enough for company.
-      if (last?.info.pending === 0 && Date.now() - last.time.getTime() > LINGER_MS) void batcher.hurry();
+      if (lastOfAll && lastOfAll.ageMs > LINGER_MS) void batcher.hurry();
       if (count < most) await pause(bus, REST_MS);
     } catch (err) {
       bus.log.debug({ err }, "Could not fetch events.");
@@ -76,15 +77,17 @@ async function countWaiting(consumer: Consumer, batcher: Batcher<Acknowledger>):
   return num_pending + num_ack_pending - batcher.held.length;
 }
 
-function receive(bus: Bus, message: JsMsg, batcher: Batcher<Acknowledger>): void {
+function receive(bus: Bus, message: JsMsg, batcher: Batcher<Acknowledger>): Acknowledger {
+  const acknowledger = new Acknowledger(bus.connection, message);
   try {
     const entries = decode<AuditEvent[]>(message).body.map(toEntry);
-    batcher.add({ message: new Acknowledger(bus.connection, message), entries, bytes: message.data.length });
+    batcher.add({ message: acknowledger, entries, bytes: message.data.length });
   } catch (err) {
     metrics.auditFailures.inc({ task: "write" });
     bus.log.error({ err, seq: message.seq }, "A message of events cannot be read; it will come again.");
-    message.nak(UNREADABLE_RETRY_MS);
+    acknowledger.nak(UNREADABLE_RETRY_MS);
   }
+  return acknowledger;
 }
 
 /** Holds on to a batch while ClickHouse is down. Its messages stay unacknowledged, and later ones wait in NATS. */
@@ -93,8 +96,7 @@ async function write(bus: Bus, append: Append, batch: Delivery<Acknowledger>[], 
   for (const delivery of batch) for (const entry of delivery.entries) entries.push(entry);
   const written = await untilDone(bus, async () => metrics.stored.inc(await append(entries, idle)));
   for (const { message } of batch) written ? message.ack() : message.nak();
-  if (written && batch[0])
-    metrics.latency.observe({ queue: eventsQueue.name }, (Date.now() - batch[0].message.storedAt) / 1000);
+  if (written && batch[0]) metrics.latency.observe({ queue: eventsQueue.name }, batch[0].message.ageMs / 1000);
 }
 
 async function catchUp(bus: Bus, consumer: Consumer, batcher: Batcher<Acknowledger>): Promise<void> {

@@ -87,7 +87,9 @@ export class Ledger {
     const apply = (): Promise<ProposalRecord | undefined> => this.#apply(key, input, change, assumesNew);
     const applied = this.#turns.get(key)?.then(apply) ?? apply();
     // A map's outgrown tables keep their values until a full collection, so the turn must not hold the record.
-    const end = (): void => void (this.#turns.get(key) === turn && this.#turns.delete(key));
+    const end = (): void => {
+      if (this.#turns.get(key) === turn) this.#turns.delete(key);
+    };
     const turn = applied.then(end, end);
     this.#turns.set(key, turn);
     return applied;
