@@ -6,15 +6,19 @@ import { type NatsConnection, nanos } from "@nats-io/transport-node";
  * that have waited are freed only by a full collection.
  */
 export class Acknowledger {
+  readonly subject: string;
+  readonly deliveries: number;
   readonly #storedAt: number;
   readonly #connection: NatsConnection;
-  readonly #subject: string;
+  readonly #replyTo: string;
 
   constructor(connection: NatsConnection, message: JsMsg) {
+    this.subject = message.subject;
+    this.deliveries = message.info.deliveryCount;
     this.#storedAt = message.info.timestampNanos / 1e6;
     this.#connection = connection;
     // The library leaves this out of its type.
-    this.#subject = (message as JsMsg & { reply: string }).reply;
+    this.#replyTo = (message as JsMsg & { reply: string }).reply;
   }
 
   /** Since NATS stored the message. */
@@ -23,14 +27,14 @@ export class Acknowledger {
   }
 
   ack(): void {
-    this.#connection.publish(this.#subject, "+ACK");
+    this.#connection.publish(this.#replyTo, "+ACK");
   }
 
   nak(delayMs?: number): void {
-    this.#connection.publish(this.#subject, delayMs ? `-NAK ${JSON.stringify({ delay: nanos(delayMs) })}` : "-NAK");
+    this.#connection.publish(this.#replyTo, delayMs ? `-NAK ${JSON.stringify({ delay: nanos(delayMs) })}` : "-NAK");
   }
 
   working(): void {
-    this.#connection.publish(this.#subject, "+WPI");
+    this.#connection.publish(this.#replyTo, "+WPI");
   }
 }

@@ -47,15 +47,13 @@ export async function consume<Message, Reply>(
   bus.lifetime.onClose(() => clearInterval(heartbeat));
 
   const turns = new Turns();
-  const handle = async (message: JsMsg): Promise<void> => {
-    const acknowledger = new Acknowledger(bus.connection, message);
+  const settle = async (acknowledger: Acknowledger, handled: Promise<unknown>): Promise<void> => {
     working.add(acknowledger);
-    await turns.take();
     try {
-      await Promise.all(await answer(bus, message, handler));
+      await handled;
       acknowledger.ack();
     } catch (err) {
-      acknowledger.nak(retryDelay(bus, message, err));
+      acknowledger.nak(retryDelay(bus, acknowledger, err));
     } finally {
       working.delete(acknowledger);
     }
@@ -63,17 +61,20 @@ export async function consume<Message, Reply>(
   const messages = await consumer.consume({
     max_messages: Math.min(inFlightOf(queue), 1000),
     expires: 5000,
-    callback: (message) => bus.lifetime.track(handle(message)),
+    callback: (message) =>
+      bus.lifetime.track(settle(new Acknowledger(bus.connection, message), answer(bus, message, handler, turns))),
   });
   bus.lifetime.whenStopping(() => messages.stop());
 }
 
-/** Returns the work that remains, so that the message's contents need not be kept while it is done. */
+/** The work that remains is returned and not awaited, so that the message need not be kept while it is done. */
 async function answer<Message, Reply>(
   bus: Bus,
   message: JsMsg,
   handler: QueueHandler<Message, Reply>,
-): Promise<Promise<unknown>[]> {
+  turns: Turns,
+): Promise<unknown> {
+  await turns.take();
   const { body, replyTo } = decode<Message>(message);
   const { timestampNanos } = message.info;
   const deliveryId = message.headers?.get("Nats-Msg-Id") || `${message.seq}@${timestampNanos}`;
@@ -81,11 +82,11 @@ async function answer<Message, Reply>(
   const reply = await handler(body, deliveryId, (work) => remaining.push(work));
   if (replyTo) bus.reply(replyTo, reply);
   metrics.latency.observe({ queue: message.subject.split(".")[2] ?? "" }, (Date.now() - timestampNanos / 1e6) / 1000);
-  return remaining.map((work) => work());
+  return Promise.all(remaining.map((work) => work()));
 }
 
-function retryDelay(bus: Bus, message: JsMsg, err: unknown): number {
+function retryDelay(bus: Bus, { subject, deliveries }: Acknowledger, err: unknown): number {
   if (err instanceof RetryLater) return err.delayMs;
-  bus.log.error({ err, subject: message.subject }, "Handling a message failed; it will come again.");
-  return Math.min(250 * message.info.deliveryCount, 10_000);
+  bus.log.error({ err, subject }, "Handling a message failed; it will come again.");
+  return Math.min(250 * deliveries, 10_000);
 }
