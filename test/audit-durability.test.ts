@@ -5,14 +5,22 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { agentsBucket, chainBucket, eventsQueue, Keyring, requestAsAgent, secretsFor, streamOf } from "#bus";
+import {
+  agentsBucket,
+  chainBucket,
+  eventsQueue,
+  Keyring,
+  requestAsAgent,
+  secretsFor,
+  streamOf,
+  toEventLines,
+} from "#bus";
 import { newEvent } from "#protocol";
 import { eventsOf, everydayAct, seeded } from "../bench/audit/fleet.ts";
 import { end, Rig } from "../bench/audit/rig.ts";
 import { freePort } from "../packages/cli/src/local/ports.ts";
 import { loadRootSecrets } from "../packages/cli/src/local/root-secrets.ts";
 import { trim } from "../services/audit/src/chain/retention.ts";
-import { toEntry } from "../services/audit/src/chain/row.ts";
 import { ChainWriter } from "../services/audit/src/chain/writer.ts";
 import { Database } from "../services/audit/src/clickhouse/database.ts";
 import { migrate } from "../services/audit/src/clickhouse/migrations.ts";
@@ -154,7 +162,8 @@ describe("over HTTP", () => {
   test("the writer survives a token without its rows, large batches and a NATS that has forgotten", async () => {
     const { database, heads, writer } = await openWriter();
     const count = async () => (await database.one("SELECT count() AS n FROM holdpoint.chain")).n;
-    const alert = (id, message = "") => toEntry(newEvent({ type: "alert", data: { kind: "k", message } }, {}, id));
+    const alert = (id, message = "") =>
+      toEventLines([newEvent({ type: "alert", data: { kind: "k", message } }, {}, id)])[0];
 
     // What a crash between ClickHouse's noting the token and its committing the rows leaves behind.
     const insert = database.insert.bind(database);
@@ -179,7 +188,7 @@ describe("over HTTP", () => {
 
   test.each(["succeeds", "fails"])("a batch that is made ready while an insert %s doubles nothing", async (outcome) => {
     const { database, writer } = await openWriter();
-    const [first, second] = [someEvents().map(toEntry), someEvents().map(toEntry)];
+    const [first, second] = [toEventLines(someEvents()), toEventLines(someEvents())];
     const [insert, select] = [database.insert.bind(database), database.select.bind(database)];
     // The insert is held until the next batch has been looked up, and so has not been found.
     database.insert = async (...given) => {
@@ -203,7 +212,7 @@ describe("over HTTP", () => {
 
   test("retention drops whole months, but no changed one, and a witness gets the checkpoints", async () => {
     const { database, writer } = await openWriter();
-    const four = () => someEvents().slice(0, 3).concat(someEvents()[0]).map(toEntry);
+    const four = () => toEventLines(someEvents().slice(0, 3).concat(someEvents()[0]));
     for (const time of ["2020-01-15", "2020-02-15", new Date()]) await writer.append(four(), { now: new Date(time) });
     const witnessed = [];
     const witness = createServer(async (request, response) => {

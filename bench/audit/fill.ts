@@ -1,9 +1,9 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type ChainHead, type Checkpoint, checkpointStatement, type Keyring, type Store } from "#bus";
+import { type ChainHead, type Checkpoint, checkpointStatement, type Keyring, type Store, toEventLines } from "#bus";
 import { newEvent } from "#protocol";
-import { GENESIS, hashRow, INSERT_TARGET, link, type Row, toEntry } from "../../services/audit/src/chain/row.ts";
+import { GENESIS, hashRow, INSERT_TARGET, link, type Row } from "../../services/audit/src/chain/row.ts";
 import { rowsOf } from "../../services/audit/src/chain/stored.ts";
 import { ChainWriter } from "../../services/audit/src/chain/writer.ts";
 import type { Database } from "../../services/audit/src/clickhouse/database.ts";
@@ -25,7 +25,7 @@ function firstBlock(): Buffer {
     const at = START + events.length * MS_PER_EVENT;
     events.push(...eventsOf(everydayAct(`agent-${Math.floor(random() * AGENTS)}`, at, random)));
   }
-  const texts = events.slice(0, BLOCK).map((event) => toEntry(event).text);
+  const texts = toEventLines(events.slice(0, BLOCK)).map(({ text }) => text);
   const recorded = new Date(START + BLOCK * MS_PER_EVENT).toISOString();
   return link({ after: GENESIS, recorded, texts }, () => ({})).lines;
 }

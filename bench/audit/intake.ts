@@ -1,7 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { eventsQueue } from "#bus";
+import { encodeEvents, eventsQueue, subjectOf } from "#bus";
 import type { AuditEvent, AuditReply } from "#protocol";
 import { eventsOf, everydayAct, seeded } from "./fleet.ts";
 import { Rig } from "./rig.ts";
@@ -31,13 +31,15 @@ async function withRig(work: (rig: Rig) => Promise<void>): Promise<void> {
 export async function drain(): Promise<void> {
   await withRig((rig) =>
     drainOne(rig, "two events a message", (acts) =>
-      acts.flatMap((act) => [act.slice(0, 2), act.slice(2)]).map((step) => rig.bus.post(eventsQueue, step)),
+      acts
+        .flatMap((act) => [act.slice(0, 2), act.slice(2)])
+        .map((step) => rig.bus.stream.publish(subjectOf(eventsQueue), encodeEvents(step))),
     ),
   );
   await withRig((rig) => drainOne(rig, "packed", (acts) => acts.map((act) => rig.bus.record(...act))));
 }
 
-async function drainOne(rig: Rig, shape: string, send: (acts: AuditEvent[][]) => Promise<void>[]): Promise<void> {
+async function drainOne(rig: Rig, shape: string, send: (acts: AuditEvent[][]) => Promise<unknown>[]): Promise<void> {
   let events = 0;
   for (let sent = 0; sent < BACKLOG_PROPOSALS; sent += 250) {
     const acts = proposals(250);

@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { checkpointStatement, createRootSecrets, Keyring, secretsFor } from "#bus";
+import { checkpointStatement, createRootSecrets, Keyring, secretsFor, toEventLines } from "#bus";
 import { AUDIT_QUESTIONS } from "#protocol";
 import { appendToJournal } from "../../services/audit/src/chain/checkpoints.ts";
-import { GENESIS, INSERT_TARGET, link, toEntry } from "../../services/audit/src/chain/row.ts";
+import { GENESIS, INSERT_TARGET, link } from "../../services/audit/src/chain/row.ts";
 import { rowsOf } from "../../services/audit/src/chain/stored.ts";
 import { Database } from "../../services/audit/src/clickhouse/database.ts";
 import { migrate } from "../../services/audit/src/clickhouse/migrations.ts";
@@ -35,7 +35,7 @@ export async function openRecord() {
     ask: async (name, params?) => JSON.parse((await lines(name, params)).at(-1)),
     async add(events, { journal = true, time = new Date().toISOString() } = {}) {
       const sign = (end) => keyring.sign(checkpointStatement, { version: 1, ...end, time });
-      const texts = events.map((event) => toEntry(event).text);
+      const texts = toEventLines(events).map(({ text }) => text);
       const { end, lines } = link({ after: head, recorded: time, texts }, sign);
       await writing.insert(INSERT_TARGET, lines, end.hash);
       const rows = [...(await rowsOf(reading, { after: head.seq, through: end.seq }))];

@@ -16,7 +16,8 @@ import {
   type Topic,
 } from "./channel.ts";
 import { alertsQueue, eventsQueue } from "./channels/line.ts";
-import { decode, encode, encodeItems, encodeList } from "./envelope.ts";
+import { decode, encode } from "./envelope.ts";
+import { encodeEvents } from "./event-lines.ts";
 import { Lifetime } from "./lifetime.ts";
 import { countEvents } from "./metrics.ts";
 import { explainOutage } from "./outage.ts";
@@ -66,7 +67,7 @@ export class Bus {
   readonly log: Logger;
   readonly #made = new Map<object, Promise<unknown>>();
   readonly #reconnectListeners: (() => void)[] = [];
-  readonly #events = new Batches<Buffer>((runs) => publish(this.stream, subjectOf(eventsQueue), encodeList(runs)), {
+  readonly #events = new Batches<Buffer>((runs) => publish(this.stream, subjectOf(eventsQueue), Buffer.concat(runs)), {
     mostSize: EVENT_BATCH_BYTES,
   });
 
@@ -112,7 +113,7 @@ export class Bus {
   /** Resolves once the events are stored and on their way to the audit trail, which keeps each id once. */
   async record(...events: AuditEvent[]): Promise<void> {
     if (events.length === 0) return;
-    const run = encodeItems(events);
+    const run = encodeEvents(events);
     await this.#events.add(run, run.length);
     countEvents(events);
     for (const event of events) {

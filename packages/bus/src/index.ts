@@ -8,7 +8,7 @@ export * from "./channels/all.ts";
 export * from "./connect.ts";
 export * from "./consume.ts";
 export { openConsumer } from "./consumer.ts";
-export { decode } from "./envelope.ts";
+export * from "./event-lines.ts";
 export * from "./live-policy.ts";
 export * from "./long-answers.ts";
 export * from "./metrics.ts";

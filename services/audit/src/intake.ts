@@ -1,8 +1,15 @@
 import type { Consumer, JsMsg } from "@nats-io/jetstream";
-import { Acknowledger, type Bus, decode, eventsQueue, metrics, openConsumer, streamOf } from "#bus";
-import type { AuditEvent } from "#protocol";
+import {
+  Acknowledger,
+  type Bus,
+  type EventLine,
+  eventsQueue,
+  metrics,
+  openConsumer,
+  readEventLines,
+  streamOf,
+} from "#bus";
 import { Batcher, type Delivery, LINGER_MS } from "./chain/batcher.ts";
-import { type Entry, toEntry } from "./chain/row.ts";
 import { pause, untilDone } from "./schedule.ts";
 
 const FETCH_BYTES = 1024 ** 2;
@@ -16,7 +23,7 @@ const UNREADABLE_RETRY_MS = 10_000;
 const CATCH_UP_MS = 5000;
 
 /** Stores entries, and returns how many were new. */
-type Append = (entries: Entry[], onInsert: () => void) => Promise<number>;
+type Append = (entries: EventLine[], onInsert: () => void) => Promise<number>;
 
 /**
  * Moves events from NATS into the chain, and acknowledges them once they are in ClickHouse. Returns a function that
@@ -80,7 +87,7 @@ async function countWaiting(consumer: Consumer, batcher: Batcher<Acknowledger>):
 function receive(bus: Bus, message: JsMsg, batcher: Batcher<Acknowledger>): Acknowledger {
   const acknowledger = new Acknowledger(bus.connection, message);
   try {
-    const entries = decode<AuditEvent[]>(message).body.map(toEntry);
+    const entries = readEventLines(message.data);
     batcher.add({ message: acknowledger, entries, bytes: message.data.length });
   } catch (err) {
     metrics.auditFailures.inc({ task: "write" });
@@ -92,7 +99,7 @@ function receive(bus: Bus, message: JsMsg, batcher: Batcher<Acknowledger>): Ackn
 
 /** Holds on to a batch while ClickHouse is down. Its messages stay unacknowledged, and later ones wait in NATS. */
 async function write(bus: Bus, append: Append, batch: Delivery<Acknowledger>[], idle: () => void): Promise<void> {
-  const entries: Entry[] = [];
+  const entries: EventLine[] = [];
   for (const delivery of batch) for (const entry of delivery.entries) entries.push(entry);
   const written = await untilDone(bus, async () => metrics.stored.inc(await append(entries, idle)));
   for (const { message } of batch) written ? message.ack() : message.nak();

@@ -39,7 +39,8 @@ export const watchdogQueue: Queue<{ due: string; proposals: ProposalRef[] }> = {
   inFlight: 16,
 };
 
-export const eventsQueue: Queue<AuditEvent[]> = {
+/** Its messages are the lines of `encodeEvents`, and only `Bus.record` sends them. */
+export const eventsQueue: Queue<never> = {
   kind: "queue",
   name: "events",
   from: SERVICES,

@@ -1,4 +1,4 @@
-import type { Entry } from "./row.ts";
+import type { EventLine } from "#bus";
 
 /** An insert costs as much as a thousand rows, so few are made. Whoever needs an event sooner calls `hurry`. */
 export const LINGER_MS = 2000;
@@ -10,7 +10,7 @@ const ENOUGH_DELIVERIES = 4500;
 /** One message's events. */
 export interface Delivery<Message> {
   message: Message;
-  entries: Entry[];
+  entries: EventLine[];
   bytes: number;
 }
 

@@ -1,11 +1,15 @@
+import type { EventLine } from "#bus";
 import { type Database, listLiteral, literal } from "../clickhouse/database.ts";
-import type { Entry } from "./row.ts";
 
 /** The common types. Each is made once and then only copied, so its time narrows the search for its id. */
 const COPIED_TYPES = new Set(["proposed", "decided", "requested", "started", "finished", "reported", "ended"]);
 
 /** Each of the entries that is neither stored nor among those `onTheWay` to ClickHouse, once. */
-export async function withoutRepeats(database: Database, entries: Entry[], onTheWay: Entry[] = []): Promise<Entry[]> {
+export async function withoutRepeats(
+  database: Database,
+  entries: EventLine[],
+  onTheWay: EventLine[] = [],
+): Promise<EventLine[]> {
   const copied = entries.filter(({ type }) => COPIED_TYPES.has(type));
   const others = entries.filter(({ type }) => !COPIED_TYPES.has(type));
   const stored = await Promise.all([storedCopies(database, copied), storedIds(database, others, "1")]);
@@ -15,7 +19,7 @@ export async function withoutRepeats(database: Database, entries: Entry[], onThe
 }
 
 /** Few stored events are as young as a new batch, so it is usually quicker to fetch those than to send the ids. */
-async function storedCopies(database: Database, entries: Entry[]): Promise<string[]> {
+async function storedCopies(database: Database, entries: EventLine[]): Promise<string[]> {
   if (entries.length === 0) return [];
   const earliest = entries.reduce((best, each) => (each.time < best.time ? each : best));
   const latest = entries.reduce((best, each) => (each.time > best.time ? each : best));
@@ -26,7 +30,7 @@ async function storedCopies(database: Database, entries: Entry[]): Promise<strin
   return rows.length < most ? rows.map(({ id }) => id) : storedIds(database, entries, during);
 }
 
-async function storedIds(database: Database, entries: Entry[], condition: string): Promise<string[]> {
+async function storedIds(database: Database, entries: EventLine[], condition: string): Promise<string[]> {
   if (entries.length === 0) return [];
   const types = listLiteral([...new Set(entries.map(({ type }) => type))]);
   const ids = listLiteral(entries.map(({ id }) => id));

@@ -1,7 +1,7 @@
-import type { Checkpoint } from "#bus";
+import { type Checkpoint, toEventLines } from "#bus";
 import { type AuditEvent, newEvent, type Verification } from "#protocol";
 import type { Database } from "../clickhouse/database.ts";
-import { GENESIS, type Link, toEntry } from "./row.ts";
+import { GENESIS, type Link } from "./row.ts";
 import { Verifier } from "./verifier.ts";
 import { beyondEnd, walk } from "./verify.ts";
 import type { ChainWriter } from "./writer.ts";
@@ -39,7 +39,7 @@ export async function trim(trimming: Trimming, cutoff: Date): Promise<Verificati
       if (!verification.ok) return verification;
       // A witness that is down should stop the trim before the start has moved.
       await keepCheckpoint();
-      await writer.append([toEntry(trimmedEvent(month, checkpoint))]);
+      await writer.append(toEventLines([trimmedEvent(month, checkpoint)]));
       await writer.moveStart({ seq: month.seq, hash: month.hash });
     }
     await keepCheckpoint();

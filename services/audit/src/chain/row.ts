@@ -1,20 +1,10 @@
 import { hash as digest } from "node:crypto";
-import type { AuditEvent } from "#protocol";
-import { bytesOfLines } from "./lines.ts";
+import { Lines } from "./lines.ts";
 
 /** A place in the chain. */
 export interface Link {
   seq: number;
   hash: string;
-}
-
-/** An event on its way into the chain. */
-export interface Entry {
-  id: string;
-  time: string;
-  type: string;
-  /** Its columns as a JSON array. The same text is hashed, kept in NATS and inserted, so it is made only once. */
-  text: string;
 }
 
 /** An event as it is stored. */
@@ -32,11 +22,11 @@ export interface Row extends Link {
   data: string;
 }
 
-/** The entries' texts that follow one place in the chain. */
+/** The events' texts that follow one place in the chain. */
 export interface Batch {
   after: Link;
   recorded: string;
-  texts: string[];
+  texts: Buffer[];
 }
 
 const HASHED_COLUMNS = "seq, recorded, version, id, time, type, agent, proposal_id, session, trace_id, data";
@@ -55,30 +45,13 @@ export function hashRow(previous: string, row: Omit<Row, "hash">): string {
 export function link({ after, recorded, texts }: Batch, seal: (end: Link) => object): { end: Link; lines: Buffer } {
   let { seq, hash } = after;
   const last = seq + texts.length;
-  const lines = bytesOfLines(texts, (text) => {
-    const columns = `${++seq},"${recorded}",${text.slice(1)}`;
-    hash = digest("sha256", `["${hash}",${columns}`);
+  const lines = new Lines();
+  for (const text of texts) {
+    const place = `${++seq},"${recorded}",`;
+    const columns = text.subarray(1);
+    hash = digest("sha256", Buffer.concat([Buffer.from(`["${hash}",${place}`), columns]));
     const sealed = seq === last ? JSON.stringify(JSON.stringify(seal({ seq, hash }))) : '""';
-    return `["${hash}",${sealed},${columns}`;
-  });
-  return { end: { seq, hash }, lines };
-}
-
-export function toEntry(event: AuditEvent): Entry {
-  const { version, type, agent = "", proposalId = "", session = "", traceId = "", data } = event;
-  const time = event.time.length === 24 ? event.time : new Date(event.time).toISOString();
-  const columns = [version, event.id, time, type, agent, proposalId, session, traceId, data];
-  const text = JSON.stringify(columns);
-  if (!/\\ud[89a-f]|[:,[]-?\d{19}/.test(text)) return { id: event.id, time, type, text };
-  const tamed = tame(columns);
-  return { id: String(tamed[1]), time, type, text: JSON.stringify(tamed) };
-}
-
-/** ClickHouse reads nothing from JSON that holds half a surrogate pair or a huge integer, which would hide the event. */
-function tame(columns: unknown[]): unknown[] {
-  const text = JSON.stringify(columns, (_key, value: unknown) =>
-    typeof value === "number" && Math.abs(value) >= 2 ** 63 ? String(value) : value,
-  );
-  // Read again, since two keys may have become one.
-  return JSON.parse(text.replace(/\\(?:\\|ud[89a-f]..)/g, (escaped) => (escaped === "\\\\" ? escaped : "\ufffd")));
+    lines.add(`["${hash}",${sealed},${place}`, columns);
+  }
+  return { end: { seq, hash }, lines: lines.bytes };
 }

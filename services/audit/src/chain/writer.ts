@@ -1,13 +1,22 @@
 import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
 import { brotliCompress, brotliDecompressSync, constants } from "node:zlib";
-import { type ChainHead, type Checkpoint, checkpointStatement, type Keyring, type Signed, type Store } from "#bus";
+import {
+  type ChainHead,
+  type Checkpoint,
+  checkpointStatement,
+  type EventLine,
+  type Keyring,
+  type Signed,
+  type Store,
+  splitLines,
+} from "#bus";
 import { FORMAT_VERSION, HoldpointError } from "#protocol";
 import { type Database, literal } from "../clickhouse/database.ts";
 import { NO_CHECKPOINT } from "./checkpoints.ts";
-import { bytesOfLines, release } from "./lines.ts";
+import { Lines, release } from "./lines.ts";
 import { withoutRepeats } from "./repeats.ts";
-import { type Batch, type Entry, INSERT_TARGET, type Link, link } from "./row.ts";
+import { type Batch, INSERT_TARGET, type Link, link } from "./row.ts";
 import { newestSeal } from "./stored.ts";
 
 const HEAD = "head";
@@ -30,7 +39,7 @@ interface Prepared {
 /** A batch that heads the chain, and is not yet known to be in ClickHouse. */
 interface Inserting {
   checkpoint: Checkpoint;
-  entries: Entry[];
+  entries: EventLine[];
   /** The head's, once it is. There is none if the insert failed, or another replica has moved on. */
   revision: Promise<number | undefined>;
 }
@@ -58,14 +67,14 @@ export class ChainWriter {
    * Resolves once each of the entries is in ClickHouse, exactly once. Returns how many were new. Called after the
    * `onInsert` of another call, it makes its batch ready while that one is inserted.
    */
-  async append(offered: Entry[], options: { now?: Date; onInsert?: () => void } = {}): Promise<number> {
+  async append(offered: EventLine[], options: { now?: Date; onInsert?: () => void } = {}): Promise<number> {
     const { now = new Date(), onInsert } = options;
     for (let ahead = this.#inserting; ; ahead = undefined) {
       const { checkpoint: before, revision: pending } = ahead ?? (await this.settle());
       const time = new Date(Math.max(Date.parse(before.time) || 0, now.getTime())).toISOString();
       const sign = (end: Link): Signed<Checkpoint> =>
         this.#keyring.sign(checkpointStatement, { version: FORMAT_VERSION, ...end, time, start: before.start });
-      const prepare = async (entries: Entry[]): Promise<Prepared> => {
+      const prepare = async (entries: EventLine[]): Promise<Prepared> => {
         const batch = { after: { seq: before.seq, hash: before.hash }, recorded: time, texts: entries.map(textOf) };
         const packing = pack(batch);
         return { ...link(batch, sign), unsettled: await packing };
@@ -148,18 +157,20 @@ export class ChainWriter {
   }
 }
 
-const textOf = ({ text }: Entry): string => text;
+const textOf = ({ text }: EventLine): Buffer => text;
 
 /** A line for the batch's place, and one for each text. */
 async function pack({ texts, ...place }: Batch): Promise<string> {
   const options = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 }, chunkSize: 1024 ** 2 };
-  const lines = bytesOfLines([JSON.stringify(place), ...texts]);
-  const packed = await promisify(brotliCompress)(lines.subarray(0, -1), options);
-  release(lines);
+  const lines = new Lines();
+  lines.add(JSON.stringify(place));
+  for (const text of texts) lines.add("", text);
+  const packed = await promisify(brotliCompress)(lines.bytes, options);
+  release(lines.bytes);
   return packed.toString("base64");
 }
 
 function unpack(packed: string): Batch {
-  const [place = "", ...texts] = brotliDecompressSync(Buffer.from(packed, "base64")).toString().split("\n");
-  return { ...JSON.parse(place), texts };
+  const [place, ...texts] = splitLines(brotliDecompressSync(Buffer.from(packed, "base64")));
+  return { ...JSON.parse(String(place)), texts };
 }
