@@ -19,6 +19,7 @@ import { alertsQueue, eventsQueue } from "./channels/line.ts";
 import { decode, encode } from "./envelope.ts";
 import { encodeEvents } from "./event-lines.ts";
 import { Lifetime } from "./lifetime.ts";
+import { meanwhile } from "./meanwhile.ts";
 import { countEvents } from "./metrics.ts";
 import { explainOutage } from "./outage.ts";
 import { publish } from "./publish.ts";
@@ -27,6 +28,9 @@ import { Store } from "./store.ts";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const EVENT_BATCH_BYTES = 64 * 1024;
+const EVENTS = subjectOf(eventsQueue);
+
+const joined = (runs: Buffer[]): Buffer => (runs.length === 1 && runs[0]) || Buffer.concat(runs);
 
 /** A message addressed to a queue. It is plain data, so it can be stored and sent later. */
 export interface Parcel {
@@ -67,7 +71,7 @@ export class Bus {
   readonly log: Logger;
   readonly #made = new Map<object, Promise<unknown>>();
   readonly #reconnectListeners: (() => void)[] = [];
-  readonly #events = new Batches<Buffer>((runs) => publish(this.stream, subjectOf(eventsQueue), Buffer.concat(runs)), {
+  readonly #events = new Batches<Buffer>((runs) => publish(this.stream, EVENTS, joined(runs)), {
     mostSize: EVENT_BATCH_BYTES,
   });
 
@@ -112,10 +116,14 @@ export class Bus {
 
   /** Resolves once the events are stored and on their way to the audit trail, which keeps each id once. */
   async record(...events: AuditEvent[]): Promise<void> {
+    return this.recordEncoded(events, encodeEvents(events));
+  }
+
+  /** As `record`, for a caller that has had time to call `encodeEvents` already. */
+  async recordEncoded(events: AuditEvent[], lines: Buffer): Promise<void> {
     if (events.length === 0) return;
-    const run = encodeEvents(events);
-    await this.#events.add(run, run.length);
-    countEvents(events);
+    await this.#events.add(lines, lines.length);
+    void meanwhile(() => countEvents(events));
     for (const event of events) {
       if (event.type === "alert") await this.send(parcel(alertsQueue, event, { id: event.id }));
     }

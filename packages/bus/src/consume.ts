@@ -4,6 +4,7 @@ import type { Bus } from "./bus.ts";
 import type { Queue } from "./channel.ts";
 import { inFlightOf, openConsumer } from "./consumer.ts";
 import { decode } from "./envelope.ts";
+import { meanwhile } from "./meanwhile.ts";
 import { metrics } from "./metrics.ts";
 import { Turns } from "./turns.ts";
 
@@ -81,8 +82,11 @@ async function answer<Message, Reply>(
   const remaining: (() => Promise<unknown>)[] = [];
   const reply = await handler(body, deliveryId, (work) => remaining.push(work));
   if (replyTo) bus.reply(replyTo, reply);
-  metrics.latency.observe({ queue: message.subject.split(".")[2] ?? "" }, (Date.now() - timestampNanos / 1e6) / 1000);
-  return Promise.all(remaining.map((work) => work()));
+  const { subject } = message;
+  return meanwhile(() => {
+    metrics.latency.observe({ queue: subject.split(".")[2] ?? "" }, (Date.now() - timestampNanos / 1e6) / 1000);
+    return Promise.all(remaining.map((work) => work()));
+  });
 }
 
 function retryDelay(bus: Bus, { subject, deliveries }: Acknowledger, err: unknown): number {

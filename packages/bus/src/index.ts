@@ -11,6 +11,7 @@ export { openConsumer } from "./consumer.ts";
 export * from "./event-lines.ts";
 export * from "./live-policy.ts";
 export * from "./long-answers.ts";
+export * from "./meanwhile.ts";
 export * from "./metrics.ts";
 export * from "./mirror.ts";
 export * from "./monitoring.ts";

@@ -11,17 +11,18 @@ import {
 } from "@nats-io/transport-node";
 
 const NO_RESPONDERS = 503;
+const SWEEP_MS = 100;
 
 interface Waiting {
   subject: string;
-  timer: NodeJS.Timeout;
+  deadline: number;
   resolve(reply: Msg): void;
   reject(error: Error): void;
 }
 
 /**
  * The connection, with a cheaper `request` for JetStream's client to use. The library's own makes an error, stack and
- * all, for every request that succeeds, and a decision waits for three. This one fails with the same errors.
+ * all, and a timer for every request, and a decision waits for three. This one fails with the same errors.
  */
 export function withLeanRequests(connection: NatsConnection, inboxPrefix: string): NatsConnection {
   const inbox = createInbox(inboxPrefix);
@@ -31,14 +32,16 @@ export function withLeanRequests(connection: NatsConnection, inboxPrefix: string
   const take = (reply: string): Waiting | undefined => {
     const found = waiting.get(reply);
     waiting.delete(reply);
-    clearTimeout(found?.timer);
     return found;
   };
-  const expire = (reply: string): void => take(reply)?.reject(new TimeoutError());
   const fail = (reply: string, cause: Error): void => take(reply)?.reject(new RequestError(cause.message, { cause }));
   const failAll = (cause: Error, only?: string): void => {
     for (const [reply, { subject }] of waiting) if (subject === (only ?? subject)) fail(reply, cause);
   };
+  const sweeping = setInterval(() => {
+    const now = performance.now();
+    for (const [reply, { deadline }] of waiting) if (deadline <= now) take(reply)?.reject(new TimeoutError());
+  }, SWEEP_MS).unref();
 
   connection.subscribe(`${inbox}.*`, {
     callback: (error, message) => {
@@ -53,14 +56,15 @@ export function withLeanRequests(connection: NatsConnection, inboxPrefix: string
       if (status.type === "error" && status.error instanceof PermissionViolationError)
         failAll(status.error, status.error.subject);
     }
+    clearInterval(sweeping);
     failAll(new Error("connection closed"));
   })();
 
   const request = (subject: string, data: Payload, { timeout, headers }: RequestOptions): Promise<Msg> =>
     new Promise((resolve, reject) => {
       const reply = `${inbox}.${++sent}`;
-      connection.publish(subject, data, { reply, headers });
-      waiting.set(reply, { subject, timer: setTimeout(expire, timeout, reply), resolve, reject });
+      connection.publish(subject, data, { reply, headers: headers?.keys().length ? headers : undefined });
+      waiting.set(reply, { subject, deadline: performance.now() + timeout, resolve, reject });
     });
   return Object.create(connection, { request: { value: request } });
 }

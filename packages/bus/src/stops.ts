@@ -46,6 +46,7 @@ export class Stops {
 
   /** Those that cover the agent or one of its sessions, widest first. */
   concerning(policy: Policy, agent: string): Stop[] {
+    if (this.#mirror.isEmpty) return [];
     // A group that is only observed can still be stopped.
     const standing = policy.standing(agent);
     const groups = (standing.trial ?? standing).groups.map((group) => ({ group }));

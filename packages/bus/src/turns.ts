@@ -11,14 +11,14 @@ export class Turns {
   /** Returns nothing where the caller may go on at once. */
   take(): Promise<void> | undefined {
     if (this.#started === PER_TURN) return new Promise((start) => this.#waiting.push(start));
-    if (this.#started++ === 0) setImmediate(() => this.#next());
+    if (++this.#started === PER_TURN) setImmediate(() => this.#next());
     return undefined;
   }
 
   #next(): void {
     const starting = this.#waiting.splice(0, PER_TURN);
     this.#started = starting.length;
-    if (starting.length > 0) setImmediate(() => this.#next());
+    if (this.#started === PER_TURN) setImmediate(() => this.#next());
     for (const start of starting) start();
   }
 }

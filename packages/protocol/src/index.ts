@@ -29,5 +29,6 @@ export * from "./status.ts";
 export * from "./stop-target.ts";
 export * from "./subjects.ts";
 export * from "./text.ts";
+export * from "./time.ts";
 export * from "./verdict.ts";
 export * from "./with-fields.ts";

@@ -44,7 +44,7 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
       agent: agent.name,
       id: proposal.id ?? randomUUID(),
       digest: actionDigest({ agent: agent.name, action, context, execute }),
-      receivedAt: new Date().toISOString(),
+      receivedAt: Date.now(),
       policyHash: policy.current.hash,
       detail: await vault.seal({ proposal, context, effects }),
     };

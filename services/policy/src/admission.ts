@@ -7,9 +7,10 @@ import {
   type ProposalDetail,
   type ProposalRecord,
   recordRefusal,
+  statusOf,
 } from "#bus";
 import { classify } from "#effects";
-import { type ErrorReply, HoldpointError, isFinal, toErrorReply, withFields } from "#protocol";
+import { type ErrorReply, HoldpointError, isFinal, isoTime, toErrorReply, withFields } from "#protocol";
 import { hold } from "./approval.ts";
 import { countVisit, meetsLimits, spend } from "./controls/limits.ts";
 import type { Dependencies } from "./dependencies.ts";
@@ -29,6 +30,8 @@ export function serveAdmission(dependencies: Dependencies, watch: Watch): Promis
     const record = await recordFor(dependencies, classified, input);
     if (record?.outbox[0]?.input === input && !isFinal(record.state)) afterReply(() => watch(record));
     if (record && (record.approval?.proposedDigest ?? record.digest) === classified.digest) {
+      // Most have no rehearsal, result or approval to collect.
+      if (record.state === "allowed" && !record.execute) return statusOf(record);
       const status = await proposals.statusWithResult(await afterQuickRehearsal(dependencies, record));
       return collectStatus(bus, proposals, status);
     }
@@ -44,14 +47,15 @@ async function recordFor(
   classified: Classified,
   input: string,
 ): Promise<ProposalRecord | undefined> {
-  const { ledger } = dependencies;
-  if (Date.now() - Date.parse(classified.receivedAt) > STALE_MS)
-    return ledger.create(classified, input, () => undefined);
-  const [detail, sealed] = await underCurrentPolicy(dependencies, classified);
+  const { ledger, policy, proposals } = dependencies;
+  if (Date.now() - classified.receivedAt > STALE_MS) return ledger.create(classified, input, () => undefined);
+  const opened = await proposals.vault.open(classified.detail);
+  const isCurrent = classified.policyHash === policy.current.hash;
+  const [detail, current] = isCurrent ? [opened, classified] : await classifyAgain(dependencies, classified, opened);
   const judgement = await judge(dependencies, classified.agent, detail);
   const isHarmless = judgement.ruling.verdict === "allow" && !detail.proposal.execute && !meetsLimits(judgement);
-  const first = (): Promise<Step> => admit(dependencies, { ...classified, detail: sealed }, detail, judgement);
-  return ledger.create(classified, input, first, isHarmless);
+  const first = (): Promise<Step> => admit(dependencies, current, detail, judgement);
+  return await ledger.create(classified, input, first, isHarmless);
 }
 
 async function admit(
@@ -72,8 +76,8 @@ async function admit(
     digest,
     execute: proposed.data.execute,
     state: ruling.verdict === "allow" ? "allowed" : "blocked",
-    createdAt: classified.receivedAt,
-    changedAt: question.now.toISOString(),
+    createdAt: isoTime(classified.receivedAt),
+    changedAt: isoTime(question.now.getTime()),
     summary: proposed.data.summary,
     ruling,
     policyHash: policy.hash,
@@ -98,14 +102,13 @@ async function admit(
 }
 
 /** One policy makes the whole decision: where it changed after the classifier's turn, the action is classified again. */
-async function underCurrentPolicy(
-  dependencies: Dependencies,
+async function classifyAgain(
+  { policy, proposals, stateDir }: Dependencies,
   classified: Classified,
-): Promise<[ProposalDetail, Classified["detail"]]> {
-  const { policy, proposals, stateDir } = dependencies;
-  const detail = await proposals.vault.open(classified.detail);
-  if (classified.policyHash !== policy.current.hash) await policy.refresh();
-  if (classified.policyHash === policy.current.hash) return [detail, classified.detail];
+  detail: ProposalDetail,
+): Promise<[ProposalDetail, Classified]> {
+  await policy.refresh();
+  if (classified.policyHash === policy.current.hash) return [detail, classified];
   const { action, execute, facts = {} } = detail.proposal;
   const effects = classify(
     action,
@@ -116,7 +119,7 @@ async function underCurrentPolicy(
   // The classifier may guard a state folder that this replica does not know.
   const tampering = detail.effects.filter(({ kind }) => kind === "guard.tamper");
   const again = { ...detail, effects: [...effects, ...tampering] };
-  return [again, await proposals.vault.seal(again)];
+  return [again, { ...classified, detail: await proposals.vault.seal(again) }];
 }
 
 function idTaken(id: string): ErrorReply {

@@ -2,7 +2,9 @@ import {
   type Bus,
   type Consequences,
   type Entry,
+  encodeEvents,
   eventSubject,
+  meanwhile,
   type ProposalRecord,
   pendingBucket,
   proposalsBucket,
@@ -19,7 +21,7 @@ import type { Reaction, Step } from "./step.ts";
 type Change<Record> = (record: Record) => Step | undefined | Promise<Step | undefined>;
 
 /** Sees each step before it is stored, and may change it. It runs again after a race or a crash. */
-export type Gate = (before: ProposalRecord | undefined, step: Step) => Promise<Step>;
+export type Gate = (before: ProposalRecord | undefined, step: Step) => Step | Promise<Step>;
 
 /**
  * The only writer of proposals' records. A step is stored together with the messages that it causes, and these are
@@ -112,26 +114,38 @@ export class Ledger {
       const consequences = this.#consequences(before, step);
       const outbox = [...(before?.outbox ?? []), await packOutbox(this.#vault, input, step.record, consequences)];
       const record = { ...step.record, outbox };
-      if (await this.#records.swap(key, record, revision)) return this.#announce(record, consequences);
+      const [isStored, lines] = await Promise.all([
+        this.#records.swap(key, record, revision),
+        meanwhile(() => encodeEvents(consequences.events)),
+      ]);
+      if (isStored) return await this.#announce(record, consequences, lines);
     }
   }
 
   #consequences(before: ProposalRecord | undefined, step: Step): Consequences {
     const { record } = step;
-    const reactions = before?.state === record.state ? [] : this.#reactions;
-    const parts = [step, ...reactions.map((reaction) => reaction(before?.state, record))];
-    const bodies: EventBody[] = parts.flatMap((part) => part.events ?? []);
+    const bodies = step.events?.slice() ?? [];
+    const parcels = step.parcels?.slice() ?? [];
+    for (const reaction of before?.state === record.state ? [] : this.#reactions) {
+      const more = reaction(before?.state, record);
+      if (more.events) bodies.push(...more.events);
+      if (more.parcels) parcels.push(...more.parcels);
+    }
     if (isFinal(record.state)) bodies.push({ type: "ended", data: { state: record.state, why: record.ruling.next } });
-    const events = bodies.map((body) => newEvent(before ? asLater(body) : body, eventSubject(record)));
-    return { events, parcels: parts.flatMap((part) => part.parcels ?? []) };
+    const about = eventSubject(record);
+    return { events: bodies.map((body) => newEvent(before ? asLater(body) : body, about)), parcels };
   }
 
-  async #announce(record: ProposalRecord, { events, parcels }: Consequences): Promise<ProposalRecord> {
+  async #announce(
+    record: ProposalRecord,
+    { events, parcels }: Consequences,
+    lines = encodeEvents(events),
+  ): Promise<ProposalRecord> {
     // Nothing may act on a step before its events are stored.
-    await this.#bus.record(...events);
+    await this.#bus.recordEncoded(events, lines);
     if (record.state === "pending") await this.#pending.put(recordKey(record), refOf(record));
     else if (record.approval) await this.#pending.delete(recordKey(record));
-    await Promise.all(parcels.map((each) => this.#bus.send(each)));
+    if (parcels.length > 0) await Promise.all(parcels.map((each) => this.#bus.send(each)));
     // An outright allow is told in the answer to the proposal, and nobody can be waiting for it elsewhere.
     if (record.outbox.some((entry) => "sent" in entry)) {
       this.#bus.connection.publish(updatesSubject(record.agent, record.id), JSON.stringify(statusOf(record)));

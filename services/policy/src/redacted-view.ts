@@ -18,6 +18,10 @@ const CLAUSE_LENGTH = 500;
 const SUMMARY_LENGTH = 1000;
 /** Leaves room in a 1 MB message for the decision that travels with it. */
 const ACTION_BYTES = 600 * 1024;
+/** In JSON, no character takes more than six bytes. */
+const ACTION_CHARACTERS = ACTION_BYTES / 6;
+const EFFECT_TEXTS = ["target", "why", "part", "program", "host", "safer"] as const;
+const NARROWING = Object.keys(narrowingFields) as (keyof typeof narrowingFields)[];
 
 export const redactClause = (text: string): string => clip(redact(text), CLAUSE_LENGTH);
 
@@ -52,20 +56,20 @@ function weightiest(effects: Effect[], deciding: Set<number | undefined>): { eff
 
 /** One action's effects repeat their texts, so `seen` keeps those that are redacted already. */
 function redactEffect(effect: Effect, seen: Map<string, string>): Effect {
-  const redacted = { ...effect };
-  for (const field of ["target", "why", "part", "program", "host", "safer"] as const) {
+  let redacted = effect;
+  for (const field of EFFECT_TEXTS) {
     const text = effect[field];
     if (text === undefined) continue;
     const clause = seen.get(text) ?? redactClause(text);
     seen.set(text, clause);
-    redacted[field] = clause;
+    if (clause !== text) redacted = { ...redacted, [field]: clause };
   }
   return redacted;
 }
 
 export function proposedEvent({ proposal, context }: ProposalDetail, digest: string): EventBody & { type: "proposed" } {
   const action = redactAction(proposal.action);
-  const narrowing = Object.entries(proposal).filter(([field]) => Object.hasOwn(narrowingFields, field));
+  const narrowing = NARROWING.filter((field) => field in proposal).map((field) => [field, proposal[field]]);
   return {
     type: "proposed",
     data: {
@@ -85,13 +89,18 @@ function redactValues<Value>(value: Value): Value {
   if (typeof value === "string") return redact(value) as Value;
   if (Array.isArray(value)) return value.map(redactValues) as Value;
   if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, redactValues(each)])) as Value;
+  const redacted = { ...value };
+  for (const name in redacted) redacted[name] = redactValues(redacted[name]);
+  return redacted;
 }
 
 function recordedAction(redacted: Action, raw: Action): Record<string, unknown> {
   if ("content" in raw) {
     return { ...redacted, content: { bytes: Buffer.byteLength(raw.content), sha256: sha256(raw.content) } };
   }
+  if (redacted.kind === "shell" && redacted.command.length < ACTION_CHARACTERS) return redacted;
   const text = JSON.stringify(redacted);
-  return Buffer.byteLength(text) <= ACTION_BYTES ? redacted : { kind: raw.kind, clipped: clip(text, ACTION_BYTES / 6) };
+  return Buffer.byteLength(text) <= ACTION_BYTES
+    ? redacted
+    : { kind: raw.kind, clipped: clip(text, ACTION_CHARACTERS) };
 }

@@ -5,7 +5,8 @@ import type { Sealed } from "../vault.ts";
 
 export interface Classified extends ProposalRef {
   digest: string;
-  receivedAt: string;
+  /** In milliseconds since 1970. */
+  receivedAt: number;
   /** The policy whose settings the classifier used. */
   policyHash: string;
   detail: Sealed<ProposalDetail>;

@@ -1,4 +1,5 @@
 import {
+  type CipherGCM,
   createCipheriv,
   createDecipheriv,
   createPrivateKey,
@@ -29,12 +30,20 @@ const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
 const NONCES_AT_ONCE = 256;
 const TAG_BYTES = 16;
+const COLON = 0x3a;
+
+interface UnusedCipher {
+  prefix: Buffer;
+  nonce: Buffer;
+  cipher: CipherGCM;
+}
 
 export class Keyring {
   readonly #signing?: { id: string; key: KeyObject };
   readonly #verifying: Map<string, { signer: string; key: KeyObject }>;
   readonly #data: { prefix: Buffer; key: KeyObject }[];
   #random: Buffer = Buffer.alloc(0);
+  #unused?: UnusedCipher;
 
   constructor({ signing, verifying, data }: Keys) {
     this.#signing = signing && { id: signing.id, key: createPrivateKey(signing.privateKey) };
@@ -64,11 +73,20 @@ export class Keyring {
 
   /** Returns the key's id, a colon, and then nonce, ciphertext and tag. */
   encrypt(plain: Uint8Array): Buffer {
+    const { prefix, nonce, cipher } = this.#unused ?? this.#newCipher();
+    this.#unused = undefined;
+    // Making a cipher takes as long as using it, so the next is made while nothing waits for it.
+    process.nextTick(() => {
+      this.#unused ??= this.#newCipher();
+    });
+    return Buffer.concat([prefix, nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+  }
+
+  #newCipher(): UnusedCipher {
     const current = this.#data.at(-1);
     if (!current) throw new Error("This service has no data key.");
     const nonce = this.#nextNonce();
-    const cipher = createCipheriv(CIPHER, current.key, nonce);
-    return Buffer.concat([current.prefix, nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+    return { prefix: current.prefix, nonce, cipher: createCipheriv(CIPHER, current.key, nonce) };
   }
 
   /** Drawn many at a time, since asking for random bytes costs far more than making them. */
@@ -80,13 +98,16 @@ export class Keyring {
   }
 
   decrypt(sealed: Buffer): Buffer {
-    const start = sealed.indexOf(":") + 1;
+    const start = sealed.indexOf(COLON) + 1;
     const known = this.#data.find(({ prefix }) => prefix.compare(sealed, 0, start) === 0);
     if (!known) throw new Error("This was encrypted with a data key that this service does not have.");
     const nonce = sealed.subarray(start, start + NONCE_BYTES);
     const decipher = createDecipheriv(CIPHER, known.key, nonce, { authTagLength: TAG_BYTES });
     decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
-    return Buffer.concat([decipher.update(sealed.subarray(start + NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
+    const plain = decipher.update(sealed.subarray(start + NONCE_BYTES, -TAG_BYTES));
+    // This checks the tag. GCM has held no bytes back.
+    decipher.final();
+    return plain;
   }
 }
 

@@ -48,6 +48,7 @@ function redactHeaders(headers: Record<string, unknown>): Record<string, string>
 
 /** The action as it may be stored, logged and shown in chat. */
 export function redactAction(action: Action): Action {
+  if (action.kind === "shell") return { kind: "shell", command: redact(action.command) };
   const fields = Object.entries(action).map(([name, value]) => {
     if (typeof value === "string") return [name, redact(value)];
     return [name, value && (name === "headers" ? redactHeaders : redactRecord)(value)];

@@ -15,7 +15,7 @@ export const LEAD_INS: [hint: string, pattern: RegExp][] = [
   ["key=", /[?&]key=(?=[\w-]{16})/g],
 ];
 
-const ANY_HINT = new RegExp(LEAD_INS.map(([hint]) => hint).join("|"), "i");
+export const ANY_HINT = new RegExp(LEAD_INS.map(([hint]) => hint).join("|"), "i");
 
 /** The patterns that may match in a text. */
 export function leadInsFor(text: string): RegExp[] {

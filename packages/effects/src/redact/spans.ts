@@ -1,4 +1,4 @@
-import { leadInsFor } from "./lead-ins.ts";
+import { ANY_HINT, leadInsFor } from "./lead-ins.ts";
 import { evaluatesText, mayRun, quotedPositions, variablesRun } from "./runnable.ts";
 import { HINT_OF_SECRET, namesSecret } from "./secret-names.ts";
 import { LONG_RUN, TOKEN_SHAPE } from "./token-shapes.ts";
@@ -20,6 +20,9 @@ const URL_TOKEN = /(?<=https?:\/\/)[\w-]{24,256}(?=@)/g;
 const COOKIES = /\bCookie:[ \t]?((?:[\w.-]{1,64}=[\w%.+/=:-]+(?:; ?)?)+)/gi;
 const KEY_HEADER = /-----BEGIN [A-Z\d ]{0,32}PRIVATE KEY(?: BLOCK)?-----/g;
 const KEY_LINE = /(?:\s|\\{1,2}[nr])*(?:(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.-]*|([A-Za-z\d+/=]+))/y;
+
+/** All the first looks that `findSecrets` takes, in one pass. */
+const ANY_SIGN = new RegExp([HINT_OF_SECRET.source, ANY_HINT.source, LONG_RUN.source, "://"].join("|"), "i");
 
 function matchAt(pattern: RegExp, text: string, at: number): string {
   pattern.lastIndex = at;
@@ -125,6 +128,7 @@ function findShapes(shape: RegExp, text: string): Span[] {
 
 /** Where the secrets in a text are, in no order and perhaps overlapping. */
 export function findSecrets(text: string): Span[] {
+  if (!ANY_SIGN.test(text)) return [];
   const hasHint = HINT_OF_SECRET.test(text);
   const leadIns = leadInsFor(text);
   let spans = hasHint || leadIns.length > 0 ? findValues(text, hasHint, leadIns) : [];

@@ -262,6 +262,7 @@ function newMachine(effects: Effect[]): Machine {
 /** Traps run as the shell ends, and a function that nothing called may yet be called by the next command. */
 function runDeferred(machine: Machine, start: Scene, end: Scene): void {
   for (const { command, scene } of machine.deferred) machine.text(command, end === start ? scene : merge(scene, end));
+  if (machine.functions.size === 0) return;
   for (const definition of [...machine.functions.values()].flat()) {
     if (definition.state === "defined" && !start.inScript)
       machine.call(definition, assign(definition.scene, "@", UNKNOWN));

@@ -167,7 +167,7 @@ export function applySpec(
   const args = argv.slice(1);
   if (spec.actsOn) outer.reading.requests?.surroundings.add(spec.actsOn);
   const ambient = spec.actsOn && outer.elsewhere === undefined ? outer.facts[spec.actsOn] : undefined;
-  const scene = withMarkers(outer, args.filter((word) => word.length < 300).concat(ambient ?? ""));
+  const scene = withMarkers(outer, [...args.filter((word) => word.length < 300), ambient]);
   const effects = flatMap(findRoutes(scene, spec, args), (route) =>
     asksForHelp(route, args) ? [] : routeEffects(program, route, scene, stdin),
   );

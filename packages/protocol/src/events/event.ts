@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { FORMAT_VERSION } from "../limits.ts";
 import { timeSchema } from "../names.ts";
+import { isoTime } from "../time.ts";
 import { approvalEvents } from "./approvals.ts";
 import { auditEvents } from "./audit.ts";
 import { chatEvents } from "./chat.ts";
@@ -41,5 +42,5 @@ export type EventSubject = Pick<AuditEvent, "agent" | "proposalId" | "session" |
 
 /** Code that may run twice passes an `id` that is the same both times. */
 export function newEvent(body: EventBody, about: EventSubject = {}, id: string = randomUUID()): AuditEvent {
-  return { version: FORMAT_VERSION, id, time: new Date().toISOString(), ...about, ...body };
+  return { version: FORMAT_VERSION, id, time: isoTime(), ...about, ...body };
 }

@@ -123,6 +123,7 @@ function allowanceMeters(key: "rates" | "budgets", layer: Layer, observed: boole
 export function chargesFor(policy: Policy, question: Question): Charge[] {
   const { agent, proposal } = question;
   const layers = limitingLayers(policy, agent);
+  if (layers.length === 0 && !proposal.cost && proposal.budget_limit === undefined) return [];
   return [
     { account: sessionAccount(agent, proposal.session), meters: sessionCostMeters(policy, question) },
     {

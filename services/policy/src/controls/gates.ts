@@ -1,5 +1,5 @@
 import { type ProposalRecord, recordKey, refOf, runningBucket, stopHalt } from "#bus";
-import { isFinal, withFields } from "#protocol";
+import { isFinal } from "#protocol";
 import { failureFingerprint, failureLimit, type Question, triggeredStops } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import type { Gate } from "../ledger.ts";
@@ -39,11 +39,10 @@ function useLimits(dependencies: Dependencies): Gate {
     if (!goesAhead(step.record) || (before && goesAhead(before))) return step;
     const question = await questionOf(dependencies, step);
     const { digest, paidFor } = step.record;
-    const record = withFields(step.record, { paidFor: digest });
+    // Only what the executor runs can go ahead twice.
+    const paying = step.record.execute ? { ...step, record: { ...step.record, paidFor: digest } } : step;
     const spent =
-      paidFor === digest
-        ? step
-        : await spend(dependencies, { ...step, record }, { policy: live.current, question }, "take");
+      paidFor === digest ? step : await spend(dependencies, paying, { policy: live.current, question }, "take");
     if (spent.record.state === "blocked") return spent;
     const { agent, effects, proposal } = question;
     if (effects.some(({ kind }) => kind === "secret.read")) await memory.secrets.mark(agent, proposal.session);
