@@ -5,6 +5,7 @@ import { jetstream } from "@nats-io/jetstream";
 import { connect, RequestError, TimeoutError } from "@nats-io/transport-node";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { explainOutage } from "../packages/bus/src/outage.ts";
+import { publish } from "../packages/bus/src/publish.ts";
 import { withLeanRequests } from "../packages/bus/src/requests.ts";
 import { freePort } from "../packages/cli/src/local/ports.ts";
 import { findProgram } from "../packages/cli/src/programs/obtain.ts";
@@ -54,10 +55,18 @@ test.each([
 test("a stored write that nobody takes or answers, as in an election, is an outage and not our fault", async () => {
   const connection = await connect({ servers, user: "a", pass: "a", noAsyncTraces: true });
   connection.subscribe("leaderless", { callback: () => {} });
-  const stream = jetstream(withLeanRequests(connection, "_TEST"));
-  const explained = (subject, timeout) => stream.publish(subject, "", { timeout, retries: 1 }).catch(explainOutage);
+  const lean = withLeanRequests(connection, "_TEST");
+  const explained = (subject) => [
+    publish(lean, subject, Buffer.from("")).catch(explainOutage),
+    jetstream(lean).publish(subject, "", { timeout: 1000, retries: 1 }).catch(explainOutage),
+  ];
   const outage = { code: "unavailable", message: expect.stringContaining("Try the same again") };
-  expect([await explained("nobody", 60_000), await explained("leaderless", 20)]).toMatchObject([outage, outage]);
+  expect(await Promise.all(["nobody", "leaderless"].flatMap(explained))).toMatchObject([
+    outage,
+    outage,
+    outage,
+    outage,
+  ]);
   const fault = new TypeError("ours");
   expect(explainOutage(fault)).toBe(fault);
   await connection.close();

@@ -69,16 +69,18 @@ export class Bus {
   readonly manager: JetStreamManager;
   readonly lifetime: Lifetime;
   readonly log: Logger;
+  readonly #lean: NatsConnection;
   readonly #made = new Map<object, Promise<unknown>>();
   readonly #reconnectListeners: (() => void)[] = [];
-  readonly #events = new Batches<Buffer>((runs) => publish(this.stream, EVENTS, joined(runs)), {
+  readonly #events = new Batches<Buffer>((runs) => publish(this.#lean, EVENTS, joined(runs)), {
     mostSize: EVENT_BATCH_BYTES,
   });
 
   private constructor(service: ServiceName, connection: NatsConnection, manager: JetStreamManager, log: Logger) {
     this.service = service;
     this.connection = connection;
-    this.stream = jetstream(withLeanRequests(connection, serviceInbox(service)));
+    this.#lean = withLeanRequests(connection, serviceInbox(service));
+    this.stream = jetstream(this.#lean);
     this.manager = manager;
     this.log = log;
     this.lifetime = new Lifetime(log);
@@ -101,17 +103,17 @@ export class Bus {
   }
 
   async store<Value>(bucket: Bucket<Value>): Promise<Store<Value>> {
-    return new Store(bucket, await new Kvm(this.stream).open(bucketName(bucket)), this);
+    return new Store(bucket, await new Kvm(this.stream).open(bucketName(bucket)), this.manager, this.#lean);
   }
 
   /** Resolves once JetStream has stored the parcel. */
   send({ id, subject, body, replyTo }: Parcel): Promise<void> {
-    return publish(this.stream, subject, encode(body, replyTo), id);
+    return publish(this.#lean, subject, encode(body, replyTo), id);
   }
 
   /** As `send`, for a message that is never sent again, and so needs no id. */
   post<Message>(queue: Queue<Message, unknown>, body: Message, replyTo?: string): Promise<void> {
-    return publish(this.stream, subjectFor(queue, body), encode(body, replyTo));
+    return publish(this.#lean, subjectFor(queue, body), encode(body, replyTo));
   }
 
   /** Resolves once the events are stored and on their way to the audit trail, which keeps each id once. */

@@ -21,7 +21,7 @@ interface Waiting {
 }
 
 /**
- * The connection, with a cheaper `request` for JetStream's client to use. The library's own makes an error, stack and
+ * The connection, with a cheaper `request` for JetStream's calls. The library's own makes an error, stack and
  * all, and a timer for every request, and a decision waits for three. This one fails with the same errors.
  */
 export function withLeanRequests(connection: NatsConnection, inboxPrefix: string): NatsConnection {
@@ -63,7 +63,7 @@ export function withLeanRequests(connection: NatsConnection, inboxPrefix: string
   const request = (subject: string, data: Payload, { timeout, headers }: RequestOptions): Promise<Msg> =>
     new Promise((resolve, reject) => {
       const reply = `${inbox}.${++sent}`;
-      connection.publish(subject, data, { reply, headers: headers?.keys().length ? headers : undefined });
+      connection.publish(subject, data, { reply, headers });
       waiting.set(reply, { subject, deadline: performance.now() + timeout, resolve, reject });
     });
   return Object.create(connection, { request: { value: request } });

@@ -1,8 +1,9 @@
-import { JetStreamApiCodes, JetStreamApiError, type JetStreamManager } from "@nats-io/jetstream";
+import { JetStreamApiCodes, JetStreamApiError, type JetStreamManager, PubHeaders } from "@nats-io/jetstream";
 import type { KV, KvEntry } from "@nats-io/kv";
-import type { Bus } from "./bus.ts";
+import type { NatsConnection } from "@nats-io/transport-node";
 import { type Bucket, bucketName, streamOf } from "./channel.ts";
 import { decode, encode } from "./envelope.ts";
+import { header, write } from "./publish.ts";
 
 export interface Entry<Value> {
   key: string;
@@ -21,11 +22,15 @@ export class Store<Value> {
   readonly #bucket: Bucket<Value>;
   readonly #kv: KV;
   readonly #manager: JetStreamManager;
+  readonly #connection: NatsConnection;
+  readonly #prefix: string;
 
-  constructor(bucket: Bucket<Value>, kv: KV, bus: Bus) {
+  constructor(bucket: Bucket<Value>, kv: KV, manager: JetStreamManager, connection: NatsConnection) {
     this.#bucket = bucket;
     this.#kv = kv;
-    this.#manager = bus.manager;
+    this.#manager = manager;
+    this.#connection = connection;
+    this.#prefix = `$KV.${bucketName(bucket)}.`;
   }
 
   async entry(key: string): Promise<Entry<Value>> {
@@ -44,7 +49,8 @@ export class Store<Value> {
   /** Writes only if the key is still at `revision` (0: never written). Returns the new revision, if it wrote. */
   async swap(key: string, value: Value, revision: number): Promise<number | undefined> {
     try {
-      return await this.#kv.put(key, encode(value), { previousSeq: revision });
+      const unchanged = header(PubHeaders.ExpectedLastSubjectSequenceHdr, String(revision));
+      return await write(this.#connection, this.#prefix + key, encode(value), unchanged);
     } catch (error) {
       if (error instanceof JetStreamApiError && CONFLICTS.includes(error.code)) return undefined;
       throw error;
@@ -67,9 +73,10 @@ export class Store<Value> {
 
   /** The keys that match a subject filter, deleted ones included. No value is read. */
   async keys(filter: string): Promise<string[]> {
-    const prefix = `$KV.${bucketName(this.#bucket)}.`;
-    const { state } = await this.#manager.streams.info(streamOf(this.#bucket), { subjects_filter: prefix + filter });
-    return Object.keys(state.subjects ?? {}).map((subject) => subject.slice(prefix.length));
+    const { state } = await this.#manager.streams.info(streamOf(this.#bucket), {
+      subjects_filter: this.#prefix + filter,
+    });
+    return Object.keys(state.subjects ?? {}).map((subject) => subject.slice(this.#prefix.length));
   }
 
   /** The entries that match a subject filter, deleted ones included, oldest change first. */

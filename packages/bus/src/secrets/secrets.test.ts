@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { SERVICES } from "../channel.ts";
 import { servicePermissions } from "../permissions.ts";
@@ -31,6 +32,16 @@ test("ciphertext opens only unchanged, and still opens after a new key is added"
   expect(() => policy.decrypt(rotated.encrypt(Buffer.from("newer")))).toThrow("does not have");
   sealed[sealed.length - 20] ^= 1;
   expect(() => executor.decrypt(sealed)).toThrow();
+});
+
+test("no nonce is used twice, whether or not its cipher was made ahead", async () => {
+  const sealed = [];
+  for (let round = 0; round < 200; round++) {
+    for (let count = 0; count <= round % 3; count++) sealed.push(policy.encrypt(Buffer.from("same")));
+    await setImmediate();
+  }
+  expect(new Set(sealed.map((each) => each.toString("hex"))).size).toBe(sealed.length);
+  expect(new Set(sealed.map((each) => executor.decrypt(each).toString()))).toEqual(new Set(["same"]));
 });
 
 test("only the gateway can mint credentials, and neither workflows nor the audit trail can read raw actions", async () => {

@@ -95,7 +95,7 @@ function stopOnViolation(dependencies: Dependencies): Gate {
 /** A run that the executor ended for its time, memory or size counts as exhaustion too. */
 function stopOnSpentRun(dependencies: Dependencies): Gate {
   return async (_before, step) => {
-    const [limit] = (step.events ?? []).flatMap((event) => (event.type === "finished" ? (event.data.limit ?? []) : []));
+    const limit = step.events?.find((event) => event.type === "finished")?.data.limit;
     if (limit === undefined) return step;
     const reason = `The run ${step.record.id} of ${step.record.agent} reached a limit: ${limit}.`;
     await stopOnExhaustion(dependencies, await questionOf(dependencies, step), reason);
