@@ -16,7 +16,7 @@ const FETCH_BYTES = 1024 ** 2;
 const FETCH_MESSAGES = { least: 16, most: 1000 };
 const FETCH_MS = 2000;
 /** Events that are taken one by one, as they come, hold up the decisions that made them. */
-const REST_MS = 100;
+const REST_MS = 250;
 /** Twice this is well within the time after which NATS gives a message to another replica. */
 const HEARTBEAT_MS = 2500;
 const UNREADABLE_RETRY_MS = 10_000;
@@ -39,12 +39,27 @@ export async function takeEvents(bus: Bus, append: Append): Promise<() => Promis
     heldBefore = new Set(held);
   }, HEARTBEAT_MS);
   bus.lifetime.onClose(() => clearInterval(heartbeat));
-  bus.lifetime.track(fetchAll(bus, consumer, batcher));
-  return () => catchUp(bus, consumer, batcher);
+  let endRest = (): void => {};
+  const rest = (): Promise<void> =>
+    new Promise((resolve) => {
+      endRest = resolve;
+      void pause(bus, REST_MS).then(resolve);
+    });
+  const hurry = (): void => {
+    endRest();
+    void batcher.hurry();
+  };
+  bus.lifetime.track(fetchAll(bus, consumer, batcher, rest));
+  return () => catchUp(bus, consumer, hurry);
 }
 
 /** Fetches only while there is room, so that a backlog waits in NATS and not in memory. */
-async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<Acknowledger>): Promise<void> {
+async function fetchAll(
+  bus: Bus,
+  consumer: Consumer,
+  batcher: Batcher<Acknowledger>,
+  rest: () => Promise<void>,
+): Promise<void> {
   // Messages hold from one event to hundreds, so the size of recent ones sets how many to ask for.
   let size = FETCH_BYTES;
   let waiting = 0;
@@ -68,7 +83,7 @@ async function fetchAll(bus: Bus, consumer: Consumer, batcher: Batcher<Acknowled
       }
       // The end of a backlog has waited long enough for company.
       if (lastOfAll && lastOfAll.ageMs > LINGER_MS) void batcher.hurry();
-      if (count < most) await pause(bus, REST_MS);
+      if (count < most) await rest();
     } catch (err) {
       bus.log.debug({ err }, "Could not fetch events.");
       await pause(bus, 250);
@@ -106,13 +121,13 @@ async function write(bus: Bus, append: Append, batch: Delivery<Acknowledger>[], 
   if (written && batch[0]) metrics.latency.observe({ queue: eventsQueue.name }, batch[0].message.ageMs / 1000);
 }
 
-async function catchUp(bus: Bus, consumer: Consumer, batcher: Batcher<Acknowledger>): Promise<void> {
+async function catchUp(bus: Bus, consumer: Consumer, hurry: () => void): Promise<void> {
   const deadline = Date.now() + CATCH_UP_MS;
   const newest = (await bus.manager.streams.info(streamOf(eventsQueue))).state.last_seq;
   while (bus.serving && Date.now() < deadline && !bus.lifetime.stopping.aborted) {
     const { ack_floor, num_pending, num_ack_pending } = await consumer.info();
     if (ack_floor.stream_seq >= newest || num_pending + num_ack_pending === 0) return;
-    void batcher.hurry();
+    hurry();
     await pause(bus, 25);
   }
 }
