@@ -11,7 +11,7 @@ import {
 } from "@nats-io/transport-node";
 
 const NO_RESPONDERS = 503;
-const SWEEP_MS = 100;
+const SWEEP_MS = 500;
 
 interface Waiting {
   subject: string;
