@@ -71,18 +71,16 @@ async function fetchAll(
       const messages = await consumer.fetch({ max_messages: count, expires: FETCH_MS });
       waiting -= count;
       const stop = bus.lifetime.whenStopping(() => messages.stop());
-      let lastOfAll: Acknowledger | undefined;
       try {
         for await (const message of messages) {
           size += (message.data.length - size) / 4;
-          const acknowledger = receive(bus, message, batcher);
-          lastOfAll = message.info.pending === 0 ? acknowledger : undefined;
+          const { ageMs } = receive(bus, message, batcher);
+          // The end of a backlog has waited long enough for company.
+          if (message.info.pending === 0 && ageMs > LINGER_MS) void batcher.hurry();
         }
       } finally {
         stop();
       }
-      // The end of a backlog has waited long enough for company.
-      if (lastOfAll && lastOfAll.ageMs > LINGER_MS) void batcher.hurry();
       if (count < most) await rest();
     } catch (err) {
       bus.log.debug({ err }, "Could not fetch events.");

@@ -1,6 +1,4 @@
 import { setImmediate } from "node:timers/promises";
-import { promisify } from "node:util";
-import { brotliCompress, brotliDecompressSync, constants } from "node:zlib";
 import {
   type ChainHead,
   type Checkpoint,
@@ -9,19 +7,17 @@ import {
   type Keyring,
   type Signed,
   type Store,
-  splitLines,
 } from "#bus";
 import { FORMAT_VERSION, HoldpointError } from "#protocol";
 import { type Database, literal } from "../clickhouse/database.ts";
 import { NO_CHECKPOINT } from "./checkpoints.ts";
-import { Lines, release } from "./lines.ts";
+import { release } from "./lines.ts";
+import { PACKED_CHARACTERS, pack, unpack } from "./packed.ts";
 import { withoutRepeats } from "./repeats.ts";
-import { type Batch, INSERT_TARGET, type Link, link } from "./row.ts";
+import { INSERT_TARGET, type Link, link } from "./row.ts";
 import { newestSeal } from "./stored.ts";
 
 const HEAD = "head";
-/** Leaves room for the checkpoint in a NATS value of 1 MB. */
-const PACKED_CHARACTERS = 1000 * 1000;
 const MOST_ATTEMPTS = 20;
 
 export interface Head {
@@ -89,6 +85,7 @@ export class ChainWriter {
       if (entries.length === 0) return 0;
       const { end, lines, unsettled } = entries.length === offered.length ? whole : await prepare(entries);
       if (unsettled.length > PACKED_CHARACTERS && entries.length > 1) {
+        release(lines);
         const half = entries.length >> 1;
         return (await this.append(entries.slice(0, half), { now })) + (await this.append(entries.slice(half), options));
       }
@@ -158,19 +155,3 @@ export class ChainWriter {
 }
 
 const textOf = ({ text }: EventLine): Buffer => text;
-
-/** A line for the batch's place, and one for each text. */
-async function pack({ texts, ...place }: Batch): Promise<string> {
-  const options = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 }, chunkSize: 1024 ** 2 };
-  const lines = new Lines();
-  lines.add(JSON.stringify(place));
-  for (const text of texts) lines.add("", text);
-  const packed = await promisify(brotliCompress)(lines.bytes, options);
-  release(lines.bytes);
-  return packed.toString("base64");
-}
-
-function unpack(packed: string): Batch {
-  const [place, ...texts] = splitLines(brotliDecompressSync(Buffer.from(packed, "base64")));
-  return { ...JSON.parse(String(place)), texts };
-}
