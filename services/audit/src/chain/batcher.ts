@@ -3,7 +3,7 @@ import type { EventLine } from "#bus";
 /** An insert costs as much as a thousand rows, so few are made. Whoever needs an event sooner calls `hurry`. */
 export const LINGER_MS = 2000;
 /** Events pack to about a fifth. A batch that then does not fit in the chain's head is halved, and chained again. */
-export const BATCH_BYTES = 4.5 * 1024 ** 2;
+export const BATCH_BYTES = 4.25 * 1024 ** 2;
 const ENOUGH_BYTES = 4 * 1024 ** 2;
 /** Half of what NATS hands out unacknowledged, so that the next batch can gather while one is written. */
 const ENOUGH_DELIVERIES = 4500;
