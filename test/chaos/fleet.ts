@@ -47,11 +47,22 @@ export class Fleet {
       HOLDPOINT_POLICY: this.stack.policyFile,
       HOLDPOINT_WORKSPACE: this.stack.workspace,
     };
-    await vi.waitFor(async () => {
-      const setup = this.stack.spawn(["setup", "streams"], { env: { ...env, HOLDPOINT_NATS_REPLICAS: "3" } });
-      if ((await setup.finished).code !== 0) throw new Error(setup.output.stderr);
-    }, PATIENTLY);
+    await this.#createStreams(env);
     await Promise.all(SERVICES.flatMap((service) => [0, 1].map((replica) => this.#serve(service, replica, env))));
+  }
+
+  /** Now and then a new cluster of NATS 2.10 is healthy, yet finds no place for a stream until its nodes restart. */
+  #createStreams(env: object) {
+    const attempt = async () => {
+      const setup = this.stack.spawn(["setup", "streams"], { env: { ...env, HOLDPOINT_NATS_REPLICAS: "3" } });
+      if ((await setup.finished).code === 0) return;
+      if (setup.output.stderr.includes("no suitable peers")) {
+        for (const node of this.of("nats")) await node.stop("SIGTERM").then(() => node.start());
+        await this.natsIsWhole();
+      }
+      throw new Error(setup.output.stderr);
+    };
+    return vi.waitFor(attempt, { ...PATIENTLY, timeout: 120_000 });
   }
 
   /** A port stays taken while its process is down. */
