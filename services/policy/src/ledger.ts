@@ -21,7 +21,7 @@ import type { Reaction, Step } from "./step.ts";
 type Change<Record> = (record: Record) => Step | undefined | Promise<Step | undefined>;
 
 /** Sees each step before it is stored, and may change it. It runs again after a race or a crash. */
-export type Gate = (before: ProposalRecord | undefined, step: Step) => Step | Promise<Step>;
+export type Gate = (before: ProposalRecord | undefined, step: Step) => Promise<Step>;
 
 /**
  * The only writer of proposals' records. A step is stored together with the messages that it causes, and these are
