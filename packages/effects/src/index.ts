@@ -1,6 +1,6 @@
 export { classify, knowsProgram, requestFacts } from "./classify.ts";
 export { isBuildOutput, isSecretPath } from "./files/knowledge.ts";
-export { redact, redactAction } from "./redact/index.ts";
+export { cutShort, redact, redactAction } from "./redact/index.ts";
 export { type ClassifierSettings, defaultClassifierSettings } from "./settings.ts";
 export { commandSpecSchema } from "./spec/schema.ts";
 export type { CommandSpec } from "./spec/types.ts";

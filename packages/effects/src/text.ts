@@ -1,6 +1,8 @@
 // Values are ordinary strings in which a control character stands for what cannot be known. So `"$X/build"` keeps
 // its known half, and passes through joins, nested shells and parsers like any other text.
 
+import { cutShort } from "./redact/index.ts";
+
 /** Any text at all. No action can hold a NUL, so this never collides with real input. */
 export const UNKNOWN = "\0";
 /** Unknown text that came from a secret variable. */
@@ -20,7 +22,7 @@ export function holdsSecret(text: string | undefined): boolean {
 
 /** A value as a person reads it. */
 export function shown(text: string, longest = 200): string {
-  const short = text.length > longest ? `${text.slice(0, longest - 1)}…` : text;
+  const short = text.length > longest ? cutShort(text, longest - 1) : text;
   if (isKnown(short)) return short;
   return short.replaceAll(SECRET, "…").replaceAll(UNKNOWN, "…").replaceAll(SOME_WORD, "*");
 }

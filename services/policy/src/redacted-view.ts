@@ -7,6 +7,7 @@ import {
   type Effect,
   type EventBody,
   narrowingFields,
+  type Reason,
   RISKS,
   type Ruling,
   sha256,
@@ -30,14 +31,19 @@ export function redactRuling(ruling: Ruling): Ruling {
   const reasons = ruling.reasons.slice(0, MOST_REASONS);
   const kept = weightiest(ruling.effects, new Set(reasons.map(({ effect }) => effect)));
   const seen = new Map<string, string>();
+  const redactReason = <Each extends Reason>(reason: Each): Each => {
+    const effect = kept.findIndex(({ index }) => index === reason.effect);
+    return {
+      ...reason,
+      message: clip(redact(reason.message), SUMMARY_LENGTH),
+      effect: effect < 0 ? undefined : effect,
+    };
+  };
   return {
     ...ruling,
     effects: kept.map(({ effect }) => redactEffect(effect, seen)),
-    reasons: reasons.map((reason) => ({
-      ...reason,
-      message: clip(redact(reason.message), SUMMARY_LENGTH),
-      effect: reason.effect === undefined ? undefined : kept.findIndex(({ index }) => index === reason.effect),
-    })),
+    reasons: reasons.map(redactReason),
+    observed: ruling.observed?.map(redactReason),
     next: clip(redact(ruling.next), SUMMARY_LENGTH),
   };
 }

@@ -4,6 +4,8 @@ import { namesSecret } from "./secret-names.ts";
 import { findSecrets } from "./spans.ts";
 
 const HIDDEN = "[REDACTED]";
+/** Enough to know a secret that has begun. */
+const LOOK_AHEAD = 512;
 
 /** Hides credentials, in linear time. Text that would run stays, even where it poses as a password. */
 export function redact(text: string): string {
@@ -16,6 +18,14 @@ export function redact(text: string): string {
     copied = Math.max(copied, end);
   }
   return result + text.slice(copied);
+}
+
+/** The start of a text, for one that is redacted later. It ends before any secret that the cut would disguise. */
+export function cutShort(text: string, length: number): string {
+  const spans = findSecrets(text.slice(0, length + LOOK_AHEAD));
+  const stillKnown = new Set(spans.length > 0 ? findSecrets(`${text.slice(0, length)}…`).map(String) : []);
+  const disguised = spans.filter((span) => !stillKnown.has(String(span)));
+  return `${text.slice(0, Math.min(length, ...disguised.map(([start]) => start)))}…`;
 }
 
 /** A field's bounds are certain, so all of a secret field goes, unless its receiver could be made to run it. */

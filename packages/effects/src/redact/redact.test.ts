@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { redact, redactAction } from "./index.ts";
+import { cutShort, redact, redactAction } from "./index.ts";
 
 // Tokens are assembled here so that secret scanners do not take this file for a leak.
 const filler = (length) => "a1B2c3D4e5".repeat(10).slice(0, length);
@@ -99,6 +99,21 @@ describe("redact", () => {
     "finishes on half a megabyte of %j",
     (unit) => expect(redact(`${unit.repeat(500_000 / unit.length)}\n; end`)).toMatch(/; end$/),
   );
+});
+
+describe("cutShort", () => {
+  test.each(HIDES)("leaves no part of a secret, wherever it cuts %s", (marked) => {
+    const text = marked.replace(/[«»]/g, "");
+    const harmless = marked.replace(/«[^»]*»/g, "");
+    for (let length = 0; length < text.length; length++) {
+      const shown = redact(cutShort(text, length)).replace(/\[REDACTED\]|…/g, "");
+      expect(shown, `cut at ${length}`).toBe(harmless.slice(0, shown.length));
+    }
+  });
+
+  test("otherwise cuts where it is told to", () => {
+    expect(cutShort("PASSWORD=x make all the things", 19)).toBe("PASSWORD=x make all…");
+  });
 });
 
 test("redactAction hides secret fields, and leaves commands in them", () => {

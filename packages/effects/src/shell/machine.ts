@@ -42,7 +42,7 @@ export function unchanged(scene: Scene, output = ""): Outcome {
 /** Keeps effects, noting the part of the source that has them. */
 export function record(machine: Machine, node: { pos: number; end: number }, effects: readonly Effect[]): void {
   if (effects.length === 0) return;
-  const part = shown(machine.source.slice(node.pos, Math.min(node.end, node.pos + 1000)), 999);
+  const part = shown(machine.source.slice(node.pos, node.end), 999);
   for (const made of effects) {
     made.part ??= part;
     machine.effects.push(made);

@@ -1,3 +1,4 @@
+import { cutShort } from "#effects";
 import { type Effect, type Observation, type StopScope, stricter, type Verdict } from "#protocol";
 
 /** One rule's word on one effect, or on the whole action. */
@@ -18,7 +19,7 @@ const LONGEST_QUOTE = 200;
 
 /** Agents' text can be of any length, and a message has to stay readable. */
 export function shorten(text: string): string {
-  return text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text;
+  return text.length > LONGEST_QUOTE ? cutShort(text, LONGEST_QUOTE) : text;
 }
 
 /** A sentence that says what the effect does, and then why that matters. */
