@@ -1,15 +1,5 @@
-import {
-  type CipherGCM,
-  createCipheriv,
-  createDecipheriv,
-  createPrivateKey,
-  createPublicKey,
-  createSecretKey,
-  type KeyObject,
-  randomBytes,
-  sign,
-  verify,
-} from "node:crypto";
+import { createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign, verify } from "node:crypto";
+import sodium from "sodium-native";
 import { z } from "zod";
 import { FORMAT_VERSION } from "#protocol";
 import type { ServiceName, Statement } from "../channel.ts";
@@ -26,31 +16,23 @@ const signedSchema = z.object({ key: z.string(), payload: z.string(), signature:
 /** A payload as JSON text, with an Ed25519 signature and the id of its key. */
 export type Signed<Payload> = z.infer<typeof signedSchema> & { readonly types?: Payload };
 
-const CIPHER = "aes-256-gcm";
-const NONCE_BYTES = 12;
+const NONCE_BYTES = 24;
 const NONCES_AT_ONCE = 256;
 const TAG_BYTES = 16;
 const COLON = 0x3a;
 
-interface UnusedCipher {
-  prefix: Buffer;
-  nonce: Buffer;
-  cipher: CipherGCM;
-}
-
 export class Keyring {
   readonly #signing?: { id: string; key: KeyObject };
   readonly #verifying: Map<string, { signer: string; key: KeyObject }>;
-  readonly #data: { prefix: Buffer; key: KeyObject }[];
+  readonly #data: { prefix: Buffer; key: Buffer }[];
   #random: Buffer = Buffer.alloc(0);
-  #unused?: UnusedCipher;
 
   constructor({ signing, verifying, data }: Keys) {
     this.#signing = signing && { id: signing.id, key: createPrivateKey(signing.privateKey) };
     this.#verifying = new Map(
       verifying.map(({ id, signer, publicKey }) => [id, { signer, key: createPublicKey(publicKey) }]),
     );
-    this.#data = data.map(({ id, key }) => ({ prefix: Buffer.from(`${id}:`), key: createSecretKey(key, "base64") }));
+    this.#data = data.map(({ id, key }) => ({ prefix: Buffer.from(`${id}:`), key: Buffer.from(key, "base64") }));
   }
 
   sign<Payload>(statement: Statement<Payload>, value: Payload): Signed<Payload> {
@@ -71,22 +53,19 @@ export class Keyring {
     return valid ? JSON.parse(payload) : undefined;
   }
 
-  /** Returns the key's id, a colon, and then nonce, ciphertext and tag. */
-  encrypt(plain: Uint8Array): Buffer {
-    const { prefix, nonce, cipher } = this.#unused ?? this.#newCipher();
-    this.#unused = undefined;
-    // Making a cipher takes as long as using it, so the next is made while nothing waits for it.
-    process.nextTick(() => {
-      this.#unused ??= this.#newCipher();
-    });
-    return Buffer.concat([prefix, nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
-  }
-
-  #newCipher(): UnusedCipher {
+  /**
+   * Returns the key's id, a colon, and then nonce, ciphertext and tag. The nonce is long enough to be random however
+   * much one key encrypts, which those of Node's own ciphers are not.
+   */
+  encrypt(plain: Buffer): Buffer {
     const current = this.#data.at(-1);
     if (!current) throw new Error("This service has no data key.");
+    const { prefix, key } = current;
     const nonce = this.#nextNonce();
-    return { prefix: current.prefix, nonce, cipher: createCipheriv(CIPHER, current.key, nonce) };
+    const start = prefix.length + NONCE_BYTES;
+    const sealed = Buffer.concat([prefix, nonce], start + plain.length + TAG_BYTES);
+    sodium.crypto_aead_xchacha20poly1305_ietf_encrypt(sealed.subarray(start), plain, null, null, nonce, key);
+    return sealed;
   }
 
   /** Drawn many at a time, since asking for random bytes costs far more than making them. */
@@ -102,11 +81,11 @@ export class Keyring {
     const known = this.#data.find(({ prefix }) => prefix.compare(sealed, 0, start) === 0);
     if (!known) throw new Error("This was encrypted with a data key that this service does not have.");
     const nonce = sealed.subarray(start, start + NONCE_BYTES);
-    const decipher = createDecipheriv(CIPHER, known.key, nonce, { authTagLength: TAG_BYTES });
-    decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
-    const plain = decipher.update(sealed.subarray(start + NONCE_BYTES, -TAG_BYTES));
-    // This checks the tag. GCM has held no bytes back.
-    decipher.final();
+    const ciphertext = sealed.subarray(start + NONCE_BYTES);
+    if (ciphertext.length < TAG_BYTES) throw new Error("This encrypted value is cut short.");
+    const plain = Buffer.allocUnsafe(ciphertext.length - TAG_BYTES);
+    // This throws unless the tag is right.
+    sodium.crypto_aead_xchacha20poly1305_ietf_decrypt(plain, null, ciphertext, null, nonce, known.key);
     return plain;
   }
 }

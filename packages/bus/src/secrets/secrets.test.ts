@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers/promises";
+import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
 import { SERVICES } from "../channel.ts";
 import { servicePermissions } from "../permissions.ts";
@@ -30,18 +30,23 @@ test("ciphertext opens only unchanged, and still opens after a new key is added"
   });
   expect(rotated.decrypt(sealed).toString()).toBe("secret");
   expect(() => policy.decrypt(rotated.encrypt(Buffer.from("newer")))).toThrow("does not have");
-  sealed[sealed.length - 20] ^= 1;
-  expect(() => executor.decrypt(sealed)).toThrow();
+  for (let at = 0; at < sealed.length; at++) {
+    const changed = Buffer.from(sealed);
+    changed[at] ^= 1;
+    expect(() => executor.decrypt(changed)).toThrow();
+    expect(() => executor.decrypt(sealed.subarray(0, at))).toThrow();
+  }
 });
 
-test("no nonce is used twice, whether or not its cipher was made ahead", async () => {
-  const sealed = [];
-  for (let round = 0; round < 200; round++) {
-    for (let count = 0; count <= round % 3; count++) sealed.push(policy.encrypt(Buffer.from("same")));
-    await setImmediate();
-  }
+test("no nonce is used twice", () => {
+  const sealed = Array.from({ length: 1000 }, () => policy.encrypt(Buffer.from("same")));
   expect(new Set(sealed.map((each) => each.toString("hex"))).size).toBe(sealed.length);
   expect(new Set(sealed.map((each) => executor.decrypt(each).toString()))).toEqual(new Set(["same"]));
+});
+
+test.each([0, 1, 3_000_000])("%i bytes come back as they were", (length) => {
+  const plain = randomBytes(length);
+  expect(executor.decrypt(policy.encrypt(plain)).equals(plain)).toBe(true);
 });
 
 test("only the gateway can mint credentials, and neither workflows nor the audit trail can read raw actions", async () => {

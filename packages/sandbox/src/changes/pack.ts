@@ -5,7 +5,7 @@ import { fingerprint } from "./disk.ts";
 
 /** Authenticated encryption, with keys that the caller holds. */
 export interface Cipher {
-  encrypt(plain: Uint8Array): Buffer;
+  encrypt(plain: Buffer): Buffer;
   decrypt(sealed: Buffer): Buffer;
 }
 
