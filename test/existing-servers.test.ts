@@ -88,6 +88,15 @@ test("a NATS server on loopback that asks for no credentials works, with a warni
   expect((await stack.cli("run", "--", "echo hello")).stdout).toBe("hello\n");
 });
 
+test("streams that NATS refuses are reported with the setting to check", async () => {
+  stack = new Stack();
+  Object.assign(stack.env, { HOLDPOINT_NATS_URL: await startNats(""), HOLDPOINT_NATS_REPLICAS: "3" });
+  const { code, stderr } = await stack.cli("up", "--port", "0");
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/NATS refused the stream .*replicas.* HOLDPOINT_NATS_REPLICAS \(3\)/);
+  expect(stderr).not.toContain("    at ");
+});
+
 test("a handshake that this process stalls past the server's patience is tried again", async () => {
   stack = new Stack();
   const address = await startNats('authorization: { user: "holdpoint", password: "secret", timeout: 1 }');

@@ -9,8 +9,10 @@ import {
 } from "@nats-io/jetstream";
 import { type NatsConnection, nanos } from "@nats-io/transport-node";
 import { z } from "zod";
+import { HoldpointError } from "#protocol";
 import { type Bucket, bucketName, type Channel, type Queue, serviceInbox, streamOf, subjectOf } from "./channel.ts";
 import * as declarations from "./channels/all.ts";
+import { explainOutage } from "./outage.ts";
 import { type Environment, readSettings } from "./settings.ts";
 
 /** Everything declared under channels/. Streams and each service's permissions both follow from it. */
@@ -36,12 +38,17 @@ type StreamPlan = Partial<StreamConfig> & { name: string };
 
 /** Creates the streams and buckets, or brings them up to date. Safe to repeat. */
 export async function provision(connection: NatsConnection, env: Environment): Promise<void> {
-  const settings = readSettings(storageSettings, env);
+  const { HOLDPOINT_NATS_REPLICAS: replicas, HOLDPOINT_RETENTION_DAYS: days } = readSettings(storageSettings, env);
   const manager = await jetstreamManager(connection);
   for (const channel of CHANNELS) {
     if (channel.kind !== "queue" && channel.kind !== "bucket") continue;
-    const plan = channel.kind === "queue" ? queuePlan(channel) : bucketPlan(channel, settings.HOLDPOINT_RETENTION_DAYS);
-    await ensureStream(manager, { ...plan, num_replicas: settings.HOLDPOINT_NATS_REPLICAS });
+    const plan = channel.kind === "queue" ? queuePlan(channel) : bucketPlan(channel, days);
+    await ensureStream(manager, { ...plan, num_replicas: replicas }).catch((error: unknown) => {
+      if (!(error instanceof JetStreamApiError)) throw explainOutage(error);
+      const cause = `NATS refused the stream ${plan.name}: ${error.message}.`;
+      const next = `Check that it has as many nodes up as HOLDPOINT_NATS_REPLICAS (${replicas}), and room to store. Then try again.`;
+      throw new HoldpointError("unavailable", `${cause} ${next}`);
+    });
   }
 }
 
