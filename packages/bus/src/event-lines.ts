@@ -1,4 +1,4 @@
-import type { AuditEvent } from "#protocol";
+import { type AuditEvent, isoTime } from "#protocol";
 import { checkFormat } from "./envelope.ts";
 
 const NEWLINE = 0x0a;
@@ -50,10 +50,10 @@ export function toEventLines(events: AuditEvent[]): EventLine[] {
 
 function textOf(event: AuditEvent): string {
   const { version, id, type, agent = "", proposalId = "", session = "", traceId = "", data } = event;
-  const time = event.time.length === 24 ? event.time : new Date(event.time).toISOString();
+  const time = event.time.length === 24 ? event.time : isoTime(Date.parse(event.time));
   const columns = [version, id, time, type, agent, proposalId, session, traceId, data];
   const text = JSON.stringify(columns);
-  return /\\ud[89a-f]|[:,[]-?\d{19}/.test(text) ? JSON.stringify(tame(columns)) : text;
+  return text.includes("\\ud") || /\d{19}/.test(text) ? JSON.stringify(tame(columns)) : text;
 }
 
 /** ClickHouse reads nothing from JSON that holds half a surrogate pair or a huge integer, which would hide the event. */

@@ -2,6 +2,7 @@ export * from "./acknowledger.ts";
 export * from "./agent-requests.ts";
 export * from "./approvals/index.ts";
 export * from "./batches.ts";
+export * from "./brief-record.ts";
 export * from "./bus.ts";
 export * from "./channel.ts";
 export * from "./channels/all.ts";

@@ -1,4 +1,5 @@
 import type { ProposalRef } from "#protocol";
+import type { StoredRecord } from "./brief-record.ts";
 import type { Bus } from "./bus.ts";
 import { bucketName, streamOf } from "./channel.ts";
 import { pendingBucket, proposalsBucket } from "./channels/line.ts";
@@ -16,12 +17,12 @@ const READS_AT_ONCE = 50;
 export class PendingRecords {
   readonly #bus: Bus;
   readonly #index: Store<ProposalRef>;
-  readonly #records: Store<ProposalRecord>;
+  readonly #records: Store<StoredRecord>;
   readonly #known = new Map<string, ProposalRecord>();
   #seen?: number;
   #turn: Promise<unknown> = Promise.resolve();
 
-  private constructor(bus: Bus, index: Store<ProposalRef>, records: Store<ProposalRecord>) {
+  private constructor(bus: Bus, index: Store<ProposalRef>, records: Store<StoredRecord>) {
     this.#bus = bus;
     this.#index = index;
     this.#records = records;

@@ -7,6 +7,7 @@ import {
   subjectToken,
   updatesSubject,
 } from "#protocol";
+import { openRecord, type StoredRecord } from "./brief-record.ts";
 import type { Bus } from "./bus.ts";
 import { proposalsBucket, vaultBucket } from "./channels/line.ts";
 import { PendingRecords } from "./pending-records.ts";
@@ -22,9 +23,9 @@ const RECHECK_MS = 2000;
 export class Proposals {
   readonly vault: Vault;
   readonly #bus: Bus;
-  readonly #records: Store<ProposalRecord>;
+  readonly #records: Store<StoredRecord>;
 
-  private constructor(bus: Bus, vault: Vault, records: Store<ProposalRecord>) {
+  private constructor(bus: Bus, vault: Vault, records: Store<StoredRecord>) {
     this.#bus = bus;
     this.vault = vault;
     this.#records = records;
@@ -35,8 +36,8 @@ export class Proposals {
     return new Proposals(bus, vault, await bus.store(proposalsBucket));
   }
 
-  find(ref: ProposalRef): Promise<ProposalRecord | undefined> {
-    return this.#records.get(recordKey(ref));
+  async find(ref: ProposalRef): Promise<ProposalRecord | undefined> {
+    return openRecord(this.vault, await this.#records.get(recordKey(ref)));
   }
 
   async get(ref: ProposalRef): Promise<ProposalRecord> {

@@ -16,9 +16,9 @@ import { type ApprovalRecord, approvalStatusOf } from "./channels/approvals.ts";
 import { type ExecutionRecord, executionStatusOf } from "./channels/execution.ts";
 import type { Sealed } from "./vault.ts";
 
-/** The unredacted proposal, with the context in which it was judged. */
+/** The unredacted proposal, with the context in which it was judged in place of the one that it claimed. */
 export interface ProposalDetail {
-  proposal: Proposal;
+  proposal: Omit<Proposal, "id" | "context">;
   context: Context;
   effects: Effect[];
   /** What the executor measured, once it has. */
@@ -50,10 +50,10 @@ export interface ProposalRecord extends ProposalRef {
 }
 
 /** An input's consequences, or for an outright allow the parts of them that the record does not hold. */
-export type OutboxEntry = { input: string } & (
-  | { sent: Sealed<Consequences> }
-  | { allowed: { ids: [string, string]; times: [string, string] } & Pick<Ruling, "next" | "memory"> }
-);
+export type OutboxEntry = { input: string } & ({ sent: Sealed<Consequences> } | { allowed: Allowed });
+
+/** The ids and times are those of the events `proposed` and `decided`. */
+export type Allowed = { ids: [string, string]; times: [string, string] } & Pick<Ruling, "next" | "memory">;
 
 /** What one change to a record sets going. */
 export interface Consequences {

@@ -1,4 +1,4 @@
-import { describeStopTarget, newEvent, type Stop, type StopTarget } from "#protocol";
+import { describeStopTarget, isoTime, newEvent, type Stop, type StopTarget } from "#protocol";
 import type { Halt, Policy } from "#rules";
 import type { Bus } from "./bus.ts";
 import { stopsBucket } from "./channels/controls.ts";
@@ -55,7 +55,7 @@ export class Stops {
 
   /** Takes effect before it is recorded, since a stop must work while the audit trail does not. */
   async stop(wanted: Omit<Stop, "since">): Promise<Stop> {
-    const stop: Stop = { ...wanted, since: new Date().toISOString() };
+    const stop: Stop = { ...wanted, since: isoTime() };
     const same = (other: Stop): boolean => other.session === stop.session && other.kind === stop.kind;
     const stops = await this.#store.update(keyOf(stop), (held = []) => (held.some(same) ? undefined : [...held, stop]));
     await this.#mirror.refresh(keyOf(stop));

@@ -12,6 +12,7 @@ export interface Entry<Value> {
   revision: number;
 }
 
+const KEY = /^[-/=\w]+(?:\.[-/=\w]+)*$/;
 const CONFLICTS: number[] = [
   JetStreamApiCodes.StreamWrongLastSequence,
   JetStreamApiCodes.StreamWrongLastSequenceUnknown,
@@ -48,6 +49,7 @@ export class Store<Value> {
 
   /** Writes only if the key is still at `revision` (0: never written). Returns the new revision, if it wrote. */
   async swap(key: string, value: Value, revision: number): Promise<number | undefined> {
+    if (!KEY.test(key)) throw new Error(`${JSON.stringify(key)} cannot be a key in NATS.`);
     try {
       const unchanged = header(PubHeaders.ExpectedLastSubjectSequenceHdr, String(revision));
       return await write(this.#connection, this.#prefix + key, encode(value), unchanged);

@@ -4,5 +4,5 @@ let latest = { second: Number.NaN, text: "" };
 export function isoTime(ms: number = Date.now()): string {
   const second = Math.floor(ms / 1000);
   if (second !== latest.second) latest = { second, text: new Date(ms).toISOString().slice(0, -4) };
-  return `${latest.text}${String(ms - second * 1000).padStart(3, "0")}Z`;
+  return `${latest.text}${String(Math.floor(ms) - second * 1000).padStart(3, "0")}Z`;
 }

@@ -9,7 +9,7 @@ import {
   streamOf,
   verifiedBucket,
 } from "#bus";
-import { HoldpointError, newEvent } from "#protocol";
+import { HoldpointError, isoTime, newEvent } from "#protocol";
 import { watchForAnomalies } from "./anomalies/watch.ts";
 import { ChainWriter } from "./chain/writer.ts";
 import { Database, isRefusal, Unreachable } from "./clickhouse/database.ts";
@@ -86,7 +86,7 @@ async function liveView(bus: Bus, writer: ChainWriter): Promise<Live> {
     }),
     async verified(verification): Promise<void> {
       metrics.chainBroken.set(Number(!verification.ok));
-      await verified.put("last", { ...verification, time: new Date().toISOString() });
+      await verified.put("last", { ...verification, time: isoTime() });
     },
   };
 }

@@ -10,7 +10,7 @@ import {
   slackNoticesQueue,
 } from "#bus";
 import { redact } from "#effects";
-import { type AuditEvent, type ChatPlatform, FORMAT_VERSION, type RequestSummary, sha256 } from "#protocol";
+import { type AuditEvent, type ChatPlatform, FORMAT_VERSION, isoTime, type RequestSummary, sha256 } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
 import { mail } from "./mail.ts";
 import { code, quoted } from "./post.ts";
@@ -63,7 +63,7 @@ async function callWebhook(
   text: string,
   data: object,
 ): Promise<void> {
-  const body = JSON.stringify({ version: FORMAT_VERSION, type, timestamp: new Date().toISOString(), text, data });
+  const body = JSON.stringify({ version: FORMAT_VERSION, type, timestamp: isoTime(), text, data });
   await bus.send(parcel(outgoingWebhookQueue, body, { id: `msg_${sha256(name).slice(0, 32)}` }));
 }
 

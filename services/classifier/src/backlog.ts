@@ -1,5 +1,5 @@
 import { type Bus, eventsQueue, metrics, streamOf } from "#bus";
-import { type ErrorReply, HoldpointError, newEvent, toErrorReply } from "#protocol";
+import { type ErrorReply, HoldpointError, isoTime, newEvent, toErrorReply } from "#protocol";
 
 const CHECK_MS = 250;
 /** The rest is left for the proposals that are under way, so that they can end on the record. */
@@ -34,7 +34,7 @@ export async function watchBacklog(bus: Bus): Promise<(agent: string) => ErrorRe
   return (agent) => {
     if (!full) return undefined;
     metrics.turnedAway.inc();
-    const { count = 0, since = new Date().toISOString() } = refusals.get(agent) ?? {};
+    const { count = 0, since = isoTime() } = refusals.get(agent) ?? {};
     if (count === 0) bus.log.warn({ agent }, "Refused an agent's proposal, because the audit backlog is full.");
     refusals.set(agent, { count: count + 1, since });
     return REFUSAL;

@@ -33,16 +33,17 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
     const refusal = backlogRefusal(agent.name);
     // Sent directly, since a refusal that is returned would be recorded at once, and there is no room for that.
     if (refusal) return void (replyTo && bus.reply(replyTo, refusal));
-    const proposal = parseMessage(compiledSchema, data, "proposal");
+    const sent = parseMessage(compiledSchema, data, "proposal");
+    const { id = randomUUID(), context: _claimed, ...proposal } = sent;
     const { action, execute = false } = proposal;
-    const context = resolveContext(proposal, agent.workspace, defaults);
+    const context = resolveContext(sent, agent.workspace, defaults);
     const facts = execute
       ? await executorFacts(bus, policy.current, { agent: agent.name, action, context })
       : (proposal.facts ?? {});
     const effects = classify(action, context, facts, policy.classifierSettings(agent.name, stateDir));
     const classified = {
       agent: agent.name,
-      id: proposal.id ?? randomUUID(),
+      id,
       digest: actionDigest({ agent: agent.name, action, context, execute }),
       receivedAt: Date.now(),
       policyHash: policy.current.hash,

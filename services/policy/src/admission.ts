@@ -1,22 +1,23 @@
 import { randomUUID } from "node:crypto";
 import {
+  type BriefRecord,
   type Classified,
   classifiedQueue,
   collectStatus,
   consume,
+  inFull,
   type ProposalDetail,
   type ProposalRecord,
   recordRefusal,
-  statusOf,
 } from "#bus";
-import { classify } from "#effects";
-import { type ErrorReply, HoldpointError, isFinal, isoTime, toErrorReply, withFields } from "#protocol";
+import { classify, redactVerdict } from "#effects";
+import { type ErrorReply, HoldpointError, isFinal, isoTime, type Ruling, toErrorReply, withFields } from "#protocol";
 import { hold } from "./approval.ts";
 import { countVisit, meetsLimits, spend } from "./controls/limits.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { afterQuickRehearsal, sendToExecutor } from "./execution.ts";
 import { type Judgement, judge } from "./judge.ts";
-import { proposedEvent, redactRuling } from "./redacted-view.ts";
+import { proposedEvent } from "./proposed-event.ts";
 import type { Step } from "./step.ts";
 import type { Watch } from "./watchdog.ts";
 
@@ -30,8 +31,6 @@ export function serveAdmission(dependencies: Dependencies, watch: Watch): Promis
     const record = await recordFor(dependencies, classified, input);
     if (record?.outbox[0]?.input === input && !isFinal(record.state)) afterReply(() => watch(record));
     if (record && (record.approval?.proposedDigest ?? record.digest) === classified.digest) {
-      // Most have no rehearsal, result or approval to collect.
-      if (record.state === "allowed" && !record.execute) return statusOf(record);
       const status = await proposals.statusWithResult(await afterQuickRehearsal(dependencies, record));
       return collectStatus(bus, proposals, status);
     }
@@ -53,46 +52,58 @@ async function recordFor(
   const isCurrent = classified.policyHash === policy.current.hash;
   const [detail, current] = isCurrent ? [opened, classified] : await classifyAgain(dependencies, classified, opened);
   const judgement = await judge(dependencies, classified.agent, detail);
-  const isHarmless = judgement.ruling.verdict === "allow" && !detail.proposal.execute && !meetsLimits(judgement);
-  const first = (): Promise<Step> => admit(dependencies, current, detail, judgement);
-  return await ledger.create(classified, input, first, isHarmless);
+  const brief = firstRecord(current, judgement);
+  const { proposal, halt } = judgement.question;
+  if (!halt) dependencies.memory.meet(classified.agent, proposal.session);
+  // A brief record is read together with its detail, so that must not lie elsewhere.
+  if (isAllowed(brief) && !brief.execute && "inline" in brief.detail && !meetsLimits(judgement)) {
+    const record = await ledger.createBrief(brief, input, detail, remembered(judgement));
+    if (record) return record;
+  }
+  return ledger.create(classified, input, () => admit(dependencies, brief, detail, judgement));
+}
+
+function firstRecord(classified: Classified, { policy, question, ruling }: Judgement): BriefRecord {
+  const { agent, id, digest, detail } = classified;
+  const { session, traceparent, execute = false } = question.proposal;
+  return {
+    agent,
+    id,
+    session,
+    traceId: traceparent?.split("-")[1] ?? randomUUID().replaceAll("-", ""),
+    digest,
+    execute,
+    state: ruling.verdict === "allow" ? "allowed" : "blocked",
+    createdAt: isoTime(classified.receivedAt),
+    changedAt: isoTime(question.now.getTime()),
+    summary: undefined,
+    ruling: redactVerdict(ruling),
+    policyHash: policy.hash,
+    detail,
+    outbox: [],
+  };
+}
+
+function isAllowed(brief: BriefRecord): brief is BriefRecord & { state: "allowed" } {
+  return brief.state === "allowed";
+}
+
+function remembered({ question: { secretRead, tightened, halt } }: Judgement): Ruling["memory"] {
+  return secretRead || tightened || halt ? { secretRead, tightened, halted: halt && true } : undefined;
 }
 
 async function admit(
   dependencies: Dependencies,
-  classified: Classified,
+  brief: BriefRecord,
   detail: ProposalDetail,
   judgement: Judgement,
 ): Promise<Step> {
-  const { agent, id, digest } = classified;
-  const { policy, question } = judgement;
-  const ruling = redactRuling(judgement.ruling);
-  const proposed = proposedEvent(detail, digest);
-  const record: ProposalRecord = {
-    agent,
-    id,
-    session: detail.proposal.session,
-    traceId: detail.proposal.traceparent?.split("-")[1] ?? randomUUID().replaceAll("-", ""),
-    digest,
-    execute: proposed.data.execute,
-    state: ruling.verdict === "allow" ? "allowed" : "blocked",
-    createdAt: isoTime(classified.receivedAt),
-    changedAt: isoTime(question.now.getTime()),
-    summary: proposed.data.summary,
-    ruling,
-    policyHash: policy.hash,
-    detail: classified.detail,
-    outbox: [],
-  };
-  const { secretRead, tightened, halt } = question;
-  const memory = secretRead || tightened || halt ? { secretRead, tightened, halted: halt && true } : undefined;
-  let step: Step = {
-    record,
-    detail,
-    events: [proposed, { type: "decided", data: withFields(ruling, { policyHash: policy.hash, memory }) }],
-  };
-  if (halt) return step;
-  dependencies.memory.meet(agent, record.session);
+  const proposed = proposedEvent(detail, brief.digest);
+  const record = inFull(brief, detail, proposed.data.summary);
+  const { ruling, policyHash } = record;
+  const decided = withFields(ruling, { policyHash, memory: remembered(judgement) });
+  let step: Step = { record, detail, events: [proposed, { type: "decided", data: decided }] };
+  if (judgement.question.halt) return step;
   step = await countVisit(dependencies, step, judgement);
   // Nobody is asked about an action that a limit would block anyway.
   if (step.record.ruling.verdict === "ask") step = await spend(dependencies, step, judgement, "look");

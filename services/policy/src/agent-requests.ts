@@ -9,6 +9,7 @@ import {
   serveAgents,
   unknownProposal,
 } from "#bus";
+import { redactClause } from "#effects";
 import {
   cancelRequestSchema,
   HoldpointError,
@@ -19,7 +20,6 @@ import {
   toErrorReply,
 } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
-import { redactClause } from "./redacted-view.ts";
 import { endByExitCode, moveTo, type Step } from "./step.ts";
 
 /** Answers `status`, `report` and `cancel`. The last two change a record, so they pass through a queue. */

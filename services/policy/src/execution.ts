@@ -8,7 +8,8 @@ import {
   poolOf,
   redirectCall,
 } from "#bus";
-import { isSecretPath } from "#effects";
+import { isSecretPath, redactClause } from "#effects";
+import { isoTime } from "#protocol";
 import { isRehearsable } from "#sandbox";
 import { hold } from "./approval.ts";
 import type { Dependencies } from "./dependencies.ts";
@@ -16,7 +17,6 @@ import { awaitsExecutor, discardHeld, type Executed, isExecuted } from "./execut
 import { decideAgain } from "./execution/measured.ts";
 import { judgeRedirect } from "./execution/redirects.ts";
 import type { Judgement } from "./judge.ts";
-import { redactClause } from "./redacted-view.ts";
 import { moveTo, type Step } from "./step.ts";
 
 export { issueGrants } from "./execution/grants.ts";
@@ -81,7 +81,7 @@ function begin(record: ProposalRecord, { digest, serial, run }: Claim): Step | u
   const { task, startedAt } = record.execution;
   const running = task === "rehearse" ? record : moveTo(record, "running", "It is running. Wait for its result.");
   return {
-    record: { ...running, execution: { ...record.execution, run, startedAt: startedAt ?? new Date().toISOString() } },
+    record: { ...running, execution: { ...record.execution, run, startedAt: startedAt ?? isoTime() } },
     events: task === "apply" ? [] : [{ type: "started", data: { run } }],
   };
 }

@@ -1,21 +1,28 @@
+import { randomUUID } from "node:crypto";
 import {
+  type Allowed,
+  type BriefRecord,
   type Bus,
   type Consequences,
-  type Entry,
   encodeEvents,
   eventSubject,
+  inFull,
   meanwhile,
+  openRecord,
+  type ProposalDetail,
   type ProposalRecord,
   pendingBucket,
   proposalsBucket,
   recordKey,
   refOf,
   type Store,
+  type StoredRecord,
   statusOf,
   type Vault,
 } from "#bus";
-import { type EventBody, isFinal, newEvent, type ProposalRef, updatesSubject } from "#protocol";
-import { packOutbox, unpackOutbox } from "./outbox.ts";
+import { type EventBody, isFinal, newEvent, type ProposalRef, type Ruling, updatesSubject } from "#protocol";
+import { allowedEvents, packOutbox, unpackOutbox } from "./outbox.ts";
+import { proposedEvent } from "./proposed-event.ts";
 import type { Reaction, Step } from "./step.ts";
 
 type Change<Record> = (record: Record) => Step | undefined | Promise<Step | undefined>;
@@ -30,13 +37,13 @@ export type Gate = (before: ProposalRecord | undefined, step: Step) => Promise<S
 export class Ledger {
   readonly #bus: Bus;
   readonly #vault: Vault;
-  readonly #records: Store<ProposalRecord>;
+  readonly #records: Store<StoredRecord>;
   readonly #pending: Store<ProposalRef>;
   readonly #reactions: Reaction[] = [];
   readonly #gates: Gate[] = [];
   readonly #turns = new Map<string, Promise<void>>();
 
-  private constructor(bus: Bus, vault: Vault, records: Store<ProposalRecord>, pending: Store<ProposalRef>) {
+  private constructor(bus: Bus, vault: Vault, records: Store<StoredRecord>, pending: Store<ProposalRef>) {
     this.#bus = bus;
     this.#vault = vault;
     this.#records = records;
@@ -57,17 +64,38 @@ export class Ledger {
     this.#gates.push(gate);
   }
 
+  /** Stores a proposal's first step, unless it has one. Returns the record either way. */
+  create(ref: ProposalRef, input: string, first: Change<void>): Promise<ProposalRecord | undefined> {
+    return this.#inTurn(ref, (key) => this.#apply(key, input, (record) => (record ? undefined : first())));
+  }
+
   /**
-   * Stores a proposal's first step, unless it has one. Returns the record either way. `isHarmless` says that working the
-   * step out uses nothing up, so that it can be tried without first looking for a record.
+   * As `create`, for an allow that uses nothing up and sets nothing going. It is stored without a look for an earlier
+   * record, and redacted while NATS stores it. Where there is such a record, or a gate has a say, it returns nothing.
    */
-  create(
-    ref: ProposalRef,
+  createBrief(
+    brief: BriefRecord & { state: "allowed" },
     input: string,
-    first: Change<void>,
-    isHarmless = false,
+    detail: ProposalDetail,
+    memory: Ruling["memory"],
   ): Promise<ProposalRecord | undefined> {
-    return this.#inTurn(ref, input, (record) => (record ? undefined : first()), isHarmless);
+    return this.#inTurn(brief, async (key) => {
+      const step = { record: { ...brief, summary: "" }, detail };
+      if ((await this.#throughGates(undefined, step)) !== step) return undefined;
+      const { changedAt: time, ruling } = brief;
+      const allowed: Allowed = { ids: [randomUUID(), randomUUID()], times: [time, time], next: ruling.next, memory };
+      const stored = { ...brief, outbox: [{ input, allowed }] };
+      const [isStored, { record, events, lines }] = await Promise.all([
+        this.#records.swap(key, stored, 0),
+        meanwhile(() => {
+          const proposed = proposedEvent(detail, brief.digest);
+          const record = inFull(stored, detail, proposed.data.summary);
+          const events = allowedEvents(allowed, record, proposed);
+          return { record, events, lines: encodeEvents(events) };
+        }),
+      ]);
+      return isStored ? await this.#announce(record, { events, parcels: [] }, lines) : undefined;
+    });
   }
 
   /**
@@ -75,18 +103,15 @@ export class Ledger {
    * another replica wrote first, and never for a proposal that has ended.
    */
   advance(ref: ProposalRef, input: string, change: Change<ProposalRecord>): Promise<ProposalRecord | undefined> {
-    return this.#inTurn(ref, input, (record) => (record && !isFinal(record.state) ? change(record) : undefined));
+    return this.#inTurn(ref, (key) =>
+      this.#apply(key, input, (record) => (record && !isFinal(record.state) ? change(record) : undefined)),
+    );
   }
 
   /** Keeps one proposal's inputs in the order in which they arrived. */
-  #inTurn(
-    ref: ProposalRef,
-    input: string,
-    change: Change<ProposalRecord | undefined>,
-    assumesNew = false,
-  ): Promise<ProposalRecord | undefined> {
+  #inTurn<Outcome>(ref: ProposalRef, work: (key: string) => Promise<Outcome>): Promise<Outcome> {
     const key = recordKey(ref);
-    const apply = (): Promise<ProposalRecord | undefined> => this.#apply(key, input, change, assumesNew);
+    const apply = (): Promise<Outcome> => work(key);
     const applied = this.#turns.get(key)?.then(apply) ?? apply();
     // A map's outgrown tables keep their values until a full collection, so the turn must not hold the record.
     const end = (): void => {
@@ -101,25 +126,26 @@ export class Ledger {
     key: string,
     input: string,
     change: Change<ProposalRecord | undefined>,
-    assumesNew: boolean,
   ): Promise<ProposalRecord | undefined> {
-    let entry: Entry<ProposalRecord> = assumesNew ? { key, revision: 0 } : await this.#records.entry(key);
-    for (; ; entry = await this.#records.entry(key)) {
-      const { value: before, revision } = entry;
+    for (;;) {
+      const { value, revision } = await this.#records.entry(key);
+      const before = await openRecord(this.#vault, value);
       const done = before?.outbox.find((each) => each.input === input);
       if (before && done) return this.#announce(before, await unpackOutbox(this.#vault, done, before));
-      let step = await change(before);
-      if (!step) return before;
-      for (const gate of this.#gates) step = await gate(before, step);
+      const changed = await change(before);
+      if (!changed) return before;
+      const step = await this.#throughGates(before, changed);
       const consequences = this.#consequences(before, step);
       const outbox = [...(before?.outbox ?? []), await packOutbox(this.#vault, input, step.record, consequences)];
       const record = { ...step.record, outbox };
-      const [isStored, lines] = await Promise.all([
-        this.#records.swap(key, record, revision),
-        meanwhile(() => encodeEvents(consequences.events)),
-      ]);
-      if (isStored) return await this.#announce(record, consequences, lines);
+      if (await this.#records.swap(key, record, revision)) return this.#announce(record, consequences);
     }
+  }
+
+  async #throughGates(before: ProposalRecord | undefined, first: Step): Promise<Step> {
+    let step = first;
+    for (const gate of this.#gates) step = await gate(before, step);
+    return step;
   }
 
   #consequences(before: ProposalRecord | undefined, step: Step): Consequences {

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { eventSubject, Keyring, Vault } from "#bus";
 import { newEvent } from "#protocol";
 import { packOutbox, unpackOutbox } from "./outbox.ts";
-import { proposedEvent } from "./redacted-view.ts";
+import { proposedEvent } from "./proposed-event.ts";
 import { endByExitCode } from "./step.ts";
 
 const vault = new Vault(new Keyring({ verifying: [], data: [{ id: "k", key: randomBytes(32).toString("base64") }] }));

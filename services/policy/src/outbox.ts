@@ -1,6 +1,6 @@
-import { type Consequences, eventSubject, type OutboxEntry, type ProposalRecord, type Vault } from "#bus";
-import { newEvent } from "#protocol";
-import { proposedEvent } from "./redacted-view.ts";
+import { type Allowed, type Consequences, eventSubject, type OutboxEntry, type ProposalRecord, type Vault } from "#bus";
+import { type AuditEvent, newEvent, withFields } from "#protocol";
+import { type Proposed, proposedEvent } from "./proposed-event.ts";
 
 /**
  * Keeps what a step causes, so that it can be sent again. Most proposals are allowed outright for their agent to run.
@@ -23,15 +23,19 @@ export async function packOutbox(
 
 export async function unpackOutbox(vault: Vault, entry: OutboxEntry, record: ProposalRecord): Promise<Consequences> {
   if ("sent" in entry) return vault.open(entry.sent);
-  const { ids, times, next, memory } = entry.allowed;
   const proposed = proposedEvent(await vault.open(record.detail), record.digest);
-  const decided = { ...record.ruling, next, policyHash: record.policyHash, memory };
+  return { events: allowedEvents(entry.allowed, record, proposed), parcels: [] };
+}
+
+export function allowedEvents(
+  { ids, times, next, memory }: Allowed,
+  record: ProposalRecord,
+  proposed: Proposed,
+): AuditEvent[] {
+  const decided = withFields(record.ruling, { next, policyHash: record.policyHash, memory });
   const about = eventSubject(record);
-  return {
-    events: [
-      { ...newEvent(proposed, about, ids[0]), time: times[0] },
-      { ...newEvent({ type: "decided", data: decided }, about, ids[1]), time: times[1] },
-    ],
-    parcels: [],
-  };
+  return [
+    { ...newEvent(proposed, about, ids[0]), time: times[0] },
+    { ...newEvent({ type: "decided", data: decided }, about, ids[1]), time: times[1] },
+  ];
 }

@@ -1,5 +1,5 @@
 import type { Parcel, ProposalDetail, ProposalRecord } from "#bus";
-import type { EventBody, State } from "#protocol";
+import { type EventBody, isoTime, type State } from "#protocol";
 
 /** One change to a proposal, with all that it causes. */
 export interface Step {
@@ -15,7 +15,7 @@ export type Reaction = (before: State | undefined, record: ProposalRecord) => Om
 
 /** `next` is what the agent is told: what happened, and what it can do now. */
 export function moveTo(record: ProposalRecord, state: State, next: string): ProposalRecord {
-  return { ...record, state, changedAt: new Date().toISOString(), ruling: { ...record.ruling, next } };
+  return { ...record, state, changedAt: isoTime(), ruling: { ...record.ruling, next } };
 }
 
 /** Ends a proposal that has run, by its exit code. */

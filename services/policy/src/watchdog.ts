@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Batches, consume, type ProposalRecord, parcel, RetryLater, readSettings, refOf, watchdogQueue } from "#bus";
-import { isFinal, type ProposalRef, sha256 } from "#protocol";
+import { isFinal, isoTime, type ProposalRef, sha256 } from "#protocol";
 import { expire } from "./approval.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { lose } from "./execution.ts";
@@ -18,7 +18,7 @@ export type Watch = (ref: ProposalRef) => Promise<void>;
 export async function serveWatchdog({ bus, ledger, env }: Dependencies): Promise<Watch> {
   const periodMs = readSettings(settingsSchema, env).HOLDPOINT_REPORT_SECONDS * 1000;
   const visitLater = (proposals: ProposalRef[], id?: string): Promise<void> =>
-    bus.send(parcel(watchdogQueue, { due: new Date(Date.now() + periodMs).toISOString(), proposals }, { id }));
+    bus.send(parcel(watchdogQueue, { due: isoTime(Date.now() + periodMs), proposals }, { id }));
 
   await consume(bus, watchdogQueue, async ({ due, proposals }, input) => {
     const early = Date.parse(due) - Date.now();

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { redact } from "#effects";
-import { type Action, type Ballot, type EditPreview, HoldpointError, newEvent } from "#protocol";
+import { type Action, type Ballot, type EditPreview, HoldpointError, isoTime, newEvent } from "#protocol";
 import { parcel } from "../bus.ts";
 import {
   ballotsBucket,
@@ -58,7 +58,7 @@ export async function castVote(
     ...refOf(record),
     ...origin,
     voteId: randomUUID(),
-    time: new Date().toISOString(),
+    time: isoTime(),
     choice: ballot.choice,
     digest: ballot.digest ?? impliedDigest(record, origin),
     note: ballot.note && redact(ballot.note),

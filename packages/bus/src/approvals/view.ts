@@ -1,5 +1,5 @@
 import { redact, redactAction } from "#effects";
-import { HoldpointError, type RequestDetail, type RequestSummary } from "#protocol";
+import { HoldpointError, isoTime, type RequestDetail, type RequestSummary } from "#protocol";
 import { audienceOf, type Moment, openTiers, timeline } from "#rules";
 import type { ApprovalRecord } from "../channels/approvals.ts";
 import type { Proposals } from "../proposals.ts";
@@ -37,7 +37,7 @@ export function requestSummary(record: ProposalRecord): RequestSummary {
   const { id, agent, session, state, execute, summary, createdAt } = record;
   const approval = approvalOf(record);
   const { risky, confirm, deadline, fallback, group } = approval;
-  const routes = progress(approval, state === "pending" ? new Date().toISOString() : approval.notifiedUntil);
+  const routes = progress(approval, state === "pending" ? isoTime() : approval.notifiedUntil);
   return {
     id,
     agent,

@@ -1,6 +1,7 @@
 import type { AuditEvent, ErrorReply, ProposalRef, Result, Status } from "#protocol";
+import type { StoredRecord } from "../brief-record.ts";
 import { type Bucket, type Call, type Queue, SERVICES } from "../channel.ts";
-import type { ProposalDetail, ProposalRecord } from "../record.ts";
+import type { ProposalDetail } from "../record.ts";
 import type { Sealed } from "../vault.ts";
 
 export interface Classified extends ProposalRef {
@@ -60,7 +61,7 @@ export const alertsQueue: Queue<AuditEvent & { type: "alert" }> = {
   maxAgeSeconds: 86_400,
 };
 
-export const proposalsBucket: Bucket<ProposalRecord> = {
+export const proposalsBucket: Bucket<StoredRecord> = {
   kind: "bucket",
   name: "proposals",
   writers: ["policy"],

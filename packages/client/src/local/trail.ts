@@ -9,6 +9,7 @@ import {
   type EventBody,
   type EventSubject,
   FORMAT_VERSION,
+  isoTime,
   type Proposal,
   type Report,
   type Ruling,
@@ -66,7 +67,7 @@ export function reportEvent({ exitCode, output = "", error = "" }: Report): Even
 
 /** One append, so that hooks running side by side do not mix their lines. */
 export function appendToTrail(state: string, about: EventSubject, bodies: EventBody[]): void {
-  const time = new Date().toISOString();
+  const time = isoTime();
   const id = uniqueId();
   const events = bodies.map(
     (body, index): AuditEvent => ({ version: FORMAT_VERSION, id: `${id}-${index}`, time, ...about, ...body }),

@@ -58,10 +58,11 @@ function redactHeaders(headers: Record<string, unknown>): Record<string, string>
 
 /** The action as it may be stored, logged and shown in chat. */
 export function redactAction(action: Action): Action {
-  if (action.kind === "shell") return { kind: "shell", command: redact(action.command) };
-  const fields = Object.entries(action).map(([name, value]) => {
-    if (typeof value === "string") return [name, redact(value)];
-    return [name, value && (name === "headers" ? redactHeaders : redactRecord)(value)];
-  });
-  return Object.fromEntries(fields);
+  const redacted: Record<string, unknown> = { ...action };
+  for (const name in redacted) {
+    const value = redacted[name];
+    if (typeof value === "string") redacted[name] = redact(value);
+    else if (value) redacted[name] = (name === "headers" ? redactHeaders : redactRecord)({ ...value });
+  }
+  return redacted as Action;
 }

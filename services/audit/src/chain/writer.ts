@@ -8,7 +8,7 @@ import {
   type Signed,
   type Store,
 } from "#bus";
-import { FORMAT_VERSION, HoldpointError } from "#protocol";
+import { FORMAT_VERSION, HoldpointError, isoTime } from "#protocol";
 import { type Database, literal } from "../clickhouse/database.ts";
 import { NO_CHECKPOINT } from "./checkpoints.ts";
 import { release } from "./lines.ts";
@@ -67,7 +67,7 @@ export class ChainWriter {
     const { now = new Date(), onInsert } = options;
     for (let ahead = this.#inserting; ; ahead = undefined) {
       const { checkpoint: before, revision: pending } = ahead ?? (await this.settle());
-      const time = new Date(Math.max(Date.parse(before.time) || 0, now.getTime())).toISOString();
+      const time = isoTime(Math.max(Date.parse(before.time) || 0, now.getTime()));
       const sign = (end: Link): Signed<Checkpoint> =>
         this.#keyring.sign(checkpointStatement, { version: FORMAT_VERSION, ...end, time, start: before.start });
       const prepare = async (entries: EventLine[]): Promise<Prepared> => {

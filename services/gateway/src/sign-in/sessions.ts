@@ -11,10 +11,10 @@ import {
   ticketsBucket,
   tokenMatches,
 } from "#bus";
-import { sha256 } from "#protocol";
+import { isoTime, sha256 } from "#protocol";
 
 const newSecret = (): string => randomBytes(32).toString("base64url");
-const inSeconds = (seconds: number): string => new Date(Date.now() + seconds * 1000).toISOString();
+const inSeconds = (seconds: number): string => isoTime(Date.now() + seconds * 1000);
 const hasExpired = ({ expiresAt }: { expiresAt: string }): boolean => Date.parse(expiresAt) <= Date.now();
 
 export interface OpenedSession {

@@ -1,11 +1,11 @@
 import { approvalOf, editPreviewCall, executorFacts, type ProposalDetail, type ProposalRecord, type Vote } from "#bus";
-import { classify, redactAction } from "#effects";
+import { classify, redactAction, redactRuling } from "#effects";
 import { type Action, actionDigest, canonicalJson, HoldpointError } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 import { sendToExecutor } from "../execution.ts";
 import { type Judgement, judge } from "../judge.ts";
 import type { Gate } from "../ledger.ts";
-import { proposedEvent, redactRuling } from "../redacted-view.ts";
+import { proposedEvent } from "../proposed-event.ts";
 import { moveTo, type Step } from "../step.ts";
 import { hold } from "./hold.ts";
 import { notice } from "./notice.ts";

@@ -1,7 +1,7 @@
 import { approvalOf, type ProposalRecord, requestDigest } from "#bus";
+import { redactRuling } from "#effects";
 import type { EventBody } from "#protocol";
 import type { Judgement } from "../judge.ts";
-import { redactRuling } from "../redacted-view.ts";
 import { moveTo, type Step } from "../step.ts";
 
 type Ground = (EventBody & { type: "approved" })["data"]["by"];

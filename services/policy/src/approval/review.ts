@@ -14,7 +14,7 @@ import {
   votedEvent,
   voteStatement,
 } from "#bus";
-import { type EventBody, newEvent, type ProposalRef } from "#protocol";
+import { type EventBody, isoTime, newEvent, type ProposalRef } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 import type { Step } from "../step.ts";
 import { count } from "./count.ts";
@@ -55,7 +55,7 @@ async function nextStep(dependencies: Dependencies, record: ProposalRecord): Pro
   const { bus, keyring } = dependencies;
   if (record.state !== "pending" || approvalOf(record).joined) return undefined;
   // Read before the box, so that no vote stored by this time is passed over.
-  const now = new Date().toISOString();
+  const now = isoTime();
   const box = (await (await bus.store(ballotsBucket)).get(recordKey(record))) ?? [];
   const votes = box.flatMap((signed) => keyring.verify(voteStatement, signed) ?? []);
   const uncounted = votes.find((vote) => isOn(vote, record) && !receiptOf(record, vote));

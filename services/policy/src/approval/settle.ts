@@ -1,7 +1,7 @@
 import { approvalOf, type ProposalRecord, RetryLater } from "#bus";
+import { redactClause } from "#effects";
 import { isFinal, type ProposalRef } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
-import { redactClause } from "../redacted-view.ts";
 import { moveTo, type Step } from "../step.ts";
 import { hold, inherit } from "./hold.ts";
 import { overrule } from "./outcomes.ts";

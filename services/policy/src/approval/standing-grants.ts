@@ -13,7 +13,7 @@ import {
   voterOf,
 } from "#bus";
 import { redact } from "#effects";
-import { type Effect, type GrantBounds, type GrantTerms, HoldpointError, newEvent } from "#protocol";
+import { type Effect, type GrantBounds, type GrantTerms, HoldpointError, isoTime, newEvent } from "#protocol";
 import {
   barToApproving,
   effectsThatAsk,
@@ -70,7 +70,7 @@ function termsOf(record: ProposalRecord, bounds: GrantBounds, judgement: Judgeme
     workspace,
     environment,
     covers,
-    expiresAt: seconds === undefined ? undefined : new Date(question.now.getTime() + seconds * 1000).toISOString(),
+    expiresAt: seconds === undefined ? undefined : isoTime(question.now.getTime() + seconds * 1000),
     uses: bounds.uses,
   };
 }

@@ -1,9 +1,9 @@
 import type { ApprovalRecord, ProposalRecord } from "#bus";
-import { canonicalJson, type Effect, RISKS, sha256 } from "#protocol";
+import { redactClause, redactRuling } from "#effects";
+import { canonicalJson, type Effect, isoTime, RISKS, sha256 } from "#protocol";
 import { type Question, requestTerms, withoutEchoes } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import { type Judgement, judge } from "../judge.ts";
-import { redactClause, redactRuling } from "../redacted-view.ts";
 
 const MOST_RISKY = 20;
 const LONGEST_CONFIRMATION = 80;
@@ -36,7 +36,7 @@ export function freshApproval({ agents }: Dependencies, record: ProposalRecord, 
   const { timeoutSeconds, fallback, flows, critical, ...terms } = requestTerms(policy, question);
   const asking = withoutEchoes(terms.asking, question.measured);
   const riskiestFirst = asking.toSorted((a, b) => RISKS.indexOf(b.risk) - RISKS.indexOf(a.risk));
-  const openedAt = question.now.toISOString();
+  const openedAt = isoTime(question.now.getTime());
   const requesters = [question.proposal.on_behalf_of, agents.get(record.agent)?.actsFor];
   return {
     edit: record.approval?.edit,
@@ -44,7 +44,7 @@ export function freshApproval({ agents }: Dependencies, record: ProposalRecord, 
     receipts: record.approval?.receipts.map((receipt) => ({ ...receipt, lapsed: true })) ?? [],
     openedAt,
     notifiedUntil: openedAt,
-    deadline: new Date(question.now.getTime() + timeoutSeconds * 1000).toISOString(),
+    deadline: isoTime(question.now.getTime() + timeoutSeconds * 1000),
     fallback,
     flows,
     requesters: requesters.flatMap((name) => name ?? []),

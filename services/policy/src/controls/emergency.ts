@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { alertResponsesQueue, consume, pendingBucket, runningBucket, stopHalt, tightenedBucket } from "#bus";
-import { newEvent, type ProposalRef, type StopTarget, stopsSubject } from "#protocol";
+import { isoTime, newEvent, type ProposalRef, type StopTarget, stopsSubject } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 import { moveTo } from "../step.ts";
 import { BY_POLICY } from "./limits.ts";
@@ -75,9 +75,7 @@ export async function serveStops(dependencies: Dependencies): Promise<void> {
       if (response === "stop") return void (await memory.stops.stop({ agent, kind: "stop", by: BY_POLICY, reason }));
       const until = Date.now() + seconds * 1000;
       await tightened.update(agent, (current = 0) => Math.max(current, until));
-      await bus.record(
-        newEvent({ type: "tightened", data: { until: new Date(until).toISOString(), reason } }, { agent }, input),
-      );
+      await bus.record(newEvent({ type: "tightened", data: { until: isoTime(until), reason } }, { agent }, input));
     },
   );
 }

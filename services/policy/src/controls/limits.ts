@@ -1,5 +1,5 @@
 import { type Parcel, type ProposalRecord, parcel, poolOf, undoQueue, undoStatement } from "#bus";
-import { type EventBody, type Observation, sha256 } from "#protocol";
+import { type EventBody, isoTime, type Observation, sha256 } from "#protocol";
 import {
   type Charged,
   charge,
@@ -50,7 +50,7 @@ export function blockStep({ record, events = [] }: Step, { rule, message, next }
   const ruling = { ...record.ruling, verdict: "block" as const, reasons: [{ rule, message }], next };
   const kept = events.filter(({ type }) => type === "proposed" || type === "voted");
   return {
-    record: { ...record, state: "blocked", changedAt: new Date().toISOString(), ruling },
+    record: { ...record, state: "blocked", changedAt: isoTime(), ruling },
     events: [
       ...kept,
       { type: "decided", data: { ...ruling, policyHash: record.policyHash, memory: { halted: true } } },

@@ -8,7 +8,7 @@ import {
   parcel,
   refOf,
 } from "#bus";
-import { isFinal } from "#protocol";
+import { isFinal, isoTime } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 import type { Reaction } from "../step.ts";
 
@@ -38,7 +38,7 @@ export function issueGrants({ keyring }: Dependencies): Reaction {
     if (isFinal(record.state)) return { parcels: record.execution?.run ? [] : discardHeld(record.execution) };
     if (!awaitsExecutor(record)) return {};
     const { pool, task, serial, changeDigest, rows } = record.execution;
-    const expiresAt = new Date(Date.now() + GRANT_LIFETIME_MS).toISOString();
+    const expiresAt = isoTime(Date.now() + GRANT_LIFETIME_MS);
     const grant = { ...refOf(record), task, digest: record.digest, serial, changeDigest, rows, expiresAt };
     return { parcels: [parcel(grantsQueue, keyring.sign(grantStatement, grant), { key: pool })] };
   };

@@ -1,10 +1,10 @@
 import type { ExecutionRecord, Finished, ProposalDetail } from "#bus";
+import { redactRuling } from "#effects";
 import { type Effect, sha256 } from "#protocol";
 import { andThen, overrule } from "../approval/outcomes.ts";
 import { hold } from "../approval.ts";
 import type { Dependencies } from "../dependencies.ts";
 import { type Judgement, judge } from "../judge.ts";
-import { redactRuling } from "../redacted-view.ts";
 import { endByExitCode, moveTo, type Step } from "../step.ts";
 import type { Executed } from "./grants.ts";
 

@@ -1,9 +1,8 @@
 import { eventSubject } from "#bus";
-import { classify } from "#effects";
+import { classify, redactClause } from "#effects";
 import { type ActionOf, newEvent, type ProposalRef } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 import { judge } from "../judge.ts";
-import { redactClause } from "../redacted-view.ts";
 
 /** Judges the next request of a redirect as if the agent had proposed it. An approval covered only the first. */
 export async function judgeRedirect(

@@ -3,7 +3,15 @@ import { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
 import { InvalidArgumentError } from "commander";
 import type { Chunks } from "#bus";
-import { AUDIT_QUESTIONS, type AuditQuestion, type AuditReply, HoldpointError, jsonLines, validate } from "#protocol";
+import {
+  AUDIT_QUESTIONS,
+  type AuditQuestion,
+  type AuditReply,
+  HoldpointError,
+  isoTime,
+  jsonLines,
+  validate,
+} from "#protocol";
 import { Gateway } from "../../gateway-client.ts";
 import { findRunning } from "../../local/running.ts";
 import { errorColours } from "../../output.ts";
@@ -61,10 +69,10 @@ const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 8
 export function parseMoment(text: string): string {
   const [, amount, unit = ""] =
     /^(\d{1,4}) ?(s|m|h|d|w)(?:ec(?:ond)?s?|in(?:ute)?s?|ours?|ays?|eeks?)?$/.exec(text) ?? [];
-  if (amount) return new Date(Date.now() - Number(amount) * (UNIT_MS[unit] ?? 0)).toISOString();
+  if (amount) return isoTime(Date.now() - Number(amount) * (UNIT_MS[unit] ?? 0));
   const [, day, time = "00:00", offset = "Z"] =
     /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/.exec(text) ?? [];
   const moment = new Date(`${day}T${time}${offset}`);
-  if (day && moment.toJSON() && new Date(day).toJSON().startsWith(day)) return moment.toISOString();
+  if (day && moment.toJSON() && new Date(day).toJSON().startsWith(day)) return isoTime(moment.getTime());
   throw new InvalidArgumentError("Use an age such as 30d or 2h, or a time such as 2026-01-31 or 2026-01-31T09:00.");
 }

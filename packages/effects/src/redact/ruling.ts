@@ -1,0 +1,72 @@
+import { type Action, clip, describeAction, type Effect, type Reason, RISKS, type Ruling, withFields } from "#protocol";
+import { redact } from "./index.ts";
+
+const MOST_EFFECTS = 100;
+const MOST_REASONS = 20;
+const CLAUSE_LENGTH = 500;
+const SUMMARY_LENGTH = 1000;
+const EFFECT_TEXTS = ["target", "why", "part", "program", "host", "safer"] as const;
+
+export const redactClause = (text: string): string => clip(redact(text), CLAUSE_LENGTH);
+
+export const summaryOf = (redacted: Action): string => clip(describeAction(redacted), SUMMARY_LENGTH);
+
+/** The ruling as it is stored and shown: without secrets, and of bounded size. */
+export function redactRuling(ruling: Ruling): Ruling {
+  return withRedactedEffects(redactVerdict(ruling), ruling.effects);
+}
+
+/** The first half of `redactRuling`: all but the effects, which it leaves out. */
+export function redactVerdict(ruling: Ruling): Ruling {
+  return withFields(ruling, {
+    effects: [],
+    reasons: ruling.reasons.slice(0, MOST_REASONS).map(redactReason),
+    observed: ruling.observed?.map(redactReason),
+    next: clip(redact(ruling.next), SUMMARY_LENGTH),
+  });
+}
+
+function redactReason<Each extends Reason>(reason: Each): Each {
+  return { ...reason, message: clip(redact(reason.message), SUMMARY_LENGTH) };
+}
+
+/** The second half of `redactRuling`. */
+export function withRedactedEffects(verdict: Ruling, effects: Effect[]): Ruling {
+  const kept = weightiest(effects, new Set(verdict.reasons.map(({ effect }) => effect)));
+  const seen = new Map<string, string>();
+  const renumber = <Each extends Reason>(reason: Each): Each => {
+    const effect = kept.findIndex(({ index }) => index === reason.effect);
+    return { ...reason, effect: effect < 0 ? undefined : effect };
+  };
+  return {
+    ...verdict,
+    effects: kept.map(({ effect }) => redactEffect(effect, seen)),
+    reasons: verdict.reasons.map(renumber),
+    observed: verdict.observed?.map(renumber),
+  };
+}
+
+/** Where there are too many effects, those that decided come first, then the riskiest. Their order is kept. */
+function weightiest(effects: Effect[], deciding: Set<number | undefined>): { effect: Effect; index: number }[] {
+  const all = effects.map((effect, index) => ({ effect, index }));
+  if (all.length <= MOST_EFFECTS) return all;
+  const weight = ({ effect, index }: (typeof all)[number]): number =>
+    deciding.has(index) ? RISKS.length : RISKS.indexOf(effect.risk);
+  return all
+    .sort((first, second) => weight(second) - weight(first))
+    .slice(0, MOST_EFFECTS)
+    .sort((first, second) => first.index - second.index);
+}
+
+/** One action's effects repeat their texts, so `seen` keeps those that are redacted already. */
+function redactEffect(effect: Effect, seen: Map<string, string>): Effect {
+  let redacted = effect;
+  for (const field of EFFECT_TEXTS) {
+    const text = effect[field];
+    if (text === undefined) continue;
+    const clause = seen.get(text) ?? redactClause(text);
+    seen.set(text, clause);
+    if (clause !== text) redacted = { ...redacted, [field]: clause };
+  }
+  return redacted;
+}
