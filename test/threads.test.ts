@@ -6,7 +6,7 @@ import { PATIENTLY, Stack } from "./support/stack.ts";
 
 /** Loaded into every thread. It throws in the classifier's once a file exists. */
 const faultAt = (file) => `
-if (require("node:worker_threads").workerData?.name === "classifier") {
+if (require("node:worker_threads").workerData?.names?.includes("classifier")) {
   setInterval(() => {
     if (require("node:fs").existsSync(${JSON.stringify(file)})) throw new Error("A planted fault.");
   }, 50).unref();

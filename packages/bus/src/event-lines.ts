@@ -53,7 +53,7 @@ function textOf(event: AuditEvent): string {
   const time = event.time.length === 24 ? event.time : isoTime(Date.parse(event.time));
   const columns = [version, id, time, type, agent, proposalId, session, traceId, data];
   const text = JSON.stringify(columns);
-  return text.includes("\\ud") || /\d{19}/.test(text) ? JSON.stringify(tame(columns)) : text;
+  return /\\ud[89a-f]|[:,[]-?\d{19}/.test(text) ? JSON.stringify(tame(columns)) : text;
 }
 
 /** ClickHouse reads nothing from JSON that holds half a surrogate pair or a huge integer, which would hide the event. */

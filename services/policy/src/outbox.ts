@@ -3,8 +3,8 @@ import { type AuditEvent, newEvent, withFields } from "#protocol";
 import { type Proposed, proposedEvent } from "./proposed-event.ts";
 
 /**
- * Keeps what a step causes, so that it can be sent again. Most proposals are allowed outright for their agent to run.
- * The events of those repeat the record, in whose ruling nothing but `next` can change later, so little need be kept.
+ * Keeps what a step causes, so that it can be sent again. The events of a proposal that is allowed for its agent to run
+ * repeat the record, in whose ruling nothing but `next` can change later, so little need be kept of those.
  */
 export async function packOutbox(
   vault: Vault,

@@ -6,11 +6,16 @@ import { hostService } from "./host.ts";
 import { createLog } from "./log.ts";
 import type { Assignment, Order, Started } from "./thread.ts";
 
-async function serve(parent: MessagePort, { name, env, stateDir }: Assignment): Promise<Started> {
-  const stop = await hostService(name, { env, stateDir, log: createLog(env, stateDir) });
+async function serve(parent: MessagePort, { names, env, stateDir }: Assignment): Promise<Started> {
+  const place = { env, stateDir, log: createLog(env, stateDir) };
+  const stops: (() => Promise<void>)[] = [];
+  for (const name of names) stops.unshift(await hostService(name, place));
   parent.on("message", async (order: Order) => {
-    // This ends only the thread.
-    if (order === "stop") return stop().then(() => process.exit());
+    if (order === "stop") {
+      for (const stop of stops) await stop();
+      // This ends only the thread.
+      process.exit();
+    }
     order.replyTo.postMessage(await thisThread[order.question]());
     order.replyTo.close();
   });

@@ -4,7 +4,8 @@ import { type Environment, includeThread, type ServiceName } from "#bus";
 import { type ErrorReply, HoldpointError } from "#protocol";
 
 export interface Assignment {
-  name: ServiceName;
+  /** They start in this order, and stop in the reverse. */
+  names: ServiceName[];
   env: Environment;
   stateDir: string;
 }
@@ -16,19 +17,20 @@ type Question = "isReady" | "measure";
 
 export type Order = "stop" | { question: Question; replyTo: MessagePort };
 
-/** As `hostService`, on a thread of its own. `fail` is called if the thread ends unasked. */
+/** As `hostService`, for services that share a thread of their own. `fail` is called if the thread ends unasked. */
 export async function hostOnThread(
-  { name, env, stateDir }: Assignment,
+  { names, env, stateDir }: Assignment,
   fail: (error: unknown) => void,
 ): Promise<() => Promise<void>> {
   const worker = new Worker(new URL("thread-main.mjs", import.meta.url), {
     // The main thread serves the port, for all.
-    workerData: { name, env: { ...env, HOLDPOINT_METRICS_PORT: undefined }, stateDir } satisfies Assignment,
+    workerData: { names, env: { ...env, HOLDPOINT_METRICS_PORT: undefined }, stateDir } satisfies Assignment,
   });
+  const thread = `The thread of the ${names.join(" and ")} services`;
   let isStopping = false;
   worker.on("error", fail);
   const ended = new Promise((resolve) => worker.once("exit", resolve)).then(() => {
-    if (!isStopping) fail(new Error(`The ${name} service ended by itself.`));
+    if (!isStopping) fail(new Error(`${thread} ended by itself.`));
   });
   const [{ error }] = (await once(worker, "message")) as [Started];
   if (error) throw new HoldpointError(error.code, error.message);
@@ -37,7 +39,7 @@ export async function hostOnThread(
   const ask = <Answer>(question: Question): Promise<Answer> =>
     new Promise((resolve, reject) => {
       const { port1: answers, port2: replyTo } = new MessageChannel();
-      answers.once("message", resolve).once("close", () => reject(new Error(`The ${name} service did not answer.`)));
+      answers.once("message", resolve).once("close", () => reject(new Error(`${thread} did not answer.`)));
       order({ question, replyTo });
     });
   const exclude = includeThread({

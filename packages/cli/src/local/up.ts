@@ -14,10 +14,14 @@ import { ServerProcess } from "./server-process.ts";
 import { hostOnThread } from "./thread.ts";
 import type { Supervision } from "./until-stopped.ts";
 import { namedWorkspace, surroundingWorkspace } from "./workspace.ts";
+import { fitYoungHeapsToDecisions } from "./young-heap.ts";
 
 const DEFAULT_PORT = 7420;
-/** Every decision waits for these two, so they wait for no other service's work or garbage. */
-const ON_THREADS: ServiceName[] = ["policy", "classifier"];
+/**
+ * Every decision waits for these two, so on a thread of their own they wait for no other service's work or garbage.
+ * They share it, since passing a proposal between threads takes it longer.
+ */
+const DECIDING: ServiceName[] = ["policy", "classifier"];
 
 export interface UpOptions {
   policy?: string;
@@ -54,16 +58,13 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
 
   await prepareStreams(installation);
   limitHeapGrowth();
-  const host = (name: ServiceName): Promise<() => Promise<void>> =>
-    ON_THREADS.includes(name)
-      ? hostOnThread({ name, env, stateDir: folder }, supervision.fail)
-      : hostService(name, installation);
-  // The policy service starts first and stops last: the others need its policy, and report to it.
-  supervision.add(await host("policy"));
+  fitYoungHeapsToDecisions();
+  // These start first and stop last: the others need the policy, and report to its service.
+  supervision.add(await hostOnThread({ names: DECIDING, env, stateDir: folder }, supervision.fail));
   const stops: (() => Promise<void>)[] = [];
   supervision.add(() => Promise.all(stops.map((stop) => stop())));
   // In turn, or loading one's native library would stall another's first requests past their deadlines.
-  for (const name of SERVICES) if (name !== "policy") stops.push(await host(name));
+  for (const name of SERVICES) if (!DECIDING.includes(name)) stops.push(await hostService(name, installation));
 
   const httpUrl = `http://${LOOPBACK}:${settings.HOLDPOINT_PORT}`;
   await announce({ httpUrl, settings });
