@@ -2,6 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
   chmodSync,
+  cpSync,
   existsSync,
   mkdtempSync,
   readdirSync,
@@ -245,7 +246,12 @@ describe("in another process", () => {
     bundle: true,
     platform: "node",
     format: "esm",
+    define: { __filename: JSON.stringify(outfile) },
   });
+  // Another user may not be able to read the checkout, so the cipher's addon goes beside the bundle.
+  for (const part of ["package.json", `prebuilds/${process.platform}-${process.arch}`]) {
+    cpSync(join("node_modules/sodium-native", part), join(folder, part), { recursive: true });
+  }
   afterAll(() => rmSync(folder, { recursive: true }));
 
   it("finishes at the next start an apply that was killed half-way", async () => {
