@@ -8,7 +8,7 @@ interface Waiting<Item> {
 interface Limits {
   /** A batch holds at most this much, or else one item. */
   mostSize: number;
-  /** How long the first item waits for company. Without it, only a send under way makes items wait. */
+  /** How long a batch that is not full waits for company. Without it, only a send under way makes items wait. */
   lingerMs?: number;
 }
 
@@ -17,7 +17,9 @@ export class Batches<Item> {
   readonly #send: (items: Item[]) => Promise<unknown>;
   readonly #limits: Limits;
   readonly #waiting: Waiting<Item>[] = [];
+  #waitingSize = 0;
   #isDraining = false;
+  #stopLingering?: () => void;
 
   constructor(send: (items: Item[]) => Promise<unknown>, limits: Limits) {
     this.#send = send;
@@ -28,15 +30,31 @@ export class Batches<Item> {
   add(item: Item, size = 1): Promise<void> {
     return new Promise((sent, failed) => {
       this.#waiting.push({ item, size, sent, failed });
+      this.#waitingSize += size;
       if (!this.#isDraining) void this.#drain();
+      else if (this.#isFull) this.#stopLingering?.();
     });
+  }
+
+  get #isFull(): boolean {
+    return this.#waitingSize >= this.#limits.mostSize;
+  }
+
+  async #linger(ms: number): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((resolve) => {
+      this.#stopLingering = resolve;
+      timer = setTimeout(resolve, ms);
+    });
+    clearTimeout(timer);
   }
 
   async #drain(): Promise<void> {
     this.#isDraining = true;
     const { lingerMs } = this.#limits;
     while (this.#waiting.length > 0) {
-      if (lingerMs) await new Promise((resolve) => setTimeout(resolve, lingerMs));
+      if (lingerMs && !this.#isFull) await this.#linger(lingerMs);
+      this.#waitingSize = 0;
       await Promise.all(this.#divide(this.#waiting.splice(0)).map((batch) => this.#deliver(batch)));
     }
     this.#isDraining = false;

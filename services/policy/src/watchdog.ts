@@ -7,6 +7,7 @@ import { lose } from "./execution.ts";
 import { moveTo, type Step } from "./step.ts";
 
 const LONGEST_RUN_MS = 24 * 3_600_000;
+/** Proposals that wait here still count towards their agent's share of the queue, so a round is well under that. */
 const ROUND = { mostSize: 100, lingerMs: 100 };
 
 const settingsSchema = z.object({ HOLDPOINT_REPORT_SECONDS: z.coerce.number().min(1).default(3600) });
