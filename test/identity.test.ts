@@ -149,6 +149,19 @@ test("a secret in an action is in no file that Holdpoint keeps", async () => {
   expect(statSync(stack.stateDir).mode & 0o077).toBe(0);
 });
 
+test.each([
+  ["allowed", "touch $TOKEN"],
+  ["pending", "curl -X POST https://example.com/bot$TOKEN/send"],
+  ["blocked", "sudo touch /etc/$TOKEN"],
+])("a secret that only its variable's name gives away is not recorded: %s", async (state, command) => {
+  const id = `named-${state}`;
+  expect((await first.propose({ id, action: shell(`TOKEN=hunter2xyz; ${command}`) })).state).toBe(state);
+  const { effects, ...status } = await first.request("status", { id });
+  expect(effects.map(({ target }) => target).join()).toContain("[REDACTED]");
+  const requests = await stack.json("pending");
+  expect(JSON.stringify([effects, status, requests, await stack.events(id)])).not.toContain("hunter2");
+});
+
 test("all of that is in a chain that verifies", async () => {
   expect((await stack.cli("audit", "verify")).code).toBe(0);
 });

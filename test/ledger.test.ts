@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Bus, connectNats, eventsQueue, Keyring, Proposals, proposalsBucket, provision, streamOf } from "#bus";
-import { classify, defaultClassifierSettings, redactRuling, redactVerdict } from "#effects";
+import { classify, defaultClassifierSettings, redact, redactRuling, redactVerdict } from "#effects";
 import { freePort } from "../packages/cli/src/local/ports.ts";
 import { findProgram } from "../packages/cli/src/programs/obtain.ts";
 import { Ledger } from "../services/policy/src/ledger.ts";
@@ -50,7 +50,7 @@ async function allow(ledger: Ledger, id: string, input = "first") {
     execute: false,
     changedAt: "2030-01-02T03:04:05.678Z",
   };
-  const rest = { ruling: redactVerdict(ruling), policyHash: "p", detail: await proposals.vault.seal(detail) };
+  const rest = { ruling: redactVerdict(ruling, redact), policyHash: "p", detail: await proposals.vault.seal(detail) };
   return ledger.createBrief({ ...brief, ...rest, outbox: [] }, input, detail, { tightened: true });
 }
 
@@ -61,7 +61,7 @@ const eventCount = async () => (await bus.manager.streams.info(EVENTS)).state.me
 
 test("an outright allow is stored brief and without its secret, and is read in full", async () => {
   const record = await allow(await openLedger(), "plain");
-  expect(record).toMatchObject({ summary: "touch [REDACTED]", ruling: redactRuling(ruling) });
+  expect(record).toMatchObject({ summary: "touch [REDACTED]", ruling: redactRuling(ruling, redact) });
   expect(await proposals.find(record)).toEqual(record);
 
   const stored = await storedAs("plain");

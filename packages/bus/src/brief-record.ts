@@ -1,4 +1,4 @@
-import { redactAction, summaryOf, withRedactedEffects } from "#effects";
+import { redactAction, redactorFor, summaryOf, withRedactedEffects } from "#effects";
 import type { ProposalDetail, ProposalRecord } from "./record.ts";
 import type { Vault } from "./vault.ts";
 
@@ -10,10 +10,10 @@ export type StoredRecord = ProposalRecord | (BriefRecord & { state: "allowed" })
 
 export function inFull(
   brief: BriefRecord,
-  { proposal, effects }: ProposalDetail,
+  { proposal, effects, secrets }: ProposalDetail,
   summary = summaryOf(redactAction(proposal.action)),
 ): ProposalRecord {
-  return { ...brief, summary, ruling: withRedactedEffects(brief.ruling, effects) };
+  return { ...brief, summary, ruling: withRedactedEffects(brief.ruling, effects, redactorFor(secrets)) };
 }
 
 export async function openRecord(vault: Vault, stored?: StoredRecord): Promise<ProposalRecord | undefined> {

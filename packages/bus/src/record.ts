@@ -21,6 +21,8 @@ export interface ProposalDetail {
   proposal: Omit<Proposal, "id" | "context">;
   context: Context;
   effects: Effect[];
+  /** Values in the action and its scripts that the effects may quote, and that must be hidden there too. */
+  secrets?: string[];
   /** What the executor measured, once it has. */
   measured?: Effect[];
 }

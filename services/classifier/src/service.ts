@@ -13,7 +13,7 @@ import {
   Vault,
   vaultBucket,
 } from "#bus";
-import { classify } from "#effects";
+import { classify, secretsIn } from "#effects";
 import { actionDigest, parseMessage, proposalSchema } from "#protocol";
 import { watchBacklog } from "./backlog.ts";
 import { resolveContext } from "./context.ts";
@@ -47,7 +47,7 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
       digest: actionDigest({ agent: agent.name, action, context, execute }),
       receivedAt: Date.now(),
       policyHash: policy.current.hash,
-      detail: await vault.seal({ proposal, context, effects }),
+      detail: await vault.seal({ proposal, context, effects, secrets: secretsIn(action, facts) }),
     };
     await bus.post(classifiedQueue, classified, replyTo);
     return undefined;

@@ -63,7 +63,7 @@ async function recordFor(
   return ledger.create(classified, input, () => admit(dependencies, brief, detail, judgement));
 }
 
-function firstRecord(classified: Classified, { policy, question, ruling }: Judgement): BriefRecord {
+function firstRecord(classified: Classified, { policy, question, ruling, hide }: Judgement): BriefRecord {
   const { agent, id, digest, detail } = classified;
   const { session, traceparent, execute = false } = question.proposal;
   return {
@@ -77,7 +77,7 @@ function firstRecord(classified: Classified, { policy, question, ruling }: Judge
     createdAt: isoTime(classified.receivedAt),
     changedAt: isoTime(question.now.getTime()),
     summary: undefined,
-    ruling: redactVerdict(ruling),
+    ruling: redactVerdict(ruling, hide),
     policyHash: policy.hash,
     detail,
     outbox: [],

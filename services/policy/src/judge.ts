@@ -1,4 +1,5 @@
 import type { ProposalDetail } from "#bus";
+import { type Redactor, redactorFor } from "#effects";
 import { type Ruling, stricter } from "#protocol";
 import { decide, type Policy, type Question } from "#rules";
 import type { Dependencies } from "./dependencies.ts";
@@ -8,6 +9,8 @@ export interface Judgement {
   policy: Policy;
   question: Question;
   ruling: Ruling;
+  /** For any text that is taken from these. */
+  hide: Redactor;
 }
 
 /** Decides on a proposal as things stand now. It uses up no limit, so it may be asked again about the same one. */
@@ -20,7 +23,7 @@ export async function judge(
   const policy = dependencies.policy.current;
   const asked: Question = { agent, ...detail, now: new Date(), ...more };
   const question = { ...asked, ...(await dependencies.memory.recall(asked)) };
-  const claimed = { policy, question, ruling: decide(policy, question) };
+  const claimed = { policy, question, ruling: decide(policy, question), hide: redactorFor(detail.secrets) };
   const workspace = dependencies.agents.get(agent)?.workspace;
   if (!workspace || workspace === question.context.workspace) return claimed;
   // Patterns start from the workspace, so naming a folder inside the registered one must not slip past them.
@@ -28,5 +31,5 @@ export async function judge(
   const ruling = decide(policy, fromRoot);
   return stricter(claimed.ruling.verdict, ruling.verdict) === claimed.ruling.verdict
     ? claimed
-    : { policy, question: fromRoot, ruling };
+    : { ...claimed, question: fromRoot, ruling };
 }

@@ -232,6 +232,8 @@ test("the trail holds the decision and the outcome as valid events, and no secre
   ]);
   expect(new Set(trail().map(({ proposalId }) => proposalId)).size).toBe(1);
   expect(JSON.stringify(trail())).not.toContain(secret);
+  await send("claude-code", { ...call, tool_input: { command: "TOKEN=hunter2xyz; touch $TOKEN" }, tool_use_id: "t2" });
+  expect(trail().at(-1).data.effects.at(-1).target).toMatch(/\/\[REDACTED\]$/);
 });
 
 test("nothing is allowed that cannot be recorded, but a finished tool's output is never withheld", async () => {

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { redact, redactAction } from "#effects";
-import { clip, describeAction, type Effect, type Proposal } from "#protocol";
+import { quotesSecret, type Redactor, redactAction, summaryOf } from "#effects";
+import type { Effect, Proposal } from "#protocol";
 import { type GrantPattern, grantPatterns, patternsCover } from "#rules";
 import type { Pin } from "../mcp/pins.ts";
 import { fileNameFor, readRecord, writeRecord } from "../state.ts";
@@ -26,15 +26,14 @@ const rulesPath = (state: string, workspace: string): string =>
   join(state, "projects", fileNameFor(workspace), "rules.json");
 
 /** A rule is stored and shown, so one that would hold a secret is not made. */
-export function patternsFor(asking: Effect[]): GrantPattern[] | undefined {
-  const holdsSecret = asking.some(({ target, why }) => redact(target) !== target || redact(why) !== why);
-  return holdsSecret ? undefined : grantPatterns(asking);
+export function patternsFor(asking: Effect[], hide: Redactor): GrantPattern[] | undefined {
+  return asking.some((effect) => quotesSecret(effect, hide)) ? undefined : grantPatterns(asking);
 }
 
 export function rememberQuestion(state: string, { action, context }: Proposal, remedy: Remedy): void {
   const workspace = context?.workspace;
   if (!workspace) return;
-  const question: LastQuestion = { workspace, summary: clip(describeAction(redactAction(action)), 500), ...remedy };
+  const question: LastQuestion = { workspace, summary: summaryOf(redactAction(action)), ...remedy };
   writeRecord(questionPath(state, workspace), question);
 }
 

@@ -1,11 +1,19 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { redact, redactAction } from "#effects";
+import {
+  type Redactor,
+  redact,
+  redactAction,
+  redactClause,
+  redactorFor,
+  redactRuling,
+  secretsIn,
+  summaryOf,
+} from "#effects";
 import {
   type Action,
   type AuditEvent,
   clip,
-  describeAction,
   type EventBody,
   type EventSubject,
   FORMAT_VERSION,
@@ -17,8 +25,6 @@ import {
 } from "#protocol";
 import { uniqueId } from "../state.ts";
 
-const MOST_EFFECTS = 100;
-const CLAUSE_LENGTH = 1000;
 const FIELD_LENGTH = 16 * 1024;
 
 /** A copy with every text in it passed through `change`. */
@@ -26,23 +32,29 @@ function mapTexts<Value>(value: Value, change: (text: string) => string): Value 
   return JSON.parse(JSON.stringify(value, (_key, field) => (typeof field === "string" ? change(field) : field)));
 }
 
-const redactClause = (text: string): string => clip(redact(text), CLAUSE_LENGTH);
+interface Redacted {
+  shown: Action;
+  ruling: Ruling;
+  /** For other texts that quote the action. */
+  hide: Redactor;
+}
 
 /** The action without its file content, which is never kept, and the ruling, both without secrets. */
-export function withoutSecrets({ action, facts }: Proposal, ruling: Ruling): { shown: Action; ruling: Ruling } {
+export function withoutSecrets({ action, facts }: Proposal, ruling: Ruling): Redacted {
   const bare = "content" in action ? { ...action, content: "" } : action;
   // The second search in a process makes V8 compile every pattern, so the commonest action gets by with one.
   const shown = bare.kind === "shell" ? { ...bare, command: redact(bare.command) } : redactAction(bare);
   // A ruling quotes only the action and its scripts, and searching it costs more than deciding did.
   const isClean = !facts?.scripts && JSON.stringify(shown) === JSON.stringify(bare);
-  return { shown, ruling: mapTexts(ruling, isClean ? (text) => clip(text, CLAUSE_LENGTH) : redactClause) };
+  const hide: Redactor = isClean ? (text) => text : redactorFor(secretsIn(bare, facts));
+  return { shown, ruling: redactRuling(ruling, hide), hide };
 }
 
 export function decisionEvents({ action, context = {}, reason }: Proposal, shown: Action, ruling: Ruling): EventBody[] {
   const content = "content" in action ? { content: { bytes: Buffer.byteLength(action.content) } } : undefined;
   const proposed = {
     action: { ...mapTexts(shown, (text) => clip(text, FIELD_LENGTH)), ...content },
-    summary: clip(describeAction(shown), CLAUSE_LENGTH),
+    summary: summaryOf(shown),
     context,
     execute: false,
     // No vote or grant is bound to a decision made in process.
@@ -51,10 +63,7 @@ export function decisionEvents({ action, context = {}, reason }: Proposal, shown
   };
   return [
     { type: "proposed", data: proposed },
-    {
-      type: "decided",
-      data: { ...ruling, effects: ruling.effects.slice(0, MOST_EFFECTS), policyHash: ruling.policy ?? "" },
-    },
+    { type: "decided", data: { ...ruling, policyHash: ruling.policy ?? "" } },
   ];
 }
 

@@ -28,11 +28,11 @@ export function localTransport(
     if (earlier?.action === action) return earlier.status;
     if (earlier) throw new HoldpointError("conflict", `The id ${id} belongs to a different action. Give each its own.`);
     const judged = judge.rule(proposal);
-    const { shown, ruling } = withoutSecrets(proposal, judged.ruling);
+    const { shown, ruling, hide } = withoutSecrets(proposal, judged.ruling);
     const status: Status = { id, ...ruling, agent, state: STATE_BY_VERDICT[ruling.verdict], execute: false };
     const events = decisionEvents(proposal, shown, ruling);
     if (ruling.verdict === "ask") {
-      const patterns = patternsFor(judged.asking);
+      const patterns = patternsFor(judged.asking, hide);
       status.next = patterns ? `${NOBODY_TO_ASK} ${MAKE_IT_LAST}` : NOBODY_TO_ASK;
       rememberQuestion(state, proposal, { patterns });
     }

@@ -3,12 +3,15 @@ import { mayRun } from "./runnable.ts";
 import { namesSecret } from "./secret-names.ts";
 import { findSecrets } from "./spans.ts";
 
-const HIDDEN = "[REDACTED]";
-/** Enough to know a secret that has begun. */
+export const HIDDEN = "[REDACTED]";
+/** Enough to know nearly any secret that has begun. `redactorFor` finds the start of a longer one. */
 const LOOK_AHEAD = 512;
 
-/** Hides credentials, in linear time. Text that would run stays, even where it poses as a password. */
-export function redact(text: string): string {
+/**
+ * Hides credentials, in linear time, and adds each to `hidden`. Text that would run stays, even where it poses as a
+ * password.
+ */
+export function redact(text: string, hidden?: string[]): string {
   const spans = findSecrets(text);
   if (spans.length === 0) return text;
   let result = "";
@@ -16,6 +19,7 @@ export function redact(text: string): string {
   for (const [start, end] of spans.sort((a, b) => a[0] - b[0])) {
     if (start > copied || result === "") result += text.slice(copied, start) + HIDDEN;
     copied = Math.max(copied, end);
+    hidden?.push(text.slice(start, end));
   }
   return result + text.slice(copied);
 }
@@ -28,41 +32,49 @@ export function cutShort(text: string, length: number): string {
   return `${text.slice(0, Math.min(length, ...disguised.map(([start]) => start)))}…`;
 }
 
-/** A field's bounds are certain, so all of a secret field goes, unless its receiver could be made to run it. */
-function redactField(name: string, value: string): string {
-  const couldRun = /\$[({]|`|[;&|\n][ \t]*[^\s;&|]+\s/.test(value) || value.split(/[\s;&|]+/).some(mayRun);
-  return value && namesSecret(name) && !couldRun ? HIDDEN : redact(value);
+function hideWhole(value: string, hidden?: string[]): string {
+  hidden?.push(value);
+  return HIDDEN;
 }
 
-function redactValue(name: string, value: unknown): unknown {
-  if (typeof value === "string") return redactField(name, value);
-  if (typeof value === "number" && namesSecret(name)) return HIDDEN;
+/** A field's bounds are certain, so all of a secret field goes, unless its receiver could be made to run it. */
+function redactField(name: string, value: string, hidden?: string[]): string {
+  const couldRun = /\$[({]|`|[;&|\n][ \t]*[^\s;&|]+\s/.test(value) || value.split(/[\s;&|]+/).some(mayRun);
+  return value && namesSecret(name) && !couldRun ? hideWhole(value, hidden) : redact(value, hidden);
+}
+
+function redactValue(name: string, value: unknown, hidden?: string[]): unknown {
+  if (typeof value === "string") return redactField(name, value, hidden);
+  if (typeof value === "number" && namesSecret(name)) return hideWhole(String(value), hidden);
   if (Array.isArray(value)) {
     const flagBefore = (at: number): string => (/^--[\w-]+$/.test(String(value[at - 1])) ? value[at - 1] : name);
-    return value.map((item, at) => redactValue(flagBefore(at), item));
+    return value.map((item, at) => redactValue(flagBefore(at), item, hidden));
   }
-  return typeof value === "object" && value !== null ? redactRecord({ ...value }) : value;
+  return typeof value === "object" && value !== null ? redactRecord({ ...value }, hidden) : value;
 }
 
-function redactRecord(record: Record<string, unknown>): Record<string, unknown> {
+function redactRecord(record: Record<string, unknown>, hidden?: string[]): Record<string, unknown> {
   // Variables often come as {name, value} pairs.
   const label = record.name ?? record.key ?? record.Name ?? record.Key;
   const nameOf = (key: string): string => (/^value$/i.test(key) && typeof label === "string" ? label : key);
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, redactValue(nameOf(key), value)]));
+  return Object.fromEntries(
+    Object.entries(record).map(([key, value]) => [key, redactValue(nameOf(key), value, hidden)]),
+  );
 }
 
-function redactHeaders(headers: Record<string, unknown>): Record<string, string> {
-  const hide = (name: string, value: string): string => (/cookie$/i.test(name) ? HIDDEN : redactField(name, value));
+function redactHeaders(headers: Record<string, unknown>, hidden?: string[]): Record<string, string> {
+  const hide = (name: string, value: string): string =>
+    /cookie$/i.test(name) ? hideWhole(value, hidden) : redactField(name, value, hidden);
   return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, hide(name, String(value))]));
 }
 
 /** The action as it may be stored, logged and shown in chat. */
-export function redactAction(action: Action): Action {
+export function redactAction(action: Action, hidden?: string[]): Action {
   const redacted: Record<string, unknown> = { ...action };
   for (const name in redacted) {
     const value = redacted[name];
-    if (typeof value === "string") redacted[name] = redact(value);
-    else if (value) redacted[name] = (name === "headers" ? redactHeaders : redactRecord)({ ...value });
+    if (typeof value === "string") redacted[name] = redact(value, hidden);
+    else if (value) redacted[name] = (name === "headers" ? redactHeaders : redactRecord)({ ...value }, hidden);
   }
   return redacted as Action;
 }

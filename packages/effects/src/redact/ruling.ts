@@ -1,5 +1,6 @@
 import { type Action, clip, describeAction, type Effect, type Reason, RISKS, type Ruling, withFields } from "#protocol";
 import { redact } from "./index.ts";
+import type { Redactor } from "./known-secrets.ts";
 
 const MOST_EFFECTS = 100;
 const MOST_REASONS = 20;
@@ -7,31 +8,31 @@ const CLAUSE_LENGTH = 500;
 const SUMMARY_LENGTH = 1000;
 const EFFECT_TEXTS = ["target", "why", "part", "program", "host", "safer"] as const;
 
-export const redactClause = (text: string): string => clip(redact(text), CLAUSE_LENGTH);
+export const redactClause = (text: string, hide: Redactor = redact): string => clip(hide(text), CLAUSE_LENGTH);
 
 export const summaryOf = (redacted: Action): string => clip(describeAction(redacted), SUMMARY_LENGTH);
 
 /** The ruling as it is stored and shown: without secrets, and of bounded size. */
-export function redactRuling(ruling: Ruling): Ruling {
-  return withRedactedEffects(redactVerdict(ruling), ruling.effects);
+export function redactRuling(ruling: Ruling, hide: Redactor): Ruling {
+  return withRedactedEffects(redactVerdict(ruling, hide), ruling.effects, hide);
 }
 
 /** The first half of `redactRuling`: all but the effects, which it leaves out. */
-export function redactVerdict(ruling: Ruling): Ruling {
+export function redactVerdict(ruling: Ruling, hide: Redactor): Ruling {
+  const redactReason = <Each extends Reason>(reason: Each): Each => ({
+    ...reason,
+    message: clip(hide(reason.message), SUMMARY_LENGTH),
+  });
   return withFields(ruling, {
     effects: [],
     reasons: ruling.reasons.slice(0, MOST_REASONS).map(redactReason),
     observed: ruling.observed?.map(redactReason),
-    next: clip(redact(ruling.next), SUMMARY_LENGTH),
+    next: clip(hide(ruling.next), SUMMARY_LENGTH),
   });
 }
 
-function redactReason<Each extends Reason>(reason: Each): Each {
-  return { ...reason, message: clip(redact(reason.message), SUMMARY_LENGTH) };
-}
-
 /** The second half of `redactRuling`. */
-export function withRedactedEffects(verdict: Ruling, effects: Effect[]): Ruling {
+export function withRedactedEffects(verdict: Ruling, effects: Effect[], hide: Redactor): Ruling {
   const kept = weightiest(effects, new Set(verdict.reasons.map(({ effect }) => effect)));
   const seen = new Map<string, string>();
   const renumber = <Each extends Reason>(reason: Each): Each => {
@@ -40,7 +41,7 @@ export function withRedactedEffects(verdict: Ruling, effects: Effect[]): Ruling 
   };
   return {
     ...verdict,
-    effects: kept.map(({ effect }) => redactEffect(effect, seen)),
+    effects: kept.map(({ effect }) => redactEffect(effect, hide, seen)),
     reasons: verdict.reasons.map(renumber),
     observed: verdict.observed?.map(renumber),
   };
@@ -59,12 +60,12 @@ function weightiest(effects: Effect[], deciding: Set<number | undefined>): { eff
 }
 
 /** One action's effects repeat their texts, so `seen` keeps those that are redacted already. */
-function redactEffect(effect: Effect, seen: Map<string, string>): Effect {
+function redactEffect(effect: Effect, hide: Redactor, seen: Map<string, string>): Effect {
   let redacted = effect;
   for (const field of EFFECT_TEXTS) {
     const text = effect[field];
     if (text === undefined) continue;
-    const clause = seen.get(text) ?? redactClause(text);
+    const clause = seen.get(text) ?? redactClause(text, hide);
     seen.set(text, clause);
     if (clause !== text) redacted = { ...redacted, [field]: clause };
   }

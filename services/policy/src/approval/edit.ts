@@ -1,5 +1,5 @@
 import { approvalOf, editPreviewCall, executorFacts, type ProposalDetail, type ProposalRecord, type Vote } from "#bus";
-import { classify, redactAction, redactRuling } from "#effects";
+import { classify, redactAction, redactRuling, secretsIn } from "#effects";
 import { type Action, actionDigest, canonicalJson, HoldpointError } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 import { sendToExecutor } from "../execution.ts";
@@ -31,7 +31,7 @@ async function decideAfresh(dependencies: Dependencies, record: ProposalRecord, 
     ? await executorFacts(dependencies.bus, dependencies.policy.current, { agent, action, context })
     : (proposal.facts ?? {});
   const effects = classify(action, context, facts, settings);
-  const detail = { proposal: { ...proposal, action }, context, effects };
+  const detail = { proposal: { ...proposal, action }, context, effects, secrets: secretsIn(action, facts) };
   const digest = actionDigest({ agent, action, context, execute });
   return { detail, digest, judgement: await judge(dependencies, agent, detail) };
 }
@@ -41,7 +41,7 @@ export function answerEditPreviews(dependencies: Dependencies): void {
   bus.answer(editPreviewCall, async ({ action, ...ref }) => {
     const [record, edit] = await Promise.all([proposals.get(ref), proposals.vault.open(action)]);
     const { detail, digest, judgement } = await decideAfresh(dependencies, record, edit);
-    return { ...redactRuling(judgement.ruling), summary: proposedEvent(detail, digest).data.summary };
+    return { ...redactRuling(judgement.ruling, judgement.hide), summary: proposedEvent(detail, digest).data.summary };
   });
 }
 
@@ -56,7 +56,7 @@ export async function applyEdit(dependencies: Dependencies, before: ProposalReco
   if (!vote.action) throw new HoldpointError("invalid_request", "An edit needs an action.");
   const { vault } = dependencies.proposals;
   const { detail, digest, judgement } = await decideAfresh(dependencies, before, await vault.open(vote.action));
-  const ruling = redactRuling(judgement.ruling);
+  const ruling = redactRuling(judgement.ruling, judgement.hide);
   if (digest === before.digest) throw new HoldpointError("invalid_request", "The edit changes nothing.");
   if (ruling.verdict === "block") {
     throw new HoldpointError("invalid_request", `The policy blocks the edited action. ${ruling.reasons[0]?.message}`);

@@ -20,8 +20,8 @@ export function expire(record: ProposalRecord): ProposalRecord {
 }
 
 /** Puts a new ruling in place of the one that the step was about to record. */
-export function overrule(step: Step, state: "allowed" | "blocked", { ruling, policy }: Judgement): Step {
-  const redacted = redactRuling(ruling);
+export function overrule(step: Step, state: "allowed" | "blocked", { ruling, policy, hide }: Judgement): Step {
+  const redacted = redactRuling(ruling, hide);
   const memory = step.events?.find((event) => event.type === "decided")?.data.memory;
   return {
     ...step,

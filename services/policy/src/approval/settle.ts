@@ -73,5 +73,5 @@ async function askAlone(dependencies: Dependencies, record: ProposalRecord, with
   const judgement = await judgeAgain(dependencies, record);
   const { verdict, next } = judgement.ruling;
   if (verdict !== "ask") return overrule({ record }, verdict === "allow" ? "allowed" : "blocked", judgement);
-  return hold(dependencies, { record: moveTo(record, "pending", redactClause(next)) }, judgement);
+  return hold(dependencies, { record: moveTo(record, "pending", redactClause(next, judgement.hide)) }, judgement);
 }

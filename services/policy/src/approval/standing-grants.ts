@@ -12,7 +12,7 @@ import {
   type Vote,
   voterOf,
 } from "#bus";
-import { redact } from "#effects";
+import { quotesSecret } from "#effects";
 import { type Effect, type GrantBounds, type GrantTerms, HoldpointError, isoTime, newEvent } from "#protocol";
 import {
   barToApproving,
@@ -57,7 +57,7 @@ function termsOf(record: ProposalRecord, bounds: GrantBounds, judgement: Judgeme
   const covers = grantPatterns(asking);
   if (!covers) throw noGrant("what it does is not known well enough to recognise it again");
   if (covers.length > MOST_PATTERNS) throw noGrant(`it has more than ${MOST_PATTERNS} effects that ask`);
-  if (covers.some(({ target, why }) => redact(target) !== target || redact(why) !== why)) {
+  if (covers.some((pattern) => quotesSecret(pattern, judgement.hide))) {
     throw noGrant("its target holds a secret");
   }
   if (bounds.session && !record.session) throw noGrant("the agent named no session");

@@ -1,5 +1,5 @@
 import type { ApprovalRecord, ProposalRecord } from "#bus";
-import { redactClause, redactRuling } from "#effects";
+import { type Redactor, redactClause, redactRuling } from "#effects";
 import { canonicalJson, type Effect, isoTime, RISKS, sha256 } from "#protocol";
 import { type Question, requestTerms, withoutEchoes } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
@@ -24,15 +24,15 @@ export function actionKey({ digest, session }: ProposalRecord, { question }: Jud
 }
 
 /** Something that can be typed: a long or odd target gives way to its last words. */
-function confirmationOf({ target, program, kind }: Effect): string {
-  const name = redactClause(target === "unknown" ? (program ?? kind) : target);
+function confirmationOf({ target, program, kind }: Effect, hide: Redactor): string {
+  const name = redactClause(target === "unknown" ? (program ?? kind) : target, hide);
   const typable = name.replace(/[^ -~]+/g, " ").trim();
   return typable.slice(-LONGEST_CONFIRMATION).trim() || kind;
 }
 
 /** The terms on which a proposal waits from now on. Whatever was said about an action that an edit replaced lapses. */
 export function freshApproval({ agents }: Dependencies, record: ProposalRecord, judgement: Judgement): ApprovalRecord {
-  const { policy, question, ruling } = judgement;
+  const { policy, question, ruling, hide } = judgement;
   const { timeoutSeconds, fallback, flows, critical, ...terms } = requestTerms(policy, question);
   const asking = withoutEchoes(terms.asking, question.measured);
   const riskiestFirst = asking.toSorted((a, b) => RISKS.indexOf(b.risk) - RISKS.indexOf(a.risk));
@@ -48,8 +48,8 @@ export function freshApproval({ agents }: Dependencies, record: ProposalRecord, 
     fallback,
     flows,
     requesters: requesters.flatMap((name) => name ?? []),
-    risky: redactRuling({ ...ruling, reasons: [], effects: riskiestFirst.slice(0, MOST_RISKY) }).effects,
-    confirm: critical && confirmationOf(critical),
+    risky: redactRuling({ ...ruling, reasons: [], effects: riskiestFirst.slice(0, MOST_RISKY) }, hide).effects,
+    confirm: critical && confirmationOf(critical, hide),
     group: shortHash({
       agent: record.agent,
       like: [...new Set(asking.map(({ kind, risk, program }) => `${kind} ${risk} ${program}`))].sort(),
@@ -66,13 +66,13 @@ export function freshApproval({ agents }: Dependencies, record: ProposalRecord, 
 }
 
 /** A waiting request's terms under the policy now in force. Its deadline stays, and its fallback never loosens. */
-export function currentTerms(approval: ApprovalRecord, { policy, question, ruling }: Judgement): ApprovalRecord {
+export function currentTerms(approval: ApprovalRecord, { policy, question, ruling, hide }: Judgement): ApprovalRecord {
   if (ruling.verdict !== "ask") return approval;
   const { flows, fallback, critical } = requestTerms(policy, question);
   return {
     ...approval,
     flows,
     fallback: fallback === "allow" ? approval.fallback : "reject",
-    confirm: critical && confirmationOf(critical),
+    confirm: critical && confirmationOf(critical, hide),
   };
 }

@@ -118,8 +118,8 @@ async function remeasure(
   };
 }
 
-function decided(step: Step, { ruling, policy }: Judgement): Step {
-  const redacted = redactRuling(ruling);
+function decided(step: Step, { ruling, policy, hide }: Judgement): Step {
+  const redacted = redactRuling(ruling, hide);
   return andThen(step, {
     record: { ...step.record, ruling: redacted, policyHash: policy.hash },
     events: [{ type: "decided", data: { ...redacted, policyHash: policy.hash } }],

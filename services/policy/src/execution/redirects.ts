@@ -1,5 +1,5 @@
 import { eventSubject } from "#bus";
-import { classify, redactClause } from "#effects";
+import { classify, redactClause, secretsIn } from "#effects";
 import { type ActionOf, newEvent, type ProposalRef } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 import { judge } from "../judge.ts";
@@ -11,14 +11,16 @@ export async function judgeRedirect(
 ): Promise<{ objection?: string }> {
   const { bus, proposals, policy, stateDir } = dependencies;
   const record = await proposals.get(ref);
-  const { proposal, context } = await proposals.vault.open(record.detail);
+  const { proposal, context, secrets = [] } = await proposals.vault.open(record.detail);
   const effects = classify(action, context, {}, policy.classifierSettings(ref.agent, stateDir));
-  const { ruling } = await judge(dependencies, ref.agent, { proposal: { ...proposal, action }, context, effects });
+  const known = [...secrets, ...(secretsIn(action) ?? [])];
+  const detail = { proposal: { ...proposal, action }, context, effects, secrets: known };
+  const { ruling, hide } = await judge(dependencies, ref.agent, detail);
   const { verdict, reasons } = ruling;
   await bus.record(
-    newEvent({ type: "redirected", data: { url: redactClause(action.url), verdict } }, eventSubject(record)),
+    newEvent({ type: "redirected", data: { url: redactClause(action.url, hide), verdict } }, eventSubject(record)),
   );
   if (verdict === "allow") return {};
-  const why = redactClause(reasons.map(({ message }) => message).join(" "));
+  const why = redactClause(reasons.map(({ message }) => message).join(" "), hide);
   return { objection: verdict === "ask" ? `${why} Propose that request by itself.` : why };
 }

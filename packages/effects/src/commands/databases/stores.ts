@@ -45,7 +45,8 @@ function redisEffects(call: Call): Effect[] {
         : typed;
   return commands.map((words) => {
     const kind = redisKind(words.slice(0, 3).map((word) => word.toLowerCase()));
-    return effect(scene, kind, words.slice(0, 2).join(" "), `sends ${words[0]?.toUpperCase()} to the store`, {
+    const target = words.slice(0, words[0]?.toLowerCase() === "auth" ? 1 : 2).join(" ");
+    return effect(scene, kind, target, `sends ${words[0]?.toUpperCase()} to the store`, {
       host: call.value("-h"),
     });
   });
