@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { HoldpointError } from "#protocol";
+import { loadCipher } from "../local/cipher.ts";
 import { preparePlayground } from "../local/playground.ts";
 import { runUntilStopped } from "../local/until-stopped.ts";
 import type { Ready, UpOptions } from "../local/up.ts";
@@ -21,6 +22,7 @@ export function addServerCommands(program: Command): void {
     .option("--workspace <dir>", "where agents' actions run (default: the current project)")
     .option("--port <n>", "the HTTP port; 0 picks free ports for all servers (default: 7420)", parsePort)
     .option("--playground", "use a small scratch workspace, to try things out")
+    .hook("preAction", loadCipher)
     .action(({ playground, ...options }: UpOptions & { playground?: boolean }, command: Command) =>
       runUntilStopped(async (supervision) => {
         const scratch = playground && !options.workspace;
@@ -35,6 +37,7 @@ export function addServerCommands(program: Command): void {
     .summary("see the console at work, with scripted agents")
     .description("Start everything on scratch folders, with a few scripted agents. Ctrl-C stops it and removes them.")
     .option("--port <n>", "the HTTP port (default: any free one)", parsePort)
+    .hook("preAction", loadCipher)
     .action(({ port = 0 }: { port?: number }, command: Command) =>
       runUntilStopped(async (supervision) => {
         const ready = await (await import("../demo/demo.ts")).demo(port, supervision);
@@ -51,6 +54,7 @@ export function addServerCommands(program: Command): void {
     .summary("run one service")
     .description("Run one replica of one service. The environment names its servers; else it joins a running `up`.")
     .argument("<name>", "classifier, policy, approvals, executor, audit, chat or gateway")
+    .hook("preAction", loadCipher)
     .action((name: string, _options: unknown, command: Command) =>
       runUntilStopped(async (supervision) => {
         const { SERVICES } = await import("#bus");

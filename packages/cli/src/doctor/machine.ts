@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { probeSandbox } from "#sandbox";
+import { loadCipher } from "../local/cipher.ts";
 import { findRunning } from "../local/running.ts";
 import { findProgram } from "../programs/obtain.ts";
 import { findOnPath } from "../programs/search-path.ts";
@@ -39,6 +40,11 @@ export async function checkTools(): Promise<Finding[]> {
   return [
     { name: "tools", status: "warn", message: "Without git, every changed file counts as not in git. Install it." },
   ];
+}
+
+export async function checkCipher(): Promise<Finding[]> {
+  loadCipher();
+  return [{ name: "encryption", status: "ok", message: "Its native library loads." }];
 }
 
 export async function checkRunning(): Promise<Finding[]> {
