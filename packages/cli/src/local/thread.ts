@@ -4,7 +4,7 @@ import { type Environment, includeThread, type ServiceName } from "#bus";
 import { type ErrorReply, HoldpointError } from "#protocol";
 
 export interface Assignment {
-  /** They start in this order, and stop in the reverse. */
+  /** They start in this order. */
   names: ServiceName[];
   env: Environment;
   stateDir: string;
@@ -13,15 +13,21 @@ export interface Assignment {
 /** A thread's first message. An error for the user is sent as data, since one that is thrown would lose its class. */
 export type Started = Partial<ErrorReply>;
 
-type Question = "isReady" | "measure";
+export type Request = "isReady" | "measure" | { stop: ServiceName };
 
-export type Order = "stop" | { question: Question; replyTo: MessagePort };
+export type Order = "end" | { request: Request; replyTo: MessagePort };
+
+interface Thread {
+  stop(name: ServiceName): Promise<void>;
+  /** Stops the services that still run, and then the thread. */
+  end(): Promise<void>;
+}
 
 /** As `hostService`, for services that share a thread of their own. `fail` is called if the thread ends unasked. */
 export async function hostOnThread(
   { names, env, stateDir }: Assignment,
   fail: (error: unknown) => void,
-): Promise<() => Promise<void>> {
+): Promise<Thread> {
   const worker = new Worker(new URL("thread-main.mjs", import.meta.url), {
     // The main thread serves the port, for all.
     workerData: { names, env: { ...env, HOLDPOINT_METRICS_PORT: undefined }, stateDir } satisfies Assignment,
@@ -35,22 +41,26 @@ export async function hostOnThread(
   const [{ error }] = (await once(worker, "message")) as [Started];
   if (error) throw new HoldpointError(error.code, error.message);
 
-  const order = (given: Order): void => worker.postMessage(given, given === "stop" ? [] : [given.replyTo]);
-  const ask = <Answer>(question: Question): Promise<Answer> =>
+  const order = (given: Order): void => worker.postMessage(given, given === "end" ? [] : [given.replyTo]);
+  const ask = <Answer>(request: Request): Promise<Answer> =>
     new Promise((resolve, reject) => {
       const { port1: answers, port2: replyTo } = new MessageChannel();
       answers.once("message", resolve).once("close", () => reject(new Error(`${thread} did not answer.`)));
-      order({ question, replyTo });
+      order({ request, replyTo });
     });
   const exclude = includeThread({
     isReady: () => ask("isReady"),
     measure: () => ask("measure"),
     activeMs: () => worker.performance.eventLoopUtilization().active,
   });
-  return () => {
-    isStopping = true;
-    exclude();
-    order("stop");
-    return ended;
+  return {
+    // A thread that has failed answers nothing, and has nothing left to stop.
+    stop: (name) => Promise.race([ask<void>({ stop: name }), ended]).catch(() => undefined),
+    end: () => {
+      isStopping = true;
+      exclude();
+      order("end");
+      return ended;
+    },
   };
 }

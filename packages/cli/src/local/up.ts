@@ -58,10 +58,11 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
 
   await prepareStreams(installation);
   limitHeapGrowth();
-  fitYoungHeapsToDecisions();
-  // These start first and stop last: the others need the policy, and report to its service.
-  supervision.add(await hostOnThread({ names: DECIDING, env, stateDir: folder }, supervision.fail));
-  const stops: (() => Promise<void>)[] = [];
+  fitYoungHeapsToDecisions(process);
+  const thread = await hostOnThread({ names: DECIDING, env, stateDir: folder }, supervision.fail);
+  // The policy service starts first and stops last: the others need its policy, and report to it.
+  supervision.add(thread.end);
+  const stops = [(): Promise<void> => thread.stop("classifier")];
   supervision.add(() => Promise.all(stops.map((stop) => stop())));
   // In turn, or loading one's native library would stall another's first requests past their deadlines.
   for (const name of SERVICES) if (!DECIDING.includes(name)) stops.push(await hostService(name, installation));

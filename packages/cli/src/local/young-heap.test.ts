@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { restartWithSmallYoungHeap } from "./young-heap.ts";
+import { fitYoungHeapsToDecisions, restartWithSmallYoungHeap } from "./young-heap.ts";
 
 function restartsOf(more: object): string[][] {
   const execve = vi.fn();
@@ -19,4 +19,14 @@ test.each([
   ["a process manager's channel", { channel: {} }],
 ])("there is no restart that would lose %s", (_what, more) => {
   expect(restartsOf(more)).toEqual([]);
+});
+
+test.each([
+  [[], true],
+  [["--max-semi-space-size=16"], true],
+  [["--max-semi-space-size=8"], false],
+])("later threads get more room, unless the operator chose a size: %j", (execArgv, isWidened) => {
+  const flags = [];
+  fitYoungHeapsToDecisions({ execArgv, env: {} }, (flag) => flags.push(flag));
+  expect(flags.includes("--max-semi-space-size=32")).toBe(isWidened);
 });
