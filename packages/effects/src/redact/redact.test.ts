@@ -31,6 +31,15 @@ const HIDES = [
   "mysql -u root -p«hunter2» shop",
   "docker login -u me -p «hunter2» registry.example.com",
   "redis-cli -h cache -a «hunter2» ping",
+  "redis-cli -h cache --tls auth «hunter2» 2>&1",
+  "redis-cli Auth «app» «hunter2»",
+  "redis-cli -e --json AUTH «hunter2»",
+  "redis-cli --no-auth-warning -p 6380 AUTH «hunter2»",
+  "redis-cli MIGRATE db2 6379 k 0 5000 AUTH «hunter2»",
+  "redis-cli hello 3 auth «app» «hunter2»",
+  "valkey-cli CONFIG SET REQUIREPASS «hunter2»",
+  "redis-cli config set masterauth «hunter2»",
+  `tool --header-value 'bearer «${filler(20)}»'`,
   "aws configure set aws_secret_access_key «abc/DEF+123»",
   "ALTER ROLE app WITH PASSWORD '«hunter2»'; DROP TABLE t",
   "CREATE USER a IDENTIFIED WITH sha256_password BY '«hunter2»'",
@@ -63,6 +72,11 @@ const KEEPS = [
   "token = read_token(); if password == other: pass",
   "docker run -u 1000:1000 -p 80:80 nginx",
   "mysql -u root -p shop",
+  "redis-cli --raw del auth sessions users",
+  "redis-cli -h auth flushall",
+  "redis-cli -h AUTH flushall",
+  "redis-cli --user requirepass flushall",
+  "git commit -m 'Accept bearer authentication-headers'",
   "git show 3f786850e387550fdab836ed7e6dc881de23001b",
 ];
 
@@ -95,9 +109,20 @@ describe("redact", () => {
     );
   });
 
-  test.each(["a", "eyJ-", "token=", 'token="', "--token ", "://a:", "mysql ", " ", "Cookie: a=b", "token=/a"])(
-    "finishes on half a megabyte of %j",
-    (unit) => expect(redact(`${unit.repeat(500_000 / unit.length)}\n; end`)).toMatch(/; end$/),
+  test.each([
+    "a",
+    "eyJ-",
+    "token=",
+    'token="',
+    "--token ",
+    "://a:",
+    "mysql ",
+    "redis-cli -h ",
+    " ",
+    "Cookie: a=b",
+    "token=/a",
+  ])("finishes on half a megabyte of %j", (unit) =>
+    expect(redact(`${unit.repeat(500_000 / unit.length)}\n; end`)).toMatch(/; end$/),
   );
 });
 
