@@ -7,7 +7,9 @@ import { LONG_RUN, SHAPES } from "./redact/token-shapes.ts";
 
 /** Without its conditions, so that texts can be made from it. That only widens it. */
 const loosened = ({ source }) =>
-  source.replaceAll("(?<=", "(?:").replace(/\(\?[=!](?:[^()]|\([^()]*\))*\)|\\b|(?<![[\\])\^|(?<!\\)\$|(?<=\})\?/g, "");
+  source
+    .replaceAll("(?<=", "(?:")
+    .replace(/\(\?(?:=|<?!)(?:[^()]|\([^()]*\))*\)|\\b|(?<![[\\])\^|(?<!\\)\$|(?<=\})\?/g, "");
 
 test.each([
   ...SHAPES.map((shape) => [shape, (text) => LONG_RUN.test(text)]),
