@@ -1,8 +1,8 @@
 import { copyFileSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { Client, Connection } from "@temporalio/client";
 import { connect } from "nats";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { withTemporal } from "./support/approvers.ts";
 import { RawAgent, shell } from "./support/raw-agent.ts";
 import { PATIENTLY, Stack } from "./support/stack.ts";
 
@@ -80,12 +80,12 @@ test("each token opens only its own routes", async () => {
 
 test("a signal sent straight to Temporal approves nothing, unsigned or copied from another request", async () => {
   await first.propose({ id: "other", action: shell("rm -rf elsewhere") });
-  expect((await stack.cli("approve", "other")).code).toBe(0);
-
-  const connection = await Connection.connect({ address: stack.urls.temporalAddress });
-  try {
-    const { workflow } = new Client({ connection });
-    const { events } = await workflow.getHandle("approval/first/other").fetchHistory();
+  await withTemporal(stack, async ({ workflow }) => {
+    const other = workflow.getHandle("approval/first/other");
+    // Under load the start comes late. After the vote it would open a second run, which holds no signal.
+    await expect.poll(() => other.describe(), PATIENTLY).toBeDefined();
+    expect((await stack.cli("approve", "other")).code).toBe(0);
+    const { events } = await other.fetchHistory();
     const signal = events.find((event) => event.workflowExecutionSignaledEventAttributes);
     const genuine = JSON.parse(
       Buffer.from(signal.workflowExecutionSignaledEventAttributes.input.payloads[0].data).toString(),
@@ -95,9 +95,7 @@ test("a signal sent straight to Temporal approves nothing, unsigned or copied fr
     for (const forged of [vote, { ...genuine, payload: JSON.stringify(vote) }, genuine, null]) {
       await workflow.getHandle("approval/first/held").signal("vote", forged);
     }
-  } finally {
-    await connection.close();
-  }
+  });
   await expect
     .poll(async () => (await stack.eventTypes("held")).filter((type) => type === "vote_refused"), PATIENTLY)
     .toHaveLength(4);
