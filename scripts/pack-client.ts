@@ -8,6 +8,7 @@ import root from "../package.json" with { type: "json" };
 import { writeClientTypes } from "./build/client-types.ts";
 import { buildHook, NODE_BUNDLE } from "./build/hook.ts";
 import { bundledLicences } from "./build/licences.ts";
+import { namedExports } from "./build/named-exports.ts";
 import { REQUIRE } from "./build/program.ts";
 
 /** Parsers that are loaded by name on first use, and so cannot be bundled. */
@@ -39,6 +40,7 @@ try {
     outExtension: { ".js": ".mjs" },
     format: "esm",
     splitting: true,
+    plugins: [namedExports],
     minify: true,
     external: [...DEPENDENCIES],
     banner: { js: REQUIRE },

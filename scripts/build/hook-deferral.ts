@@ -69,13 +69,5 @@ export const deferral: Plugin = {
       contents: await standIn(path),
       resolveDir: dirname(path),
     }));
-    // A split CommonJS package has no named exports, so it goes behind a module that has.
-    onResolve({ filter: /^yaml$/ }, ({ kind }) =>
-      kind === "dynamic-import" ? { path: "yaml", namespace: "yaml" } : undefined,
-    );
-    onLoad({ filter: /./, namespace: "yaml" }, () => ({
-      contents: 'export { parseDocument } from "yaml";',
-      resolveDir: EFFECTS,
-    }));
   },
 };

@@ -7,6 +7,7 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
 import { deferral, loadingAtOnce } from "./hook-deferral.ts";
+import { namedExports } from "./named-exports.ts";
 
 export const NODE_BUNDLE = {
   bundle: true,
@@ -71,6 +72,7 @@ async function split(outdir: string): Promise<Chunks> {
     plugins: [
       builtApart((name) => (name === basename(POLICY_PARSER.source) ? POLICY_PARSER.part : undefined)),
       deferral,
+      namedExports,
     ],
     metafile: true,
     write: false,

@@ -3,6 +3,7 @@ import { build } from "esbuild";
 import manifest from "../../package.json" with { type: "json" };
 import { NODE_BUNDLE } from "./hook.ts";
 import { bundledLicences } from "./licences.ts";
+import { namedExports } from "./named-exports.ts";
 
 /** Bundled CommonJS code asks for Node's own modules with `require`. */
 export const REQUIRE =
@@ -23,6 +24,7 @@ export async function buildProgram(): Promise<void> {
     outdir: "dist",
     outExtension: { ".js": ".mjs" },
     splitting: true,
+    plugins: [namedExports],
     format: "esm",
     external: Object.keys(manifest.dependencies).filter((name) => !BUNDLED.test(name)),
     banner: { js: REQUIRE },
