@@ -1,7 +1,13 @@
 import { build, type Plugin } from "esbuild";
 
 async function isCommonJs(path: string): Promise<boolean> {
-  const { metafile } = await build({ entryPoints: [path], format: "cjs", metafile: true, write: false });
+  const { metafile } = await build({
+    entryPoints: [path],
+    platform: "node",
+    format: "cjs",
+    metafile: true,
+    write: false,
+  });
   return Object.values(metafile.inputs).some(({ format }) => format === "cjs");
 }
 
