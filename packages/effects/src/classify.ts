@@ -6,7 +6,7 @@ import { modeEffects } from "./files/modes.ts";
 import { normalise } from "./files/paths.ts";
 import { classifyHttp } from "./http/index.ts";
 import { classifyIntent } from "./intent/index.ts";
-import { type FactRequests, type Scene, TooComplex, withMarkers } from "./scene.ts";
+import { type FactRequests, giveUp, type Scene, withMarkers } from "./scene.ts";
 import type { ClassifierSettings } from "./settings.ts";
 import { findBuiltin } from "./shell/builtins.ts";
 import { shellEffects } from "./shell/interpret.ts";
@@ -14,32 +14,29 @@ import { findSpec, programEffects } from "./shell/programs.ts";
 import { classifySql } from "./sql/index.ts";
 import { UNKNOWN } from "./text.ts";
 import { classifyTool } from "./tool/index.ts";
+import { unread } from "./unread.ts";
 
 /** Stand-ins for folders that the caller did not name, so that relative paths and `~` still have a place. */
 const SOME_WORKSPACE = "/<workspace>";
 const SOME_HOME = "/<home>";
 
-const BASE_FUEL = 50_000;
-const FUEL_PER_CHARACTER = 8;
-/** A unit takes about a microsecond, so no action holds up the others for long. */
-const MOST_FUEL = 120_000;
+/** A unit takes about a microsecond, so no action holds up the others for long. A longer action is given no more. */
+const FUEL = 120_000;
 
 export function openScene(
   context: Context,
   facts: Facts,
   settings: ClassifierSettings,
-  size = 0,
   requests?: FactRequests,
 ): Scene {
   const named = context.workspace ?? (context.cwd === "/" ? undefined : context.cwd);
   const workspace = named === undefined ? SOME_WORKSPACE : normalise(named);
-  const fuel = Math.min(BASE_FUEL + FUEL_PER_CHARACTER * size, MOST_FUEL);
   const scene: Scene = {
     context,
     facts,
     settings,
     reading: {
-      fuel,
+      fuel: FUEL,
       written: new Map(),
       folders: new Set(),
       links: new Map(),
@@ -113,12 +110,15 @@ function withBulkDelete(effects: Effect[], scene: Scene): Effect[] {
   ];
 }
 
-function sizeOf(action: Action, facts: Facts): number {
-  const scripts = Object.values(facts.scripts ?? {}).reduce((size, text) => size + text.length, 0);
-  return (
-    scripts +
-    (action.kind === "shell" ? action.command.length : action.kind === "file" ? 0 : JSON.stringify(action).length)
-  );
+const SPLIT_IT = "Split it into smaller, simpler actions, and propose them one at a time.";
+
+function effectsWithinBudget(action: Action, scene: Scene): Effect[] {
+  try {
+    return withBulkDelete(distinct(actionEffects(action, scene)), scene);
+  } catch (error) {
+    giveUp(scene, error);
+    return [];
+  }
 }
 
 function read(
@@ -128,15 +128,16 @@ function read(
   settings: ClassifierSettings,
   requests?: FactRequests,
 ): Effect[] {
+  const kind = action.kind === "tool" ? "tool.opaque" : "shell.opaque";
   try {
-    const scene = openScene(context, facts, settings, sizeOf(action, facts), requests);
-    const effects = withBulkDelete(distinct(actionEffects(action, scene)), scene);
+    const scene = openScene(context, facts, settings, requests);
+    const effects = effectsWithinBudget(action, scene);
+    const reason = scene.reading.unread;
+    if (reason !== undefined) return [...effects, unread(`cannot be read in full: ${reason}`, SPLIT_IT, kind)];
     if (effects.length > 0) return effects;
     return [effect(scene, action.kind === "file" ? "filesystem.read" : "shell.read", "nothing", "changes nothing")];
-  } catch (error) {
-    const why = error instanceof TooComplex ? `cannot be read in full: ${error.message}` : "could not be read";
-    const kind = action.kind === "tool" ? "tool.opaque" : "shell.opaque";
-    return [{ kind, target: "unknown", scope: "unknown", network: false, risk: "dangerous", why }];
+  } catch {
+    return [unread("could not be read", `${SPLIT_IT} If a simple one fails too, tell your operator.`, kind)];
   }
 }
 

@@ -11,8 +11,10 @@ export interface FactRequests {
 
 /** What lasts for the whole of one action. */
 export interface Reading {
-  /** Work left. It starts in proportion to the action's size, up to a ceiling. */
+  /** Work left. */
   fuel: number;
+  /** Why some part was left unread, if one was. Kept apart from the effects, so that no filter on them drops it. */
+  unread?: string;
   /** Files that the action itself wrote, with their text. */
   readonly written: Map<string, string>;
   /** Folders that it made, so that `cd` into them cannot fail. */
@@ -56,6 +58,12 @@ export interface Scene {
 }
 
 export class TooComplex extends Error {}
+
+/** Notes that a limit was reached, so that reading can go on with the rest. Any other error is thrown again. */
+export function giveUp(scene: Scene, error: unknown): void {
+  if (!(error instanceof TooComplex || error instanceof RangeError)) throw error;
+  scene.reading.unread ??= error instanceof TooComplex ? error.message : "it is too large or nests too deeply";
+}
 
 export function spend(scene: Scene, work: number): void {
   scene.reading.fuel -= work;

@@ -60,6 +60,7 @@ export const TRAITS = [
   "shutdown", // Halts or restarts the machine.
   "loopback", // Uses the network, but only on this machine.
   "elsewhere", // Happens inside a container or on another machine, so its paths are not local ones.
+  "unread", // Stands for a part of the action that was left unread. Every policy blocks it.
 ] as const;
 export type Trait = (typeof TRAITS)[number];
 

@@ -14,9 +14,9 @@ import type {
 } from "unbash";
 import { parse } from "unbash";
 import { type Effect, MAX_NESTING } from "#protocol";
-import { effect, notUnderstood, opaque } from "../effect.ts";
+import { effect, notUnderstood } from "../effect.ts";
 import { isGlob } from "../files/paths.ts";
-import { type Scene, spend, TooComplex } from "../scene.ts";
+import { giveUp, type Scene, spend, TooComplex } from "../scene.ts";
 import { isKnown, UNKNOWN } from "../text.ts";
 import { filtersEnvironment } from "./filtered-environment.ts";
 import { type Machine, type Outcome, record, type ShellFunction, unchanged } from "./machine.ts";
@@ -284,9 +284,7 @@ export function shellEffects(text: string, scene: Scene, stdin?: string): Effect
     const start = scene.exitsOnError ? { ...scene, exitsOnError: false } : scene;
     runDeferred(machine, start, afterwards(machine.text(text, start, stdin), start));
   } catch (error) {
-    if (!(error instanceof TooComplex || error instanceof RangeError)) throw error;
-    const reason = error instanceof TooComplex ? error.message : "it nests too deeply";
-    effects.push(opaque(scene, UNKNOWN, `cannot be read in full: ${reason}`, "Split it into simpler commands."));
+    giveUp(scene, error);
   }
   return effects;
 }

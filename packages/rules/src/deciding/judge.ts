@@ -1,5 +1,5 @@
 import type { Effect } from "#protocol";
-import { type Place, placeOf } from "../match/place.ts";
+import { hasTrait, type Place, placeOf } from "../match/place.ts";
 import { baselineFinding } from "./baseline.ts";
 import { builtInFindings, type Totals, totalsOf } from "./built-in-rules.ts";
 import { checkAction, checkEffect } from "./envelope-checks.ts";
@@ -42,6 +42,10 @@ function judgeEffect(situation: Situation, effect: Effect, totals: Totals): Judg
   if (effect.kind === "guard.tamper") {
     const message = explain(effect, "Agents may not change or answer for Holdpoint.");
     findings.push({ verdict: "block", rule: "guard.tamper", message, next: "Ask your operator to do this." });
+  }
+  if (hasTrait(effect, "unread")) {
+    const message = explain(effect, "What was not read could do anything, so it is never allowed.");
+    findings.push({ verdict: "block", rule: "unread", message, next: effect.safer });
   }
   const refusal = checkEffect(situation, effect);
   if (refusal) findings.push(refusal);
