@@ -1,5 +1,8 @@
 import { z } from "zod";
 import { EFFECT_KINDS, RISKS, SCOPES, TRAITS } from "./effect-kinds.ts";
+import { PLACE_PARTS } from "./place.ts";
+
+export const placeSchema = z.partialRecord(z.enum(PLACE_PARTS), z.string());
 
 export const effectSchema = z.object({
   kind: z.enum(EFFECT_KINDS),
@@ -12,6 +15,7 @@ export const effectSchema = z.object({
   part: z.string().optional().describe("The part of the command that has this effect."),
   program: z.string().optional().describe("The program that has it. Every program that would run has an effect."),
   host: z.string().optional().describe("The host that it contacts, where that is known."),
+  place: placeSchema.optional().describe('Where a remote effect lands. A part may be "unknown".'),
   count: z.int().nonnegative().optional().describe("How many files or rows it covers, where that is known."),
   unrestorable: z.int().nonnegative().optional().describe("How many of those files git cannot restore."),
   safer: z.string().optional().describe("A safer way to the same end."),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { placeSchema } from "./effect.ts";
 
 const count = z.int().nonnegative();
 
@@ -15,6 +16,14 @@ export const factsSchema = z.strictObject({
   pushBranch: z.string().optional().describe("The remote branch that a bare `git push` would update."),
   kubeContext: z.string().optional(),
   cloudProfile: z.string().optional(),
+  variables: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe('Variables that steer a remote client, without credentials. "" where one is not set.'),
+  places: z
+    .record(z.string(), placeSchema)
+    .optional()
+    .describe("Where a client's settings files point it, by SYSTEM#FILE#NAME."),
   realPaths: z.record(z.string(), z.string()).optional().describe("Where a path leads, if a symlink redirects it."),
   contents: z.record(z.string(), contentsSchema).optional().describe("What is at a path or glob that would be lost."),
   scripts: z

@@ -20,6 +20,7 @@ export * from "./limits.ts";
 export * from "./names.ts";
 export * from "./narrowing.ts";
 export * from "./parse.ts";
+export * from "./place.ts";
 export * from "./proposal.ts";
 export * from "./restriction-names.ts";
 export * from "./result.ts";
