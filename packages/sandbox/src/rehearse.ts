@@ -6,7 +6,7 @@ import { changedMeanwhile } from "./changes/conflicts.ts";
 import { copyLayer, type Layer, overlayLayer } from "./changes/layer.ts";
 import { scanLayers, TooMuchWritten } from "./changes/scan.ts";
 import type { ChangeStore } from "./changes/store.ts";
-import { type Access, isLocal } from "./contain/access.ts";
+import { type Access, renamesFolder } from "./contain/access.ts";
 import { homeOf, type Variables } from "./contain/environment.ts";
 import type { Layout } from "./contain/layout.ts";
 import { bwrapArguments, type Mount } from "./contain/mounts.ts";
@@ -49,9 +49,6 @@ interface Attempt extends Supervised {
 /** File times come from a clock that can lag by one tick, which is 10 ms at most. */
 const TICK_MS = 11;
 
-/** An unprivileged overlay cannot rename a folder that existed before. `mv` copes, but git and most libraries do not. */
-const FOLDER_RENAME = /cross-device link|\bEXDEV\b/i;
-
 /** Picks how the workspace is mounted: read-only, under an overlay, or as a copy. */
 export async function runPrepared(prepared: Prepared): Promise<Ran> {
   const { job, access, support, roots } = prepared;
@@ -60,17 +57,11 @@ export async function runPrepared(prepared: Prepared): Promise<Ran> {
     const { result, ending } = await attempt(prepared, mounts, []);
     return { result, limit: ending?.limit };
   }
-  const first = support.features.overlay ? await onOverlay(prepared) : undefined;
-  if (!first) return hold(prepared, await onCopy(prepared));
-  // A local run has changed nothing real, so it can be thrown away and made again.
-  if (!first.ending && FOLDER_RENAME.test(first.result.stderr + first.result.stdout) && isLocal(job.effects)) {
-    job.onOutput?.("stderr", "holdpoint: an overlay cannot rename folders, so this starts again on a copy.\n");
-    const second = await onCopy(prepared).catch((error: unknown) => messageOf(error));
-    if (typeof second !== "string") return hold(prepared, second);
-    if (first.result.exitCode === 0) return hold(prepared, first);
-    return drop(first.result, `Nothing was applied: it renames a folder, which needs a copy. ${second}`);
-  }
-  return hold(prepared, first);
+  // The choice is made beforehand: an action is never started twice, since /tmp and the caches outlast its overlay.
+  const needsCopy =
+    !support.features.overlay || (renamesFolder(job.effects) && (await diskUsage(roots)) <= job.limits.diskBytes);
+  const overlaid = needsCopy ? undefined : await onOverlay(prepared);
+  return hold(prepared, overlaid ?? (await onCopy(prepared)));
 }
 
 /** Nothing, when an overlay cannot be mounted here, as over a workspace with other mounts in it. */

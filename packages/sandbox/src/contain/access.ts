@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import picomatch from "picomatch";
 import type { Effect, EffectKind } from "#protocol";
-import { isWithin } from "../paths.ts";
+import { isWithin, statIfThere } from "../paths.ts";
 
 /** What a sandbox opens for an action. Everything else stays shut. */
 export interface Access {
@@ -59,8 +59,20 @@ function fixedPart(target: string): string {
   return wildcard < 0 ? target : dirname(`${target.slice(0, wildcard)}x`);
 }
 
+/** An unprivileged overlay cannot rename a folder that existed before. `mv` copes, but git and most libraries do not. */
+export function renamesFolder(effects: Effect[]): boolean {
+  return effects.some(
+    ({ kind, why, program, target }) =>
+      kind === "filesystem.write" &&
+      why.startsWith("moves") &&
+      program !== undefined &&
+      program !== "mv" &&
+      (fixedPart(target) !== target || statIfThere(target)?.isDirectory()),
+  );
+}
+
 /** Whether all that the action does stays in the sandbox, so that it can be run and then thrown away. */
-export function isLocal(effects: Effect[]): boolean {
+function isLocal(effects: Effect[]): boolean {
   return effects.every(({ kind, network, scope }) => !network && scope !== "remote" && LOCAL.test(kind));
 }
 

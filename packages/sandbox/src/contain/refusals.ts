@@ -10,6 +10,7 @@ const DENIED = /Permission denied|resource busy|unsupported file type|\b(EACCES|
 const NO_NETWORK =
   /Network is unreachable|Connection refused|Could(n't| not) (resolve|connect)|Failed to connect|name resolution|Name or service not known|\b(ENETUNREACH|ECONNREFUSED|EAI_AGAIN|ENOTFOUND)\b/i;
 const OTHER_OWNER = /Value too large for defined data type|\bEOVERFLOW\b/;
+const FOLDER_RENAME = /cross-device link|\bEXDEV\b/i;
 const MISSING = /No such file|\bENOENT\b/i;
 const LOOKED_AT_CHARACTERS = 16_384;
 
@@ -40,6 +41,12 @@ export function explainRefusals(result: Result, access: Access, layout: Layout, 
   }
   if (!access.network && saying(NO_NETWORK)) {
     notes.push("The sandbox gave this action no network, and a loopback of its own. Propose the request by itself.");
+  }
+  if (access.writable && result.exitCode !== 0 && saying(FOLDER_RENAME)) {
+    notes.push(
+      "In the sandbox only `mv` can rename a folder that existed before. Use it, or start the command with " +
+        "`mv DIR DIR.new && mv DIR.new DIR &&`, after which any program can.",
+    );
   }
   const unseen = saying(MISSING)
     .match(/(?<![\w.~-])\/[\w.@+/-]+/g)
