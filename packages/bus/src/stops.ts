@@ -1,4 +1,12 @@
-import { describeStopTarget, isoTime, newEvent, type Stop, type StopTarget } from "#protocol";
+import {
+  describeStopTarget,
+  isoTime,
+  newEvent,
+  type ResumeRequest,
+  resumeCommand,
+  type Stop,
+  type StopTarget,
+} from "#protocol";
 import type { Halt, Policy } from "#rules";
 import type { Bus } from "./bus.ts";
 import { stopsBucket } from "./channels/controls.ts";
@@ -10,12 +18,23 @@ function keyOf({ agent, group }: StopTarget): string {
   return agent === undefined ? "everything" : `agent.${agent}`;
 }
 
+function isSame(first: Stop, second: Stop): boolean {
+  return first.kind === second.kind && first.session === second.session && first.workspace === second.workspace;
+}
+
+/** Whether a request names a stop that is stored under its target. */
+function names({ session, kind, workspace }: ResumeRequest, stop: Stop): boolean {
+  if (workspace !== undefined && workspace !== stop.workspace) return false;
+  if (kind) return kind === stop.kind && session === stop.session;
+  return session === stop.session || (session === undefined && stop.kind === "pause");
+}
+
 export function stopHalt(stop: Stop): Halt {
   const why = stop.reason ? `: ${stop.reason}` : ".";
   return {
     rule: stop.kind,
     message: `${stop.kind === "pause" ? "Paused" : "Emergency stop"} for ${describeStopTarget(stop)}, by ${stop.by}${why}`,
-    next: "Stop working, and tell the person you work for. Nothing is allowed until an operator runs `holdpoint resume`.",
+    next: `Stop working, and tell the person you work for. Nothing is allowed until an operator runs \`${resumeCommand(stop)}\`.`,
   };
 }
 
@@ -56,7 +75,7 @@ export class Stops {
   /** Takes effect before it is recorded, since a stop must work while the audit trail does not. */
   async stop(wanted: Omit<Stop, "since">): Promise<Stop> {
     const stop: Stop = { ...wanted, since: isoTime() };
-    const same = (other: Stop): boolean => other.session === stop.session && other.kind === stop.kind;
+    const same = (other: Stop): boolean => isSame(other, stop);
     const stops = await this.#store.update(keyOf(stop), (held = []) => (held.some(same) ? undefined : [...held, stop]));
     await this.#mirror.refresh(keyOf(stop));
     const inForce = stops?.find(same) ?? stop;
@@ -74,16 +93,13 @@ export class Stops {
     return inForce;
   }
 
-  /** Lifts the stops on exactly this target. An agent's include those of its sessions. */
-  async resume(target: StopTarget, by: string): Promise<Stop[]> {
-    const key = keyOf(target);
-    const lifted = ((await this.#store.get(key)) ?? []).filter(
-      ({ session }) => target.session === undefined || session === target.session,
-    );
+  /** Lifts what the request names. An agent with no kind also names the pauses of its sessions, but not their stops. */
+  async resume(request: ResumeRequest, by: string): Promise<Stop[]> {
+    const key = keyOf(request);
+    const lifted = ((await this.#store.get(key)) ?? []).filter((stop) => names(request, stop));
     if (lifted.length > 0) {
-      await this.#bus.record(newEvent({ type: "resumed", data: { ...target, by } }, { agent: target.agent }));
-      const isLifted = (stop: Stop): boolean =>
-        lifted.some(({ session, since }) => session === stop.session && since === stop.since);
+      await this.#bus.record(newEvent({ type: "resumed", data: { ...request, by } }, { agent: request.agent }));
+      const isLifted = (stop: Stop): boolean => lifted.some((each) => isSame(each, stop) && each.since === stop.since);
       await this.#store.update(key, (held = []) => held.filter((stop) => !isLifted(stop)));
     }
     await this.#mirror.refresh(key);

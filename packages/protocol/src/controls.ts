@@ -16,19 +16,30 @@ export const stopTargetSchema = z.strictObject({
 });
 export type StopTarget = z.infer<typeof stopTargetSchema>;
 
+const stopKindSchema = z.enum(["stop", "pause"]);
+
 export const stopRequestSchema = stopTargetSchema.extend({
-  kind: z.enum(["stop", "pause"]).optional(),
+  kind: stopKindSchema.optional(),
   reason: z.string().max(500).optional(),
 });
 
 export const stopSchema = z.object({
   ...stopTargetSchema.shape,
-  kind: z.enum(["stop", "pause"]).describe("A pause blocks new proposals. A stop also ends those under way."),
+  kind: stopKindSchema.describe("A pause blocks new proposals. A stop also ends those under way."),
+  workspace: z.string().optional().describe("A pause after repeated failures covers only this workspace."),
   by: z.string().describe('An operator, or "the policy".'),
   reason: z.string().optional(),
   since: timeSchema,
 });
 export type Stop = z.infer<typeof stopSchema>;
+
+export const resumeRequestSchema = stopTargetSchema.extend({
+  kind: stopKindSchema
+    .optional()
+    .describe("Lifts only this kind, on exactly this target. Without it: both, and the pauses of an agent's sessions."),
+  workspace: z.string().optional().describe("Lifts only the pauses in this workspace."),
+});
+export type ResumeRequest = z.infer<typeof resumeRequestSchema>;
 
 export const resumedSchema = z.object({ resumed: z.array(stopSchema), remaining: z.array(stopSchema) });
 export type Resumed = z.infer<typeof resumedSchema>;

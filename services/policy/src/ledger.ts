@@ -15,6 +15,7 @@ import {
   proposalsBucket,
   recordKey,
   refOf,
+  runningBucket,
   type Store,
   type StoredRecord,
   statusOf,
@@ -172,6 +173,10 @@ export class Ledger {
     if (record.state === "pending") await this.#pending.put(recordKey(record), refOf(record));
     else if (record.approval) await this.#pending.delete(recordKey(record));
     if (parcels.length > 0) await Promise.all(parcels.map((each) => this.#bus.send(each)));
+    // Only now, or a stop could not find a run whose ending failed to be stored.
+    if (record.execution && isFinal(record.state)) {
+      this.#bus.lifetime.track(this.#bus.store(runningBucket).then((running) => running.delete(recordKey(record))));
+    }
     // An outright allow is told in the answer to the proposal, and nobody can be waiting for it elsewhere.
     if (record.outbox.some((entry) => "sent" in entry)) {
       this.#bus.connection.publish(updatesSubject(record.agent, record.id), JSON.stringify(statusOf(record)));

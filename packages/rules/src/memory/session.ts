@@ -1,4 +1,4 @@
-import { type Result, type Ruling, sha256 } from "#protocol";
+import { type Effect, type Result, type Ruling, sha256 } from "#protocol";
 import { shorten } from "../deciding/finding.ts";
 import type { Halt } from "../question.ts";
 import type { Account, Excess } from "./account.ts";
@@ -59,9 +59,26 @@ export function failureFingerprint(digest: string, { exitCode, stdout, stderr }:
   return digest + sha256([exitCode, stdout, stderr].join("\0").replace(TIMING, "T"));
 }
 
-export function noteFailure(account: Account, fingerprint: string, ticket: string, now: number): Account {
+/** Polling and searching fail by design, also where their output is kept in a temporary file. */
+export function onlyReads(effects: readonly Effect[]): boolean {
+  const reads = ({ kind }: Effect): boolean => kind.endsWith(".read");
+  const savesOutput = ({ kind, scope }: Effect): boolean => kind === "filesystem.write" && scope === "temp";
+  return effects.some(reads) && effects.every((effect) => reads(effect) || savesOutput(effect));
+}
+
+export interface Failure {
+  fingerprint: string;
+  ticket: string;
+  /** How many in a row cause a pause. */
+  limit: number;
+}
+
+/** A full streak is kept until another failure starts a new one, so that handling its last again gives the same count. */
+export function noteFailure(account: Account, { fingerprint, ticket, limit }: Failure, now: number): Account {
   const earlier = account.failure?.fingerprint === fingerprint ? account.failure.tickets : [];
-  return { ...account, activeAt: now, failure: { fingerprint, tickets: [...new Set([...earlier, ticket])] } };
+  if (earlier.includes(ticket)) return account;
+  const tickets = earlier.length < limit ? [...earlier, ticket] : [ticket];
+  return { ...account, activeAt: now, failure: { fingerprint, tickets } };
 }
 
 export function forgetFailure(account: Account): Account {

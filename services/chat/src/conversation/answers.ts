@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { type ChatMessage, openRequests, type Post, stopHalt, tightenedBucket } from "#bus";
 import { classify, knowsProgram, redact } from "#effects";
-import { describeAction, nameSchema } from "#protocol";
+import { describeAction, nameSchema, resumeCommand } from "#protocol";
 import { decide } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import { quoted, say } from "../post.ts";
@@ -42,8 +42,15 @@ async function stopAgent({ agents, stops }: Dependencies, words: string, by: str
   if (!nameSchema.safeParse(agent).success || !(await agents.refresh(agent))) {
     return say({ strong: "Nothing was stopped:" }, " there is no agent ", quoted(agent), ". Check the name.");
   }
-  await stops.stop({ kind: "stop", agent, by, reason: redact(reason).slice(0, 500) || undefined });
-  return say({ strong: "Stopped" }, " ", quoted(agent), ". An operator can undo this with holdpoint resume.");
+  const stop = await stops.stop({ kind: "stop", agent, by, reason: redact(reason).slice(0, 500) || undefined });
+  return say(
+    { strong: "Stopped" },
+    " ",
+    quoted(agent),
+    ". An operator can undo this with ",
+    quoted(resumeCommand(stop)),
+    ".",
+  );
 }
 
 async function refuse(

@@ -46,24 +46,27 @@ export function StopButton({ agent }: { agent?: string }): ReactElement {
 }
 
 export function StopNotice({ stop }: { stop: Stop }): ReactElement {
-  const { agent, session, group, kind, by, reason, since } = stop;
+  const { agent, session, group, workspace, kind, by, reason, since } = stop;
   const target = describeStopTarget(stop);
   return (
     <div className={`banner ${kind === "stop" ? "bad" : "warn"}`}>
       <span>
         <strong>
-          {kind === "stop" ? "Stopped" : "Paused"}: {target}.
+          {kind === "stop" ? "Stopped" : "Paused"}: <Text>{target}</Text>.
         </strong>{" "}
         By {by} at <Time at={since} />. {reason && <Text>{reason}</Text>}
       </span>
       {useHasRole("operator") && (
         <Confirm
           label="Resume"
-          title={`Resume ${target}?`}
+          title={`Lift the ${kind === "stop" ? "emergency stop" : "pause"} on ${describeStopTarget({ agent, session, group })}?`}
           verb="Resume now"
-          act={() => api("/v1/stops", { method: "DELETE", query: { agent, session, group } })}
+          act={() => api("/v1/stops", { method: "DELETE", query: { agent, session, group, workspace, kind } })}
         >
-          <p>New proposals are decided by the policy again. What was cancelled stays cancelled.</p>
+          <p>
+            New proposals are decided by the policy again, unless another stop or pause covers them. What was cancelled
+            stays cancelled.
+          </p>
         </Confirm>
       )}
     </div>

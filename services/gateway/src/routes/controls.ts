@@ -13,10 +13,10 @@ import {
   nameSchema,
   ROLES,
   resumedSchema,
+  resumeRequestSchema,
   type StopTarget,
   stopRequestSchema,
   stopSchema,
-  stopTargetSchema,
 } from "#protocol";
 import { describeEnvelope, KIND_TIERS, limitsOn, useOf } from "#rules";
 import manifest from "../../../../package.json" with { type: "json" };
@@ -134,8 +134,8 @@ export async function controlRoutes(app: App, { bus }: Dependencies): Promise<vo
     {
       config: operators,
       schema: {
-        summary: "Lift the stops and pauses on one target",
-        querystring: stopTargetSchema,
+        summary: "Lift the stop or the pause on one target, or both",
+        querystring: resumeRequestSchema,
         response: { 200: resumedSchema, ...ERROR_RESPONSES },
       },
     },

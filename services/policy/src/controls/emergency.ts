@@ -5,16 +5,16 @@ import type { Dependencies } from "../dependencies.ts";
 import { moveTo } from "../step.ts";
 import { BY_POLICY } from "./limits.ts";
 
-/** Later sweeps catch a request that was being stored during the first, and make up for one that failed. */
-const SWEEP_DELAYS_MS = [0, 400, 4000];
-/** An agent that was not connected when a stop was ordered hears of it within this. */
-const REMIND_MS = 5000;
+/** The second sweep catches a request that was being stored during the first. */
+const SWEEP_DELAYS_MS = [0, 400];
+/** While a stop is in force, sweeps and notices are repeated, for writes that failed and agents that were away. */
+const REPEAT_MS = 5000;
 const DEFAULT_TIGHTENING_SECONDS = 3600;
 
 async function cancelIfStopped({ ledger, memory, policy }: Dependencies, ref: ProposalRef): Promise<void> {
   if (!memory.stops.concerning(policy.current, ref.agent).some(({ kind }) => kind === "stop")) return;
   await ledger.advance(ref, "emergency stop", async (record) => {
-    const stop = await memory.stopOn(record.agent, record.session, ["stop"]);
+    const stop = await memory.stopOn(record, ["stop"]);
     if (!stop) return undefined;
     const { message, next } = stopHalt(stop);
     const extent =
@@ -28,7 +28,8 @@ async function sweep(dependencies: Dependencies): Promise<void> {
   if (!dependencies.memory.stops.all().some(({ kind }) => kind === "stop")) return;
   for (const bucket of [runningBucket, pendingBucket]) {
     const refs = await (await dependencies.bus.store(bucket)).values();
-    await Promise.all(refs.map((ref) => cancelIfStopped(dependencies, ref)));
+    // One record that cannot be written must not spare the others.
+    for (const ref of refs) dependencies.bus.lifetime.track(cancelIfStopped(dependencies, ref));
   }
 }
 
@@ -64,8 +65,10 @@ export async function serveStops(dependencies: Dependencies): Promise<void> {
     tellAgents(dependencies, target);
   });
   sweepSoon();
-  const reminding = setInterval(() => bus.lifetime.track(remindAgents(dependencies)), REMIND_MS);
-  bus.lifetime.whenStopping(() => clearInterval(reminding));
+  const repeating = setInterval(() => {
+    for (const task of [sweep, remindAgents]) bus.lifetime.track(task(dependencies));
+  }, REPEAT_MS);
+  bus.lifetime.whenStopping(() => clearInterval(repeating));
 
   const tightened = await bus.store(tightenedBucket);
   await consume(

@@ -1,5 +1,5 @@
 import { type Bus, failuresTopic } from "#bus";
-import { forgetFailure, noteFailure, sessionAccount } from "#rules";
+import { type Failure, forgetFailure, noteFailure, sessionAccount } from "#rules";
 import type { Accounts } from "./accounts.ts";
 import { KnownSessions } from "./known-sessions.ts";
 
@@ -20,9 +20,9 @@ export class FailureRows {
   }
 
   /** Returns the row's length. */
-  async extend(agent: string, session: string, fingerprint: string, ticket: string): Promise<number> {
+  async extend(agent: string, session: string, latest: Failure): Promise<number> {
     const { failure } = await this.#accounts.edit(sessionAccount(agent, session), (account) =>
-      noteFailure(account, fingerprint, ticket, Date.now()),
+      noteFailure(account, latest, Date.now()),
     );
     this.#without.delete(agent, session);
     this.#bus.broadcast(failuresTopic, { agent, session });

@@ -1,6 +1,7 @@
 import { type ProposalRecord, recordKey, refOf, runningBucket, stopHalt } from "#bus";
+import { redact } from "#effects";
 import { isFinal } from "#protocol";
-import { failureFingerprint, failureLimit, type Question, triggeredStops } from "#rules";
+import { failureFingerprint, failureLimit, onlyReads, type Question, triggeredStops } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import type { Gate } from "../ledger.ts";
 import type { Step } from "../step.ts";
@@ -18,16 +19,14 @@ function goesAhead({ state, execute, ruling }: ProposalRecord): boolean {
   return ruling.verdict === "allow" && (state === "allowed" || state === "running");
 }
 
-/** Lists a run before it looks for a stop, so that a stop either is seen here or finds the run. */
+/** Lists a run before it looks for a stop, so that a stop either is seen here or finds the run. The ledger unlists it. */
 async function heedStops({ bus, memory }: Dependencies): Promise<Gate> {
   const running = await bus.store(runningBucket);
   return async (before, step) => {
     const { record } = step;
     if (record.state === before?.state) return step;
     if (record.state === "running") await running.put(recordKey(record), refOf(record));
-    else if (before?.state === "running" && isFinal(record.state))
-      bus.lifetime.track(running.delete(recordKey(record)));
-    const stop = isFinal(record.state) ? undefined : await memory.stopOn(record.agent, record.session, ["stop"]);
+    const stop = isFinal(record.state) ? undefined : await memory.stopOn(record, ["stop"]);
     return stop ? blockStep(step, stopHalt(stop)) : step;
   };
 }
@@ -55,18 +54,24 @@ function useLimits(dependencies: Dependencies): Gate {
 
 function pauseOnRepeatedFailure(dependencies: Dependencies): Gate {
   const { memory, policy, proposals } = dependencies;
-  return async (_before, step) => {
+  return async (before, step) => {
     const { record } = step;
     const { agent, session = "", state, result } = record;
     const limit = state === "succeeded" || state === "failed" ? failureLimit(policy.current, agent) : undefined;
-    if (limit === undefined || !result) return step;
+    // A proposal that ends while it waits has only shared the result of a run that it joined.
+    if (limit === undefined || !result || before?.state === "pending") return step;
     if (state === "succeeded") return memory.failures.end(agent, session).then(() => step);
+    const question = await questionOf(dependencies, step);
+    if (onlyReads(question.effects)) return step;
     const fingerprint = failureFingerprint(record.digest, await proposals.vault.open(result));
-    if ((await memory.failures.extend(agent, session, fingerprint, ticketOf(record, "failure"))) < limit) return step;
+    const failure = { fingerprint, ticket: ticketOf(record, "failure"), limit };
+    if ((await memory.failures.extend(agent, session, failure)) < limit) return step;
     const reason = `${JSON.stringify(record.summary.slice(0, 200))} failed in the same way ${limit} times in a row.`;
-    const pause = stopHalt(await memory.stops.stop({ agent, session, kind: "pause", by: BY_POLICY, reason }));
-    await memory.failures.end(agent, session);
-    const parcels = [...(step.parcels ?? []), ...sessionFailed(dependencies, await questionOf(dependencies, step))];
+    const workspace = question.context.workspace && redact(question.context.workspace);
+    const pause = stopHalt(
+      await memory.stops.stop({ agent, session, workspace, kind: "pause", by: BY_POLICY, reason }),
+    );
+    const parcels = [...(step.parcels ?? []), ...sessionFailed(dependencies, question)];
     return {
       ...step,
       parcels,

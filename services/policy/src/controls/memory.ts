@@ -8,6 +8,7 @@ import {
   stopHalt,
   tightenedBucket,
 } from "#bus";
+import { redact } from "#effects";
 import type { Stop, StopTarget } from "#protocol";
 import { isOutbound, type Question, sessionAccount } from "#rules";
 import { Accounts } from "./accounts.ts";
@@ -16,6 +17,20 @@ import { KnownSessions } from "./known-sessions.ts";
 import { SecretMarks } from "./secret-marks.ts";
 
 type Recalled = Pick<Question, "halt" | "secretRead" | "tightened">;
+
+interface Origin {
+  agent: string;
+  session?: string;
+  workspace?: string;
+}
+
+/** A pause in one workspace leaves the others alone. Its own session does not escape it by naming a folder inside. */
+function reaches(stop: Stop, { session = "", workspace }: Origin): boolean {
+  if (stop.workspace === undefined || workspace === undefined) return true;
+  // A stop is shown and recorded, so its workspace is stored redacted.
+  const shown = redact(workspace);
+  return shown === stop.workspace || (session === stop.session && shown.startsWith(`${stop.workspace}/`));
+}
 
 /** What the fleet remembers about agents. An ordinary local action is decided without a round trip to it. */
 export class Memory {
@@ -60,8 +75,11 @@ export class Memory {
   }
 
   /** A stop on a session also covers the sessions that its agent starts afterwards, or a new id would escape it. */
-  async stopOn(agent: string, session = "", kinds: Stop["kind"][] = ["stop", "pause"]): Promise<Stop | undefined> {
-    const stops = this.stops.concerning(this.#policy.current, agent).filter(({ kind }) => kinds.includes(kind));
+  async stopOn(origin: Origin, kinds: Stop["kind"][] = ["stop", "pause"]): Promise<Stop | undefined> {
+    const { agent, session = "" } = origin;
+    const stops = this.stops
+      .concerning(this.#policy.current, agent)
+      .filter((stop) => kinds.includes(stop.kind) && reaches(stop, origin));
     const direct = stops.find((stop) => stop.session === undefined || stop.session === session);
     if (direct || stops.length === 0) return direct;
     const { account, isNew } = await this.accounts.change(sessionAccount(agent, session), (account, isNew) => ({
@@ -71,8 +89,8 @@ export class Memory {
     return stops.find(({ since }) => isNew || account.startedAt >= Date.parse(since));
   }
 
-  async recall({ agent, proposal, effects, measured = [], now }: Question): Promise<Recalled> {
-    const stop = await this.stopOn(agent, proposal.session);
+  async recall({ agent, proposal, context, effects, measured = [], now }: Question): Promise<Recalled> {
+    const stop = await this.stopOn({ agent, session: proposal.session, workspace: context.workspace });
     if (stop) return { halt: stopHalt(stop) };
     const recalled: Recalled = (this.#tightened.get(agent) ?? 0) > now.getTime() ? { tightened: true } : {};
     if (!effects.some(isOutbound) && !measured.some(isOutbound)) return recalled;

@@ -1,5 +1,12 @@
-import type { Command } from "commander";
-import { describeStopTarget, type Resumed, type Stop, type StopTarget } from "#protocol";
+import { type Command, Option } from "commander";
+import {
+  describeStopTarget,
+  type Resumed,
+  type ResumeRequest,
+  resumeCommand,
+  type Stop,
+  type StopTarget,
+} from "#protocol";
 import { Gateway } from "../../gateway-client.ts";
 import { colours, inline, print } from "../../output.ts";
 
@@ -10,13 +17,9 @@ function withTarget(command: Command): Command {
     .option("--group <name>", "a group from the policy");
 }
 
-function flagsOf({ agent, session, group }: StopTarget): string {
-  return [agent && ` --agent ${agent}`, session && ` --session ${session}`, group && ` --group ${group}`].join("");
-}
-
 function describeStop(stop: Stop): string {
   const what = `${stop.kind === "pause" ? "Paused" : "Stopped"} ${describeStopTarget(stop)} since ${stop.since}, by ${stop.by}`;
-  return `${inline(stop.reason ? `${what}: ${stop.reason}` : what)}\n  To lift it: holdpoint resume${flagsOf(stop)}`;
+  return `${inline(stop.reason ? `${what}: ${stop.reason}` : what)}\n  To lift it: ${inline(resumeCommand(stop))}`;
 }
 
 export function addStopCommands(program: Command): void {
@@ -36,11 +39,15 @@ export function addStopCommands(program: Command): void {
 
   withTarget(program.command("resume"))
     .description("lift an emergency stop or a pause (default: the stop of every agent)")
-    .action(async (query: StopTarget, command: Command) => {
+    .addOption(new Option("--kind <kind>", "lift only this, on exactly that target").choices(["stop", "pause"]))
+    .option("--workspace <path>", "lift only the pauses in this workspace")
+    .action(async (query: ResumeRequest, command: Command) => {
       const result = await (await Gateway.as("operator")).json<Resumed>("DELETE", "/v1/stops", { query });
-      const whom = describeStopTarget(query);
+      const lifted = result.resumed.map(
+        (stop) => `${colours.green("Lifted")} the ${stop.kind} on ${inline(describeStopTarget(stop))}.`,
+      );
       const outcome =
-        result.resumed.length > 0 ? `${colours.green("Lifted")} the stop on ${whom}.` : `There was no stop on ${whom}.`;
+        lifted.join("\n") || `There was no ${query.kind ?? "stop"} on ${inline(describeStopTarget(query))}.`;
       const remaining = result.remaining.length > 0 ? ["Still in force:", ...result.remaining.map(describeStop)] : [];
       print(command, result, () => [outcome, ...remaining].join("\n"));
     });
