@@ -4,6 +4,7 @@ import { lstat, readdir, readFile, readlink } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import picomatch from "picomatch";
 import type { Facts } from "#protocol";
+import { codeOf, ifOutOfReach } from "./absence.ts";
 import { git } from "./git.ts";
 import { nearestWith } from "./workspace.ts";
 
@@ -11,9 +12,12 @@ type Contents = NonNullable<Facts["contents"]>[string];
 
 /** Counting stops here, so that `rm -rf /` is answered as quickly as anything else. */
 const MOST_ENTRIES = 10_000;
+/** With more folders than this, git lists the whole repository. */
+const MOST_PATHSPECS = 200;
 const LARGEST_COMPARED = 8 * 1024 * 1024;
 
 interface Listing {
+  target: string;
   files: string[];
   base: string;
   partial: boolean;
@@ -22,28 +26,33 @@ interface Listing {
 }
 
 async function filesAt(target: string): Promise<Listing> {
-  const stats = await lstat(target).catch(() => undefined);
+  const stats = await lstat(target).catch((error: unknown) => ifOutOfReach(dirname(target), error));
   if (stats && !stats.isDirectory())
-    return { files: [target], base: dirname(target), partial: false, covers: (path) => path === target };
+    return { target, files: [target], base: dirname(target), partial: false, covers: (path) => path === target };
   const { base, isGlob } = stats ? { base: target, isGlob: false } : picomatch.scan(target);
-  // The matcher backtracks, so a pattern with very many stars is left uncounted.
-  if (isGlob && target.split("*").length > 8) return { files: [], base, partial: true, covers: () => false };
+  // The matcher backtracks.
+  if (isGlob && target.split(/\*+/).length > 8) throw new Error(`${target} has too many stars to match`);
   const matches = isGlob ? picomatch(target, { nobrace: true, noextglob: true }) : () => true;
   const covers = (path: string): boolean => path.length > base.length && (matches(path) || covers(dirname(path)));
   const deepest = target.includes("**") ? Number.POSITIVE_INFINITY : target.split("/").length;
   const files: string[] = [];
   const pending = [{ folder: base || "/", covered: !isGlob }];
-  let seen = 0;
+  let [seen, closed] = [0, false];
   for (let next = pending.pop(); next && seen < MOST_ENTRIES; next = pending.pop()) {
-    for (const entry of await readdir(next.folder, { withFileTypes: true }).catch(() => [])) {
+    const { folder } = next;
+    const entries = await readdir(folder, { withFileTypes: true }).catch((error: unknown) => {
+      closed ||= codeOf(error) === "EACCES";
+      return ifOutOfReach(folder, error);
+    });
+    for (const entry of entries ?? []) {
       seen++;
-      const path = join(next.folder, entry.name);
+      const path = join(folder, entry.name);
       const covered = next.covered || matches(path);
       if (entry.isDirectory() && (covered || path.split("/").length < deepest)) pending.push({ folder: path, covered });
       else if (covered) files.push(path);
     }
   }
-  return { files: files.slice(0, MOST_ENTRIES), base, partial: seen >= MOST_ENTRIES, covers };
+  return { target, files: files.slice(0, MOST_ENTRIES), base, partial: closed || seen >= MOST_ENTRIES, covers };
 }
 
 /** Compared here rather than by `git status`, which would run the repository's own filter programs. */
@@ -62,50 +71,86 @@ async function matchesBlob(path: string, stats: Stats, id: string): Promise<bool
   }
 }
 
-async function listed(root: string, base: string, command: string[]): Promise<string[]> {
-  const listing = await git(root, ["--literal-pathspecs", ...command, "-z", "HEAD", "--", relative(root, base) || "."]);
-  return listing?.split("\0") ?? [];
+/** Each file that git tracks, with its blob in the last commit. One without is newly added, and a hard reset deletes it. */
+type Tracked = Map<string, string | undefined>;
+
+async function trackedFiles(root: string, listings: Listing[]): Promise<Tracked> {
+  const bases = [...new Set(listings.map(({ base }) => relative(root, base) || "."))];
+  const paths = bases.length > MOST_PATHSPECS ? ["."] : bases;
+  const listed = (...command: string[]): Promise<string | undefined> =>
+    git(root, ["--literal-pathspecs", ...command, "-z", "HEAD", "--", ...paths]);
+  const committed = await listed("ls-tree", "-r");
+  if (committed === undefined) return new Map();
+  const blobs: Tracked = new Map();
+  for (const line of committed.split("\0")) {
+    const [, id, name] = /^\d+ blob (\w+)\t(.*)$/s.exec(line) ?? [];
+    if (name !== undefined) blobs.set(join(root, name), id);
+  }
+  const isOther = (file: string): boolean => !blobs.has(file) && !isHistory(root, file);
+  if (!listings.some(({ files, partial }) => partial || files.some(isOther))) return blobs;
+  const added = (await listed("diff-index", "--cached", "--name-only", "--diff-filter=A"))?.split("\0") ?? [];
+  return new Map([...added.filter(Boolean).map((name) => [join(root, name), undefined] as const), ...blobs]);
 }
 
-async function committedBlobs(root: string, base: string): Promise<Map<string, string>> {
-  const entries = (await listed(root, base, ["ls-tree", "-r"])).map((line) => /^\d+ blob (\w+)\t(.*)$/s.exec(line));
-  return new Map(entries.flatMap((entry) => (entry ? [[join(root, entry[2] ?? ""), entry[1] ?? ""]] : [])));
+function isHistory(root: string, file: string): boolean {
+  return file.startsWith(`${root}/.git/`);
 }
 
-/** Git tracks these and has never committed them, so a hard reset deletes them. */
-async function addedFiles(root: string, base: string): Promise<string[]> {
-  const names = await listed(root, base, ["diff-index", "--cached", "--name-only", "--diff-filter=A"]);
-  return names.filter(Boolean).map((name) => join(root, name));
-}
-
-/** How many files a path or glob covers, and how many of them differ from the last commit. */
-export async function countContents(target: string): Promise<Contents> {
-  const { files, base, partial, covers } = await filesAt(target);
-  const root = files.length > 0 || partial ? await nearestWith(base, ".git") : undefined;
-  if (root === undefined)
-    return { files: files.length, unrestorable: files.length, edited: 0, ...(partial && { partial }) };
-  const isHistory = (file: string): boolean => file.startsWith(`${root}/.git/`);
-  const blobs = await committedBlobs(root, base);
-  const hasOthers = partial || files.some((file) => !blobs.has(file) && !isHistory(file));
-  const added = hasOthers ? await addedFiles(root, base) : [];
+/** Without `tracked`, git has failed, and any of the files may hold edits. */
+async function compare(
+  { target, files, partial, covers }: Listing,
+  root?: string,
+  tracked?: Tracked,
+): Promise<Contents> {
   const all = new Set(files);
-  let [restorable, edited] = [0, 0];
+  const known = tracked ?? new Map(root === undefined ? [] : files.map((file) => [file, undefined]));
   // By git's list, since a walk that stops early may have seen nothing but dependencies.
-  const tracked = [...added, ...blobs.keys()].filter((file) => all.has(file) || (partial && covers(file)));
-  for (const file of tracked.slice(0, MOST_ENTRIES)) {
-    const stats = await lstat(file).catch(() => undefined);
+  const covered = partial
+    ? [...known.keys()].filter((file) => all.has(file) || covers(file))
+    : files.filter((file) => known.has(file));
+  const compared = covered.slice(0, tracked ? MOST_ENTRIES : 0);
+  let [restorable, edited] = [0, 0];
+  for (const file of compared) {
+    const stats = await lstat(file).catch((error: unknown) => ifOutOfReach(dirname(file), error));
     if (!stats) continue;
     all.add(file);
-    const id = blobs.get(file);
+    const id = known.get(file);
     if (id !== undefined && (await matchesBlob(file, stats, id))) restorable++;
     else edited++;
   }
   // A repository that is itself deleted restores nothing.
-  const losesHistory = files.some(isHistory) || (root === target && partial);
+  const losesHistory =
+    root !== undefined && (files.some((file) => isHistory(root, file)) || (root === target && partial));
+  const uncompared = covered.length - compared.length;
   return {
     files: all.size,
     unrestorable: all.size - (losesHistory ? 0 : restorable),
     edited,
+    ...(uncompared > 0 && { uncompared }),
     ...(partial && { partial }),
   };
+}
+
+/** How many files each path or glob covers, and how many of them differ from the last commit. */
+export async function countContents(targets: string[], checkTime: () => void): Promise<Record<string, Contents>> {
+  const roots = new Map<string, string | undefined>();
+  const byRoot = new Map<string | undefined, Listing[]>();
+  for (const target of targets) {
+    checkTime();
+    const listing = await filesAt(target);
+    const { base, files, partial } = listing;
+    const isEmpty = files.length === 0 && !partial;
+    if (!isEmpty && !roots.has(base)) roots.set(base, await nearestWith(base, ".git"));
+    const root = isEmpty ? undefined : roots.get(base);
+    byRoot.set(root, [...(byRoot.get(root) ?? []), listing]);
+  }
+  const counted: Record<string, Contents> = {};
+  for (const [root, listings] of byRoot) {
+    const tracked = root === undefined ? undefined : await trackedFiles(root, listings).catch(() => undefined);
+    for (const listing of listings) {
+      checkTime();
+      counted[listing.target] = await compare(listing, root, tracked);
+    }
+  }
+  return counted;
 }

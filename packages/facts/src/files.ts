@@ -1,56 +1,88 @@
-import { readFile, readlink, realpath, stat } from "node:fs/promises";
+import { open, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
+import { codeOf, ifAbsent, ifOutOfReach } from "./absence.ts";
 import { recipeOf } from "./makefile.ts";
 import { nearestWith } from "./workspace.ts";
 
 const LARGEST_SCRIPT = 64 * 1024;
+const LARGEST_FILE = 4 * 1024 * 1024;
+const FIRST_LINE_BYTES = 512;
 const MOST_LINKS = 40;
 
-/** A small regular file's text. A pipe or device is never opened, since reading one could block. */
-export async function readSmallFile(path: string, largest = 1024 * 1024): Promise<string | undefined> {
-  try {
-    const stats = await stat(path);
-    return stats.isFile() && stats.size <= largest ? await readFile(path, "utf8") : undefined;
-  } catch {
-    return undefined;
-  }
+/** Stands for the text of a shell script that is too large to read. */
+export const TOO_LARGE = Symbol("too large");
+
+/** Undefined where there is no file. A pipe or device is never opened, since reading one could block. */
+async function sizeOf(path: string): Promise<number | undefined> {
+  const stats = path === "/dev/null" ? undefined : await stat(path).catch(ifAbsent);
+  if (!stats || stats.isDirectory()) return undefined;
+  if (!stats.isFile()) throw new Error(`${path} is not a regular file`);
+  return stats.size;
+}
+
+/** A file's text, or undefined where there is none. Throws if it is there and cannot be read. */
+export async function readSmallFile(path: string): Promise<string | undefined> {
+  const size = await sizeOf(path);
+  if (size === undefined) return undefined;
+  if (size > LARGEST_FILE) throw new Error(`${path} is larger than ${LARGEST_FILE / 1024 / 1024} MiB`);
+  return readFile(path, "utf8");
 }
 
 /** Where a path leads, even if its end does not exist yet or is a link to something that does not. */
 export async function realPathOf(path: string, links = 0): Promise<string> {
+  // Whatever the error, the walk below meets it again at the entry that causes it.
   const real = await realpath(path).catch(() => undefined);
   if (real !== undefined || dirname(path) === path) return real ?? path;
   const parent = await realPathOf(dirname(path), links);
   const entry = join(parent, basename(path));
-  const destination = links < MOST_LINKS ? await readlink(entry).catch(() => undefined) : undefined;
+  if (links >= MOST_LINKS) return entry;
+  const destination = await readlink(entry).catch((error: unknown) =>
+    codeOf(error) === "EINVAL" ? undefined : ifOutOfReach(parent, error),
+  );
   if (destination === undefined) return entry;
   return realPathOf(isAbsolute(destination) ? destination : `${parent}/${destination}`, links + 1);
 }
 
 async function packageScript(folder: string, name: string): Promise<string | undefined> {
   const root = await nearestWith(folder, "package.json");
-  const text = root === undefined ? undefined : await readSmallFile(join(root, "package.json"));
+  if (root === undefined) return undefined;
+  const path = join(root, "package.json");
+  const text = (await readSmallFile(path)) ?? "{}";
   try {
-    const script: unknown = JSON.parse(text?.replace(/^\uFEFF/, "") ?? "{}").scripts?.[name];
+    const script: unknown = JSON.parse(text.replace(/^\uFEFF/, "")).scripts?.[name];
     return typeof script === "string" ? script : undefined;
   } catch {
-    return undefined;
+    throw new Error(`${path} is not valid JSON`);
   }
 }
 
 async function taskText(place: string, name: string): Promise<string | undefined> {
   if (!/makefile$|\.mk$/i.test(place)) return packageScript(place, name);
-  const makefile = await readSmallFile(place, LARGEST_SCRIPT);
+  const makefile = await readSmallFile(place);
   return makefile === undefined ? undefined : recipeOf(makefile, name);
 }
 
+async function firstLine(path: string): Promise<string> {
+  const file = await open(path);
+  try {
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(FIRST_LINE_BYTES), 0, FIRST_LINE_BYTES, 0);
+    return buffer.toString("utf8", 0, bytesRead).split("\n", 1).join("");
+  } finally {
+    await file.close();
+  }
+}
+
+/** A shell takes a file for a binary only by its first line, and skips a NUL after that. */
+function isShell(path: string, line: string): boolean {
+  if (line.startsWith("#!")) return /\b(?:ba|z|da|k)?sh\b/.test(line);
+  return !line.includes("\0") && /(?:\.(?:ba|z)?sh|\/[^./]+)$/.test(path);
+}
+
 /** The text of a shell script by its path, a package.json script by FOLDER#NAME, or a recipe by MAKEFILE#TARGET. */
-export async function scriptAt(key: string): Promise<string | undefined> {
-  const text = await readSmallFile(key, LARGEST_SCRIPT);
+export async function scriptAt(key: string): Promise<string | typeof TOO_LARGE | undefined> {
+  const size = await sizeOf(key);
   const hash = key.lastIndexOf("#");
-  if (text === undefined) return hash < 0 ? undefined : taskText(key.slice(0, hash), key.slice(hash + 1));
-  const isShell = text.startsWith("#!")
-    ? /^#!.*\b(?:ba|z|da|k)?sh\b/.test(text)
-    : /(?:\.(?:ba|z)?sh|\/[^./]+)$/.test(key);
-  return isShell && !text.includes("\0") ? text : undefined;
+  if (size === undefined) return hash < 0 ? undefined : taskText(key.slice(0, hash), key.slice(hash + 1));
+  if (!isShell(key, await firstLine(key))) return undefined;
+  return size > LARGEST_SCRIPT ? TOO_LARGE : (await readFile(key, "utf8")).replaceAll("\0", "");
 }

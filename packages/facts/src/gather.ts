@@ -1,17 +1,19 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { type ClassifierSettings, requestFacts } from "#effects";
-import type { Action, Context, Facts } from "#protocol";
+import { type Action, type Context, type Facts, MAX_PROPOSAL_BYTES, messageOf } from "#protocol";
 import { countContents } from "./contents.ts";
-import { realPathOf, scriptAt } from "./files.ts";
+import { realPathOf, scriptAt, TOO_LARGE } from "./files.ts";
 import { currentBranch, pushBranch } from "./git.ts";
 import { cloudProfile, kubeContext } from "./surroundings.ts";
 
 /** A script may name another, and a link may lead to more files. */
-const MOST_ROUNDS = 5;
-/** Limits for one action, which keep the answer quick and the proposal within its size. */
-const MOST = { realPaths: 2000, contents: 24, scripts: 48 };
-const MOST_SCRIPT_TEXT = 128 * 1024;
+const MOST_ROUNDS = 16;
+const MOST_SECONDS = 6;
+/** Leaves room in the proposal for the action. */
+const MOST_BYTES = MAX_PROPOSAL_BYTES * 0.75;
+/** Keeps well within the limit on open files. */
+const AT_ONCE = 32;
 
 /** Undefined unless a symlink redirects the path. A workspace that is itself reached by a link keeps its given name. */
 async function redirection(path: string, workspace: string | undefined): Promise<string | undefined> {
@@ -24,57 +26,92 @@ async function redirection(path: string, workspace: string | undefined): Promise
   return real === resolve(path) ? undefined : real;
 }
 
-/** Looks up only what bears on this action, and never runs the project's code. What cannot be found is left out. */
-export async function gatherFacts(action: Action, context: Context, settings: ClassifierSettings): Promise<Facts> {
-  const facts: Facts = {};
+/** Adds to `facts` until nothing more bears on the action. A look-up gives undefined for what is not there, and throws if it fails. */
+async function lookUp(
+  action: Action,
+  context: Context,
+  settings: ClassifierSettings,
+  facts: Facts,
+  checkTime: () => void,
+): Promise<void> {
   const folder = context.cwd ?? context.workspace;
   const home = context.home ?? homedir();
-  const asked = {
-    realPaths: new Set<string>(),
-    contents: new Set<string>(),
-    scripts: new Set<string>(),
-    surroundings: new Set<string>(),
-  };
   const surroundings = {
     branch: async () => folder && currentBranch(folder),
     pushBranch: async () => folder && pushBranch(folder),
     kubeContext: () => kubeContext(home),
     cloudProfile: () => cloudProfile(home),
   };
-  let scriptText = 0;
-  const smallScript = async (key: string): Promise<string | undefined> => {
-    const text = await scriptAt(key);
-    scriptText += text?.length ?? 0;
-    return scriptText <= MOST_SCRIPT_TEXT ? text : undefined;
+  const asked = new Set<string>();
+  const unasked = <Key extends string>(table: string, keys: Set<Key>): Key[] =>
+    [...keys].filter((key) => !asked.has(`${table} ${key}`) && asked.add(`${table} ${key}`));
+  let learnt = true;
+  const learn = (found: Facts): void => {
+    Object.assign(facts, found);
+    learnt = true;
   };
-  for (let round = 0, learnt = true; learnt && round < MOST_ROUNDS; round++) {
+  const fill = async <Table extends "realPaths" | "scripts">(
+    table: Table,
+    keys: Set<string>,
+    find: (key: string) => Promise<NonNullable<Facts[Table]>[string] | undefined>,
+  ): Promise<void> => {
+    for (const left = unasked(table, keys); left.length > 0; checkTime()) {
+      const found = await Promise.all(left.splice(0, AT_ONCE).map(async (key) => [key, await find(key)] as const));
+      const entries = found.filter(([, value]) => value !== undefined);
+      if (entries.length > 0) learn({ [table]: { ...facts[table], ...Object.fromEntries(entries) } });
+    }
+  };
+  const script = async (key: string): Promise<string | undefined> => {
+    const text = await scriptAt(key);
+    if (text !== TOO_LARGE) return text;
+    learn({ largeScripts: [...(facts.largeScripts ?? []), key].sort() });
+    return undefined;
+  };
+  const count = async (targets: string[]): Promise<void> => {
+    if (targets.length > 0) learn({ contents: { ...facts.contents, ...(await countContents(targets, checkTime)) } });
+  };
+
+  for (let round = 0; learnt; round++) {
+    if (round === MOST_ROUNDS) throw new Error("its scripts and links lead through too many others");
     const requests = requestFacts(action, context, facts, settings);
     learnt = false;
-    const fill = async <Value>(
-      table: keyof typeof MOST,
-      lookUp: (key: string) => Promise<Value | undefined>,
-    ): Promise<void> => {
-      const keys = [...requests[table]].filter(
-        (key) => asked[table].size < MOST[table] && !asked[table].has(key) && asked[table].add(key),
-      );
-      const found = await Promise.all(keys.map(async (key) => [key, await lookUp(key)] as const));
-      const entries = found.filter(([, value]) => value !== undefined);
-      if (entries.length === 0) return;
-      Object.assign(facts, { [table]: { ...facts[table], ...Object.fromEntries(entries) } });
-      learnt ||= table !== "contents";
-    };
-    const names = [...requests.surroundings].filter(
-      (name) => !asked.surroundings.has(name) && asked.surroundings.add(name),
-    );
     await Promise.all([
-      fill("realPaths", (path) => redirection(path, context.workspace ?? context.cwd)),
-      fill("contents", countContents),
-      fill("scripts", smallScript),
-      ...names.map(async (name) => {
+      fill("realPaths", requests.realPaths, (path) => redirection(path, context.workspace ?? context.cwd)),
+      fill("scripts", requests.scripts, script),
+      count(unasked("contents", requests.contents)),
+      ...unasked("surroundings", requests.surroundings).map(async (name) => {
         const value = await surroundings[name]();
-        if (value) facts[name] = value;
+        if (value) learn({ [name]: value });
       }),
     ]);
+    if (learnt && Buffer.byteLength(JSON.stringify(facts)) > MOST_BYTES)
+      throw new Error("it reaches more scripts and paths than one proposal holds");
   }
-  return facts;
+}
+
+/**
+ * Looks up only what bears on this action, and never runs the project's code. What is not there is left out. If a
+ * look-up fails, is slow or reaches a limit, the answer is only `failure`, which blocks the action.
+ */
+export async function gatherFacts(action: Action, context: Context, settings: ClassifierSettings): Promise<Facts> {
+  const facts: Facts = {};
+  let timer: NodeJS.Timeout | undefined;
+  let isOver = false;
+  const late = (): Error => new Error(`looking took more than ${MOST_SECONDS} seconds`);
+  const deadline = new Promise<never>((_resolve, reject) => {
+    timer = setTimeout(() => reject(late()), MOST_SECONDS * 1000);
+  });
+  // Ends the look-ups that are still under way once there is an answer.
+  const checkTime = (): void => {
+    if (isOver) throw late();
+  };
+  try {
+    await Promise.race([lookUp(action, context, settings, facts, checkTime), deadline]);
+    return facts;
+  } catch (error) {
+    return { failure: messageOf(error).slice(0, 300) };
+  } finally {
+    isOver = true;
+    clearTimeout(timer);
+  }
 }

@@ -2,12 +2,24 @@ import { execFile } from "node:child_process";
 
 /** A repository's own settings could otherwise make these reads run a program. */
 const INERT = ["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"];
+const GIT_SECONDS = 3;
+const NOTHING_THERE = /not a git repository|Not a valid object name HEAD/;
 
-/** What git prints, or undefined if it fails or is slow. Only for commands that read no file through a filter. */
+/**
+ * What git prints. Undefined where there is no git, folder, repository, commit or such setting; throws if it fails or
+ * is slow. Only for commands that read no file through a filter.
+ */
 export function git(folder: string, args: readonly string[]): Promise<string | undefined> {
-  return new Promise((resolve) => {
-    const options = { cwd: folder, timeout: 2000, maxBuffer: 32 * 1024 * 1024 };
-    execFile("git", [...INERT, ...args], options, (error, stdout) => resolve(error ? undefined : stdout));
+  const env = { ...process.env, LC_ALL: "C" };
+  const options = { cwd: folder, env, timeout: GIT_SECONDS * 1000, maxBuffer: 64 * 1024 * 1024 };
+  return new Promise((resolve, reject) => {
+    execFile("git", [...INERT, ...args], options, (error, stdout, stderr) => {
+      if (!error) resolve(stdout);
+      else if (error.code === "ENOENT" || (error.code === 1 && !stderr) || NOTHING_THERE.test(stderr))
+        resolve(undefined);
+      else if (error.killed) reject(new Error(`git took more than ${GIT_SECONDS} seconds in ${folder}`));
+      else reject(new Error(`git failed in ${folder}: ${stderr.split("\n")[0] || (error.signal ?? error.code)}`));
+    });
   });
 }
 

@@ -5,18 +5,28 @@ interface Rule {
   lines: string[];
 }
 
-const MOST_EXPANSIONS = 8;
-const LONGEST_LINE = 16 * 1024;
+const MOST_ROUNDS = 16;
+const MOST_EXPANDED = 16 * 1024 * 1024;
+const UNKNOWN_VALUE = "$${MAKE_VALUE}";
 
-/** Variables take their values. Whatever else make would fill in becomes a shell variable with no known value. */
-function expand(text: string, variables: ReadonlyMap<string, string>): string {
-  let line = text;
-  for (let round = 0; round < MOST_EXPANSIONS && line.length < LONGEST_LINE; round++) {
-    line = line.replace(/\$\$|\$[({]([^$(){}]*)[)}]|\$[@<^*?]/g, (whole, name) =>
-      whole === "$$" ? whole : (variables.get(name)?.slice(0, LONGEST_LINE / 16) ?? "$${MAKE_VALUE}"),
-    );
-  }
-  return line.replaceAll("$$", "$");
+/** Gives variables their values. Whatever else make would fill in becomes a shell variable with no known value. */
+function expander(variables: ReadonlyMap<string, string>): (text: string) => string {
+  let left = MOST_EXPANDED;
+  const fill = (text: string, within: readonly string[]): string => {
+    let line = text;
+    // References may nest, and each round fills in the innermost.
+    for (let round = 0, before = ""; line !== before; round++) {
+      left -= line.length + 64;
+      if (left < 0 || round > MOST_ROUNDS || within.length > 256) throw new Error("its Makefile expands too far");
+      before = line;
+      line = line.replace(/\$\$|\$[({]([^$(){}]*)[)}]|\$[@<^*?]/g, (whole, name) => {
+        const value = within.includes(name) ? undefined : variables.get(name);
+        return whole === "$$" ? whole : value === undefined ? UNKNOWN_VALUE : fill(value, [...within, name]);
+      });
+    }
+    return line;
+  };
+  return (text) => (text.includes("$") ? fill(text, []).replaceAll("$$", "$") : text);
 }
 
 /** The shell that a target and its prerequisites run, or undefined if the file has no plain rule for it. */
@@ -25,6 +35,7 @@ export function recipeOf(makefile: string, target: string): string | undefined {
     ["MAKE", "make"],
     ["RM", "rm -f"],
   ]);
+  const expand = expander(variables);
   const rules = new Map<string, Rule>();
   let current: Rule[] = [];
   for (const line of makefile.replace(/^\uFEFF|\\\r?\n\t?/g, "").split(/\r?\n/)) {
@@ -32,7 +43,7 @@ export function recipeOf(makefile: string, target: string): string | undefined {
     const [, targets, prerequisites = "", inline] = /^([^\s#:=][^#:=]*)::?(?!=)([^#;]*)(?:;(.*))?/.exec(line) ?? [];
     if (name !== undefined) variables.set(name, value?.trim() ?? "");
     else if (targets !== undefined) {
-      current = expand(targets, variables)
+      current = expand(targets)
         .trim()
         .split(/\s+/)
         .map((each) => rules.get(each) ?? (rules.set(each, { prerequisites: [], lines: [] }).get(each) as Rule));
@@ -43,10 +54,10 @@ export function recipeOf(makefile: string, target: string): string | undefined {
   }
   const reached = new Set([target]);
   for (const name of reached) {
-    const needs = expand(rules.get(name)?.prerequisites.join(" ") ?? "", variables);
+    const needs = expand(rules.get(name)?.prerequisites.join(" ") ?? "");
     for (const next of needs.split(/\s+/)) reached.add(next);
   }
   const lines = [...reached].flatMap((name) => rules.get(name)?.lines ?? []).filter((line) => /^[^#]/.test(line));
   // Each line has a shell of its own.
-  return lines.length > 0 ? lines.map((line) => `( ${expand(line, variables)}\n)`).join("\n") : undefined;
+  return lines.length > 0 ? lines.map((line) => `( ${expand(line)}\n)`).join("\n") : undefined;
 }

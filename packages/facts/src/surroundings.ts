@@ -8,7 +8,9 @@ export async function kubeContext(home: string): Promise<string | undefined> {
     if (text === undefined) continue;
     // Loaded here, so that a hook pays for the parser only when a command reaches a cluster.
     const { parseDocument } = await import("yaml");
-    const name = parseDocument(text).get("current-context");
+    const document = parseDocument(text, { schema: "failsafe", uniqueKeys: false });
+    if (document.errors.length > 0) throw new Error(`${path} is not valid YAML`);
+    const name = document.get("current-context");
     if (typeof name === "string" && name !== "") return name;
   }
   return undefined;

@@ -1,17 +1,18 @@
 import { access } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { ifOutOfReach } from "./absence.ts";
 
-export function exists(path: string): Promise<boolean> {
-  return access(path).then(
+async function holds(folder: string, name: string): Promise<boolean | undefined> {
+  return access(join(folder, name)).then(
     () => true,
-    () => false,
+    (error: unknown) => ifOutOfReach(folder, error),
   );
 }
 
 /** The nearest folder, from this one upwards, that holds an entry of this name. */
 export async function nearestWith(folder: string, name: string): Promise<string | undefined> {
-  if (await exists(join(folder, name))) return folder;
+  if (await holds(folder, name)) return folder;
   return dirname(folder) === folder ? undefined : nearestWith(dirname(folder), name);
 }
 

@@ -7,10 +7,11 @@ const contentsSchema = z.strictObject({
   files: count,
   unrestorable: count.describe("How many of the files git cannot restore."),
   edited: count.optional().describe("How many are tracked by git and hold uncommitted changes."),
+  uncompared: count.optional().describe("How many more may hold such changes, since they could not be compared."),
   partial: z.boolean().optional().describe("True when counting stopped early, so that the figures are a floor."),
 });
 
-/** What a caller that can see the workspace knows. Missing facts never lower risk. */
+/** What a caller that can see the workspace knows. Facts that it has not got are left out; a look-up that failed is a `failure`. */
 export const factsSchema = z.strictObject({
   branch: z.string().optional(),
   pushBranch: z.string().optional().describe("The remote branch that a bare `git push` would update."),
@@ -32,5 +33,7 @@ export const factsSchema = z.strictObject({
     .describe(
       "The text of a shell script by its path, a package.json script by FOLDER#NAME, or a make recipe by MAKEFILE#TARGET.",
     ),
+  largeScripts: z.array(z.string()).optional().describe("The paths of shell scripts that are too large to give."),
+  failure: z.string().optional().describe("Why a look-up failed. The action is then blocked."),
 });
 export type Facts = z.infer<typeof factsSchema>;

@@ -4,7 +4,7 @@ import { effect } from "../effect.ts";
 import { flatMap } from "../lists.ts";
 import { type Scene, spend } from "../scene.ts";
 import { UNKNOWN } from "../text.ts";
-import { type Change, judgeChange, type Place } from "./file-risk.ts";
+import { type Change, judgeChange, mayHoldEdits, type Place } from "./file-risk.ts";
 import { type Access, guardedThing } from "./guarded.ts";
 import { isBuildOutput, isSecretAtHome, isSecretPath, isStream, isToolchain } from "./knowledge.ts";
 import { baseName, isWithin, joinPath, normalise, overlap, resolvePath, rootOf } from "./paths.ts";
@@ -61,7 +61,7 @@ function placeOf(scene: Scene, op: FileOp, path: string): Place {
 
 function traitsOf(scene: Scene, op: FileOp, place: Place): Trait[] {
   const traits: Trait[] = OPS[op][2] ? [OPS[op][2]] : [];
-  if (place.buildOutput && !place.contents?.edited) traits.push("build-output");
+  if (place.buildOutput && !mayHoldEdits(place.contents)) traits.push("build-output");
   if (place.scope !== "host" || scene.elsewhere !== undefined) return traits;
   const below = belowHome(scene, place.path);
   if (below !== undefined) traits.push("home");
@@ -77,9 +77,10 @@ function describe(scene: Scene, { path, scope, relative }: Place): string {
 }
 
 export function describeContents(contents: Place["contents"]): string {
-  if (!contents || (contents.partial && contents.files === 0)) return "";
+  if (!contents || (contents.partial && contents.files === 0 && !contents.uncompared)) return "";
   const files = `${contents.partial ? "at least " : ""}${contents.files} ${contents.files === 1 ? "file" : "files"}`;
-  return contents.files === 0 ? " (no files)" : ` (${files}, of which git cannot restore ${contents.unrestorable})`;
+  const counted = contents.files === 0 ? "no files" : `${files}, of which git cannot restore ${contents.unrestorable}`;
+  return ` (${counted}${contents.uncompared ? `; ${contents.uncompared} could not be compared with the last commit` : ""})`;
 }
 
 function effectsAt(scene: Scene, op: FileOp, path: string): Effect[] {

@@ -37,6 +37,10 @@ function danger(concern: string, safer?: string): Judgement {
   return { risk: "dangerous", concern, safer };
 }
 
+export function mayHoldEdits(contents: Place["contents"]): boolean {
+  return Boolean(contents?.edited || contents?.uncompared);
+}
+
 function judgeTemp(scene: Scene, change: Change, { path, relative }: Place): Judgement {
   if (!change.startsWith("delete") && !change.startsWith("permissions")) return EVERYDAY;
   if (overlap(path, scene.workspace) || overlap(path, scene.home))
@@ -48,7 +52,10 @@ function judgeTemp(scene: Scene, change: Change, { path, relative }: Place): Jud
 function judgeDelete(change: Change, place: Place): Judgement {
   const { relative, contents } = place;
   if (relative === "") return danger("the whole workspace", "Name the files or folders to remove.");
-  if (place.buildOutput) return contents?.edited ? danger("which holds uncommitted edits", MOVE_ASIDE) : EVERYDAY;
+  if (place.buildOutput)
+    return mayHoldEdits(contents)
+      ? danger(`which ${contents?.edited ? "holds" : "may hold"} uncommitted edits`, MOVE_ASIDE)
+      : EVERYDAY;
   if (isDataFile(relative))
     return danger("a data file that no build makes again", "Move it to a temporary folder instead.");
   if (
@@ -76,7 +83,7 @@ function judgeWorkspace(change: Change, place: Place): Judgement {
 
 /** `lib` is source in one project and output in the next. A project's own script that clears an untracked one knows. */
 function isUntrackedOutput({ relative, contents }: Place): boolean {
-  const untracked = contents?.edited === 0 && contents.unrestorable === contents.files;
+  const untracked = contents?.edited === 0 && !mayHoldEdits(contents) && contents.unrestorable === contents.files;
   return untracked && /(?:^|\/)(?:lib|es|esm|cjs|umd|types|typings|public|site|reports?)(?:\/\*)?$/.test(relative);
 }
 

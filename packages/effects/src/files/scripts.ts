@@ -1,9 +1,9 @@
 import type { Effect } from "#protocol";
 import { notUnderstood, opaque } from "../effect.ts";
-import { runShell, type Scene } from "../scene.ts";
+import { runShell, type Scene, spend } from "../scene.ts";
 import { inlineEffects, type Language } from "../spec/languages.ts";
 import { taskEffects, unfamiliarEffects } from "../tasks/index.ts";
-import { UNKNOWN } from "../text.ts";
+import { shown, UNKNOWN } from "../text.ts";
 import { isToolchain } from "./knowledge.ts";
 import { baseName, isWithin, resolvePath, rootOf } from "./paths.ts";
 
@@ -26,6 +26,11 @@ const CHORE = /^(?:\/[^/]+){0,2}\/(?:scripts?|hack)\/|^\/(?:bin|tools)\/(?=[a-z]
 const OPERATION =
   /^(?:\/(?:scripts?|bin|tools|db))?\/(?:ops|deploy\w*|infra|admin|maintenance|migrations?|runbooks?|cron|jobs)\//;
 
+/** What build systems generate or ship. */
+const BUILD_SCRIPT =
+  /^(?:configure|config\.(?:status|guess|sub)|libtool|ltmain\.sh|gradlew|mvnw|(?:GNUm|[Mm])akefile)$/;
+const TOOL_FUEL = 50_000;
+
 function withArguments(scene: Scene, name: string, args: readonly string[]): Scene {
   return { ...scene, variables: new Map(scene.variables).set("@", args).set("0", name).set("BASH_SOURCE", name) };
 }
@@ -35,6 +40,24 @@ export function scriptBodyEffects(scene: Scene, name: string, text: string, args
   return runShell(text, { ...withArguments(scene, name, args), inScript: true })
     .filter(({ risk, kind, network }) => risk === "dangerous" || network || kind === "shell.network")
     .map((made) => ({ ...made, why: `${made.why} (in ${name})` }));
+}
+
+/**
+ * An installed tool's or a build system's script is read as far as a budget of its own goes, so that nothing else in
+ * the action can shorten that. The rest is project code, as a binary is.
+ */
+function toolBodyEffects(scene: Scene, name: string, text: string, args: readonly string[]): Effect[] {
+  const { reading } = scene;
+  const { fuel, unread } = reading;
+  reading.fuel = TOOL_FUEL;
+  try {
+    return scriptBodyEffects(scene, name, text, args);
+  } finally {
+    if (reading.fuel < 0) reading.unread = unread;
+    const used = TOOL_FUEL - Math.max(reading.fuel, 0);
+    reading.fuel = fuel;
+    spend(scene, used);
+  }
 }
 
 /** Code that the action wrote is read as inline code is, though only if it may act: parsing is slow. */
@@ -99,7 +122,11 @@ export function scriptEffects(scene: Scene, file: string, args: readonly string[
   if (own !== undefined && isShell(own)) effects.push(...runShell(own, withArguments(scene, file, args)));
   else if (own !== undefined) effects.push(...ownCodeEffects(scene, path, own, args));
   const text = scriptText(scene, path);
-  if (text !== undefined && isShell(text)) return [...effects, ...scriptBodyEffects(scene, file, text, args)];
+  const isTool = scope === "host" || BUILD_SCRIPT.test(baseName(path));
+  if (text !== undefined && isShell(text))
+    return [...effects, ...(isTool ? toolBodyEffects : scriptBodyEffects)(scene, file, text, args)];
+  if (!isTool && scene.elsewhere === undefined && scene.facts.largeScripts?.includes(path))
+    scene.reading.unread ??= `${shown(file)} is too large a script`;
   const relative = scope === "workspace" && own === undefined ? path.slice(root.length) : "";
   const operates = OPERATION.test(relative);
   if (!operates && !CHORE.test(relative)) return effects;

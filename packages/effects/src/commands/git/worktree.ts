@@ -1,6 +1,7 @@
 import type { Effect } from "#protocol";
 import { type Details, effect } from "../../effect.ts";
 import { describeContents, fileEffects } from "../../files/file-effects.ts";
+import { mayHoldEdits } from "../../files/file-risk.ts";
 import { baseName, resolvePath, rootOf } from "../../files/paths.ts";
 import { FETCHED } from "../../files/scripts.ts";
 import { remember } from "../../shell/redirects.ts";
@@ -19,14 +20,15 @@ export function discardEffects({ scene }: Call, paths: readonly string[], what =
       contents?.edited !== undefined && what.startsWith("uncommitted")
         ? { ...contents, files: contents.edited, unrestorable: contents.edited }
         : undefined;
+    const most = edited && edited.files + (edited.uncompared ?? 0);
     const { scope } = rootOf(scene, path);
     const scratch = scope === "temp" && scene.cwds.length === 1;
     const details: Details = {
       scope,
       risk: scratch ? "warning" : "dangerous",
       safer: STASH_FIRST,
-      count: edited?.files,
-      unrestorable: edited?.files,
+      count: most,
+      unrestorable: most,
     };
     return [
       effect(
@@ -53,7 +55,7 @@ function looksLikePath(call: Call, word: string): boolean {
   if (isOneOf(word, "Makefile Dockerfile Gemfile Rakefile Procfile Jenkinsfile LICENSE README CODEOWNERS")) return true;
   const path = resolvePath(scene, word);
   scene.reading.requests?.contents.add(path);
-  return Boolean(scene.facts.contents?.[path]?.edited);
+  return mayHoldEdits(scene.facts.contents?.[path]);
 }
 
 function switchEffects(call: Call, branch: string | undefined): Effect[] {
