@@ -3,6 +3,7 @@ import type {
   Context,
   Effect,
   EventSubject,
+  Facts,
   Proposal,
   ProposalRef,
   Result,
@@ -21,10 +22,17 @@ export interface ProposalDetail {
   proposal: Omit<Proposal, "id" | "context">;
   context: Context;
   effects: Effect[];
+  /** What the executor saw, for an action that it runs. Read it with `factsOf`. */
+  facts?: Facts;
   /** Values in the action and its scripts that the effects may quote, and that must be hidden there too. */
   secrets?: string[];
   /** What the executor measured, once it has. */
   measured?: Effect[];
+}
+
+/** The facts from which a proposal's effects were worked out. An agent's own count only where it runs the action. */
+export function factsOf({ proposal, facts }: ProposalDetail): Facts {
+  return (proposal.execute ? facts : proposal.facts) ?? {};
 }
 
 /** All that is known of one proposal. Only the policy service writes it, and only sealed fields may hold secrets. */

@@ -47,7 +47,13 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
       digest: actionDigest({ agent: agent.name, action, context, execute }),
       receivedAt: Date.now(),
       policyHash: policy.current.hash,
-      detail: await vault.seal({ proposal, context, effects, secrets: secretsIn(action, facts) }),
+      detail: await vault.seal({
+        proposal,
+        context,
+        effects,
+        facts: execute ? facts : undefined,
+        secrets: secretsIn(action, facts),
+      }),
     };
     await bus.post(classifiedQueue, classified, replyTo);
     return undefined;

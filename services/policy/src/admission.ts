@@ -5,18 +5,20 @@ import {
   classifiedQueue,
   collectStatus,
   consume,
+  executorFacts,
+  factsOf,
   inFull,
   type ProposalDetail,
   type ProposalRecord,
   recordRefusal,
 } from "#bus";
-import { classify, redactVerdict } from "#effects";
+import { redactVerdict } from "#effects";
 import { type ErrorReply, HoldpointError, isFinal, isoTime, type Ruling, toErrorReply, withFields } from "#protocol";
 import { hold } from "./approval.ts";
 import { countVisit, meetsLimits, spend } from "./controls/limits.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { afterQuickRehearsal, sendToExecutor } from "./execution.ts";
-import { type Judgement, judge } from "./judge.ts";
+import { type Judgement, judge, withFacts } from "./judge.ts";
 import { proposedEvent } from "./proposed-event.ts";
 import type { Step } from "./step.ts";
 import type { Watch } from "./watchdog.ts";
@@ -114,22 +116,22 @@ async function admit(
 
 /** One policy makes the whole decision: where it changed after the classifier's turn, the action is classified again. */
 async function classifyAgain(
-  { policy, proposals, stateDir }: Dependencies,
+  dependencies: Dependencies,
   classified: Classified,
   detail: ProposalDetail,
 ): Promise<[ProposalDetail, Classified]> {
+  const { bus, policy, proposals } = dependencies;
   await policy.refresh();
   if (classified.policyHash === policy.current.hash) return [detail, classified];
-  const { action, execute, facts = {} } = detail.proposal;
-  const effects = classify(
-    action,
-    detail.context,
-    execute ? {} : facts,
-    policy.classifierSettings(classified.agent, stateDir),
-  );
-  // The classifier may guard a state folder that this replica does not know.
-  const tampering = detail.effects.filter(({ kind }) => kind === "guard.tamper");
-  const again = { ...detail, effects: [...effects, ...tampering] };
+  const {
+    proposal: { action, execute },
+    context,
+  } = detail;
+  // The new policy's commands may need facts that the old one's did not.
+  const facts = execute
+    ? await executorFacts(bus, policy.current, { agent: classified.agent, action, context })
+    : factsOf(detail);
+  const again = withFacts(dependencies, classified.agent, detail, facts);
   return [again, { ...classified, detail: await proposals.vault.seal(again) }];
 }
 

@@ -1,6 +1,6 @@
 import type { ProposalDetail } from "#bus";
-import { type Redactor, redactorFor } from "#effects";
-import { type Ruling, stricter } from "#protocol";
+import { classify, type Redactor, redactorFor, secretsIn } from "#effects";
+import { type Facts, type Ruling, stricter } from "#protocol";
 import { decide, type Policy, type Question } from "#rules";
 import type { Dependencies } from "./dependencies.ts";
 
@@ -11,6 +11,24 @@ export interface Judgement {
   ruling: Ruling;
   /** For any text that is taken from these. */
   hide: Redactor;
+}
+
+/** A proposal classified anew with these facts, under the policy now in force. Nothing measured carries over. */
+export function withFacts(
+  { policy, stateDir }: Dependencies,
+  agent: string,
+  before: ProposalDetail,
+  facts: Facts,
+): ProposalDetail {
+  const { proposal, context } = before;
+  // The classifier may guard a state folder that this replica does not know.
+  const tampering = before.effects.filter(({ kind }) => kind === "guard.tamper");
+  const effects = [
+    ...classify(proposal.action, context, facts, policy.classifierSettings(agent, stateDir)),
+    ...tampering,
+  ];
+  const kept = proposal.execute ? { proposal, facts } : { proposal: { ...proposal, facts } };
+  return { ...kept, context, effects, secrets: secretsIn(proposal.action, facts) };
 }
 
 /** Decides on a proposal as things stand now. It uses up no limit, so it may be asked again about the same one. */

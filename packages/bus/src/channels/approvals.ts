@@ -42,6 +42,8 @@ export const voteStatement: Statement<Vote> = { kind: "statement", name: "vote",
 
 /** What became of a vote. */
 export interface Receipt extends Answer {
+  /** The id of the key that signed the vote. */
+  key?: string;
   /** Why it was not counted. */
   refusal?: VoteRefusal;
   lapsed?: boolean;

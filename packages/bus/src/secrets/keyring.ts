@@ -54,6 +54,17 @@ export class Keyring {
   }
 
   /**
+   * Whether what a key once signed still counts. Where the key was not noted, that is so only until the first is
+   * retired, which leaves more checkpoint keys than vote keys.
+   */
+  accepts(key: string | undefined): boolean {
+    if (key !== undefined) return this.#verifying.has(key);
+    const keysOf = (name: ServiceName): number =>
+      [...this.#verifying.values()].filter(({ signer }) => signer === name).length;
+    return keysOf("audit") <= keysOf("gateway");
+  }
+
+  /**
    * Returns the key's id, a colon, and then nonce, ciphertext and tag. The nonce is long enough to be random however
    * much one key encrypts, which those of Node's own ciphers are not.
    */

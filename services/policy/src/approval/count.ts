@@ -24,8 +24,10 @@ import { andThen, approve, quoted } from "./outcomes.ts";
 import { giveGrant } from "./standing-grants.ts";
 import { currentTerms, judgeAgain } from "./terms.ts";
 
+type VerifiedVote = Vote & Pick<Receipt, "key">;
+
 /** Gives one vote its receipt, under the policy and the people as they are now. */
-export async function count(dependencies: Dependencies, before: ProposalRecord, vote: Vote): Promise<Step> {
+export async function count(dependencies: Dependencies, before: ProposalRecord, vote: VerifiedVote): Promise<Step> {
   const [judgement, people] = await Promise.all([
     judgeAgain(dependencies, before),
     dependencies.bus.store(peopleBucket).then((store) => store.values()),
@@ -43,10 +45,10 @@ export async function count(dependencies: Dependencies, before: ProposalRecord, 
   }
 }
 
-function withReceipt(record: ProposalRecord, vote: Vote, refusal?: VoteRefusal): Step {
-  const { voteId, voter, channel, user, choice, time, note } = vote;
+function withReceipt(record: ProposalRecord, vote: VerifiedVote, refusal?: VoteRefusal): Step {
+  const { voteId, voter, channel, user, choice, time, note, key } = vote;
   const approval = approvalOf(record);
-  const receipts = [...approval.receipts, { voteId, voter, channel, user, choice, time, note, refusal }];
+  const receipts = [...approval.receipts, { voteId, voter, channel, user, choice, time, note, key, refusal }];
   return { record: { ...record, approval: { ...approval, receipts } }, events: [votedEvent(vote, refusal)] };
 }
 

@@ -31,7 +31,13 @@ async function decideAfresh(dependencies: Dependencies, record: ProposalRecord, 
     ? await executorFacts(dependencies.bus, dependencies.policy.current, { agent, action, context })
     : (proposal.facts ?? {});
   const effects = classify(action, context, facts, settings);
-  const detail = { proposal: { ...proposal, action }, context, effects, secrets: secretsIn(action, facts) };
+  const detail = {
+    proposal: { ...proposal, action },
+    context,
+    effects,
+    facts: execute ? facts : undefined,
+    secrets: secretsIn(action, facts),
+  };
   const digest = actionDigest({ agent, action, context, execute });
   return { detail, digest, judgement: await judge(dependencies, agent, detail) };
 }

@@ -2,6 +2,7 @@ import {
   approvalOf,
   ballotsBucket,
   eventSubject,
+  type Keyring,
   lateRefusal,
   momentsAhead,
   nextDue,
@@ -10,6 +11,7 @@ import {
   recordKey,
   type Signed,
   secondsOpen,
+  standingApprovals,
   type Vote,
   votedEvent,
   voteStatement,
@@ -57,10 +59,26 @@ async function nextStep(dependencies: Dependencies, record: ProposalRecord): Pro
   // Read before the box, so that no vote stored by this time is passed over.
   const now = isoTime();
   const box = (await (await bus.store(ballotsBucket)).get(recordKey(record))) ?? [];
-  const votes = box.flatMap((signed) => keyring.verify(voteStatement, signed) ?? []);
+  const votes = box.flatMap((signed) => {
+    const vote = keyring.verify(voteStatement, signed);
+    return vote ? [{ ...vote, key: signed.key }] : [];
+  });
   const uncounted = votes.find((vote) => isOn(vote, record) && !receiptOf(record, vote));
+  const pruned = withoutRetired(record, keyring);
+  if (pruned) return { record: pruned, parcels: [notice(pruned, "voted")] };
   if (uncounted) return count(dependencies, record, uncounted);
   return now >= approvalOf(record).deadline ? fallBack(dependencies, record) : callOn(record, now);
+}
+
+/** The record with each approval lapsed whose key has been retired since, if there is one. */
+function withoutRetired(record: ProposalRecord, keyring: Keyring): ProposalRecord | undefined {
+  const approval = approvalOf(record);
+  const retired = standingApprovals(approval).filter(({ key }) => !keyring.accepts(key));
+  if (retired.length === 0) return undefined;
+  const receipts = approval.receipts.map((receipt) =>
+    retired.includes(receipt) ? { ...receipt, lapsed: true } : receipt,
+  );
+  return { ...record, approval: { ...approval, receipts } };
 }
 
 async function fallBack(dependencies: Dependencies, record: ProposalRecord): Promise<Step> {

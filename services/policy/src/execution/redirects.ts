@@ -1,4 +1,4 @@
-import { eventSubject } from "#bus";
+import { eventSubject, factsOf } from "#bus";
 import { classify, redactClause, secretsIn } from "#effects";
 import { type ActionOf, newEvent, type ProposalRef } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
@@ -11,8 +11,9 @@ export async function judgeRedirect(
 ): Promise<{ objection?: string }> {
   const { bus, proposals, policy, stateDir } = dependencies;
   const record = await proposals.get(ref);
-  const { proposal, context, secrets = [] } = await proposals.vault.open(record.detail);
-  const effects = classify(action, context, {}, policy.classifierSettings(ref.agent, stateDir));
+  const first = await proposals.vault.open(record.detail);
+  const { proposal, context, secrets = [] } = first;
+  const effects = classify(action, context, factsOf(first), policy.classifierSettings(ref.agent, stateDir));
   const known = [...secrets, ...(secretsIn(action) ?? [])];
   const detail = { proposal: { ...proposal, action }, context, effects, secrets: known };
   const { ruling, hide } = await judge(dependencies, ref.agent, detail);
