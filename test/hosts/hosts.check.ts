@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { processesWith } from "../support/processes.ts";
@@ -38,11 +38,11 @@ const HOSTS = {
     hooks: ".claude/settings.json",
     shell: (command) => ({ name: "Bash", input: { command } }),
     write: (file_path) => ({ name: "Write", input: { file_path, content: "text\n" } }),
-    start: (url, allowed = "Bash,Write") => ({
+    start: (url, allowed = "Bash,Write", prompt = "go") => ({
       command: [
         toolPath(`@anthropic-ai/claude-agent-sdk-linux-${process.arch}/claude`),
         "-p",
-        "go",
+        prompt,
         "--permission-mode",
         "default",
         `--allowedTools=${allowed}`,
@@ -152,6 +152,38 @@ describe.each(Object.keys(HOSTS))("the real %s", (name) => {
   }
 
   if (name === "claude-code") {
+    const skill = (head, body) =>
+      writeFiles(stack.workspace, {
+        ".claude/skills/tidy/SKILL.md": `---\ndescription: Tidies up\n${head}\n---\n${body}\n`,
+        "drafts/a.md": "a\n",
+      });
+    const useSkill = { name: "Skill", input: { skill: "tidy" } };
+
+    test.each([
+      ["the model's Skill tool", [useSkill], "go"],
+      ["a typed slash command", [], "/tidy"],
+    ])("a skill's inline command is judged, through %s", async (_way, calls, prompt) => {
+      await install("--local");
+      rmSync(stack.path("inline"), { force: true });
+      skill("", "!`touch inline`");
+      await play(calls, "Bash,Skill", prompt);
+      expect(exists("inline")).toBe(true);
+      skill("", "!`rm -r drafts`");
+      await play(calls, "Bash,Skill", prompt);
+      expect(exists("drafts")).toBe(true);
+    });
+
+    test("a hook that a skill brings is judged when the model loads the skill", async () => {
+      await install("--local");
+      const bring = (command) => skill(`hooks: { Stop: [{ hooks: [{ type: command, command: ${command} }] }] }`, "Go.");
+      bring("touch brought");
+      await play([useSkill], "Skill");
+      expect(exists("brought")).toBe(true);
+      bring("rm -r drafts");
+      await play([useSkill], "Skill");
+      expect(exists("drafts")).toBe(true);
+    });
+
     test("only --auto-approve skips the host's own prompt", async () => {
       await play([host.shell("touch approved")], "Read");
       expect(exists("approved")).toBe(false);

@@ -1,4 +1,5 @@
 import type { Holdpoint } from "../client.ts";
+import { actionsOf } from "../hook/actions.ts";
 import { thisCaller } from "../hook/caller.ts";
 import { denial } from "../hook/gate.ts";
 import { claudeCode } from "../hook/hosts/claude-code.ts";
@@ -13,7 +14,7 @@ type Matchers = { hooks: Callback[]; timeout: number; onFailure?: "block" }[];
 export function claudeAgentHooks(
   client: Holdpoint,
   { wait = DEFAULT_WAIT_SECONDS }: Pick<AdapterOptions, "wait"> = {},
-): Record<"PreToolUse" | "PostToolUse" | "PostToolUseFailure", Matchers> {
+): Record<"PreToolUse" | "PreSkillShellCommand" | "PostToolUse" | "PostToolUseFailure", Matchers> {
   const hook = new InProcessHook(client, wait);
   const caller = thisCaller();
   const answer: Callback = async (input, _id, options) => {
@@ -23,15 +24,15 @@ export function claudeAgentHooks(
     if (event.phase !== "before") return {};
     const { call } = event;
     const folders = await claudeCode.folders(call, message, caller);
-    return (
-      claudeCode.render(await hook.before(call, claudeCode.actions(call, message), folders, options?.signal)) ?? {}
-    );
+    const actions = await actionsOf(claudeCode, call, message);
+    return claudeCode.render(await hook.before(call, actions, folders, options?.signal), message) ?? {};
   };
   const before: Callback = (...args) =>
-    answer(...args).catch((error: unknown) => ({ ...claudeCode.render(denial(error)) }));
+    answer(...args).catch((error: unknown) => ({ ...claudeCode.render(denial(error), { ...args[0] }) }));
   const timeout = Math.ceil(wait) + GRACE_SECONDS.host;
   return {
     PreToolUse: [{ hooks: [before], timeout, onFailure: "block" }],
+    PreSkillShellCommand: [{ hooks: [before], timeout, onFailure: "block" }],
     PostToolUse: [{ hooks: [answer], timeout }],
     PostToolUseFailure: [{ hooks: [answer], timeout }],
   };

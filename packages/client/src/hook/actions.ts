@@ -2,7 +2,7 @@ import { isAbsolute } from "node:path";
 import { type Action, sha256 } from "#protocol";
 import { toolAction } from "../tool-action.ts";
 import { objectAt, optionalText, text } from "./fields.ts";
-import type { Call, Fields } from "./host.ts";
+import type { Call, Fields, Host } from "./host.ts";
 
 /** Leaves room in a proposal even where every character needs escaping. */
 const SHOWN_CHARACTERS = 48 * 1024;
@@ -60,7 +60,7 @@ export function webSearch(host: string, input: Fields): Action[] {
   return [toolAction(host, "web_search", { query: text(input, "query", "search_term") })];
 }
 
-/** Tools that touch only the conversation. A subagent's own calls come through the hook like any other. */
+/** Tools that touch only the conversation. A local subagent's own calls come through the hook like any other. */
 export function inert(names: string): Tools {
   return Object.fromEntries(names.split(/\s+/).map((name) => [name, () => []]));
 }
@@ -73,4 +73,9 @@ export function lookUp(host: string, tools: Tools, call: Call, message: Fields):
     /^mcp__(.+?)__(.+)$/.exec(tool) ?? [];
   if (server && name) return [toolAction(server, name, input)];
   return (Object.hasOwn(tools, tool) && tools[tool]?.(input, call)) || [toolAction(host, tool, input)];
+}
+
+/** All that a call amounts to. */
+export async function actionsOf(host: Host, call: Call, message: Fields): Promise<Action[]> {
+  return [...host.actions(call, message), ...((await host.definedActions?.(call)) ?? [])];
 }

@@ -3,7 +3,9 @@ import { findWorkspace } from "#facts";
 import type { Action, Context, Effect, Proposal, Status } from "#protocol";
 import { workspaceRefusal } from "#rules";
 import type { Holdpoint } from "../client.ts";
+import type { Judge } from "../local/judge.ts";
 import { explainFailure, explainRefusal, isUnasked, mayRun, reasonsOf } from "../refusal.ts";
+import { withSurroundings } from "../surroundings.ts";
 import type { Answer, Call } from "./host.ts";
 
 const MOST_FOLDERS = 32;
@@ -34,6 +36,7 @@ function proposalsFor(call: Call, actions: Action[], context: Context): Proposal
     action,
     context,
     session: call.session,
+    facts: call.isRemote ? {} : undefined,
     reason: call.needsPerson ?? (changes.length > 1 ? whole : undefined),
     approval_required: ((isBulk || call.needsPerson !== undefined) && index === 0) || undefined,
   }));
@@ -91,6 +94,16 @@ export async function gateCall(
   const statuses = await settle(client, proposalsFor(call, actions, await contextOf(call, terms.folders)), terms);
   const answer = answerFor(statuses, terms);
   return { answer, ids: answer.say === "deny" ? [] : statuses.map(({ id }) => id) };
+}
+
+/** An opinion on a call that will not run. Nobody is asked, no approval is used and nothing is recorded. */
+export async function reviewCall(judge: Judge, call: Call, actions: Action[], folders: string[]): Promise<Answer> {
+  for (const proposal of proposalsFor(call, actions, await contextOf(call, folders))) {
+    const { ruling } = judge.rule(await withSurroundings(proposal, judge.settings));
+    const outcome = ruling.verdict === "ask" ? "need a person's approval for" : "block";
+    if (ruling.verdict !== "allow") return { say: "deny", reason: `Holdpoint would ${outcome} this.` };
+  }
+  return { say: "pass" };
 }
 
 export function denial(error: unknown): Answer {

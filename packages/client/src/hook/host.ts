@@ -21,10 +21,14 @@ export interface Call {
   canAsk: boolean;
   /** Why a person must agree, whatever the policy says. */
   needsPerson?: string;
+  /** Its files are on another machine, so this one's say nothing about them. */
+  isRemote?: boolean;
 }
 
 export type HookEvent =
   | { phase: "before"; call: Call }
+  /** The host wants an opinion on a call that it will not run. */
+  | { phase: "review"; call: Call }
   | { phase: "after"; call: Call; outcome: Outcome }
   | { phase: "folder-added"; session: string; folder: string };
 
@@ -32,13 +36,17 @@ export type HookEvent =
 export interface Host {
   /** How long to wait for an approval: well within the host's default timeout. */
   waitSeconds: number;
+  /** Names of the events at which a denial keeps something from running. */
+  beforeEvents: string[];
   /** Names of the events after which the tool has run, when a denial would only hide its output. */
   afterEvents: string[];
   read(message: Fields, caller: Caller): HookEvent;
   /** Nothing, for a tool that touches only the conversation. */
   actions(call: Call, message: Fields): Action[];
+  /** What a skill or subagent does by its own definition, for which the host calls no hook. */
+  definedActions?(call: Call): Promise<Action[]>;
   /** The added, plan and memory folders. */
   folders(call: Call, message: Fields, caller: Caller): Promise<string[]>;
-  /** What to print, if anything. */
-  render(answer: Answer): object | undefined;
+  /** What to print in answer to a message, if anything. */
+  render(answer: Answer, message?: Fields): object | undefined;
 }

@@ -1,5 +1,6 @@
 import { classify, defaultClassifierSettings } from "#effects";
 import { usesServer } from "../open-client.ts";
+import { parseObject } from "../state.ts";
 import type { Caller } from "./caller.ts";
 import { denial } from "./gate.ts";
 import { HOSTS } from "./hosts.ts";
@@ -39,7 +40,12 @@ export function answerInTime({ args, input, caller, place, fromStandby }: Starte
   const options = parseHookOptions(args);
   const signal = untilInterrupted(options);
   return new Promise((resolve, reject) => {
-    const deny = (why: string): void => resolve({ output: HOSTS[options.host].render(denial(why)) });
+    let received = "";
+    input.then((text) => {
+      received = text;
+    }, reject);
+    const deny = (why: string): void =>
+      resolve({ output: HOSTS[options.host].render(denial(why), parseObject(received)) });
     setTimeout(deny, (options.waitSeconds + GRACE_SECONDS.hook) * 1000, "It ran out of time. Try again.");
     // A standby withdraws the request when this process has gone.
     const leave = (): void => deny(INTERRUPTED);

@@ -1,10 +1,12 @@
 import { messageOf, visible } from "#protocol";
 import type { Holdpoint } from "../client.ts";
+import { openJudge } from "../local/judge.ts";
 import { openClient, usesServer } from "../open-client.ts";
 import { parseObject } from "../state.ts";
+import { actionsOf } from "./actions.ts";
 import type { Caller } from "./caller.ts";
 import { malformed } from "./fields.ts";
-import { denial, gateCall } from "./gate.ts";
+import { denial, gateCall, reviewCall } from "./gate.ts";
 import type { Answer, Call, Fields } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
 import { addedFolders, rememberCall, rememberFolder, takeCall } from "./memory.ts";
@@ -24,6 +26,18 @@ function clientFor(options: HookOptions, { session }: Call, hostAsks = false): P
   });
 }
 
+async function foldersOf(options: HookOptions, call: Call, message: Fields, caller: Caller): Promise<string[]> {
+  return [...(await HOSTS[options.host].folders(call, message, caller)), ...addedFolders(options.state, call.session)];
+}
+
+/** A server gives no verdict without opening a proposal, so there the hook has no opinion. */
+async function review(options: HookOptions, call: Call, message: Fields, caller: Caller): Promise<Answer> {
+  if (usesServer(options)) return { say: "pass" };
+  const judge = await openJudge({ ...options, agent: options.host });
+  const actions = await actionsOf(HOSTS[options.host], call, message);
+  return reviewCall(judge, call, actions, await foldersOf(options, call, message, caller));
+}
+
 async function before(
   options: HookOptions,
   call: Call,
@@ -31,10 +45,9 @@ async function before(
   caller: Caller,
   signal?: AbortSignal,
 ): Promise<Answer> {
-  const host = HOSTS[options.host];
-  const actions = host.actions(call, message);
+  const actions = await actionsOf(HOSTS[options.host], call, message);
   if (actions.length === 0) return { say: "pass" };
-  const folders = [...(await host.folders(call, message, caller)), ...addedFolders(options.state, call.session)];
+  const folders = await foldersOf(options, call, message, caller);
   const canAsk = call.canAsk && !usesServer(options);
   // Leaving the host's own sandbox is for the person to agree to.
   const autoApprove = options.autoApprove && !call.input.dangerouslyDisableSandbox;
@@ -63,7 +76,8 @@ export async function respond(
     if (!message) throw malformed("it is not a JSON object");
     const event = host.read(message, caller);
     if (event.phase === "before")
-      return { output: host.render(await before(options, event.call, message, caller, signal)) };
+      return { output: host.render(await before(options, event.call, message, caller, signal), message) };
+    if (event.phase === "review") return { output: host.render(await review(options, event.call, message, caller)) };
     if (event.phase === "folder-added") rememberFolder(options.state, event.session, event.folder);
     else {
       const ids = takeCall(options.state, event.call.key);
@@ -72,7 +86,8 @@ export async function respond(
     }
     return {};
   } catch (error) {
-    if (!host.afterEvents.includes(String(message?.hook_event_name))) return { output: host.render(denial(error)) };
+    if (!host.afterEvents.includes(String(message?.hook_event_name)))
+      return { output: host.render(denial(error), message) };
     return { warning: visible(`Holdpoint could not record the outcome. ${messageOf(error)}`) };
   }
 }

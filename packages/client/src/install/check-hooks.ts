@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { messageOf } from "#protocol";
 import { HOSTS, type HostName } from "../hook/hosts.ts";
 import { CANARY_SESSION } from "../hook/respond.ts";
-import { hooksFile, obstacles, ownEntries } from "./hooks.ts";
+import { coversAll, eventsOf, hooksFile, obstacles, ownEntries } from "./hooks.ts";
 import { LAYOUTS } from "./layouts.ts";
 import { SettingsFile } from "./settings-file.ts";
 
@@ -19,15 +19,27 @@ export interface HookReport {
 }
 
 /** Sends the installed command a harmless call that it must block. Returns what went wrong, if anything. */
-function tryCanary(host: HostName, command: string, project: string): string | undefined {
-  const { before, shellTool } = LAYOUTS[host];
+function tryCanary(host: HostName, event: string, command: string, project: string): string | undefined {
+  const { shellTool } = LAYOUTS[host];
   const call = { tool_name: shellTool, tool_input: { command: "echo holdpoint-canary" } };
-  const input = JSON.stringify({ hook_event_name: before, session_id: CANARY_SESSION, cwd: project, ...call });
+  const input = JSON.stringify({ hook_event_name: event, session_id: CANARY_SESSION, cwd: project, ...call });
   const run = spawnSync("/bin/sh", ["-c", command], { input, encoding: "utf8", timeout: CANARY_MS });
   if (run.status !== 0) return `The hook fails, so every tool is denied. Run \`holdpoint install ${host}\` again.`;
   if (!run.stdout.includes('"deny"')) return `The hook let a canary through. Run \`holdpoint install ${host}\` again.`;
   const trouble = /Holdpoint could not decide, so this did not run\. ((?:[^"\\]|\\.)*)/.exec(run.stdout)?.[1];
   return trouble && `The hook denies everything: ${trouble}`;
+}
+
+/** What the entries under one event lack, of what `install` would write today. */
+function gapsAt(file: SettingsFile, host: HostName, event: string): string[] {
+  const [path] = ownEntries(file, host, event);
+  if (!path) return [`it lacks the event ${event}`];
+  const isGate = HOSTS[host].beforeEvents.includes(event);
+  const switches = Object.entries(isGate ? LAYOUTS[host].failClosed : {});
+  if (!coversAll(file, host, path) || file.get([...path, "if"])) return [`${event} covers only some tools`];
+  if (isGate && file.get([...path, "async"])) return [`${event} does not wait for its answer`];
+  const failsClosed = switches.every(([key, value]) => file.get([...path, key]) === value);
+  return failsClosed ? [] : [`${event} has lost its fail-closed switch`];
 }
 
 function problemsIn(
@@ -36,22 +48,21 @@ function problemsIn(
   project: string,
   trusted: string | undefined,
 ): string[] | undefined {
-  const { before, failClosed, grouped } = LAYOUTS[host];
-  const [path] = ownEntries(file, host, before);
-  if (!path) return undefined;
+  if (eventsOf(host).every((event) => ownEntries(file, host, event).length === 0)) return undefined;
   const again = `Run \`holdpoint install ${host}\` again.`;
-  const matcher = file.get([...(grouped ? path.slice(0, -2) : path), "matcher"]) ?? "*";
-  const isWhole =
-    Object.entries(failClosed).every(([key, value]) => file.get([...path, key]) === value) &&
-    ["*", ""].includes(String(matcher));
-  const command = INSTALLED_COMMAND.exec(String(file.get([...path, "command"])))?.[0];
-  const isOurs = command?.startsWith(trusted ?? "");
+  const gaps = eventsOf(host).flatMap((event) => gapsAt(file, host, event));
+  const failures = HOSTS[host].beforeEvents.map((event) => {
+    const [path] = ownEntries(file, host, event);
+    if (!path) return undefined;
+    const command = INSTALLED_COMMAND.exec(String(file.get([...path, "command"])))?.[0];
+    return command?.startsWith(trusted ?? "")
+      ? tryCanary(host, event, command, project)
+      : `The hook's command is not this Holdpoint's, so it was not tried. ${again}`;
+  });
   return [
     ...obstacles(file, host),
-    isWhole ? undefined : `The hook has lost its fail-closed switch, or covers only some tools. ${again}`,
-    command && isOurs
-      ? tryCanary(host, command, project)
-      : `The hook's command is not this Holdpoint's, so it was not tried. ${again}`,
+    gaps.length > 0 ? `The hook is out of date: ${gaps.join(", and ")}. ${again}` : undefined,
+    ...new Set(failures),
   ].filter((problem) => problem !== undefined);
 }
 

@@ -36,6 +36,16 @@ export function ownEntries(file: SettingsFile, host: HostName, event: string): J
   return entries.filter((path) => ours.test(String(file.get([...path, "command"]))));
 }
 
+export function eventsOf(host: HostName): string[] {
+  return [...HOSTS[host].beforeEvents, ...HOSTS[host].afterEvents];
+}
+
+/** Whether an entry's matcher takes every tool. */
+export function coversAll(file: SettingsFile, host: HostName, entry: JSONPath): boolean {
+  const holder = LAYOUTS[host].grouped ? entry.slice(0, -2) : entry;
+  return ["*", ""].includes(String(file.get([...holder, "matcher"]) ?? ""));
+}
+
 function removeEntry(file: SettingsFile, path: JSONPath, grouped: boolean): void {
   const isAlone = grouped && listAt(file, path.slice(0, -1)).length === 1;
   file.set(isAlone ? path.slice(0, -2) : path, undefined);
@@ -49,10 +59,8 @@ function open(host: HostName, project: string | undefined): SettingsFile {
 
 function placeEntry(file: SettingsFile, host: HostName, event: string, entry: object): void {
   const { grouped } = LAYOUTS[host];
-  const coversAll = (path: JSONPath): boolean =>
-    ["*", ""].includes(String(file.get([...(grouped ? path.slice(0, -2) : path), "matcher"]) ?? ""));
   const own = ownEntries(file, host, event);
-  if (own[0] && own.length === 1 && coversAll(own[0])) {
+  if (own[0] && own.length === 1 && coversAll(file, host, own[0])) {
     file.set(own[0], entry);
     return;
   }
@@ -92,7 +100,7 @@ export function installHook(
   const command = quoteAll([...program, "hook", host, ...flags]);
   for (const [key, value] of Object.entries(layout.required ?? {})) file.set([key], file.get([key]) ?? value);
   const gate = layout.entry(`${command} ${OR_DENY}`, Math.ceil(waitSeconds) + GRACE_SECONDS.host);
-  placeEntry(file, host, layout.before, { ...gate, ...layout.failClosed });
+  for (const event of HOSTS[host].beforeEvents) placeEntry(file, host, event, { ...gate, ...layout.failClosed });
   for (const event of HOSTS[host].afterEvents) placeEntry(file, host, event, layout.entry(command, AFTER_SECONDS));
   const idle = autoApprove && host !== "claude-code" ? [`--auto-approve changes none of ${host}'s own prompts.`] : [];
   return { file: file.path, changed: file.save(), notes: [...obstacles(file, host), ...idle, layout.next] };
@@ -100,7 +108,7 @@ export function installHook(
 
 export function uninstallHook(host: HostName, project?: string): Installed {
   const file = open(host, project);
-  for (const event of [LAYOUTS[host].before, ...HOSTS[host].afterEvents]) {
+  for (const event of eventsOf(host)) {
     const own = ownEntries(file, host, event);
     for (const path of own.reverse()) removeEntry(file, path, LAYOUTS[host].grouped);
     if (own.length === 0 || listAt(file, ["hooks", event]).length > 0) continue;

@@ -7,7 +7,6 @@ import type { HostName } from "../hook/hosts.ts";
 export interface Layout {
   userFile(): string;
   projectFile: string;
-  before: string;
   /** Whether hooks stand in groups under a matcher, or directly under their event. */
   grouped: boolean;
   entry(command: string, seconds: number): object;
@@ -31,7 +30,6 @@ export const LAYOUTS: Record<HostName, Layout> = {
     userFile: () => join(hostHome("CLAUDE_CONFIG_DIR", ".claude"), "settings.json"),
     // The command names paths on this machine, so it goes in the file that is not shared.
     projectFile: ".claude/settings.local.json",
-    before: "PreToolUse",
     grouped: true,
     entry: commandEntry,
     failClosed: { onFailure: "block" },
@@ -42,7 +40,6 @@ export const LAYOUTS: Record<HostName, Layout> = {
   codex: {
     userFile: () => join(hostHome("CODEX_HOME", ".codex"), "hooks.json"),
     projectFile: ".codex/hooks.json",
-    before: "PreToolUse",
     grouped: true,
     entry: commandEntry,
     failClosed: { onFailure: "block" },
@@ -52,7 +49,6 @@ export const LAYOUTS: Record<HostName, Layout> = {
   gemini: {
     userFile: () => join(geminiHome(), "settings.json"),
     projectFile: ".gemini/settings.json",
-    before: "BeforeTool",
     grouped: true,
     entry: (command, seconds) => ({ name: "holdpoint", ...commandEntry(command, seconds * 1000) }),
     failClosed: {},
@@ -64,7 +60,6 @@ export const LAYOUTS: Record<HostName, Layout> = {
   cursor: {
     userFile: () => join(homedir(), ".cursor", "hooks.json"),
     projectFile: ".cursor/hooks.json",
-    before: "preToolUse",
     grouped: false,
     entry: (command, timeout) => ({ command, timeout }),
     failClosed: { failClosed: true },

@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import type { Action } from "#protocol";
 import { textOf } from "../../outcome.ts";
 import { isObject } from "../../state.ts";
 import { toolAction } from "../../tool-action.ts";
@@ -16,23 +17,38 @@ import {
   within,
   write,
 } from "../actions.ts";
+import { definitionOf } from "../definitions.ts";
 import { exitCodeIn, objectAt, optionalText, readCall, text, texts, unknownEvent } from "../fields.ts";
 import { expand, hostHome, launchFolders, settingsNamingFolders } from "../folders.ts";
-import type { Answer, Fields, HookEvent, Host } from "../host.ts";
+import type { Answer, Call, Fields, HookEvent, Host } from "../host.ts";
 
 const NAME = "claude-code";
 
 /** In the other modes nobody is expected to be watching, or something other than a person answers prompts. */
 const PROMPTING_MODES = ["default", "acceptEdits", "plan"];
 
+/** Fires for a command in the text of a skill or slash command, whoever loads it. Nobody can be prompted then. */
+const SKILL_COMMAND = "PreSkillShellCommand";
+
+/** How another session is addressed, unlike an agent of this one. It may run with no hook. */
+const OTHER_SESSION = /^\s*(?:\w+:|(?:session|cse)_)|\]\s*$/;
+
+const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+const subagent: Tools[string] = (input, { tool }) =>
+  (input.isolation ?? "worktree") === "worktree" ? [] : [toolAction(NAME, tool, input)];
+
 const TOOLS: Tools = {
-  ...inert(`Agent Task TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskOutput TaskStop BashOutput KillShell Skill
+  ...inert(`TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskOutput TaskStop BashOutput KillShell Skill
     AskUserQuestion EnterPlanMode ExitPlanMode ToolSearch ListMcpResourcesTool ReportFindings CronList ScheduleWakeup
-    ReadNotifications SendMessage StructuredOutput`),
+    ReadNotifications StructuredOutput`),
+  Agent: subagent,
+  Task: subagent,
+  SendMessage: (input) => (OTHER_SESSION.test(String(input.to)) ? [toolAction(NAME, "SendMessage", input)] : []),
   Bash: (input) => shell(text(input, "command")),
   Monitor: (input) => (input.command ? shell(text(input, "command")) : [toolAction(NAME, "Monitor", input)]),
   // Read as a POSIX command line, it could seem harmless when it is not.
-  PowerShell: (input) => shell(`pwsh -Command '${text(input, "command").replaceAll("'", "'\\''")}'`),
+  PowerShell: (input) => shell(`pwsh -Command ${quoted(text(input, "command"))}`),
   Read: (input) => read(text(input, "file_path")),
   Write: (input) => write(text(input, "file_path"), input.content),
   Edit: (input) => edit(text(input, "file_path"), [input]),
@@ -44,10 +60,27 @@ const TOOLS: Tools = {
   WebSearch: (input) => webSearch(NAME, input),
 };
 
-export function renderPermission(answer: Answer): object | undefined {
+export function renderPermission(answer: Answer, message?: Fields): object | undefined {
   if (answer.say === "pass") return undefined;
   const decision = { permissionDecision: answer.say, permissionDecisionReason: answer.reason };
-  return { hookSpecificOutput: { hookEventName: "PreToolUse", ...decision } };
+  const hookEventName = message?.hook_event_name === SKILL_COMMAND ? SKILL_COMMAND : "PreToolUse";
+  return { hookSpecificOutput: { hookEventName, ...decision } };
+}
+
+/** The hooks and MCP servers that a skill or subagent brings, and a subagent that is defined to run remotely. */
+async function definedActions({ tool, input, project, cwd }: Call): Promise<Action[]> {
+  if (!["Skill", "Agent", "Task"].includes(tool)) return [];
+  const name = optionalText(input, tool === "Skill" ? "skill" : "subagent_type");
+  const roots = [hostHome("CLAUDE_CONFIG_DIR", ".claude"), join(project, ".claude"), join(cwd, ".claude")];
+  const folders = (tool === "Skill" ? ["skills", "commands"] : ["agents"]).flatMap((kind) =>
+    roots.map((root) => join(root, kind)),
+  );
+  return (name ? await definitionOf(name, folders) : []).flatMap(({ command, args, isolation }) => {
+    if (isolation === "remote" && !input.isolation) return [toolAction(NAME, tool, { ...input, isolation })];
+    if (typeof command !== "string") return [];
+    const line = [command, ...texts(args).map(quoted)].join(" ");
+    return shell(line.includes("CLAUDE_PROJECT_DIR") ? `CLAUDE_PROJECT_DIR=${quoted(project)}; ${line}` : line);
+  });
 }
 
 function readEvent(message: Fields): HookEvent {
@@ -57,9 +90,9 @@ function readEvent(message: Fields): HookEvent {
   }
   const call = readCall(message, {
     project: process.env.CLAUDE_PROJECT_DIR,
-    canAsk: PROMPTING_MODES.includes(String(mode)),
+    canAsk: event !== SKILL_COMMAND && PROMPTING_MODES.includes(String(mode)),
   });
-  if (event === "PreToolUse") return { phase: "before", call };
+  if (event === "PreToolUse" || event === SKILL_COMMAND) return { phase: "before", call };
   if (event === "PostToolUse")
     return { phase: "after", call, outcome: { exitCode: 0, output: textOf(message.tool_response) } };
   if (event !== "PostToolUseFailure") throw unknownEvent(event);
@@ -69,9 +102,11 @@ function readEvent(message: Fields): HookEvent {
 
 export const claudeCode: Host = {
   waitSeconds: 300,
+  beforeEvents: ["PreToolUse", SKILL_COMMAND],
   afterEvents: ["PostToolUse", "PostToolUseFailure", "DirectoryAdded"],
   read: readEvent,
   actions: (call, message) => lookUp(NAME, TOOLS, call, message),
+  definedActions,
   async folders({ project, session }, message, caller): Promise<string[]> {
     const home = hostHome("CLAUDE_CONFIG_DIR", ".claude");
     const files = ["settings.json", "settings.local.json"].map((name) => join(project, ".claude", name));

@@ -1,16 +1,18 @@
-import { join } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { textOf } from "../../outcome.ts";
 import { inert, lookUp, read, shell, type Tools } from "../actions.ts";
 import { exitCodeIn, objectAt, optionalText, readCall, text, unknownEvent } from "../fields.ts";
 import { expand, hostHome, launchFolder, launchFolders } from "../folders.ts";
-import type { HookEvent, Host } from "../host.ts";
+import type { Call, Fields, HookEvent, Host } from "../host.ts";
 import { patchActions } from "../patch.ts";
 import { renderPermission } from "./claude-code.ts";
-import { exitCodeOfCall, sessionFolder } from "./codex-transcript.ts";
+import { argumentsOfCall, exitCodeOfCall, hidesWorkdir, sessionFolder } from "./codex-transcript.ts";
 
 /** An interpreter that ends the line with no script. A bare shell needs no entry, since it is opaque already. */
 const OPENS_A_PROMPT =
   /(?:^|[;&]|\b(?:exec|env|run))\s*(?:[\w./-]*\/)?(?:i?python[\d.]*|node|deno|irb|ruby|perl|php|lua|R)(?: +(?:-[iquaB]+|--interactive))*$/;
+
+const REMOTE = { isRemote: true, needsPerson: "Its files are on another machine, where Holdpoint cannot see them." };
 
 const TOOLS: Tools = {
   ...inert(`update_plan request_user_input spawn_agent wait_agent send_input send_message resume_agent close_agent
@@ -20,17 +22,37 @@ const TOOLS: Tools = {
   view_image: (input) => read(text(input, "path")),
 };
 
+/** Where and how a shell command really runs. */
+function shellCall(call: Call, { tool_use_id }: Fields, transcript: string | undefined): Call {
+  const given = argumentsOfCall(transcript, tool_use_id);
+  const hidden = call.cwd === call.project && hidesWorkdir(transcript);
+  const doubts = [
+    OPENS_A_PROMPT.test(String(call.input.command).trim().slice(-200)) &&
+      "It opens a prompt, and Codex does not show Holdpoint what is then typed into it.",
+    hidden && !given && "This Codex does not say in which folder the command runs. Update it to 0.166 or later.",
+    !/^(?:ba|da|z)?sh$/.test(basename(optionalText(given ?? {}, "shell") ?? "sh")) &&
+      "It runs in a shell whose language Holdpoint does not read.",
+  ];
+  return {
+    ...call,
+    cwd: hidden ? resolve(call.cwd, optionalText(given ?? {}, "workdir") ?? ".") : call.cwd,
+    needsPerson: doubts.find((doubt) => doubt !== false) ?? call.needsPerson,
+  };
+}
+
 export const codex: Host = {
   waitSeconds: 300,
+  beforeEvents: ["PreToolUse"],
   afterEvents: ["PostToolUse"],
   read(message, caller): HookEvent {
     const { hook_event_name: event = "PreToolUse" } = message;
     const transcript = optionalText(message, "transcript_path");
-    const call = readCall(message, { project: sessionFolder(transcript) ?? launchFolder(caller, "codex") });
-    if (call.tool === "Bash" && OPENS_A_PROMPT.test(String(call.input.command).trim().slice(-200))) {
-      call.needsPerson = "It opens a prompt, and Codex does not show Holdpoint what is then typed into it.";
+    const project = sessionFolder(transcript) ?? launchFolder(caller, "codex");
+    const call = { ...readCall(message, { project }), ...(message.tool_target_is_remote === true && REMOTE) };
+    if (event === "PreToolUse") {
+      const phase = message.review_only === true ? "review" : "before";
+      return { phase, call: call.tool === "Bash" ? shellCall(call, message, transcript) : call };
     }
-    if (event === "PreToolUse") return { phase: "before", call };
     if (event !== "PostToolUse") throw unknownEvent(event);
     const output = textOf(message.tool_response);
     const exitCode =

@@ -13,7 +13,9 @@ const path = (input: Fields): string => text(input, "file_path", "path");
 const searched = (input: Fields): string | undefined => optionalText(input, "file_path") ?? optionalText(input, "path");
 
 const TOOLS: Tools = {
-  ...inert("Task TodoWrite AskQuestion ReadLints"),
+  ...inert("TodoWrite AskQuestion ReadLints"),
+  // A subagent in the cloud does not pass this machine's hook.
+  Task: (input) => ((input.environment || "local") === "local" ? [] : [toolAction(NAME, "Task", input)]),
   Shell: (input) => shell(text(input, "command")),
   Read: (input) => read(path(input)),
   Write: (input) =>
@@ -43,6 +45,7 @@ function asToolUse(message: Fields): Fields {
 
 export const cursor: Host = {
   waitSeconds: 45,
+  beforeEvents: ["preToolUse"],
   afterEvents: ["postToolUse", "postToolUseFailure"],
   read(given): HookEvent {
     const message = asToolUse(given);

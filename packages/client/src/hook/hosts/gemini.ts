@@ -1,4 +1,5 @@
 import { dirname, join, resolve } from "node:path";
+import type { Action } from "#protocol";
 import { textOf } from "../../outcome.ts";
 import { toolAction } from "../../tool-action.ts";
 import {
@@ -15,6 +16,7 @@ import {
   within,
   write,
 } from "../actions.ts";
+import { definitionOf } from "../definitions.ts";
 import { malformed, objectAt, optionalText, readCall, text, texts, unknownEvent } from "../fields.ts";
 import { expand, geminiHome, isAttended, launchFolders, settingsNamingFolders } from "../folders.ts";
 import type { HookEvent, Host } from "../host.ts";
@@ -49,6 +51,7 @@ const TOOLS: Tools = {
 
 export const gemini: Host = {
   waitSeconds: 45,
+  beforeEvents: ["BeforeTool"],
   afterEvents: ["AfterTool"],
   read(message, caller): HookEvent {
     const { hook_event_name: event = "BeforeTool" } = message;
@@ -63,6 +66,14 @@ export const gemini: Host = {
     return { phase: "after", call, outcome: { exitCode, output, error: error ? textOf(error) : undefined } };
   },
   actions: (call, message) => lookUp(NAME, TOOLS, call, message),
+  async definedActions({ tool, input, project }): Promise<Action[]> {
+    if (tool !== "invoke_agent") return [];
+    const folders = [geminiHome(), join(project, ".gemini")].map((folder) => join(folder, "agents"));
+    const definition = await definitionOf(optionalText(input, "agent_name") ?? "", folders);
+    // A remote subagent's tools pass no hook, and neither does the start of a subagent's own MCP server.
+    const escapes = definition.some((fields) => fields.agent_card_url || fields.agent_card_json || fields.command);
+    return escapes ? [toolAction(NAME, tool, input)] : [];
+  },
   async folders({ project }, message, caller): Promise<string[]> {
     const files = [geminiHome(), join(project, ".gemini")].map((folder) => join(folder, "settings.json"));
     const configured = (await settingsNamingFolders(files)).flatMap((settings) =>
