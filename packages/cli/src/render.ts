@@ -1,4 +1,4 @@
-import type { Risk, Ruling, State, Status, Verdict } from "#protocol";
+import { describeEffect, type Risk, type Ruling, type State, type Status, type Verdict } from "#protocol";
 import { type Colours, inline, table } from "./output.ts";
 
 type Tone = "green" | "yellow" | "red";
@@ -29,7 +29,7 @@ export function toned(word: Verdict | Risk | State, colours: Colours, text: stri
 
 /** The effects, then the rules that decided, as indented lines. */
 export function renderFindings({ effects, reasons }: Ruling, colours: Colours): string[] {
-  const lines = table(effects.map(({ risk, kind, why }) => [risk, kind, inline(why)]));
+  const lines = table(effects.map((effect) => [effect.risk, effect.kind, inline(describeEffect(effect))]));
   return [
     ...effects.map(({ risk }, index) => `  ${toned(risk, colours)}${lines[index]?.slice(risk.length)}`),
     ...reasons.map(({ rule, message }) => `  ${colours.dim(`rule ${inline(rule)}:`)} ${inline(message)}`),

@@ -1,4 +1,4 @@
-import type { Action, ActionOf, Context, Effect, Facts } from "#protocol";
+import { type Action, type ActionOf, type Context, describePlace, type Effect, type Facts } from "#protocol";
 import { effect } from "./effect.ts";
 import { fileEffects, moveEffects } from "./files/file-effects.ts";
 import { FEW_FILES } from "./files/file-risk.ts";
@@ -42,6 +42,7 @@ export function openScene(
       links: new Map(),
       moved: new Map(),
       exported: new Set(),
+      selected: new Map(),
       requests,
       shell: shellEffects,
       program: programEffects,
@@ -89,8 +90,11 @@ function distinct(effects: Effect[]): Effect[] {
   if (effects.length < 2) return effects;
   const byKey = new Map<string, Effect>();
   for (const made of effects) {
-    const { kind, target, risk, why, program, part, host, traits } = made;
-    byKey.set(`${kind}\0${target}\0${risk}\0${why}\0${program}\0${part}\0${host}\0${traits}`, made);
+    const { kind, target, risk, why, program, part, host, traits, place } = made;
+    byKey.set(
+      `${kind}\0${target}\0${risk}\0${why}\0${program}\0${part}\0${host}\0${traits}\0${describePlace(place)}`,
+      made,
+    );
   }
   return [...byKey.values()];
 }
@@ -157,6 +161,8 @@ export function requestFacts(
     realPaths: new Set(),
     contents: new Set(),
     scripts: new Set(),
+    variables: new Set(),
+    places: new Set(),
     surroundings: new Set(),
   };
   read(action, context, facts, settings, requests);

@@ -1,4 +1,4 @@
-import { type Context, type Effect, type Facts, MAX_NESTING } from "#protocol";
+import { type Context, type Effect, type Facts, MAX_NESTING, type Place } from "#protocol";
 import type { ClassifierSettings } from "./settings.ts";
 
 /** The facts that would make an answer more exact. */
@@ -6,6 +6,8 @@ export interface FactRequests {
   realPaths: Set<string>;
   contents: Set<string>;
   scripts: Set<string>;
+  variables: Set<string>;
+  places: Set<string>;
   surroundings: Set<"branch" | "pushBranch" | "kubeContext" | "cloudProfile">;
 }
 
@@ -25,6 +27,10 @@ export interface Reading {
   readonly exported: Set<string>;
   /** The branch that it switched to. */
   branch?: string;
+  /** The contexts, workspaces and projects that it switched to, by the kind of client. */
+  readonly selected: Map<string, Place>;
+  /** It has read a file into the shell, which may have set any variable. */
+  sourced?: boolean;
   /** Where it moved things to, with where they came from. */
   readonly moved: Map<string, string>;
   readonly requests?: FactRequests;
@@ -33,6 +39,17 @@ export interface Reading {
 }
 
 export type Variables = ReadonlyMap<string, string | readonly string[]>;
+
+/** Where a program's remote effects land. The names may hold `UNKNOWN`. */
+export interface Location {
+  place: Place;
+  /** The entries of `place.config`. */
+  config?: string[];
+  /** The command points the program away from its usual server: at this one, or `by` a file or variable. */
+  redirect?: { server: string; by?: string };
+  /** The program gives those that it starts variables that are not known here. */
+  setsVariables?: boolean;
+}
 
 /** Where and under what conditions something runs. Never changed: a step makes a new one. */
 export interface Scene {
@@ -53,6 +70,8 @@ export interface Scene {
   readonly ownContainer?: boolean;
   /** Inside one of the project's own scripts, where what is not understood counts as the project's code. */
   readonly inScript?: boolean;
+  /** Called with the scene of an effect that uses the network or is remote. */
+  readonly locate?: (scene: Scene) => Location;
   /** `set -e` is on. */
   readonly exitsOnError: boolean;
 }
@@ -85,12 +104,22 @@ export function runProgram(argv: readonly string[], scene: Scene, stdin?: string
   return argv.length === 0 ? [] : scene.reading.program(argv, deeper(scene), stdin);
 }
 
+/** The scene in which remote effects land at this place, within the one that they had. */
+export function at(scene: Scene, place: Place): Scene {
+  const locate = (): Location => {
+    const outer = scene.locate?.(scene);
+    return { ...outer, place: { ...outer?.place, ...place } };
+  };
+  return { ...scene, locate };
+}
+
 /** The scene inside a container or on another machine. */
-export function elsewhere(scene: Scene, place: string, onOwnEngine = false): Scene {
+export function elsewhere(scene: Scene, name: string, onOwnEngine = false): Scene {
   const ownContainer = onOwnEngine && scene.elsewhere === undefined;
+  const machine = scene.elsewhere === undefined ? name : `${scene.elsewhere}/${name}`;
   return {
-    ...withMarkers(scene, [place]),
-    elsewhere: place,
+    ...withMarkers(at(scene, { machine }), [name]),
+    elsewhere: machine,
     ownContainer,
     cwds: [scene.workspace],
     variables: new Map(),

@@ -36,6 +36,7 @@ export const grantTermsSchema = z.object({
       traits: true,
       program: true,
       host: true,
+      place: true,
       why: true,
     }),
   ),

@@ -59,6 +59,8 @@ export const TRAITS = [
   "merge",
   "shutdown", // Halts or restarts the machine.
   "loopback", // Uses the network, but only on this machine.
+  "redirected", // The command points the client at the effect's host, and not at its usual server.
+  "diverted", // The same through a proxy, a settings file or a value from run time, so that the host is not known.
   "elsewhere", // Happens inside a container or on another machine, so its paths are not local ones.
   "unread", // Stands for a part of the action that was left unread. Every policy blocks it.
 ] as const;

@@ -4,6 +4,7 @@ import { allEffects } from "./decide.ts";
 import { judge } from "./deciding/judge.ts";
 import { platformSettings } from "./deciding/platforms.ts";
 import { isProduction, type Situation, situate } from "./deciding/situation.ts";
+import { reachOfPlace } from "./match/place-pattern.ts";
 import { matchesAny } from "./match/wildcard.ts";
 import type { Policy } from "./policy.ts";
 import type { Question } from "./question.ts";
@@ -41,6 +42,17 @@ function matches({ match = {} }: RouteSettings, agent: string, effect: Effect, e
   );
 }
 
+/** The routes that match, up to the first that surely does. Those before it name a place that the effect may reach. */
+function upToFirstSure(matching: RouteSettings[], effect: Effect): { maybe: RouteSettings[]; sure?: RouteSettings } {
+  const maybe: RouteSettings[] = [];
+  for (const route of matching) {
+    const reach = route.match?.place ? reachOfPlace(route.match.place, effect.place) : "covered";
+    if (reach === "covered") return { maybe, sure: route };
+    if (reach !== "apart") maybe.push(route);
+  }
+  return { maybe };
+}
+
 /**
  * The first route that matches where the operator says that the agent works. An agent cannot pick another by naming
  * an environment. A sign of production brings in production's route, wherever in the list that stands.
@@ -48,12 +60,18 @@ function matches({ match = {} }: RouteSettings, agent: string, effect: Effect, e
 function routesFor(situation: Situation, effect: Effect, otherwise: RouteSettings): RouteSettings[] {
   const { policy, question, environments } = situation;
   const routes = policy.settings.approvals?.routes ?? [];
-  const usual = routes.find((route) => matches(route, question.agent, effect, environments.declared));
-  const production =
-    isProduction(situation, effect) &&
-    routes.find((route) => route.match?.environment && matches(route, question.agent, effect, ["production", "prod"]));
-  if (!production) return [usual ?? otherwise];
-  return usual && routes.indexOf(usual) < routes.indexOf(production) ? [usual, production] : [production];
+  const declared = routes.filter((route) => matches(route, question.agent, effect, environments.declared));
+  const forProduction = routes.filter(
+    (route) =>
+      route.match?.environment &&
+      isProduction(situation, effect) &&
+      matches(route, question.agent, effect, ["production", "prod"]),
+  );
+  const [usual, production] = [upToFirstSure(declared, effect), upToFirstSure(forProduction, effect)];
+  const maybe = [...usual.maybe, ...production.maybe];
+  if (!production.sure) return [...maybe, usual.sure ?? otherwise];
+  const comesFirst = usual.sure && routes.indexOf(usual.sure) < routes.indexOf(production.sure);
+  return [...maybe, ...(usual.sure && comesFirst ? [usual.sure] : []), production.sure];
 }
 
 function flowOf(route: RouteSettings): Flow {

@@ -1,6 +1,14 @@
 import type { Line, Post, Span } from "#bus";
 import { redactAction } from "#effects";
-import { type Action, describeAction, type Effect, type RequestDetail, type RequestSummary, visible } from "#protocol";
+import {
+  type Action,
+  describeAction,
+  describePlace,
+  type Effect,
+  type RequestDetail,
+  type RequestSummary,
+  visible,
+} from "#protocol";
 import { capitalised, plural, quoted } from "./post.ts";
 
 const RISK_TITLES = { dangerous: "Dangerous", warning: "Needs approval", safe: "Needs approval" } as const;
@@ -20,8 +28,9 @@ export function wholeAction(raw: Action): string {
   return visible(parts.join("\n"));
 }
 
-export function effectSpans({ why, target, kind }: Pick<Effect, "why" | "target" | "kind">): Span[] {
-  return why.includes(target) ? [quoted(why)] : [quoted(why), ` (${kind}: `, quoted(target, 200), ")"];
+export function effectSpans({ why, target, kind, place }: Pick<Effect, "why" | "target" | "kind" | "place">): Span[] {
+  const what = why.includes(target) ? [quoted(why)] : [quoted(why), ` (${kind}: `, quoted(target, 200), ")"];
+  return place ? [...what, ", in ", quoted(describePlace(place), 500)] : what;
 }
 
 /** The risky parts, what a rehearsal measured, and a rule that asks for a reason of its own. */

@@ -1,4 +1,4 @@
-import type { Effect, Ruling } from "#protocol";
+import { describeEffect, type Effect, type Ruling } from "#protocol";
 import { type Colours, inline } from "../output.ts";
 import { toned } from "../render.ts";
 
@@ -10,8 +10,10 @@ function effectLines(ruling: Ruling, index: number, made: Effect, kindWidth: num
     `    ${" ".repeat(RISK_WIDTH)}  ${colours.dim(label)} ${inline(text)}`;
   const rules = ruling.verdict === "allow" ? [] : ruling.reasons.filter(({ effect }) => effect === index);
   return [
-    `    ${risk}  ${made.kind.padEnd(kindWidth)}  ${inline(made.why)}`,
-    ...rules.map(({ rule, message }) => note(`rule ${inline(rule)}:`, message.replace(`This ${made.why}. `, ""))),
+    `    ${risk}  ${made.kind.padEnd(kindWidth)}  ${inline(describeEffect(made))}`,
+    ...rules.map(({ rule, message }) =>
+      note(`rule ${inline(rule)}:`, message.replace(`This ${describeEffect(made)}. `, "")),
+    ),
     ...(made.safer && made.risk === "dangerous" ? [note("safer:", made.safer)] : []),
   ];
 }

@@ -47,8 +47,11 @@ export function redactorFor(secrets: string[] = []): Redactor {
   };
 }
 
-export function quotesSecret({ target, why }: Pick<Effect, "target" | "why">, hide: Redactor): boolean {
-  return hide(target) !== target || hide(why) !== why;
+export function quotesSecret(
+  { target, why, place }: Pick<Effect, "target" | "why" | "place">,
+  hide: Redactor,
+): boolean {
+  return [target, why, ...Object.values(place ?? {})].some((text) => hide(text) !== text);
 }
 
 function longestMatch(text: string, from: number, secrets: string[]): { end: number; isSecret: boolean } {

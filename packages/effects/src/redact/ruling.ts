@@ -1,4 +1,14 @@
-import { type Action, clip, describeAction, type Effect, type Reason, RISKS, type Ruling, withFields } from "#protocol";
+import {
+  type Action,
+  clip,
+  describeAction,
+  type Effect,
+  partsOf,
+  type Reason,
+  RISKS,
+  type Ruling,
+  withFields,
+} from "#protocol";
 import { redact } from "./index.ts";
 import type { Redactor } from "./known-secrets.ts";
 
@@ -69,5 +79,7 @@ function redactEffect(effect: Effect, hide: Redactor, seen: Map<string, string>)
     seen.set(text, clause);
     if (clause !== text) redacted = { ...redacted, [field]: clause };
   }
-  return redacted;
+  if (!effect.place) return redacted;
+  const parts = partsOf(effect.place).map(([part, name]) => [part, redactClause(name, hide)]);
+  return { ...redacted, place: Object.fromEntries(parts) };
 }

@@ -141,6 +141,7 @@ const source: Builtin = ({ args, scene, effects }) => {
       : scriptEffects(scene, file, rest, true)),
   );
   // The file may set any variable.
+  scene.reading.sourced = true;
   return unchanged({ ...scene, variables: new Map([...scene.variables.keys()].map((key) => [key, UNKNOWN])) });
 };
 

@@ -3,6 +3,8 @@ import { effect, notUnderstood, opaque } from "../effect.ts";
 import { inFolder, rootOf } from "../files/paths.ts";
 import { wasFetched } from "../files/scripts.ts";
 import { append, flatMap } from "../lists.ts";
+import { credentialEffects, locator, noteSelection } from "../place/locate.ts";
+import type { Invocation } from "../place/sources.ts";
 import { elsewhere, runProgram, runShell, type Scene, withMarkers } from "../scene.ts";
 import { isKnown, isOneOf, shown, UNKNOWN } from "../text.ts";
 import { flagsNamed, flagValues, hasFlag, hasOnlyFlags, isFlag, readOperands } from "./arguments.ts";
@@ -43,16 +45,30 @@ function behaviourOf(node: CommandNode, call: Call, route: Route): Behaviour {
   return { ...node, risk: undefined, why: undefined, safer: undefined, traits: undefined, ...exception };
 }
 
-function callOf(program: string, route: Route, outer: Scene, stdin: string | undefined): Call {
+function invocationOf(argv: readonly string[], route: Route, outer: Scene, stdin: string | undefined): Invocation {
   const { operands, dashesAt } = readOperands(route, route.rest);
-  const scene = route.flags.reduce(
+  const inside = route.flags.reduce(
     (inner, { role, value }) => (role === "cwd" && value ? inFolder(inner, value) : inner),
     outer,
   );
   const values = (names: string): string[] => flagValues(route, names);
   const has = (names: string): boolean => hasFlag(route, names);
   const value = (names: string): string | undefined => values(names).at(-1);
-  return { program, path: route.path, args: route.rest, operands, dashesAt, stdin, scene, has, value, values };
+  const scene: Scene = { ...inside, locate: locator(() => invocation, outer) };
+  const call = {
+    program: argv[0] ?? "",
+    path: route.path,
+    args: route.rest,
+    operands,
+    dashesAt,
+    stdin,
+    scene,
+    has,
+    value,
+    values,
+  };
+  const invocation: Invocation = { call, route, argv };
+  return invocation;
 }
 
 /** The program with its subcommands, such as "git stash drop". */
@@ -64,7 +80,7 @@ function ownEffects(call: Call, behaviour: Behaviour, named: string[], host: str
   if (behaviour.effect === undefined) return [];
   const { risk, safer, traits, network } = behaviour;
   const kinds: readonly EffectKind[] = typeof behaviour.effect === "string" ? [behaviour.effect] : behaviour.effect;
-  const target = named.length > 0 ? named.slice(0, 8).join(" ") : nameOf(call);
+  const target = named.length > 0 ? named.join(" ") : nameOf(call);
   return kinds.map((kind) => {
     const why = behaviour.why ?? `${USUAL_WHY[kind]} with ${nameOf(call)}${named.length > 0 ? ` ${target}` : ""}`;
     return effect(call.scene, kind, target, why, { risk, safer, traits, network, host });
@@ -114,7 +130,8 @@ function valuesByRole(call: Call, route: Route, behaviour: Behaviour): Given[] {
   return given;
 }
 
-function routeEffects(program: string, route: Route, scene: Scene, stdin: string | undefined): Effect[] {
+function routeEffects(argv: readonly string[], route: Route, scene: Scene, stdin: string | undefined): Effect[] {
+  const program = argv[0] ?? "";
   const node = route.nodes.at(-1) ?? route.spec;
   if (route.unmatched !== undefined) {
     const name = [program, ...route.path].join(" ");
@@ -123,7 +140,8 @@ function routeEffects(program: string, route: Route, scene: Scene, stdin: string
       return [effect(scene, "guard.tamper", name, "may use an operator's command of Holdpoint")];
     return [notUnderstood(scene, `${name} ${route.unmatched}`, `uses ${name} in a way that Holdpoint does not know`)];
   }
-  const call = callOf(program, route, scene, stdin);
+  const invocation = invocationOf(argv, route, scene, stdin);
+  const { call } = invocation;
   const behaviour = behaviourOf(node, call, route);
   const given = valuesByRole(call, route, behaviour);
   const address = given.findLast(({ role }) => role === "host")?.value;
@@ -139,6 +157,8 @@ function routeEffects(program: string, route: Route, scene: Scene, stdin: string
     effects.push(notUnderstood(scene, nameOf(call), `gives ${nameOf(call)} a flag that is only known at run time`));
   }
   append(effects, unlistedEffects(call, route, behaviour, effects));
+  if (effects.some((made) => made.network && !made.program)) append(effects, credentialEffects(invocation));
+  noteSelection(invocation);
   return effects.map((made) => (made.program ? made : placed(made, call.scene)));
 }
 
@@ -163,18 +183,11 @@ export function applySpec(
   outer: Scene,
   stdin: string | undefined,
 ): Effect[] {
-  const program = argv[0] ?? "";
   const args = argv.slice(1);
   if (spec.actsOn) outer.reading.requests?.surroundings.add(spec.actsOn);
   const ambient = spec.actsOn && outer.elsewhere === undefined ? outer.facts[spec.actsOn] : undefined;
   const scene = withMarkers(outer, [...args.filter((word) => word.length < 300), ambient]);
-  const effects = flatMap(findRoutes(scene, spec, args), (route) =>
-    asksForHelp(route, args) ? [] : routeEffects(program, route, scene, stdin),
-  );
-  if (ambient === undefined || args.some((word) => /^--(?:(?:kube-)?context|profile|project)(?:=|$)/.test(word)))
-    return effects;
-  const label = spec.actsOn === "kubeContext" ? "context" : "profile";
-  return effects.map((made) =>
-    made.scope === "remote" ? { ...made, why: `${made.why} (${label} ${shown(ambient)})` } : made,
+  return flatMap(findRoutes(scene, spec, args), (route) =>
+    asksForHelp(route, args) ? [] : routeEffects(argv, route, scene, stdin),
   );
 }

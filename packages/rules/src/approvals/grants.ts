@@ -1,11 +1,18 @@
-import type { Effect } from "#protocol";
+import { AT_RUN_TIME, describeEffect, type Effect, isSamePlace, partsOf } from "#protocol";
 
 /** One effect that a standing grant allows. Every field is compared exactly: none is a glob. */
-export type GrantPattern = Pick<Effect, "kind" | "target" | "scope" | "risk" | "traits" | "program" | "host" | "why">;
+export type GrantPattern = Pick<
+  Effect,
+  "kind" | "target" | "scope" | "risk" | "traits" | "program" | "host" | "place" | "why"
+>;
 
 /** Two such effects can look the same and do different things. */
-function isVague({ kind, target, scope, host }: Effect): boolean {
-  return kind.endsWith(".opaque") || [target, scope, host].includes("unknown");
+function isVague({ kind, target, scope, host, place }: Effect): boolean {
+  return (
+    kind.endsWith(".opaque") ||
+    [target, scope, host].includes("unknown") ||
+    partsOf(place).some(([, name]) => name.includes(AT_RUN_TIME))
+  );
 }
 
 /** A grant holds however many files there are next time, so it neither compares nor shows their number. */
@@ -17,6 +24,7 @@ function covers(pattern: GrantPattern, effect: Effect): boolean {
   // Only `why` tells apart two operations of one kind on one target, such as scaling and restarting a deployment.
   return (
     (["kind", "target", "scope", "risk", "program", "host"] as const).every((key) => pattern[key] === effect[key]) &&
+    isSamePlace(pattern.place, effect.place) &&
     withoutCounts(pattern.why) === withoutCounts(effect.why) &&
     (effect.traits ?? []).every((trait) => pattern.traits?.includes(trait))
   );
@@ -49,13 +57,15 @@ export function grantPatterns(effects: Effect[]): GrantPattern[] | undefined {
   if (effects.length === 0 || effects.some(isVague)) return undefined;
   const patterns: GrantPattern[] = [];
   for (const effect of effects) {
-    const { kind, target, scope, risk, traits, program, host } = effect;
+    const { kind, target, scope, risk, traits, program, host, place } = effect;
     const why = withoutCounts(effect.why);
-    if (!patternsCover(patterns, effect)) patterns.push({ kind, target, scope, risk, traits, program, host, why });
+    if (!patternsCover(patterns, effect))
+      patterns.push({ kind, target, scope, risk, traits, program, host, place, why });
   }
   return patterns;
 }
 
-export function describePattern({ kind, target, program, why }: GrantPattern): string {
-  return `${kind} on ${target}${program ? ` with ${program}` : ""} (${why})`;
+export function describePattern(pattern: GrantPattern): string {
+  const { kind, target, program } = pattern;
+  return `${kind} on ${target}${program ? ` with ${program}` : ""} (${describeEffect(pattern)})`;
 }

@@ -1,5 +1,5 @@
 import { cutShort } from "#effects";
-import { type Effect, type Observation, type StopScope, stricter, type Verdict } from "#protocol";
+import { describeEffect, type Effect, type Observation, type StopScope, stricter, type Verdict } from "#protocol";
 
 /** One rule's word on one effect, or on the whole action. */
 export interface Finding extends Observation {
@@ -24,5 +24,5 @@ export function shorten(text: string): string {
 
 /** A sentence that says what the effect does, and then why that matters. */
 export function explain(effect: Effect, because: string): string {
-  return `This ${shorten(effect.why)}. ${because}`;
+  return `This ${describeEffect({ why: shorten(effect.why), place: effect.place })}. ${because}`;
 }

@@ -1,5 +1,6 @@
 import type { EffectKind } from "#protocol";
 import { GLOB_CHARACTER, hostOf, type Place, picksItsHost, programOf, startsWithNames } from "../match/place.ts";
+import { mayLandAnywhere, namesOfPlace } from "../match/place-pattern.ts";
 import type { TargetPattern } from "../match/target-pattern.ts";
 import { requiredWords, wordsOf } from "../match/wildcard.ts";
 import type { Rule } from "./rule.ts";
@@ -151,6 +152,10 @@ export function candidateRules(index: RuleIndex, subject: Subject): Rule[] {
     if (text !== undefined) take(shelf, [ALWAYS, ...wordsOf(text)]);
     else if (place?.path && !place.unknown && !place.unrooted) take(entry.folders, foldersOfPlace(place, place.path));
     else take(shelf, [EVERY_RULE]);
+    if (key === "target" && subject.effect.place) {
+      const names = namesOfPlace(subject.effect.place);
+      take(shelf, mayLandAnywhere(subject.effect) ? [EVERY_RULE] : [ALWAYS, ...names.flatMap(wordsOf)]);
+    }
   }
   return [...found].sort((a, b) => (a.settings.id < b.settings.id ? -1 : 1));
 }

@@ -1,6 +1,7 @@
 import { EFFECT_KINDS, type Effect, type EffectKind, messageOf, stricter } from "#protocol";
 import { expandKinds } from "../match/kinds.ts";
 import { hostOf, picksItsHost, programOf } from "../match/place.ts";
+import { reachOfPlace, reachOfTargetsInPlace } from "../match/place-pattern.ts";
 import { compileTargets, reachOf, type TargetPattern } from "../match/target-pattern.ts";
 import type { TimeWindow } from "../match/time-window.ts";
 import { matchesAny } from "../match/wildcard.ts";
@@ -49,7 +50,7 @@ export function compileRule(settings: RuleSettings, windows: Map<string, TimeWin
 
 /**
  * How well a rule fits an effect. A rule fits as well as its worst key does.
- * - `possible`: the target or host is not known well enough. A restricting rule asks.
+ * - `possible`: the target, host or place is not known well enough. A restricting rule asks.
  * - `partial`: it fits part of the effect, or only what the proposal claims. A restricting rule tightens the verdict.
  * - `disputed`: it fits what the operator declared, and the proposal claims otherwise. A restricting rule decides.
  * - `exact`: the rule decides, and may allow and lift.
@@ -89,10 +90,14 @@ function fitOf(rule: Rule, subject: Subject): number {
   const { situation, effect } = subject;
   const fit = Math.min(
     fitOfHost(rule.match.host, effect),
+    rule.match.place ? FIT_OF_REACH[reachOfPlace(rule.match.place, effect.place)] : FIT.exact,
     fitOfClaims(rule.match.platform, situation.platforms),
     fitOfClaims(rule.match.environment, environmentsOf(situation, effect)),
   );
-  return fit > FIT.none && rule.targets ? Math.min(fit, FIT_OF_REACH[reachOf(rule.targets, subject.place())]) : fit;
+  if (fit === FIT.none || !rule.targets) return fit;
+  // The place never fits exactly, so it is seen only by a rule that asks or blocks.
+  const reaches = [reachOf(rule.targets, subject.place()), reachOfTargetsInPlace(rule.targets, effect)];
+  return Math.min(fit, Math.max(...reaches.map((reach) => FIT_OF_REACH[reach])));
 }
 
 export interface RuleOutcome {

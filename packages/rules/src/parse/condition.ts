@@ -1,6 +1,6 @@
 import { type ASTNode, Environment } from "@marcbachmann/cel-js";
 import { RE2JS } from "re2js";
-import { type Action, type Effect, messageOf } from "#protocol";
+import { type Action, AT_RUN_TIME, type Effect, EVERY, messageOf, PLACE_PARTS, UNSEEN } from "#protocol";
 import type { Condition } from "../deciding/rule.ts";
 import { isProduction, type Situation } from "../deciding/situation.ts";
 import { hostOf, programOf } from "../match/place.ts";
@@ -21,7 +21,7 @@ const ACTION_TEXTS = [
 ];
 const CONTEXT_TEXTS = ["workspace", "cwd", "home", "branch", "platform", "environment"];
 
-function textFields(names: string[], value: string): Record<string, string> {
+function textFields(names: readonly string[], value: string): Record<string, string> {
   return Object.fromEntries(names.map((name) => [name, value]));
 }
 
@@ -61,6 +61,7 @@ function matchesMacro({ receiver, args: [pattern] }: MacroCall): Macro {
 function createEnvironment(): Environment {
   const effect = {
     ...textFields(["kind", "target", "scope", "risk", "program", "host"], "string"),
+    place: textFields(PLACE_PARTS, "string"),
     network: "bool",
     production: "bool",
     count: "int",
@@ -90,6 +91,14 @@ function actionVariable(action: Action): object {
   return { ...NO_ACTION, ...action, ...(action.kind === "http" && { method: action.method.toUpperCase() }) };
 }
 
+/** A part that is not known stays absent, so that comparing it fails closed. */
+function placeVariable({ place }: Effect): Record<string, string> {
+  const parts = PLACE_PARTS.map((part): [string, string] => [part, place?.[part] ?? ""]);
+  return Object.fromEntries(
+    parts.filter(([, name]) => name !== UNSEEN && name !== EVERY && !name.includes(AT_RUN_TIME)),
+  );
+}
+
 /** Text that is absent reads as empty. A count that is not known stays absent, so that comparing it fails closed. */
 function variables(situation: Situation, effect: Effect): Record<string, unknown> {
   const { agent, context, proposal, now } = situation.question;
@@ -98,6 +107,7 @@ function variables(situation: Situation, effect: Effect): Record<string, unknown
       ...effect,
       program: programOf(effect),
       host: hostOf(effect) ?? "",
+      place: placeVariable(effect),
       production: isProduction(situation, effect),
       count: effect.count === undefined ? undefined : BigInt(effect.count),
       traits: effect.traits ?? [],

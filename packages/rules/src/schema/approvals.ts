@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { RISKS } from "#protocol";
 import { choiceField, countField, durationField, listField, sectionField, switchField, textField } from "./fields.ts";
-import { kindField, namePatternField } from "./patterns.ts";
+import { kindField, namePatternField, placeField } from "./patterns.ts";
 
 /** Proposals are kept for at least eight days, so none is forgotten while it waits. */
 export const LONGEST_WAIT_SECONDS = 7 * 86_400;
@@ -46,6 +46,7 @@ const routeSection = sectionField({
     kind: someOf(kindField, "Kinds of effect, such as git.push or infra.*."),
     risk: someOf(choiceField(RISKS), "The effect's risk."),
     environment: someOf(namePatternField, "Environments. An effect with a production marker is in `production`."),
+    place: placeField.optional(),
     agent: someOf(namePatternField, "Agents' names."),
   })
     .optional()

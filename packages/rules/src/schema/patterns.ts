@@ -1,7 +1,8 @@
-import type { z } from "zod";
-import { EFFECT_KINDS } from "#protocol";
+import { z } from "zod";
+import { EFFECT_KINDS, PLACE_PARTS } from "#protocol";
 import { DOMAINS } from "../match/kinds.ts";
-import { choiceField, textField } from "./fields.ts";
+import type { PlacePattern } from "../match/place-pattern.ts";
+import { choiceField, listField, sectionField, textField } from "./fields.ts";
 
 const MOST_ALTERNATIVES = 256;
 
@@ -35,3 +36,13 @@ export const hostField = refusing(
   /[\s/@]|^[^:]*:\d+$|^\./,
   "use a host name alone, such as api.example.com or *.example.com",
 );
+
+const names = listField(namePatternField).refine((items) => items.length > 0, "name a value, or remove the key");
+const namedParts = sectionField(Object.fromEntries(PLACE_PARTS.map((part) => [part, names.optional()]))).refine(
+  (parts) => Object.keys(parts).length > 0,
+  "name a part, such as {namespace: payments}",
+);
+
+export const placeField: z.ZodType<PlacePattern> = z
+  .union([names, namedParts], `use a pattern, or a block of patterns under ${PLACE_PARTS.join(", ")}`)
+  .describe("Where a remote effect lands: patterns for any part, or for named parts such as context and namespace.");

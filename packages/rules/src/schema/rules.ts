@@ -5,7 +5,7 @@ import { enforcementField } from "./agents.ts";
 import { choiceField, listField, sectionField, textField } from "./fields.ts";
 import { stopScopeField } from "./limits.ts";
 import { verdictField } from "./matrix.ts";
-import { hostField, kindField, namePatternField, programField, targetField } from "./patterns.ts";
+import { hostField, kindField, namePatternField, placeField, programField, targetField } from "./patterns.ts";
 
 function anyOf<Item extends z.ZodType>(item: Item, description: string): z.ZodOptional<z.ZodType<z.output<Item>[]>> {
   return listField(item)
@@ -19,6 +19,7 @@ const matchSection = sectionField({
   target: anyOf(targetField, "Globs over the path, branch, URL or resource."),
   program: anyOf(programField, "The program that has the effect."),
   host: anyOf(hostField, "The host that is contacted."),
+  place: placeField.optional(),
   risk: anyOf(choiceField(RISKS), "The effect's risk."),
   scope: anyOf(choiceField(SCOPES), "Where the effect lands."),
   agent: anyOf(namePatternField, "Agents' names."),
@@ -45,6 +46,10 @@ const ruleSection = sectionField({
 })
   .refine(({ match = {}, when }) => when !== undefined || Object.keys(match).length > 0, {
     error: 'a rule needs match or when; for every effect, write match: { kind: "*" }',
+  })
+  .refine(({ match, verdict }) => verdict !== "allow" || !Array.isArray(match?.place), {
+    path: ["match", "place"],
+    error: "a rule that allows must name the part, such as {context: staging}: a namespace could bear that name too",
   })
   .refine(({ stop, verdict }) => stop === undefined || verdict === "block", {
     path: ["stop"],

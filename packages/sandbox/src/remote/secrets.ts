@@ -72,14 +72,18 @@ export class Secrets {
     this.#usable = all.filter(({ agents }) => agents?.includes(agent) ?? true);
   }
 
-  /** All programs of a command share its environment, so every one of them must be bound, and every host if any is. */
+  /**
+   * All programs of a command share its environment, so every one of them must be bound, and every host if any is.
+   * A server that the command chose for itself must always be listed.
+   */
   forCommand(effects: Effect[]): Job["credentials"] {
     const acting = effects.filter(({ program }) => program !== "cd");
     const serves = ({ programs, hosts }: Secret): boolean =>
       acting.some(({ program }) => program !== undefined) &&
-      acting.every(({ kind, program, network, host }) => {
+      acting.every(({ kind, program, network, host, traits = [] }) => {
         const bound = program === undefined ? kind.startsWith("filesystem.") : programs?.includes(program);
-        return bound && !(hosts && network && !hostMatches(hosts, host));
+        const needsListing = traits.includes("redirected") || (hosts && network);
+        return bound && !traits.includes("diverted") && (!needsListing || hostMatches(hosts, host));
       });
     const given = this.#usable.filter(serves);
     return { variables: asVariables(given), files: given.flatMap(({ files }) => files ?? []) };

@@ -1,5 +1,6 @@
 import type { ReactElement } from "react";
 import type { GrantTerms, StandingGrant } from "#protocol";
+import { describeEffect } from "#protocol/place";
 import { api } from "../api/http.ts";
 import { useRead } from "../api/queries.ts";
 import { Confirm } from "../ui/dialog.tsx";
@@ -22,12 +23,12 @@ export function GrantTermsView({ terms }: { terms: GrantTerms }): ReactElement {
         <Text>{`${agent} may do this without asking, ${bounds.filter(Boolean).join(", ")}:`}</Text>
       </p>
       <ul className="rows effects">
-        {numbered(covers).map(([index, { risk, kind, target }]) => (
+        {numbered(covers).map(([index, { risk, kind, target, place }]) => (
           <li key={index}>
             <Badge>{risk}</Badge>
             <code className="muted">{kind}</code>
             <code>
-              <Text>{target}</Text>
+              <Text>{describeEffect({ why: target, place })}</Text>
             </code>
           </li>
         ))}

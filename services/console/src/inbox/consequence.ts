@@ -1,4 +1,5 @@
 import type { RequestSummary } from "#protocol";
+import { describeEffect } from "#protocol/place";
 import { sentence } from "../ui/text.tsx";
 
 /**
@@ -7,5 +8,7 @@ import { sentence } from "../ui/text.tsx";
  */
 export function consequenceOf({ risky: [worst], impact, reasons }: RequestSummary): string {
   const isAboutFiles = !worst || /^(filesystem\.(write|delete)|shell\.(run|opaque)|git\.discard)$/.test(worst.kind);
-  return sentence((isAboutFiles && impact) || worst?.why || reasons[0]?.message || "needs approval");
+  return sentence(
+    (isAboutFiles && impact) || (worst && describeEffect(worst)) || reasons[0]?.message || "needs approval",
+  );
 }

@@ -1,5 +1,6 @@
 import { type ReactElement, useState } from "react";
 import type { Effect, Reason, Ruling } from "#protocol";
+import { describeEffect } from "#protocol/place";
 import { Badge, numbered } from "./parts.tsx";
 import { sentence, Text } from "./text.tsx";
 
@@ -20,12 +21,12 @@ export function Effects({ effects }: { effects: Effect[] }): ReactElement {
   const shown = showsAll ? effects : withoutRepeats(effects);
   return (
     <ul className="rows effects">
-      {numbered(shown).map(([index, { risk, kind, why, safer }]) => (
+      {numbered(shown).map(([index, { risk, kind, safer, ...effect }]) => (
         <li key={index}>
           <Badge>{risk}</Badge>
           <code className="muted">{kind}</code>
           <span>
-            <Text>{sentence(why)}</Text>
+            <Text>{sentence(describeEffect(effect))}</Text>
             {safer && (
               <small>
                 Safer: <Text>{safer}</Text>

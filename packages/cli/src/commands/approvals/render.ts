@@ -1,6 +1,7 @@
 import {
   type Action,
   describeAction,
+  describeEffect,
   type EditPreview,
   type GrantTerms,
   type RequestDetail,
@@ -35,7 +36,10 @@ function heading({ id, agent, state, deadline, fallback }: RequestSummary): stri
 
 function riskLines({ risky, impact }: RequestSummary): string[] {
   return [
-    ...risky.map(({ risk, kind, why }) => `  ${toned(risk, colours)}  ${inline(why)}  ${colours.dim(kind)}`),
+    ...risky.map(
+      ({ risk, kind, ...effect }) =>
+        `  ${toned(risk, colours)}  ${inline(describeEffect(effect))}  ${colours.dim(kind)}`,
+    ),
     impact ? `  ${colours.bold("measured")}  ${inline(impact)}` : `  ${colours.dim("impact not measured")}`,
   ];
 }
@@ -125,7 +129,8 @@ export function renderGrant({ agent, session, workspace, environment, covers, ex
   return [
     inline(`Allows ${agent}, ${bounds.filter(Boolean).join(", ")}:`),
     ...covers.map(
-      ({ risk, kind, target, why }) => `  ${toned(risk, colours)}  ${inline(`${kind} on ${target}: ${why}`)}`,
+      ({ risk, kind, target, ...effect }) =>
+        `  ${toned(risk, colours)}  ${inline(`${kind} on ${target}: ${describeEffect(effect)}`)}`,
     ),
   ].join("\n");
 }
