@@ -105,7 +105,7 @@ describe("the line, for an agent with only the nats 2.x package", () => {
   });
 
   test("the executor uses the registered workspace, whatever the agent claims", async () => {
-    await agent.run("claim", "pwd", { context: { workspace: "/etc", cwd: "/etc" } });
+    await agent.run("claim", "pwd", { context: { workspace: "/claimed", cwd: "/claimed" } });
     expect((await agent.settled("claim")).result.stdout).toBe(`${stack.workspace}\n`);
   });
 

@@ -14,7 +14,7 @@ import type { GuardOptions, Holdpoint, Outcome, WaitOptions } from "./client.ts"
 import { runAndReport } from "./outcome.ts";
 import { mayRun, RefusedError } from "./refusal.ts";
 import { isObject, uniqueId } from "./state.ts";
-import { withSurroundings } from "./surroundings.ts";
+import { standingIn, withSurroundings } from "./surroundings.ts";
 import { toolAction } from "./tool-action.ts";
 import type { Requests, StopNotice, Transport } from "./transports/transport.ts";
 
@@ -30,6 +30,8 @@ export interface ClientSettings {
   retrySeconds: number;
   /** For finding out which facts bear on an action. */
   classifier: ClassifierSettings;
+  /** Where the caller stands, for actions that the executor runs. */
+  callerFolder?: () => Promise<string | undefined>;
   /** Throws if a proposal is malformed. */
   validate?: (proposal: Proposal) => void;
   /** Called when a proposal starts to wait for a person. */
@@ -67,11 +69,13 @@ export class AgentClient implements Holdpoint {
 
   async propose(given: string | Action | Proposal, options: WaitOptions = {}): Promise<Status> {
     options.signal?.throwIfAborted();
-    const { defaults, classifier, validate, onPending } = this.#settings;
+    const { defaults, classifier, callerFolder, validate, onPending } = this.#settings;
     const own = toProposal(given);
     const merged = { ...defaults, ...own, id: own.id ?? uniqueId(), context: { ...defaults?.context, ...own.context } };
     validate?.(merged);
-    const proposal = await withSurroundings(merged, classifier);
+    const proposal = merged.execute
+      ? standingIn(await callerFolder?.(), merged)
+      : await withSurroundings(merged, classifier);
     if (Buffer.byteLength(JSON.stringify(proposal)) > MAX_PROPOSAL_BYTES) throw tooLarge("proposal");
     // Not abortable: a proposal can be withdrawn only once it is known to have arrived.
     const status = await this.#request("propose", proposal);

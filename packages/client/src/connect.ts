@@ -3,6 +3,7 @@ import { AgentClient } from "./agent-client.ts";
 import type { Holdpoint } from "./client.ts";
 import { openClient, serverClient } from "./open-client.ts";
 import { stateDir } from "./state.ts";
+import { ifInProject } from "./surroundings.ts";
 import { hasServer, locateServer } from "./transports/locate.ts";
 import { validateProposal } from "./validate.ts";
 import { HoldpointError, type Proposal } from "./wire.ts";
@@ -29,7 +30,11 @@ export interface ConnectOptions {
 
 export async function connect(options: ConnectOptions = {}): Promise<Holdpoint> {
   const { httpUrl, token, natsUrl, name, creds, local, defaults, retrySeconds = 30 } = options;
-  const settings = { defaults, retrySeconds, validate: validateProposal };
+  // Every program on this machine shares the local agent. An enrolled one may be a service that stands in no project.
+  const isEnrolled = Boolean(httpUrl || natsUrl || token || process.env.HOLDPOINT_URL || process.env.HOLDPOINT_TOKEN);
+  const callerFolder = async (): Promise<string | undefined> =>
+    isEnrolled ? ifInProject(process.cwd()) : process.cwd();
+  const settings = { defaults, retrySeconds, callerFolder, validate: validateProposal };
   if (local) {
     const policy = local === true ? undefined : local.policy;
     return openClient({ state: stateDir(), local: true, policy }, name ?? "sdk", settings);

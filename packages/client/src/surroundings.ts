@@ -1,7 +1,22 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
+import { join } from "node:path";
 import type { ClassifierSettings } from "#effects";
 import { findWorkspace, gatherFacts } from "#facts";
 import type { Context, Proposal } from "#protocol";
+
+/** The folder, if it lies in a repository. Elsewhere a caller stands in no project. */
+export async function ifInProject(folder: string): Promise<string | undefined> {
+  return existsSync(join(await findWorkspace(folder), ".git")) ? folder : undefined;
+}
+
+/** Has the server refuse to execute in any other project than that of `folder`, unless the caller has named a place. */
+export function standingIn(folder: string | undefined, proposal: Proposal): Proposal {
+  const { context } = proposal;
+  return !folder || context?.cwd || context?.workspace
+    ? proposal
+    : { ...proposal, context: { ...context, workspace: folder } };
+}
 
 /** Fills in what this process can see and the caller left out: where it is, and the facts that bear on the action. */
 export async function withSurroundings(proposal: Proposal, settings: ClassifierSettings): Promise<Proposal> {

@@ -6,6 +6,7 @@ export * from "./impact.ts";
 
 /** What a status says of a run in the executor. */
 export const executionStatusSchema = z.object({
+  workspace: z.string().optional().describe("The workspace that it acts in."),
   startedAt: z.iso.datetime().optional(),
   impact: z.string().optional().describe("What it was measured to change. Absent when that was not measured."),
   counts: impactSchema.optional(),

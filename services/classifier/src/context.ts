@@ -1,17 +1,19 @@
-import { posix } from "node:path";
 import { type Context, HoldpointError, type Proposal, withFields } from "#protocol";
 import { workspaceRefusal } from "#rules";
+import { executorCwd, isWithin, otherProject } from "./executor-cwd.ts";
 
 export interface Defaults {
   /** For agents that were registered without a workspace. */
   workspace?: string;
+  /** That workspace is only for trying things out, so it serves callers wherever they stand. */
+  isScratch?: boolean;
   home: string;
 }
 
 /** The context in which a proposal is judged: the agent's own account of it, held within what the operator set. */
 export function resolveContext(proposal: Proposal, registered: string | undefined, defaults: Defaults): Context {
   const claimed = proposal.context ?? {};
-  if (proposal.execute) return executorContext(proposal, registered ?? defaults.workspace, defaults.home);
+  if (proposal.execute) return executorContext(proposal, registered, defaults);
   const narrows = claimed.workspace && (!registered || isWithin(claimed.workspace, registered));
   const workspace = narrows ? claimed.workspace : (registered ?? defaults.workspace);
   const folders = claimed.folders?.filter((folder) =>
@@ -20,7 +22,12 @@ export function resolveContext(proposal: Proposal, registered: string | undefine
   return withFields(claimed, { workspace, folders, cwd: claimed.cwd ?? claimed.workspace ?? workspace });
 }
 
-function executorContext({ action, context = {} }: Proposal, workspace: string | undefined, home: string): Context {
+function executorContext(
+  { action, context = {} }: Proposal,
+  registered: string | undefined,
+  defaults: Defaults,
+): Context {
+  const workspace = registered ?? defaults.workspace;
   if (action.kind === "intent") {
     throw new HoldpointError("invalid_request", "An intent is never executed. Send it without `execute`.");
   }
@@ -28,16 +35,8 @@ function executorContext({ action, context = {} }: Proposal, workspace: string |
     const next = "Start with `holdpoint up --workspace DIR`, or add the agent with --workspace.";
     throw new HoldpointError("invalid_request", `This agent has no workspace for the executor to run in. ${next}`);
   }
+  const cwd = executorCwd(context, workspace) ?? (defaults.isScratch && !registered ? workspace : undefined);
+  if (!cwd) throw otherProject(context, workspace);
   const { platform, environment } = context;
-  return { workspace, cwd: executorCwd(context, workspace), home, platform, environment };
-}
-
-/** The agent may see the workspace at another path, so its place within its own view carries over. */
-function executorCwd({ cwd, workspace: claimed }: Context, workspace: string): string {
-  const view = [workspace, claimed].find((root) => root && cwd && isWithin(cwd, root));
-  return cwd && view ? posix.join(workspace, posix.relative(view, cwd)) : workspace;
-}
-
-function isWithin(path: string, folder: string): boolean {
-  return posix.relative(folder, path).split("/")[0] !== "..";
+  return { workspace, cwd, home: defaults.home, platform, environment };
 }

@@ -18,12 +18,16 @@ import { actionDigest, parseMessage, proposalSchema } from "#protocol";
 import { watchBacklog } from "./backlog.ts";
 import { resolveContext } from "./context.ts";
 
-const settingsSchema = z.object({ HOLDPOINT_WORKSPACE: z.string().startsWith("/").optional() });
+const settingsSchema = z.object({
+  HOLDPOINT_WORKSPACE: z.string().startsWith("/").optional(),
+  HOLDPOINT_PLAYGROUND: z.stringbool().optional(),
+});
 const compiledSchema = z.compile(proposalSchema, { strict: true });
 
 /** Checks each proposal, works out its effects and passes it to the policy service, which answers the agent. */
 export async function start({ bus, keyring, env, stateDir }: ServiceContext): Promise<void> {
-  const defaults = { workspace: readSettings(settingsSchema, env).HOLDPOINT_WORKSPACE, home: homedir() };
+  const { HOLDPOINT_WORKSPACE: workspace, HOLDPOINT_PLAYGROUND: isScratch } = readSettings(settingsSchema, env);
+  const defaults = { workspace, isScratch, home: homedir() };
   const agents = await Mirror.open(bus, agentsBucket);
   const policy = await LivePolicy.open(bus);
   const vault = new Vault(keyring, await bus.store(vaultBucket));

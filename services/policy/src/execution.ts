@@ -35,8 +35,14 @@ export async function sendToExecutor(dependencies: Dependencies, first: Step, ju
     isRehearsable(question.effects, isSecretPath);
   // An approver's edit replaces an action that may have been rehearsed.
   const replaced = first.record.approval && (await dependencies.proposals.find(first.record))?.execution;
-  const pool = poolOf(policy, question.context.workspace);
-  const execution = { pool, task: rehearse ? "rehearse" : "run", serial: (replaced?.serial ?? 0) + 1 } as const;
+  const { workspace } = question.context;
+  const serial = (replaced?.serial ?? 0) + 1;
+  const execution = {
+    pool: poolOf(policy, workspace),
+    workspace,
+    task: rehearse ? "rehearse" : "run",
+    serial,
+  } as const;
   const record = { ...first.record, execution };
   const step = { ...first, record, parcels: [...(first.parcels ?? []), ...discardHeld(replaced)] };
   if (rehearse) {

@@ -53,6 +53,7 @@ export const grantStatement: Statement<Grant> = { kind: "statement", name: "gran
 /** The part of a proposal's record that belongs to its run. */
 export interface ExecutionRecord {
   pool: string;
+  workspace?: string;
   task: Task;
   serial: number;
   /** The one run that has claimed the task. */
@@ -71,8 +72,8 @@ export interface ExecutionRecord {
   rows?: number;
 }
 
-export function executionStatusOf({ startedAt, impact, counts }: ExecutionRecord): Status["execution"] {
-  return { startedAt, impact, counts };
+export function executionStatusOf({ workspace, startedAt, impact, counts }: ExecutionRecord): Status["execution"] {
+  return { workspace, startedAt, impact, counts };
 }
 
 /** Keyed by pool, like every channel to the executor that is not keyed by run. */

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { relative, resolve, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { HoldpointError, isSettled, type LiveOutput, type Proposal, type Status, visible } from "#protocol";
@@ -18,6 +19,7 @@ interface RunOptions {
   id?: string;
   session?: string;
   reason?: string;
+  cwd?: string;
 }
 
 export function addRunCommands(program: Command): void {
@@ -33,6 +35,7 @@ export function addRunCommands(program: Command): void {
     .option("--id <id>", "the proposal's id: running it again never acts twice")
     .option("--session <id>", "the agent session that it belongs to")
     .option("--reason <text>", "why, for the approver")
+    .option("--cwd <dir>", "where in the workspace it runs, as the executor sees it (default: the current folder)")
     .action(run);
 
   program
@@ -56,13 +59,18 @@ const statusPath = (id: string): string => `/v1/proposals/${encodeURIComponent(i
 
 async function run(
   args: string[],
-  { wait, id = randomUUID(), session, reason }: RunOptions,
+  { wait, id = randomUUID(), session, reason, cwd: named = "." }: RunOptions,
   command: Command,
 ): Promise<void> {
   const gateway = await Gateway.as("agent");
   const action = { kind: "shell", command: commandLine(args) } as const;
-  const proposal: Proposal = { id, session, reason, execute: true, action, context: { cwd: process.cwd() } };
+  const cwd = resolve(named);
+  const proposal: Proposal = { id, session, reason, execute: true, action, context: { cwd } };
   let status = await gateway.json<Status>("POST", "/v1/proposals", { body: proposal });
+  const workspace = status.execution?.workspace;
+  if (workspace && relative(workspace, cwd).split(sep)[0] === "..") {
+    console.error(`holdpoint: acting in the workspace ${inline(workspace)}`);
+  }
   const output = new RunOutput();
   if (wait) {
     // A request that nobody waits for any more should not run when it is approved later.

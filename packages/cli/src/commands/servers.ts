@@ -25,9 +25,9 @@ export function addServerCommands(program: Command): void {
     .hook("preAction", loadCipher)
     .action(({ playground, ...options }: UpOptions & { playground?: boolean }, command: Command) =>
       runUntilStopped(async (supervision) => {
-        const scratch = playground && !options.workspace;
+        const scratch = playground === true && !options.workspace;
         const workspace = scratch ? await preparePlayground() : options.workspace;
-        const ready = await (await import("../local/up.ts")).up({ ...options, workspace }, supervision);
+        const ready = await (await import("../local/up.ts")).up({ ...options, workspace, scratch }, supervision);
         print(command, ready, () => renderReady(ready) + (scratch ? THINGS_TO_TRY : ""));
       }),
     );

@@ -26,6 +26,8 @@ const DECIDING: ServiceName[] = ["policy", "classifier"];
 export interface UpOptions {
   policy?: string;
   workspace?: string;
+  /** The workspace is only for trying things out. */
+  scratch?: boolean;
   port?: number;
 }
 
@@ -98,6 +100,7 @@ async function chooseSettings(options: UpOptions, folder: string): Promise<Setti
   return {
     HOLDPOINT_POLICY: policy && resolve(policy),
     HOLDPOINT_WORKSPACE: workspace ? await namedWorkspace(workspace, folder) : await surroundingWorkspace(folder),
+    HOLDPOINT_PLAYGROUND: String(options.scratch ?? false),
     HOLDPOINT_PORT: String(port),
   };
 }

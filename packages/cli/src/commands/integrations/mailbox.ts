@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { Bridge } from "#client/mailbox/bridge";
 import { Mailbox } from "#client/mailbox/mailbox";
 import { serverClient } from "#client/open-client";
+import { ifInProject } from "#client/surroundings";
 import { EXIT, inline, print, printJson, wantsJson } from "../../output.ts";
 import { type DeciderFlags, deciderFrom } from "./decider.ts";
 
@@ -25,7 +26,8 @@ export async function mailbox(folder: string, flags: Flags, command: Command): P
   const once = flags.once ?? false;
   if (once) box.requireTasksFile();
   const collected: object[] = [];
-  const bridge = new Bridge(box, serverClient(decider, { retrySeconds: 2 }), {
+  const client = serverClient(decider, { retrySeconds: 2, callerFolder: () => ifInProject(box.root) });
+  const bridge = new Bridge(box, client, {
     state: decider.state,
     once,
     tell(news): void {
