@@ -33,6 +33,7 @@ export async function addHttpAgent(stack: Stack, name: string, more: object = {}
   const http = async (method: string, path: string, body?: unknown) =>
     (await stack.http(token, method, `/v1/proposals${path}`, body)).body;
   return {
+    token: token as string,
     propose: (id: string, command: string, rest: object = {}) =>
       http("POST", "", { id, action: { kind: "shell", command }, ...rest }),
     status: (id: string) => http("GET", `/${id}`),

@@ -12,6 +12,8 @@ declare module "fastify" {
   }
   interface FastifyRequest {
     caller: Caller;
+    /** Everyone for whom the request stands. The local console session is two people. */
+    callers: Caller[];
   }
 }
 
@@ -24,6 +26,7 @@ export function guardRoutes(dependencies: Dependencies): (request: FastifyReques
     const caller = callers.find((one) => access.some((role) => rolesOf(one).includes(role)));
     if (caller) {
       request.caller = caller;
+      request.callers = callers;
       return;
     }
     const error = callers[0]

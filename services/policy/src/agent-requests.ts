@@ -9,7 +9,6 @@ import {
   serveAgents,
   unknownProposal,
 } from "#bus";
-import { redactClause } from "#effects";
 import {
   cancelRequestSchema,
   HoldpointError,
@@ -70,10 +69,10 @@ async function report(
   { result, outputHash }: AgentNews & { type: "report" },
 ): Promise<Step | undefined> {
   if (record.execute || (record.state !== "allowed" && record.state !== "approved")) return undefined;
-  const { exitCode, stderr } = await proposals.vault.open(result);
+  const { exitCode } = await proposals.vault.open(result);
   return {
     record: { ...endByExitCode(record, exitCode), result },
-    events: [{ type: "reported", data: { exitCode, outputHash, error: stderr ? redactClause(stderr) : undefined } }],
+    events: [{ type: "reported", data: { exitCode, outputHash } }],
   };
 }
 

@@ -14,7 +14,7 @@ export function originOfChatUser(people: Person[], { platform, user }: ChatUser)
   return { voter: personByChatId(people, platform, user)?.name ?? `${platform}:${user}`, channel: platform, user };
 }
 
-function personAsVoter({ name, groups = [], oidcSubject, chat = {} }: Person): Voter {
+export function personAsVoter({ name, groups = [], oidcSubject, chat = {} }: Person): Voter {
   const ids = Object.entries(chat).flatMap(([platform, user]) => [user, `${platform}:${user}`]);
   return {
     name,

@@ -61,7 +61,7 @@ export function addApprovalCommands(program: Command): void {
 }
 
 async function pending(id: string | undefined, { agent }: AnswerOptions, command: Command): Promise<void> {
-  const inbox = await Inbox.open();
+  const inbox = await Inbox.open(id === undefined ? "approver" : "operator");
   if (id !== undefined) {
     const request = await inbox.read({ id, agent });
     const changes = await inbox.changes(request);

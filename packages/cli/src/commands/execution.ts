@@ -32,7 +32,7 @@ export function addExecutionCommands(program: Command): void {
 }
 
 async function showDiff(id: string, { agent }: { agent?: string }, command: Command): Promise<void> {
-  const gateway = await Gateway.as("approver");
+  const gateway = await Gateway.as("operator");
   const path = `/v1/changes/${encodeURIComponent(id)}`;
   const changes = await gateway.json<ChangeList & { impact: Impact }>("GET", path, { query: { agent } });
   print(command, changes, () => renderChanges(changes));

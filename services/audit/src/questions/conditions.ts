@@ -28,7 +28,11 @@ export function filtersOf(given: Params): { where: string; params: Params } {
 export const EVENT_COLUMNS = "seq, time, type, agent, proposal_id, session, imported, data";
 export type EventRow = Omit<StoredEvent, "data"> & { data: string };
 
-export const parseEvent = (row: EventRow): StoredEvent => ({ ...row, data: JSON.parse(row.data) });
+export function parseEvent(row: EventRow): StoredEvent {
+  const data = JSON.parse(row.data);
+  // Older reports hold what a failed command printed, which is not for every role.
+  return { ...row, data: row.type === "reported" ? { ...data, error: undefined } : data };
+}
 
 /** `rows` was read with one more than the limit, to learn whether another page follows. */
 export function pageOf<Row extends { seq: number }>(rows: Row[], limit: number): { rows: Row[]; next?: number } {

@@ -24,6 +24,7 @@ import {
 } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
+import { withinReach } from "../reach.ts";
 import { grantRoutes } from "./grants.ts";
 import { agentQuery, proposalParams } from "./proposals.ts";
 
@@ -38,6 +39,10 @@ async function find(
   { params, query }: Pick<Named, "params" | "query">,
 ): Promise<ProposalRecord> {
   return requestOf(proposals, await proposals.locate(params.id, query.agent));
+}
+
+async function findReadable(dependencies: Dependencies, request: Named): Promise<ProposalRecord> {
+  return withinReach(dependencies, request, await find(dependencies, request));
 }
 
 export function approvalRoutes(app: App, dependencies: Dependencies): void {
@@ -75,7 +80,7 @@ function requestRoutes(app: App, dependencies: Dependencies): void {
         response: { 200: requestDetailSchema, ...ERROR_RESPONSES },
       },
     },
-    async (request) => rawRequestDetail(proposals, await find(dependencies, request)),
+    async (request) => rawRequestDetail(proposals, await findReadable(dependencies, request)),
   );
 
   app.post(
@@ -111,7 +116,7 @@ function previewRoutes(app: App, dependencies: Dependencies): void {
         response: { 200: editPreviewSchema, ...ERROR_RESPONSES },
       },
     },
-    async (request) => previewEdit(dependencies, await find(dependencies, request), request.body.action),
+    async (request) => previewEdit(dependencies, await findReadable(dependencies, request), request.body.action),
   );
 
   app.post(
@@ -126,6 +131,9 @@ function previewRoutes(app: App, dependencies: Dependencies): void {
       },
     },
     async (request) =>
-      dependencies.bus.call(grantPreviewCall, { ...refOf(await find(dependencies, request)), bounds: request.body }),
+      dependencies.bus.call(grantPreviewCall, {
+        ...refOf(await findReadable(dependencies, request)),
+        bounds: request.body,
+      }),
   );
 }

@@ -1,7 +1,15 @@
 import { Readable } from "node:stream";
 import { z } from "zod";
 import { auditCall, callAtLength } from "#bus";
-import { AUDIT_QUESTIONS, type AuditQuestion, importRequestSchema, ROLES, type Role, validate } from "#protocol";
+import {
+  AUDIT_QUESTIONS,
+  type AuditEvent,
+  type AuditQuestion,
+  importRequestSchema,
+  ROLES,
+  type Role,
+  validate,
+} from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
 
@@ -31,10 +39,16 @@ export function auditRoutes(app: App, dependencies: Dependencies): void {
       },
     },
     async ({ body }) => {
-      await dependencies.bus.record(...body.events.map((event) => ({ ...event, id: `import:${event.id}` })));
+      await dependencies.bus.record(...body.events.map(imported));
       return { accepted: body.events.length };
     },
   );
+}
+
+/** A trail is its owner's alone, and may hold what a failed command printed. The record is read by every role. */
+function imported(event: AuditEvent): AuditEvent {
+  const marked = { ...event, id: `import:${event.id}` };
+  return marked.type === "reported" ? { ...marked, data: { ...marked.data, error: undefined } } : marked;
 }
 
 function questionRoute(app: App, { bus }: Dependencies, name: AuditQuestion): void {

@@ -19,6 +19,7 @@ import {
 } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
+import { withinReach } from "../reach.ts";
 import { agentQuery, proposalParams } from "./proposals.ts";
 
 const UNDO_MS = 120_000;
@@ -62,8 +63,10 @@ export function executionRoutes(app: App, dependencies: Dependencies): void {
         response: { 200: changeListSchema.extend({ impact: impactSchema }), ...ERROR_RESPONSES },
       },
     },
-    async ({ params: { id }, query }) => {
-      const { counts, changes } = (await proposals.locate(id, query.agent)).execution ?? {};
+    async (request) => {
+      const { id } = request.params;
+      const record = await withinReach(dependencies, request, await proposals.locate(id, request.query.agent));
+      const { counts, changes } = record.execution ?? {};
       if (counts && changes) return { impact: counts, ...(await proposals.vault.open(changes)) };
       throw new HoldpointError("not_found", `No changed files were measured for ${id}. Its status says what is known.`);
     },

@@ -12,6 +12,7 @@ import {
 } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES, userError } from "../errors.ts";
+import { reaches } from "../reach.ts";
 
 export const proposalParams = z.object({ id: idSchema });
 export const agentQuery = z.object({
@@ -28,7 +29,9 @@ const response = { 200: statusSchema, ...ERROR_RESPONSES };
 const config = { access: ["agent"] } as const;
 
 /** The agent protocol over HTTP. Requests go onto the same subjects as those of a NATS agent. */
-export function proposalRoutes(app: App, { bus, proposals }: Dependencies): void {
+export function proposalRoutes(app: App, dependencies: Dependencies): void {
+  const { bus, proposals } = dependencies;
+
   /** A message refused here never reaches the service that would have recorded it. */
   const recordUnread =
     (verb: AgentVerb) =>
@@ -55,10 +58,15 @@ export function proposalRoutes(app: App, { bus, proposals }: Dependencies): void
       config: { access: ["agent", "approver", "operator"] },
       schema: { summary: "Read a proposal's status", params: proposalParams, querystring: statusQuery, response },
     },
-    async ({ caller, params: { id }, query }) => {
+    async ({ caller, callers, params: { id }, query }) => {
       if (caller.kind === "agent")
         return collectStatus(bus, proposals, await proposals.status({ agent: caller.name, id }, query.wait));
-      return proposals.status(await proposals.locate(id, query.agent), query.wait);
+      const found = await proposals.locate(id, query.agent);
+      const status = await proposals.status(found, query.wait);
+      // Read again, since an edit may have changed its routes during the wait.
+      if (await reaches(dependencies, { callers }, await proposals.get(found))) return status;
+      const edit = status.approval?.edit && { ...status.approval.edit, action: undefined };
+      return { ...status, approval: status.approval && { ...status.approval, edit }, result: undefined };
     },
   );
 

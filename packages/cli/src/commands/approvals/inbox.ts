@@ -20,7 +20,7 @@ export interface RequestName {
   agent?: string;
 }
 
-/** The gateway's approval routes, as an approver. */
+/** The gateway's approval routes. */
 export class Inbox {
   readonly gateway: Gateway;
 
@@ -28,8 +28,9 @@ export class Inbox {
     this.gateway = gateway;
   }
 
-  static async open(): Promise<Inbox> {
-    return new Inbox(await Gateway.as("approver"));
+  /** The local operator reads every request, and the local approver answers those that reach them. */
+  static async open(identity: "approver" | "operator" = "approver"): Promise<Inbox> {
+    return new Inbox(await Gateway.as(identity));
   }
 
   list(query: { agent?: string; group?: string } = {}): Promise<RequestSummary[]> {

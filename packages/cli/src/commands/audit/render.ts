@@ -88,7 +88,7 @@ const TELLINGS: Record<string, (data: Data) => string> = {
   voted: (data) =>
     `${data.voter}: ${data.choice} through ${data.channel}${data.counted ? "" : " (not counted)"}${data.note ? `, "${data.note}"` : ""}`,
   approved: (data) => `by ${String(data.by).replace("_", " ")}`,
-  reported: (data) => `exit code ${data.exitCode}, by the agent's own word${data.error ? `: ${data.error}` : ""}`,
+  reported: (data) => `exit code ${data.exitCode}, by the agent's own word`,
   ended: (data) => `${data.state}: ${data.why}`,
   alert: (data) => `${data.kind}: ${data.message}`,
 };
