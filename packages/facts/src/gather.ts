@@ -5,7 +5,7 @@ import { type Action, type Context, type Facts, MAX_PROPOSAL_BYTES, messageOf } 
 import { countContents } from "./contents.ts";
 import { realPathOf, scriptAt, TOO_LARGE } from "./files.ts";
 import { currentBranch, pushBranch } from "./git.ts";
-import { cloudProfile, kubeContext } from "./surroundings.ts";
+import { cloudProfile, kubeContext, placeAt, variableIn } from "./surroundings.ts";
 
 /** A script may name another, and a link may lead to more files. */
 const MOST_ROUNDS = 16;
@@ -14,6 +14,11 @@ const MOST_SECONDS = 6;
 const MOST_BYTES = MAX_PROPOSAL_BYTES * 0.75;
 /** Keeps well within the limit on open files. */
 const AT_ONCE = 32;
+
+interface GatherOptions {
+  /** The variables that the action will run with, where they are not this process's own. */
+  env?: NodeJS.ProcessEnv;
+}
 
 /** Undefined unless a symlink redirects the path. A workspace that is itself reached by a link keeps its given name. */
 async function redirection(path: string, workspace: string | undefined): Promise<string | undefined> {
@@ -33,14 +38,15 @@ async function lookUp(
   settings: ClassifierSettings,
   facts: Facts,
   checkTime: () => void,
+  { env = process.env }: GatherOptions,
 ): Promise<void> {
   const folder = context.cwd ?? context.workspace;
   const home = context.home ?? homedir();
   const surroundings = {
     branch: async () => folder && currentBranch(folder),
     pushBranch: async () => folder && pushBranch(folder),
-    kubeContext: () => kubeContext(home),
-    cloudProfile: () => cloudProfile(home),
+    kubeContext: () => kubeContext({ home, env }),
+    cloudProfile: () => cloudProfile({ home, env }),
   };
   const asked = new Set<string>();
   const unasked = <Key extends string>(table: string, keys: Set<Key>): Key[] =>
@@ -50,7 +56,7 @@ async function lookUp(
     Object.assign(facts, found);
     learnt = true;
   };
-  const fill = async <Table extends "realPaths" | "scripts">(
+  const fill = async <Table extends "realPaths" | "scripts" | "variables" | "places">(
     table: Table,
     keys: Set<string>,
     find: (key: string) => Promise<NonNullable<Facts[Table]>[string] | undefined>,
@@ -78,6 +84,8 @@ async function lookUp(
     await Promise.all([
       fill("realPaths", requests.realPaths, (path) => redirection(path, context.workspace ?? context.cwd)),
       fill("scripts", requests.scripts, script),
+      fill("variables", requests.variables, async (name) => variableIn(env, name)),
+      fill("places", requests.places, (key) => placeAt(key, { home, env })),
       count(unasked("contents", requests.contents)),
       ...unasked("surroundings", requests.surroundings).map(async (name) => {
         const value = await surroundings[name]();
@@ -93,7 +101,12 @@ async function lookUp(
  * Looks up only what bears on this action, and never runs the project's code. What is not there is left out. If a
  * look-up fails, is slow or reaches a limit, the answer is only `failure`, which blocks the action.
  */
-export async function gatherFacts(action: Action, context: Context, settings: ClassifierSettings): Promise<Facts> {
+export async function gatherFacts(
+  action: Action,
+  context: Context,
+  settings: ClassifierSettings,
+  options: GatherOptions = {},
+): Promise<Facts> {
   const facts: Facts = {};
   let timer: NodeJS.Timeout | undefined;
   let isOver = false;
@@ -106,7 +119,7 @@ export async function gatherFacts(action: Action, context: Context, settings: Cl
     if (isOver) throw late();
   };
   try {
-    await Promise.race([lookUp(action, context, settings, facts, checkTime), deadline]);
+    await Promise.race([lookUp(action, context, settings, facts, checkTime, options), deadline]);
     return facts;
   } catch (error) {
     return { failure: messageOf(error).slice(0, 300) };

@@ -1,5 +1,6 @@
 export type { Cipher } from "./changes/pack.ts";
 export { isRehearsable } from "./contain/access.ts";
+export { scrubbed } from "./contain/environment.ts";
 export { probeSandbox, type Support } from "./contain/probe.ts";
 export type { Job, Ran, Run } from "./job.ts";
 export type { RunLimits, UndoLimits } from "./limits.ts";

@@ -20,6 +20,7 @@ import type { Dependencies } from "./dependencies.ts";
 import { serveGrants } from "./grants.ts";
 import { runLimits, undoLimits } from "./settings.ts";
 import { serveUndo } from "./undo.ts";
+import { variablesFor } from "./variables.ts";
 
 const SWEEP_MS = 60_000;
 
@@ -55,7 +56,10 @@ export async function start(context: ServiceContext): Promise<void> {
 
   bus.answer(
     factsCall,
-    ({ agent, action, context }) => gatherFacts(action, context, policy.classifierSettings(agent, stateDir)),
+    ({ agent, action, context }) =>
+      gatherFacts(action, context, policy.classifierSettings(agent, stateDir), {
+        env: variablesFor(dependencies, agent),
+      }),
     pool,
   );
   await consume(bus, discardsQueue, ({ changeSet }) => sandbox.changes.discard(changeSet), pool);

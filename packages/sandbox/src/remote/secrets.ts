@@ -89,6 +89,11 @@ export class Secrets {
     return { variables: asVariables(given), files: given.flatMap(({ files }) => files ?? []) };
   }
 
+  /** The variables that a command gets on whichever host it acts, if it runs the programs that they are bound to. */
+  forAnyHost(): Variables {
+    return asVariables(this.#usable.filter(({ programs, hosts, value }) => programs && !hosts && value));
+  }
+
   /** A secret that is bound to programs is theirs alone, and none travels unencrypted beyond this machine. */
   forUrl({ protocol, hostname, host }: URL): Variables {
     if (protocol !== "https:" && !LOOPBACK.test(hostname)) return {};
