@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { HOME_FILES, NEEDS_A_LIBRARY } from "./support/lazy-modules.ts";
 import { writeFiles } from "./support/stack.ts";
 
 const root = mkdtempSync(join(tmpdir(), "holdpoint-package-"));
@@ -39,6 +40,26 @@ test("it exports what it promises, and carries its parsers", () => {
     Array(5).fill("allow"),
     "unavailable",
   ]);
+});
+
+test.each(NEEDS_A_LIBRARY)("its library and its hook load %s on first use", (_, command, said) => {
+  writeFiles(env.HOME, HOME_FILES);
+  const script = `import { check } from "@holdpoint/client"; console.log(JSON.stringify(await check(process.argv[1])));`;
+  const { verdict, effects } = JSON.parse(
+    run(process.execPath, ["--input-type=module", "-e", script, command], { env }),
+  );
+  expect(verdict).not.toBe("allow");
+  expect(effects.map(({ target, place }) => `${target} ${place?.context}`).join()).toContain(said);
+  const input = JSON.stringify({ cwd: project, tool_name: "Bash", tool_input: { command } });
+  expect(run(program, ["hook", "claude-code", "--local"], { env, input })).toContain(said);
+});
+
+test("its hook loads the parser of a host's settings on first use", () => {
+  const shared = join(root, "shared");
+  const settings = `// mine\n{ "permissions": { "additionalDirectories": [${JSON.stringify(shared)}] } }`;
+  writeFiles(project, { ".claude/settings.json": settings });
+  const input = JSON.stringify({ cwd: project, tool_name: "Bash", tool_input: { command: `touch ${shared}/a` } });
+  expect(run(program, ["hook", "claude-code", "--local"], { env, input })).toBe("");
 });
 
 test("its types stand alone, and catch a wrong action", () => {

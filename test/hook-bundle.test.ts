@@ -1,10 +1,11 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test, vi } from "vitest";
 import { check } from "#client";
 import { builtInSpecs } from "../packages/effects/src/commands/index.ts";
+import { HOME_FILES, NEEDS_A_LIBRARY } from "./support/lazy-modules.ts";
 import { HOLDPOINT, writeFiles } from "./support/stack.ts";
 
 const CALLS = 16;
@@ -55,6 +56,15 @@ test("it loads its other parts: for policy conditions, YAML, languages, tools an
   const python = `python3 -c 'import requests; requests.delete("https://example.com/a")'`;
   expect(answer("Bash", { command: python })).toContain("sends DELETE to https://example.com/a");
   expect(answer("mcp__notes__get_note", {})).toBe("");
+});
+
+test.each(NEEDS_A_LIBRARY)("the built `check` loads %s on first use", (_, command, said) => {
+  const env = { PATH: process.env.PATH, HOME: join(root, "lived-in") };
+  writeFiles(env.HOME, { ...HOME_FILES, "app/a.txt": "" });
+  const args = [HOLDPOINT[1], "--json", "check", "--", command];
+  const { stdout } = spawnSync(process.execPath, args, { env, cwd: join(env.HOME, "app"), encoding: "utf8" });
+  const { effects } = JSON.parse(stdout);
+  expect(effects.map(({ target, place }) => `${target} ${place?.context}`).join()).toContain(said);
 });
 
 test("its core holds none of the libraries that are slow to load", () => {

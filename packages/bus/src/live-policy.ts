@@ -1,12 +1,28 @@
 import type { ClassifierSettings } from "#effects";
 import { HoldpointError } from "#protocol";
-import { classifierSettings, defaultPolicy, type Policy, parsePolicy } from "#rules";
+import { classifierSettings, defaultPolicy, InvalidFileError, type Policy, parsePolicy } from "#rules";
 import type { Bus } from "./bus.ts";
 import { ACTIVE_POLICY, type PolicySource, policyBucket } from "./channels/controls.ts";
+import { encode } from "./envelope.ts";
 import { Mirror } from "./mirror.ts";
 
-export function compilePolicy({ text, path }: PolicySource): Policy {
-  return path === undefined ? defaultPolicy : parsePolicy(text, path);
+/** An empty policy that is already published stays in force, as the default. */
+function compilePolicy({ text, path }: PolicySource): Policy {
+  return path === undefined ? defaultPolicy : parsePolicy(text, path, { mayBeEmpty: true });
+}
+
+/** The `max_payload` of the NATS servers that `up` and Compose start. */
+const USUAL_PAYLOAD = 8 * 1024 * 1024;
+const HEADER_BYTES = 1024;
+
+/** A policy reaches the fleet as one message. */
+export function checkPolicySize(source: Required<PolicySource>, maxPayload = USUAL_PAYLOAD): void {
+  const bytes = Buffer.byteLength(encode(source)) + HEADER_BYTES;
+  if (bytes <= maxPayload) return;
+  const mebibytes = (size: number): string => `${(size / 1024 / 1024).toFixed(1)} MiB`;
+  const cause = `This file takes ${mebibytes(bytes)} to send, and a NATS message holds ${mebibytes(maxPayload)}.`;
+  const message = `${cause} Shorten it, with lists and patterns in place of many rules.`;
+  throw new InvalidFileError(source.path, [{ line: 1, column: 1, message }]);
 }
 
 /** The policy in force, as the policy service has published it to the fleet. */

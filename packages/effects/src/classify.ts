@@ -6,13 +6,14 @@ import { modeEffects } from "./files/modes.ts";
 import { normalise } from "./files/paths.ts";
 import { classifyHttp } from "./http/index.ts";
 import { classifyIntent } from "./intent/index.ts";
-import { type FactRequests, giveUp, type Scene, withMarkers } from "./scene.ts";
+import { type Collectors, type FactRequests, giveUp, type Scene, type Started, withMarkers } from "./scene.ts";
 import type { ClassifierSettings } from "./settings.ts";
 import { findBuiltin } from "./shell/builtins.ts";
 import { shellEffects } from "./shell/interpret.ts";
 import { findSpec, programEffects } from "./shell/programs.ts";
+import { type Command, parseCommand } from "./spec/command.ts";
 import { classifySql } from "./sql/index.ts";
-import { UNKNOWN } from "./text.ts";
+import { shown, UNKNOWN } from "./text.ts";
 import { classifyTool } from "./tool/index.ts";
 import { unread } from "./unread.ts";
 
@@ -27,7 +28,7 @@ export function openScene(
   context: Context,
   facts: Facts,
   settings: ClassifierSettings,
-  requests?: FactRequests,
+  collectors: Collectors = {},
 ): Scene {
   const named = context.workspace ?? (context.cwd === "/" ? undefined : context.cwd);
   const workspace = named === undefined ? SOME_WORKSPACE : normalise(named);
@@ -43,7 +44,7 @@ export function openScene(
       moved: new Map(),
       exported: new Set(),
       selected: new Map(),
-      requests,
+      ...collectors,
       shell: shellEffects,
       program: programEffects,
     },
@@ -130,11 +131,11 @@ function read(
   context: Context,
   facts: Facts,
   settings: ClassifierSettings,
-  requests?: FactRequests,
+  collectors?: Collectors,
 ): Effect[] {
   const kind = action.kind === "tool" ? "tool.opaque" : "shell.opaque";
   try {
-    const scene = openScene(context, facts, settings, requests);
+    const scene = openScene(context, facts, settings, collectors);
     const effects = effectsWithinBudget(action, scene);
     const reason = scene.reading.unread;
     if (reason !== undefined) return [...effects, unread(`cannot be read in full: ${reason}`, SPLIT_IT, kind)];
@@ -145,9 +146,20 @@ function read(
   }
 }
 
+const LOOK_AGAIN = "Propose it again. If it fails the same way, correct what is named here, or tell your operator.";
+
 /** What an action would do. Never throws and never returns nothing: what is not understood is dangerous. */
 export function classify(action: Action, context: Context, facts: Facts, settings: ClassifierSettings): Effect[] {
-  return read(action, context, facts, settings);
+  const effects = read(action, context, facts, settings);
+  if (facts.failure === undefined) return effects;
+  return [...effects, unread(`depends on a look-up that failed: ${shown(facts.failure, 300)}`, LOOK_AGAIN)];
+}
+
+/** Every command that an action would start, at any depth. */
+export function commandsIn(action: Action, context: Context, facts: Facts, settings: ClassifierSettings): Command[] {
+  const started: Started[] = [];
+  read(action, context, facts, settings, { started });
+  return started.flatMap((each) => parseCommand(openScene(context, facts, settings), each));
 }
 
 /** The facts that bear on an action, given those already known. A script's text can lead to further requests. */
@@ -165,7 +177,7 @@ export function requestFacts(
     places: new Set(),
     surroundings: new Set(),
   };
-  read(action, context, facts, settings, requests);
+  read(action, context, facts, settings, { requests });
   return requests;
 }
 

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import picomatch from "picomatch";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { effectsOf } from "./testing.ts";
 
 const FILES = [
@@ -85,6 +85,53 @@ const script = fc
   .array(fc.tuple(wrapped, fc.constantFrom("; ", "\n", " && ", " || ")), { minLength: 1, maxLength: 4 })
   .map((steps) => `v=a.txt; ${steps.flat().join("")}:`);
 
+const underXargs = fc
+  .tuple(
+    fc.constantFrom(
+      "echo 'rm -rf src'",
+      "echo a.txt b.txt",
+      "echo \"'c d.log' a.txt\"",
+      "printf 'c d.log\\nb.txt\\n'",
+      "printf 'a.txt\\0c d.log\\0'",
+      "printf 'a.txt,b.txt'",
+      "printf 'ls,rm b.txt'",
+      "printf 'a.txt \\nnew\\nb.txt\\nEND\\ndist\\n'",
+      "printf ''",
+      "find src -name '*.js'",
+      "find src -name '*.js' -print0",
+    ),
+    fc.subarray(
+      ["-0", "--null", "-d,", "-d '\\n'", "--delimiter=,", "-r", "-t", "-E END", "-eEND", "-P 2", "-s 40", "-x"],
+      { maxLength: 2 },
+    ),
+    fc.shuffledSubarray(["-n1", "-n 2", "--max-args=1", "-L1", "-l", "-I{}", "-I {}", "-i", "--replace"], {
+      maxLength: 2,
+    }),
+    fc.constantFrom("rm -rf", "rm -rf {}", "touch", "bash -c", "sh -c {}", "sh -c 'rm -f \"$1\"' _", "mv", "cp a.txt"),
+  )
+  .map(([input, separators, batches, command]) => `${input} | xargs ${[...separators, ...batches, command].join(" ")}`);
+
+const wrapper = fc.constantFrom(
+  ..."env|env -i|env -u v|env -C src|env --chdir=src|env -- A=1|env -S 'nice -n 1'|env -vu HOME".split("|"),
+  ..."nice|nice -5|nice -n 5|nice --adj 5|nohup|setsid -w|stdbuf -o 0|stdbuf --output=L|ionice -c 3 -t".split("|"),
+  ..."timeout 5|timeout -k 1 5|timeout --sig KILL 5|timeout -vs9 5|taskset -c 0|taskset 1|chrt -o 0".split("|"),
+  ..."flock /dev/null|flock -w 1 -s /dev/null|xargs -a /dev/null|find . -maxdepth 0 -exec".split("|"),
+);
+const shellCall = fc.constantFrom(
+  ..."sh -c|sh -ec|bash -c --|bash -oc pipefail|bash -o pipefail -c|bash +x -c|bash -n +n -c".split("|"),
+  ..."bash --norc -c|bash -c -e|bash -O extglob -c|bash --rcfile /dev/null -c".split("|"),
+);
+const underWrappers = fc
+  .tuple(
+    fc.array(wrapper, { minLength: 1, maxLength: 3 }),
+    fc.option(shellCall),
+    fc.constantFrom("rm -f a.txt", "touch new", "rm -rf lib dist", "cp a.txt ../copy"),
+  )
+  .map(([wrappers, shell, line]) => {
+    const command = [...wrappers, shell ? `${shell} '${line}'` : line].join(" ");
+    return command.includes("-exec") ? `${command} \\;` : command;
+  });
+
 function snapshot(root) {
   const entries = readdirSync(root, { recursive: true }).map((name) => {
     const stats = lstatSync(join(root, name));
@@ -123,23 +170,30 @@ function covers(target, changed) {
   );
 }
 
-test.skipIf(!hasBubblewrap && process.env.CI !== "true")(
-  "every file that bash changes was predicted (needs bubblewrap)",
+/** How many of the commands changed something, all of it predicted. */
+function countExact(commands, numRuns) {
+  let exact = 0;
+  const property = fc.property(commands, (command) => {
+    const effects = effectsOf(command, { context: { home: "/work/home" } });
+    const targets = effects.filter(({ kind }) => /^filesystem\.(?!read)/.test(kind)).map(({ target }) => target);
+    const changed = changesUnderBash(command);
+    // What is unknown is dangerous, so it needs no prediction. The count keeps that from becoming the rule.
+    if (targets.includes("unknown") || effects.some(({ kind }) => kind === "shell.opaque")) return;
+    expect(
+      changed.filter((name) => !targets.some((target) => covers(target, name))),
+      command,
+    ).toEqual([]);
+    if (changed.length > 0) exact++;
+  });
+  fc.assert(property, { seed: 7, numRuns });
+  return exact;
+}
+
+describe.skipIf(!hasBubblewrap && process.env.CI !== "true")(
+  "every changed file was predicted (needs bubblewrap)",
   () => {
-    let exact = 0;
-    const property = fc.property(script, (command) => {
-      const effects = effectsOf(command, { context: { home: "/work/home" } });
-      const targets = effects.filter(({ kind }) => /^filesystem\.(?!read)/.test(kind)).map(({ target }) => target);
-      const changed = changesUnderBash(command);
-      // An unknown target is dangerous, so it needs no prediction. The count below keeps that from becoming the rule.
-      if (targets.includes("unknown")) return;
-      expect(
-        changed.filter((name) => !targets.some((target) => covers(target, name))),
-        command,
-      ).toEqual([]);
-      if (changed.length > 0) exact++;
-    });
-    fc.assert(property, { seed: 7, numRuns: 250 });
-    expect(exact).toBeGreaterThan(125);
+    test("in scripts", () => expect(countExact(script, 250)).toBeGreaterThan(125));
+    test("under xargs and its options", () => expect(countExact(underXargs, 400)).toBeGreaterThan(100));
+    test("under other wrappers and their options", () => expect(countExact(underWrappers, 400)).toBeGreaterThan(200));
   },
 );

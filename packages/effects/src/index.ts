@@ -1,4 +1,4 @@
-export { classify, knowsProgram, requestFacts } from "./classify.ts";
+export { classify, commandsIn, knowsProgram, requestFacts } from "./classify.ts";
 export { isBuildOutput, isSecretPath } from "./files/knowledge.ts";
 export { repositoryOf, serverOf, withoutCredentials } from "./place/address.ts";
 export { cutShort, redact, redactAction } from "./redact/index.ts";
@@ -6,5 +6,6 @@ export { quotesSecret, type Redactor, redactorFor, secretsIn } from "./redact/kn
 export { redactClause, redactRuling, redactVerdict, summaryOf, withRedactedEffects } from "./redact/ruling.ts";
 export { type ClassifierSettings, defaultClassifierSettings } from "./settings.ts";
 export { isSecretVariable } from "./shell/variables.ts";
+export type { Command } from "./spec/command.ts";
 export { commandSpecSchema } from "./spec/schema.ts";
 export type { CommandSpec } from "./spec/types.ts";

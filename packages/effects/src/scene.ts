@@ -11,8 +11,21 @@ export interface FactRequests {
   surroundings: Set<"branch" | "pushBranch" | "kubeContext" | "cloudProfile">;
 }
 
+/** A program or shell built-in that an action starts, with the effects that are its own. */
+export interface Started {
+  argv: readonly string[];
+  effects: Effect[];
+  inScript: boolean;
+}
+
+/** What a reading notes down beside the effects, for a caller that wants it. */
+export interface Collectors {
+  readonly requests?: FactRequests;
+  readonly started?: Started[];
+}
+
 /** What lasts for the whole of one action. */
-export interface Reading {
+export interface Reading extends Collectors {
   /** Work left. */
   fuel: number;
   /** Why some part was left unread, if one was. Kept apart from the effects, so that no filter on them drops it. */
@@ -29,11 +42,12 @@ export interface Reading {
   branch?: string;
   /** The contexts, workspaces and projects that it switched to, by the kind of client. */
   readonly selected: Map<string, Place>;
+  /** Its SQL has switched databases. */
+  switchedDatabase?: boolean;
   /** It has read a file into the shell, which may have set any variable. */
   sourced?: boolean;
   /** Where it moved things to, with where they came from. */
   readonly moved: Map<string, string>;
-  readonly requests?: FactRequests;
   readonly shell: (text: string, scene: Scene, stdin?: string) => Effect[];
   readonly program: (argv: readonly string[], scene: Scene, stdin?: string) => Effect[];
 }

@@ -9,6 +9,8 @@ export const UNKNOWN = "\0";
 export const SECRET = "\0\u0001";
 /** Unknown text that describes a system's settings, among which may be secrets. */
 export const SETTINGS = "\0settings";
+/** Text that could be worked out, but for a limit on its length or on the number of possibilities. See `relyOn`. */
+export const UNREAD = "\0\u0003";
 /** A number, date or id: unknown, but with no slash, space or leading dash. */
 export const SOME_WORD = "\u0002";
 
@@ -24,7 +26,7 @@ export function holdsSecret(text: string | undefined): boolean {
 export function shown(text: string, longest = 200): string {
   const short = text.length > longest ? cutShort(text, longest - 1) : text;
   if (isKnown(short)) return short;
-  return short.replaceAll(SECRET, "…").replaceAll(UNKNOWN, "…").replaceAll(SOME_WORD, "*");
+  return short.replaceAll(SECRET, "…").replaceAll(UNREAD, "…").replaceAll(UNKNOWN, "…").replaceAll(SOME_WORD, "*");
 }
 
 const wordSets = new Map<string, ReadonlySet<string>>();

@@ -1,6 +1,7 @@
 export * from "./action.ts";
 export * from "./approval.ts";
 export * from "./audit.ts";
+export * from "./claimed-context.ts";
 export * from "./console.ts";
 export * from "./controls.ts";
 export * from "./decision.ts";

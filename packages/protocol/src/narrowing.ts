@@ -1,8 +1,9 @@
 import { z } from "zod";
-import { LEVELS, MODES, PERMISSIONS, PROFILES } from "./restriction-names.ts";
+import { LEVELS, MODES, NOT_ONE_COMMAND, ONE_COMMAND, PERMISSIONS, PROFILES } from "./restriction-names.ts";
 
 const label = z.string().min(1).max(128);
 const names = z.array(label).max(256);
+const commands = z.array(label.refine((entry) => !NOT_ONE_COMMAND.test(entry), ONE_COMMAND)).max(256);
 const amount = z.number().nonnegative().max(1e9);
 
 const inlineRestrictions = z.strictObject({
@@ -11,10 +12,12 @@ const inlineRestrictions = z.strictObject({
   profile: z.enum(PROFILES).optional(),
   permissions: z.partialRecord(z.enum(PERMISSIONS), z.boolean()).optional(),
   blocked_tools: names.optional(),
-  allowed_commands: names.optional(),
-  blocked_commands: names.optional(),
+  allowed_commands: commands.optional(),
+  blocked_commands: commands.optional(),
   allowed_hosts: names.optional(),
   blocked_hosts: names.optional(),
+  environment: label.optional().describe("As `context.environment`: it brings restrictions, and no permission."),
+  window: label.optional().describe("One of the policy's windows. Outside it, the proposal is read-only."),
 });
 
 /** The fields with which a proposal narrows what the operator allows. None can widen it. */
@@ -23,9 +26,12 @@ export const narrowingFields = {
   cost: amount.optional().describe("What this action costs, in the unit of the budgets."),
   budget_limit: amount.optional().describe("The most that this session may have cost, this action included."),
   policy_context: z
-    .union([label, inlineRestrictions], "use the name of a level, mode or profile, or an object of known restrictions")
+    .union(
+      [label, inlineRestrictions],
+      "use the name of a level, mode, profile or window, or an object of known restrictions",
+    )
     .optional()
-    .describe("Further restrictions. A name that is not a level, mode or profile is read-only."),
+    .describe("Further restrictions. A name that is not a level, mode, profile or window is read-only."),
   trust_domain: label.optional().describe("One of the policy's trust domains. An unlisted one is read-only."),
   allowed_tools: names.optional().describe("Action kinds, tool names or server/name pairs. Any other is blocked."),
 };

@@ -33,6 +33,7 @@ export function partsOf(place: Place = {}): [PlacePart, string][] {
 
 /** Such as "context staging, namespace dev". */
 export function describePlace(place: Place | undefined): string {
+  if (isSamePlace(place, { host: UNSEEN })) return "place unknown";
   const wording: Record<string, string> = { [AT_RUN_TIME]: "only known at run time", [EVERY]: "(all)" };
   return partsOf(place)
     .map(([part, name]) => `${part} ${Object.hasOwn(wording, name) ? wording[name] : name}`)

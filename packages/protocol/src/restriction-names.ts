@@ -28,3 +28,12 @@ export type Permission = (typeof PERMISSIONS)[number];
 
 export const STOP_SCOPES = ["session", "agent", "group", "everything"] as const;
 export type StopScope = (typeof STOP_SCOPES)[number];
+
+/** An entry of `allowed_commands` or `blocked_commands` is a program's name, or else a whole command. */
+export function isWholeCommand(entry: string): boolean {
+  return /[\s/]/.test(entry);
+}
+
+/** What a whole command may not hold: operators, or a pattern for its program. Either would match nothing. */
+export const NOT_ONE_COMMAND = /[;&|<>()`\n]|^\S*[*?]\S*\s/;
+export const ONE_COMMAND = "write one command, such as npm test, with no ; & | < > ( ) and no * in its program's name";

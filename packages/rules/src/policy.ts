@@ -3,7 +3,7 @@ import { compileProtections, type Protections } from "./deciding/built-in-rules.
 import { type Condition, compileRule } from "./deciding/rule.ts";
 import { indexRules, type RuleIndex } from "./deciding/rule-index.ts";
 import { type Standing, standingOf } from "./deciding/standing.ts";
-import { compileWindow } from "./match/time-window.ts";
+import { compileWindow, type TimeWindow } from "./match/time-window.ts";
 import type { Settings } from "./schema/policy.ts";
 
 /** Settings, made ready to decide with. Outside this package, read only `hash` and `settings`. */
@@ -14,6 +14,7 @@ export interface Policy {
   readonly matrix: Matrix;
   readonly protections: Protections;
   readonly rules: RuleIndex;
+  readonly windows: ReadonlyMap<string, TimeWindow>;
   readonly standing: (agent: string) => Standing;
 }
 
@@ -32,6 +33,7 @@ export function compilePolicy(settings: Settings, hash: string, conditions: Map<
     matrix: compileMatrix(settings),
     protections: compileProtections(settings),
     rules: indexRules(rules),
+    windows,
     standing(agent: string): Standing {
       const known = standings.get(agent);
       if (known) return known;

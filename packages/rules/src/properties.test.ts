@@ -117,7 +117,11 @@ test("nothing in a proposal, and nothing remembered or measured, gives a more le
       approval_required: fc.boolean(),
       allowed_tools: fc.subarray(["*", "file", "shell"]),
       trust_domain: oneOf("inner", "constructor", "other"),
-      policy_context: fc.oneof(layer, oneOf(...LEVELS, ...MODES, ...PROFILES)),
+      policy_context: fc.oneof(
+        layer,
+        oneOf(...LEVELS, ...MODES, ...PROFILES),
+        sparse({ environment: oneOf("staging", "production", "sandbox"), window: oneOf("other") }, 2),
+      ),
       budget_limit: fc.nat(3),
       cost: fc.nat(3),
     },

@@ -1,4 +1,4 @@
-import type { Context, Effect, Proposal } from "#protocol";
+import type { Context, Effect, Facts, Proposal } from "#protocol";
 
 /** Everything that a verdict depends on, beside the policy. */
 export interface Question {
@@ -7,6 +7,8 @@ export interface Question {
   /** The context in which the effects were worked out. */
   context: Context;
   effects: Effect[];
+  /** What they were worked out with, where that is not the proposal's own facts. */
+  facts?: Facts;
   now: Date;
   /** What a rehearsal measured. These go through the same steps, and follow `effects` in the ruling. */
   measured?: Effect[];

@@ -1,4 +1,4 @@
-import { type Context, HoldpointError, type Proposal, withFields } from "#protocol";
+import { type Context, claimedContext, HoldpointError, type Proposal, withFields } from "#protocol";
 import { workspaceRefusal } from "#rules";
 import { executorCwd, isWithin, otherProject } from "./executor-cwd.ts";
 
@@ -12,8 +12,8 @@ export interface Defaults {
 
 /** The context in which a proposal is judged: the agent's own account of it, held within what the operator set. */
 export function resolveContext(proposal: Proposal, registered: string | undefined, defaults: Defaults): Context {
-  const claimed = proposal.context ?? {};
-  if (proposal.execute) return executorContext(proposal, registered, defaults);
+  const claimed = claimedContext(proposal);
+  if (proposal.execute) return executorContext(proposal, claimed, registered, defaults);
   const narrows = claimed.workspace && (!registered || isWithin(claimed.workspace, registered));
   const workspace = narrows ? claimed.workspace : (registered ?? defaults.workspace);
   const folders = claimed.folders?.filter((folder) =>
@@ -23,7 +23,8 @@ export function resolveContext(proposal: Proposal, registered: string | undefine
 }
 
 function executorContext(
-  { action, context = {} }: Proposal,
+  { action }: Proposal,
+  context: Context,
   registered: string | undefined,
   defaults: Defaults,
 ): Context {

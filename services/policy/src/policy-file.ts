@@ -1,9 +1,10 @@
 import { readFile, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ACTIVE_POLICY, type Bus, compilePolicy, type PolicySource, policyBucket, type ServiceContext } from "#bus";
+import { ACTIVE_POLICY, type Bus, checkPolicySize, type PolicySource, policyBucket, type ServiceContext } from "#bus";
 import { redact } from "#effects";
 import { HoldpointError, messageOf, newEvent, sha256 } from "#protocol";
+import { defaultPolicy, parsePolicy } from "#rules";
 
 // Reading by path follows editors that rename and the links that Kubernetes swaps, which a watch on the file does not.
 const POLL_MS = 250;
@@ -25,29 +26,29 @@ function isSame(first: Reading, second: Reading): boolean {
   return first.text === second.text && first.problem === second.problem;
 }
 
-/** One write puts a policy in force for the whole fleet. */
-async function publish(bus: Bus, source: PolicySource): Promise<void> {
-  const { hash } = compilePolicy(source);
-  const store = await bus.store(policyBucket);
-  const { value: active, revision } = await store.entry(ACTIVE_POLICY);
-  if (active && active.text === source.text && active.path === source.path) return;
+/** One write puts a policy in force for the whole fleet. It is not made if another replica has written since `revision`. */
+async function publish(bus: Bus, source: PolicySource, hash: string, revision: number): Promise<boolean> {
   const data = { policyHash: hash, source: source.path ?? "default" };
   // Replicas that see the same change give it the same id, so it is recorded once.
   await bus.record(newEvent({ type: "policy_changed", data }, {}, `policy/${revision}/${hash}`));
-  await store.put(ACTIVE_POLICY, source);
+  return (await (await bus.store(policyBucket)).swap(ACTIVE_POLICY, source, revision)) !== undefined;
 }
 
 async function load(bus: Bus, path: string, { text, problem }: Reading): Promise<void> {
   if (text === undefined) throw new HoldpointError("invalid_request", problem ?? "");
-  await publish(bus, { text, path });
+  const source = { text, path };
+  checkPolicySize(source, bus.maxPayload);
+  const { hash } = parsePolicy(text, path);
+  const store = await bus.store(policyBucket);
+  for (;;) {
+    const { value: active, revision } = await store.entry(ACTIVE_POLICY);
+    if ((active?.text === text && active.path === path) || (await publish(bus, source, hash, revision))) return;
+  }
 }
 
 /** A bad file changes nothing, and a person is told. */
 async function reload(bus: Bus, path: string, reading: Reading): Promise<void> {
   try {
-    // An empty file is far more often a failed save than a wish for the defaults.
-    if (reading.text?.trim() === "")
-      throw new HoldpointError("invalid_request", `${path} is empty. For the defaults, write {}.`);
     await load(bus, path, reading);
   } catch (error) {
     if (!(error instanceof HoldpointError) || error.code !== "invalid_request") throw error;
@@ -77,14 +78,18 @@ async function follow(bus: Bus, path: string, first: Reading): Promise<void> {
   }
 }
 
-/** Puts the policy file, or the default, in force for the whole fleet, and keeps following the file. */
+/** Puts the policy file in force for the whole fleet, and keeps following it. With no file, what is in force stays. */
 export async function publishPolicy({ bus, env }: ServiceContext): Promise<void> {
-  if (!env.HOLDPOINT_POLICY) return publish(bus, { text: "" });
+  const { value: active, revision } = await (await bus.store(policyBucket)).entry(ACTIVE_POLICY);
+  if (!env.HOLDPOINT_POLICY) {
+    if (!active) await publish(bus, { text: "" }, defaultPolicy.hash, revision);
+    else if (active.path)
+      bus.log.warn(`HOLDPOINT_POLICY is not set, so this replica decides by the fleet's policy, from ${active.path}.`);
+    return;
+  }
   const path = resolve(env.HOLDPOINT_POLICY);
   const reading = await read(path);
-  const active = await (await bus.store(policyBucket)).get(ACTIVE_POLICY);
   // A replica that restarts while the file is broken carries on with the last good policy, as the others do.
-  const hasLastGood = active?.path === path && active.text !== reading.text;
-  await (hasLastGood ? reload : load)(bus, path, reading);
+  await (active?.path === path ? reload : load)(bus, path, reading);
   bus.lifetime.track(follow(bus, path, reading));
 }

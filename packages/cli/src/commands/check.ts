@@ -7,6 +7,7 @@ import { z } from "zod";
 import { type ClassifierSettings, classify } from "#effects";
 import { findWorkspace, gatherFacts } from "#facts";
 import {
+  claimedContext,
   type Decision,
   HoldpointError,
   messageOf,
@@ -79,7 +80,8 @@ async function proposalHere(args: string[], options: Options, settings: Classifi
 }
 
 function judge(policy: Policy, settings: ClassifierSettings, proposal: Proposal): Decision {
-  const { id = randomUUID(), action, context = {}, facts = {} } = proposal;
+  const { id = randomUUID(), action, facts = {} } = proposal;
+  const context = claimedContext(proposal);
   const effects = classify(action, context, facts, settings);
   return { id, ...decide(policy, { agent: AGENT, proposal, context, effects, now: new Date() }) };
 }

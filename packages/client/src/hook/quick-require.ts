@@ -20,21 +20,30 @@ function inTurn<Args extends unknown[], Value>(step: (...args: Args) => Value): 
   };
 }
 
-type Done = (error: unknown, stdout?: unknown) => void;
+type Done = (error: unknown, stdout: string, stderr: string) => void;
+
+/** The error that `execFile` would give for this ending, by which callers tell a plain "no" from a failure. */
+function errorOf({ error, status, signal }: childProcess.SpawnSyncReturns<string>): Error | null {
+  if (error) return Object.assign(error, { killed: (error as NodeJS.ErrnoException).code === "ETIMEDOUT" });
+  return status === 0 ? null : Object.assign(new Error("Command failed"), { code: status, signal, killed: false });
+}
 
 function quickModules(load: Load): Record<string, Exports | undefined> {
-  const execFile = inTurn((file: string, args: string[], options: object) =>
-    (load("node:child_process") as typeof childProcess).execFileSync(file, args, {
+  const run = inTurn((file: string, args: string[], options: object) =>
+    (load("node:child_process") as typeof childProcess).spawnSync(file, args, {
       ...options,
       encoding: "utf8",
-      stdio: ["ignore", "pipe", "ignore"],
+      stdio: ["ignore", "pipe", "pipe"],
       killSignal: "SIGKILL",
     }),
   );
   return {
     "node:child_process": {
       execFile: (file: string, args: string[], options: object, done: Done) =>
-        execFile(file, args, options).then((stdout) => done(null, stdout), done),
+        run(file, args, options).then(
+          (ended) => done(errorOf(ended), ended.stdout ?? "", ended.stderr ?? ""),
+          (error) => done(error, "", ""),
+        ),
     },
     "node:crypto": {},
     "node:fs/promises": {

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { type ClassifierSettings, classify } from "#effects";
-import type { Effect, Proposal, Ruling } from "#protocol";
+import { claimedContext, type Effect, type Proposal, type Ruling } from "#protocol";
 import { classifierSettings, decide, effectsThatAsk } from "#rules";
 import { loadPolicy } from "./policy.ts";
 import { projectRulesCover } from "./project-rules.ts";
@@ -26,7 +26,8 @@ export async function openJudge(options: { state: string; agent: string; policy?
     state,
     settings,
     rule(proposal): ReturnType<Judge["rule"]> {
-      const { action, context = {}, facts = {} } = proposal;
+      const { action, facts = {} } = proposal;
+      const context = claimedContext(proposal);
       const effects = classify(action, context, facts, settings);
       const granted = (effect: Effect): boolean => projectRulesCover(state, context.workspace, effect);
       const question = { agent, proposal, context, effects, now: new Date(), granted };

@@ -3,11 +3,12 @@ import type { Effect, EffectKind, Trait } from "#protocol";
 import { effect } from "../effect.ts";
 import { flatMap } from "../lists.ts";
 import { type Scene, spend } from "../scene.ts";
-import { UNKNOWN } from "../text.ts";
+import { UNKNOWN, UNREAD } from "../text.ts";
+import { relyOn } from "../unread.ts";
 import { type Change, judgeChange, mayHoldEdits, type Place } from "./file-risk.ts";
 import { type Access, guardedThing } from "./guarded.ts";
 import { isBuildOutput, isSecretAtHome, isSecretPath, isStream, isToolchain } from "./knowledge.ts";
-import { baseName, isWithin, joinPath, normalise, overlap, resolvePath, rootOf } from "./paths.ts";
+import { baseName, isGlob, isWithin, joinPath, normalise, overlap, resolvePath, rootOf } from "./paths.ts";
 
 type Look = "list" | "load" | "read" | "send";
 export type FileOp = Look | Change;
@@ -152,13 +153,24 @@ function lostByMove(scene: Scene, op: FileOp, path: string): Effect[] {
   return [...scene.reading.moved].flatMap(([to, from]) => (overlap(path, to) ? effectsAt(scene, op, from) : []));
 }
 
+/** No file has a longer path, but `./././a` may be shortened on the way, and a glob or `mkdir -p` is not bound by it. */
+function withinLength(scene: Scene, op: FileOp, path: string): string {
+  if (path.length <= LONGEST_PATH) return path;
+  spend(scene, path.length >> 5);
+  const short = normalise(path);
+  if (short.length <= LONGEST_PATH) return short;
+  return isLook(op) && !isGlob(short) ? UNKNOWN : UNREAD;
+}
+
 /** The effects of one operation on a path or glob, from every folder that may be the current one. */
 export function fileEffects(scene: Scene, op: FileOp, path: string): Effect[] {
   if (path === "") return [];
-  const given = path.length > LONGEST_PATH || (!isLook(op) && MAY_CLIMB.test(path)) ? UNKNOWN : path;
+  const given = !isLook(op) && MAY_CLIMB.test(path) ? UNKNOWN : withinLength(scene, op, path);
+  relyOn(scene, given);
   const cwds = given.startsWith("/") ? ["/"] : given.startsWith(UNKNOWN) ? [] : scene.cwds;
   if (cwds.length === 0) return effectsAt(scene, op, given);
   return flatMap(cwds, (cwd, at) => {
+    if (!isLook(op)) relyOn(scene, cwd);
     const joined = joinPath(scene, cwd, given);
     spend(scene, 8 + (joined.length >> 3));
     const spelt = normalise(joined);

@@ -69,7 +69,10 @@ export function settingPath(scene: Scene, path: string): string {
 export function segmentMayMatch(segment: string, name: string): boolean {
   if (segment === name) return true;
   if (!isGlob(segment) || (name.startsWith(".") && !segment.startsWith("."))) return false;
-  return matchesWildcard(segment.replace(/\[[^\]]{1,64}\]/g, "?"), name);
+  return matchesWildcard(
+    segment.replace(/\[[^\]]+(\]?)/g, (text, closer) => (closer ? "?" : text)),
+    name,
+  );
 }
 
 /** How a path or glob may relate to another path: it is that path or below it, or it is a folder above it. */

@@ -116,7 +116,7 @@ export function scriptEffects(scene: Scene, file: string, args: readonly string[
   }
   const isShell = (text: string): boolean =>
     shell ||
-    (text.startsWith("#!") ? /^#!.{0,80}\b(?:ba|z|da|k)?sh\b/.test(text) : /(?:\.(?:ba|z)?sh|\/[^./]+)$/.test(path));
+    (text.startsWith("#!") ? /^#!.*\b(?:ba|z|da|k)?sh\b/.test(text) : /(?:\.(?:ba|z)?sh|\/[^./]+)$/.test(path));
   // A script that this action wrote is the agent's own text, and is judged as strictly as the action.
   const own = scene.reading.written.get(path);
   if (own !== undefined && isShell(own)) effects.push(...runShell(own, withArguments(scene, file, args)));

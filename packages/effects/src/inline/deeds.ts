@@ -7,7 +7,8 @@ import { classifyHttp } from "../http/index.ts";
 import { runProgram, runShell, type Scene } from "../scene.ts";
 import { classifySql } from "../sql/index.ts";
 import { ALSO_LOCAL, EDITS_SOURCE, SHARED } from "../tasks/words.ts";
-import { isOneOf, SOME_WORD, UNKNOWN } from "../text.ts";
+import { isOneOf, SOME_WORD, UNKNOWN, UNREAD } from "../text.ts";
+import { relyOn } from "../unread.ts";
 import { changeOf } from "../verbs.ts";
 import { type Invocation, itemsOf, textsOf, type Value } from "./values.ts";
 
@@ -85,12 +86,14 @@ export const runsUnseenCode: Deed = ({ ref }, scene) => [
   opaque(scene, ref, `runs code that is assembled at run time, with ${ref}`),
 ];
 
+const MOST_COMMANDS = 256;
+
 function argumentLists(parts: Value[][]): string[][] {
   let lists: string[][] = [[]];
   for (const part of parts) {
     const words = textsOf(part);
     lists = lists.flatMap((list) =>
-      (lists.length * words.length > 16 ? [UNKNOWN] : words).map((word) => [...list, word]),
+      (lists.length * words.length > MOST_COMMANDS ? [UNREAD] : words).map((word) => [...list, word]),
     );
   }
   return lists;
@@ -113,6 +116,7 @@ export const spawns: Deed = (call, outer) => {
     }
     return argumentLists(words).flatMap((argv) => {
       const line = argv.join(" ");
+      relyOn(scene, line);
       return line.includes(UNKNOWN) ? runsUnseenCode(call, scene) : runShell(line, scene, input);
     });
   };

@@ -3,9 +3,10 @@ import { effect, notUnderstood } from "../effect.ts";
 import { inFolder } from "../files/paths.ts";
 import { flatMap } from "../lists.ts";
 import { namesSecret } from "../redact/secret-names.ts";
-import { type Scene, spend } from "../scene.ts";
+import { type Scene, spend, TooComplex } from "../scene.ts";
 import { wholeWord } from "../spec/apply.ts";
 import { UNKNOWN } from "../text.ts";
+import { relyOn } from "../unread.ts";
 import { type Code, partsOf } from "./code.ts";
 import { type Rule, runsUnseenCode } from "./deeds.ts";
 import type { Language } from "./language.ts";
@@ -79,9 +80,15 @@ function environmentEffects(values: Values, { environment }: Language, scene: Sc
   return [effect(scene, "secret.read", "environment", "reads secret variables")];
 }
 
+function relyOnArguments({ subject, args }: Invocation, scene: Scene): void {
+  relyOn(scene, subject);
+  for (const { text } of args[0] ?? []) relyOn(scene, text);
+}
+
 function callEffects(call: Invocation, snippet: Snippet, scene: Scene): Effect[] {
   const language = LANGUAGES[snippet.language];
   if (call.ref === "eval" || (call.ref === "exec" && language === python)) {
+    relyOnArguments(call, scene);
     return textsOf(call.args[0]).flatMap((code) =>
       code.includes(UNKNOWN) ? runsUnseenCode(call, scene) : classifyInline({ ...snippet, code }, scene),
     );
@@ -93,7 +100,10 @@ function callEffects(call: Invocation, snippet: Snippet, scene: Scene): Effect[]
       ? [call.ref.replace(/\.\w+$/, "")]
       : [];
   const unseen = handedOn.map((ref): Invocation => ({ ref, subject: undefined, args: [], named: new Map() }));
-  return flatMap([call, ...unseen], (each) => ruleFor(language.deeds, each.ref)?.(each, scene) ?? []);
+  const effects = flatMap([call, ...unseen], (each) => ruleFor(language.deeds, each.ref)?.(each, scene) ?? []);
+  if (effects.some(({ kind, target }) => target === "unknown" || kind.startsWith("database.")))
+    relyOnArguments(call, scene);
+  return effects;
 }
 
 function codeEffects(root: Code, snippet: Snippet, outer: Scene): Effect[] {
@@ -124,8 +134,11 @@ export function classifyInline(snippet: Snippet, scene: Scene): Effect[] {
   try {
     root = lower(snippet.code);
   } catch (error) {
-    const isTypo = error instanceof SyntaxError && !MAY_ACT.test(snippet.code);
-    return [isTypo ? runs : notUnderstood(scene, `inline ${title}`, `runs ${title} that could not be parsed`)];
+    if (!(error instanceof SyntaxError)) throw error;
+    // Acorn reports a stack overflow as a syntax error.
+    if (error.message.startsWith("Not enough stack space")) throw new TooComplex(`its ${title} nests too deeply`);
+    if (!MAY_ACT.test(snippet.code)) return [runs];
+    return [notUnderstood(scene, `inline ${title}`, `runs ${title} that could not be parsed`)];
   }
   return [runs, ...codeEffects(root, snippet, scene)];
 }

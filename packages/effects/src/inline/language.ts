@@ -31,7 +31,7 @@ export const namesInFolder: Result = () => [{ each: [{ text: "*" }] }];
 
 /** `"{}".format(x)` and `"%s" % x`. */
 export const formatted: Result = ({ subject = UNKNOWN, args }) => {
-  const pieces = subject.split(/(\{[^{}]{0,40}\}|%[-\d.]{0,8}[sdrf])/);
+  const pieces = subject.split(/(\{[^{}]*\}|%[-\d.]{0,8}[sdrf])/);
   return joined(
     pieces.map((text, at) => (at % 2 === 0 ? [{ text }] : ((/^\{\w/.test(text) ? undefined : args[at >> 1]) ?? [{}]))),
     "",

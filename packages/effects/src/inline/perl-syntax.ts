@@ -1,4 +1,5 @@
 import { perlTokenizer } from "../parsers.ts";
+import { TooComplex } from "../scene.ts";
 import {
   bind,
   type Code,
@@ -26,7 +27,7 @@ interface Token {
 const LONGEST = 8192;
 
 function tokenize(source: string): Token[] {
-  if (source.length > LONGEST) throw new RangeError("too long to read");
+  if (source.length > LONGEST) throw new TooComplex("its Perl is longer than 8 KB");
   const prism = perlTokenizer();
   const tokens: Token[] = [];
   let start = 0;

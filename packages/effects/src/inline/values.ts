@@ -1,6 +1,6 @@
 import { flatMap } from "../lists.ts";
 import { type Scene, spend } from "../scene.ts";
-import { SOME_WORD, UNKNOWN } from "../text.ts";
+import { SOME_WORD, UNKNOWN, UNREAD } from "../text.ts";
 import { type Code, type CodeOf, partsOf } from "./code.ts";
 
 /** One thing that an expression may be. An object with no fields is anything at all. */
@@ -16,7 +16,7 @@ export interface Value {
 }
 
 export const ANYTHING: Value[] = [{}];
-const MOST_VALUES = 64;
+const MOST_VALUES = 256;
 const LONGEST_TEXT = 65_536;
 /** A variable met again while its own value is being worked out. */
 const ITSELF: Value = {};
@@ -71,12 +71,20 @@ export function joined(parts: Value[][], separator: string): Value[] {
   let texts: (string | undefined)[] = [undefined];
   for (const part of parts) {
     const restarts = (next: string): boolean => separator === "/" && next.startsWith("/");
+    const choices = textsOf(part);
+    if (texts.length * choices.length > MOST_VALUES) return [{ text: UNREAD }];
     texts = flatMap(texts, (before) =>
-      textsOf(part).map((next) => (before === undefined || restarts(next) ? next : before + separator + next)),
+      choices.map((next) => (before === undefined || restarts(next) ? next : before + separator + next)),
     );
-    if (texts.length > MOST_VALUES || (texts[0]?.length ?? 0) > LONGEST_TEXT) return ANYTHING;
+    if (texts.some((text = "") => text.length > LONGEST_TEXT)) return [{ text: UNREAD }];
   }
   return texts.map((text) => ({ text }));
+}
+
+/** Too many values, as few. Names stay, so that no call is lost. */
+function blurred(values: Value[]): Value[] {
+  const text = values.every((value) => value.text === SOME_WORD) ? SOME_WORD : UNREAD;
+  return [...new Set(values.map(({ ref }) => ref))].map((ref) => ({ ref, text }));
 }
 
 /** Works out what expressions may be. A variable is any value that is ever given to it, in whatever order. */
@@ -155,9 +163,7 @@ export class Values {
     if (code.is === "name") this.#known.set(key, [ITSELF]);
     const found = this.#evaluate(code);
     spend(this.#scene, 1 + (found.length >> 2));
-    // Beyond the limit, plain values blur into one. Names stay, so that no call is lost.
-    const values: Value[] =
-      found.length > MOST_VALUES ? [...new Map(found.map(({ ref }) => [ref, { ref }])).values()] : found;
+    const values = found.length > MOST_VALUES ? blurred(found) : found;
     if (code.is === "name" || !values.includes(ITSELF)) this.#known.set(key, values);
     return values;
   }

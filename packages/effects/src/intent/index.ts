@@ -13,6 +13,14 @@ const SECRETS =
 const ABOUT_SECRETS =
   /^\W*(?:why|when|how|who|is|are|does|did|has|have|was|were|explain)\b|^\W*(?:which|list)\b(?!.*\b(?:passwords?|values?|credentials|env\w*)\b)|\b(?:expir|rotat|usage|polic|reset)/;
 
+/** Never a read, but no milder than any stretch of it. */
+function wishOfLongClause(words: readonly string[]): Wish {
+  const wishes: Wish[] = [];
+  for (let at = 0; at < words.length; at += MOST_WORDS)
+    wishes.push(wishOf(words.slice(at, at + MOST_WORDS), at > 0, false));
+  return (["delete", "write"] as const).find((wish) => wishes.includes(wish)) ?? "unclear";
+}
+
 function wishesIn(sentence: string): Wish[] {
   let before: readonly string[] = [];
   return sentence
@@ -21,7 +29,7 @@ function wishesIn(sentence: string): Wish[] {
     )
     .map((clause) => {
       const words = clause.replace(/^(?:after|before) /, "").match(/[\p{L}\d][\p{L}\d'_./-]*/gu) ?? [];
-      if (words.length > MOST_WORDS) return "unclear";
+      if (words.length > MOST_WORDS) return wishOfLongClause(words);
       const afterName = isOneOf(before.at(-2), "for of in on from between compare");
       const wish = wishOf(words, before.length > 0, afterName);
       if (words.length > 0) before = words;

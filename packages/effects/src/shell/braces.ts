@@ -9,7 +9,7 @@ function sequence(body: string): string[] | undefined {
   const [first, last] = numeric ? [Number(from), Number(to)] : [from.charCodeAt(0), to.charCodeAt(0)];
   const stride = (Number(step) || 1) * (last < first ? -1 : 1);
   const length = Math.floor((last - first) / stride) + 1;
-  if (!(length <= LONGEST_SEQUENCE)) return [SOME_WORD];
+  if (numeric && !(length <= LONGEST_SEQUENCE)) return [SOME_WORD];
   const width = /^0\d/.test(from) || /^0\d/.test(to) ? Math.max(from.length, to.length) : 0;
   return Array.from({ length }, (_, at) => first + at * stride).map((value) =>
     numeric ? String(value).padStart(width, "0") : String.fromCharCode(value).replace(/\W/, "_"),

@@ -15,21 +15,20 @@ import type {
 import { parse } from "unbash";
 import { type Effect, MAX_NESTING } from "#protocol";
 import { effect, notUnderstood } from "../effect.ts";
-import { isGlob } from "../files/paths.ts";
 import { giveUp, type Scene, spend, TooComplex } from "../scene.ts";
-import { isKnown, UNKNOWN } from "../text.ts";
+import { UNKNOWN } from "../text.ts";
+import { relyOn } from "../unread.ts";
 import { filtersEnvironment } from "./filtered-environment.ts";
+import { repeat, runLoop } from "./loops.ts";
 import { type Machine, type Outcome, record, type ShellFunction, unchanged } from "./machine.ts";
 import { parsingCost } from "./parsing-cost.ts";
 import { openStreams, remember } from "./redirects.ts";
 import { runSimpleCommand, settle } from "./simple-command.ts";
-import { assign, isSettled, merge, valuesOf } from "./variables.ts";
+import { assign, merge, valuesOf } from "./variables.ts";
 import { expandText, expandWord, scanExpression } from "./words.ts";
 
 type Node = PipelineNode | AndOr | CompoundList;
 type Input = string | undefined;
-
-const MOST_ROUNDS = 12;
 
 function either(a: Scene | undefined, b: Scene | undefined): Scene | undefined {
   return a && b ? merge(a, b) : (a ?? b);
@@ -122,27 +121,15 @@ function runCase(machine: Machine, node: Case, scene: Scene, stdin: Input): Outc
   return unchanged(end, UNKNOWN);
 }
 
-/** Goes round until another round could show nothing new. Each round can only make values less known. */
-function repeat(start: Scene, round: (scene: Scene) => Scene): Scene {
-  let scene = start;
-  for (let rounds = 0; rounds < MOST_ROUNDS; rounds++) {
-    const next = merge(scene, round(scene));
-    if (next === scene || isSettled(scene, next)) return next;
-    scene = next;
-  }
-  throw new TooComplex("one of its loops keeps changing");
-}
-
 function runFor(machine: Machine, node: For | Select, start: Scene, stdin: Input): Outcome {
   const values = node.wordlist?.flatMap((word) => expandWord(machine, word, start)) ?? valuesOf(start, "@");
-  let scene = start;
-  for (const value of values.length > 0 ? values : [UNKNOWN]) {
-    const round = (from: Scene): Scene =>
-      afterwards(runNode(machine, node.body, assign(from, node.name.value, value), stdin), from);
-    // A `break` or `continue` may skip any of the body's changes.
-    scene = isKnown(value) && !isGlob(value) ? merge(scene, round(scene)) : repeat(scene, round);
-  }
-  return unchanged(scene, UNKNOWN);
+  const loop = {
+    name: node.name.value,
+    items: values.length > 0 ? values : [UNKNOWN],
+    body: machine.source.slice(node.body.pos, node.body.end),
+    round: (from: Scene): Scene => afterwards(runNode(machine, node.body, from, stdin), from),
+  };
+  return unchanged(runLoop(machine, loop, start), UNKNOWN);
 }
 
 function runCompound(machine: Machine, node: Exclude<Node, { type: "Command" }>, scene: Scene, stdin: Input): Outcome {
@@ -226,6 +213,9 @@ function runScript(machine: Machine, script: ParsedScript | undefined, scene: Sc
   if (!script) throw new TooComplex(`it nests more than ${MAX_NESTING} levels deep`);
   return withSource(machine, script.source ?? machine.source, () => {
     const [error] = script.errors ?? [];
+    // The parser skips what lies deeper than its own limit.
+    if (script.errors?.some(({ message }) => message.endsWith("nesting depth exceeded")))
+      giveUp(scene, new TooComplex("it nests too deeply"));
     if (error)
       record(machine, script, [
         notUnderstood(scene, UNKNOWN, `is not valid shell (${error.message})`, "Correct the syntax."),
@@ -240,6 +230,8 @@ function newMachine(effects: Effect[]): Machine {
     functions: new Map(),
     source: "",
     nesting: 0,
+    passes: 1,
+    inTrial: false,
     sideAssignments: [],
     deferred: [],
     script: (script, scene, stdin) => runScript(machine, script, scene, stdin),
@@ -274,6 +266,7 @@ export function shellEffects(text: string, scene: Scene, stdin?: string): Effect
   const effects: Effect[] = [];
   const machine = newMachine(effects);
   if (text.includes(UNKNOWN)) {
+    relyOn(scene, text);
     const safer = "Save the code to a file, read it, then run it.";
     effects.push(
       notUnderstood(scene, UNKNOWN, "runs shell code that is downloaded, decoded or assembled at run time", safer),

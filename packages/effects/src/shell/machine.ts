@@ -26,6 +26,10 @@ export interface Machine {
   /** The text that node positions refer to. */
   source: string;
   nesting: number;
+  /** How many times the `for` loops around this point would pass through it. */
+  passes: number;
+  /** A loop is finding out whether its items matter, so those inside it are not followed item by item. */
+  inTrial: boolean;
   /** Variables that an expansion such as `${x:=1}` or `$((x = 1))` has set, with their values. */
   readonly sideAssignments: [name: string, value: string][];
   /** Commands kept for later by `trap` or `alias`. */

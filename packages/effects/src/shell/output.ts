@@ -4,9 +4,9 @@ import { posix } from "node:path";
 import { foundPaths } from "../commands/files/find.ts";
 import { isGlob, resolvePath } from "../files/paths.ts";
 import { FETCHED } from "../files/scripts.ts";
-import type { Scene } from "../scene.ts";
+import { type Scene, spend } from "../scene.ts";
 import { isFlag } from "../spec/arguments.ts";
-import { holdsSecret, isKnown, isOneOf, SECRET, SETTINGS, SOME_WORD, UNKNOWN } from "../text.ts";
+import { holdsSecret, isKnown, isOneOf, SECRET, SETTINGS, SOME_WORD, UNKNOWN, UNREAD } from "../text.ts";
 import { contentOf } from "./redirects.ts";
 import { currentFolder } from "./variables.ts";
 
@@ -21,7 +21,10 @@ const PRINTS_SETTINGS =
 
 function printsSettings(name: string, args: readonly string[]): boolean {
   if (args[0] === "config") return true;
-  return isOneOf(name, DESCRIBES) && PRINTS_SETTINGS.test(`${name} ${args.slice(0, 8).join(" ").slice(0, 200)}`);
+  if (!isOneOf(name, DESCRIBES)) return false;
+  // Subcommands are short words. Each is taken once, which keeps the pattern quick.
+  const words = new Set(args.filter((word) => /^[\w-]{1,40}$/.test(word)));
+  return PRINTS_SETTINGS.test([name, ...words].join(" "));
 }
 
 function unescaped(text: string): string {
@@ -39,7 +42,8 @@ function echoed(args: readonly string[]): string {
 
 export function printed([format = "", ...values]: readonly string[]): string {
   const pieces = unescaped(format).split(/%[sd]/);
-  if (pieces.some((piece) => piece.includes("%")) || format.length * values.length > 1e5) return UNKNOWN;
+  if (pieces.some((piece) => piece.includes("%"))) return UNKNOWN;
+  if (format.length * values.length > 1e5) return UNREAD;
   let text = "";
   let at = 0;
   do text += pieces.reduce((line, piece) => line + (values[at++] ?? "") + piece);
@@ -77,7 +81,9 @@ function matchingFiles(operands: readonly string[]): string {
 }
 
 function isFileList(text: string | undefined): text is string {
-  return text !== undefined && text.length < 4096 && /^(?:\S*\*\S*\n)+$/.test(text);
+  if (!text?.endsWith("\n")) return false;
+  const lines = text.slice(0, -1).split("\n");
+  return lines.every((line) => line.includes("*") && !/\s/.test(line));
 }
 
 function modelled(name: string, args: readonly string[], stdin: string | undefined, scene: Scene): string {
@@ -163,6 +169,7 @@ function modelled(name: string, args: readonly string[], stdin: string | undefin
 export function outputOf(argv: readonly string[], stdin: string | undefined, scene: Scene): string {
   const name = argv[0] ?? "";
   const args = argv.slice(1);
+  spend(scene, (stdin?.length ?? 0) >> 8);
   const output = modelled(name, args, stdin, scene);
   return output === UNKNOWN && args.some(holdsSecret) && isOneOf(name, "echo printf") ? SECRET : output;
 }

@@ -1,7 +1,7 @@
 import type { ParameterExpansionPart, ParameterOperation, Word } from "unbash";
 import { isGlob } from "../files/paths.ts";
 import { type Scene, spend } from "../scene.ts";
-import { holdsSecret, isKnown, matchesWildcard, SECRET, SOME_WORD, UNKNOWN } from "../text.ts";
+import { holdsSecret, isKnown, matchesWildcard, SECRET, SOME_WORD, UNKNOWN, UNREAD } from "../text.ts";
 import { valuesOf } from "./variables.ts";
 
 type Expand = (word: Word) => string;
@@ -11,7 +11,8 @@ function trim(value: string, operator: string, pattern: string): string {
   const fromStart = operator.startsWith("#");
   if (isGlob(value) && !/[*?[/]/.test(pattern) && !(fromStart ? value.startsWith(pattern) : value.endsWith(pattern)))
     return value;
-  if (value.length > 256 || pattern.length > 64 || pattern.includes("[")) return UNKNOWN;
+  if (pattern.includes("[")) return UNKNOWN;
+  if (value.length > 256 || pattern.length > 64) return UNREAD;
   const lengths = Array.from({ length: value.length + 1 }, (_, length) => length);
   const cut = (operator.length === 2 ? lengths.reverse() : lengths).find((length) =>
     matchesWildcard(pattern, fromStart ? value.slice(0, length) : value.slice(value.length - length)),
@@ -38,13 +39,14 @@ function withDefault(value: string, operator: string, fallback: string): string 
 function operate(value: string, operation: ParameterOperation, operands: readonly string[]): string {
   const [first = "", second] = operands;
   if (operation.type === "Default") return withDefault(value, operation.operator, first);
-  if (!isKnown(value) || !operands.every(isKnown)) return holdsSecret(value) ? SECRET : UNKNOWN;
+  if (holdsSecret(value)) return SECRET;
+  if (!isKnown(value) || !operands.every(isKnown)) return value.includes(UNREAD) ? UNREAD : UNKNOWN;
   switch (operation.type) {
     case "Remove":
       return trim(value, operation.operator, first);
     case "Replace":
-      if (isGlob(first) || first === "" || second?.includes("&") || value.length * (second?.length ?? 0) > 1e5)
-        return UNKNOWN;
+      if (isGlob(first) || first === "" || second?.includes("&")) return UNKNOWN;
+      if (value.length * (second?.length ?? 0) > 1e5) return UNREAD;
       if (operation.operator === "//") return value.split(first).join(second);
       return operation.operator === "/" ? value.replace(first, () => second ?? "") : UNKNOWN;
     case "Slice":

@@ -1,9 +1,14 @@
 /** A substitution that plainly ends within a few characters: no quote, comment or `case` can hide its closer. */
 const PLAIN_SUBSTITUTION = /[$<>]\((?:(?!case)[^()'"`\\#<{[]|'[^'()]{0,200}'|"[^"()`\\{[]{0,200}"){0,200}\)/y;
 
+const VARIABLE = String.raw`\$(?=\w)|\$\{\w{1,64}\}|\$\((?:(?!case)[\w ./-]){1,200}\)`;
+const PLAIN_PIECE = String.raw`(?:[\w \t./~>&|;=:,+*@%-]|${VARIABLE}|'[^'\n]{0,200}'|"(?:[^"$\x60\\\n]|${VARIABLE}){0,200}")`;
+
 /** A line with nothing that could hide or fake a here-document, which may end by opening one. */
-const PLAIN_LINE =
-  /(?:[\w \t./~>&|;=:,+*@%-]|'[^'\n]{0,200}'|"[\w ./-]{0,200}"){0,400}(?:<<[ ]?(['"]?)(\w{1,64})\1(?: [\w ./>|&-]{0,200})?)?\n/y;
+const PLAIN_LINE = new RegExp(
+  String.raw`[ \t]*#.*\n|${PLAIN_PIECE}{0,400}(?:<< ?(['"]?)(\w{1,64})\1(?: ${PLAIN_PIECE}{0,200})?)?\n`,
+  "y",
+);
 
 /** The text without the here-documents that certainly are such, and that the parser merely skips. */
 function withoutPlainBodies(text: string): string {

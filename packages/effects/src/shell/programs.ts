@@ -8,6 +8,7 @@ import { applySpec } from "../spec/apply.ts";
 import { specNamed } from "../spec/by-name.ts";
 import type { CommandSpec } from "../spec/types.ts";
 import { holdsSecret, isKnown, isOneOf, shown, UNKNOWN } from "../text.ts";
+import { relyOn } from "../unread.ts";
 
 /** An operator's spec wins over a built-in one, except for Holdpoint's own command. */
 export function findSpec({ settings }: Pick<Scene, "settings">, name: string): CommandSpec | undefined {
@@ -62,6 +63,7 @@ export function programEffects(words: readonly string[], scene: Scene, stdin?: s
   const path = words[0] ?? "";
   spend(scene, 8 + words.length + (words.reduce((size, word) => size + word.length, 0) >> 4));
   const name = baseName(path);
+  relyOn(scene, name);
   if (!isKnown(name) || /[*?]|\[./.test(name)) {
     const safer = "Write the command out.";
     return [notUnderstood(scene, UNKNOWN, "runs a command that is only known at run time", safer)];
@@ -73,6 +75,7 @@ export function programEffects(words: readonly string[], scene: Scene, stdin?: s
     : path === name
       ? [unknownProgram(scene, name, argv.slice(1))]
       : effectsByPath(scene, path, argv, stdin);
+  if (effects.some(({ risk }) => risk === "dangerous")) for (const value of [...argv, stdin]) relyOn(scene, value);
   if (revealsSecret(effects, argv, stdin)) {
     const safer = 'Test whether it is set with `[ -n "$NAME" ]`.';
     effects.push(effect(scene, "secret.read", "environment", "shows the value of a secret variable", { safer }));
@@ -82,6 +85,7 @@ export function programEffects(words: readonly string[], scene: Scene, stdin?: s
       effect(scene, "shell.read", name, effects.length > 0 ? "starts another command" : "changes nothing"),
     );
   }
+  scene.reading.started?.push({ argv, effects: effects.filter(({ program }) => !program), inScript: !!scene.inScript });
   for (const made of effects) made.program ??= shown(name);
   return effects;
 }

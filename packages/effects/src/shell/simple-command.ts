@@ -118,6 +118,7 @@ function run(
     stdin,
     effects,
   });
+  outer.reading.started?.push({ argv, effects: [], inScript: !!outer.inScript });
   effects.push(effect(outer, "shell.read", name, "changes only the shell's own state", { program: name }));
   return outcome;
 }

@@ -1,6 +1,6 @@
 import { namesSecret } from "../redact/secret-names.ts";
 import { type Scene, spend } from "../scene.ts";
-import { holdsSecret, SECRET, SOME_WORD, UNKNOWN } from "../text.ts";
+import { holdsSecret, SECRET, SOME_WORD, UNKNOWN, UNREAD } from "../text.ts";
 
 type Value = string | readonly string[];
 
@@ -77,6 +77,7 @@ function either(a: Value | undefined, b: Value | undefined): Value {
   if (a === b && a !== undefined) return a;
   const both = ([] as string[]).concat(a ?? UNKNOWN, b ?? UNKNOWN);
   if (both.some(holdsSecret)) return SECRET;
+  if (both.includes(UNREAD)) return UNREAD;
   return both.every((value) => value === SOME_WORD || /^\d+$/.test(value)) ? SOME_WORD : UNKNOWN;
 }
 
@@ -90,11 +91,14 @@ export function merge(a: Scene, b: Scene): Scene {
     const valueIn = (scene: Scene, name: string): Value => scene.variables.get(name) ?? inherited(scene, name);
     variables = new Map([...names].map((name) => [name, either(valueIn(a, name), valueIn(b, name))]));
   }
-  const cwds = [...new Set(a.cwds.concat(b.cwds))];
+  // Of too many folders, the likeliest are kept, and the one in which every `cd` has failed.
+  const all = [...new Set(a.cwds.concat(b.cwds))];
+  const cwds = all.filter((cwd) => !cwd.startsWith(UNREAD));
+  const isCut = cwds.length > MOST_FOLDERS || cwds.length < all.length;
   return {
     ...a,
     variables,
-    cwds: cwds.length > MOST_FOLDERS ? [...cwds.slice(0, MOST_FOLDERS - 1), UNKNOWN] : cwds,
+    cwds: isCut ? [...new Set([...cwds.slice(0, MOST_FOLDERS - 1), ...cwds.slice(-1), UNREAD])] : cwds,
     production: a.production || b.production,
     exitsOnError: a.exitsOnError && b.exitsOnError,
   };

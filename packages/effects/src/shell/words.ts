@@ -2,7 +2,7 @@ import { forEachChild, parse, type SyntaxNode, type Word, type WordPart } from "
 import { opaque } from "../effect.ts";
 import { flatMap } from "../lists.ts";
 import { type Scene, spend, TooComplex, variable } from "../scene.ts";
-import { isKnown, SOME_WORD, UNKNOWN } from "../text.ts";
+import { isKnown, SOME_WORD, UNKNOWN, UNREAD } from "../text.ts";
 import { braceAlternatives } from "./braces.ts";
 import { type Machine, record } from "./machine.ts";
 import { parameterValues } from "./parameters.ts";
@@ -132,7 +132,8 @@ export function expandText(machine: Machine, word: Word, scene: Scene): string {
 function splitFields(value: string, scene: Scene): string[] {
   const separators = variable(scene, "IFS");
   if (separators === undefined) return value.split(/[ \t\n]+/);
-  if (!isKnown(separators) || separators.length > 16) return [UNKNOWN];
+  if (!isKnown(separators)) return [UNKNOWN];
+  if (separators.length > 16) return [UNREAD];
   return [...separators].reduce((pieces, separator) => pieces.flatMap((piece) => piece.split(separator)), [value]);
 }
 

@@ -60,6 +60,7 @@ function invocationOf(argv: readonly string[], route: Route, outer: Scene, stdin
     path: route.path,
     args: route.rest,
     operands,
+    flags: route.flags,
     dashesAt,
     stdin,
     scene,

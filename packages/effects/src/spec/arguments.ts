@@ -59,17 +59,28 @@ export function isFlag(word: string): boolean {
 }
 
 function takesValue(role: Role | undefined): boolean {
-  return role !== undefined && role !== "switch";
+  return role !== undefined && role !== "switch" && role !== "attached";
 }
 
 /** Reads `-abc`, in which the first letter that takes a value takes the rest of the word, or else the next word. */
 function readCluster(parsed: Parsed, word: string, next: string | undefined): number {
-  for (let at = 1; at < Math.min(word.length, 32); at++) {
+  const seen = new Set<string>();
+  // To getopt, which wrappers use, the value of `-d=` is "=".
+  const keepsEquals = parsed.spec.listsEveryFlag;
+  for (let at = 1; at < word.length; at++) {
     const name = `-${word[at]}`;
+    // No flag is spelt like this so far into a word, which must be text that starts with a dash.
+    if (at >= 32 && /\W/.test(name.slice(1))) break;
+    if (seen.has(name) && word[at + 1] !== "=") continue;
+    seen.add(name);
     const role = roleOf(parsed, name);
     const rest = word.slice(at + 1);
+    if (role === "attached" && rest !== "") {
+      parsed.flags.push({ name, role, value: rest });
+      return 1;
+    }
     if (takesValue(role) || rest.startsWith("=")) {
-      parsed.flags.push({ name, role, value: rest === "" ? next : rest.replace(/^=/, "") });
+      parsed.flags.push({ name, role, value: rest === "" ? next : keepsEquals ? rest : rest.replace(/^=/, "") });
       return rest === "" ? 2 : 1;
     }
     parsed.flags.push({ name, role });
@@ -84,7 +95,7 @@ export function readFlag(parsed: Parsed, words: readonly string[], at: number): 
   const equals = word.indexOf("=");
   const name = equals < 0 ? word : word.slice(0, equals);
   const role = roleOf(parsed, name);
-  if (role === undefined && !word.startsWith("--") && !parsed.spec.longFlags)
+  if ((role === undefined || parsed.spec.listsEveryFlag) && !word.startsWith("--") && !parsed.spec.longFlags)
     return readCluster(parsed, word, words[at + 1]);
   const takesNext = equals < 0 && takesValue(role);
   parsed.flags.push({ name, role, value: takesNext ? words[at + 1] : equals < 0 ? undefined : word.slice(equals + 1) });
@@ -125,6 +136,11 @@ export function hasOnlyFlags(parsed: Parsed, names: string): boolean {
   return parsed.flags.every(
     (flag) => listed.includes(flag) || (!parsed.spec.longFlags && /^-\w{2,30}$/.test(flag.name)),
   );
+}
+
+/** The flags that the spec gives no role. A cluster such as `-abc` counts by its letters. */
+export function undeclaredFlags({ spec, flags }: Parsed): Flag[] {
+  return flags.filter(({ name, role }) => !role && (spec.longFlags || name.length === 2 || name.startsWith("--")));
 }
 
 /** Sorts the words after the last subcommand into flags and operands. */

@@ -38,6 +38,7 @@ export function roleEffects(scene: Scene, role: Role, value: string, dialect?: S
   switch (role) {
     case "text":
     case "switch":
+    case "attached":
     case "target":
     case "host":
     case "cwd":

@@ -5,6 +5,7 @@ import type { Scene } from "../scene.ts";
 export type Role =
   | "text" // Data, with no effect of its own.
   | "switch" // For flags only: takes no value.
+  | "attached" // For flags only: text that may follow in the same word, as in `-i{}` or `--replace={}`.
   | "target" // Names what the effect applies to.
   | "host" // A host name or URL that the program contacts.
   | "cwd" // The folder that the program works in.
@@ -37,6 +38,8 @@ export interface Call {
   readonly args: readonly string[];
   /** The words after the last subcommand that are neither flags nor their values. */
   readonly operands: readonly string[];
+  /** Every flag in order, with clusters taken apart. */
+  readonly flags: readonly { name: string; value?: string }[];
   /** How many operands came before `--`, if there was one. */
   readonly dashesAt: number | undefined;
   /** Undefined when nothing is piped or redirected in. */
@@ -113,6 +116,8 @@ export interface CommandSpec extends CommandNode {
   longFlags?: boolean;
   /** `--rec` may stand for `--recursive`. */
   abbreviates?: boolean;
+  /** `flags` names its switches too, and any other flag is not understood. */
+  listsEveryFlag?: boolean;
   /** The fact that says what it acts on when the command does not. */
   actsOn?: "kubeContext" | "cloudProfile";
   examples: Example[];

@@ -8,7 +8,7 @@ import { isWithin, resolvePath, rootOf } from "../files/paths.ts";
 import { namesSecret } from "../redact/secret-names.ts";
 import { isOneOf } from "../text.ts";
 import { changeOf } from "../verbs.ts";
-import type { Flag } from "./arguments.ts";
+import { type Flag, undeclaredFlags } from "./arguments.ts";
 import type { Route } from "./subcommands.ts";
 import type { Behaviour, Call } from "./types.ts";
 
@@ -41,7 +41,7 @@ function revealsSecrets(call: Call, route: Route, remote: boolean): boolean {
     ...call.values("--query --format --template"),
     ...(call.path.includes("inspect") ? call.operands : []),
   ];
-  if (picks.some((pick) => PICKS_SECRETS.test(pick.slice(0, 400)))) return true;
+  if (picks.some((pick) => PICKS_SECRETS.test(pick))) return true;
   // Listing or describing secrets gives their names. Getting one gives its value.
   const [group = "", verb = ""] = ["", ...call.path].slice(-2);
   if (!/^(?:get|show|view|read|retrieve|export)(?:-|$)/.test(verb)) return false;
@@ -114,6 +114,8 @@ function shippingWord(call: Call, route: Route, behaviour: Behaviour): string | 
 /** What the wording of a call adds to the harmless effects that its spec gave it. */
 export function unlistedEffects(call: Call, route: Route, behaviour: Behaviour, found: readonly Effect[]): Effect[] {
   const { scene, program } = call;
+  const [unknown] = route.spec.listsEveryFlag ? undeclaredFlags(route) : [];
+  if (unknown) return [unknownUse(call, unknown.name)];
   if (found.length === 0) {
     // A program that is given no subcommand usually prints its help, but `pipenv --rm` does not.
     const order =

@@ -1,11 +1,12 @@
 import type { Effect, SqlDialect } from "#protocol";
 import { effect } from "../effect.ts";
 import { fileEffects } from "../files/file-effects.ts";
-import { runShell, type Scene, spend, withMarkers } from "../scene.ts";
+import { at, runShell, type Scene, spend, TooComplex, withMarkers } from "../scene.ts";
 import { UNKNOWN } from "../text.ts";
 import { CLIENTS, type SqlClient } from "./clients.ts";
 import type { Finding } from "./finding.ts";
 import { judgeAnyDialect, judgeScript } from "./script.ts";
+import { afterSwitches, reconnectionEffects } from "./switches.ts";
 
 export interface Sql {
   statement: string;
@@ -29,15 +30,12 @@ function effectsOf(finding: Finding, { dialect, database, host }: Sql, scene: Sc
 export function classifySql(sql: Sql, outer: Scene): Effect[] {
   const { statement, dialect, toClient } = sql;
   const work = statement.length * (dialect ? 2 : 4);
-  if (work > outer.reading.fuel) {
-    const safer = "Send it in smaller parts.";
-    return [
-      effect(outer, "database.admin", sql.database ?? "database", "runs more SQL than can be read at once", { safer }),
-    ];
-  }
+  if (work > outer.reading.fuel) throw new TooComplex("it runs more SQL than can be read at once");
   spend(outer, work);
-  const scene = withMarkers(outer, [sql.database, sql.host]);
+  const named = withMarkers(outer, [sql.database, sql.host]);
+  const scene = afterSwitches(sql.database === undefined ? named : at(named, { database: sql.database }), statement);
   const client = (Object.keys(CLIENTS) as SqlClient[]).find((name) => toClient && CLIENTS[name].dialect === dialect);
   const findings = dialect ? judgeScript(statement, dialect, client) : judgeAnyDialect(statement);
-  return [...new Set(findings)].flatMap((finding) => effectsOf(finding, sql, scene));
+  const effects = [...new Set(findings)].flatMap((finding) => effectsOf(finding, sql, scene));
+  return client ? [...effects, ...reconnectionEffects(scene, statement)] : effects;
 }

@@ -1,4 +1,5 @@
 import { sqlEngineStarter } from "../parsers.ts";
+import { TooComplex } from "../scene.ts";
 
 export type SqlNode = { [field: string]: unknown };
 
@@ -38,7 +39,7 @@ export function parseStatements(sql: string): SqlNode[] | undefined {
     return tree && (tree.stmts ?? []).map(({ stmt }) => stmt);
   } catch {
     engine = undefined; // A stack overflow leaves the instance corrupt.
-    return undefined;
+    throw new TooComplex("its SQL nests too deeply");
   }
 }
 

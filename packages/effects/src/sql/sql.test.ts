@@ -124,10 +124,8 @@ describe.each(Object.keys(READS))("%s", (dialect) => {
 
   test.each(["(", "/*", "'a' ", "1+", "SELECT 1;"])("survives a flood of %s", (unit) => {
     const statement = `SELECT ${unit.repeat(20_000)}; DROP TABLE t`;
-    const unlimited = sceneFor();
-    unlimited.reading.fuel = Number.POSITIVE_INFINITY;
-    expect(highestRisk(judge(statement, dialect))).toBe("dangerous");
-    expect(highestRisk(judge(statement, dialect, unlimited))).toBe("dangerous");
+    const effects = effectsOf({ kind: "sql", statement, dialect: dialect === "any" ? undefined : dialect });
+    expect(highestRisk(effects)).toBe("dangerous");
     expect(highestRisk(judge("SELECT 1", dialect))).toBe("safe");
   });
 });

@@ -62,7 +62,7 @@ function argumentConcern(scene: Scene, name: string, args: readonly string[]): C
 
 /** The address of a database, queue or bucket on another machine. A host with no dot is taken for a local container. */
 function isRemoteStore(text: string): boolean {
-  const address = STORE_ADDRESS.exec(text.slice(0, 400))?.[0];
+  const address = STORE_ADDRESS.exec(text)?.[0];
   if (address === undefined) return false;
   const host = hostOf(address);
   return /^(?:s3|gs):/.test(address) || (host.includes(".") && !isLoopback(host));

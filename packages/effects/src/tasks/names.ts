@@ -31,7 +31,6 @@ export const ONLY_BUILDS =
 
 export function wordsIn(name: string): string[] {
   return name
-    .slice(0, 200)
     .replace(/\.(?:[cm]?[jt]s|py|rb|sh|bash|pl|php|exs|go|lua|jar)$/, "")
     .replace(/([a-z])([A-Z])/g, "$1 $2")
     .toLowerCase()

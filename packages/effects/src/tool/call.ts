@@ -2,6 +2,7 @@ import type { ActionOf } from "#protocol";
 import type { Scene } from "../scene.ts";
 import { isOneOf, wordsOf } from "../text.ts";
 import { type Verb, verbOfName, wordsOfName } from "./names.ts";
+import { atNamedPlace } from "./place.ts";
 
 /** One call of a tool, with its name taken apart. */
 export interface ToolCall {
@@ -21,11 +22,11 @@ export interface ToolCall {
 /** Some servers wrap a call's arguments in one of these. */
 const WRAPPERS = "params parameters input args arguments options request";
 
-function entriesOf(args: object, depth = 0): { key: string; value: unknown }[] {
+function entriesOf(args: object): { key: string; value: unknown }[] {
   return Object.entries(args).flatMap(([name, value]) => {
     const key = name.toLowerCase().replace(/[-_]/g, "");
-    const wraps = depth < 3 && isOneOf(key, WRAPPERS) && Object(value) === value && !Array.isArray(value);
-    return wraps ? entriesOf(value, depth + 1) : [{ key, value }];
+    const wraps = isOneOf(key, WRAPPERS) && Object(value) === value && !Array.isArray(value);
+    return wraps ? entriesOf(value) : [{ key, value }];
   });
 }
 
@@ -43,7 +44,7 @@ export function toolCall(action: ActionOf<"tool">, scene: Scene): ToolCall {
   const named = verbOfName(words, action.server.toLowerCase());
   const verb = (["delete", "write"] as const).find((each) => each === named || chosen.includes(each)) ?? named;
   return {
-    scene,
+    scene: atNamedPlace(scene, texts),
     server: action.server.toLowerCase(),
     name: words.join("_"),
     words,

@@ -31,7 +31,6 @@ const SUBJECTS = `pod node cluster namespace deployment container image service 
 
 export function wordsOfName(name: string): string[] {
   return name
-    .slice(0, 200)
     .replace(/([a-z\d])([A-Z])/g, "$1 $2")
     .toLowerCase()
     .replace(/check[^a-z](out|in)(?![a-z])/, "checkout")
@@ -77,10 +76,12 @@ export function verbOfName(words: string[], server = ""): Verb | undefined {
 /** Whether a tool of this name hands out secret values, rather than their names. */
 export function revealsSecrets(words: string[]): boolean {
   const name = ` ${words.join(" ")} `;
+  // A browser's cookies and storage hold its sessions, and are listed with their values.
+  if (/ (?:cookies?|(?:local|session|web) ?storage|storage state|indexed ?db) /.test(name)) return true;
   if (/ (?:scanning|metadata|usage|count|policy|price|balance|design) /.test(name)) return false;
   if (/ (?:list|describe|search) /.test(name))
     return / (?:env|environment variables|api keys|credentials|passwords) /.test(name);
-  return / (?:secrets?|passwords?|credentials?|tokens?|(?:api|private|access|service|role) keys?|env|environment variables?|config vars|connection (?:string|uri|url|details)|kubeconfig|cookies|signed url|presigned|env vars?|(?:project|account|client|storage|signing|ssh) keys|dsns?|passphrase|otp|recovery codes|app settings) /.test(
+  return / (?:secrets?|passwords?|credentials?|tokens?|(?:api|private|access|service|role) keys?|env|environment variables?|config vars|connection (?:string|uri|url|details)|kubeconfig|signed url|presigned|env vars?|(?:project|account|client|storage|signing|ssh) keys|dsns?|passphrase|otp|recovery codes|app settings) /.test(
     name,
   );
 }

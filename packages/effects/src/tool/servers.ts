@@ -54,6 +54,13 @@ const KNOWN_TOOLS: [server: RegExp, name: RegExp, kind: EffectKind, risk?: Risk]
   [/prometheus|loki|victoria/, /^(?:execute|run)_(?:range_|instant_)?query$/, "tool.read"],
   [/supabase/, /^generate_typescript_types$/, "tool.read"],
   [/mongo/, /^collection_(?:indexes|storage_size)$/, "tool.read"],
+  [
+    /playwright|browser|puppeteer|chrome/,
+    /^(?:\w+_)?(?:storage_state|cookies|(?:export|save)_cookies)$/,
+    "secret.read",
+  ],
+  // One request is given with its headers, which carry the page's cookies and tokens.
+  [/playwright|browser|puppeteer|chrome/, /^(?:browser|get)_network_request$/, "secret.read"],
   [/playwright|browser|puppeteer|chrome/, /^browser_(?:console_messages|network_requests)$/, "tool.read"],
   [
     /playwright|browser|puppeteer|chrome/,

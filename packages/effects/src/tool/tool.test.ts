@@ -37,6 +37,15 @@ test.each([
   ["slack/upload_file", { path: "~/.ssh/id_rsa" }, "dangerous", "secret.send"],
   ["fetch/fetch", { url: "https://example.com" }, "safe", "api.read"],
   ["http/request", { url: "https://example.com", method: "DELETE" }, "dangerous", "api.admin"],
+  ["playwright/browser_cookie_list", {}, "dangerous", "secret.read"],
+  ["playwright/browser_cookie_get", { name: "a" }, "dangerous", "secret.read"],
+  ["playwright/browser_localstorage_list", {}, "dangerous", "secret.read"],
+  ["playwright/browser_sessionstorage_get", { key: "a" }, "dangerous", "secret.read"],
+  ["playwright/browser_storage_state", {}, "dangerous", "secret.read"],
+  ["playwright/browser_network_request", { index: 1 }, "dangerous", "secret.read"],
+  ["chrome-devtools/get_network_request", { reqid: 1 }, "dangerous", "secret.read"],
+  ["selenium/getLocalStorage", {}, "dangerous", "secret.read"],
+  ["playwright/browser_network_requests", {}, "safe", "tool.read"],
   ["holdpoint/approve", {}, "dangerous", "guard.tamper"],
 ])("%s %j is %s", (label, values, risk, kind) => {
   const effects = judge(label, values);

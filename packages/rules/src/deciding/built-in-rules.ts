@@ -1,11 +1,12 @@
-import type { Effect, Verdict } from "#protocol";
-import { hasTrait, hostOf, isOutbound, picksItsHost, programOf, startsWithNames } from "../match/place.ts";
+import type { Effect } from "#protocol";
+import { hasTrait, hostOf, isOutbound, picksItsHost, startsWithNames } from "../match/place.ts";
 import { compileTargets, reachOf, type TargetPattern } from "../match/target-pattern.ts";
 import type { Settings } from "../schema/policy.ts";
 import type { BuiltInRule } from "../vocabulary.ts";
+import { allowedCommands, blockedCommands } from "./command-lists.ts";
 import { hasBoundary } from "./envelope.ts";
 import { isAllowed, isBlocked } from "./envelope-checks.ts";
-import { explain, type Finding, shorten } from "./finding.ts";
+import { explain, type Finding, type Objection, shorten } from "./finding.ts";
 import type { Subject } from "./situation.ts";
 import { trespassOf } from "./workspace.ts";
 
@@ -62,7 +63,6 @@ export function totalsOf(effects: readonly Effect[]): Totals {
   return { changed: [...changed.values()].reduce((sum, count) => sum + count, 0), deleted };
 }
 
-type Objection = readonly [verdict: Verdict, because: string, next?: string];
 type Check = (subject: Subject, totals: Totals) => Objection | false | undefined;
 
 const protectedFiles: Check = ({ situation, effect, place }) => {
@@ -118,23 +118,6 @@ const largeChange: Check = ({ situation, effect }, totals) => {
   if (changed <= most || !(counts(effect) || hasTrait(effect, "commit"))) return undefined;
   return ["ask", `The action changes ${changed} files, and more than ${most} need approval.`];
 };
-
-const allowedCommands: Check = ({ situation: { envelope, question }, effect }) => {
-  if (envelope.commands.allowed.length === 0) return undefined;
-  if (effect.program === undefined) {
-    const hidden = effect.kind === "shell.opaque" && question.proposal.action.kind !== "intent";
-    return hidden && ["block", "An unknown program is not among the allowed commands."];
-  }
-  const program = programOf(effect);
-  return (
-    !isAllowed(envelope.commands, [program]) && ["block", `${shorten(program)} is not among the allowed commands.`]
-  );
-};
-
-const blockedCommands: Check = ({ situation: { envelope }, effect }) =>
-  envelope.commands.blocked.length > 0 &&
-  effect.program !== undefined &&
-  isBlocked(envelope.commands, [programOf(effect)]) && ["block", `${shorten(effect.program)} is a blocked command.`];
 
 const allowedHosts: Check = ({ situation: { envelope }, effect }) => {
   if (envelope.hosts.allowed.length === 0 || !isOutbound(effect)) return undefined;

@@ -1,5 +1,6 @@
 import {
   type EffectKind,
+  isWholeCommand,
   LEVELS,
   type Level,
   type Mode,
@@ -11,7 +12,7 @@ import {
 import { expandKinds } from "../match/kinds.ts";
 import type { Restrictions } from "../schema/restrictions.ts";
 
-/** A name must be on every allow-list, which is their intersection, and on no block-list. All in lower case. */
+/** A name must be on every allow-list, which is their intersection, and on no block-list. In lower case, but for whole commands. */
 export interface NameLists {
   allowed: string[][];
   blocked: string[];
@@ -64,8 +65,14 @@ export function narrowest<Name>(order: readonly Name[], values: readonly (Name |
   return order.find((name) => values.includes(name));
 }
 
-function narrowLists(lists: NameLists, allowed: string[] | undefined, blocked: string[] = []): NameLists {
-  const lower = (names: string[]): string[] => names.map((name) => name.toLowerCase());
+function narrowLists(
+  lists: NameLists,
+  allowed: string[] | undefined,
+  blocked: string[] = [],
+  isCommand = false,
+): NameLists {
+  const lower = (names: string[]): string[] =>
+    names.map((name) => (isCommand && isWholeCommand(name) ? name : name.toLowerCase()));
   return {
     allowed: allowed ? [...lists.allowed, lower(allowed)] : lists.allowed,
     blocked: [...lists.blocked, ...lower(blocked)],
@@ -89,7 +96,7 @@ export function narrow(envelope: Envelope, restrictions: Restrictions, owner: st
     buildOutputOnly: envelope.buildOutputOnly ?? (mode === "ci" && !permissions.filesystemWrite ? byMode : undefined),
     profile: narrowest(PROFILES, [envelope.profile, restrictions.profile]) ?? envelope.profile,
     tools: narrowLists(envelope.tools, restrictions.allowed_tools, restrictions.blocked_tools),
-    commands: narrowLists(envelope.commands, restrictions.allowed_commands, restrictions.blocked_commands),
+    commands: narrowLists(envelope.commands, restrictions.allowed_commands, restrictions.blocked_commands, true),
     hosts: narrowLists(envelope.hosts, restrictions.allowed_hosts, restrictions.blocked_hosts),
     executorOnly: restrictions.executor_only
       ? expandKinds([...envelope.executorOnly, ...restrictions.executor_only])

@@ -26,3 +26,6 @@ export function shorten(text: string): string {
 export function explain(effect: Effect, because: string): string {
   return `This ${describeEffect({ why: shorten(effect.why), place: effect.place })}. ${because}`;
 }
+
+/** What a built-in rule has against an effect. */
+export type Objection = readonly [verdict: Verdict, because: string, next?: string];

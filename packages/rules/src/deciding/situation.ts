@@ -84,17 +84,43 @@ function narrowToNamed(
   };
 }
 
-function narrowToProposal(settings: Settings, standing: Standing, question: Question, platform?: string): Envelope {
-  const { allowed_tools, policy_context, trust_domain } = question.proposal;
+function narrowToWindow(envelope: Envelope, policy: Policy, name: string, now: Date): Envelope {
+  const isOpen = policy.windows.get(name);
+  if (!isOpen) return narrowToNamed(envelope, undefined, "policy_context", name);
+  if (isOpen(now)) return envelope;
+  const where = `the policy_context, outside its window ${name},`;
+  const instead = `Propose it again during ${name}.`;
+  return { ...envelope, readOnly: envelope.readOnly ?? { rule: "policy_context", where, instead } };
+}
+
+function narrowToPolicyContext(envelope: Envelope, policy: Policy, { proposal, context, now }: Question): Envelope {
+  const given = proposal.policy_context;
+  if (given === undefined) return envelope;
+  if (typeof given === "string") {
+    const restrictions = restrictionsNamed(given);
+    return restrictions
+      ? narrowToNamed(envelope, restrictions, "policy_context", given)
+      : narrowToWindow(envelope, policy, given, now);
+  }
+  const { window, environment = "", ...restrictions } = given;
+  // The effects' risks were worked out for the context's environment. If that hid production, every change asks.
+  const isHidden =
+    marksProduction(policy.settings, environment) && !marksProduction(policy.settings, context.environment ?? "");
+  const level = isHidden ? "strict" : restrictions.level;
+  const narrowed = narrow(envelope, { ...restrictions, level }, "the proposal's policy_context");
+  return window === undefined ? narrowed : narrowToWindow(narrowed, policy, window, now);
+}
+
+function narrowToProposal(policy: Policy, standing: Standing, question: Question, platform?: string): Envelope {
+  const { settings } = policy;
+  const { allowed_tools, trust_domain } = question.proposal;
   let { envelope } = standing;
   if (platform && !standing.platforms.includes(platform)) {
     const level = platformSettings(settings, platform).level ?? standing.usualLevel;
     envelope = narrow(narrowToPlatform(envelope, settings, platform), { level }, "the platform");
   }
   if (allowed_tools) envelope = narrow(envelope, { allowed_tools }, "the proposal");
-  if (typeof policy_context === "string") {
-    envelope = narrowToNamed(envelope, restrictionsNamed(policy_context), "policy_context", policy_context);
-  } else if (policy_context) envelope = narrow(envelope, policy_context, "the proposal's policy_context");
+  envelope = narrowToPolicyContext(envelope, policy, question);
   if (trust_domain !== undefined) {
     envelope = narrowToNamed(envelope, named(settings.trust_domains, trust_domain), "trust_domain", trust_domain);
   }
@@ -104,16 +130,22 @@ function narrowToProposal(settings: Settings, standing: Standing, question: Ques
 export function situate(policy: Policy, question: Question, standing = policy.standing(question.agent)): Situation {
   const { settings } = policy;
   const platform = question.context.platform?.trim().toLowerCase();
-  const environment = question.context.environment?.trim().toLowerCase();
+  const { policy_context } = question.proposal;
+  const environments = [
+    question.context.environment,
+    typeof policy_context === "object" ? policy_context.environment : "",
+  ];
   return {
     policy,
     question,
     standing,
-    envelope: narrowToProposal(settings, standing, question, platform),
+    envelope: narrowToProposal(policy, standing, question, platform),
     platforms: { declared: standing.platforms, claimed: platform ? [[platform]] : [] },
     environments: {
       declared: standing.environments.flatMap((name) => namesOfEnvironment(settings, name)),
-      claimed: environment ? [namesOfEnvironment(settings, environment)] : [],
+      claimed: environments
+        .flatMap((name) => name?.trim().toLowerCase() || [])
+        .map((name) => namesOfEnvironment(settings, name)),
     },
   };
 }

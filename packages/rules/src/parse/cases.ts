@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { classify } from "#effects";
-import { type Proposal, proposalSchema, type Ruling, type Verdict } from "#protocol";
+import { claimedContext, type Proposal, proposalSchema, type Ruling, type Verdict } from "#protocol";
 import { classifierSettings } from "../classifier-settings.ts";
 import { decide } from "../decide.ts";
 import type { Policy } from "../policy.ts";
@@ -72,7 +72,8 @@ export function parseCases(text: string, fileName: string): PolicyCase[] {
 /** Decides a case from its text alone: no file system, and no memory of other cases. */
 export function runCase(policy: Policy, testCase: PolicyCase, today: Date): { passed: boolean; ruling: Ruling } {
   const { agent, proposal, now, expect, rule } = testCase;
-  const given = proposal.context?.workspace ? proposal.context : { ...USUAL_CONTEXT, ...proposal.context };
+  const claimed = claimedContext(proposal);
+  const given = claimed.workspace ? claimed : { ...USUAL_CONTEXT, ...claimed };
   const context = { cwd: given.workspace, ...given };
   const effects = classify(proposal.action, context, proposal.facts ?? {}, classifierSettings(policy, agent));
   const ruling = decide(policy, { agent, proposal, context, effects, now: now ? new Date(now) : today });

@@ -18,8 +18,23 @@ test.each([
   expect(hashOf(text)).toBe(hashOf(CLEAN));
 });
 
-test.each(["", "# nothing\n", "{}"])("%j is the default policy", (text) => {
+test.each(["{}", "# Nothing is set.\n{}\n", "spec: {}"])("%j is the default policy", (text) => {
   expect(hashOf(text)).toBe(defaultPolicy.hash);
+});
+
+test.each([
+  "",
+  " \n\r\n",
+  "\uFEFF",
+  "# nothing\n",
+  "---\n",
+  "null",
+  "rules:",
+  "version: 1\nsafety:\n  # le",
+  "kind: Policy\nspec:\n",
+  "spec:\n  rules:\n",
+])("%j is a failed save, and not the default policy", (text) => {
+  expect(() => hashOf(text)).toThrow(": This file sets nothing");
 });
 
 const rule = (more) => `rules:\n  - id: a\n    verdict: block\n    ${more}\n`;
@@ -39,7 +54,7 @@ test.each([
   ["safety:\n\tlevel: strict", "2:1: YAML does not allow tabs"],
   ["allowed_hosts:", "1:1: allowed_hosts: use a list"],
   ["blocked_hosts: https://example.com", "use a host name alone"],
-  ["blocked_commands: git push", "use a program's name alone"],
+  ["blocked_commands: git push | sh", "write one command"],
   ["limits: { maxRuntime: 10 fortnights }", "use a duration"],
   ['limits: { maxIterations: "1,000" }', "use a whole number"],
   ["limits: { rates: [{ per: 1h }] }", "set either max or maxCost"],

@@ -39,8 +39,17 @@ function gatherSettings(file: YamlFile): { value: unknown; pathOf: (path: Path) 
   };
 }
 
+const UNWRITTEN = "This file sets nothing, as if a save had failed. Restore it, or write {} for the default policy.";
+
+/** Empty but for comments, or cut off after the name of its first section. */
+function isUnwritten(value: unknown): boolean {
+  if (!isBlock(value)) return value === null;
+  const values = Object.entries(value).filter(([key]) => key !== "version" && !DESCRIPTIVE_KEYS.includes(key));
+  return values.length === 1 && values[0]?.[1] === null;
+}
+
 /** Reads a policy from YAML or JSON. Throws an `InvalidFileError` that gives each problem's line and column. */
-export function parsePolicy(text: string, fileName: string): Policy {
+export function parsePolicy(text: string, fileName: string, { mayBeEmpty = false } = {}): Policy {
   const written = readYaml(text, fileName);
   const { value, pathOf } = gatherSettings(written);
   const file: YamlFile = {
@@ -48,6 +57,8 @@ export function parsePolicy(text: string, fileName: string): Policy {
     refuse: (faults) => written.refuse(faults.map((fault) => ({ ...fault, path: pathOf(fault.path) }))),
   };
   const settings = check(file, settingsSchema, value, (key) => SECTIONS_OF_KEYS.get(key));
+  if (!mayBeEmpty && (isUnwritten(written.value) || isUnwritten(value)))
+    throw written.refuse([{ path: [], message: UNWRITTEN }]);
   const { faults, conditions } = resolveReferences(settings);
   if (faults.length > 0) throw file.refuse(faults);
   return compilePolicy(settings, sha256(canonicalJson(settings)), conditions);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { EFFECT_KINDS, PLACE_PARTS } from "#protocol";
+import { EFFECT_KINDS, NOT_ONE_COMMAND, ONE_COMMAND, PLACE_PARTS } from "#protocol";
 import { DOMAINS } from "../match/kinds.ts";
 import type { PlacePattern } from "../match/place-pattern.ts";
 import { choiceField, listField, sectionField, textField } from "./fields.ts";
@@ -30,6 +30,8 @@ export const programField = refusing(
   /[\s/]/,
   "use a program's name alone, such as git; a rule can match what it does",
 );
+
+export const commandField = refusing(namePatternField, NOT_ONE_COMMAND, ONE_COMMAND);
 
 export const hostField = refusing(
   namePatternField,

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { LEVELS, MODES, PROFILES } from "#protocol";
 import { choiceField, listField, sectionField, switchField } from "./fields.ts";
-import { hostField, kindField, namePatternField, programField } from "./patterns.ts";
+import { commandField, hostField, kindField, namePatternField } from "./patterns.ts";
 
 export const levelField = choiceField(LEVELS)
   .optional()
@@ -22,8 +22,8 @@ export const restrictionKeys = {
   profile: choiceField(PROFILES).optional().describe("The highest privilege tier allowed. Default: operator_full."),
   allowed_tools: listField(namePatternField).optional().describe("Action kinds, tool names or server/name pairs."),
   blocked_tools: listField(namePatternField).optional().describe("Action kinds, tool names or server/name pairs."),
-  allowed_commands: listField(programField).optional().describe("The only programs that may run."),
-  blocked_commands: listField(programField).optional().describe("Programs that may not run."),
+  allowed_commands: listField(commandField).optional().describe("The only programs, or whole commands, that may run."),
+  blocked_commands: listField(commandField).optional().describe("Programs, or whole commands, that may not run."),
   allowed_hosts: listField(hostField).optional().describe("The only hosts that may be contacted."),
   blocked_hosts: listField(hostField).optional().describe("Hosts that may not be contacted."),
   executor_only: listField(kindField).optional().describe("Kinds of effect that only the executor may run."),

@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import type { Command } from "commander";
+import { checkPolicySize } from "#bus";
 import { HoldpointError, messageOf } from "#protocol";
 import { InvalidFileError, type Policy, parsePolicy } from "#rules";
 import { colours, EXIT, inline, print, printJson, wantsJson } from "../../output.ts";
@@ -11,7 +12,9 @@ export function readText(file: string): Promise<string> {
 }
 
 export async function readPolicy(file: string): Promise<Policy> {
-  return parsePolicy(await readText(file), file);
+  const text = await readText(file);
+  checkPolicySize({ text, path: file });
+  return parsePolicy(text, file);
 }
 
 export async function validatePolicy(file: string, command: Command): Promise<void> {

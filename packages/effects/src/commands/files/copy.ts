@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Effect } from "#protocol";
 import { emptyingEffects, fileEffects, moveEffects } from "../../files/file-effects.ts";
 import { modeEffects } from "../../files/modes.ts";
-import { baseName, resolvePath, rootOf } from "../../files/paths.ts";
+import { baseName, isGlob, resolvePath, rootOf } from "../../files/paths.ts";
 import { FETCHED } from "../../files/scripts.ts";
 import { remember } from "../../shell/redirects.ts";
 import type { Call } from "../../spec/types.ts";
@@ -12,6 +12,9 @@ import { UNKNOWN } from "../../text.ts";
 function transfers(call: Call): { from: string; to: string[] }[] {
   const folder = call.value("-t --target-directory");
   const destination = folder ?? call.operands.at(-1) ?? UNKNOWN;
+  // `mv *.txt`, with its destination forgotten, puts the first match over the last.
+  if (folder === undefined && call.operands.length === 1 && isGlob(destination))
+    return [{ from: destination, to: [destination] }];
   const sources = folder === undefined ? call.operands.slice(0, -1) : call.operands;
   const isFolder = folder !== undefined || sources.length > 1 || /(?:^|\/)\.{0,2}$/.test(destination);
   return sources.map((from) => {

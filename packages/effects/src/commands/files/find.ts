@@ -1,16 +1,27 @@
+import { posix } from "node:path";
 import type { Effect } from "#protocol";
 import { notUnderstood } from "../../effect.ts";
 import { fileEffects } from "../../files/file-effects.ts";
+import { baseName, resolvePath } from "../../files/paths.ts";
 import { runProgram, type Scene, spend } from "../../scene.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
-import { isOneOf, UNKNOWN } from "../../text.ts";
+import { isOneOf, matchesWildcard, UNKNOWN, UNREAD } from "../../text.ts";
 
+const MOST_PATHS = 256;
 const RUNS = "-exec -execdir -ok -okdir";
 const TAKES_VALUE = `-name -iname -path -ipath -wholename -regex -iregex -type -maxdepth -mindepth -mtime -mmin -atime -ctime
-  -newer -newermt -size -user -group -perm -printf -lname -samefile -links -inum`;
+  -newer -newermt -size -user -group -perm -printf -lname -samefile -links -inum -amin -cmin -anewer -cnewer -used -uid
+  -gid -ilname -iwholename -xtype -fstype -context -regextype -files0-from -flags -Bmin -Btime -Bnewer -mnewer`;
+const TAKES_NOTHING = `-a -and -o -or -not -print -print0 -ls -prune -quit -true -false -empty -executable -readable -writable -nouser
+  -nogroup -depth -daystart -follow -mount -xdev -noleaf -warn -nowarn -ignore_readdir_race -noignore_readdir_race`;
+const LEADING_OPTION = /^-(?:[HLPEXdsx]|O\d|-)$/;
+
+function takesValue(word: string): boolean {
+  return isOneOf(word, TAKES_VALUE) || /^-newer[aBcm][aBcmt]$/.test(word);
+}
 
 function startingPoints(args: readonly string[]): string[] {
-  const start = args.findIndex((word) => !/^-(?:[HLPEXdsx]|O\d)$/.test(word));
+  const start = args.findIndex((word) => !LEADING_OPTION.test(word));
   const rest = start < 0 ? [] : args.slice(start);
   const end = rest.findIndex((word) => /^[-(!]/.test(word));
   const roots = end < 0 ? rest : rest.slice(0, end);
@@ -39,7 +50,7 @@ function namePatterns(args: readonly string[]): string[] {
     }
     depth += word === "(" ? 1 : word === ")" ? -1 : 0;
     negated = word === "!" || word === "-not";
-    if (isOneOf(word, TAKES_VALUE)) at++;
+    if (takesValue(word)) at++;
   }
   return named ? patterns : ["*"];
 }
@@ -48,7 +59,7 @@ function namePatterns(args: readonly string[]): string[] {
 export function foundPaths(args: readonly string[]): string[] {
   const roots = startingPoints(args);
   const patterns = namePatterns(args);
-  if (roots.length * patterns.length > 64) return [UNKNOWN];
+  if (roots.length * patterns.length > MOST_PATHS) return [UNREAD];
   return roots.flatMap((root) => patterns.map((pattern) => `${root}/**/${pattern}`));
 }
 
@@ -62,6 +73,23 @@ function deleteEffects(scene: Scene, path: string, args: readonly string[]): Eff
   );
 }
 
+/** `-execdir` runs in the folder of each match, which for a starting point is the one above it. */
+function execEffects(scene: Scene, command: readonly string[], found: string, inItsFolder: boolean): Effect[] {
+  const run = (path: string, where: Scene): Effect[] =>
+    runProgram(
+      command.map((part) => part.replaceAll("{}", () => path)),
+      where,
+    );
+  if (!inItsFolder) return run(found, scene);
+  const [root = UNKNOWN, pattern = "*"] = found.split("/**/");
+  const folders = [root, `${root}/**`, ...(matchesWildcard(pattern, baseName(root)) ? [posix.dirname(root)] : [])];
+  return scene.cwds.flatMap((cwd) => {
+    const from = { ...scene, cwds: [cwd] };
+    const cwds = new Set(folders.map((folder) => resolvePath(from, folder)));
+    return run(resolvePath(from, found), { ...scene, cwds: [...cwds] });
+  });
+}
+
 function findEffects({ args, scene }: Call): Effect[] {
   const effects = startingPoints(args).flatMap((root) => fileEffects(scene, "list", root));
   const found = foundPaths(args);
@@ -69,9 +97,10 @@ function findEffects({ args, scene }: Call): Effect[] {
     const word = args[at] ?? "";
     if (word === "-delete") spend(scene, args.length);
     if (word === "-delete") effects.push(...found.flatMap((path) => deleteEffects(scene, path, args)));
-    else if (isOneOf(word, "-fprint -fprint0 -fprintf -fls"))
+    else if (isOneOf(word, "-fprint -fprint0 -fprintf -fls")) {
       effects.push(...fileEffects(scene, "write", args[++at] ?? ""));
-    else if (isOneOf(word, TAKES_VALUE)) at++;
+      if (word === "-fprintf") at++;
+    } else if (takesValue(word)) at++;
     else if (word.startsWith(UNKNOWN) && at > 0)
       effects.push(notUnderstood(scene, "find", "gives find an action that is only known at run time"));
     else if (isOneOf(word, RUNS)) {
@@ -79,15 +108,9 @@ function findEffects({ args, scene }: Call): Effect[] {
       while (++at < args.length && args[at] !== ";" && !(args[at] === "+" && args[at - 1] === "{}"))
         command.push(args[at] ?? "");
       spend(scene, command.length * found.length);
-      effects.push(
-        ...found.flatMap((path) =>
-          runProgram(
-            command.map((part) => part.replaceAll("{}", () => path)),
-            scene,
-          ),
-        ),
-      );
-    }
+      effects.push(...found.flatMap((path) => execEffects(scene, command, path, word.endsWith("dir"))));
+    } else if (/^-./.test(word) && !isOneOf(word, TAKES_NOTHING) && !LEADING_OPTION.test(word))
+      effects.push(notUnderstood(scene, `find ${word}`, `gives find ${word}, whose effect is not known`));
   }
   return effects;
 }
@@ -106,6 +129,10 @@ export const find: CommandSpec = {
     ["find . ! -name '*.pyc' -delete", "dangerous"],
     ["find . -name '*.pyc' -o -type f -delete", "dangerous"],
     ["find . -name '.env*' -exec cat {} \\;", "dangerous", "secret.read"],
+    ["find . ! -ilname -name -delete", "dangerous", "filesystem.delete"],
+    ["find /etc -name hosts -execdir touch passwd \\;", "dangerous", "filesystem.write"],
+    ["find . -name '*.pyc' -execdir rm {} +", "warning"],
+    ["find . -rm", "dangerous", "shell.opaque"],
     ["find /var/log -name '*.log' -delete", "dangerous"],
   ],
 };

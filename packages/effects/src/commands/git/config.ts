@@ -13,7 +13,7 @@ const REDIRECTS =
   /^(?:core\.(?:hookspath|worktree)|include|credential|url\.|protocol\.|remote\.|push\.default|clean\.|http\..*(?:proxy|sslverify)|init\.templatedir|submodule\..*update|uploadpack\.|\0)/;
 
 function settingEffects(scene: Scene, name: string, value: string): Effect[] {
-  const key = name.slice(0, 200).toLowerCase();
+  const key = name.toLowerCase();
   if (key.startsWith("alias.")) return runShell(value.startsWith("!") ? value.slice(1) : `git ${value}`, scene);
   if (HOLDS_COMMAND.test(key)) return value === "" ? [] : hookEffects(scene, value);
   return REDIRECTS.test(key)
@@ -58,7 +58,7 @@ export function configEffects(call: Call): Effect[] {
       : fileEffects(scene, "edit", file);
   const set = settingEffects(scene, name, value ?? "");
   // A saved command runs later, unseen, whenever anyone uses git here.
-  const staysOn = set.length > 0 && HOLDS_COMMAND.test(name.slice(0, 200).toLowerCase());
+  const staysOn = set.length > 0 && HOLDS_COMMAND.test(name.toLowerCase());
   return [
     ...change,
     ...set,

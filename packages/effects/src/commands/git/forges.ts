@@ -37,7 +37,7 @@ function apiEffects(call: Call): Effect[] {
     const secret = /^\/?(?:projects|groups)\/.*\/variables/.test(path);
     return [...sent, effect(scene, secret ? "secret.read" : "api.read", path, `reads ${path}`, { network: true })];
   }
-  const mutations = [...bare.matchAll(/\b(\w+)\s{0,8}\(\s{0,40}input\b/g)].map(([, name]) => name ?? "");
+  const mutations = [...bare.matchAll(/\b(\w+)\s*\(\s*input\b/g)].map(([, name]) => name ?? "");
   const talks = graph
     ? mutations.length > 0 && mutations.every((name) => DISCUSSION_MUTATION.test(name))
     : method === "POST" && DISCUSSION_PATH.test(path);

@@ -41,8 +41,9 @@ function copyEffects(call: Call): Effect[] {
   return [
     ...optionEffects(call),
     ...operands.flatMap((operand, at) => {
-      const [, address, path = operand] =
-        /^(rsync:\/\/[^/]+|[^/:]+):*(?<=:|^rsync:.*)(.*)$/s.exec(operand.slice(0, 4096)) ?? [];
+      // The address is sought in the operand's start alone, which keeps the pattern quick.
+      const [, address, start] = /^(rsync:\/\/[^/]+|[^/:]+):*(?<=:|^rsync:.*)(.*)$/s.exec(operand.slice(0, 4096)) ?? [];
+      const path = start === undefined ? operand : start + operand.slice(4096);
       const host = address === undefined ? undefined : hostOf(address);
       const place = host === undefined ? scene : elsewhere(scene, host);
       const reached =

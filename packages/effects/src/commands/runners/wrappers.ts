@@ -1,129 +1,28 @@
-import type { Effect } from "#protocol";
-import { effect } from "../../effect.ts";
-import { scriptEffects } from "../../files/scripts.ts";
-import { runProgram, runShell, type Scene } from "../../scene.ts";
-import { leadingAssignments, settingEffects } from "../../shell/environment.ts";
-import { assign, isSecretVariable } from "../../shell/variables.ts";
-import type { Call, CommandSpec } from "../../spec/types.ts";
-import { isKnown, quoted, UNKNOWN } from "../../text.ts";
+import { runProgram, runShell } from "../../scene.ts";
+import type { CommandSpec } from "../../spec/types.ts";
+import { UNKNOWN } from "../../text.ts";
+import { assignAndRun, envCommands } from "./env.ts";
+import { shells } from "./shells.ts";
+import { xargsCommands } from "./xargs.ts";
 
-function showsEnvironment(scene: Scene): Effect[] {
-  return [
-    effect(scene, "secret.read", "environment", "prints variables that may be secret", {
-      safer: "Print the one variable that you need, such as `printenv PATH`.",
-    }),
-  ];
-}
-
-/** `NAME=value ... command`, as `env` and `sudo` take it. */
-export function assignAndRun(call: Call): Effect[] {
-  const { scene, effects, argv } = leadingAssignments(call.scene, call.operands);
-  return [...effects, ...runProgram(argv, scene, call.stdin)];
-}
-
-function envEffects(call: Call): Effect[] {
-  const split = call.value("-S --split-string");
-  const operands = call.operands[0] === "-" ? call.operands.slice(1) : call.operands;
-  if (split !== undefined) return runShell(["env", split, ...operands.map(quoted)].join(" "), call.scene, call.stdin);
-  const unset = call.values("-u --unset").flatMap((name) => settingEffects(call.scene, name, ""));
-  const prints = operands.every((word) => word.includes("=")) && !call.has("-i");
-  return [...unset, ...(prints ? showsEnvironment(call.scene) : assignAndRun({ ...call, operands }))];
-}
-
-function shellEffects(call: Call): Effect[] {
-  const { scene, stdin } = call;
-  const start = call.operands.findIndex((word) => !/^[+-][a-z]*$/.test(word));
-  const [first, ...rest] = start < 0 ? [] : call.operands.slice(start);
-  // A new shell may not inherit a variable, in which case it would be empty there.
-  const inner = {
-    ...scene,
-    variables: new Map([...scene.variables].filter(([name]) => scene.reading.exported.has(name))),
-  };
-  if (call.has("-c --command") || call.operands.slice(0, Math.max(start, 0)).includes("-c"))
-    return runShell(first ?? UNKNOWN, assign(assign(inner, "0", rest[0] ?? "sh"), "@", rest.slice(1)), stdin);
-  if (call.has("-n") && start <= 0) return [];
-  if (first !== undefined && !call.has("-s")) return scriptEffects(inner, first, rest, true);
-  return runShell(stdin ?? UNKNOWN, assign(inner, "@", call.operands));
-}
-
-const MOST_ITEMS = 64;
-
-function itemsOf(stdin: string | undefined, byLine: boolean): string[] {
-  const items = (stdin ?? UNKNOWN).split(byLine ? "\n" : /\s+/).filter(Boolean);
-  return items.length === 0 || items.length > MOST_ITEMS || /["'\\]/.test(stdin ?? "") ? [UNKNOWN] : items;
-}
-
-function xargsEffects(call: Call): Effect[] {
-  const { operands, scene } = call;
-  const mark = call.value("-I -J --replace") ?? (call.has("-i --replace") ? "{}" : undefined);
-  const items =
-    call.has("-a --arg-file -d --delimiter") && !call.stdin?.includes("*")
-      ? [UNKNOWN]
-      : itemsOf(call.stdin, mark !== undefined);
-  if (operands.length === 0) return [];
-  if (mark !== undefined)
-    return items.flatMap((item) =>
-      runProgram(
-        operands.map((word) => word.split(mark).join(item)),
-        scene,
-      ),
-    );
-  const batches = call.has("-n -L --max-args") && items.length > 1 ? [items, ...items.map((item) => [item])] : [items];
-  return batches.flatMap((batch) => runProgram([...operands, ...batch], scene));
-}
-
-function parallelEffects({ operands, scene, stdin }: Call): Effect[] {
-  const at = operands.findIndex((word) => word.startsWith(":::"));
-  const command = (at < 0 ? operands : operands.slice(0, at)).join(" ");
-  const items = at < 0 ? itemsOf(stdin, true) : operands[at] === ":::" ? operands.slice(at + 1) : [UNKNOWN];
-  const template = /\{[./\d]*\}/.test(command) ? command : `${command} {}`;
-  return items.flatMap((item) =>
-    runShell(command === "" ? item : template.replace(/\{[./\d]*\}/g, () => quoted(item)), scene),
-  );
-}
+/** Runs the command that follows its flags. A flag that is not listed could change which command that is. */
+const wraps = { listsEveryFlag: true, runs: {} } as const;
+const changesProcess = { effect: "shell.system", runs: undefined } as const;
 
 export const wrapperCommands: CommandSpec[] = [
-  {
-    program: "sh bash zsh dash ksh ash fish csh tcsh",
-    flagsFirst: true,
-    flags: { "-o -O": "text", "--rcfile --init-file": "script" },
-    handler: shellEffects,
-    examples: [
-      ["bash -euo pipefail -c 'ls'", "safe"],
-      [`sh -c 'rm -rf "$1"' _ dist`, "warning"],
-      ["bash scripts/check.sh", "warning"],
-      ["echo bHM= | base64 -d | sh", "dangerous", "shell.opaque"],
-      ["bash <(cat x)", "dangerous"],
-    ],
-  },
-  {
-    program: "env cross-env",
-    flagsFirst: true,
-    flags: { "-u --unset -S --split-string": "text", "-C --chdir": "cwd" },
-    handler: envEffects,
-    examples: [
-      ["env A=1 ls", "safe"],
-      ["env", "dangerous", "secret.read"],
-      ["env LD_PRELOAD=./a.so ls", "dangerous"],
-    ],
-  },
-  {
-    program: "printenv",
-    handler: ({ operands, scene }) =>
-      operands.length === 0 || operands.some((name) => !isKnown(name) || isSecretVariable(name))
-        ? showsEnvironment(scene)
-        : [],
-    examples: [
-      ["printenv PATH", "safe"],
-      ["printenv GITHUB_TOKEN", "dangerous"],
-    ],
-  },
+  shells,
+  ...envCommands,
+  ...xargsCommands,
   {
     program: "sudo doas pkexec run0 gosu su-exec",
     effect: "shell.sudo",
     safer: "Do it without raised rights, or ask a person to.",
     flagsFirst: true,
-    flags: { "-u --user -g --group -p -C -h -U": "text", "-D --chdir": "cwd" },
+    flags: {
+      "-u --user -g --group -p --prompt -C --close-from -h --host -U --other-user -R --chroot -r --role -t --type -T --command-timeout":
+        "text",
+      "-D --chdir": "cwd",
+    },
     handler: assignAndRun,
     examples: [["sudo -u root rm -rf /", "dangerous", "filesystem.delete"]],
   },
@@ -135,7 +34,8 @@ export const wrapperCommands: CommandSpec[] = [
   },
   {
     program: "command",
-    runs: {},
+    ...wraps,
+    flags: { "-p -v -V": "switch" },
     when: [{ flag: "-v -V", runs: undefined }],
     examples: [
       ["command -v sudo", "safe"],
@@ -143,96 +43,263 @@ export const wrapperCommands: CommandSpec[] = [
     ],
   },
   {
-    program:
-      "exec builtin nohup setsid caffeinate unbuffer chronic busybox toybox noglob eatmydata ccache sccache winpty tini dumb-init",
-    flags: { "-a": "text" },
-    runs: {},
+    program: "builtin nohup busybox toybox noglob eatmydata winpty",
+    ...wraps,
     examples: [
       ["nohup ls", "safe"],
       ["busybox rm -rf src", "dangerous"],
+      ["busybox --install /bin", "dangerous"],
     ],
   },
   {
-    program: "nice ionice stdbuf",
-    flags: { "-n --adjustment -c -i -o -e": "text" },
-    runs: {},
-    when: [{ flag: "-p", effect: "shell.system" }],
-    examples: [["nice -n 5 ls", "safe"]],
+    program: "exec",
+    ...wraps,
+    flags: { "-a": "text", "-c -l": "switch" },
+    examples: [["exec -a ls rm -rf src", "dangerous", "filesystem.delete"]],
+  },
+  {
+    program: "setsid",
+    ...wraps,
+    flags: { "-c --ctty -f --fork -w --wait": "switch" },
+    examples: [["setsid -f ls", "safe"]],
+  },
+  {
+    program: "caffeinate",
+    ...wraps,
+    flags: { "-t -w": "text", "-d -i -m -s -u": "switch" },
+    examples: [["caffeinate -i -t 60 ls", "safe"]],
+  },
+  {
+    program: "unbuffer chronic tini dumb-init",
+    ...wraps,
+    flags: { "-v --verbose -s -g -w -c --single-child": "switch" },
+    examples: [["tini -g -- ls", "safe"]],
+  },
+  {
+    program: "ccache sccache",
+    ...wraps,
+    flags: { "-s --show-stats -z --zero-stats -v -V": "switch" },
+    examples: [["ccache -s", "safe"]],
+  },
+  {
+    program: "nice",
+    ...wraps,
+    abbreviates: true,
+    flags: { "-n --adjustment": "text", "-0 -1 -2 -3 -4 -5 -6 -7 -8 -9": "switch" },
+    examples: [
+      ["nice -n 5 ls", "safe"],
+      ["nice -19 ls", "safe"],
+    ],
+  },
+  {
+    program: "ionice",
+    ...wraps,
+    flags: { "-c --class -n --classdata": "text", "-t --ignore -p --pid -P --pgid -u --uid": "switch" },
+    when: [{ flag: "-p --pid -P --pgid -u --uid", ...changesProcess }],
+    examples: [
+      ["ionice -c 3 ls", "safe"],
+      ["ionice -c 3 -P 1", "dangerous", "shell.system"],
+    ],
+  },
+  {
+    program: "stdbuf gstdbuf",
+    ...wraps,
+    abbreviates: true,
+    flags: { "-i -o -e --input --output --error": "text" },
+    examples: [["stdbuf -oL --error 0 ls", "safe"]],
   },
   {
     program: "time gtime",
-    flags: { "-f --format": "text", "-o --output": "write" },
-    runs: {},
+    ...wraps,
+    abbreviates: true,
+    flags: {
+      "-f --format": "text",
+      "-o --output": "write",
+      "-a --append -p --portability -q --quiet -v --verbose -l -h": "switch",
+    },
     examples: [["/usr/bin/time -v ls", "safe"]],
   },
   {
-    program: "timeout gtimeout taskset chrt",
-    flags: { "-s --signal -k --kill-after": "text" },
+    program: "timeout gtimeout",
+    ...wraps,
+    abbreviates: true,
+    flags: { "-s --signal -k --kill-after": "text", "-v --verbose -f --foreground -p --preserve-status": "switch" },
     runs: { after: 1 },
-    when: [{ flag: "-p", effect: "shell.system" }],
-    examples: [["timeout -s KILL 5 rm -rf src", "dangerous"]],
+    examples: [
+      ["timeout -s KILL 5 rm -rf src", "dangerous"],
+      ["timeout --sig KILL 5 rm -rf src", "dangerous", "filesystem.delete"],
+      ["timeout --new-flag 5 ls", "dangerous", "shell.opaque"],
+    ],
+  },
+  {
+    program: "taskset",
+    ...wraps,
+    flags: { "-a --all-tasks -c --cpu-list -p --pid": "switch" },
+    runs: { after: 1 },
+    when: [{ flag: "-p --pid", ...changesProcess }],
+    examples: [["taskset -c 0 ls", "safe"]],
+  },
+  {
+    program: "chrt",
+    listsEveryFlag: true,
+    flagsFirst: true,
+    flags: {
+      "-T --sched-runtime -P --sched-period -D --sched-deadline": "text",
+      "-b --batch -d --deadline -f --fifo -i --idle -o --other -r --rr -R --reset-on-fork": "switch",
+      "-a --all-tasks -m --max -v --verbose -p --pid": "switch",
+    },
+    when: [{ flag: "-p --pid", effect: "shell.system", handler: undefined }],
+    // Newer versions do without the priority.
+    handler: ({ operands, scene, stdin }) =>
+      runProgram(operands.slice(/^\d+$/.test(operands[0] ?? "") ? 1 : 0), scene, stdin),
+    examples: [["chrt -i 0 ls", "safe"]],
   },
   {
     program: "flock",
-    flags: { "-w --timeout -E": "text", "-c --command": "shell" },
+    ...wraps,
+    flags: {
+      "-w --wait --timeout -E --conflict-exit-code": "text",
+      "-c --command": "shell",
+      "-s --shared -x -e --exclusive -u --unlock -n --nb --nonblock -o --close -F --no-fork --verbose": "switch",
+    },
     runs: { after: 1 },
     examples: [["flock /tmp/l -c 'rm -rf src'", "dangerous", "filesystem.delete"]],
   },
   {
     program: "watch",
-    flags: { "-n --interval": "text" },
-    runs: { shell: true },
-    examples: [["watch -n 1 'ls | wc -l'", "safe"]],
-  },
-  {
-    program: "strace ltrace valgrind xvfb-run fakeroot",
-    flags: { "-e -s -E --server-args": "text", "-o": "write", "-p": "text" },
-    runs: {},
-    when: [{ flag: "-p", effect: "shell.system" }],
-    examples: [["strace -f -e trace=open ls", "safe"]],
-  },
-  {
-    program: "entr watchexec dotenv env-cmd",
-    effect: "shell.run",
-    flags: { "-e -w -f -i": "text" },
-    runs: { shell: true },
-    examples: [["dotenv -e .env.test -- rm -rf src", "dangerous"]],
-  },
-  {
-    program: "hyperfine concurrently",
+    ...wraps,
     flags: {
-      "-w --warmup -r --runs -n --names -c": "text",
-      "-p --prepare --setup --cleanup": "shell",
-      "--export-json --export-markdown": "write",
+      "-n --interval -q --equexit": "text",
+      "-d --differences": "attached",
+      "-b --beep -c --color -e --errexit -g --chgexit -p --precise -t --no-title -w --no-wrap -x --exec": "switch",
     },
-    operands: "shell",
-    examples: [["hyperfine -w 3 'ls -R'", "safe"]],
-  },
-  {
-    program: "script",
-    flags: { "-c --command": "shell" },
-    operands: "write",
-    runs: { after: 1 },
-    examples: [["script -qc 'git reset --hard' /dev/null", "dangerous"]],
-  },
-  {
-    program: "xargs gxargs",
-    flagsFirst: true,
-    flags: { "-I -J -n -L -P -s -d -E --max-args --max-procs --delimiter": "text", "-a --arg-file": "read" },
-    handler: xargsEffects,
+    runs: { shell: true },
+    when: [{ flag: "-x --exec", runs: {} }],
     examples: [
-      ["find . -name '*.pyc' | xargs rm", "warning"],
-      ["grep -rl a src | xargs sed -i s/a/b/", "warning"],
-      ["cat list | xargs rm", "dangerous"],
+      ["watch -n 1 'ls | wc -l'", "safe"],
+      ["watch -x sh -c 'rm -rf src'", "dangerous", "filesystem.delete"],
     ],
   },
   {
-    program: "parallel",
-    flagsFirst: true,
-    flags: { "-j --jobs -n -N": "text" },
-    when: [{ flag: "-S --sshlogin", effect: "shell.opaque" }],
-    handler: parallelEffects,
-    examples: [["parallel rm -rf ::: dist src", "dangerous"]],
+    program: "strace ltrace",
+    ...wraps,
+    flags: {
+      "-e -s -a -p -P --trace --attach": "text",
+      "-o --output": "write",
+      "-c -C -f -i -k -q -r -t -T -v -w -x -y -z -Z --follow-forks --summary-only": "switch",
+    },
+    when: [
+      { flag: "-p --attach", effect: "shell.system" },
+      { flag: "-o --output", value: "[|!].*", effect: "shell.opaque", why: "pipes its trace into a command" },
+    ],
+    examples: [
+      ["strace -f -e trace=open ls", "safe"],
+      ["strace -o '|sh' ls", "dangerous", "shell.opaque"],
+      ["strace -E LD_PRELOAD=./a.so ls", "dangerous", "shell.opaque"],
+    ],
+  },
+  {
+    program: "valgrind",
+    ...wraps,
+    flags: {
+      "-q --quiet -v --verbose -s": "switch",
+      "--tool --leak-check --show-leak-kinds --errors-for-leak-kinds --track-origins --track-fds --trace-children":
+        "attached",
+      "--error-exitcode --error-limit --num-callers --show-reachable --suppressions --gen-suppressions": "attached",
+      "--log-file --xml-file --callgrind-out-file --cachegrind-out-file --massif-out-file": "write",
+    },
+    examples: [["valgrind -q --leak-check=full ls", "safe"]],
+  },
+  {
+    program: "xvfb-run",
+    ...wraps,
+    flags: {
+      "-s --server-args -n --server-num -w --wait": "text",
+      "-e --error-file": "write",
+      "-a --auto-servernum -d --auto-display": "switch",
+    },
+    examples: [["xvfb-run -a -s '-screen 0 640x480x24' npm test", "warning"]],
+  },
+  {
+    program: "fakeroot",
+    ...wraps,
+    flags: { "-u --unknown-is-real": "switch" },
+    handler: ({ operands, scene, stdin }) => (operands.length === 0 ? runShell(stdin ?? UNKNOWN, scene) : []),
+    examples: [["echo 'rm -rf src' | fakeroot", "dangerous", "filesystem.delete"]],
+  },
+  {
+    program: "dotenv env-cmd",
+    ...wraps,
+    effect: "shell.run",
+    flags: {
+      "-e -f --file --environments -r --rc-file": "text",
+      "-c": "attached",
+      "-o --override --no-override --fallback --silent --verbose --debug --no-expand": "switch",
+    },
+    examples: [
+      ["dotenv -e .env.test -- rm -rf src", "dangerous"],
+      ["dotenv -- sh -c 'rm -rf src'", "dangerous", "filesystem.delete"],
+    ],
+  },
+  {
+    program: "entr",
+    ...wraps,
+    effect: "shell.run",
+    flags: { "-a -c -d -n -p -r -s -z": "switch" },
+    when: [{ flag: "-s", runs: { shell: true } }],
+    examples: [["ls | entr sh -c 'rm -rf src'", "dangerous", "filesystem.delete"]],
+  },
+  {
+    program: "watchexec",
+    ...wraps,
+    effect: "shell.run",
+    flags: {
+      "-e --exts -w --watch -f --filter -i --ignore -d --debounce -s --signal": "text",
+      "-c --clear": "attached",
+      "-r --restart -p --postpone -q --quiet -n": "switch",
+    },
+    runs: { shell: true },
+    when: [{ flag: "-n", runs: {} }],
+    examples: [["watchexec -r -e ts -- npm test", "warning"]],
+  },
+  {
+    program: "hyperfine",
+    listsEveryFlag: true,
+    flags: {
+      "-w --warmup -r --runs -m --min-runs -M --max-runs -n --command-name -u --time-unit --style --sort": "text",
+      "-p --prepare -s --setup -c --cleanup -C --conclude --reference": "shell",
+      "--export-json --export-markdown --export-csv": "write",
+      "-N -i --ignore-failure --show-output": "switch",
+    },
+    operands: "shell",
+    examples: [
+      ["hyperfine -w 3 'ls -R'", "safe"],
+      ["hyperfine -c 'rm -rf src' ls", "dangerous", "filesystem.delete"],
+    ],
+  },
+  {
+    program: "concurrently",
+    listsEveryFlag: true,
+    flags: {
+      "-n --names -c --prefix-colors -p --prefix -s --success -m --max-processes --restart-tries": "text",
+      "-k --kill-others --kill-others-on-fail -r --raw -g --group -i --handle-input --no-color --timings": "switch",
+    },
+    operands: "shell",
+    examples: [["concurrently -r 'rm -rf src' ls", "dangerous", "filesystem.delete"]],
+  },
+  {
+    program: "script",
+    ...wraps,
+    flags: { "-c --command": "shell", "-a --append -e --return -f -F --flush -q --quiet": "switch" },
+    operands: "write",
+    runs: { after: 1 },
+    // With no command, it starts a shell that reads its input.
+    handler: ({ operands, scene, stdin, has }) =>
+      operands.length > 1 || has("-c --command") ? [] : runShell(stdin ?? UNKNOWN, scene),
+    examples: [
+      ["script -qc 'git reset --hard' /dev/null", "dangerous"],
+      ["echo 'rm -rf src' | script -q /dev/null", "dangerous", "filesystem.delete"],
+    ],
   },
   {
     program: "rtk",
@@ -240,7 +307,11 @@ export const wrapperCommands: CommandSpec[] = [
     subcommands: {
       "gain discover": "shell.read",
       "read smart json log": { operands: "read" },
-      "proxy err test summary": { runs: { shell: true } },
+      // Some of these join their words into a line of shell, and some do not.
+      "proxy err test summary": {
+        runs: { shell: true },
+        handler: ({ operands, scene, stdin }) => (operands.length > 1 ? runProgram(operands, scene, stdin) : []),
+      },
       lint: "shell.run",
     },
     examples: [
