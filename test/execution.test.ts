@@ -252,9 +252,9 @@ describe("sessions and pools", () => {
     const run = (id, command, more = {}) =>
       stack.http(token, "POST", "/v1/proposals", { id, execute: true, action: { kind: "shell", command }, ...more });
     const far = async (id, wait) => (await stack.http(token, "GET", `/v1/proposals/${id}?wait=${wait}`)).body;
-    await run("far", "ls");
-    expect((await far("far", 0.5)).state).toBe("allowed");
+    expect((await run("far", "ls")).body.error.code).toBe("unavailable");
     const executor = await stack.serve("executor", { HOLDPOINT_POOL: "far" });
+    await run("far", "ls");
     expect((await far("far", 60)).result.stdout).toBe("far.txt\n");
 
     await run("long", "sleep 600 && rm far.txt", { approval_required: true });

@@ -7,7 +7,7 @@ export { workspaceRefusal } from "./deciding/workspace.ts";
 export { describeEnvelope } from "./describe-envelope.ts";
 export { isOutbound } from "./match/place.ts";
 export * from "./memory/account.ts";
-export { chargesFor, failureLimit, type Meter, sessionAccount, visitMeters } from "./memory/limits.ts";
+export { chargesFor, failureLimit, type Meter, sessionAccount, surplusCharges, visitMeters } from "./memory/limits.ts";
 export * from "./memory/session.ts";
 export { triggeredStops } from "./memory/triggers.ts";
 export { limitsOn, useOf } from "./memory/use.ts";

@@ -24,9 +24,9 @@ import {
   sha256,
   updatesSubject,
 } from "#protocol";
-import type { OutputListener } from "#sandbox";
+import type { OutputListener, Ran } from "#sandbox";
 import type { Dependencies } from "./dependencies.ts";
-import { type Assignment, type Performed, perform } from "./perform.ts";
+import { type Assignment, perform } from "./perform.ts";
 import { persist } from "./persist.ts";
 
 const RECHECK_MS = 5000;
@@ -67,8 +67,8 @@ async function checkOn({ bus }: Dependencies, grant: Grant, run: string): Promis
 }
 
 /** Waits until the record has it. Until then the run answers as alive, so that no `lost` can overtake its outcome. */
-function report(bus: Bus, outcome: Outcome): Promise<void> {
-  return persist(bus, () => bus.ask(outcomesQueue, outcome, { timeoutMs: RECHECK_MS }));
+async function report(bus: Bus, outcome: Outcome): Promise<void> {
+  await persist(bus, () => bus.ask(outcomesQueue, outcome, { timeoutMs: RECHECK_MS }));
 }
 
 async function take(dependencies: Dependencies, grant: Grant, record: ProposalRecord): Promise<void> {
@@ -117,15 +117,14 @@ async function carryOut(dependencies: Dependencies, task: Omit<Assignment, "deta
   }
 }
 
-async function sealed({ proposals: { vault } }: Dependencies, performed: Performed): Promise<Finished> {
-  const { result, held, limit, excessRows } = performed;
+async function sealed({ proposals: { vault } }: Dependencies, performed: Ran): Promise<Finished> {
+  const { result, held, limit } = performed;
   return {
     type: "finished",
     exitCode: result.exitCode,
     result: await vault.seal(result),
     outputHash: sha256(result.stdout + result.stderr),
     limit,
-    excessRows,
     held: held && {
       digest: held.digest,
       impact: held.impact,

@@ -3,13 +3,14 @@ import {
   type Applied,
   appliedKey,
   type Grant,
+  outcomesQueue,
   type ProposalDetail,
   type ProposalRecord,
   redirectCall,
   refOf,
 } from "#bus";
 import { classify, isBuildOutput } from "#effects";
-import { type ActionOf, HoldpointError } from "#protocol";
+import { type ActionOf, type Effect, HoldpointError } from "#protocol";
 import { failed, type Job, type OutputListener, type Ran, type Run, runHttp, runSql, runTool, Secrets } from "#sandbox";
 import type { Dependencies } from "./dependencies.ts";
 import { persist } from "./persist.ts";
@@ -25,10 +26,8 @@ export interface Assignment {
   onOutput?: OutputListener;
 }
 
-export type Performed = Ran & { excessRows?: number };
-
 /** Throws a `HoldpointError` when the action cannot be run. */
-export async function perform(dependencies: Dependencies, assignment: Assignment): Promise<Performed> {
+export async function perform(dependencies: Dependencies, assignment: Assignment): Promise<Ran> {
   const { bus, env, policy, sandbox } = dependencies;
   const { grant, detail, signal, onOutput } = assignment;
   if (grant.task === "apply") return apply(dependencies, assignment);
@@ -56,12 +55,13 @@ export async function perform(dependencies: Dependencies, assignment: Assignment
       });
     case "sql": {
       const [name, database] = configured(execution.databases, action.database, "databases");
+      const maxRows = grant.rows ?? database.max_rows ?? execution.max_rows ?? DEFAULT_MAX_ROWS;
       return runSql(action, {
         ...run,
         url: database.url,
         password: secrets.forDatabase(name),
-        readOnly: detail.effects.every(({ kind }) => kind.endsWith(".read")),
-        maxRows: grant.rows ?? database.max_rows ?? execution.max_rows ?? DEFAULT_MAX_ROWS,
+        effects: detail.effects,
+        mayCommit: (measured) => mayCommit(dependencies, assignment, measured, maxRows),
       });
     }
     case "tool": {
@@ -70,6 +70,22 @@ export async function perform(dependencies: Dependencies, assignment: Assignment
     }
     case "intent":
       throw new HoldpointError("invalid_request", "An intent is never executed.");
+  }
+}
+
+/** Asks once and does not wait out an outage, since the open transaction holds locks. */
+async function mayCommit(
+  { bus, proposals }: Dependencies,
+  { grant, run }: Assignment,
+  measured: Effect[],
+  maxRows: number,
+): Promise<boolean> {
+  try {
+    const effects = await proposals.vault.seal(measured);
+    return (await bus.ask(outcomesQueue, { ...refOf(grant), run, type: "counted", effects, maxRows })).run === run;
+  } catch (cause) {
+    const message = "The policy service did not decide on its rows, so it was rolled back. Propose it again.";
+    throw new HoldpointError("unavailable", message, { cause });
   }
 }
 

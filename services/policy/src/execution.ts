@@ -16,6 +16,7 @@ import type { Dependencies } from "./dependencies.ts";
 import { awaitsExecutor, discardHeld, type Executed, isExecuted } from "./execution/grants.ts";
 import { decideAgain } from "./execution/measured.ts";
 import { judgeRedirect } from "./execution/redirects.ts";
+import { decideOnRows } from "./execution/rows.ts";
 import type { Judgement } from "./judge.ts";
 import { moveTo, type Step } from "./step.ts";
 
@@ -66,8 +67,7 @@ export async function serveExecutors(dependencies: Dependencies): Promise<void> 
   const { bus, ledger } = dependencies;
   bus.answer(redirectCall, (request) => judgeRedirect(dependencies, request));
   await consume(bus, claimsQueue, async (claim, input) => {
-    const record = await ledger.advance(claim, input, (current) => begin(current, claim));
-    return { run: record?.state === "running" ? record.execution?.run : undefined };
+    return runOf(await ledger.advance(claim, input, (current) => begin(current, claim)));
   });
   await consume(bus, outcomesQueue, async (outcome, input) => {
     const record = await ledger.advance(outcome, input, (current) =>
@@ -79,7 +79,12 @@ export async function serveExecutors(dependencies: Dependencies): Promise<void> 
     if (record?.execution && "held" in outcome && record.execution.changeSet !== outcome.run) {
       for (const each of discardHeld({ ...record.execution, changeSet: outcome.run })) await bus.send(each);
     }
+    return runOf(record);
   });
+}
+
+function runOf(record: ProposalRecord | undefined): { run?: string } {
+  return { run: record?.state === "running" ? record.execution?.run : undefined };
 }
 
 function begin(record: ProposalRecord, { digest, serial, run }: Claim): Step | undefined {
@@ -94,6 +99,7 @@ function begin(record: ProposalRecord, { digest, serial, run }: Claim): Step | u
 
 function conclude(dependencies: Dependencies, record: Executed, outcome: Outcome): Step | Promise<Step> {
   if (outcome.type === "lost") return lose(record);
+  if (outcome.type === "counted") return decideOnRows(dependencies, record, outcome);
   if (outcome.type === "finished") return decideAgain(dependencies, record, outcome);
   return { record: moveTo(record, "failed", `The executor refused it. ${redactClause(outcome.why)}`) };
 }

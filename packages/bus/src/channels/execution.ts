@@ -110,13 +110,30 @@ export interface Finished {
   outputHash: string;
   limit?: string;
   held?: Held;
-  /** How many rows a write touched, where that was too many and it was rolled back. */
-  excessRows?: number;
 }
 
-export type Outcome = ProposalRef & { run: string } & (Finished | { type: "refused"; why: string } | { type: "lost" });
+/** The rows that a write has changed. Its transaction stays open until the reply. */
+export interface Counted {
+  type: "counted";
+  effects: Sealed<Effect[]>;
+  /** More than this many need an approval of their own. */
+  maxRows: number;
+}
 
-export const outcomesQueue: Queue<Outcome> = { kind: "queue", name: "outcomes", from: ["executor"], to: "policy" };
+export type Outcome = ProposalRef & { run: string } & (
+    | Finished
+    | Counted
+    | { type: "refused"; why: string }
+    | { type: "lost" }
+  );
+
+/** The reply names the run that may go on, if any. */
+export const outcomesQueue: Queue<Outcome, { run?: string }> = {
+  kind: "queue",
+  name: "outcomes",
+  from: ["executor"],
+  to: "policy",
+};
 
 /** Change sets that will never be applied. */
 export const discardsQueue: Queue<{ changeSet: string }> = {

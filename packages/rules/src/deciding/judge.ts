@@ -4,6 +4,7 @@ import { baselineFinding } from "./baseline.ts";
 import { builtInFindings, type Totals, totalsOf } from "./built-in-rules.ts";
 import { checkAction, checkEffect } from "./envelope-checks.ts";
 import { explain, type Finding, strictest } from "./finding.ts";
+import { type Recount, totalCounts } from "./measured-counts.ts";
 import { applyRule } from "./rule.ts";
 import { candidateRules } from "./rule-index.ts";
 import type { Situation, Subject } from "./situation.ts";
@@ -17,11 +18,11 @@ export interface Judgement {
 const PERMISSIVE = "The level permissive records actions and allows them.";
 
 /** The operator's rules, else the baseline; then the built-in rules, which only tighten. */
-function applyRules(subject: Subject, totals: Totals, { findings, observed }: Judgement): void {
+function applyRules(subject: Subject, totals: Totals, { findings, observed }: Judgement, recount?: Recount): void {
   const lifted: string[] = [];
   let decided = false;
   for (const rule of candidateRules(subject.situation.policy.rules, subject)) {
-    const outcome = applyRule(rule, subject);
+    const outcome = applyRule(rule, recount?.(rule, subject) ?? subject);
     if (!outcome) continue;
     if (rule.settings.enforcement === "observe") {
       observed.push(outcome.finding);
@@ -35,7 +36,7 @@ function applyRules(subject: Subject, totals: Totals, { findings, observed }: Ju
   if (!decided) findings.push(baselineFinding(subject.situation, subject.effect));
 }
 
-function judgeEffect(situation: Situation, effect: Effect, totals: Totals): Judgement {
+function judgeEffect(situation: Situation, effect: Effect, totals: Totals, recount?: Recount): Judgement {
   const { question, envelope } = situation;
   const judgement: Judgement = { findings: [], observed: [] };
   const { findings } = judgement;
@@ -53,7 +54,7 @@ function judgeEffect(situation: Situation, effect: Effect, totals: Totals): Judg
   let place: Place | undefined;
   const subject: Subject = { situation, effect, place: () => (place ??= placeOf(effect, question.context)) };
   if (envelope.level === "permissive") findings.push({ verdict: "allow", rule: "safety.level", message: PERMISSIVE });
-  else applyRules(subject, totals, judgement);
+  else applyRules(subject, totals, judgement, recount);
 
   const grantable = strictest(findings) === "ask" && !findings.some((finding) => finding.needsPerson);
   if (!grantable || !question.granted?.(effect)) return judgement;
@@ -74,8 +75,9 @@ export function judge(situation: Situation): Judgement {
   for (const list of [effects, measured]) {
     // Totals are taken apart, since a measured change is the predicted one over again.
     const totals = totalsOf(list);
+    const recount = list === measured && list.length > 1 ? totalCounts(situation) : undefined;
     for (const effect of list) {
-      const { findings, observed } = judgeEffect(situation, effect, totals);
+      const { findings, observed } = judgeEffect(situation, effect, totals, recount);
       for (const finding of findings) all.findings.push(about(index, finding));
       for (const finding of observed) all.observed.push(about(index, finding));
       index++;

@@ -1,6 +1,7 @@
 import type { Effect } from "#protocol";
 import { type Layer, titleOf } from "../deciding/standing.ts";
 import { expandKinds } from "../match/kinds.ts";
+import { hasTrait } from "../match/place.ts";
 import type { Policy } from "../policy.ts";
 import type { Question } from "../question.ts";
 import type { Allowance } from "../schema/limits.ts";
@@ -92,17 +93,32 @@ function sessionCostMeters(policy: Policy, { agent, proposal: { cost = 0, budget
   return meters;
 }
 
-function amountOf({ kind, maxCost }: Allowance, effects: readonly Effect[], cost: number): number {
+function countsByKind(effects: readonly Effect[], least: number): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const effect of effects) {
+    // What happens on another machine is never among what is measured here.
+    const key = hasTrait(effect, "elsewhere") && effect.kind.startsWith("filesystem.") ? "elsewhere" : effect.kind;
+    counts.set(key, (counts.get(key) ?? 0) + Math.max(effect.count ?? 1, least));
+  }
+  return counts;
+}
+
+/** A measured change is the predicted one over again, so of each kind the larger count is taken. */
+function amountOf({ kind, maxCost }: Allowance, { effects, measured = [], proposal: { cost = 0 } }: Question): number {
   const kinds = kind && expandKinds(kind);
-  const counted = effects.filter((effect) => !kinds || kinds.includes(effect.kind));
-  if (counted.length === 0) return 0;
+  const isCovered = (effect: Effect): boolean => !kinds || kinds.includes(effect.kind);
+  const counts = countsByKind(effects.filter(isCovered), 1);
+  const changes = measured.filter((effect) => isCovered(effect) && !hasTrait(effect, "build-output"));
+  for (const [key, count] of countsByKind(changes, 0)) counts.set(key, Math.max(count, counts.get(key) ?? 0));
+  const total = [...counts.values()].reduce((sum, count) => sum + count, 0);
+  if (total === 0) return 0;
   if (maxCost !== undefined) return millionths(cost);
-  return kinds ? counted.reduce((sum, { count = 1 }) => sum + Math.max(count, 1), 0) : 1;
+  return kinds ? total : 1;
 }
 
 function allowanceMeters(key: "rates" | "budgets", layer: Layer, observed: boolean, question: Question): Meter[] {
   return (layer.settings.limits?.[key] ?? []).flatMap((allowance) => {
-    const amount = amountOf(allowance, question.effects, question.proposal.cost ?? 0);
+    const amount = amountOf(allowance, question);
     if (amount === 0) return [];
     const { kind, max, maxCost = 0, per } = allowance;
     const what = kind?.toSorted().join(" or ") ?? "actions";
@@ -135,4 +151,15 @@ export function chargesFor(policy: Policy, question: Question): Charge[] {
       meters: allowanceMeters("budgets", layer, observed, question),
     })),
   ].filter(({ meters }) => meters.length > 0);
+}
+
+/** What is left to take for an action's measured effects, once its predicted ones have been charged. */
+export function surplusCharges(policy: Policy, question: Question): Charge[] {
+  const predicted = chargesFor(policy, { ...question, measured: undefined }).flatMap(({ meters }) => meters);
+  const paid = new Map(predicted.map(({ id, amount }) => [id, Number(amount)]));
+  return chargesFor(policy, question).flatMap(({ account, meters }) => {
+    const left = meters.map((meter) => ({ ...meter, amount: Number(meter.amount) - (paid.get(meter.id) ?? 0) }));
+    const owed = left.filter(({ amount }) => amount > 0);
+    return owed.length > 0 ? [{ account, meters: owed }] : [];
+  });
 }

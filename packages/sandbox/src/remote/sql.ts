@@ -1,61 +1,78 @@
 import type { Client } from "pg";
-import { type ActionOf, HoldpointError } from "#protocol";
+import { type ActionOf, type Effect, HoldpointError } from "#protocol";
 import type { Ran, Run } from "../job.ts";
 import { bounded } from "./bounded.ts";
+import { changedTables, countRows, emptiedSince, tableFiles } from "./row-counts.ts";
+import { type CommandTag, rowEffects, rowsIn } from "./row-effects.ts";
 
 export interface SqlRun extends Run {
   url: string;
   password?: string;
-  readOnly: boolean;
-  maxRows: number;
+  /** What the statement was predicted to do. If these only read, it runs read-only. */
+  effects: Effect[];
+  /** Asked with the counted rows, while the transaction is open. */
+  mayCommit(measured: Effect[]): Promise<boolean>;
 }
 
 const BATCH_ROWS = 500;
 const CONNECT_MS = 10_000;
 
-/** The server's own count, which takes in cascades, triggers and writes inside WITH. */
-const ROWS_TOUCHED =
-  "SELECT coalesce(sum(n_tup_ins + n_tup_upd + n_tup_del), 0) AS rows FROM pg_catalog.pg_stat_xact_user_tables";
-
 /** Makes a server of version 14 or later notice that a cancelled run has hung up. */
 const NOTICE_HANG_UP =
   "SELECT set_config(name, '200', false) FROM pg_catalog.pg_settings WHERE name = 'client_connection_check_interval'";
 
-/**
- * Runs one statement in a transaction, and prints each row as a line of JSON, in the server's own spelling.
- * `excessRows` is set when it touched more than `maxRows` and was rolled back.
- */
-export async function runSql(action: ActionOf<"sql">, run: SqlRun): Promise<Ran & { excessRows?: number }> {
+/** These give a table a new file that holds its rows still. */
+const REWRITES = /^(ALTER|CLUSTER)/;
+
+/** Runs one statement in a transaction, and prints each row as a line of JSON, in the server's own spelling. */
+export async function runSql(action: ActionOf<"sql">, run: SqlRun): Promise<Ran> {
   if ((action.dialect ?? "postgres") !== "postgres") {
     throw new HoldpointError("invalid_request", "The executor runs SQL only on PostgreSQL. Send it without `execute`.");
   }
-  let excessRows: number | undefined;
-  const ran = await bounded(run, async (print, signal) => {
+  const readOnly = run.effects.every(({ kind }) => kind.endsWith(".read"));
+  return bounded(run, async (print, signal) => {
     const client = await newClient(run);
     const hangUp = (): void => void client.connection.stream.destroy();
     signal.addEventListener("abort", hangUp);
     try {
       await client.connect();
-      await client.query(`${NOTICE_HANG_UP}; BEGIN ${run.readOnly ? "READ ONLY" : ""}`);
-      const { command, count } = await stream(client, action.statement, (text) => print("stdout", text));
-      signal.throwIfAborted();
-      if (run.readOnly) return 0;
-      await client.query("SET CONSTRAINTS ALL IMMEDIATE");
-      const counted = Number((await client.query(ROWS_TOUCHED)).rows[0].rows);
-      const touched = Math.max(counted, /^(INSERT|UPDATE|DELETE|MERGE)$/.test(command) ? count : 0);
-      if (touched > run.maxRows) excessRows = touched;
-      await client.query(excessRows ? "ROLLBACK" : "COMMIT");
-      print(
-        "stderr",
-        `${command}: ${touched} ${touched === 1 ? "row" : "rows"} ${excessRows ? "rolled back" : "changed"}\n`,
-      );
-      return excessRows ? 1 : 0;
+      await client.query(`${NOTICE_HANG_UP}; BEGIN ${readOnly ? "READ ONLY" : ""}`);
+      const execute = async (): Promise<CommandTag> => {
+        const tag = await stream(client, action.statement, (text) => print("stdout", text));
+        signal.throwIfAborted();
+        return tag;
+      };
+      if (readOnly) return await execute().then(() => 0);
+      const { command, measured } = await measure(client, execute, run.effects);
+      const commits = measured.length === 0 || (await run.mayCommit(measured));
+      await client.query(commits ? "COMMIT" : "ROLLBACK");
+      const rows = rowsIn(measured);
+      print("stderr", `${command}: ${rows} ${rows === 1 ? "row" : "rows"} ${commits ? "changed" : "rolled back"}\n`);
+      return commits ? 0 : 1;
     } finally {
       signal.removeEventListener("abort", hangUp);
       await client.end();
     }
   });
-  return { ...ran, excessRows };
+}
+
+/** Does the write, and leaves its transaction open. */
+async function measure(
+  client: Client,
+  execute: () => Promise<CommandTag>,
+  predicted: Effect[],
+): Promise<{ command: string; measured: Effect[] }> {
+  const files = await tableFiles(client);
+  const tag = await execute();
+  let emptied = REWRITES.test(tag.command) ? [] : await emptiedSince(client, files);
+  if (tag.command === "TRUNCATE") {
+    // Only running it shows which tables it reaches, and only taking it back shows their rows.
+    await client.query("ROLLBACK; BEGIN");
+    emptied = await countRows(client, emptied);
+    await execute();
+  }
+  await client.query("SET CONSTRAINTS ALL IMMEDIATE");
+  return { command: tag.command, measured: rowEffects(await changedTables(client, emptied), tag, predicted) };
 }
 
 async function newClient({ url, password = "", limits }: SqlRun): Promise<Client> {
@@ -74,11 +91,7 @@ async function newClient({ url, password = "", limits }: SqlRun): Promise<Client
 }
 
 /** A cursor uses the extended protocol, which takes one statement only, so none can commit and carry on. */
-async function stream(
-  client: Client,
-  statement: string,
-  print: (text: string) => void,
-): Promise<{ command: string; count: number }> {
+async function stream(client: Client, statement: string, print: (text: string) => void): Promise<CommandTag> {
   const { default: Cursor } = await import("pg-cursor");
   const asText = { getTypeParser: () => String };
   const cursor = client.query(new Cursor(statement, [], { types: asText }));

@@ -19,6 +19,10 @@ function goesAhead({ state, execute, ruling }: ProposalRecord): boolean {
   return ruling.verdict === "allow" && (state === "allowed" || state === "running");
 }
 
+function awaitsApply({ state, execution }: ProposalRecord): boolean {
+  return execution?.task === "apply" && (state === "allowed" || state === "approved");
+}
+
 /** Lists a run before it looks for a stop, so that a stop either is seen here or finds the run. The ledger unlists it. */
 async function heedStops({ bus, memory }: Dependencies): Promise<Gate> {
   const running = await bus.store(runningBucket);
@@ -31,24 +35,25 @@ async function heedStops({ bus, memory }: Dependencies): Promise<Gate> {
   };
 }
 
-/** Limits are used when an action may go ahead, so a rejected request costs nothing and no approval passes one. */
+/** Limits are used when an action may go ahead, and when its measured changes may, so no approval passes one. */
 function useLimits(dependencies: Dependencies): Gate {
   const { bus, memory, policy: live } = dependencies;
   return async (before, step) => {
-    if (!goesAhead(step.record) || (before && goesAhead(before))) return step;
+    const applies = awaitsApply(step.record);
+    if (!applies && (!goesAhead(step.record) || (before && goesAhead(before)))) return step;
     const question = await questionOf(dependencies, step);
-    const { digest, paidFor } = step.record;
-    // Only what the executor runs can go ahead twice.
-    const paying = step.record.execute ? { ...step, record: { ...step.record, paidFor: digest } } : step;
-    const spent =
-      paidFor === digest ? step : await spend(dependencies, paying, { policy: live.current, question }, "take");
+    // Rows are charged when they are committed. Those of an earlier run were rolled back.
+    const owing = applies ? question : { ...question, measured: undefined };
+    const spent = await spend(dependencies, step, { policy: live.current, question: owing }, "take");
     if (spent.record.state === "blocked") return spent;
+    const { digest, execute } = spent.record;
     const { agent, effects, proposal } = question;
     if (effects.some(({ kind }) => kind === "secret.read")) await memory.secrets.mark(agent, proposal.session);
     // An edit ends a row of failures even if it is never reported. One that fails again and again does not.
     if (effects.some(({ kind }) => EDITS.test(kind)))
       bus.lifetime.track(memory.failures.end(agent, proposal.session, digest));
-    return spent;
+    // Only what the executor runs can go ahead twice.
+    return execute ? { ...spent, record: { ...spent.record, paidFor: digest } } : spent;
   };
 }
 

@@ -12,6 +12,7 @@ import {
   type Question,
   refund,
   sessionAccount,
+  surplusCharges,
   triggeredStops,
   visitMeters,
 } from "#rules";
@@ -48,7 +49,7 @@ export async function stopOnExhaustion(
 /** Turns a step into a block. Whatever it would have set going is dropped. */
 export function blockStep({ record, events = [] }: Step, { rule, message, next }: Halt): Step {
   const ruling = { ...record.ruling, verdict: "block" as const, reasons: [{ rule, message }], next };
-  const kept = events.filter(({ type }) => type === "proposed" || type === "voted");
+  const kept = events.filter(({ type }) => type === "proposed" || type === "voted" || type === "rehearsed");
   return {
     record: { ...record, state: "blocked", changedAt: isoTime(), ruling },
     events: [
@@ -87,7 +88,8 @@ async function conclude(dependencies: Dependencies, step: Step, { question }: Ca
   const halt = limitHalt(refusal, account, question.now.getTime());
   // An agent's own budget is its own affair: it could otherwise stop the fleet by naming a small one.
   if (halt.rule !== "budget_limit") await stopOnExhaustion(dependencies, question, halt.message);
-  const blocked = blockStep(step, halt);
+  const next = question.measured ? `None of its measured changes were kept. ${halt.next}` : halt.next;
+  const blocked = blockStep(step, { ...halt, next });
   const alert: EventBody = {
     type: "alert",
     data: { kind: "limit_reached", message: `${question.agent} reached a limit. ${halt.message}` },
@@ -120,12 +122,17 @@ export async function countVisit(dependencies: Dependencies, step: Step, judged:
   return conclude(dependencies, step, judged, [charged]);
 }
 
-/** Takes what an action uses from every rate and budget, or from none. `look` only checks that there is room. */
+/**
+ * Takes what an action uses from every rate and budget, or from none. `look` only checks that there is room.
+ * One that has paid for its predicted effects owes only what was measured beyond them.
+ */
 export async function spend(dependencies: Dependencies, step: Step, judged: Case, how: "take" | "look"): Promise<Step> {
-  const wanted = chargesFor(judged.policy, judged.question);
+  const { digest, paidFor, execution } = step.record;
+  const wanted = (paidFor === digest ? surplusCharges : chargesFor)(judged.policy, judged.question);
   if (wanted.length === 0) return step;
   const { accounts } = dependencies.memory;
-  const stamp = { ticket: ticketOf(step.record, "spend"), now: judged.question.now.getTime() };
+  const use = judged.question.measured ? `measurement ${execution?.serial}` : "spend";
+  const stamp = { ticket: ticketOf(step.record, use), now: judged.question.now.getTime() };
   const charges: Charged[] = [];
   for (const [index, { account: name, meters }] of wanted.entries()) {
     const charged = await accounts.change(name, (account) => charge(account, meters, stamp, how));

@@ -1,8 +1,9 @@
 import type { ExecutionRecord, Finished, ProposalDetail } from "#bus";
 import { redactRuling } from "#effects";
-import { type Effect, sha256 } from "#protocol";
+import type { Effect } from "#protocol";
 import { andThen, overrule } from "../approval/outcomes.ts";
 import { hold } from "../approval.ts";
+import { spend } from "../controls/limits.ts";
 import type { Dependencies } from "../dependencies.ts";
 import { type Judgement, judge } from "../judge.ts";
 import { endByExitCode, moveTo, type Step } from "../step.ts";
@@ -14,7 +15,6 @@ type Ended = Finished & { run: string };
 export async function decideAgain(dependencies: Dependencies, record: Executed, outcome: Ended): Promise<Step> {
   const { task } = record.execution;
   if (task === "rehearse" && outcome.limit) return endUnapproved(dependencies, record, outcome);
-  if (outcome.excessRows) return askAboutRows(dependencies, record, outcome.excessRows);
   return outcome.held || task === "rehearse" ? decideOnChanges(dependencies, record, outcome) : end(record, outcome);
 }
 
@@ -75,50 +75,41 @@ function asKnownCode(effect: Effect): Effect {
   return effect.kind === "shell.opaque" ? { ...effect, kind: "shell.run", risk: "warning" } : effect;
 }
 
-async function askAboutRows(dependencies: Dependencies, record: Executed, rows: number): Promise<Step> {
-  const before = await dependencies.proposals.vault.open(record.detail);
-  const { action } = before.proposal;
-  const target = (action.kind === "sql" && action.database) || "unknown";
-  const why = `changes ${rows.toLocaleString("en")} rows`;
-  const effect: Effect = {
-    kind: "database.write",
-    target,
-    scope: "remote",
-    network: true,
-    risk: "dangerous",
-    why,
-    count: rows,
+type Measurement = Partial<ExecutionRecord> & { impact: string };
+
+/** Stores a measurement with the proposal, so that every later decision sees it too. */
+export async function measuredStep(
+  { proposals }: Dependencies,
+  record: Executed,
+  detail: ProposalDetail,
+  measurement: Measurement,
+): Promise<Step> {
+  const { impact, counts, changeDigest } = measurement;
+  return {
+    record: {
+      ...record,
+      execution: { ...record.execution, ...measurement },
+      detail: await proposals.vault.seal(detail),
+    },
+    events: [{ type: "rehearsed", data: { impact, counts, changeDigest } }],
   };
-  // No rule that allows the write can wave the count through.
-  const detail = { ...before, proposal: { ...before.proposal, approval_required: true }, measured: [effect] };
-  const impact = `Changes ${rows.toLocaleString("en")} rows`;
-  const measurement = { task: "run", rows, impact, changeDigest: sha256(`rows ${rows}`) } as const;
-  const { step, judgement } = await remeasure(dependencies, record, detail, measurement);
-  if (judgement.ruling.verdict === "block") return blocked(step, judgement);
-  const message = `It ${why}, which is more than was allowed, so it was rolled back.`;
-  const reasons = [{ rule: "execution.max_rows", message }];
-  return ask(dependencies, step, { ...judgement, ruling: { ...judgement.ruling, reasons } });
 }
 
-/** Stores a measurement with the proposal, so that every later decision sees it too, and judges it. */
-async function remeasure(
+/** Stores and judges the measurement of a run that is over. Whatever follows needs a new grant. */
+export async function remeasure(
   dependencies: Dependencies,
   record: Executed,
   detail: ProposalDetail,
-  measurement: Partial<ExecutionRecord> & { impact: string },
+  measurement: Measurement,
 ): Promise<{ step: Step; judgement: Judgement }> {
-  const execution = { ...record.execution, ...measurement, serial: record.execution.serial + 1, run: undefined };
-  const { impact, counts, changeDigest } = measurement;
+  const next = { ...measurement, serial: record.execution.serial + 1, run: undefined };
   return {
     judgement: await judge(dependencies, record.agent, detail),
-    step: {
-      record: { ...record, execution, detail: await dependencies.proposals.vault.seal(detail) },
-      events: [{ type: "rehearsed", data: { impact, counts, changeDigest } }],
-    },
+    step: await measuredStep(dependencies, record, detail, next),
   };
 }
 
-function decided(step: Step, { ruling, policy, hide }: Judgement): Step {
+export function decided(step: Step, { ruling, policy, hide }: Judgement): Step {
   const redacted = redactRuling(ruling, hide);
   return andThen(step, {
     record: { ...step.record, ruling: redacted, policyHash: policy.hash },
@@ -126,11 +117,13 @@ function decided(step: Step, { ruling, policy, hide }: Judgement): Step {
   });
 }
 
-function ask(dependencies: Dependencies, step: Step, judgement: Judgement): Promise<Step> {
-  return hold(dependencies, decided(step, judgement), judgement);
+/** Nobody is asked about changes that a limit would block anyway. */
+export async function ask(dependencies: Dependencies, step: Step, judgement: Judgement): Promise<Step> {
+  const looked = await spend(dependencies, decided(step, judgement), judgement, "look");
+  return looked.record.state === "blocked" ? looked : hold(dependencies, looked, judgement);
 }
 
-function blocked(step: Step, judgement: Judgement): Step {
+export function blocked(step: Step, judgement: Judgement): Step {
   const next = `What it would have changed is not allowed, so none of that was applied. ${judgement.ruling.next}`;
   return overrule(step, "blocked", { ...judgement, ruling: { ...judgement.ruling, next } });
 }
