@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { FORMAT_VERSION, HoldpointError } from "#protocol";
+import { FORMAT_VERSION, HoldpointError, type JsonPath, parseExactly } from "#protocol";
 
 export function stateDir(): string {
   const { HOLDPOINT_DIR, XDG_STATE_HOME } = process.env;
@@ -62,9 +62,10 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-export function parseObject(text: string): Record<string, unknown> | undefined {
+/** Numbers under the `exact` paths are not rounded. */
+export function parseObject(text: string, exact: JsonPath[] = []): Record<string, unknown> | undefined {
   try {
-    const value: unknown = JSON.parse(text);
+    const value = parseExactly(text, exact);
     return isObject(value) ? value : undefined;
   } catch {
     return undefined;

@@ -1,4 +1,5 @@
 import type { Action } from "./action.ts";
+import { withExactNumbers } from "./exact-json.ts";
 
 /** The action as a person reads it, unshortened. File contents and request bodies are not part of it. */
 export function describeAction(action: Action): string {
@@ -14,7 +15,7 @@ export function describeAction(action: Action): string {
     case "sql":
       return action.statement;
     case "tool":
-      return `${action.server}/${action.name} ${JSON.stringify(action.arguments)}`;
+      return `${action.server}/${action.name} ${withExactNumbers(JSON.stringify(action.arguments))}`;
     case "intent":
       return action.text;
   }

@@ -12,6 +12,7 @@ export * from "./effect-kinds.ts";
 export * from "./error-reply.ts";
 export * from "./errors.ts";
 export * from "./events/event.ts";
+export * from "./exact-json.ts";
 export * from "./execution.ts";
 export * from "./facts.ts";
 export * from "./identity.ts";

@@ -1,8 +1,11 @@
 import type { z } from "zod";
 import { HoldpointError, messageOf } from "./errors.ts";
+import { parseExactly } from "./exact-json.ts";
 import { MAX_NESTING, MAX_PROPOSAL_BYTES } from "./limits.ts";
 
 const MOST_PROBLEMS_SHOWN = 5;
+/** In a proposal, task or ballot, and in an action by itself. */
+const TOOL_ARGUMENTS = [["action", "arguments"], ["arguments"]];
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 /** Reads an untrusted JSON message within the size and nesting limits. `what` names it in errors. */
@@ -11,7 +14,7 @@ export function readJson(message: Uint8Array | string, what: string): unknown {
   if (bytes > MAX_PROPOSAL_BYTES) throw tooLarge(what);
   let value: unknown;
   try {
-    value = JSON.parse(typeof message === "string" ? message : utf8.decode(message));
+    value = parseExactly(typeof message === "string" ? message : utf8.decode(message), TOOL_ARGUMENTS);
   } catch (error) {
     // The engine's message can quote the input, which may hold a secret.
     const position = /at position \d+/.exec(messageOf(error))?.[0];

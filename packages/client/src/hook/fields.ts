@@ -33,7 +33,7 @@ export function objectAt(fields: Fields, name: string): Fields {
 }
 
 function toolInput({ tool_input: given = {} }: Fields): Fields {
-  const input = typeof given === "string" ? parseObject(given) : given;
+  const input = typeof given === "string" ? parseObject(given, [[]]) : given;
   if (!isObject(input)) throw malformed("tool_input is not an object");
   return input;
 }

@@ -71,7 +71,7 @@ export async function respond(
   signal?: AbortSignal,
 ): Promise<Response> {
   const host = HOSTS[options.host];
-  const message = parseObject(input.replace(/^\uFEFF/, ""));
+  const message = parseObject(input.replace(/^\uFEFF/, ""), [["tool_input"]]);
   try {
     if (!message) throw malformed("it is not a JSON object");
     const event = host.read(message, caller);

@@ -12,6 +12,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { messageOf } from "#protocol";
 import type { Gate } from "./gate.ts";
+import { changeResponse, packBody, unpackBody, unpacking } from "./http-bodies.ts";
 import { Relay } from "./relay.ts";
 import { SharedServer } from "./shared-server.ts";
 
@@ -40,7 +41,7 @@ async function readBody({ body }: Request): Promise<unknown> {
     if (size > MOST_BODY_BYTES) throw new Error("it is larger than 4 MiB");
     chunks.push(chunk);
   }
-  return JSON.parse(Buffer.concat(chunks).toString());
+  return JSON.parse(packBody(Buffer.concat(chunks).toString()));
 }
 
 /** The Streamable HTTP side that clients see: a relay for each session of the older era, or request of the newer. */
@@ -70,9 +71,10 @@ export class HttpFront {
     } catch (error) {
       return errorResponse(400, { code: -32700, message: `The body cannot be read: ${messageOf(error)}` });
     }
-    return this.#route(request, body).catch((error: unknown) =>
+    const response = await this.#route(request, body).catch((error: unknown) =>
       errorResponse(502, { code: -32603, message: messageOf(error) }),
     );
+    return changeResponse(response, unpackBody);
   }
 
   async close(): Promise<void> {
@@ -128,7 +130,7 @@ export class HttpFront {
   }
 
   async #relay(client: Transport, server: Transport, gate: Gate): Promise<Relay> {
-    const relay = new Relay(client, server, gate);
+    const relay = new Relay(unpacking(client), server, gate);
     this.#relays.set(client, relay);
     void relay.closed.then(() => this.#relays.delete(client));
     await relay.start();

@@ -1,3 +1,4 @@
+import { heldNumber } from "#protocol";
 import { isObject } from "../state.ts";
 
 const PLAIN = /^(?!=\?base64\?)[\x21-\x7e](?:[\t\x20-\x7e]*[\x21-\x7e])?$/;
@@ -10,8 +11,8 @@ function headerValue(text: string): string {
 export function paramHeaders(schema: unknown, value: unknown): [string, string][] {
   if (!isObject(schema) || value === undefined || value === null) return [];
   const { "x-mcp-header": name, properties } = schema;
-  if (typeof value !== "object")
-    return typeof name === "string" ? [[`mcp-param-${name}`, headerValue(String(value))]] : [];
+  const text = typeof value === "object" ? heldNumber(value) : String(value);
+  if (text !== undefined) return typeof name === "string" ? [[`mcp-param-${name}`, headerValue(text)]] : [];
   if (!isObject(properties) || !isObject(value)) return [];
   return Object.entries(properties).flatMap(([key, field]) => paramHeaders(field, value[key]));
 }

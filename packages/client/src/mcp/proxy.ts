@@ -4,22 +4,20 @@ import { homedir, tmpdir } from "node:os";
 import { basename, isAbsolute, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { findWorkspace } from "#facts";
 import { type Context, HoldpointError, messageOf } from "#protocol";
 import { workspaceRefusal } from "#rules";
 import { type Decider, openClient } from "../open-client.ts";
 import { uniqueId } from "../state.ts";
 import { Gate } from "./gate.ts";
+import { changeResponse, packBody, unpackBody, unpacking } from "./http-bodies.ts";
 import { HttpFront, type Upstream } from "./http-front.ts";
 import { Relay } from "./relay.ts";
+import { OwnStdio, ServerProcess } from "./stdio.ts";
 import { serveOnLoopback } from "./web-server.ts";
 
 const RETRY_SECONDS = 2;
 const GOODBYE_MS = 1000;
-/** The SDK's own limit of 10 MiB would end the session over a result that the host could have taken. */
-const maxBufferSize = 64 * 1024 * 1024;
 const LAUNCHERS = /^(?:npx|uvx|uv|run|node|python[\d.]*|pipx|bunx?|deno|docker|env|-.*)$/;
 
 export interface ProxyOptions extends Decider {
@@ -42,14 +40,19 @@ class HttpServerTransport extends StreamableHTTPClientTransport {
   }
 }
 
-function upstreamOf({ command: [command, ...args], upstream, headers }: ProxyOptions): Upstream {
-  if (command && !upstream) {
+async function fetchUnpacked(url: string | URL, init?: RequestInit): Promise<Response> {
+  const body = typeof init?.body === "string" ? unpackBody(init.body) : init?.body;
+  const response = await fetch(url, { ...init, body });
+  return response.ok ? changeResponse(response, packBody) : response;
+}
+
+function upstreamOf({ command, upstream, headers }: ProxyOptions): Upstream {
+  if (command[0] && !upstream) {
     // The server gets the environment that the host gave us, less our own credentials.
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("HOLDPOINT_"));
-    const env = Object.fromEntries(inherited) as Record<string, string>;
-    return { isProcess: true, open: () => new StdioClientTransport({ command, args, env, maxBufferSize }) };
+    return { isProcess: true, open: () => new ServerProcess(command, Object.fromEntries(inherited)) };
   }
-  if (command || !upstream || !/^https?:/i.test(upstream) || !URL.canParse(upstream)) {
+  if (command[0] || !upstream || !/^https?:/i.test(upstream) || !URL.canParse(upstream)) {
     throw new HoldpointError(
       "invalid_request",
       "Give the server's command after --, or else its http(s) URL with --upstream.",
@@ -57,7 +60,8 @@ function upstreamOf({ command: [command, ...args], upstream, headers }: ProxyOpt
   }
   return {
     isProcess: false,
-    open: () => new HttpServerTransport(new URL(upstream), { requestInit: { headers } }),
+    open: () =>
+      unpacking(new HttpServerTransport(new URL(upstream), { requestInit: { headers }, fetch: fetchUnpacked })),
   };
 }
 
@@ -102,7 +106,7 @@ export async function runProxy(
     listener.close().closeAllConnections();
     return;
   }
-  const stdio = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize });
+  const stdio = new OwnStdio();
   const relay = new Relay(stdio, upstream.open(), new Gate(settings));
   await relay.start().catch((error: unknown) => {
     throw new HoldpointError("invalid_request", `Cannot start the MCP server: ${messageOf(error)}. Check its command.`);

@@ -1,10 +1,11 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId, Transport } from "@modelcontextprotocol/server";
-import { messageOf } from "#protocol";
+import { HoldpointError, messageOf } from "#protocol";
 import { explainFailure, RefusedError } from "../refusal.ts";
 import { isObject, parseObject, uniqueId } from "../state.ts";
 import type { Gate } from "./gate.ts";
 import { failure, isModern, isRequest, metaOf, type Reply, refusal } from "./messages.ts";
 import { paramHeaders } from "./param-headers.ts";
+import { ambiguityIn } from "./source.ts";
 
 const LISTING_MS = 10_000;
 const ABANDONED = { exitCode: 130, error: "The call was abandoned while it ran, and may have run in part." };
@@ -119,6 +120,8 @@ export class Relay {
   async #admit(open: Open): Promise<boolean> {
     const { request, abandon } = open;
     try {
+      const ambiguity = ambiguityIn(request);
+      if (ambiguity) throw new HoldpointError("invalid_request", ambiguity);
       const id = await this.#gate.admit(
         request.params ?? {},
         (cursor) => this.#listTools(request, cursor),

@@ -1,6 +1,7 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId, Transport } from "@modelcontextprotocol/server";
 import { cancellation, isRequest, metaOf, SUBSCRIPTION_KEY } from "./messages.ts";
 import { warn } from "./relay.ts";
+import { withId } from "./source.ts";
 
 interface Route {
   view: Transport;
@@ -57,25 +58,22 @@ export class SharedServer {
   #outward(view: Transport, request: JSONRPCRequest): JSONRPCRequest {
     const id = ++this.#lastId;
     this.#routes.set(id, { view, request });
-    const meta = metaOf(request);
-    if (meta.progressToken === undefined) return { ...request, id };
-    return { ...request, id, params: { ...request.params, _meta: { ...meta, progressToken: id } } };
+    return withId(withId(request, ["id"], id), ["params", "_meta", "progressToken"], id);
   }
 
   #inward(message: JSONRPCMessage): void {
     if (!("method" in message)) {
       const route = this.#routes.get(message.id);
       this.#routes.delete(message.id);
-      const reply =
-        "result" in message && route ? { ...message, result: ownSubscription(message.result, route) } : message;
-      route?.view.onmessage?.({ ...reply, id: route.request.id });
+      const id = route?.request.id;
+      route?.view.onmessage?.(withId(withId(message, ["id"], id), ["result", "_meta", SUBSCRIPTION_KEY], id));
       return;
     }
     const { progressToken } = message.params ?? {};
     const route = this.#routes.get(progressToken ?? metaOf(message)[SUBSCRIPTION_KEY] ?? this.#onlyCall());
     if (!route) return;
-    const token = progressToken === undefined ? {} : { progressToken: metaOf(route.request).progressToken };
-    route.view.onmessage?.({ ...message, params: { ...ownSubscription(message.params ?? {}, route), ...token } });
+    const own = withId(message, ["params", "progressToken"], metaOf(route.request).progressToken);
+    route.view.onmessage?.(withId(own, ["params", "_meta", SUBSCRIPTION_KEY], route.request.id));
   }
 
   /** A log message names no request, so it is passed on only where it cannot reach the wrong client. */
@@ -83,9 +81,4 @@ export class SharedServer {
     const calls = [...this.#routes].filter(([, { request }]) => request.method !== "subscriptions/listen");
     return calls.length === 1 ? calls[0]?.[0] : undefined;
   }
-}
-
-function ownSubscription<Fields extends Record<string, unknown>>(params: Fields, { request }: Route): Fields {
-  const meta = metaOf({ params });
-  return SUBSCRIPTION_KEY in meta ? { ...params, _meta: { ...meta, [SUBSCRIPTION_KEY]: request.id } } : params;
 }

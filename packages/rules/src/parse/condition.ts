@@ -1,6 +1,6 @@
 import { type ASTNode, Environment } from "@marcbachmann/cel-js";
 import { RE2JS } from "re2js";
-import { type Action, AT_RUN_TIME, type Effect, EVERY, messageOf, PLACE_PARTS, UNSEEN } from "#protocol";
+import { type Action, AT_RUN_TIME, type Effect, EVERY, heldNumber, messageOf, PLACE_PARTS, UNSEEN } from "#protocol";
 import type { Condition } from "../deciding/rule.ts";
 import { isProduction, type Situation } from "../deciding/situation.ts";
 import { hostOf, programOf } from "../match/place.ts";
@@ -87,7 +87,17 @@ function createEnvironment(): Environment {
 const NO_ACTION = { ...textFields(ACTION_TEXTS, ""), arguments: {} };
 const NO_CONTEXT = textFields(CONTEXT_TEXTS, "");
 
+/** A whole number that a double cannot hold compares exactly, as an integer. */
+function withNumbers(value: unknown): unknown {
+  const literal = heldNumber(value);
+  if (literal) return /^-?\d+$/.test(literal) ? BigInt(literal) : Number(literal);
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(withNumbers);
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withNumbers(field)]));
+}
+
 function actionVariable(action: Action): object {
+  if (action.kind === "tool") return { ...NO_ACTION, ...action, arguments: withNumbers(action.arguments) };
   return { ...NO_ACTION, ...action, ...(action.kind === "http" && { method: action.method.toUpperCase() }) };
 }
 

@@ -1,5 +1,6 @@
+import type { ChildProcess } from "node:child_process";
 import type { Transport } from "@modelcontextprotocol/client";
-import type { ActionOf } from "#protocol";
+import { type ActionOf, withExactNumbers } from "#protocol";
 import type { Variables } from "../contain/environment.ts";
 import type { Ran, Run } from "../job.ts";
 import { bounded } from "./bounded.ts";
@@ -35,10 +36,19 @@ async function transportFor({ server, credentials }: ToolRun): Promise<Transport
   if (server.url) {
     const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
     const requestInit = { headers: credentials.headers, redirect: "error" } as const;
-    return new StreamableHTTPClientTransport(new URL(server.url), { requestInit });
+    const fetchExactly = (url: string | URL, init?: RequestInit): Promise<Response> =>
+      fetch(url, typeof init?.body === "string" ? { ...init, body: withExactNumbers(init.body) } : init);
+    return new StreamableHTTPClientTransport(new URL(server.url), { requestInit, fetch: fetchExactly });
   }
   const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
   const [command = "", ...args] = server.command ?? [];
   // It starts outside the workspace, where an agent could have left a program or a config for it to find.
-  return new StdioClientTransport({ command, args, env: credentials.variables, cwd: "/", stderr: "ignore" });
+  const transport = new StdioClientTransport({ command, args, env: credentials.variables, cwd: "/", stderr: "ignore" });
+  // The SDK has no way to write a number exactly, and finds a server's era only through its own class.
+  transport.send = async (message) => {
+    const child: ChildProcess | undefined = Reflect.get(transport, "_process");
+    if (!child?.stdin) throw new Error("The tool's server has ended.");
+    child.stdin.write(`${withExactNumbers(JSON.stringify(message))}\n`);
+  };
+  return transport;
 }

@@ -14,6 +14,7 @@ import {
   type RequestDetail,
   validate,
   visible,
+  withExactNumbers,
 } from "#protocol";
 import { quoted, say } from "../post.ts";
 import { effectSpans, originLines, riskLines, wholeAction } from "../request-text.ts";
@@ -110,7 +111,7 @@ const TEXT_FIELDS = { shell: "command", sql: "statement", intent: "text" } as co
 
 function editableText(action: Action): string {
   const isText = action.kind === "shell" || action.kind === "sql" || action.kind === "intent";
-  return isText ? describeAction(action) : JSON.stringify(action, null, 2);
+  return isText ? describeAction(action) : withExactNumbers(JSON.stringify(action, null, 2));
 }
 
 function editedAction(action: Action, text: string): Action {

@@ -1,4 +1,5 @@
 import type { Action } from "#protocol";
+import { parseExactly, withExactNumbers } from "#protocol/exact-json";
 
 /** The text in which an action is edited: a command, statement or message as it is, and anything else as JSON. */
 export function textOf(action: Action): string {
@@ -6,7 +7,7 @@ export function textOf(action: Action): string {
   if (action.kind === "sql") return action.statement;
   if (action.kind === "intent") return action.text;
   const { kind: _kind, ...fields } = action;
-  return JSON.stringify(fields, null, 2);
+  return withExactNumbers(JSON.stringify(fields, null, 2));
 }
 
 /** `like`, with its text replaced. The gateway checks the fields. */
@@ -16,7 +17,7 @@ export function actionFrom(text: string, like: Action): { action?: Action; probl
   if (like.kind === "sql") return { action: { ...like, statement: text } };
   if (like.kind === "intent") return { action: { ...like, text } };
   try {
-    return { action: { ...JSON.parse(text), kind: like.kind } };
+    return { action: { ...(parseExactly(text, [["arguments"]]) as Action), kind: like.kind } as Action };
   } catch {
     return { problem: new Error("This is not valid JSON yet.") };
   }

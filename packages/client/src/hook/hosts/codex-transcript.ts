@@ -28,7 +28,7 @@ function payloads(text: string, type: string, mark = `"${type}"`): Fields[] {
   const entries = text
     .split("\n")
     .filter((line) => line.includes(mark))
-    .map(parseObject);
+    .map((line) => parseObject(line));
   return entries.flatMap((entry) => (entry?.type === type ? [objectAt(entry, "payload")] : [])).reverse();
 }
 
