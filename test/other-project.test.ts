@@ -83,8 +83,10 @@ test("the SDK acts only on the project that its process stands in", async () => 
   expect(await sdkIn(stack.path("pkg"))).toBe(stack.workspace);
   expect(await sdkIn(inner)).toBe(inner);
   const enrolled = await stack.json("agents", "add", "service");
-  expect(await sdkIn(other, enrolled)).toBe("invalid_request");
-  expect(await sdkIn(stack.root, enrolled)).toBe(stack.workspace);
+  expect(await sdkIn(other, enrolled)).toBe(stack.workspace);
+  vi.stubEnv("HOLDPOINT_TOKEN", enrolled.token);
+  expect([await sdkIn(other), await sdkIn(stack.root)]).toEqual(["invalid_request", stack.workspace]);
+  vi.stubEnv("HOLDPOINT_TOKEN", undefined);
 });
 
 test("a mailbox in another repository is refused", async () => {

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { addHttpAgent } from "./support/approvers.ts";
+import { addHttpAgent, addPerson } from "./support/approvers.ts";
 import { HOLDPOINT, PATIENTLY, Stack } from "./support/stack.ts";
 
 let stack: Stack;
@@ -75,6 +75,22 @@ test("a person edits, approves, grants, confirms and rejects a group", async () 
   expect(review.screen()).toContain("was not counted");
   expect((await agent.status("live")).state).toBe("approved");
   expect((await agent.status("spam2")).next).toContain("stop that");
+});
+
+test("an answer meant for a request that a colleague has ended does not fall on the next", async () => {
+  const agent = await addHttpAgent(stack, "shared");
+  for (const id of ["taken", "bystander"]) await agent.propose(id, `rm -rf ${id}`);
+  const review = startReview("shared");
+  await review.answer("[q]uit", "e\r");
+  await review.answer("Change it to", "/old\r");
+  await expect.poll(review.screen, PATIENTLY).toContain("Type y");
+  await (await addPerson(stack, "colleague")).vote("taken", "reject");
+  await review.answer("Type y", "y\r");
+  // After an edit, the same request usually comes again to be approved.
+  await review.answer("Enter", "a\r");
+  await review.answer("[q]uit", "q\r");
+  expect(await review.ended).toBe(0);
+  expect((await agent.status("bystander")).state).toBe("pending");
 });
 
 test("the rehearsed diff is on the screen", async () => {

@@ -1,6 +1,8 @@
 import {
   describeStopTarget,
+  isLocalHost,
   isoTime,
+  LOCAL_AGENT,
   newEvent,
   type ResumeRequest,
   resumeCommand,
@@ -69,7 +71,9 @@ export class Stops {
     // A group that is only observed can still be stopped.
     const standing = policy.standing(agent);
     const groups = (standing.trial ?? standing).groups.map((group) => ({ group }));
-    return [{}, ...groups, { agent }].flatMap((target) => this.#mirror.get(keyOf(target)) ?? []);
+    const own = [{}, ...groups, { agent }].flatMap((target) => this.#mirror.get(keyOf(target)) ?? []);
+    const inherited = isLocalHost(agent) ? this.concerning(policy, LOCAL_AGENT) : [];
+    return [...new Set([...own, ...inherited.filter(({ kind }) => kind === "stop")])];
   }
 
   /** Takes effect before it is recorded, since a stop must work while the audit trail does not. */

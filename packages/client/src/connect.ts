@@ -30,10 +30,12 @@ export interface ConnectOptions {
 
 export async function connect(options: ConnectOptions = {}): Promise<Holdpoint> {
   const { httpUrl, token, natsUrl, name, creds, local, defaults, retrySeconds = 30 } = options;
-  // Every program on this machine shares the local agent. An enrolled one may be a service that stands in no project.
-  const isEnrolled = Boolean(httpUrl || natsUrl || token || process.env.HOLDPOINT_URL || process.env.HOLDPOINT_TOKEN);
-  const callerFolder = async (): Promise<string | undefined> =>
-    isEnrolled ? ifInProject(process.cwd()) : process.cwd();
+  const callerFolder = async (): Promise<string | undefined> => {
+    // A program that brings its own credentials works in that agent's workspace, wherever its code is kept.
+    if (httpUrl || natsUrl || token) return undefined;
+    // Every program on this machine shares the local agent. An enrolled one may stand in no project.
+    return process.env.HOLDPOINT_URL || process.env.HOLDPOINT_TOKEN ? ifInProject(process.cwd()) : process.cwd();
+  };
   const settings = { defaults, retrySeconds, callerFolder, validate: validateProposal };
   if (local) {
     const policy = local === true ? undefined : local.policy;

@@ -29,12 +29,16 @@ export function usesServer(decider: Decider): boolean {
   return !decider.local && !decider.policy && hasServer(decider);
 }
 
-export function serverClient(whereabouts: Whereabouts, settings: Omit<ClientSettings, "classifier">): Holdpoint {
-  const transport = httpTransport(() => locateServer(whereabouts));
+export function serverClient(
+  whereabouts: Whereabouts,
+  settings: Omit<ClientSettings, "classifier">,
+  host?: string,
+): Holdpoint {
+  const transport = httpTransport(() => ({ ...locateServer(whereabouts), host }));
   return new AgentClient(transport, { ...settings, classifier: defaultClassifierSettings });
 }
 
-/** The configured server, and only where there is none, this process under the name `agent`. */
+/** The configured server, and only where there is none, this process. `agent` is its name, unless it is enrolled under another. */
 export async function openClient(
   decider: Decider,
   agent: string,
@@ -42,7 +46,7 @@ export async function openClient(
 ): Promise<Holdpoint> {
   const onPending: ClientSettings["onPending"] = (proposal, { id, agent }) =>
     rememberQuestion(decider.state, proposal, { request: { id, agent } });
-  if (usesServer(decider)) return serverClient(decider, { ...settings, onPending });
+  if (usesServer(decider)) return serverClient(decider, { ...settings, onPending }, agent);
   const judge = await openJudge({ ...decider, agent });
   return new AgentClient(localTransport(judge, { session: settings.defaults?.session, hostAsks: decider.hostAsks }), {
     ...settings,

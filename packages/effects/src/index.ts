@@ -1,6 +1,7 @@
 export { classify, commandsIn, knowsProgram, requestFacts } from "./classify.ts";
 export { isBuildOutput, isSecretPath } from "./files/knowledge.ts";
 export { repositoryOf, serverOf, withoutCredentials } from "./place/address.ts";
+export { publicId } from "./redact/ids.ts";
 export { cutShort, redact, redactAction } from "./redact/index.ts";
 export { quotesSecret, type Redactor, redactorFor, secretsIn } from "./redact/known-secrets.ts";
 export { redactClause, redactRuling, redactVerdict, summaryOf, withRedactedEffects } from "./redact/ruling.ts";

@@ -19,6 +19,7 @@ export * from "./identity.ts";
 export * from "./json-lines.ts";
 export * from "./json-schemas.ts";
 export * from "./limits.ts";
+export * from "./local-agents.ts";
 export * from "./names.ts";
 export * from "./narrowing.ts";
 export * from "./parse.ts";

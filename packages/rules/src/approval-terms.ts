@@ -1,6 +1,7 @@
-import type { Effect } from "#protocol";
+import { type Effect, LOCAL_AGENT } from "#protocol";
 import type { Flow } from "./approvals/flow.ts";
 import { allEffects } from "./decide.ts";
+import { inherited } from "./deciding/inherited.ts";
 import { judge } from "./deciding/judge.ts";
 import { platformSettings } from "./deciding/platforms.ts";
 import { isProduction, type Situation, situate } from "./deciding/situation.ts";
@@ -96,7 +97,11 @@ export function requestTerms(policy: Policy, question: Question): RequestTerms {
   const asked = new Set(findings.map(({ effect }) => effect));
   const asking = asked.size === 0 || asked.has(undefined) ? effects : effects.filter((_, index) => asked.has(index));
   const otherwise: RouteSettings = { id: "default", self_approval: true, fallback };
-  const routes = [...new Set(asking.flatMap((effect) => routesFor(situation, effect, otherwise)))];
+  const asLocalAgent = { ...question, agent: LOCAL_AGENT };
+  const routesIn = (each: Situation): RouteSettings[] => asking.flatMap((effect) => routesFor(each, effect, otherwise));
+  const { items, common } = inherited(situation, routesIn, ({ id }) => id);
+  const own = routesIn(situation).filter(({ id }) => items.length === 0 || !common.has(id));
+  const routes = [...new Set([...own, ...(items.length > 0 ? routesIn(situate(policy, asLocalAgent)) : [])])];
   if (routes.length === 0) routes.push(otherwise);
   const critical = [...asking, ...effects].find((each) => each.risk === "dangerous" && isProduction(situation, each));
   // Silence is no consent to that, nor to a failed condition or a proposal that asked for a person.

@@ -1,4 +1,5 @@
 import { type ClassifierSettings, defaultClassifierSettings as defaults } from "#effects";
+import { isLocalHost, LOCAL_AGENT } from "#protocol";
 import { marksProduction } from "./deciding/situation.ts";
 import { namesOf } from "./match/place.ts";
 import type { Policy } from "./policy.ts";
@@ -6,7 +7,11 @@ import type { Policy } from "./policy.ts";
 /** What the classifier needs to know of the policy, for one agent. */
 export function classifierSettings(policy: Policy, agent = ""): ClassifierSettings {
   const { settings } = policy;
-  const { environments } = policy.standing(agent);
+  const inherited = isLocalHost(agent) ? policy.standing(LOCAL_AGENT).environments : [];
+  const environments = [
+    ...policy.standing(agent).environments,
+    ...inherited.filter((name) => name !== "sandbox" && !policy.standing("").environments.includes(name)),
+  ];
   return {
     ...defaults,
     // Where an agent's groups disagree, the most guarded environment counts.

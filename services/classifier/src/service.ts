@@ -13,7 +13,7 @@ import {
   Vault,
   vaultBucket,
 } from "#bus";
-import { classify, secretsIn } from "#effects";
+import { classify, publicId, secretsIn } from "#effects";
 import { actionDigest, parseMessage, proposalSchema } from "#protocol";
 import { watchBacklog } from "./backlog.ts";
 import { resolveContext } from "./context.ts";
@@ -38,7 +38,8 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
     // Sent directly, since a refusal that is returned would be recorded at once, and there is no room for that.
     if (refusal) return void (replyTo && bus.reply(replyTo, refusal));
     const sent = parseMessage(compiledSchema, data, "proposal");
-    const { id = randomUUID(), context: _claimed, ...proposal } = sent;
+    const { id, context: _claimed, ...proposal } = sent;
+    if (proposal.session !== undefined) proposal.session = publicId(proposal.session);
     const { action, execute = false } = proposal;
     const context = resolveContext(sent, agent.workspace, defaults);
     const facts = execute
@@ -47,7 +48,7 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
     const effects = classify(action, context, facts, policy.classifierSettings(agent.name, stateDir));
     const classified = {
       agent: agent.name,
-      id,
+      id: id === undefined ? randomUUID() : publicId(id),
       digest: actionDigest({ agent: agent.name, action, context, execute }),
       receivedAt: Date.now(),
       policyHash: policy.current.hash,

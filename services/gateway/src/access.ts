@@ -1,5 +1,5 @@
 import type { FastifyRequest } from "fastify";
-import { HoldpointError, type Role } from "#protocol";
+import { HOST_HEADER, HoldpointError, type Role } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
 import type { Caller } from "./registry.ts";
 
@@ -45,7 +45,7 @@ export function guardRoutes(dependencies: Dependencies): (request: FastifyReques
 /** The holder of the bearer token, or else the people for whom the console session stands. */
 export async function identify({ registry, sessions, site }: Dependencies, request: FastifyRequest): Promise<Caller[]> {
   const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
-  if (token) return [(await registry.identify(token)) ?? []].flat();
+  if (token) return [(await registry.identify(token, String(request.headers[HOST_HEADER]))) ?? []].flat();
   const session = site.sessionOf(request);
   if (!session) return [];
   site.checkBrowser(request);

@@ -18,7 +18,15 @@ import {
   tokenMatches,
   usesForeignCredentials,
 } from "#bus";
-import { type AgentCredentials, HoldpointError, type NewAgent, newEvent, sha256 } from "#protocol";
+import {
+  type AgentCredentials,
+  HoldpointError,
+  isLocalHost,
+  LOCAL_AGENT,
+  type NewAgent,
+  newEvent,
+  sha256,
+} from "#protocol";
 
 export type Caller = ({ kind: "agent" } & Agent) | ({ kind: "person" } & Person);
 
@@ -52,12 +60,26 @@ export class Registry {
     return registry;
   }
 
-  async identify(token: string): Promise<Caller | undefined> {
+  /** `host` is the name under which the local agent's token asks to act. */
+  async identify(token: string, host = ""): Promise<Caller | undefined> {
     const holder = tokenHolder(token);
     if (!holder) return undefined;
     const found = await (holder.kind === "agent" ? this.#agents : this.#people).get(holder.name);
     if (!found || found.revoked || !tokenMatches(token, found.tokenHash)) return undefined;
-    return "roles" in found ? { kind: "person", ...found } : { kind: "agent", ...found };
+    if ("roles" in found) return { kind: "person", ...found };
+    const agent = found.name === LOCAL_AGENT && isLocalHost(host) ? await this.#hostOf(found, host) : found;
+    return agent.revoked ? undefined : { kind: "agent", ...agent };
+  }
+
+  /** Registers a host on its first call. The local agent never speaks for one that was enrolled under that name. */
+  async #hostOf(cli: Agent, name: string): Promise<Agent> {
+    const { workspace, actsFor } = cli;
+    const host = await this.#agents.update(name, (known) => {
+      if (known && (!known.local || (known.workspace === workspace && known.actsFor === actsFor))) return undefined;
+      const fresh = { name, tokenHash: sha256(newToken("agent", name)), revokedNatsKeys: [], revoked: false };
+      return { ...fresh, ...known, workspace, actsFor, local: true };
+    });
+    return host?.local ? host : cli;
   }
 
   async addAgent({ name, workspace, actsFor }: NewAgent, by: string): Promise<AgentCredentials> {
@@ -69,7 +91,7 @@ export class Registry {
     const mints = !usesForeignCredentials(env);
     const user = mints ? await mintUser(this.#issuing.nats.account, name, agentPermissions(name)) : undefined;
     await this.#agents.update(name, (known) => {
-      if (known && !known.revoked) {
+      if (known && !known.revoked && !known.local) {
         throw new HoldpointError(
           "conflict",
           `There is an agent ${name} already. Choose another name, or revoke it first.`,

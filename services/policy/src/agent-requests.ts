@@ -9,6 +9,7 @@ import {
   serveAgents,
   unknownProposal,
 } from "#bus";
+import { publicId } from "#effects";
 import {
   cancelRequestSchema,
   HoldpointError,
@@ -27,20 +28,26 @@ export async function serveAgentRequests(dependencies: Dependencies): Promise<vo
 
   serveAgents(bus, agents, "status", async ({ agent, data }) => {
     const { id, wait } = parseMessage(statusRequestSchema, data, "status request");
-    return collectStatus(bus, proposals, await proposals.status({ agent: agent.name, id }, wait));
+    return collectStatus(bus, proposals, await proposals.status({ agent: agent.name, id: publicId(id) }, wait));
   });
 
   serveAgents(bus, agents, "report", async ({ agent, data, replyTo }) => {
     const { id, exitCode, output = "", error = "" } = parseMessage(reportSchema, data, "report");
     const result = await proposals.vault.seal({ exitCode, stdout: output, stderr: error });
-    const news = { type: "report", agent: agent.name, id, result, outputHash: sha256(output + error) } as const;
+    const news = {
+      type: "report",
+      agent: agent.name,
+      id: publicId(id),
+      result,
+      outputHash: sha256(output + error),
+    } as const;
     await bus.send(parcel(agentNewsQueue, news, { replyTo }));
     return undefined;
   });
 
   serveAgents(bus, agents, "cancel", async ({ agent, data, replyTo }) => {
     const { id } = parseMessage(cancelRequestSchema, data, "cancel request");
-    await bus.send(parcel(agentNewsQueue, { type: "cancel", agent: agent.name, id }, { replyTo }));
+    await bus.send(parcel(agentNewsQueue, { type: "cancel", agent: agent.name, id: publicId(id) }, { replyTo }));
     return undefined;
   });
 

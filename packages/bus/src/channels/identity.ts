@@ -12,6 +12,8 @@ export interface Agent {
   /** Keys that it once had, which NATS must go on refusing. */
   revokedNatsKeys: string[];
   revoked: boolean;
+  /** A host that acts with the local agent's token, and has none of its own. */
+  local?: boolean;
 }
 
 export const agentsBucket: Bucket<Agent> = {

@@ -1,6 +1,6 @@
 import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { z } from "zod";
-import { FORMAT_VERSION } from "#protocol";
+import { FORMAT_VERSION, LOCAL_AGENT } from "#protocol";
 import { SERVICES } from "../channel.ts";
 import { createNatsAuthority, natsAuthoritySchema, newNatsUser } from "./nats-authority.ts";
 import { newToken } from "./tokens.ts";
@@ -12,7 +12,7 @@ export const HOLDERS = [...SERVICES, "setup"] as const;
 export type Holder = (typeof HOLDERS)[number];
 
 /** The identities with which the CLI acts on the machine that holds the state folder. */
-export const LOCAL_NAMES = { agent: "cli", approver: "approver", operator: "operator" } as const;
+export const LOCAL_NAMES = { agent: LOCAL_AGENT, approver: "approver", operator: "operator" } as const;
 export type LocalIdentity = keyof typeof LOCAL_NAMES;
 
 /** A staged key is accepted but not yet used, so that replicas can learn of it one at a time. */

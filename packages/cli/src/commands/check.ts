@@ -10,6 +10,7 @@ import {
   claimedContext,
   type Decision,
   HoldpointError,
+  LOCAL_AGENT,
   messageOf,
   type Proposal,
   parseMessage,
@@ -23,7 +24,6 @@ import { colours, EXIT, print, printJson } from "../output.ts";
 import { stateDir } from "../state-folder.ts";
 import { explain } from "./check-explanation.ts";
 
-const AGENT = "cli";
 const EXIT_BY_VERDICT = { allow: EXIT.ok, ask: EXIT.ask, block: EXIT.block };
 
 interface Options {
@@ -65,7 +65,7 @@ async function loadPolicy(file: string | undefined): Promise<Policy> {
 
 /** As a running Holdpoint would have them, with its state folder and this policy file guarded. */
 function settingsFor(policy: Policy, file: string | undefined): ClassifierSettings {
-  const settings = classifierSettings(policy, AGENT);
+  const settings = classifierSettings(policy, LOCAL_AGENT);
   return { ...settings, guardedPaths: [...settings.guardedPaths, stateDir(), ...(file ? [resolve(file)] : [])] };
 }
 
@@ -83,7 +83,7 @@ function judge(policy: Policy, settings: ClassifierSettings, proposal: Proposal)
   const { id = randomUUID(), action, facts = {} } = proposal;
   const context = claimedContext(proposal);
   const effects = classify(action, context, facts, settings);
-  return { id, ...decide(policy, { agent: AGENT, proposal, context, effects, now: new Date() }) };
+  return { id, ...decide(policy, { agent: LOCAL_AGENT, proposal, context, effects, now: new Date() }) };
 }
 
 async function checkBatch(policy: Policy, settings: ClassifierSettings): Promise<void> {

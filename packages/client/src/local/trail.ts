@@ -1,6 +1,7 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import {
+  publicId,
   type Redactor,
   redact,
   redactAction,
@@ -55,7 +56,7 @@ export function decisionEvents({ action, context = {}, reason }: Proposal, shown
   const proposed = {
     action: { ...mapTexts(shown, (text) => clip(text, FIELD_LENGTH)), ...content },
     summary: summaryOf(shown),
-    context,
+    context: mapTexts(context, redact),
     execute: false,
     // No vote or grant is bound to a decision made in process.
     digest: "",
@@ -78,8 +79,17 @@ export function reportEvent({ exitCode, output = "", error = "" }: Report): Even
 export function appendToTrail(state: string, about: EventSubject, bodies: EventBody[]): void {
   const time = isoTime();
   const id = uniqueId();
+  const [proposalId, session] = [about.proposalId, about.session].map((given) => given && publicId(given));
   const events = bodies.map(
-    (body, index): AuditEvent => ({ version: FORMAT_VERSION, id: `${id}-${index}`, time, ...about, ...body }),
+    (body, index): AuditEvent => ({
+      version: FORMAT_VERSION,
+      id: `${id}-${index}`,
+      time,
+      ...about,
+      proposalId,
+      session,
+      ...body,
+    }),
   );
   const lines = events.map((event) => `${JSON.stringify(event)}\n`).join("");
   mkdirSync(join(state, "trail"), { recursive: true, mode: 0o700 });

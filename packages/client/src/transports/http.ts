@@ -1,4 +1,4 @@
-import { type AgentVerb, HoldpointError, messageOf, type Status } from "#protocol";
+import { type AgentVerb, HOST_HEADER, HoldpointError, messageOf, type Status } from "#protocol";
 import { parseObject } from "../state.ts";
 import { type Attempt, type Requests, type StopNotice, statusFrom, type Transport } from "./transport.ts";
 
@@ -7,12 +7,23 @@ const STOP_POLL_MS = 500;
 export interface Server {
   url: string;
   token: string;
+  /** The name to act under, if the token is the local agent's. */
+  host?: string;
 }
 
 /** Gives the answer's body, whatever its status. On node:http, since `fetch` takes far longer to load. */
-async function send({ url, token }: Server, path: string, body: string | undefined, attempt: Attempt): Promise<string> {
+async function send(
+  { url, token, host }: Server,
+  path: string,
+  body: string | undefined,
+  attempt: Attempt,
+): Promise<string> {
   const { request } = url.startsWith("https:") ? await import("node:https") : await import("node:http");
-  const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+  const headers = {
+    authorization: `Bearer ${token}`,
+    "content-type": "application/json",
+    ...(host && { [HOST_HEADER]: host }),
+  };
   return new Promise<string>((resolve, reject) => {
     const options = { method: body ? "POST" : "GET", headers, signal: attempt.signal };
     const sending = request(`${url.replace(/\/+$/, "")}${path}`, options, (response) => {

@@ -57,15 +57,27 @@ function redactRecord(record: Record<string, unknown>, hidden?: string[]): Recor
   // Variables often come as {name, value} pairs.
   const label = record.name ?? record.key ?? record.Name ?? record.Key;
   const nameOf = (key: string): string => (/^value$/i.test(key) && typeof label === "string" ? label : key);
+  return redactEntries(record, (key, value) => redactValue(nameOf(key), value, hidden), hidden);
+}
+
+/** A key can be a secret too. Keys that then read alike are numbered, so that no entry is lost. */
+function redactEntries<Value>(
+  record: Record<string, unknown>,
+  redactOne: (key: string, value: unknown) => Value,
+  hidden?: string[],
+): Record<string, Value> {
   return Object.fromEntries(
-    Object.entries(record).map(([key, value]) => [key, redactValue(nameOf(key), value, hidden)]),
+    Object.entries(record).map(([key, value], at) => {
+      const shown = redact(key, hidden);
+      return [shown === key || at === 0 ? shown : `${shown} (${at + 1})`, redactOne(key, value)];
+    }),
   );
 }
 
 function redactHeaders(headers: Record<string, unknown>, hidden?: string[]): Record<string, string> {
   const hide = (name: string, value: string): string =>
     /cookie$/i.test(name) ? hideWhole(value, hidden) : redactField(name, value, hidden);
-  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, hide(name, String(value))]));
+  return redactEntries(headers, (name, value) => hide(name, String(value)), hidden);
 }
 
 /** The action as it may be stored, logged and shown in chat. */

@@ -4,6 +4,7 @@ import { baselineFinding } from "./baseline.ts";
 import { builtInFindings, type Totals, totalsOf } from "./built-in-rules.ts";
 import { checkAction, checkEffect } from "./envelope-checks.ts";
 import { explain, type Finding, strictest } from "./finding.ts";
+import { inherited } from "./inherited.ts";
 import { type Recount, totalCounts } from "./measured-counts.ts";
 import { applyRule } from "./rule.ts";
 import { candidateRules } from "./rule-index.ts";
@@ -69,6 +70,16 @@ function about(effect: number, finding: Finding): Finding {
 
 /** Every finding on an action. Each names its effect by its place in the predicted effects and then the measured ones. */
 export function judge(situation: Situation): Judgement {
+  const own = judgeAsNamed(situation);
+  const objections = (each: Situation): Finding[] =>
+    judgeAsNamed(each).findings.filter(({ verdict }) => verdict !== "allow");
+  const { items } = inherited(situation, objections, ({ effect, rule, verdict }, { envelope }) =>
+    [effect, rule, verdict, envelope.level].join(),
+  );
+  return items.length === 0 ? own : { ...own, findings: [...own.findings, ...items] };
+}
+
+function judgeAsNamed(situation: Situation): Judgement {
   const { effects, measured = [], proposal } = situation.question;
   const all: Judgement = { findings: checkAction(situation), observed: [] };
   let index = 0;

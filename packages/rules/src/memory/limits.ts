@@ -1,4 +1,5 @@
 import type { Effect } from "#protocol";
+import { restrictingLayers } from "../deciding/inherited.ts";
 import { type Layer, titleOf } from "../deciding/standing.ts";
 import { expandKinds } from "../match/kinds.ts";
 import { hasTrait } from "../match/place.ts";
@@ -48,17 +49,15 @@ export function lowestLimit(
 
 /** How many like failures in a row pause a session of this agent, if any number does. */
 export function failureLimit(policy: Policy, agent: string): number | undefined {
-  const { layers, envelope } = policy.standing(agent);
-  const values = layers.flatMap(({ settings }) => settings.limits?.maxRepeatedFailures ?? []);
+  const { envelope } = policy.standing(agent);
+  const enforced = limitingLayers(policy, agent).filter(({ observed }) => !observed);
+  const values = enforced.flatMap(({ layer }) => layer.settings.limits?.maxRepeatedFailures ?? []);
   if (values.length === 0) return envelope.level === "permissive" ? undefined : DEFAULT_REPEATED_FAILURES;
   return values.some((value) => value > 0) ? Math.min(...values.filter((value) => value > 0)) : undefined;
 }
 
 function limitingLayers(policy: Policy, agent: string): { layer: Layer; observed: boolean }[] {
-  const { trial, layers, groups } = policy.standing(agent);
-  return (trial?.layers ?? layers)
-    .filter((layer) => layer.settings.limits)
-    .map((layer) => ({ layer, observed: layer.kind === "group" && !groups.includes(layer.name) }));
+  return restrictingLayers(policy, agent).filter(({ layer }) => layer.settings.limits);
 }
 
 /** What every proposal uses of its session, whatever its verdict. */

@@ -1,5 +1,6 @@
 import type { StopScope, StopTarget } from "#protocol";
 import { strictest } from "../deciding/finding.ts";
+import { restrictingLayers } from "../deciding/inherited.ts";
 import { judge } from "../deciding/judge.ts";
 import { situate } from "../deciding/situation.ts";
 import type { Policy } from "../policy.ts";
@@ -14,7 +15,8 @@ function targetsOf(scope: StopScope | undefined, { agent, proposal }: Question, 
 
 /** The emergency stops that the policy wants for a proposal that a rule has blocked, or that a limit has. */
 export function triggeredStops(policy: Policy, question: Question, cause: "violation" | "exhaustion"): StopTarget[] {
-  const { layers, groups } = policy.standing(question.agent);
+  const layers = restrictingLayers(policy, question.agent).flatMap(({ layer, observed }) => (observed ? [] : [layer]));
+  const groups = layers.filter(({ kind }) => kind === "group").map(({ name }) => name);
   const findings = cause === "violation" ? judge(situate(policy, question)).findings : [];
   if (cause === "violation" && strictest(findings) !== "block") return [];
   const tampered = findings.some(({ rule }) => rule === "guard.tamper");

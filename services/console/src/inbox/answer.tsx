@@ -8,7 +8,7 @@ import { useHasRole } from "../api/viewer.ts";
 import { actionFrom, textOf } from "../ui/action-text.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Effects, RulingPreview } from "../ui/findings.tsx";
-import { Choice, Field, Problem } from "../ui/parts.tsx";
+import { Badge, Choice, Field, Problem } from "../ui/parts.tsx";
 import { useShortcuts } from "../ui/shortcuts.ts";
 import { Text } from "../ui/text.tsx";
 
@@ -17,6 +17,7 @@ const ARMING_MS = 600;
 
 interface AnswerProps {
   request: RequestDetail;
+  obstacle?: string;
   onClose: () => void;
 }
 
@@ -27,10 +28,40 @@ function vote({ id, agent, digest }: RequestDetail, ballot: Ballot): Promise<unk
 
 const DIALOGS = { approve: ApproveDialog, reject: RejectDialog, edit: EditDialog, grant: GrantDialog };
 
+function obstacleTo(shown: RequestDetail, now: RequestDetail): string | undefined {
+  if (now.state !== "pending") return `This request no longer waits for an answer: it is ${now.state}.`;
+  return now.digest === shown.digest ? undefined : "This request has changed. Close this, and read it again.";
+}
+
+/** An open dialog keeps the request as it was when it opened, and outlives any change to it. */
 export function AnswerBar({ request }: { request: RequestDetail }): ReactElement {
+  const [open, setOpen] = useState<{ name: keyof typeof DIALOGS; shown: RequestDetail }>();
+  const Open = open && DIALOGS[open.name];
+  return (
+    <>
+      {request.state === "pending" ? (
+        <Answers key={request.digest} request={request} openDialog={(name) => setOpen({ name, shown: request })} />
+      ) : (
+        <p className="answer-bar" role="status">
+          <Badge>{request.state}</Badge> <Text>{request.next}</Text>
+        </p>
+      )}
+      {Open && (
+        <Open request={open.shown} obstacle={obstacleTo(open.shown, request)} onClose={() => setOpen(undefined)} />
+      )}
+    </>
+  );
+}
+
+function Answers({
+  request,
+  openDialog,
+}: {
+  request: RequestDetail;
+  openDialog: (name: keyof typeof DIALOGS) => void;
+}): ReactElement {
   const mayVote = useHasRole("approver");
   const [isArmed, setArmed] = useState(false);
-  const [dialog, setDialog] = useState<keyof typeof DIALOGS>();
   const approval = useChange(() => vote(request, { choice: "approve" }));
   useEffect(() => {
     const timer = setTimeout(() => setArmed(true), ARMING_MS);
@@ -39,15 +70,19 @@ export function AnswerBar({ request }: { request: RequestDetail }): ReactElement
 
   const isReady = mayVote && isArmed && !approval.isPending;
   const answers = [
-    { label: "Approve", key: "A", hint: "⇧A", act: () => (request.confirm ? setDialog("approve") : approval.mutate()) },
-    { label: "Reject", key: "r", hint: "R", act: () => setDialog("reject") },
-    { label: "Edit", key: "e", hint: "E", act: () => setDialog("edit") },
-    { label: "Grant", key: "g", hint: "G", act: () => setDialog("grant") },
+    {
+      label: "Approve",
+      key: "A",
+      hint: "⇧A",
+      act: () => (request.confirm ? openDialog("approve") : approval.mutate()),
+    },
+    { label: "Reject", key: "r", hint: "R", act: () => openDialog("reject") },
+    { label: "Edit", key: "e", hint: "E", act: () => openDialog("edit") },
+    { label: "Grant", key: "g", hint: "G", act: () => openDialog("grant") },
   ];
   useShortcuts(isReady ? Object.fromEntries(answers.map(({ key, act }) => [key, act])) : {});
 
   if (!mayVote) return <p className="answer-bar muted">Only an approver can answer.</p>;
-  const Open = dialog && DIALOGS[dialog];
   return (
     <div className="answer-bar">
       <Problem error={approval.error} />
@@ -56,7 +91,6 @@ export function AnswerBar({ request }: { request: RequestDetail }): ReactElement
           {label} <kbd aria-hidden>{hint}</kbd>
         </button>
       ))}
-      {Open && <Open request={request} onClose={() => setDialog(undefined)} />}
     </div>
   );
 }
@@ -81,22 +115,22 @@ function useConfirmation({ confirm }: RequestDetail): { field?: ReactElement; co
   };
 }
 
-function ApproveDialog({ request, onClose }: AnswerProps): ReactElement {
+function ApproveDialog({ request, ...dialog }: AnswerProps): ReactElement {
   const { field, confirm, isConfirmed } = useConfirmation(request);
   const act = (): Promise<unknown> => vote(request, { choice: "approve", confirm });
   return (
-    <Dialog title="Approve in production?" verb="Approve" tone="danger" ready={isConfirmed} act={act} onClose={onClose}>
+    <Dialog title="Approve in production?" verb="Approve" tone="danger" ready={isConfirmed} act={act} {...dialog}>
       <Effects effects={request.risky} />
       {field}
     </Dialog>
   );
 }
 
-function RejectDialog({ request, onClose }: AnswerProps): ReactElement {
+function RejectDialog({ request, ...dialog }: AnswerProps): ReactElement {
   const [note, setNote] = useState("");
   const act = (): Promise<unknown> => vote(request, { choice: "reject", note: note || undefined });
   return (
-    <Dialog title="Reject this action" verb="Reject" tone="danger" act={act} onClose={onClose}>
+    <Dialog title="Reject this action" verb="Reject" tone="danger" act={act} {...dialog}>
       <Field
         label="Note for the agent (optional)"
         placeholder="What it should do instead"
@@ -113,7 +147,7 @@ const EDIT_OUTCOMES = {
   block: "The policy blocks this, so it cannot be saved.",
 };
 
-function EditDialog({ request, onClose }: AnswerProps): ReactElement {
+function EditDialog({ request, ...dialog }: AnswerProps): ReactElement {
   const [text, setText] = useState(textOf(request.action));
   const { action, problem } = actionFrom(text, request.action);
   const preview = usePreview<EditPreview>(`${requestPath(request.id)}/edit-preview`, action && { action }, {
@@ -122,7 +156,7 @@ function EditDialog({ request, onClose }: AnswerProps): ReactElement {
   const ready = preview.isCurrent && preview.data?.verdict !== "block" && text !== textOf(request.action);
   const act = (): Promise<unknown> => vote(request, { choice: "modify", action });
   return (
-    <Dialog title="Edit the action" verb="Save edit" ready={ready} act={act} onClose={onClose}>
+    <Dialog title="Edit the action" verb="Save edit" ready={ready} act={act} {...dialog}>
       <Field label="To run in place of the agent's action" rows={5} value={text} onChange={setText} />
       <Problem error={problem ?? preview.error} />
       <RulingPreview ruling={preview.data} isCurrent={preview.isCurrent} />
@@ -138,7 +172,7 @@ const GRANTS: Record<string, GrantBounds> = {
   "this agent session": { session: true },
 };
 
-function GrantDialog({ request, onClose }: AnswerProps): ReactElement {
+function GrantDialog({ request, ...dialog }: AnswerProps): ReactElement {
   const options = Object.keys(GRANTS).filter((name) => request.session || !GRANTS[name]?.session);
   const [chosen, setChosen] = useState("30 minutes");
   const { field, confirm, isConfirmed } = useConfirmation(request);
@@ -151,7 +185,7 @@ function GrantDialog({ request, onClose }: AnswerProps): ReactElement {
       verb="Approve and grant"
       ready={preview.isCurrent && isConfirmed}
       act={act}
-      onClose={onClose}
+      {...dialog}
     >
       <Choice label="Allow it for" value={chosen} options={options} onChange={setChosen} />
       <Problem error={preview.error} />

@@ -4,7 +4,7 @@ import { navigate } from "wouter/use-browser-location";
 import type { RequestSummary } from "#protocol";
 import { clearAnswered, keyOf, useLive } from "../api/live.ts";
 import { Badge, ConnectAnAgent } from "../ui/parts.tsx";
-import { useShortcuts } from "../ui/shortcuts.ts";
+import { useShortcuts, useShortcutsAreOff } from "../ui/shortcuts.ts";
 import { Text } from "../ui/text.tsx";
 import { Countdown } from "../ui/time.tsx";
 import { consequenceOf } from "./consequence.ts";
@@ -21,6 +21,7 @@ export function InboxPage(): ReactElement {
 
   const open = (request: RequestSummary | undefined): void => request && navigate(request.link);
   useShortcuts({ j: () => open(requests[position + 1]), k: () => open(requests[position - 1]) });
+  const shortcutsAreOff = useShortcutsAreOff();
 
   if (requests.length === 0 && !id) {
     return isLoading ? (
@@ -40,6 +41,11 @@ export function InboxPage(): ReactElement {
             </button>
           )}
         </header>
+        {shortcutsAreOff && (
+          <p className="notice warn" role="status">
+            Shortcuts are off, since you seemed to be typing. <kbd>Esc</kbd> turns them on.
+          </p>
+        )}
         <ul>
           {requests.map((request, index) => (
             <Row key={keyOf(request)} request={request} isSelected={index === position} />

@@ -46,7 +46,7 @@ export function RequestPane({
 }
 
 function Request({ request }: { request: RequestDetail }): ReactElement {
-  const { id, agent, state, impact, reason, editedBy } = request;
+  const { id, agent, impact, reason, editedBy } = request;
   return (
     <>
       <div className="request-body">
@@ -93,13 +93,7 @@ function Request({ request }: { request: RequestDetail }): ReactElement {
           />
         </Section>
       </div>
-      {state === "pending" ? (
-        <AnswerBar key={request.digest} request={request} />
-      ) : (
-        <p className="answer-bar" role="status">
-          <Badge>{state}</Badge> <Text>{request.next}</Text>
-        </p>
-      )}
+      <AnswerBar request={request} />
     </>
   );
 }

@@ -1,6 +1,7 @@
-import { type ReactElement, type ReactNode, useEffect, useId, useRef, useState } from "react";
+import { type ReactElement, type ReactNode, useId, useLayoutEffect, useRef, useState } from "react";
 import { useChange } from "../api/queries.ts";
 import { Problem } from "./parts.tsx";
+import { turnShortcutsOff } from "./shortcuts.ts";
 
 interface DialogProps {
   title: string;
@@ -8,6 +9,8 @@ interface DialogProps {
   verb: string;
   tone?: "primary" | "danger";
   ready?: boolean;
+  /** Why it can no longer act. It stays open all the same, so that what is typed stays in it. */
+  obstacle?: string;
   act: () => Promise<unknown>;
   onClose: () => void;
   children: ReactNode;
@@ -19,17 +22,27 @@ export function Dialog({
   verb,
   tone = "primary",
   ready = true,
+  obstacle,
   act,
   onClose,
   children,
 }: DialogProps): ReactElement {
   const dialog = useRef<HTMLDialogElement>(null);
+  const isActing = useRef(false);
   const titleId = useId();
   const { mutate, isPending, error } = useChange(act);
-  useEffect(() => dialog.current?.showModal(), []);
+  // Before the next key arrives, and while the element is still there to be asked.
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element?.showModal();
+    return () => void (element?.open && !isActing.current && turnShortcutsOff());
+  }, []);
+  const mayAct = ready && !obstacle && !isPending;
   const close = (): void => dialog.current?.close();
   const submit = (): void => {
-    if (ready && !isPending) mutate(undefined, { onSuccess: close });
+    if (!mayAct) return;
+    isActing.current = true;
+    mutate(undefined, { onSuccess: close, onError: () => (isActing.current = false) });
   };
   return (
     <dialog
@@ -40,12 +53,17 @@ export function Dialog({
     >
       <h2 id={titleId}>{title}</h2>
       {children}
+      {obstacle && !isPending && (
+        <p className="notice warn" role="alert">
+          {obstacle}
+        </p>
+      )}
       <Problem error={error} />
       <footer>
         <button type="button" onClick={close}>
           Cancel
         </button>
-        <button type="button" className={tone} disabled={!ready || isPending} onClick={submit}>
+        <button type="button" className={tone} disabled={!mayAct} onClick={submit}>
           {verb} <kbd aria-hidden>Ctrl ↵</kbd>
         </button>
       </footer>

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { agentCredentialsSchema, nameSchema, newAgentSchema } from "#protocol";
+import { agentCredentialsSchema, isLocalHost, nameSchema, newAgentSchema } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
 import { revokeGrants } from "./grants.ts";
@@ -21,7 +21,12 @@ export function agentRoutes(app: App, dependencies: Dependencies): void {
         response: { 200: agentCredentialsSchema, ...ERROR_RESPONSES },
       },
     },
-    ({ caller, body }) => registry.addAgent(body, caller.name),
+    async ({ caller, body }) => {
+      const credentials = await registry.addAgent(body, caller.name);
+      // The name may have been a local host's, whose grants are not the new agent's.
+      if (isLocalHost(body.name)) await revokeGrants(bus, caller.name, ({ agent }) => agent === body.name);
+      return credentials;
+    },
   );
 
   app.delete(

@@ -8,6 +8,7 @@ import {
   EFFECT_KINDS,
   FORMAT_VERSION,
   HoldpointError,
+  isLocalHost,
   type LimitUse,
   limitUseSchema,
   nameSchema,
@@ -45,7 +46,7 @@ export async function controlRoutes(app: App, { bus }: Dependencies): Promise<vo
   const checkExists = async ({ agent, group }: StopTarget): Promise<void> => {
     const isMissing = group
       ? !Object.hasOwn(policy.current.settings.groups ?? {}, group)
-      : agent && !(await agents.get(agent));
+      : agent && !isLocalHost(agent) && !(await agents.get(agent));
     if (!isMissing) return;
     throw new HoldpointError(
       "not_found",

@@ -1,6 +1,7 @@
 import type { FastifyError, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { collectStatus, recordRefusal, requestAsAgent } from "#bus";
+import { publicId } from "#effects";
 import {
   type AgentVerb,
   idSchema,
@@ -14,7 +15,7 @@ import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES, userError } from "../errors.ts";
 import { reaches } from "../reach.ts";
 
-export const proposalParams = z.object({ id: idSchema });
+export const proposalParams = z.object({ id: idSchema.overwrite(publicId) });
 export const agentQuery = z.object({
   agent: nameSchema.optional().describe("For people: whose proposal, where several agents chose the same id."),
 });

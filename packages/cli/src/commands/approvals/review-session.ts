@@ -21,16 +21,22 @@ const nameOf = ({ agent, id }: RequestSummary): string => `${agent}/${id}`;
 export async function review(agent: string | undefined): Promise<void> {
   const inbox = await Inbox.open();
   const seen = new Set<string>();
+  let expected: string | undefined;
   for (;;) {
     const waiting = (await inbox.list({ agent })).filter((request) => !seen.has(nameOf(request)));
     const [first, ...alike] = grouped(waiting)[0] ?? [];
     if (!first) return console.log(seen.size > 0 ? "\nThat was the last." : "Nothing is waiting.");
+    // The answer that is on its way was meant for the request that was to come again.
+    if (expected && expected !== nameOf(first)) {
+      if ((await ask("That request is gone. Press Enter to see the next: ")) === undefined) return;
+    }
     const request = await inbox.read(first);
     console.log(
       `\n${colours.dim(`${waiting.length} to review`)}\n${renderDetail(request, await inbox.changes(request))}`,
     );
     const next = await decide({ inbox, request, alike });
     if (next === "quit") return;
+    expected = next === "again" ? nameOf(first) : undefined;
     if (next === "next") seen.add(nameOf(first));
   }
 }

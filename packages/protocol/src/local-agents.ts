@@ -1,0 +1,11 @@
+/** The agent whose token `up` leaves in the state folder. */
+export const LOCAL_AGENT = "cli";
+
+/** With that token, each of these acts under its own name, which it gives in the header below. */
+export const LOCAL_HOSTS: readonly string[] = ["claude-code", "codex", "gemini", "cursor", "mcp"];
+export const HOST_HEADER = "holdpoint-host";
+
+/** Whether restrictions and stops that name `cli` also cover this agent. */
+export function isLocalHost(agent: string): boolean {
+  return LOCAL_HOSTS.includes(agent);
+}
