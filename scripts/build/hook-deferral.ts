@@ -11,7 +11,7 @@ const FAMILIES = `${EFFECTS}/commands/index.ts`;
 /** Modules that are loaded when one of their functions is first called. */
 const DEFERRED = [
   ...["http", "inline", "intent", "sql", "tasks", "tool"].map((folder) => `effects/src/${folder}/index.ts`),
-  ...["contents", "git", "surroundings"].map((name) => `facts/src/${name}.ts`),
+  ...["contents", "git", "instructions", "surroundings"].map((name) => `facts/src/${name}.ts`),
   "client/src/hook/patch.ts",
   "protocol/src/digest.ts",
 ].map((path) => resolve("packages", path));

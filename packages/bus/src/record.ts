@@ -7,6 +7,7 @@ import type {
   Proposal,
   ProposalRef,
   Result,
+  Revision,
   Ruling,
   State,
   Status,
@@ -53,6 +54,7 @@ export interface ProposalRecord extends ProposalRef {
   result?: Sealed<Result>;
   approval?: ApprovalRecord;
   execution?: ExecutionRecord;
+  revised?: Revision;
   /** The digest for which limits have been used. A rehearsed action goes ahead twice, and uses them once. */
   paidFor?: string;
   /** What each input caused, stored with the change itself, so that a crash cannot part the two. */
@@ -71,6 +73,11 @@ export interface Consequences {
   parcels: Parcel[];
 }
 
+/** Whether it may go ahead only because a person said so, for this once or in a standing grant. */
+export function restsOnApproval({ approval, ruling }: ProposalRecord): boolean {
+  return approval?.approved === true || ruling.reasons.some(({ rule }) => rule === "standing_grant");
+}
+
 /** The id comes first, so that a person can find a proposal without knowing its agent. */
 export function recordKey({ agent, id }: ProposalRef): string {
   return `${subjectToken(id)}.${agent}`;
@@ -85,13 +92,14 @@ export function eventSubject({ agent, id, session, traceId }: ProposalRecord): E
 }
 
 /** The status without its result, which is sealed. */
-export function statusOf({ id, agent, state, execute, ruling, approval, execution }: ProposalRecord): Status {
+export function statusOf({ id, agent, state, execute, ruling, revised, approval, execution }: ProposalRecord): Status {
   return {
     id,
     agent,
     state,
     execute,
     ...ruling,
+    revised,
     approval: approval && approvalStatusOf(approval),
     execution: execution && executionStatusOf(execution),
   };

@@ -51,6 +51,8 @@ export function toProposal(given: string | Action | Proposal): Proposal {
 export class AgentClient implements Holdpoint {
   readonly #transport: Transport;
   readonly #settings: ClientSettings;
+  /** Proposals that wait for a person, as they were given, so that their facts can be gathered again. */
+  readonly #waiting = new Map<string, Proposal>();
   #stop: AbortController | undefined;
   #closed = false;
 
@@ -79,7 +81,10 @@ export class AgentClient implements Holdpoint {
     if (Buffer.byteLength(JSON.stringify(proposal)) > MAX_PROPOSAL_BYTES) throw tooLarge("proposal");
     // Not abortable: a proposal can be withdrawn only once it is known to have arrived.
     const status = await this.#request("propose", proposal);
-    if (status.state === "pending") onPending?.(proposal, status);
+    if (status.state === "pending") {
+      onPending?.(proposal, status);
+      if (!merged.execute && !merged.facts) this.#waiting.set(status.id, { ...proposal, facts: undefined });
+    }
     return this.#follow(status, options);
   }
 
@@ -132,15 +137,28 @@ export class AgentClient implements Holdpoint {
     let status = first;
     try {
       signal?.throwIfAborted();
-      while (!isSettled(status) && Date.now() < deadline) {
+      for (;;) {
+        status = await this.#checked(status);
+        if (isSettled(status) || Date.now() >= deadline) return status;
         const seconds = Math.min(Math.max(deadline - Date.now(), 1) / 1000, LONGEST_POLL_SECONDS);
         status = await this.#request("status", { id: status.id, wait: seconds }, signal, deadline);
       }
-      return status;
     } catch (error) {
       if (signal?.aborted) await this.cancel(status.id).catch(() => undefined);
       throw error;
     }
+  }
+
+  /** An approval holds only for the files and the place that were shown, so the server is told how they stand now. */
+  async #checked(status: Status): Promise<Status> {
+    const proposal = this.#waiting.get(status.id);
+    if (!proposal || status.state === "pending") return status;
+    const current =
+      status.state === "approved"
+        ? await this.#request("propose", await withSurroundings(proposal, this.#settings.classifier))
+        : status;
+    if (current.state !== "pending") this.#waiting.delete(status.id);
+    return current;
   }
 
   /** Requests outlive a restart of the server, so a wait goes on trying until its own deadline. */

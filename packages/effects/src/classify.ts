@@ -44,6 +44,7 @@ export function openScene(
       moved: new Map(),
       exported: new Set(),
       selected: new Map(),
+      inputs: { taken: [], read: new Set(), changed: new Set() },
       ...collectors,
       shell: shellEffects,
       program: programEffects,
@@ -91,9 +92,9 @@ function distinct(effects: Effect[]): Effect[] {
   if (effects.length < 2) return effects;
   const byKey = new Map<string, Effect>();
   for (const made of effects) {
-    const { kind, target, risk, why, program, part, host, traits, place } = made;
+    const { kind, target, risk, why, program, part, host, traits, place, instructions } = made;
     byKey.set(
-      `${kind}\0${target}\0${risk}\0${why}\0${program}\0${part}\0${host}\0${traits}\0${describePlace(place)}`,
+      `${kind}\0${target}\0${risk}\0${why}\0${program}\0${part}\0${host}\0${traits}\0${describePlace(place)}\0${instructions}`,
       made,
     );
   }
@@ -136,6 +137,7 @@ function read(
   const kind = action.kind === "tool" ? "tool.opaque" : "shell.opaque";
   try {
     const scene = openScene(context, facts, settings, collectors);
+    scene.reading.inputs.action = action;
     const effects = effectsWithinBudget(action, scene);
     const reason = scene.reading.unread;
     if (reason !== undefined) return [...effects, unread(`cannot be read in full: ${reason}`, SPLIT_IT, kind)];
@@ -175,6 +177,7 @@ export function requestFacts(
     scripts: new Set(),
     variables: new Set(),
     places: new Set(),
+    instructions: new Map(),
     surroundings: new Set(),
   };
   read(action, context, facts, settings, { requests });

@@ -1,6 +1,8 @@
+export { bindingOf } from "./binding.ts";
 export { classify, commandsIn, knowsProgram, requestFacts } from "./classify.ts";
 export { isBuildOutput, isSecretPath } from "./files/knowledge.ts";
 export { repositoryOf, serverOf, withoutCredentials } from "./place/address.ts";
+export { shownFiles } from "./redact/files.ts";
 export { publicId } from "./redact/ids.ts";
 export { cutShort, redact, redactAction } from "./redact/index.ts";
 export { quotesSecret, type Redactor, redactorFor, secretsIn } from "./redact/known-secrets.ts";

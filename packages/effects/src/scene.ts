@@ -1,4 +1,4 @@
-import { type Context, type Effect, type Facts, MAX_NESTING, type Place } from "#protocol";
+import { type Action, type Context, type Effect, type Facts, MAX_NESTING, type Place } from "#protocol";
 import type { ClassifierSettings } from "./settings.ts";
 
 /** The facts that would make an answer more exact. */
@@ -8,6 +8,8 @@ export interface FactRequests {
   scripts: Set<string>;
   variables: Set<string>;
   places: Set<string>;
+  /** By PATH#FORMAT: whether what reads it is risky. */
+  instructions: Map<string, boolean>;
   surroundings: Set<"branch" | "pushBranch" | "kubeContext" | "cloudProfile">;
 }
 
@@ -22,6 +24,16 @@ export interface Started {
 export interface Collectors {
   readonly requests?: FactRequests;
   readonly started?: Started[];
+}
+
+/** What an action has read and changed so far. A source is PATH#FORMAT. */
+export interface Inputs {
+  action?: Action;
+  /** Sources that were taken as instructions, in order. */
+  readonly taken: string[];
+  /** Sources that were only read. They become instructions if what came of them may be passed on. */
+  readonly read: Set<string>;
+  readonly changed: Set<string>;
 }
 
 /** What lasts for the whole of one action. */
@@ -48,6 +60,7 @@ export interface Reading extends Collectors {
   sourced?: boolean;
   /** Where it moved things to, with where they came from. */
   readonly moved: Map<string, string>;
+  readonly inputs: Inputs;
   readonly shell: (text: string, scene: Scene, stdin?: string) => Effect[];
   readonly program: (argv: readonly string[], scene: Scene, stdin?: string) => Effect[];
 }

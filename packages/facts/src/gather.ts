@@ -5,6 +5,7 @@ import { type Action, type Context, type Facts, MAX_PROPOSAL_BYTES, messageOf } 
 import { countContents } from "./contents.ts";
 import { realPathOf, scriptAt, TOO_LARGE } from "./files.ts";
 import { currentBranch, pushBranch } from "./git.ts";
+import { type FileView, gatherInstructions } from "./instructions.ts";
 import { cloudProfile, kubeContext, placeAt, variableIn } from "./surroundings.ts";
 
 /** A script may name another, and a link may lead to more files. */
@@ -15,7 +16,7 @@ const MOST_BYTES = MAX_PROPOSAL_BYTES * 0.75;
 /** Keeps well within the limit on open files. */
 const AT_ONCE = 32;
 
-interface GatherOptions {
+interface GatherOptions extends FileView {
   /** The variables that the action will run with, where they are not this process's own. */
   env?: NodeJS.ProcessEnv;
 }
@@ -31,6 +32,11 @@ async function redirection(path: string, workspace: string | undefined): Promise
   return real === resolve(path) ? undefined : real;
 }
 
+function checkSize(facts: Facts): void {
+  if (Buffer.byteLength(JSON.stringify(facts)) > MOST_BYTES)
+    throw new Error("it reaches more scripts and paths than one proposal holds");
+}
+
 /** Adds to `facts` until nothing more bears on the action. A look-up gives undefined for what is not there, and throws if it fails. */
 async function lookUp(
   action: Action,
@@ -38,7 +44,7 @@ async function lookUp(
   settings: ClassifierSettings,
   facts: Facts,
   checkTime: () => void,
-  { env = process.env }: GatherOptions,
+  { env = process.env, ...view }: GatherOptions,
 ): Promise<void> {
   const folder = context.cwd ?? context.workspace;
   const home = context.home ?? homedir();
@@ -77,9 +83,11 @@ async function lookUp(
     if (targets.length > 0) learn({ contents: { ...facts.contents, ...(await countContents(targets, checkTime)) } });
   };
 
+  let sources = new Map<string, boolean>();
   for (let round = 0; learnt; round++) {
     if (round === MOST_ROUNDS) throw new Error("its scripts and links lead through too many others");
     const requests = requestFacts(action, context, facts, settings);
+    sources = requests.instructions;
     learnt = false;
     await Promise.all([
       fill("realPaths", requests.realPaths, (path) => redirection(path, context.workspace ?? context.cwd)),
@@ -92,9 +100,12 @@ async function lookUp(
         if (value) learn({ [name]: value });
       }),
     ]);
-    if (learnt && Buffer.byteLength(JSON.stringify(facts)) > MOST_BYTES)
-      throw new Error("it reaches more scripts and paths than one proposal holds");
+    if (learnt) checkSize(facts);
   }
+  // These change no effect but for its digest, so they lead to no further request.
+  if (sources.size === 0) return;
+  const instructions = await gatherInstructions(sources, context, settings, view, checkTime);
+  if (Object.keys(instructions).length > 0) checkSize(Object.assign(facts, { instructions }));
 }
 
 /**

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { actionSchema, contextSchema } from "./action.ts";
 import { decisionSchema, rulingSchema } from "./decision.ts";
 import { effectSchema } from "./effect.ts";
+import { revisionSchema, shownFileSchema } from "./instructions.ts";
 import { timeSchema } from "./names.ts";
 import { FINAL_STATES, PASSING_STATES } from "./states.ts";
 
@@ -37,6 +38,7 @@ export const grantTermsSchema = z.object({
       program: true,
       host: true,
       place: true,
+      instructions: true,
       why: true,
     }),
   ),
@@ -85,7 +87,7 @@ const countedVoteSchema = z.object({
   channel: z.string(),
   time: timeSchema,
   note: z.string().optional(),
-  lapsed: z.boolean().optional().describe("True once an edit has changed the action that it was about."),
+  lapsed: z.boolean().optional().describe("True once the action, its files or its place have changed."),
 });
 
 const routeProgressSchema = z.object({
@@ -108,7 +110,9 @@ export const requestSummarySchema = z.object({
   risky: z.array(effectSchema).describe("The effects that caused the question, the riskiest first."),
   impact: z.string().optional().describe("What a rehearsal measured, in plain words."),
   confirm: z.string().optional().describe("For a dangerous effect in production: the target that a voter must name."),
-  digest: z.string().describe("Covers the action, its context and any rehearsed changes. Send it with a vote."),
+  digest: z
+    .string()
+    .describe("Covers the action, its context, its files and place, and any rehearsed changes. Send it with a vote."),
   createdAt: timeSchema,
   deadline: timeSchema,
   fallback: z.enum(["reject", "allow"]),
@@ -116,6 +120,7 @@ export const requestSummarySchema = z.object({
   routes: z.array(routeProgressSchema).describe("Each must reach its quorum."),
   votes: z.array(countedVoteSchema),
   editedBy: z.string().optional(),
+  revised: revisionSchema.optional(),
   group: z.string().describe("The same for like requests of one agent."),
   link: z.string().describe("Its page, as a path on the gateway."),
 });
@@ -126,6 +131,7 @@ export const requestDetailSchema = z.object({
   ...requestSummarySchema.shape,
   action: actionSchema,
   context: contextSchema,
+  files: z.array(shownFileSchema).describe("What it takes instructions from, with secrets masked."),
   reason: z.string().optional(),
   onBehalfOf: z.string().optional(),
 });

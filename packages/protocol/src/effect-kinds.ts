@@ -74,3 +74,6 @@ export function highestRisk(effects: readonly { risk: Risk }[]): Risk {
   }
   return highest;
 }
+
+/** Stands for the digest of instructions that could not be read in full. */
+export const UNBOUND = "unknown";

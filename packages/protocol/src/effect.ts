@@ -16,6 +16,10 @@ export const effectSchema = z.object({
   program: z.string().optional().describe("The program that has it. Every program that would run has an effect."),
   host: z.string().optional().describe("The host that it contacts, where that is known."),
   place: placeSchema.optional().describe('Where a remote effect lands. A part may be "unknown".'),
+  instructions: z
+    .string()
+    .optional()
+    .describe("A digest of the files and input that its program takes instructions from."),
   count: z.int().nonnegative().optional().describe("How many files or rows it covers, where that is known."),
   unrestorable: z.int().nonnegative().optional().describe("How many of those files git cannot restore."),
   safer: z.string().optional().describe("A safer way to the same end."),

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { placeSchema } from "./effect.ts";
+import { instructionFileSchema } from "./instructions.ts";
 
 const count = z.int().nonnegative();
 
@@ -33,6 +34,10 @@ export const factsSchema = z.strictObject({
     .describe(
       "The text of a shell script by its path, a package.json script by FOLDER#NAME, or a make recipe by MAKEFILE#TARGET.",
     ),
+  instructions: z
+    .record(z.string(), z.array(instructionFileSchema))
+    .optional()
+    .describe("The files that the action takes instructions from, such as manifests and SQL, by PATH#FORMAT."),
   largeScripts: z.array(z.string()).optional().describe("The paths of shell scripts that are too large to give."),
   failure: z.string().optional().describe("Why a look-up failed. The action is then blocked."),
 });

@@ -16,6 +16,7 @@ export * from "./exact-json.ts";
 export * from "./execution.ts";
 export * from "./facts.ts";
 export * from "./identity.ts";
+export * from "./instructions.ts";
 export * from "./json-lines.ts";
 export * from "./json-schemas.ts";
 export * from "./limits.ts";

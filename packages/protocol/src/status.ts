@@ -2,6 +2,7 @@ import { z } from "zod";
 import { approvalStatusSchema } from "./approval.ts";
 import { decisionSchema } from "./decision.ts";
 import { executionStatusSchema } from "./execution.ts";
+import { revisionSchema } from "./instructions.ts";
 import { resultSchema } from "./result.ts";
 import { FINAL_STATES, PASSING_STATES } from "./states.ts";
 
@@ -10,6 +11,7 @@ export const statusSchema = z.object({
   agent: z.string(),
   state: z.enum([...PASSING_STATES, ...FINAL_STATES]),
   execute: z.boolean(),
+  revised: revisionSchema.optional(),
   approval: approvalStatusSchema.optional(),
   execution: executionStatusSchema.optional(),
   result: resultSchema.optional(),

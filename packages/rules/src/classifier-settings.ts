@@ -1,7 +1,7 @@
 import { type ClassifierSettings, defaultClassifierSettings as defaults } from "#effects";
 import { isLocalHost, LOCAL_AGENT } from "#protocol";
 import { marksProduction } from "./deciding/situation.ts";
-import { namesOf } from "./match/place.ts";
+import { namesOf } from "./match/target.ts";
 import type { Policy } from "./policy.ts";
 
 /** What the classifier needs to know of the policy, for one agent. */

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { decide, defaultPolicy, effectsThatAsk, parsePolicy, requestTerms, triggeredStops } from "./index.ts";
-import { placeOf } from "./match/place.ts";
+import { placeOf } from "./match/target.ts";
 import { compileTargets, reachOf } from "./match/target-pattern.ts";
 import { compileWindow } from "./match/time-window.ts";
 

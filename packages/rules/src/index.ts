@@ -5,7 +5,7 @@ export { platformSettings } from "./deciding/platforms.ts";
 export { KIND_TIERS } from "./deciding/tiers.ts";
 export { workspaceRefusal } from "./deciding/workspace.ts";
 export { describeEnvelope } from "./describe-envelope.ts";
-export { isOutbound } from "./match/place.ts";
+export { isOutbound } from "./match/target.ts";
 export * from "./memory/account.ts";
 export { chargesFor, failureLimit, type Meter, sessionAccount, surplusCharges, visitMeters } from "./memory/limits.ts";
 export * from "./memory/session.ts";

@@ -5,7 +5,7 @@ import { applyRule } from "./deciding/rule.ts";
 import { candidateRules } from "./deciding/rule-index.ts";
 import { situate } from "./deciding/situation.ts";
 import { decide, parsePolicy } from "./index.ts";
-import { placeOf } from "./match/place.ts";
+import { placeOf } from "./match/target.ts";
 
 const RUNS = { seed: 4, numRuns: 400 };
 const KINDS = ["filesystem.read", "filesystem.delete", "git.push", "api.write", "shell.run"];

@@ -37,6 +37,8 @@ export interface Job extends Run {
   hidden: string[];
   /** The secrets bound to its programs. */
   credentials: { variables: Variables; files: string[] };
+  /** The content that its instruction files were approved with, by path. It reads this, whatever happens to them. */
+  pinned?: Map<string, Buffer>;
   knowledge: Omit<FileKnowledge, "isSecretPath">;
 }
 

@@ -10,6 +10,7 @@ import { type Access, renamesFolder } from "./contain/access.ts";
 import { homeOf, type Variables } from "./contain/environment.ts";
 import type { Layout } from "./contain/layout.ts";
 import { bwrapArguments, type Mount } from "./contain/mounts.ts";
+import { withPins } from "./contain/pins.ts";
 import type { Support } from "./contain/probe.ts";
 import { explainRefusals } from "./contain/refusals.ts";
 import { scriptOf } from "./contain/script.ts";
@@ -113,7 +114,10 @@ async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[],
   const { job, support, access, layout, env, roots, setup } = prepared;
   const { limits, cwd, signal } = job;
   const isolation = { features: support.features, network: access.network, memoryBytes: limits.memoryBytes };
-  const args = bwrapArguments([...rootMounts, ...layout.mounts], isolation);
+  const args = bwrapArguments(
+    withPins([...rootMounts, ...layout.mounts], job, join(prepared.stage, "pins")),
+    isolation,
+  );
   const [startedAt, shell] = await Promise.all([tick(), startShell([support.bwrap, ...args], env)]);
   try {
     for (const layer of layers) layer.attach(shell.root);

@@ -91,6 +91,15 @@ export class Sandbox {
     await Promise.all(this.#tidying);
   }
 
+  /** The folder that an owner's actions in a workspace see as /tmp. */
+  privateTmp(owner: string, workspace: string): string {
+    return join(this.#scratchOf(owner, resolved(workspace) ?? workspace), "tmp");
+  }
+
+  #scratchOf(owner: string, workspace: string): string {
+    return join(this.#options.folder, "scratch", sha256(`${owner}\0${workspace}`).slice(0, 32));
+  }
+
   #variables({ passedVariables, credentials }: Job): Variables {
     const { env } = this.#options;
     return { ...scrubbed(env, passedVariables), HOME: homeOf(env), ...credentials.variables };
@@ -111,7 +120,7 @@ export class Sandbox {
     const all = [...new Set([workspace, gitFolder, ...job.folders].flatMap((path) => (path && resolved(path)) || []))];
     const roots = all.filter((root) => !all.some((other) => other !== root && isWithin(root, other)));
     const access = accessFor(job.effects);
-    const scratch = join(folder, "scratch", sha256(`${job.owner}\0${workspace}`).slice(0, 32));
+    const scratch = this.#scratchOf(job.owner, workspace);
     mkdirSync(scratch, { recursive: true });
     utimesSync(scratch, new Date(), new Date());
     const { variables, files } = job.credentials;

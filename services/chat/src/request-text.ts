@@ -28,16 +28,23 @@ export function wholeAction(raw: Action): string {
   return visible(parts.join("\n"));
 }
 
+/** The files that it takes instructions from, in one text. Empty if there are none. */
+export function filesText({ files }: RequestDetail): string {
+  const parts = files.map(({ path, text, note }) => `# ${path}${note ? ` (${note})` : ""}\n${text?.trimEnd() ?? ""}`);
+  return visible(parts.join("\n").trimEnd());
+}
+
 export function effectSpans({ why, target, kind, place }: Pick<Effect, "why" | "target" | "kind" | "place">): Span[] {
   const what = why.includes(target) ? [quoted(why)] : [quoted(why), ` (${kind}: `, quoted(target, 200), ")"];
   return place ? [...what, ", in ", quoted(describePlace(place), 500)] : what;
 }
 
 /** The risky parts, what a rehearsal measured, and a rule that asks for a reason of its own. */
-export function riskLines({ risk, risky, impact, confirm, reasons }: RequestSummary, most: number): Post {
+export function riskLines({ risk, risky, impact, confirm, reasons, revised }: RequestSummary, most: number): Post {
   const [worst, ...others] = risky;
   const title = `${RISK_TITLES[risk]}${confirm ? " in production" : ""}`;
   const lines: Post = [worst ? [{ strong: `${title}:` }, " ", ...effectSpans(worst)] : [{ strong: title }]];
+  if (revised) lines.push([{ strong: "Asked again:" }, " ", quoted(revised.why, 500)]);
   if (impact) lines.push([{ strong: "Measured:" }, " ", quoted(impact, 500)]);
   lines.push(...others.slice(0, most - 1).map((effect): Line => ["Also: ", ...effectSpans(effect)]));
   if (risky.length > most) lines.push([`And ${plural(risky.length - most, "more risky effect")}.`]);

@@ -28,6 +28,7 @@ import type { OutputListener, Ran } from "#sandbox";
 import type { Dependencies } from "./dependencies.ts";
 import { type Assignment, perform } from "./perform.ts";
 import { persist } from "./persist.ts";
+import { recheck } from "./recheck.ts";
 
 const RECHECK_MS = 5000;
 /** Updates are not stored, so a run also looks for itself whether it has been stopped. */
@@ -72,18 +73,20 @@ async function report(bus: Bus, outcome: Outcome): Promise<void> {
 }
 
 async function take(dependencies: Dependencies, grant: Grant, record: ProposalRecord): Promise<void> {
-  const { bus } = dependencies;
+  const { bus, proposals } = dependencies;
   if (bus.lifetime.stopping.aborted) throw new RetryLater(0);
   const { agent, id, digest, serial } = grant;
   const run = randomUUID();
   const stop = watchForStop(dependencies, grant);
   const output = shareOutput(dependencies, grant, run);
   try {
-    const claim = { agent, id, digest, serial, run };
+    const { changed, pinned } = await recheck(dependencies, grant, record);
+    const claim = { agent, id, digest, serial, run, changed: changed && (await proposals.vault.seal(changed)) };
     const claimed = await persist(bus, () => bus.ask(claimsQueue, claim, { timeoutMs: RECHECK_MS }));
+    if (changed) return;
     if (claimed.run !== run) throw new RetryLater(RECHECK_MS);
     const onOutput = grant.task === "run" ? output.listener : undefined;
-    const ending = await carryOut(dependencies, { grant, record, run, signal: stop.signal, onOutput });
+    const ending = await carryOut(dependencies, { grant, record, run, pinned, signal: stop.signal, onOutput });
     const unapplied = ending.type === "refused" && record.execution?.changeSet;
     if (unapplied) await dependencies.sandbox.changes.discard(unapplied);
     await report(bus, { agent, id, run, ...ending });

@@ -22,6 +22,7 @@ export interface Assignment {
   record: ProposalRecord;
   detail: ProposalDetail;
   run: string;
+  pinned?: Job["pinned"];
   signal: AbortSignal;
   onOutput?: OutputListener;
 }
@@ -103,7 +104,7 @@ function configured<Entry>(
 
 function jobOf(
   { policy, stateDir }: Dependencies,
-  { grant, detail: { context, effects }, run: id }: Assignment,
+  { grant, detail: { context, effects }, run: id, pinned }: Assignment,
   action: ActionOf<"shell" | "file">,
   run: Run,
   secrets: Secrets,
@@ -114,7 +115,7 @@ function jobOf(
   const { execution = {} } = policy.current.settings;
   return {
     ...run,
-    ...{ id, action, effects, workspace, cwd },
+    ...{ id, action, effects, workspace, cwd, pinned },
     owner: grant.agent,
     folders: settings.workspaceFolders,
     hidden: [...settings.guardedPaths, ...secrets.sources],

@@ -13,14 +13,13 @@ import {
   type ServiceContext,
 } from "#bus";
 import { isSecretPath } from "#effects";
-import { gatherFacts } from "#facts";
 import { nameSchema, newEvent } from "#protocol";
 import { probeSandbox, Sandbox } from "#sandbox";
 import type { Dependencies } from "./dependencies.ts";
+import { lookAt } from "./facts.ts";
 import { serveGrants } from "./grants.ts";
 import { runLimits, undoLimits } from "./settings.ts";
 import { serveUndo } from "./undo.ts";
-import { variablesFor } from "./variables.ts";
 
 const SWEEP_MS = 60_000;
 
@@ -54,14 +53,7 @@ export async function start(context: ServiceContext): Promise<void> {
   const timer = setInterval(() => sweep().catch((err) => bus.log.warn({ err }, "Tidying up failed.")), SWEEP_MS);
   bus.lifetime.whenStopping(() => clearInterval(timer));
 
-  bus.answer(
-    factsCall,
-    ({ agent, action, context }) =>
-      gatherFacts(action, context, policy.classifierSettings(agent, stateDir), {
-        env: variablesFor(dependencies, agent),
-      }),
-    pool,
-  );
+  bus.answer(factsCall, (request) => lookAt(dependencies, request), pool);
   await consume(bus, discardsQueue, ({ changeSet }) => sandbox.changes.discard(changeSet), pool);
   await serveUndo(dependencies);
   await serveGrants(dependencies);

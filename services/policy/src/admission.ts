@@ -14,6 +14,7 @@ import {
 } from "#bus";
 import { redactVerdict } from "#effects";
 import { type ErrorReply, HoldpointError, isFinal, isoTime, type Ruling, toErrorReply, withFields } from "#protocol";
+import { reviseIfChanged } from "./approval/revise.ts";
 import { hold } from "./approval.ts";
 import { countVisit, meetsLimits, spend } from "./controls/limits.ts";
 import type { Dependencies } from "./dependencies.ts";
@@ -31,9 +32,11 @@ export function serveAdmission(dependencies: Dependencies, watch: Watch): Promis
   const { bus, proposals } = dependencies;
   return consume(bus, classifiedQueue, async (classified, input, afterReply) => {
     const record = await recordFor(dependencies, classified, input);
-    if (record?.outbox[0]?.input === input && !isFinal(record.state)) afterReply(() => watch(record));
+    const isNew = record?.outbox[0]?.input === input;
+    if (isNew && !isFinal(record.state)) afterReply(() => watch(record));
     if (record && (record.approval?.proposedDigest ?? record.digest) === classified.digest) {
-      const status = await proposals.statusWithResult(await afterQuickRehearsal(dependencies, record));
+      const current = isNew ? record : await checkAgain(dependencies, record, classified, input);
+      const status = await proposals.statusWithResult(await afterQuickRehearsal(dependencies, current));
       return collectStatus(bus, proposals, status);
     }
     const refusal = record ? idTaken(classified.id) : waitedTooLong();
@@ -63,6 +66,21 @@ async function recordFor(
     if (record) return record;
   }
   return ledger.create(classified, input, () => admit(dependencies, brief, detail, judgement));
+}
+
+/** An agent that runs its own actions sends an approved one again with fresh facts, before it runs it. */
+async function checkAgain(
+  dependencies: Dependencies,
+  record: ProposalRecord,
+  { detail }: Classified,
+  input: string,
+): Promise<ProposalRecord> {
+  const { facts } = record.execute ? {} : (await dependencies.proposals.vault.open(detail)).proposal;
+  if (!facts) return record;
+  const checked = await dependencies.ledger.advance(record, input, (current) =>
+    current.state === "approved" ? reviseIfChanged(dependencies, current, facts) : undefined,
+  );
+  return checked ?? record;
 }
 
 function firstRecord(classified: Classified, { policy, question, ruling, hide }: Judgement): BriefRecord {

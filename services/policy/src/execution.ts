@@ -11,6 +11,7 @@ import {
 import { isSecretPath, redactClause } from "#effects";
 import { isoTime } from "#protocol";
 import { isRehearsable } from "#sandbox";
+import { revise } from "./approval/revise.ts";
 import { hold } from "./approval.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { awaitsExecutor, discardHeld, type Executed, isExecuted } from "./execution/grants.ts";
@@ -34,8 +35,9 @@ export async function sendToExecutor(dependencies: Dependencies, first: Step, ju
     (kind === "shell" || kind === "file") &&
     policy.settings.sandbox !== "none" &&
     isRehearsable(question.effects, isSecretPath);
-  // An approver's edit replaces an action that may have been rehearsed.
-  const replaced = first.record.approval && (await dependencies.proposals.find(first.record))?.execution;
+  // An approver's edit, or a revision, replaces an action that may have been rehearsed.
+  const replaced =
+    (first.record.approval || first.record.revised) && (await dependencies.proposals.find(first.record))?.execution;
   const { workspace } = question.context;
   const serial = (replaced?.serial ?? 0) + 1;
   const execution = {
@@ -67,7 +69,7 @@ export async function serveExecutors(dependencies: Dependencies): Promise<void> 
   const { bus, ledger } = dependencies;
   bus.answer(redirectCall, (request) => judgeRedirect(dependencies, request));
   await consume(bus, claimsQueue, async (claim, input) => {
-    return runOf(await ledger.advance(claim, input, (current) => begin(current, claim)));
+    return runOf(await ledger.advance(claim, input, (current) => begin(dependencies, current, claim)));
   });
   await consume(bus, outcomesQueue, async (outcome, input) => {
     const record = await ledger.advance(outcome, input, (current) =>
@@ -87,8 +89,10 @@ function runOf(record: ProposalRecord | undefined): { run?: string } {
   return { run: record?.state === "running" ? record.execution?.run : undefined };
 }
 
-function begin(record: ProposalRecord, { digest, serial, run }: Claim): Step | undefined {
+async function begin(dependencies: Dependencies, record: ProposalRecord, claim: Claim): Promise<Step | undefined> {
+  const { digest, serial, run, changed } = claim;
   if (!awaitsExecutor(record) || record.digest !== digest || record.execution.serial !== serial) return undefined;
+  if (changed) return revise(dependencies, record, await dependencies.proposals.vault.open(changed));
   const { task, startedAt } = record.execution;
   const running = task === "rehearse" ? record : moveTo(record, "running", "It is running. Wait for its result.");
   return {

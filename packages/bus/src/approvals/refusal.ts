@@ -6,9 +6,10 @@ import type { ProposalRecord } from "../record.ts";
 const MOST_EDITS = 10;
 const NEEDS_CONFIRMATION: readonly string[] = ["web", ...CHAT_PLATFORMS];
 
-/** What a vote is bound to: the action, its context, and the changes that a rehearsal made. */
-export function requestDigest({ digest, execution }: ProposalRecord): string {
-  return execution?.changeDigest ? sha256(`${digest}/${execution.changeDigest}`) : digest;
+/** What a vote is bound to: the action, its context, its files and place as last seen, and a rehearsal's changes. */
+export function requestDigest({ digest, execution, revised }: ProposalRecord): string {
+  const seen = revised ? sha256(`${digest}/revision ${revised.times}`) : digest;
+  return execution?.changeDigest ? sha256(`${seen}/${execution.changeDigest}`) : seen;
 }
 
 export function secondsOpen({ openedAt }: Pick<ApprovalRecord, "openedAt">, time: string): number {

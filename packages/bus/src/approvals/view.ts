@@ -1,9 +1,9 @@
-import { redact, redactAction } from "#effects";
+import { redact, redactAction, redactorFor, shownFiles } from "#effects";
 import { HoldpointError, isoTime, type RequestDetail, type RequestSummary } from "#protocol";
 import { audienceOf, type Moment, openTiers, timeline } from "#rules";
 import type { ApprovalRecord } from "../channels/approvals.ts";
 import type { Proposals } from "../proposals.ts";
-import type { ProposalRecord } from "../record.ts";
+import { factsOf, type ProposalRecord } from "../record.ts";
 import { requestDigest, secondsOpen, standingApprovals } from "./refusal.ts";
 
 export function approvalOf({ id, approval }: ProposalRecord): ApprovalRecord {
@@ -59,6 +59,7 @@ export function requestSummary(record: ProposalRecord): RequestSummary {
       .filter(({ refusal }) => !refusal)
       .map(({ voter, choice, channel, time, note, lapsed }) => ({ voter, choice, channel, time, note, lapsed })),
     editedBy: approval.edit?.by,
+    revised: record.revised,
     group,
     link: `/requests/${encodeURIComponent(id)}?agent=${agent}`,
   };
@@ -66,9 +67,11 @@ export function requestSummary(record: ProposalRecord): RequestSummary {
 
 /** With the action exactly as it would run, secrets included. For an approver, through the gateway. */
 export async function rawRequestDetail(proposals: Proposals, record: ProposalRecord): Promise<RequestDetail> {
-  const { proposal, context } = await proposals.vault.open(record.detail);
+  const detail = await proposals.vault.open(record.detail);
+  const { proposal, context } = detail;
+  const files = shownFiles(factsOf(detail), redactorFor(detail.secrets));
   const { action, reason, on_behalf_of: onBehalfOf } = proposal;
-  return { ...requestSummary(record), action, context, reason, onBehalfOf };
+  return { ...requestSummary(record), action, context, files, reason, onBehalfOf };
 }
 
 /** With the whole action, unshortened but without its secrets. For chat. */

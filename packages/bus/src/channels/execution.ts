@@ -85,7 +85,11 @@ export const grantsQueue: Queue<Signed<Grant>> = {
   inFlight: 16,
 };
 
-export type Claim = Pick<Grant, "agent" | "id" | "digest" | "serial"> & { run: string };
+export type Claim = Pick<Grant, "agent" | "id" | "digest" | "serial"> & {
+  run: string;
+  /** The facts as they are now, where they are not those that were approved. Nothing may then run. */
+  changed?: Sealed<Facts>;
+};
 
 /** Asks to begin a run. The reply names the one run that may. */
 export const claimsQueue: Queue<Claim, { run?: string }> = {

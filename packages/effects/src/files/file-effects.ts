@@ -7,6 +7,7 @@ import { UNKNOWN, UNREAD } from "../text.ts";
 import { relyOn } from "../unread.ts";
 import { type Change, judgeChange, mayHoldEdits, type Place } from "./file-risk.ts";
 import { type Access, guardedThing } from "./guarded.ts";
+import { noteFile } from "./instructions.ts";
 import { isBuildOutput, isSecretAtHome, isSecretPath, isStream, isToolchain } from "./knowledge.ts";
 import { baseName, isGlob, isWithin, joinPath, normalise, overlap, resolvePath, rootOf } from "./paths.ts";
 
@@ -176,6 +177,7 @@ export function fileEffects(scene: Scene, op: FileOp, path: string): Effect[] {
     const spelt = normalise(joined);
     const real = redirected(scene, joined, !op.startsWith("delete") || /\/\.?$/.test(given));
     const effects = effectsAt(scene, op, spelt);
+    if (op === "read" || !isLook(op)) noteFile(scene, op === "read" ? "read" : "changed", spelt);
     // A fact adds to what the spelling says, so a false one cannot lower the risk.
     if (real !== undefined && real !== spelt) effects.push(...effectsAt(scene, op, real));
     if (op === "delete" || op === "delete-tree") effects.push(...lostByMove(scene, op, spelt));

@@ -4,6 +4,7 @@ import { runShell, type Scene, spend } from "../scene.ts";
 import { inlineEffects, type Language } from "../spec/languages.ts";
 import { taskEffects, unfamiliarEffects } from "../tasks/index.ts";
 import { shown, UNKNOWN } from "../text.ts";
+import { boundToScript } from "./instructions.ts";
 import { isToolchain } from "./knowledge.ts";
 import { baseName, isWithin, resolvePath, rootOf } from "./paths.ts";
 
@@ -88,6 +89,10 @@ export function wasFetched(scene: Scene, path: string): boolean {
 
 /** Running a file of code. Of the files that exist, only shell scripts are read: `shell` says that a shell is about to run it. */
 export function scriptEffects(scene: Scene, file: string, args: readonly string[] = [], shell = false): Effect[] {
+  return boundToScript(scene, file, () => runEffects(scene, file, args, shell));
+}
+
+function runEffects(scene: Scene, file: string, args: readonly string[], shell: boolean): Effect[] {
   const path = resolvePath(scene, file);
   if (
     path.length > 4096 ||

@@ -21,7 +21,7 @@ export function secretsIn(action: Action, facts: Facts = {}): string[] | undefin
   const shown = redactAction(action, hidden);
   const scripts = Object.values(facts.scripts ?? {}).map((script) => redact(script, hidden));
   if (hidden.length === 0) return undefined;
-  const open = folded(JSON.stringify([shown, { ...facts, scripts }]));
+  const open = folded(JSON.stringify([shown, { ...facts, scripts, instructions: undefined }]));
   const words = hidden.flatMap((value) => value.match(WORD) ?? []).filter((word) => NOT_PLAIN.test(word));
   return [...new Set(words.map(folded))].slice(0, MOST_SECRETS).filter((word) => !open.includes(word));
 }

@@ -1,6 +1,7 @@
 import type { Effect } from "#protocol";
 import { builtInSpec } from "../commands/built-in-spec.ts";
 import { effect, notUnderstood } from "../effect.ts";
+import { boundToInstructions } from "../files/instructions.ts";
 import { baseName, resolvePath, rootOf } from "../files/paths.ts";
 import { scriptEffects } from "../files/scripts.ts";
 import { type Scene, spend } from "../scene.ts";
@@ -70,11 +71,10 @@ export function programEffects(words: readonly string[], scene: Scene, stdin?: s
   }
   const argv = path === name ? words : words.with(0, name);
   const spec = path === name ? findSpec(scene, name) : undefined;
-  const effects = spec
-    ? applySpec(spec, argv, scene, stdin)
-    : path === name
-      ? [unknownProgram(scene, name, argv.slice(1))]
-      : effectsByPath(scene, path, argv, stdin);
+  const effects = boundToInstructions(scene, argv, stdin, () => {
+    if (spec) return applySpec(spec, argv, scene, stdin);
+    return path === name ? [unknownProgram(scene, name, argv.slice(1))] : effectsByPath(scene, path, argv, stdin);
+  });
   if (effects.some(({ risk }) => risk === "dangerous")) for (const value of [...argv, stdin]) relyOn(scene, value);
   if (revealsSecret(effects, argv, stdin)) {
     const safer = 'Test whether it is set with `[ -n "$NAME" ]`.';

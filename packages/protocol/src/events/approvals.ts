@@ -33,6 +33,9 @@ export const approvalEvents = [
     digest: z.string(),
     policyHash: z.string(),
   }),
+  defineEvent("revised", "An approved action's files or place had changed, so it did not run and was decided afresh.", {
+    why: z.string(),
+  }),
   defineEvent("approved", "The request was approved.", {
     by: z.enum(["votes", "fallback", "earlier_request"]),
     digest: z.string(),

@@ -1,16 +1,17 @@
-import { AT_RUN_TIME, describeEffect, type Effect, isSamePlace, partsOf } from "#protocol";
+import { AT_RUN_TIME, describeEffect, type Effect, isSamePlace, partsOf, UNBOUND } from "#protocol";
 
 /** One effect that a standing grant allows. Every field is compared exactly: none is a glob. */
 export type GrantPattern = Pick<
   Effect,
-  "kind" | "target" | "scope" | "risk" | "traits" | "program" | "host" | "place" | "why"
+  "kind" | "target" | "scope" | "risk" | "traits" | "program" | "host" | "place" | "instructions" | "why"
 >;
 
 /** Two such effects can look the same and do different things. */
-function isVague({ kind, target, scope, host, place }: Effect): boolean {
+function isVague({ kind, target, scope, host, place, instructions }: Effect): boolean {
   return (
     kind.endsWith(".opaque") ||
     [target, scope, host].includes("unknown") ||
+    instructions?.startsWith(UNBOUND) === true ||
     partsOf(place).some(([, name]) => name.includes(AT_RUN_TIME))
   );
 }
@@ -23,7 +24,9 @@ function withoutCounts(why: string): string {
 function covers(pattern: GrantPattern, effect: Effect): boolean {
   // Only `why` tells apart two operations of one kind on one target, such as scaling and restarting a deployment.
   return (
-    (["kind", "target", "scope", "risk", "program", "host"] as const).every((key) => pattern[key] === effect[key]) &&
+    (["kind", "target", "scope", "risk", "program", "host", "instructions"] as const).every(
+      (key) => pattern[key] === effect[key],
+    ) &&
     isSamePlace(pattern.place, effect.place) &&
     withoutCounts(pattern.why) === withoutCounts(effect.why) &&
     (effect.traits ?? []).every((trait) => pattern.traits?.includes(trait))
@@ -57,15 +60,16 @@ export function grantPatterns(effects: Effect[]): GrantPattern[] | undefined {
   if (effects.length === 0 || effects.some(isVague)) return undefined;
   const patterns: GrantPattern[] = [];
   for (const effect of effects) {
-    const { kind, target, scope, risk, traits, program, host, place } = effect;
+    const { kind, target, scope, risk, traits, program, host, place, instructions } = effect;
     const why = withoutCounts(effect.why);
     if (!patternsCover(patterns, effect))
-      patterns.push({ kind, target, scope, risk, traits, program, host, place, why });
+      patterns.push({ kind, target, scope, risk, traits, program, host, place, instructions, why });
   }
   return patterns;
 }
 
 export function describePattern(pattern: GrantPattern): string {
-  const { kind, target, program } = pattern;
-  return `${kind} on ${target}${program ? ` with ${program}` : ""} (${describeEffect(pattern)})`;
+  const { kind, target, program, instructions } = pattern;
+  const unchanged = instructions ? ", while its files stay as they are" : "";
+  return `${kind} on ${target}${program ? ` with ${program}` : ""} (${describeEffect(pattern)})${unchanged}`;
 }

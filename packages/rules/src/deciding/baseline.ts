@@ -1,5 +1,5 @@
 import { EFFECT_KINDS, type Effect, type EffectKind, type Verdict } from "#protocol";
-import { hasTrait } from "../match/place.ts";
+import { hasTrait } from "../match/target.ts";
 import type { Settings } from "../schema/policy.ts";
 import type { ProtectedOperation } from "../vocabulary.ts";
 import { explain, type Finding } from "./finding.ts";

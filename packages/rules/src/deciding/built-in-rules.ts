@@ -1,5 +1,5 @@
 import type { Effect } from "#protocol";
-import { hasTrait, hostOf, isOutbound, picksItsHost, startsWithNames } from "../match/place.ts";
+import { hasTrait, hostOf, isOutbound, picksItsHost, startsWithNames } from "../match/target.ts";
 import { compileTargets, reachOf, type TargetPattern } from "../match/target-pattern.ts";
 import type { Settings } from "../schema/policy.ts";
 import type { BuiltInRule } from "../vocabulary.ts";
@@ -65,23 +65,23 @@ export function totalsOf(effects: readonly Effect[]): Totals {
 
 type Check = (subject: Subject, totals: Totals) => Objection | false | undefined;
 
-const protectedFiles: Check = ({ situation, effect, place }) => {
+const protectedFiles: Check = ({ situation, effect, target }) => {
   if (!changesFiles(effect)) return undefined;
   const { files, ownFiles } = situation.policy.protections;
-  const builtIn = effect.scope === "temp" || TEMPLATE.test(effect.target) ? "apart" : reachOf(files(), place(), true);
-  const reaches = [builtIn, reachOf(ownFiles(), place(), true)];
+  const builtIn = effect.scope === "temp" || TEMPLATE.test(effect.target) ? "apart" : reachOf(files(), target(), true);
+  const reaches = [builtIn, reachOf(ownFiles(), target(), true)];
   if (reaches.includes("covered"))
     return ["block", "That is a protected file.", "Say what should change, and let a person edit it."];
   return reaches.some((reach) => reach !== "apart") && ["ask", "That may include a protected file."];
 };
 
-const productionConfig: Check = ({ situation, effect, place }) => {
+const productionConfig: Check = ({ situation, effect, target }) => {
   if (!counts(effect)) return undefined;
   const { productionConfig: builtIn, ownProductionConfig: own } = situation.policy.protections;
   // Every built-in pattern holds this word, and most paths do not.
   const matches =
-    (/(?<![a-z])prod/i.test(effect.target) && reachOf(builtIn(), place(), true) !== "apart") ||
-    reachOf(own(), place(), true) !== "apart";
+    (/(?<![a-z])prod/i.test(effect.target) && reachOf(builtIn(), target(), true) !== "apart") ||
+    reachOf(own(), target(), true) !== "apart";
   return matches && ["ask", "Changes to production configuration need approval."];
 };
 
@@ -93,9 +93,9 @@ const protectedBranches: Check = ({ effect }) => {
   return ["block", "Protected branches take no direct push.", next];
 };
 
-const rootDeletion: Check = ({ effect, place }) => {
+const rootDeletion: Check = ({ effect, target }) => {
   if (effect.kind !== "filesystem.delete" || !hasTrait(effect, "recursive")) return undefined;
-  const { path, bases, unknown } = place();
+  const { path, bases, unknown } = target();
   if (!path || unknown) return undefined;
   const folder = /^\*+$/.test(path.at(-1) ?? "") ? path.slice(0, -1) : path;
   return (

@@ -4,7 +4,7 @@ import { type Command, commandsIn } from "#effects";
 import { type Action, type Facts, isWholeCommand } from "#protocol";
 import { classifierSettings } from "../classifier-settings.ts";
 import { isAllowedBy, isBlockedBy, mayBeBlockedBy } from "../match/command.ts";
-import { programOf } from "../match/place.ts";
+import { programOf } from "../match/target.ts";
 import { isAllowed, isBlocked } from "./envelope-checks.ts";
 import { type Objection, shorten } from "./finding.ts";
 import type { Situation, Subject } from "./situation.ts";

@@ -1,5 +1,5 @@
 import { type Action, type Effect, type EffectKind, PERMISSIONS, type Permission } from "#protocol";
-import { hasTrait, hostOf, isOutbound } from "../match/place.ts";
+import { hasTrait, hostOf, isOutbound } from "../match/target.ts";
 import { matchesAny } from "../match/wildcard.ts";
 import { type Envelope, hasBoundary, type NameLists } from "./envelope.ts";
 import { explain, type Finding, shorten } from "./finding.ts";

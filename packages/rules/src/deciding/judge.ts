@@ -1,5 +1,5 @@
 import type { Effect } from "#protocol";
-import { hasTrait, type Place, placeOf } from "../match/place.ts";
+import { hasTrait, type Target, targetOf } from "../match/target.ts";
 import { baselineFinding } from "./baseline.ts";
 import { builtInFindings, type Totals, totalsOf } from "./built-in-rules.ts";
 import { checkAction, checkEffect } from "./envelope-checks.ts";
@@ -52,8 +52,8 @@ function judgeEffect(situation: Situation, effect: Effect, totals: Totals, recou
   const refusal = checkEffect(situation, effect);
   if (refusal) findings.push(refusal);
 
-  let place: Place | undefined;
-  const subject: Subject = { situation, effect, place: () => (place ??= placeOf(effect, question.context)) };
+  let target: Target | undefined;
+  const subject: Subject = { situation, effect, target: () => (target ??= targetOf(effect, question.context)) };
   if (envelope.level === "permissive") findings.push({ verdict: "allow", rule: "safety.level", message: PERMISSIVE });
   else applyRules(subject, totals, judgement, recount);
 

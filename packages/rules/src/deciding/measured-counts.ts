@@ -1,5 +1,5 @@
 import type { Effect } from "#protocol";
-import { hasTrait, placeOf } from "../match/place.ts";
+import { hasTrait, targetOf } from "../match/target.ts";
 import { applyRule, type Rule } from "./rule.ts";
 import type { Situation, Subject } from "./situation.ts";
 
@@ -16,7 +16,7 @@ export function totalCounts(situation: Situation): Recount {
     const unconditional = { ...rule, condition: undefined };
     return measured
       .filter((effect) => effect.kind === kind && isCounted(effect))
-      .filter((effect) => applyRule(unconditional, { situation, effect, place: () => placeOf(effect, context) }))
+      .filter((effect) => applyRule(unconditional, { situation, effect, target: () => targetOf(effect, context) }))
       .reduce((sum, { count = 0 }) => sum + count, 0);
   };
   return (rule, subject) => {

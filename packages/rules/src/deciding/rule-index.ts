@@ -1,6 +1,6 @@
 import type { EffectKind } from "#protocol";
-import { GLOB_CHARACTER, hostOf, type Place, picksItsHost, programOf, startsWithNames } from "../match/place.ts";
 import { mayLandAnywhere, namesOfPlace } from "../match/place-pattern.ts";
+import { GLOB_CHARACTER, hostOf, picksItsHost, programOf, startsWithNames, type Target } from "../match/target.ts";
 import type { TargetPattern } from "../match/target-pattern.ts";
 import { requiredWords, wordsOf } from "../match/wildcard.ts";
 import type { Rule } from "./rule.ts";
@@ -71,7 +71,7 @@ function foldersOfPattern({ anchor, names }: TargetPattern): string[] {
 // Deeper than any pattern. It keeps a very long path from making as many labels.
 const DEEPEST_FOLDER = 64;
 
-function foldersOfPlace({ bases }: Place, path: readonly string[]): string[] {
+function foldersOfTarget({ bases }: Target, path: readonly string[]): string[] {
   const folder = plainFolder(path);
   if (folder.length > DEEPEST_FOLDER) return [EVERY_RULE];
   const labels = [ALWAYS];
@@ -118,7 +118,7 @@ export function indexRules(rules: readonly Rule[]): RuleIndex {
 }
 
 /** The text in which an effect spells its words for a key. Undefined when it could be any. */
-function textFor(key: Key, { situation, effect, place }: Subject): string | undefined {
+function textFor(key: Key, { situation, effect, target }: Subject): string | undefined {
   switch (key) {
     case "agent":
       return situation.question.agent;
@@ -129,7 +129,7 @@ function textFor(key: Key, { situation, effect, place }: Subject): string | unde
     case "host":
       return hostOf(effect) ?? (picksItsHost(effect) ? undefined : "");
     case "target":
-      return place().unknown || place().glob || place().deep ? undefined : place().text;
+      return target().unknown || target().glob || target().deep ? undefined : target().text;
     case "environment":
     case "platform": {
       const { declared, claimed } = key === "platform" ? situation.platforms : environmentsOf(situation, effect);
@@ -148,9 +148,10 @@ export function candidateRules(index: RuleIndex, subject: Subject): Rule[] {
   };
   for (const [key, shelf] of entry.shelves) {
     const text = textFor(key, subject);
-    const place = key === "target" ? subject.place() : undefined;
+    const target = key === "target" ? subject.target() : undefined;
     if (text !== undefined) take(shelf, [ALWAYS, ...wordsOf(text)]);
-    else if (place?.path && !place.unknown && !place.unrooted) take(entry.folders, foldersOfPlace(place, place.path));
+    else if (target?.path && !target.unknown && !target.unrooted)
+      take(entry.folders, foldersOfTarget(target, target.path));
     else take(shelf, [EVERY_RULE]);
     if (key === "target" && subject.effect.place) {
       const names = namesOfPlace(subject.effect.place);

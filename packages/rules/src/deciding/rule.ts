@@ -1,7 +1,7 @@
 import { EFFECT_KINDS, type Effect, type EffectKind, messageOf, stricter } from "#protocol";
 import { expandKinds } from "../match/kinds.ts";
-import { hostOf, picksItsHost, programOf } from "../match/place.ts";
 import { reachOfPlace, reachOfTargetsInPlace } from "../match/place-pattern.ts";
+import { hostOf, picksItsHost, programOf } from "../match/target.ts";
 import { compileTargets, reachOf, type TargetPattern } from "../match/target-pattern.ts";
 import type { TimeWindow } from "../match/time-window.ts";
 import { matchesAny } from "../match/wildcard.ts";
@@ -96,7 +96,7 @@ function fitOf(rule: Rule, subject: Subject): number {
   );
   if (fit === FIT.none || !rule.targets) return fit;
   // The place never fits exactly, so it is seen only by a rule that asks or blocks.
-  const reaches = [reachOf(rule.targets, subject.place()), reachOfTargetsInPlace(rule.targets, effect)];
+  const reaches = [reachOf(rule.targets, subject.target()), reachOfTargetsInPlace(rule.targets, effect)];
   return Math.min(fit, Math.max(...reaches.map((reach) => FIT_OF_REACH[reach])));
 }
 

@@ -1,5 +1,5 @@
 import { type Effect, LEVELS, MODES, PROFILES } from "#protocol";
-import { hasTrait, type Place } from "../match/place.ts";
+import { hasTrait, type Target } from "../match/target.ts";
 import { wordsOf } from "../match/wildcard.ts";
 import type { Policy } from "../policy.ts";
 import type { Question } from "../question.ts";
@@ -25,7 +25,7 @@ export interface Subject {
   situation: Situation;
   effect: Effect;
   /** Worked out on first use, since most effects meet no pattern. */
-  place: () => Place;
+  target: () => Target;
 }
 
 /** In lower case. What a proposal claims can bring a restriction upon it, and never a permission. */

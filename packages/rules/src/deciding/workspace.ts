@@ -1,5 +1,5 @@
 import type { Effect } from "#protocol";
-import { hasTrait, isPath, namesOf, startsWithNames } from "../match/place.ts";
+import { hasTrait, isPath, namesOf, startsWithNames } from "../match/target.ts";
 import { explain, type Finding, shorten } from "./finding.ts";
 
 const HOME_FOLDER = /^(root|(home|users)(\/[^/]+)?)$/i;

@@ -1,4 +1,4 @@
-import { GLOB_CHARACTER, namesOf, type Place, startsWithNames } from "./place.ts";
+import { GLOB_CHARACTER, namesOf, startsWithNames, type Target } from "./target.ts";
 import { expandBraces, matchesWildcard } from "./wildcard.ts";
 
 export type Anchor = "root" | "home" | "workspace" | "anywhere";
@@ -86,29 +86,29 @@ function walk(pattern: readonly string[], path: readonly string[], fits: Fits): 
   return "apart";
 }
 
-function reachOfPath(pattern: readonly string[], path: readonly string[], place: Place, aimedOnly: boolean): Reach {
+function reachOfPath(pattern: readonly string[], path: readonly string[], target: Target, aimedOnly: boolean): Reach {
   const surely = walk(pattern, path, surelyFits);
   if (surely === "within") return "covered";
-  if (surely === "above" && place.deep && !pattern.slice(0, path.length + 1).includes("**")) return "touched";
-  const perhaps = place.glob ? walk(pattern, path, aimedOnly ? isAimedAt : mayFit) : surely;
-  return perhaps === "within" || (perhaps === "above" && place.deep && !aimedOnly) ? "possible" : "apart";
+  if (surely === "above" && target.deep && !pattern.slice(0, path.length + 1).includes("**")) return "touched";
+  const perhaps = target.glob ? walk(pattern, path, aimedOnly ? isAimedAt : mayFit) : surely;
+  return perhaps === "within" || (perhaps === "above" && target.deep && !aimedOnly) ? "possible" : "apart";
 }
 
-function reachOnDisk(pattern: TargetPattern, place: Place, names: string[], aimedOnly: boolean): Reach {
+function reachOnDisk(pattern: TargetPattern, target: Target, names: string[], aimedOnly: boolean): Reach {
   const fold = (list: string[]): string[] => (pattern.ignoreCase ? list.map((name) => name.toLowerCase()) : list);
-  const { workspace, home } = place.bases;
+  const { workspace, home } = target.bases;
   const path = fold(names);
   if (pattern.anchor === "anywhere") {
     // The folders above the workspace are no part of a name in it.
     const inside = workspace && startsWithNames(names, workspace) ? path.slice(workspace.length) : path;
-    return reachOfPath(["**", ...pattern.names], inside, place, aimedOnly);
+    return reachOfPath(["**", ...pattern.names], inside, target, aimedOnly);
   }
-  if (pattern.anchor === "workspace" && place.unrooted) {
-    const reach = reachOfPath(["**", ...pattern.names], path, place, aimedOnly);
+  if (pattern.anchor === "workspace" && target.unrooted) {
+    const reach = reachOfPath(["**", ...pattern.names], path, target, aimedOnly);
     return reach === "covered" ? "touched" : reach;
   }
   const base = { root: [], home, workspace }[pattern.anchor];
-  return base ? reachOfPath([...fold(base), ...pattern.names], path, place, aimedOnly) : "apart";
+  return base ? reachOfPath([...fold(base), ...pattern.names], path, target, aimedOnly) : "apart";
 }
 
 /** The host is matched apart from the path, so that `https://*.example.com` cannot be met by a path on another host. */
@@ -119,24 +119,24 @@ function coversUrl(pattern: string, url: { origin: string; path: string }): bool
   return matchesWildcard(origin.toLowerCase(), url.origin) && matchesWildcard(`${folder}/*`, `${url.path}/`);
 }
 
-function reachOfOne(pattern: TargetPattern, place: Place, aimedOnly: boolean): Reach {
-  if (place.unknown) return aimedOnly ? "apart" : "possible";
+function reachOfOne(pattern: TargetPattern, target: Target, aimedOnly: boolean): Reach {
+  if (target.unknown) return aimedOnly ? "apart" : "possible";
   const fold = (text: string): string => (pattern.ignoreCase ? text.toLowerCase() : text);
-  if (place.path) {
-    if (!place.glob && !place.deep && !fold(place.text).includes(pattern.plain)) return "apart";
-    return reachOnDisk(pattern, place, place.path, aimedOnly);
+  if (target.path) {
+    if (!target.glob && !target.deep && !fold(target.text).includes(pattern.plain)) return "apart";
+    return reachOnDisk(pattern, target, target.path, aimedOnly);
   }
   if (pattern.text.includes("://")) {
-    return place.url && coversUrl(pattern.text, { ...place.url, path: fold(place.url.path) }) ? "covered" : "apart";
+    return target.url && coversUrl(pattern.text, { ...target.url, path: fold(target.url.path) }) ? "covered" : "apart";
   }
-  return matchesWildcard(pattern.text, fold(place.text)) ? "covered" : "apart";
+  return matchesWildcard(pattern.text, fold(target.text)) ? "covered" : "apart";
 }
 
 /** The furthest reach among the patterns. With `aimedOnly`, only a glob that starts to spell the name is `possible`. */
-export function reachOf(patterns: readonly TargetPattern[], place: Place, aimedOnly = false): Reach {
+export function reachOf(patterns: readonly TargetPattern[], target: Target, aimedOnly = false): Reach {
   let furthest: Reach = "apart";
   for (const pattern of patterns) {
-    const reach = reachOfOne(pattern, place, aimedOnly);
+    const reach = reachOfOne(pattern, target, aimedOnly);
     if (reach === "covered") return reach;
     if (REACHES.indexOf(reach) > REACHES.indexOf(furthest)) furthest = reach;
   }

@@ -2,7 +2,7 @@ import type { Effect } from "#protocol";
 import { restrictingLayers } from "../deciding/inherited.ts";
 import { type Layer, titleOf } from "../deciding/standing.ts";
 import { expandKinds } from "../match/kinds.ts";
-import { hasTrait } from "../match/place.ts";
+import { hasTrait } from "../match/target.ts";
 import type { Policy } from "../policy.ts";
 import type { Question } from "../question.ts";
 import type { Allowance } from "../schema/limits.ts";

@@ -3,7 +3,7 @@ import { RE2JS } from "re2js";
 import { type Action, AT_RUN_TIME, type Effect, EVERY, heldNumber, messageOf, PLACE_PARTS, UNSEEN } from "#protocol";
 import type { Condition } from "../deciding/rule.ts";
 import { isProduction, type Situation } from "../deciding/situation.ts";
-import { hostOf, programOf } from "../match/place.ts";
+import { hostOf, programOf } from "../match/target.ts";
 
 const ACTION_TEXTS = [
   "kind",

@@ -4,7 +4,7 @@ import { isWithin } from "../paths.ts";
 export type Mount = { path: string } & (
   | { type: "read" | "write"; source?: string }
   | { type: "link"; source: string }
-  | { type: "overlay"; upper: string; work: string }
+  | { type: "overlay"; upper: string; work: string; above?: string } // `above` lies between `path` and `upper`.
   | { type: "throwaway" } // The machine's files, with writes that are dropped afterwards.
   | { type: "empty" }
   | { type: "mask"; folder: boolean }
@@ -62,7 +62,15 @@ function argumentsOf(mount: Mount, { features, memoryBytes }: Isolation): string
     case "link":
       return ["--symlink", mount.source, path];
     case "overlay":
-      return ["--overlay-src", path, "--overlay", mount.upper, mount.work, path];
+      return [
+        "--overlay-src",
+        path,
+        ...(mount.above ? ["--overlay-src", mount.above] : []),
+        "--overlay",
+        mount.upper,
+        mount.work,
+        path,
+      ];
     case "throwaway":
       return features.overlay ? ["--overlay-src", path, "--tmp-overlay", path] : ["--ro-bind", path, path];
     case "empty":

@@ -113,7 +113,10 @@ async function whoAllowed(database: Database, row: ProposalRow, events: StoredEv
   const dataOf = (type: string): StoredEvent["data"] | undefined => events.find((event) => event.type === type)?.data;
   const rules = `${row.rules.join(", ") || "its defaults"} (policy ${row.policy_hash.slice(0, 12)})`;
   const shared = dataOf("joined") ? `, on the request ${dataOf("joined")?.request} for the same action` : "";
+  // Earlier votes were on other files, or another place.
+  const since = events.findLast(({ type }) => type === "revised")?.time ?? "";
   const votes = (await votesOn(database, row, events))
+    .filter(({ time }) => time > since)
     .filter(({ data }) => data.counted && (data.choice === "reject") === !row.allowed_by)
     .map(({ time, data }) => `${data.voter} (through ${data.channel}, at ${time})`)
     .join(" and ");

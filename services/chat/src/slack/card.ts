@@ -2,7 +2,15 @@ import type { Button, KnownBlock } from "@slack/types";
 import type { Line, Post, SeenRequest } from "#bus";
 import { clip, type RequestDetail } from "#protocol";
 import { quoted, say } from "../post.ts";
-import { deadlineLine, originLines, outcomeLine, riskLines, voteLines, wholeAction } from "../request-text.ts";
+import {
+  deadlineLine,
+  filesText,
+  originLines,
+  outcomeLine,
+  riskLines,
+  voteLines,
+  wholeAction,
+} from "../request-text.ts";
 import { contentOf, label, type SlackContent } from "./blocks.ts";
 
 export const BUTTONS = ["approve", "review", "reject", "edit", "grant"] as const;
@@ -13,9 +21,10 @@ const CARD = { characters: 2000, lines: 25, effects: 3, mentions: 20 };
 const DIALOG_CHARACTERS = 30_000;
 
 /** The smallest place in Slack that can show the whole action. */
-export function placeFor({ action }: RequestDetail): "card" | "dialog" | "elsewhere" {
-  const text = wholeAction(action);
-  if (text.length > DIALOG_CHARACTERS) return "elsewhere";
+export function placeFor(request: RequestDetail): "card" | "dialog" | "elsewhere" {
+  const action = wholeAction(request.action);
+  if (action.length > DIALOG_CHARACTERS) return "elsewhere";
+  const text = `${action}\n${filesText(request)}`.trimEnd();
   return text.length <= CARD.characters && text.split("\n").length <= CARD.lines ? "card" : "dialog";
 }
 
@@ -25,9 +34,18 @@ export function reviewAdvice(request: RequestDetail): Line {
     : ["Only the start is shown. Press Review to read it all and approve it."];
 }
 
+/** Files beyond the room that the action leaves are cut short, and say so. */
+export function fileLines(request: RequestDetail): Post {
+  const text = filesText(request);
+  if (text === "") return [];
+  const room = Math.max(DIALOG_CHARACTERS - wholeAction(request.action).length, CARD.characters);
+  const rest = text.length > room ? [["Only the start is shown. The console and holdpoint review show more."]] : [];
+  return [["It follows these files, and asks again if they change:"], { code: clip(text, room) }, ...rest];
+}
+
 function actionLines(request: RequestDetail): Post {
   const text = wholeAction(request.action);
-  if (placeFor(request) === "card") return [{ code: text }];
+  if (placeFor(request) === "card") return [{ code: text }, ...fileLines(request)];
   const start = text.split("\n", CARD.lines).join("\n");
   const shown = { code: clip(text, Math.min(start.length, CARD.characters)) };
   return request.state === "pending" ? [shown, reviewAdvice(request)] : [shown];

@@ -19,7 +19,7 @@ import {
 import { quoted, say } from "../post.ts";
 import { effectSpans, originLines, riskLines, wholeAction } from "../request-text.ts";
 import { blocksOf, label } from "./blocks.ts";
-import { type ButtonName, placeFor, reviewAdvice } from "./card.ts";
+import { type ButtonName, fileLines, placeFor, reviewAdvice } from "./card.ts";
 
 export type DialogName = Exclude<ButtonName, "approve">;
 export type FieldName = "note" | "confirm" | "action" | "bounds";
@@ -76,7 +76,12 @@ export function messageDialog(post: Post): Dialog {
 /** Shows everything, and asks for the target's name where the request needs it. */
 function approvalDialog(request: RequestDetail, title: string, more: Post, inputs: KnownBlock[]): Dialog {
   if (placeFor(request) === "elsewhere") return messageDialog([reviewAdvice(request)]);
-  const post = [...riskLines(request, MOST_EFFECTS), { code: wholeAction(request.action) }, ...originLines(request)];
+  const post = [
+    ...riskLines(request, MOST_EFFECTS),
+    { code: wholeAction(request.action) },
+    ...fileLines(request),
+    ...originLines(request),
+  ];
   if (!request.confirm) return dialog(title, "Approve", [...post, ...more], [...inputs, NOTE]);
   const asking: Post = [[{ strong: "To approve, type the name of its target:" }], { code: visible(request.confirm) }];
   const confirm = textInput("confirm", "Target", { max_length: 1000 });

@@ -14,6 +14,7 @@ import { Countdown, Time } from "../ui/time.tsx";
 import { AnswerBar } from "./answer.tsx";
 import { Changes } from "./changes.tsx";
 import { consequenceOf } from "./consequence.ts";
+import { Files } from "./files.tsx";
 
 const RECENT_ACTIONS = 5;
 
@@ -46,12 +47,17 @@ export function RequestPane({
 }
 
 function Request({ request }: { request: RequestDetail }): ReactElement {
-  const { id, agent, impact, reason, editedBy } = request;
+  const { id, agent, impact, reason, editedBy, revised, files } = request;
   return (
     <>
       <div className="request-body">
         <Heading request={request} />
         {editedBy && <p className="notice warn">{editedBy} has edited this action. Earlier votes have lapsed.</p>}
+        {revised && (
+          <p className="notice warn">
+            <Text>{revised.why}</Text> Nothing ran, and earlier votes have lapsed.
+          </p>
+        )}
         <WholeAction request={request} />
         {reason && (
           <p className="claim">
@@ -68,6 +74,7 @@ function Request({ request }: { request: RequestDetail }): ReactElement {
             Impact not measured: the effects below were read from the action, which has not been rehearsed.
           </p>
         )}
+        {files.length > 0 && <Files files={files} />}
         <Section title="Effects">
           <Effects effects={request.effects} />
         </Section>

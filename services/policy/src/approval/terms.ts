@@ -1,5 +1,5 @@
 import type { ApprovalRecord, ProposalRecord } from "#bus";
-import { type Redactor, redactClause, redactRuling } from "#effects";
+import { bindingOf, type Redactor, redactClause, redactRuling } from "#effects";
 import { canonicalJson, type Effect, isoTime, RISKS, sha256 } from "#protocol";
 import { type Question, requestTerms, withoutEchoes } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
@@ -18,9 +18,9 @@ export async function judgeAgain(
   return judge(dependencies, record.agent, await dependencies.proposals.vault.open(record.detail), more);
 }
 
-/** Stands for an action whatever facts come with it. An edit is known by this, since nobody gathered its facts. */
+/** Stands for an action with its files and place, whatever other facts come with it. An edit is known by this. */
 export function actionKey({ digest, session }: ProposalRecord, { question }: Judgement): string {
-  return shortHash({ digest, session, for: question.proposal.on_behalf_of });
+  return shortHash({ digest, session, for: question.proposal.on_behalf_of, binding: bindingOf(question.effects) });
 }
 
 /** Something that can be typed: a long or odd target gives way to its last words. */

@@ -6,6 +6,7 @@ import {
   type GrantTerms,
   type RequestDetail,
   type RequestSummary,
+  type ShownFile,
   visible,
 } from "#protocol";
 import { colours, inline } from "../../output.ts";
@@ -44,7 +45,7 @@ function riskLines({ risky, impact }: RequestSummary): string[] {
   ];
 }
 
-function progressLines({ routes, editedBy, digest }: RequestSummary): string[] {
+function progressLines({ routes, editedBy, revised, digest }: RequestSummary): string[] {
   const lines = routes
     .filter(({ quorum, users, groups }) => quorum > 1 || users.length + groups.length > 0)
     .map(({ route, quorum, approvedBy, users, groups }) => {
@@ -52,6 +53,7 @@ function progressLines({ routes, editedBy, digest }: RequestSummary): string[] {
       const sofar = approvedBy.length > 0 ? ` (${approvedBy.join(", ")})` : "";
       return `route ${route}: ${approvedBy.length} of ${quorum} approvals${sofar}, from ${who}`;
     });
+  if (revised) lines.push(`asked again: ${revised.why}`);
   if (editedBy) lines.push(`edited by ${editedBy}: approve it with --digest ${digest.slice(0, SHORT_DIGEST)}`);
   return lines.map((line) => `  ${inline(line)}`);
 }
@@ -85,6 +87,11 @@ function actionText(action: Action): string {
   return parts.join("\n");
 }
 
+function fileLines({ path, text, note }: ShownFile): string[] {
+  const title = `${colours.dim("follows")} ${inline(path)}${note ? `  ${colours.dim(inline(note))}` : ""}`;
+  return [title, ...(text ? quote(text.trimEnd()) : [])];
+}
+
 export function renderDetail(request: RequestDetail, changes: Changes | undefined): string {
   const { context, reason, onBehalfOf, votes } = request;
   const facts = { in: context.cwd, environment: context.environment, for: onBehalfOf, "agent says": reason };
@@ -92,7 +99,8 @@ export function renderDetail(request: RequestDetail, changes: Changes | undefine
     inline(`${voter}: ${choice}${note ? `, "${note}"` : ""}${lapsed ? " (lapsed)" : ""}`),
   );
   return [
-    // The diff comes first, so that however long it is, the rest stays on the screen beside the prompt.
+    // Files and the diff come first, so that however long they are, the rest stays on the screen beside the prompt.
+    ...request.files.flatMap(fileLines),
     ...(changes ? [renderChanges(changes), ""] : []),
     heading(request),
     ...riskLines(request),

@@ -7,7 +7,7 @@ export interface Bases {
 }
 
 /** An effect's target, taken apart once for all the patterns that are held against it. */
-export interface Place {
+export interface Target {
   text: string;
   /** Set for a path. */
   path?: string[];
@@ -42,25 +42,25 @@ export function isPath(target: string): boolean {
   return target.startsWith("/") || target === "~" || target.startsWith("~/");
 }
 
-export function placeOf(effect: Effect, context: Context): Place {
+export function targetOf(effect: Effect, context: Context): Target {
   const { scope, traits = [] } = effect;
   // macOS takes both spellings of an accented letter for one name.
   const target = effect.target.normalize();
   const workspace = context.workspace === undefined ? undefined : namesOf(context.workspace.normalize());
   const bases = { workspace, home: namesOf(context.home?.normalize() ?? "~") };
   const unknown = target === "unknown" || (scope === "unknown" && effect.kind.startsWith("filesystem."));
-  const place: Place = { text: target, bases, unknown, glob: false, deep: false, unrooted: false };
+  const parsed: Target = { text: target, bases, unknown, glob: false, deep: false, unrooted: false };
   if (isPath(target)) {
-    place.path = namesOf(target);
-    place.glob = GLOB_CHARACTER.test(target);
-    place.deep = traits.includes("recursive") && !traits.includes("listing") && !traits.includes("build-output");
-    place.unrooted = scope === "workspace" && !(workspace && startsWithNames(place.path, workspace));
+    parsed.path = namesOf(target);
+    parsed.glob = GLOB_CHARACTER.test(target);
+    parsed.deep = traits.includes("recursive") && !traits.includes("listing") && !traits.includes("build-output");
+    parsed.unrooted = scope === "workspace" && !(workspace && startsWithNames(parsed.path, workspace));
   } else if (target.includes("://") && URL.canParse(target)) {
     const { protocol, host, pathname } = new URL(target);
-    place.url = { origin: `${protocol}//${host.replace(/\.(?=$|:)/, "")}`, path: decodePlainCharacters(pathname) };
-    place.text = place.url.origin + place.url.path;
+    parsed.url = { origin: `${protocol}//${host.replace(/\.(?=$|:)/, "")}`, path: decodePlainCharacters(pathname) };
+    parsed.text = parsed.url.origin + parsed.url.path;
   }
-  return place;
+  return parsed;
 }
 
 /** A server reads `%61dmin` as `admin`. */

@@ -1,0 +1,205 @@
+import type { BigIntStats } from "node:fs";
+import { readdir, readFile, realpath, stat } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
+import picomatch from "picomatch";
+import { type ClassifierSettings, classify, cutShort } from "#effects";
+import { type Context, type InstructionFile, type InstructionFormat, sha256, UNBOUND } from "#protocol";
+import { codeOf } from "./absence.ts";
+import { FORMATS, type Format } from "./instruction-formats.ts";
+
+/** How the one who runs the action sees the files, where that is not this process. */
+export interface FileView {
+  /** Folders that stand in for others, such as a private /tmp. A file in one hides the machine's. */
+  standIns?: Record<string, string>;
+  /** Is given the very bytes that each digest was made from. */
+  keep?(path: string, content: Buffer): void;
+}
+
+const MOST_ENTRIES = 10_000;
+const MOST_LISTED = 100;
+/** A larger file is known by its size and the time of its last change, which its owner cannot set. */
+const LARGEST_READ = 4 * 1024 * 1024;
+/** Characters of text for one action. One that is seldom asked about carries little, since every proposal pays for it. */
+const ROOM = { risky: 64 * 1024, everyday: 8 * 1024 };
+const SKIPPED_FOLDERS = /^(?:\.git|node_modules|\.terraform|\.?venv|__pycache__)$/;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what tells a binary file.
+const BINARY = /[\0-\x08\x0e-\x1a\ufffd]/;
+
+interface Found {
+  path: string;
+  /** Where it leads, as the action sees it. */
+  real: string;
+  digest: string;
+  content?: Buffer;
+}
+
+class TooMany extends Error {}
+
+/** What the action could not open either counts as absent. Its digest still changes if it appears. */
+function ifUnreadable(error: unknown): undefined {
+  if (/^(?:ENOENT|ENOTDIR|EACCES|EPERM|ELOOP|ENAMETOOLONG)$/.test(String(codeOf(error)))) return undefined;
+  throw error;
+}
+
+/** Finds and reads the files of one source. */
+class Search {
+  readonly found = new Map<string, Found>();
+  readonly #seen = new Set<string>();
+  readonly #view: FileView;
+  readonly #workspace: string;
+  readonly #cwd: string;
+  readonly #checkTime: () => void;
+
+  constructor(view: FileView, workspace: string, cwd: string, checkTime: () => void) {
+    this.#view = view;
+    this.#workspace = workspace;
+    this.#cwd = cwd;
+    this.#checkTime = checkTime;
+  }
+
+  async add(path: string, name: InstructionFormat): Promise<void> {
+    if (!this.#isNew(`${path}#${name}`)) return;
+    const format = FORMATS[name];
+    const entry = await this.#stat(path);
+    if (entry?.stats.isFile()) return this.#addFile(path, name);
+    if (entry?.stats.isDirectory()) return this.#addFolder(path, name, format);
+    const { base, isGlob } = picomatch.scan(path);
+    if (entry || !isGlob || path.split("*").length > 8) return;
+    const matches = picomatch(path, { nobrace: true, noextglob: true });
+    const depth = path.includes("**") ? Number.POSITIVE_INFINITY : path.slice(base.length).split("/").length - 2;
+    for (const each of await this.#below(base, depth)) if (matches(each.path)) await this.add(each.path, name);
+  }
+
+  #isNew(key: string): boolean {
+    this.#checkTime();
+    if (this.#seen.size >= MOST_ENTRIES) throw new TooMany();
+    return this.#seen.size < this.#seen.add(key).size;
+  }
+
+  async #stat(path: string): Promise<{ at: string; stats: BigIntStats } | undefined> {
+    const standIns = Object.entries(this.#view.standIns ?? {}).flatMap(([seen, actual]) =>
+      `${path}/`.startsWith(`${seen}/`) ? actual + path.slice(seen.length) : [],
+    );
+    // The workspace is mounted over a stand-in, which holds only its empty mount point.
+    for (const at of `${path}/`.startsWith(`${this.#workspace}/`) ? [path] : [...standIns, path]) {
+      const stats = await stat(at, { bigint: true }).catch(ifUnreadable);
+      if (stats) return { at, stats };
+    }
+    return undefined;
+  }
+
+  async #below(folder: string, depth: number): Promise<{ path: string; isFolder: boolean }[]> {
+    const at = (await this.#stat(folder))?.at ?? folder;
+    const entries = (await readdir(at, { withFileTypes: true }).catch(ifUnreadable)) ?? [];
+    const all = [];
+    for (const entry of entries.sort((first, second) => (first.name < second.name ? -1 : 1))) {
+      const path = join(folder, entry.name);
+      const isFolder = entry.isSymbolicLink()
+        ? (await this.#stat(path))?.stats.isDirectory() === true
+        : entry.isDirectory();
+      all.push({ path, isFolder });
+      if (depth > 0) this.#isNew(path);
+      if (isFolder && depth > 0 && !SKIPPED_FOLDERS.test(entry.name)) all.push(...(await this.#below(path, depth - 1)));
+    }
+    return all;
+  }
+
+  async #addFolder(folder: string, name: InstructionFormat, { members, depth, marker, climbs }: Format): Promise<void> {
+    if (marker && !(await this.#stat(join(folder, marker)))) return;
+    const files = (await this.#below(folder, depth)).filter(
+      ({ path, isFolder }) => !isFolder && members.test(path.slice(folder.length).replace(/^\//, "")),
+    );
+    for (const { path } of files) await this.add(path, name);
+    if (files.length === 0 && climbs) await this.add(dirname(folder), name);
+  }
+
+  async #addFile(path: string, name: InstructionFormat): Promise<void> {
+    const { content } = this.found.get(path) ?? (await this.#read(path)) ?? {};
+    const { references, members } = FORMATS[name];
+    // A kustomization's resources name no files, though their words may look like some.
+    if (!content || !references || (name === "kustomization" && !members.test(basename(path)))) return;
+    for (const [named, format] of references(content.toString())) {
+      if (/^\.?\/*$/.test(named)) continue;
+      await this.add(resolve(dirname(path), named), format);
+      if (format === "sql") await this.add(resolve(this.#cwd, named), format);
+    }
+  }
+
+  async #read(path: string): Promise<Found | undefined> {
+    const entry = await this.#stat(path);
+    if (!entry?.stats.isFile() || /^\/(?:proc|sys|dev)\//.test(entry.at)) return undefined;
+    const { at, stats } = entry;
+    const content = stats.size <= LARGEST_READ ? await readFile(at).catch(ifUnreadable) : undefined;
+    const actual = await realpath(at);
+    const [seen = "", standIn = ""] =
+      Object.entries(this.#view.standIns ?? {}).find(([, folder]) => actual.startsWith(`${folder}/`)) ?? [];
+    const real = seen + actual.slice(standIn.length);
+    const found = { path, real, content, digest: sha256(content ?? `${stats.ino} ${stats.size} ${stats.ctimeNs}`) };
+    this.found.set(path, found);
+    return found;
+  }
+}
+
+/** Of a package.json, only the scripts are instructions, so a new dependency asks nobody again. */
+function onlyScripts(found: Found): Found {
+  try {
+    const { scripts = {} } = JSON.parse(String(found.content).replace(/^\uFEFF/, ""));
+    const content = Buffer.from(JSON.stringify({ scripts }, null, 2));
+    return { ...found, content, digest: sha256(content) };
+  } catch {
+    return found;
+  }
+}
+
+/** The files of each source, by PATH#FORMAT. `sources` says of each whether the action that reads it is risky. */
+export async function gatherInstructions(
+  sources: Map<string, boolean>,
+  context: Context,
+  settings: ClassifierSettings,
+  view: FileView,
+  checkTime: () => void,
+): Promise<Record<string, InstructionFile[]>> {
+  const workspace = context.workspace ?? context.cwd ?? "/";
+  const realWorkspace = (await realpath(workspace).catch(ifUnreadable)) ?? workspace;
+  const isOpen = (path: string, root: string): boolean =>
+    classify({ kind: "file", op: "read", path }, { ...context, workspace: root }, {}, settings).every(
+      ({ risk, scope }) => risk === "safe" && (scope === "workspace" || scope === "temp"),
+    );
+  let [room, listed] = [[...sources.values()].includes(true) ? ROOM.risky : ROOM.everyday, 0];
+  const shown = new Set<string>();
+  const describe = ({ path, real, digest, content }: Found): InstructionFile => {
+    if (shown.size === shown.add(path).size) return { path, digest };
+    if (!isOpen(path, workspace) || (real !== path && !isOpen(real, realWorkspace)))
+      return { path, digest, note: "not shown: it may hold secrets, or lies outside the workspace" };
+    if (!content || room <= 0) return { path, digest, note: "not shown: too long" };
+    const whole = content.toString();
+    if (BINARY.test(whole)) return { path, digest, note: "not shown: it is not text" };
+    const fits = whole.length <= room;
+    const text = fits ? whole : cutShort(whole, room);
+    room -= whole.length;
+    return fits ? { path, digest, text } : { path, digest, text, note: "only the start is shown" };
+  };
+
+  const table: Record<string, InstructionFile[]> = {};
+  for (const source of sources.keys()) {
+    const hash = source.lastIndexOf("#");
+    const [path, format] = [source.slice(0, hash), source.slice(hash + 1) as InstructionFormat];
+    const search = new Search(view, workspace, context.cwd ?? workspace, checkTime);
+    try {
+      await search.add(path, format);
+    } catch (error) {
+      if (!(error instanceof TooMany)) throw error;
+      table[source] = [{ path, digest: UNBOUND, note: "not checked: it holds too many files" }];
+      continue;
+    }
+    for (const { real, content } of search.found.values()) if (content) view.keep?.(real, content);
+    const all = [...search.found.values()].map((each) => (format === "scripts" ? onlyScripts(each) : each));
+    const files = all.splice(0, Math.max(MOST_LISTED - listed, 0)).map(describe);
+    listed += files.length;
+    const rest = sha256(JSON.stringify(all.map((each) => [each.path, each.digest])));
+    if (all.length > 0)
+      files.push({ path, digest: rest, note: `${all.length} more files here are checked, and not shown` });
+    if (files.length > 0) table[source] = files;
+  }
+  return table;
+}
