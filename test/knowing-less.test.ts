@@ -77,7 +77,7 @@ describe("with a kubeconfig in the home folder", () => {
   });
 
   test("a replica without a policy file leaves the fleet's policy in force", async () => {
-    const replica = await stack.serve("policy");
+    const replica = await stack.serve("policy", { HOLDPOINT_POLICY: "" });
     for (let round = 0; round < 6; round++) expect(await notesVerdict()).toBe("block");
     await replica.stop();
   });

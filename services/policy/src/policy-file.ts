@@ -82,7 +82,8 @@ async function follow(bus: Bus, path: string, first: Reading): Promise<void> {
 export async function publishPolicy({ bus, env }: ServiceContext): Promise<void> {
   const { value: active, revision } = await (await bus.store(policyBucket)).entry(ACTIVE_POLICY);
   if (!env.HOLDPOINT_POLICY) {
-    if (!active) await publish(bus, { text: "" }, defaultPolicy.hash, revision);
+    if (!active || (active.path && env.HOLDPOINT_SOLE_REPLICA))
+      await publish(bus, { text: "" }, defaultPolicy.hash, revision);
     else if (active.path)
       bus.log.warn(`HOLDPOINT_POLICY is not set, so this replica decides by the fleet's policy, from ${active.path}.`);
     return;

@@ -92,7 +92,7 @@ function renderReady(ready: Ready): string {
     ["NATS", ready.natsUrl],
     ["Temporal", ready.temporalAddress],
     ["Workspace", ready.workspace ?? "none: add --workspace DIR to let the executor run actions"],
-    ["Policy", ready.policy ?? "default"],
+    ["Policy", ready.policy ?? (process.env.HOLDPOINT_NATS_URL ? "the one in force" : "default")],
     ["State", ready.stateDir],
   ]);
   const heading = `${colours.green("Holdpoint is ready")} at ${colours.bold(ready.httpUrl)}`;

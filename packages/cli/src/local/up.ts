@@ -55,7 +55,12 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
     supervision,
   );
   const settings = defined({ ...chosen, ...addresses, HOLDPOINT_BWRAP: await obtainSandbox() });
-  const env = { ...process.env, ...settings };
+  // On its own NATS, `up` is the whole fleet, so naming no policy chooses the default.
+  const env: NodeJS.ProcessEnv = {
+    ...process.env,
+    ...settings,
+    HOLDPOINT_SOLE_REPLICA: addresses.HOLDPOINT_NATS_URL && "true",
+  };
   const installation = { env, stateDir: folder, log: createLog(env, folder) };
 
   await prepareStreams(installation);
