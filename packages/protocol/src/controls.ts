@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ACTION_KINDS } from "./action.ts";
 import { EFFECT_KINDS } from "./effect-kinds.ts";
-import { idSchema, nameSchema, timeSchema } from "./names.ts";
+import { idSchema, nameSchema, proposalRefSchema, timeSchema } from "./names.ts";
 import { LEVELS, PERMISSIONS, PROFILES, TIERS } from "./restriction-names.ts";
 import { updatesPrefix } from "./subjects.ts";
 
@@ -29,6 +29,7 @@ export const stopSchema = z.object({
   workspace: z.string().optional().describe("A pause after repeated failures covers only this workspace."),
   by: z.string().describe('An operator, or "the policy".'),
   reason: z.string().optional(),
+  cause: proposalRefSchema.optional().describe("The proposal for which the policy ordered it."),
   since: timeSchema,
 });
 export type Stop = z.infer<typeof stopSchema>;

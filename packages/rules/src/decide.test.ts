@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { decide, defaultPolicy, effectsThatAsk, parsePolicy, requestTerms, triggeredStops } from "./index.ts";
-import { placeOf } from "./match/target.ts";
+import { targetOf } from "./match/target.ts";
 import { compileTargets, reachOf } from "./match/target-pattern.ts";
 import { compileWindow } from "./match/time-window.ts";
 
@@ -55,7 +55,7 @@ test.each([
   ["https://a.example.com/admin", "https://A.example.com.:443/x/../%61dmin/1?q", [], "covered"],
   ["https://a.example.com/admin", "https://a.example.com/administer", [], "apart"],
 ])("the pattern %s and the target %s %j: %s", (glob, target, traits, reach) => {
-  const place = placeOf(effect("filesystem.write", target, { traits }), context);
+  const place = targetOf(effect("filesystem.write", target, { traits }), context);
   expect(reachOf(compileTargets([glob], true), place)).toBe(reach);
 });
 

@@ -5,7 +5,7 @@ import { applyRule } from "./deciding/rule.ts";
 import { candidateRules } from "./deciding/rule-index.ts";
 import { situate } from "./deciding/situation.ts";
 import { decide, parsePolicy } from "./index.ts";
-import { placeOf } from "./match/target.ts";
+import { targetOf } from "./match/target.ts";
 
 const RUNS = { seed: 4, numRuns: 400 };
 const KINDS = ["filesystem.read", "filesystem.delete", "git.push", "api.write", "shell.run"];
@@ -173,7 +173,7 @@ test("the index finds every rule that a full scan does", () => {
         const subject = {
           situation: situate(policy, asked),
           effect: first,
-          place: () => placeOf(first, asked.context),
+          target: () => targetOf(first, asked.context),
         };
         const { unfiled = [], shelves = new Map() } = policy.rules.get(first.kind) ?? {};
         const all = [...unfiled, ...[...shelves.values()].flatMap((shelf) => shelf.get("*"))];

@@ -28,6 +28,7 @@ function requestFor(action: object, more = {}) {
     risky: [effect],
     action,
     context: {},
+    files: [],
     ...waiting,
     ...more,
   };
@@ -86,6 +87,16 @@ describe("other people's text", () => {
 });
 
 describe("a request in Slack", () => {
+  test("shows the files that it follows, and sends long ones to the dialog", () => {
+    const following = (text) => requestFor(shell("kubectl apply -f a.yaml"), { files: [{ path: "/w/a.yaml", text }] });
+    expect(JSON.stringify(cardOf(following("replicas: 2\n"), []))).toContain("# /w/a.yaml\\nreplicas: 2");
+    const long = following("a: b\n".repeat(13_000));
+    expect(buttons(cardOf(long, []))[0]).toBe("review");
+    const { blocks } = reviewDialog(long);
+    expect(blocks.length).toBeLessThanOrEqual(100);
+    expect(JSON.stringify(blocks)).toContain("Only the start is shown");
+  });
+
   test.each([
     ["a short command", shell("rm -rf data"), "card", "approve"],
     ["a long line", shell("x".repeat(2001)), "dialog", "review"],

@@ -23,6 +23,7 @@ import {
   HoldpointError,
   isLocalHost,
   LOCAL_AGENT,
+  LOCAL_HOSTS,
   type NewAgent,
   newEvent,
   sha256,
@@ -69,6 +70,12 @@ export class Registry {
     if ("roles" in found) return { kind: "person", ...found };
     const agent = found.name === LOCAL_AGENT && isLocalHost(host) ? await this.#hostOf(found, host) : found;
     return agent.revoked ? undefined : { kind: "agent", ...agent };
+  }
+
+  /** The hosts that act with the local agent's token. */
+  async localHosts(): Promise<string[]> {
+    const known = await Promise.all(LOCAL_HOSTS.map((name) => this.#agents.get(name)));
+    return known.flatMap((agent) => (agent?.local ? [agent.name] : []));
   }
 
   /** Registers a host on its first call. The local agent never speaks for one that was enrolled under that name. */

@@ -5,6 +5,7 @@ import { publicId } from "#effects";
 import {
   type AgentVerb,
   idSchema,
+  LOCAL_AGENT,
   nameSchema,
   proposalSchema,
   reportSchema,
@@ -31,7 +32,14 @@ const config = { access: ["agent"] } as const;
 
 /** The agent protocol over HTTP. Requests go onto the same subjects as those of a NATS agent. */
 export function proposalRoutes(app: App, dependencies: Dependencies): void {
-  const { bus, proposals } = dependencies;
+  const { bus, proposals, registry } = dependencies;
+
+  /** The local agent's token also follows the proposals that it made under a host's name. */
+  const ownerOf = async (id: string, caller: string): Promise<string> => {
+    if (caller !== LOCAL_AGENT || (await proposals.find({ agent: caller, id }))) return caller;
+    for (const agent of await registry.localHosts()) if (await proposals.find({ agent, id })) return agent;
+    return caller;
+  };
 
   /** A message refused here never reaches the service that would have recorded it. */
   const recordUnread =
@@ -60,8 +68,10 @@ export function proposalRoutes(app: App, dependencies: Dependencies): void {
       schema: { summary: "Read a proposal's status", params: proposalParams, querystring: statusQuery, response },
     },
     async ({ caller, callers, params: { id }, query }) => {
-      if (caller.kind === "agent")
-        return collectStatus(bus, proposals, await proposals.status({ agent: caller.name, id }, query.wait));
+      if (caller.kind === "agent") {
+        const agent = await ownerOf(id, caller.name);
+        return collectStatus(bus, proposals, await proposals.status({ agent, id }, query.wait));
+      }
       const found = await proposals.locate(id, query.agent);
       const status = await proposals.status(found, query.wait);
       // Read again, since an edit may have changed its routes during the wait.
@@ -83,12 +93,13 @@ export function proposalRoutes(app: App, dependencies: Dependencies): void {
         response,
       },
     },
-    ({ caller, params, body }) => requestAsAgent(bus, caller.name, "report", { ...body, id: params.id }),
+    async ({ caller, params, body }) =>
+      requestAsAgent(bus, await ownerOf(params.id, caller.name), "report", { ...body, id: params.id }),
   );
 
   app.post(
     "/v1/proposals/:id/cancel",
     { config, schema: { summary: "Withdraw a proposal, or stop its run", params: proposalParams, response } },
-    ({ caller, params }) => requestAsAgent(bus, caller.name, "cancel", params),
+    async ({ caller, params }) => requestAsAgent(bus, await ownerOf(params.id, caller.name), "cancel", params),
   );
 }

@@ -15,7 +15,8 @@ async function cancelIfStopped({ ledger, memory, policy }: Dependencies, ref: Pr
   if (!memory.stops.concerning(policy.current, ref.agent).some(({ kind }) => kind === "stop")) return;
   await ledger.advance(ref, "emergency stop", async (record) => {
     const stop = await memory.stopOn(record, ["stop"]);
-    if (!stop) return undefined;
+    // The step that ordered the stop is being stored, and ends its own proposal.
+    if (!stop || (stop.cause?.agent === record.agent && stop.cause.id === record.id)) return undefined;
     const { message, next } = stopHalt(stop);
     const extent =
       record.state === "running" ? "This action was ended, and may have run in part." : "This action will not run.";

@@ -96,7 +96,7 @@ function stopOnViolation(dependencies: Dependencies): Gate {
     const question = before ? { ...asked, effects: ruling.effects } : asked;
     for (const target of triggeredStops(policy.current, question, "violation")) {
       const why = `${agent} proposed ${JSON.stringify(summary.slice(0, 200))}, which ${reason?.rule} blocks.`;
-      await memory.stops.stop({ ...target, kind: "stop", by: BY_POLICY, reason: why });
+      await memory.stops.stop({ ...target, kind: "stop", by: BY_POLICY, cause: refOf(step.record), reason: why });
     }
     return step;
   };
@@ -108,7 +108,7 @@ function stopOnSpentRun(dependencies: Dependencies): Gate {
     const limit = step.events?.find((event) => event.type === "finished")?.data.limit;
     if (limit === undefined) return step;
     const reason = `The run ${step.record.id} of ${step.record.agent} reached a limit: ${limit}.`;
-    await stopOnExhaustion(dependencies, await questionOf(dependencies, step), reason);
+    await stopOnExhaustion(dependencies, await questionOf(dependencies, step), refOf(step.record), reason);
     return step;
   };
 }

@@ -1,5 +1,5 @@
-import { type Parcel, type ProposalRecord, parcel, poolOf, undoQueue, undoStatement } from "#bus";
-import { type EventBody, isoTime, type Observation, sha256 } from "#protocol";
+import { type Parcel, type ProposalRecord, parcel, poolOf, refOf, undoQueue, undoStatement } from "#bus";
+import { type EventBody, isoTime, type Observation, type ProposalRef, sha256 } from "#protocol";
 import {
   type Charged,
   charge,
@@ -39,10 +39,11 @@ export function sessionFailed(
 export async function stopOnExhaustion(
   { memory, policy }: Dependencies,
   question: Question,
+  cause: ProposalRef,
   reason: string,
 ): Promise<void> {
   for (const target of triggeredStops(policy.current, question, "exhaustion")) {
-    await memory.stops.stop({ ...target, kind: "stop", by: BY_POLICY, reason: reason.slice(0, 500) });
+    await memory.stops.stop({ ...target, kind: "stop", by: BY_POLICY, cause, reason: reason.slice(0, 500) });
   }
 }
 
@@ -87,7 +88,7 @@ async function conclude(dependencies: Dependencies, step: Step, { question }: Ca
   if (!refusal || !account) return withObserved(step, charges);
   const halt = limitHalt(refusal, account, question.now.getTime());
   // An agent's own budget is its own affair: it could otherwise stop the fleet by naming a small one.
-  if (halt.rule !== "budget_limit") await stopOnExhaustion(dependencies, question, halt.message);
+  if (halt.rule !== "budget_limit") await stopOnExhaustion(dependencies, question, refOf(step.record), halt.message);
   const next = question.measured ? `None of its measured changes were kept. ${halt.next}` : halt.next;
   const blocked = blockStep(step, { ...halt, next });
   const alert: EventBody = {
