@@ -17,6 +17,7 @@ while [ $# -gt 0 ]; do
   shift
 done
 curl -s --data-binary @$file "$server/?token=$(setting token)&context=$(setting current-context)"
+test -n "$(setting token)"
 `;
 
 const stack = new Stack();
@@ -90,7 +91,8 @@ describe("in the executor", () => {
 
     const second = await askedAgain("fix", "fix.yaml");
     expect([second.files[0].text, second.needed, received]).toEqual(["replicas: 0\n", 2, []]);
-    expect(await ana.approve("fix", { digest: first.digest })).toContain("not the one that you saw");
+    for (const stale of [{ digest: first.digest }, {}])
+      expect(await ana.approve("fix", stale)).toContain("not the one that you saw");
     for (const person of [ana, ben]) await person.approve("fix", { digest: second.digest });
     expect((await paired.settled("fix")).state).toBe("succeeded");
     expect(received).toEqual([{ token: "cluster-token", context: "staging", body: "replicas: 0\n" }]);
@@ -125,8 +127,16 @@ describe("in the executor", () => {
     writeFiles(stack.workspace, { "infra/main.tf": 'resource "a" "b" {}\n' });
     await agent.hold("plan", "terraform -chdir=infra apply -auto-approve");
     writeFiles(stack.workspace, { "infra/main.tf": "" });
-    await ana.approve("plan");
+    expect(await stack.cli("approve", "plan")).toMatchObject({ code: 1, stdout: expect.stringMatching(/^changed/) });
     await askedAgain("plan", "infra/main.tf");
+  });
+
+  test("so does the manifest in a make target's recipe", async () => {
+    writeFiles(stack.workspace, { "m/Makefile": "deploy:\n\tkubectl apply -f f.yaml\n", "m/f.yaml": "a\n" });
+    await agent.hold("make", "make -C m deploy");
+    writeFiles(stack.workspace, { "m/f.yaml": "b\n" });
+    await ana.approve("make");
+    await askedAgain("make", "m/f.yaml");
   });
 
   test.skipIf(withoutPostgres)("a changed SQL file does not reach the database", async () => {
@@ -136,12 +146,12 @@ describe("in the executor", () => {
     await agent.hold("mig", `psql ${postgres.url} -f mig.sql`);
     writeFiles(stack.workspace, { "part.sql": "DELETE FROM drafts;\n" });
     await ana.approve("mig");
-    await askedAgain("mig", "part.sql");
+    const { digest } = await askedAgain("mig", "part.sql");
     writeFiles(stack.workspace, { "part.sql": "DELETE FROM drafts WHERE id = 2;\n" });
-    await ana.approve("mig");
-    await askedAgain("mig", "part.sql", 2);
+    await ana.approve("mig", { digest });
+    const last = await askedAgain("mig", "part.sql", 2);
     expect(await left()).toBe(9);
-    await ana.approve("mig");
+    await ana.approve("mig", { digest: last.digest });
     expect([(await agent.settled("mig")).state, await left()]).toEqual(["succeeded", 8]);
   });
 
@@ -149,7 +159,7 @@ describe("in the executor", () => {
     await agent.hold("elsewhere", `kubectl get pods --server=${url} --insecure-skip-tls-verify`);
     expect((await ana.read("elsewhere")).risky.map(({ kind }) => kind)).toContain("secret.send");
     await ana.approve("elsewhere");
-    await agent.settled("elsewhere");
+    expect((await agent.settled("elsewhere")).result.notes.join()).toContain("The secret cluster was withheld");
     expect(received).toEqual([{ token: "", context: "", body: "" }]);
   });
 });
@@ -206,10 +216,27 @@ describe("under a hook", () => {
     const id = await onlyRequest();
     change();
     await ana.approve(id);
-    await askedAgain(id, why);
+    const { digest } = await askedAgain(id, why);
     expect(waiting.child.exitCode).toBeNull();
-    await ana.approve(id);
+    await ana.approve(id, { digest });
     expect(await waiting.finished).toMatchObject({ code: 0, stdout: "" });
+  });
+
+  test("an edit is approved once, unless it follows a file that nobody was shown", async () => {
+    writeFiles(stack.workspace, { "b.yaml": "b\n" });
+    const answerTo = async (command: string) => {
+      writeFiles(stack.workspace, { "a.yaml": command });
+      await hook("kubectl apply -f a.yaml", 0).finished;
+      const id = await onlyRequest();
+      await ana.vote(id, "modify", { action: { kind: "shell", command } });
+      expect((await ana.read(id)).files).toEqual([]);
+      await ana.approve(id);
+      return (await hook(command, 0).finished).stdout;
+    };
+    expect(await answerTo("kubectl --context dev delete pod c")).toBe("");
+    expect(await answerTo("kubectl apply -f b.yaml")).toContain("deny");
+    expect((await ana.read(await onlyRequest())).files).toMatchObject([{ text: "b\n" }]);
+    await ana.vote(await onlyRequest(), "reject");
   });
 
   test("nor does it pass to a retry whose file differs", async () => {

@@ -89,8 +89,9 @@ test("the SDK acts only on the project that its process stands in", async () => 
   vi.stubEnv("HOLDPOINT_TOKEN", undefined);
 });
 
-test("a mailbox in another repository is refused", async () => {
-  writeFiles(other, { "box/tasks.jsonl": '{"task_id":"t","command":"rm -rf dist"}\n' });
+test.each(["other", "unversioned"])("a mailbox in the %s project is refused", async (name) => {
+  const other = join(stack.root, name);
+  writeFiles(other, { "package.json": "{}", "box/tasks.jsonl": '{"task_id":"t","command":"rm -rf dist"}\n' });
   expect(await stack.json("mailbox", join(other, "box"), "--once")).toMatchObject([{ state: "invalid" }]);
   expect(hasDist(stack.workspace)).toBe(true);
 });

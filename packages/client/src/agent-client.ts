@@ -31,7 +31,7 @@ export interface ClientSettings {
   /** For finding out which facts bear on an action. */
   classifier: ClassifierSettings;
   /** Where the caller stands, for actions that the executor runs. */
-  callerFolder?: () => Promise<string | undefined>;
+  callerFolder?: () => string | undefined;
   /** Throws if a proposal is malformed. */
   validate?: (proposal: Proposal) => void;
   /** Called when a proposal starts to wait for a person. */
@@ -75,9 +75,7 @@ export class AgentClient implements Holdpoint {
     const own = toProposal(given);
     const merged = { ...defaults, ...own, id: own.id ?? uniqueId(), context: { ...defaults?.context, ...own.context } };
     validate?.(merged);
-    const proposal = merged.execute
-      ? standingIn(await callerFolder?.(), merged)
-      : await withSurroundings(merged, classifier);
+    const proposal = merged.execute ? standingIn(callerFolder?.(), merged) : await withSurroundings(merged, classifier);
     if (Buffer.byteLength(JSON.stringify(proposal)) > MAX_PROPOSAL_BYTES) throw tooLarge("proposal");
     // Not abortable: a proposal can be withdrawn only once it is known to have arrived.
     const status = await this.#request("propose", proposal);

@@ -30,7 +30,7 @@ export interface ConnectOptions {
 
 export async function connect(options: ConnectOptions = {}): Promise<Holdpoint> {
   const { httpUrl, token, natsUrl, name, creds, local, defaults, retrySeconds = 30 } = options;
-  const callerFolder = async (): Promise<string | undefined> => {
+  const callerFolder = (): string | undefined => {
     // A program that brings its own credentials works in that agent's workspace, wherever its code is kept.
     if (httpUrl || natsUrl || token) return undefined;
     // Every program on this machine shares the local agent. An enrolled one may stand in no project.

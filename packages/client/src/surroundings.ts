@@ -1,13 +1,27 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import type { ClassifierSettings } from "#effects";
 import { findWorkspace, gatherFacts } from "#facts";
 import type { Context, Proposal } from "#protocol";
 
-/** The folder, if it lies in a repository. Elsewhere a caller stands in no project. */
-export async function ifInProject(folder: string): Promise<string | undefined> {
-  return existsSync(join(await findWorkspace(folder), ".git")) ? folder : undefined;
+const PROJECT_FILES = [
+  ".git",
+  ".hg",
+  "package.json",
+  "pyproject.toml",
+  "go.mod",
+  "Cargo.toml",
+  "pom.xml",
+  "Gemfile",
+  "Makefile",
+];
+
+/** The folder, if it lies in a repository or beside a build file. Elsewhere a caller stands in no project. */
+export function ifInProject(folder: string): string | undefined {
+  for (let at = resolve(folder); at !== homedir() && at !== dirname(at); at = dirname(at))
+    if (PROJECT_FILES.some((name) => existsSync(join(at, name)))) return folder;
+  return undefined;
 }
 
 /** Has the server refuse to execute in any other project than that of `folder`, unless the caller has named a place. */

@@ -1,12 +1,14 @@
 export { bindingOf } from "./binding.ts";
 export { classify, commandsIn, knowsProgram, requestFacts } from "./classify.ts";
-export { isBuildOutput, isSecretPath } from "./files/knowledge.ts";
+export { isBuildOutput, isGeneratedScript, isSecretPath } from "./files/knowledge.ts";
 export { repositoryOf, serverOf, withoutCredentials } from "./place/address.ts";
-export { shownFiles } from "./redact/files.ts";
+export { namespacesIn } from "./place/namespaces.ts";
 export { publicId } from "./redact/ids.ts";
-export { cutShort, redact, redactAction } from "./redact/index.ts";
+export { cutShort, HIDDEN, redact, redactAction } from "./redact/index.ts";
 export { quotesSecret, type Redactor, redactorFor, secretsIn } from "./redact/known-secrets.ts";
 export { redactClause, redactRuling, redactVerdict, summaryOf, withRedactedEffects } from "./redact/ruling.ts";
+export { namesSecret } from "./redact/secret-names.ts";
+export type { InstructionUse } from "./scene.ts";
 export { type ClassifierSettings, defaultClassifierSettings } from "./settings.ts";
 export { isSecretVariable } from "./shell/variables.ts";
 export type { Command } from "./spec/command.ts";

@@ -1,6 +1,10 @@
 import { type Action, type Context, type Effect, type Facts, MAX_NESTING, type Place } from "#protocol";
 import type { ClassifierSettings } from "./settings.ts";
 
+/** What reads a file: an everyday command, a risky one, or one that handles secrets. The later wins. */
+export const INSTRUCTION_USES = ["everyday", "risky", "secret"] as const;
+export type InstructionUse = (typeof INSTRUCTION_USES)[number];
+
 /** The facts that would make an answer more exact. */
 export interface FactRequests {
   realPaths: Set<string>;
@@ -8,8 +12,8 @@ export interface FactRequests {
   scripts: Set<string>;
   variables: Set<string>;
   places: Set<string>;
-  /** By PATH#FORMAT: whether what reads it is risky. */
-  instructions: Map<string, boolean>;
+  /** By PATH#FORMAT. */
+  instructions: Map<string, InstructionUse>;
   surroundings: Set<"branch" | "pushBranch" | "kubeContext" | "cloudProfile">;
 }
 

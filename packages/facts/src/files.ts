@@ -1,12 +1,13 @@
 import { open, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
+import { isGeneratedScript } from "#effects";
 import { codeOf, ifAbsent, ifOutOfReach } from "./absence.ts";
 import { recipeOf } from "./makefile.ts";
 import { nearestWith } from "./workspace.ts";
 
 const LARGEST_SCRIPT = 64 * 1024;
 const LARGEST_FILE = 4 * 1024 * 1024;
-const FIRST_LINE_BYTES = 512;
+const START_BYTES = 2048;
 const MOST_LINKS = 40;
 
 /** Stands for the text of a shell script that is too large to read. */
@@ -62,11 +63,11 @@ async function taskText(place: string, name: string): Promise<string | undefined
   return makefile === undefined ? undefined : recipeOf(makefile, name);
 }
 
-async function firstLine(path: string): Promise<string> {
+async function startOf(path: string): Promise<string> {
   const file = await open(path);
   try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(FIRST_LINE_BYTES), 0, FIRST_LINE_BYTES, 0);
-    return buffer.toString("utf8", 0, bytesRead).split("\n", 1).join("");
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(START_BYTES), 0, START_BYTES, 0);
+    return buffer.toString("utf8", 0, bytesRead);
   } finally {
     await file.close();
   }
@@ -83,6 +84,9 @@ export async function scriptAt(key: string): Promise<string | typeof TOO_LARGE |
   const size = await sizeOf(key);
   const hash = key.lastIndexOf("#");
   if (size === undefined) return hash < 0 ? undefined : taskText(key.slice(0, hash), key.slice(hash + 1));
-  if (!isShell(key, await firstLine(key))) return undefined;
-  return size > LARGEST_SCRIPT ? TOO_LARGE : (await readFile(key, "utf8")).replaceAll("\0", "");
+  const start = await startOf(key);
+  if (!isShell(key, start.split("\n", 1).join(""))) return undefined;
+  if (size <= LARGEST_SCRIPT) return (await readFile(key, "utf8")).replaceAll("\0", "");
+  // What a build system wrote is project code, as a binary is.
+  return isGeneratedScript(start) ? undefined : TOO_LARGE;
 }

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { type ClassifierSettings, requestFacts } from "#effects";
+import { type ClassifierSettings, type InstructionUse, requestFacts } from "#effects";
 import { type Action, type Context, type Facts, MAX_PROPOSAL_BYTES, messageOf } from "#protocol";
 import { countContents } from "./contents.ts";
 import { realPathOf, scriptAt, TOO_LARGE } from "./files.ts";
@@ -83,7 +83,7 @@ async function lookUp(
     if (targets.length > 0) learn({ contents: { ...facts.contents, ...(await countContents(targets, checkTime)) } });
   };
 
-  let sources = new Map<string, boolean>();
+  let sources = new Map<string, InstructionUse>();
   for (let round = 0; learnt; round++) {
     if (round === MOST_ROUNDS) throw new Error("its scripts and links lead through too many others");
     const requests = requestFacts(action, context, facts, settings);
@@ -102,7 +102,7 @@ async function lookUp(
     ]);
     if (learnt) checkSize(facts);
   }
-  // These change no effect but for its digest, so they lead to no further request.
+  // These change only an effect's digest and namespace, so they lead to no further request.
   if (sources.size === 0) return;
   const instructions = await gatherInstructions(sources, context, settings, view, checkTime);
   if (Object.keys(instructions).length > 0) checkSize(Object.assign(facts, { instructions }));

@@ -12,7 +12,7 @@ export interface Format {
   marker?: string;
   /** It is looked for in the folders above too. */
   climbs?: boolean;
-  references?(text: string): Reference[];
+  references?(text: string): Reference[] | Promise<Reference[]>;
 }
 
 const ANY_DEPTH = Number.POSITIVE_INFINITY;
@@ -23,18 +23,34 @@ function found(text: string, pattern: RegExp, format: InstructionFormat): Refere
 }
 
 // These patterns find more than a parser would. A name that leads to no file costs one look.
-const WORD = /([\w./-]+)/g;
 const SETTINGS_FILE = /(?<![\w./-])([\w./-]{1,200}\.(?:ya?ml|json|j2|gotmpl|sh|sql|env|conf|cfg))\b/g;
 const PLAYBOOK_FOLDERS = ["roles", "group_vars", "host_vars", "tasks", "handlers", "vars", "templates", "ansible.cfg"];
 
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}
+
+/** Any text in a kustomization may be a path, and a generator's may start with `KEY=`. */
+async function kustomizationReferences(text: string): Promise<Reference[]> {
+  const { parseDocument } = await import("yaml");
+  const fields = Object(parseDocument(text, { schema: "failsafe", logLevel: "silent" }).toJS());
+  return Object.entries(fields).flatMap(([key, value]) =>
+    textsIn(value)
+      .filter((path) => !/[\n\0]/.test(path))
+      .map((path): Reference => [path.replace(/^[\w.-]+=/, ""), key.endsWith("Generator") ? "value" : "kustomization"]),
+  );
+}
+
 export const FORMATS: Record<InstructionFormat, Format> = {
   file: { members: /./, depth: ANY_DEPTH },
+  value: { members: /./, depth: ANY_DEPTH },
   script: { members: /^(?:__main__\.py|index\.[cm]?js|main\.go)$/, depth: 0 },
   manifests: { members: /\.(?:ya?ml|json)$/, depth: ANY_DEPTH },
   kustomization: {
     members: /^(?:kustomization\.ya?ml|Kustomization)$/,
     depth: 0,
-    references: (text) => found(text, WORD, "kustomization"),
+    references: kustomizationReferences,
   },
   chart: {
     members: /./,
@@ -72,7 +88,7 @@ export const FORMATS: Record<InstructionFormat, Format> = {
     members: /^(?:(?:docker-)?compose(?:\.override)?\.ya?ml)$/,
     depth: 0,
     climbs: true,
-    references: (text) => [[".env", "file"], ...found(text, SETTINGS_FILE, "compose")],
+    references: (text) => [[".env", "value"], ...found(text, SETTINGS_FILE, "compose")],
   },
   sql: {
     members: NOTHING,

@@ -2,7 +2,7 @@ import type { BigIntStats } from "node:fs";
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import picomatch from "picomatch";
-import { type ClassifierSettings, classify, cutShort } from "#effects";
+import { type ClassifierSettings, classify, cutShort, type InstructionUse, namespacesIn } from "#effects";
 import { type Context, type InstructionFile, type InstructionFormat, sha256, UNBOUND } from "#protocol";
 import { codeOf } from "./absence.ts";
 import { FORMATS, type Format } from "./instruction-formats.ts";
@@ -25,12 +25,20 @@ const SKIPPED_FOLDERS = /^(?:\.git|node_modules|\.terraform|\.?venv|__pycache__)
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what tells a binary file.
 const BINARY = /[\0-\x08\x0e-\x1a\ufffd]/;
 
+const INSTRUCTION_NAME =
+  /(?:\.(?:ya?ml|json|toml|hcl|nomad|tfvars|tpl|bicep|lua|graphql|xml|sql|cql|sh|j2|gotmpl)|Dockerfile[\w.]*)$/i;
+const CODE: InstructionFormat[] = ["script", "sql", "migrations", "terraform", "makefile", "tasks", "deployment"];
+
+type Describe = (file: Found, mayShow: boolean) => Pick<InstructionFile, "text" | "note">;
+
 interface Found {
   path: string;
   /** Where it leads, as the action sees it. */
   real: string;
   digest: string;
   content?: Buffer;
+  /** Each way in which it is read. */
+  formats: Set<InstructionFormat>;
 }
 
 class TooMany extends Error {}
@@ -114,11 +122,14 @@ class Search {
   }
 
   async #addFile(path: string, name: InstructionFormat): Promise<void> {
-    const { content } = this.found.get(path) ?? (await this.#read(path)) ?? {};
+    const file = this.found.get(path) ?? (await this.#read(path));
+    if (!file) return;
+    file.formats.add(name);
+    const { content } = file;
     const { references, members } = FORMATS[name];
     // A kustomization's resources name no files, though their words may look like some.
     if (!content || !references || (name === "kustomization" && !members.test(basename(path)))) return;
-    for (const [named, format] of references(content.toString())) {
+    for (const [named, format] of await references(content.toString())) {
       if (/^\.?\/*$/.test(named)) continue;
       await this.add(resolve(dirname(path), named), format);
       if (format === "sql") await this.add(resolve(this.#cwd, named), format);
@@ -134,7 +145,13 @@ class Search {
     const [seen = "", standIn = ""] =
       Object.entries(this.#view.standIns ?? {}).find(([, folder]) => actual.startsWith(`${folder}/`)) ?? [];
     const real = seen + actual.slice(standIn.length);
-    const found = { path, real, content, digest: sha256(content ?? `${stats.ino} ${stats.size} ${stats.ctimeNs}`) };
+    const found = {
+      path,
+      real,
+      content,
+      formats: new Set<InstructionFormat>(),
+      digest: sha256(content ?? `${stats.ino} ${stats.size} ${stats.ctimeNs}`),
+    };
     this.found.set(path, found);
     return found;
   }
@@ -151,37 +168,54 @@ function onlyScripts(found: Found): Found {
   }
 }
 
-/** The files of each source, by PATH#FORMAT. `sources` says of each whether the action that reads it is risky. */
+/** Only what holds instructions is shown. Any other file that a command reads may be a password. */
+function isShowable({ path, formats }: Found): boolean {
+  return !formats.has("value") && (INSTRUCTION_NAME.test(path) || CODE.some((name) => formats.has(name)));
+}
+
+function namespacesOf({ content, formats }: Found): string[] | undefined {
+  if (!formats.has("manifests") && !formats.has("kustomization")) return [];
+  return content && namespacesIn(content.toString());
+}
+
+/** Describes files as far as the room in one proposal goes. */
+function describer(context: Context, realWorkspace: string, settings: ClassifierSettings, room: number): Describe {
+  const workspace = context.workspace ?? context.cwd ?? "/";
+  const isOpen = (path: string, root: string): boolean =>
+    classify({ kind: "file", op: "read", path }, { ...context, workspace: root }, {}, settings).every(
+      ({ risk, scope }) => risk === "safe" && (scope === "workspace" || scope === "temp"),
+    );
+  let left = room;
+  const shown = new Set<string>();
+  return ({ path, real, content }, mayShow) => {
+    if (shown.size === shown.add(path).size) return {};
+    if (!mayShow || !isOpen(path, workspace) || (real !== path && !isOpen(real, realWorkspace)))
+      return { note: "not shown: it may hold secrets, or lies outside the workspace" };
+    if (!content || left <= 0) return { note: "not shown: too long" };
+    const whole = content.toString();
+    if (BINARY.test(whole)) return { note: "not shown: it is not text" };
+    const fits = whole.length <= left;
+    // A cut could part a Secret's data from the `kind` that marks it.
+    if (!fits && /\bSecret\b/.test(whole)) return { note: "not shown: too long" };
+    const text = fits ? whole : cutShort(whole, left);
+    left -= whole.length;
+    return fits ? { text } : { text, note: "only the start is shown" };
+  };
+}
+
+/** The files of each source, by PATH#FORMAT. */
 export async function gatherInstructions(
-  sources: Map<string, boolean>,
+  sources: Map<string, InstructionUse>,
   context: Context,
   settings: ClassifierSettings,
   view: FileView,
   checkTime: () => void,
 ): Promise<Record<string, InstructionFile[]>> {
   const workspace = context.workspace ?? context.cwd ?? "/";
-  const realWorkspace = (await realpath(workspace).catch(ifUnreadable)) ?? workspace;
-  const isOpen = (path: string, root: string): boolean =>
-    classify({ kind: "file", op: "read", path }, { ...context, workspace: root }, {}, settings).every(
-      ({ risk, scope }) => risk === "safe" && (scope === "workspace" || scope === "temp"),
-    );
-  let [room, listed] = [[...sources.values()].includes(true) ? ROOM.risky : ROOM.everyday, 0];
-  const shown = new Set<string>();
-  const describe = ({ path, real, digest, content }: Found): InstructionFile => {
-    if (shown.size === shown.add(path).size) return { path, digest };
-    if (!isOpen(path, workspace) || (real !== path && !isOpen(real, realWorkspace)))
-      return { path, digest, note: "not shown: it may hold secrets, or lies outside the workspace" };
-    if (!content || room <= 0) return { path, digest, note: "not shown: too long" };
-    const whole = content.toString();
-    if (BINARY.test(whole)) return { path, digest, note: "not shown: it is not text" };
-    const fits = whole.length <= room;
-    const text = fits ? whole : cutShort(whole, room);
-    room -= whole.length;
-    return fits ? { path, digest, text } : { path, digest, text, note: "only the start is shown" };
-  };
-
   const table: Record<string, InstructionFile[]> = {};
-  for (const source of sources.keys()) {
+  const searched: { source: string; path: string; all: Found[] }[] = [];
+  const withheld = new Set<string>();
+  for (const [source, use] of sources) {
     const hash = source.lastIndexOf("#");
     const [path, format] = [source.slice(0, hash), source.slice(hash + 1) as InstructionFormat];
     const search = new Search(view, workspace, context.cwd ?? workspace, checkTime);
@@ -192,14 +226,37 @@ export async function gatherInstructions(
       table[source] = [{ path, digest: UNBOUND, note: "not checked: it holds too many files" }];
       continue;
     }
-    for (const { real, content } of search.found.values()) if (content) view.keep?.(real, content);
-    const all = [...search.found.values()].map((each) => (format === "scripts" ? onlyScripts(each) : each));
-    const files = all.splice(0, Math.max(MOST_LISTED - listed, 0)).map(describe);
+    const all = [...search.found.values()];
+    for (const { real, content } of all) if (content) view.keep?.(real, content);
+    for (const each of all) if (use === "secret" || each.formats.has("value")) withheld.add(each.real);
+    searched.push({ source, path, all: format === "scripts" ? all.map(onlyScripts) : all });
+  }
+
+  const realWorkspace = (await realpath(workspace).catch(ifUnreadable)) ?? workspace;
+  const room = [...sources.values()].every((use) => use === "everyday") ? ROOM.everyday : ROOM.risky;
+  const describe = describer(context, realWorkspace, settings, room);
+  let listed = 0;
+  for (const { source, path, all } of searched) {
+    const files: InstructionFile[] = all.splice(0, Math.max(MOST_LISTED - listed, 0)).map((each) => ({
+      path: each.path,
+      digest: each.digest,
+      namespaces: namespacesOf(each),
+      ...describe(each, isShowable(each) && !withheld.has(each.real)),
+    }));
     listed += files.length;
-    const rest = sha256(JSON.stringify(all.map((each) => [each.path, each.digest])));
-    if (all.length > 0)
-      files.push({ path, digest: rest, note: `${all.length} more files here are checked, and not shown` });
+    if (all.length > 0) files.push(summaryOf(path, all));
     if (files.length > 0) table[source] = files;
   }
   return table;
+}
+
+/** One entry for the files beyond those that are listed. */
+function summaryOf(path: string, rest: Found[]): InstructionFile {
+  const each = rest.map(namespacesOf);
+  return {
+    path,
+    digest: sha256(JSON.stringify(rest.map((file) => [file.path, file.digest]))),
+    namespaces: each.includes(undefined) ? undefined : [...new Set(each.flatMap((names) => names ?? []))],
+    note: `${rest.length} more files here are checked, and not shown`,
+  };
 }

@@ -4,7 +4,7 @@ export { scrubbed } from "./contain/environment.ts";
 export { probeSandbox, type Support } from "./contain/probe.ts";
 export type { Job, Ran, Run } from "./job.ts";
 export type { RunLimits, UndoLimits } from "./limits.ts";
-export type { OutputListener } from "./output.ts";
+export { type OutputListener, withNotes } from "./output.ts";
 export { failed } from "./rehearse.ts";
 export { runHttp } from "./remote/http.ts";
 export { rowsIn } from "./remote/row-effects.ts";

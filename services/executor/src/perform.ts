@@ -11,7 +11,18 @@ import {
 } from "#bus";
 import { classify, isBuildOutput } from "#effects";
 import { type ActionOf, type Effect, HoldpointError } from "#protocol";
-import { failed, type Job, type OutputListener, type Ran, type Run, runHttp, runSql, runTool, Secrets } from "#sandbox";
+import {
+  failed,
+  type Job,
+  type OutputListener,
+  type Ran,
+  type Run,
+  runHttp,
+  runSql,
+  runTool,
+  Secrets,
+  withNotes,
+} from "#sandbox";
 import type { Dependencies } from "./dependencies.ts";
 import { persist } from "./persist.ts";
 import { DEFAULT_MAX_ROWS, runLimits, undoLimits } from "./settings.ts";
@@ -37,7 +48,11 @@ export async function perform(dependencies: Dependencies, assignment: Assignment
   const secrets = new Secrets(execution.secrets ?? {}, env, grant.agent);
   const run: Run = { limits: runLimits(policy.current), signal, secrets: secrets.values, onOutput };
   const local = action.kind === "shell" || action.kind === "file";
-  if (local && containment !== "none") return sandbox.run(jobOf(dependencies, assignment, action, run, secrets));
+  if (local && containment !== "none") {
+    const ran = await sandbox.run(jobOf(dependencies, assignment, action, run, secrets));
+    const hasFailed = grant.task === "run" && ran.result.exitCode !== 0;
+    return hasFailed ? { ...ran, result: withNotes(ran.result, secrets.withheldFrom(detail.effects)) } : ran;
+  }
   if (grant.task === "rehearse") throw new HoldpointError("conflict", "It cannot be rehearsed now. Propose it again.");
 
   switch (action.kind) {

@@ -74,8 +74,9 @@ export async function castVote(
   return { refusal, record };
 }
 
-/** A voter who names no digest may not have seen another's edit, and is taken to mean the agent's own action. */
+/** A voter who names no digest may not have seen a revision or another's edit, and is taken to mean the first request. */
 function impliedDigest(record: ProposalRecord, { voter }: Origin): string {
+  if (record.revised) return record.digest;
   const { edit, proposedDigest = "" } = record.approval ?? {};
   return edit && edit.by !== voter ? proposedDigest : requestDigest(record);
 }

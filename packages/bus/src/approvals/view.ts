@@ -1,9 +1,10 @@
-import { redact, redactAction, redactorFor, shownFiles } from "#effects";
+import { redact, redactAction, redactorFor } from "#effects";
 import { HoldpointError, isoTime, type RequestDetail, type RequestSummary } from "#protocol";
 import { audienceOf, type Moment, openTiers, timeline } from "#rules";
 import type { ApprovalRecord } from "../channels/approvals.ts";
 import type { Proposals } from "../proposals.ts";
 import { factsOf, type ProposalRecord } from "../record.ts";
+import { shownFiles } from "./files.ts";
 import { requestDigest, secondsOpen, standingApprovals } from "./refusal.ts";
 
 export function approvalOf({ id, approval }: ProposalRecord): ApprovalRecord {

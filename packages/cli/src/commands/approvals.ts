@@ -96,6 +96,7 @@ async function approve(
   const outcome = await inbox.vote(request, { choice: "approve", note: options.note, digest, grant });
   print(command, outcome, () => renderOutcome(outcome));
   if (outcome.state === "blocked") process.exitCode = EXIT.block;
+  else if (outcome.votes.at(-1)?.lapsed) process.exitCode = EXIT.failure;
 }
 
 async function reject(

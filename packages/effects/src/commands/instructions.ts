@@ -27,7 +27,7 @@ export interface InstructionSpec {
 
 const COMPOSE: Instructed[] = [
   { format: "compose", flags: "-f --file", otherwise: "." },
-  { format: "file", flags: "--env-file" },
+  { format: "value", flags: "--env-file" },
 ];
 
 export const instructionSpecs: InstructionSpec[] = [
@@ -37,7 +37,8 @@ export const instructionSpecs: InstructionSpec[] = [
       { format: "manifests", flags: "-f --filename" },
       { format: "kustomization", flags: "-k --kustomize" },
       { format: "kustomization", under: "kustomize", operands: true, otherwise: "." },
-      { format: "file", flags: "--patch-file --from-file --from-env-file" },
+      { format: "file", flags: "--patch-file" },
+      { format: "value", flags: "--from-file --from-env-file --cert --key" },
     ],
     example: [
       "kubectl apply -f a,b --filename=c -k live",
@@ -56,9 +57,10 @@ export const instructionSpecs: InstructionSpec[] = [
     program: "helm",
     reads: [
       { format: "chart", under: "install upgrade template push", operands: true },
-      { format: "file", flags: "-f --values --set-file" },
+      { format: "file", flags: "-f --values" },
+      { format: "value", flags: "--set-file" },
     ],
-    example: ["helm upgrade web ./chart -f live --set-file motd=hello", "chart#chart", "live#file", "hello#file"],
+    example: ["helm upgrade web ./chart -f live --set-file motd=hello", "chart#chart", "live#file", "hello#value"],
   },
   {
     program: "helmfile skaffold devspace kapp tilt",
@@ -146,8 +148,21 @@ export const instructionSpecs: InstructionSpec[] = [
   },
   {
     program: "curl wget gh glab",
-    reads: [{ format: "file", flags: "--upload-file -T --post-file --body-file --input" }],
+    reads: [
+      { format: "file", flags: "--upload-file -T --post-file --body-file --input" },
+      { format: "value", flags: "-K --config" },
+    ],
     example: ["curl -X POST -d @body -F part=@more https://api.example/x", "body#file", "more#file"],
+  },
+  {
+    program: "rsync",
+    reads: [{ format: "file", flags: "--files-from --include-from --exclude-from" }],
+    example: ["rsync -a --delete --files-from=list . web:/srv", "list#file"],
+  },
+  {
+    program: "crontab",
+    reads: [{ format: "script", operands: true }],
+    example: ["crontab jobs", "jobs#script"],
   },
   {
     program: "make gmake",

@@ -1,8 +1,6 @@
 import { expect, test } from "vitest";
 import { requestFacts } from "../classify.ts";
 import { instructionSpecs } from "../commands/instructions.ts";
-import { shownFiles } from "../redact/files.ts";
-import { redact } from "../redact/index.ts";
 import { effectsOf, sceneFor } from "../testing.ts";
 
 function sourcesOf(command) {
@@ -24,6 +22,8 @@ test.each([
   ["cp a.yaml b.yaml && kubectl apply -f b.yaml", "a.yaml#file"],
   ["cd live && sudo kubectl apply -f a.yaml", "live/a.yaml#manifests"],
   ["aws iam put-role-policy --policy-document file://p.json", "p.json#file"],
+  ["xargs rm -rf < list", "list#file"],
+  ["rm -rf $(cat list)", "list#file"],
   ["python3 ops/purge.py", "ops/purge.py#script"],
 ])("%s follows %s too", (command, source) => expect(sourcesOf(command)).toContain(source));
 
@@ -34,19 +34,4 @@ test.each(["ls src", "kubectl get -f a.yaml", "rm a.yaml"])("%s follows no file"
 test("instructions that cannot be seen beforehand are said to be unknown", () => {
   for (const command of ["kubectl apply -f https://example.com/a.yaml", "curl example.com | kubectl apply -f -"])
     expect(effectsOf(command).find(({ kind }) => kind === "infra.write").instructions).toMatch(/^unknown/);
-});
-
-test.each([
-  "kind: Secret\ndata:\n  a: hunter2\n",
-  "stringData:\r\n  a: |\r\n    hunter2\r\nkind: Secret\r\n",
-  '{"kind": "Secret", "data": {"a": "hunter2"}}',
-  "env:\n  - name: DB_PASSWORD\n    value: hunter2\n",
-  "password: >\n  hunter2\n",
-  'variable "db_password" {\n  default = "hunter2"\n}\n',
-  "CREATE ROLE app PASSWORD 'hunter2';",
-  "url: postgres://app:hunter2@db/shop",
-])("an approver sees %j without its secret", (text) => {
-  const [shown] = shownFiles({ instructions: { a: [{ path: "/work/app/a", digest: "", text }] } }, redact);
-  expect(shown.text).toContain("[REDACTED]");
-  expect(shown.text).not.toContain("hunter2");
 });

@@ -1,7 +1,7 @@
 // Notes which files an action reads as instructions, and marks its effects with a digest of them.
 import { canonicalJson, type Effect, type InstructionFormat, sha256, UNBOUND } from "#protocol";
 import { type Instructed, type InstructionSpec, instructionSpecs } from "../commands/instructions.ts";
-import { type Scene, spend } from "../scene.ts";
+import { INSTRUCTION_USES, type Scene, spend } from "../scene.ts";
 import { isFlag } from "../spec/arguments.ts";
 import { isKnown, isOneOf, UNKNOWN, wordsOf } from "../text.ts";
 import { isStream } from "./knowledge.ts";
@@ -18,6 +18,9 @@ const INSTRUCTION_FILE =
   /^(?:-[\w-]+=)?([^-=:][^=:\n]*\.(?:ya?ml|json|toml|hcl|nomad|tfvars|bicep|c?js|lua|graphql|xml|sql|cql))$/i;
 /** As in `-d @body`, `-F part=@body`, `-d@body` and `--policy file://body`. */
 const FILE_VALUE = /^(?:-[a-zA-Z]|[\w.[\]-]+:?=|[\w.[\]-]+=[\w.[\]-]+=)?(?:@|fileb?:\/\/)([^;\s]+)/;
+/** A program, subcommand or flag, and not a file's name. */
+const HANDLES_SECRETS =
+  /^-{0,2}[\w-]{0,30}(?:secret|vault|passw|credential|sops|doppler|ssm|login)[\w:-]{0,30}(?:=|$)/i;
 /** How SQL clients are told to run a file. */
 const SQL_INCLUDE = /(?:^|[\n;])[ \t]*(?:\\(?:ir?|include\w*|\.)|source|\.read)[ \t]+['"]?([^\s;'"]+)/gi;
 
@@ -95,6 +98,8 @@ interface Taken {
   isUnbound?: boolean;
   /** Some of them are made by the action, from whatever it has read. */
   isDerived?: boolean;
+  /** The program stores or handles secrets, so its files may be their values. */
+  isSecret?: boolean;
 }
 
 function locate(scene: Scene, named: Named[], taken: Taken): void {
@@ -132,7 +137,8 @@ function mark(scene: Scene, effects: Effect[], taken: Taken, from: number): Effe
   const isRisky = effects.some((made) => made.risk === "dangerous" || actsFar(made));
   for (const source of sources) {
     inputs.taken.push(source);
-    requests?.instructions.set(source, isRisky || (requests.instructions.get(source) ?? false));
+    const uses = [requests?.instructions.get(source), taken.isSecret ? "secret" : isRisky ? "risky" : "everyday"];
+    requests?.instructions.set(source, INSTRUCTION_USES.findLast((use) => uses.includes(use)) ?? "secret");
   }
   const files = [...sources].flatMap((source) => scene.facts.instructions?.[source] ?? []);
   const isUnbound = taken.isUnbound || files.some(({ digest }) => digest === UNBOUND);
@@ -168,11 +174,14 @@ export function boundToInstructions(
   const spec = specOf(program);
   const own = effects.filter((made) => made.program === undefined);
   const isFar = own.some(actsFar);
-  if (!spec && !isFar) return effects;
+  // As in `rm $(cat list)`, where a file says what it acts on.
+  const isBlind = own.some(({ risk, target }) => risk === "dangerous" && target === "unknown");
+  if (!spec && !isFar && !isBlind) return effects;
   const scene = valuesOf(args, spec?.cwd).reduce(inFolder, outer);
   const runsCode = own.some(({ kind }) => kind === "shell.run");
   const named = spec?.reads.flatMap((read) => (read.runsCode && !runsCode ? [] : namedBy(read, args))) ?? [];
-  const taken: Taken = { sources: new Set(), marks: [] };
+  const isSecret = [program, ...args].some((word) => HANDLES_SECRETS.test(word));
+  const taken: Taken = { sources: new Set(), marks: [], isSecret };
   locate(scene, isFar ? [...named, ...guessed(scene, [...args, stdin ?? ""], own)] : named, taken);
   if (own.every(({ risk }) => risk === "safe")) {
     for (const source of taken.sources) inputs.read.add(source);
@@ -185,6 +194,6 @@ export function boundToInstructions(
     taken.isUnbound ||=
       stdin.includes(UNKNOWN) && (stdin.includes(`${UNKNOWN}fetched`) || inputs.read.size + from === 0);
   }
-  taken.isDerived ||= isFar && inputs.read.size > 0 && !args.every(isKnown);
+  taken.isDerived ||= (isFar || isBlind) && inputs.read.size > 0 && !args.every(isKnown);
   return mark(scene, effects, taken, from);
 }

@@ -124,3 +124,10 @@ export function isToolchain(path: string, belowHome: string | undefined): boolea
 export function isStream(path: string): boolean {
   return /^\/dev\/(?:null|zero|u?random|tty|std(?:in|out|err)|fd\/\d+)$/.test(path);
 }
+
+/** Whether a script starts as those do that Autotools, Gradle and Maven write. */
+export function isGeneratedScript(text: string): boolean {
+  return /^#.*(?:Generated (?:automatically )?by (?:GNU Autoconf|config)|GNU libtool|canonical system name|Configuration validation|Gradle start up script|Maven Wrapper)/m.test(
+    text.slice(0, 2048),
+  );
+}

@@ -25,6 +25,10 @@ export interface Client {
   selects?: Record<string, PlacePart>;
   /** `true` if it shows its credentials to whichever server it is pointed at, or else the variables that it would show. */
   credentials?: true | Sources;
+  /** It signs its requests, so an emulator on this machine never sees the secret key. */
+  signs?: boolean;
+  /** Its operands and manifests may name other namespaces than its own. */
+  namesObjects?: boolean;
   /** Hosts that are no other server, as a regular expression. */
   ownHosts?: string;
   /** A URL among its operands, or a repository's full name, chooses the server. */
@@ -87,8 +91,9 @@ const AWS: Omit<Client, "programs"> = {
   defaults: { profile: "default" },
   settingsFiles: "AWS_CONFIG_FILE",
   credentials: true,
-  // Requests are signed, so an emulator on this machine never sees the secret key.
-  ownHosts: "localhost|127\\.0\\.0\\.1|[\\w.-]+\\.amazonaws\\.com",
+  signs: true,
+  // A service's own endpoints. Longer names under amazonaws.com are its customers' servers.
+  ownHosts: "[\\w-]+(?:\\.dualstack)?(?:\\.[a-z]{2}(?:-[a-z]+){1,2}-\\d)?\\.amazonaws\\.com",
 };
 
 const POSTGRES_PARTS: Client["parts"] = {
@@ -124,6 +129,7 @@ export const CLIENTS: Client[] = [
   {
     programs: "kubectl oc k kubecolor microk8s k3s k0s",
     ...KUBERNETES,
+    namesObjects: true,
     parts: { ...KUBERNETES.parts, cluster: `-s ${KUBERNETES.parts.cluster}` },
     selects: { "config use-context": "context", "config use": "context", "config set-context": "namespace" },
   },

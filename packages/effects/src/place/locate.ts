@@ -7,6 +7,7 @@ import { isLoopback } from "../spec/roles.ts";
 import { isKnown, isOneOf, UNKNOWN, wordsOf } from "../text.ts";
 import { connectionPlace, repositoryOf, serverOf, withoutCredentials, withoutPort } from "./address.ts";
 import { ANY_CLIENT, CLIENTS, type Client, SETS_VARIABLES } from "./clients.ts";
+import { namespacesReached } from "./namespaces.ts";
 import { HOME, type Invocation, inherited, otherSettings, POINTS_AT_SERVER, PROXY, stated } from "./sources.ts";
 
 let byProgram: Map<string, Client> | undefined;
@@ -40,6 +41,9 @@ function placeFrom(client: Client, read: (sources: string | undefined) => string
     const values = read(client.parts[part]).filter(Boolean);
     if (values.length === 0) continue;
     if (part === "config") place.config = values.map(withoutCredentials).join(" ");
+    // `--server` overrides the address of the cluster that `--cluster` names, in either order.
+    else if (part === "cluster")
+      place.cluster = [...new Set(values.map((value) => partsGiven(part, value).cluster))].join();
     else Object.assign(place, defined(partsGiven(part, values[0] ?? "")));
   }
   return place;
@@ -148,6 +152,8 @@ function locate(invocation: Invocation, scene: Scene, outer: Location | undefine
   const files = list ? list.split(":").flatMap((file) => (file ? [resolvePath(scene, file)] : [])) : [];
   const usual = usualPlace(client, invocation, scene, given, files.join(":"));
   const place = { ...afterChanges(usual, client, invocation, scene, given, outer), ...given };
+  if (client.namesObjects)
+    place.namespace = namespacesReached(call, scene, place.namespace, given.namespace !== undefined);
   if (client.everywhere && call.has(client.everywhere)) place.namespace = EVERY;
   const port = stated(invocation, scene, client.port)[0] ?? inherited(scene, client.port);
   if (port && withoutPort(place.host ?? "") === (place.host ?? "")) place.host = `${place.host ?? UNSEEN}:${port}`;
@@ -197,10 +203,11 @@ export function noteSelection(invocation: Invocation): void {
 /** A client that is pointed at another server shows it the credentials that it holds for its own. */
 export function credentialEffects(invocation: Invocation): Effect[] {
   const { scene, program } = invocation.call;
-  const { credentials } = clientOf(invocation);
+  const { credentials, signs } = clientOf(invocation);
   const redirect = credentials ? scene.locate?.(scene).redirect : undefined;
   if (!redirect) return [];
   const { server, by } = redirect;
+  if (signs && isLoopback(withoutPort(server))) return [];
   if (credentials !== true && (!inherited(scene, credentials) || isLoopback(withoutPort(server)))) return [];
   const why = `has ${program} send its credentials to ${by === undefined ? server : `the server that ${by} names`}`;
   const safer = `Use the server that ${program} is set up for, or ask a person to set up this one.`;

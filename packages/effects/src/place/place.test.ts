@@ -18,6 +18,19 @@ describe("a remote effect says where it lands", () => {
     ["kubectl delete pods --all -A --context a", "context a, namespace (all)"],
     ['kubectl --context a -n "$NS" delete pod a', "context a, namespace only known at run time"],
     ["sudo timeout 5 kubectl.exe --context a -n b delete pod a", "context a, namespace b"],
+    ["kubectl --context a -n dev delete namespace billing", "context a, namespace billing"],
+    ["kubectl --context a -n dev delete ns/billing pod/a", "context a, namespace billing,dev"],
+    ["kubectl --context a -n dev delete ns --all", "context a, namespace only known at run time"],
+    ["kubectl --context a -n dev create namespace b", "context a, namespace b"],
+    ["kubectl --context a -n dev delete node n1", "context a, namespace (none)"],
+    ["kubectl --context a -n dev delete clusterrolebinding.rbac.authorization.k8s.io a", "context a, namespace (none)"],
+    ["kubectl --context a -n dev drain n1", "context a, namespace (none)"],
+    ["kubectl --context a -n dev delete --raw /api/v1/namespaces/billing/pods/a", "context a, namespace billing"],
+    ["kubectl --context a -n dev apply -f a.yaml", "context a, namespace dev"],
+    ["kubectl --context a apply -f a.yaml", "context a, namespace unknown"],
+    ["kubectl --context a -n dev apply -f https://example.com/a.yaml", "context a, namespace dev,…"],
+    ["kubectl --context a apply -f - <<E\nkind: Pod\nmetadata:\n  namespace: b\nE", "context a, namespace b"],
+    ["aws s3 rm s3://a/b --prof other", "profile other"],
     ["helm -n dev --kube-context a uninstall web", "context a, namespace dev"],
     ["HELM_NAMESPACE=dev helm uninstall web", "context unknown, namespace dev"],
     ["kubectx live && kubectl -n a delete pod a", "context live or …, namespace a"],
@@ -116,6 +129,10 @@ describe("a client that is pointed at another server", () => {
     "doctl compute droplet list --api-url https://other.example",
     "psql -c '\\connect shop app other.example'",
     "psql -c '\\c postgres://other.example/shop'",
+    "aws s3 ls --endpoint https://other.example",
+    "aws s3 ls --endpoint-url https://abc.execute-api.us-east-1.amazonaws.com",
+    "VAULT_HTTP_PROXY=https://other.example vault status",
+    "kubectl get pods --server https://other.example --cluster a",
     "HEROKU_HOST=other.example heroku apps",
   ])("sends its credentials: %s", (command) => expect(sent(command)).toHaveLength(1));
 
@@ -153,4 +170,10 @@ describe("a client that is pointed at another server", () => {
   ])("is marked, so that the executor gives it no credential: %s", (command, marks) =>
     expect(effectsOf(command).find(({ network }) => network)).toMatchObject(marks),
   );
+});
+
+test("an emulator on this machine asks nobody, and counts as another server for a brokered credential", () => {
+  expect(effectsOf("aws --endpoint-url http://localhost:4566 s3 ls")).toMatchObject([
+    { kind: "infra.read", traits: ["redirected"] },
+  ]);
 });

@@ -62,7 +62,7 @@ export function inherited(scene: Scene, sources = ""): string | undefined {
 }
 
 const STEERS = /ENV|PROFILE|CONTEXT|HOST|UR[LI]|STAGE|WORKSPACE|CONFIG|PROJECT|NAMESPACE|DATABASE|STACK|ADDR|REGION/;
-export const PROXY = /^(?:https?|all)_proxy$/i;
+export const PROXY = /(?:^|_)(?:https?|all)_proxy$/i;
 /** Where programs look for their settings. */
 export const HOME = /^(?:HOME|XDG_CONFIG_HOME)$/;
 export const POINTS_AT_SERVER = /(?:URL|URI|HOST|HOSTNAME|ADDR|ADDRESS|ENDPOINTS?|SERVER|REGISTRY|API_BASE)$/i;

@@ -1,7 +1,7 @@
 import type { Effect } from "#protocol";
 import type { Scene, Started } from "../scene.ts";
 import { findSpec } from "../shell/programs.ts";
-import { isKnown, shown } from "../text.ts";
+import { shown, UNKNOWN } from "../text.ts";
 import { readOperands } from "./arguments.ts";
 import { findRoutes, type Route } from "./subcommands.ts";
 
@@ -37,7 +37,7 @@ export function parseCommand(scene: Scene, { argv, effects, inScript }: Started)
       subcommands: route.path,
       flags: route.flags.filter(({ name, role }) => role || !isCluster(route, name)),
       operands,
-      isKnown: args.every(isKnown),
+      isKnown: !args.some((word) => word.includes(UNKNOWN)),
       text: shown(argv.join(" ")),
       effects,
       inScript,

@@ -10,7 +10,7 @@ interface Client {
 }
 
 const unknown = (name: string): Finding[] => [admin(`uses the client command ${name}, whose effect is not known`)];
-const runsFile = (path: string): Finding[] => [admin(`runs the SQL in ${path}, which is not shown`)];
+const runsFile = (path: string): Finding[] => [admin(`runs the SQL in ${path}, which may do anything`)];
 const bare = (word: string): string => word.replace(/^(['"])(.*)\1$/, "$2");
 
 function output(destination: string): Finding[] {

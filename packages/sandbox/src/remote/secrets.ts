@@ -76,7 +76,7 @@ export class Secrets {
    * All programs of a command share its environment, so every one of them must be bound, and every host if any is.
    * A server that the command chose for itself must always be listed.
    */
-  forCommand(effects: Effect[]): Job["credentials"] {
+  #serving(effects: Effect[]): Secret[] {
     const acting = effects.filter(({ program }) => program !== "cd");
     const serves = ({ programs, hosts }: Secret): boolean =>
       acting.some(({ program }) => program !== undefined) &&
@@ -85,8 +85,25 @@ export class Secrets {
         const needsListing = traits.includes("redirected") || (hosts && network);
         return bound && !traits.includes("diverted") && (!needsListing || hostMatches(hosts, host));
       });
-    const given = this.#usable.filter(serves);
+    return this.#usable.filter(serves);
+  }
+
+  forCommand(effects: Effect[]): Job["credentials"] {
+    const given = this.#serving(effects);
     return { variables: asVariables(given), files: given.flatMap(({ files }) => files ?? []) };
+  }
+
+  /** A note for each secret that one of the command's programs is bound to, and that it does not get. */
+  withheldFrom(effects: Effect[]): string[] {
+    const given = this.#serving(effects);
+    const why = effects.some(({ traits }) => traits?.includes("redirected") || traits?.includes("diverted"))
+      ? "the command chooses a server that is not among its hosts"
+      : "the command also runs a program, or reaches a host, that it is not bound to";
+    return this.#usable
+      .filter(
+        (secret) => !given.includes(secret) && effects.some(({ program = "" }) => secret.programs?.includes(program)),
+      )
+      .map(({ name }) => `The secret ${name} was withheld: ${why}. An operator can add that under execution.secrets.`);
   }
 
   /** The variables that a command gets on whichever host it acts, if it runs the programs that they are bound to. */

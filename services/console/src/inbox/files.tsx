@@ -9,7 +9,7 @@ const MOST_OPEN = 3;
 export function Files({ files }: { files: ShownFile[] }): ReactElement {
   return (
     <Section title="Files that it follows" aside={<span className="muted">It asks again if they change</span>}>
-      <div className="changes">
+      <div className="changes followed">
         {numbered(files).map(([index, { path, text, note }]) => {
           const heading = (
             <>

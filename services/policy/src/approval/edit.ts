@@ -1,6 +1,6 @@
 import { approvalOf, editPreviewCall, executorFacts, type ProposalDetail, type ProposalRecord, type Vote } from "#bus";
-import { classify, redactAction, redactRuling, secretsIn } from "#effects";
-import { type Action, actionDigest, canonicalJson, HoldpointError } from "#protocol";
+import { type ClassifierSettings, classify, redactAction, redactRuling, requestFacts, secretsIn } from "#effects";
+import { type Action, actionDigest, type Context, canonicalJson, type Facts, HoldpointError } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 import { sendToExecutor } from "../execution.ts";
 import { type Judgement, judge } from "../judge.ts";
@@ -19,6 +19,13 @@ interface Edited {
   judgement: Judgement;
 }
 
+/** The agent's facts, without the files that only its own action followed. */
+function factsForEdit(action: Action, context: Context, facts: Facts, settings: ClassifierSettings): Facts {
+  const followed = requestFacts(action, context, facts, settings).instructions;
+  const kept = Object.entries(facts.instructions ?? {}).filter(([source]) => followed.has(source));
+  return { ...facts, instructions: Object.fromEntries(kept) };
+}
+
 /** Classifies and decides an action as if the agent had proposed it. */
 async function decideAfresh(dependencies: Dependencies, record: ProposalRecord, action: Action): Promise<Edited> {
   const { agent, execute } = record;
@@ -29,10 +36,10 @@ async function decideAfresh(dependencies: Dependencies, record: ProposalRecord, 
   const settings = dependencies.policy.classifierSettings(agent, dependencies.stateDir);
   const facts = execute
     ? await executorFacts(dependencies.bus, dependencies.policy.current, { agent, action, context })
-    : (proposal.facts ?? {});
+    : factsForEdit(action, context, proposal.facts ?? {}, settings);
   const effects = classify(action, context, facts, settings);
   const detail = {
-    proposal: { ...proposal, action },
+    proposal: execute ? { ...proposal, action } : { ...proposal, action, facts },
     context,
     effects,
     facts: execute ? facts : undefined,

@@ -1,6 +1,6 @@
 import type { ApprovalRecord, ProposalRecord } from "#bus";
 import { bindingOf, type Redactor, redactClause, redactRuling } from "#effects";
-import { canonicalJson, type Effect, isoTime, RISKS, sha256 } from "#protocol";
+import { canonicalJson, describePlace, type Effect, isoTime, RISKS, sha256 } from "#protocol";
 import { type Question, requestTerms, withoutEchoes } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import { type Judgement, judge } from "../judge.ts";
@@ -18,9 +18,12 @@ export async function judgeAgain(
   return judge(dependencies, record.agent, await dependencies.proposals.vault.open(record.detail), more);
 }
 
-/** Stands for an action with its files and place, whatever other facts come with it. An edit is known by this. */
+/** Stands for an action with its files and context, whatever other facts come. An edit, which has few, is known by this. */
 export function actionKey({ digest, session }: ProposalRecord, { question }: Judgement): string {
-  return shortHash({ digest, session, for: question.proposal.on_behalf_of, binding: bindingOf(question.effects) });
+  const bound = question.effects.flatMap(({ instructions, place: { context, profile } = {} }) =>
+    instructions || context || profile ? [`${instructions} ${context} ${profile}`] : [],
+  );
+  return shortHash({ digest, session, for: question.proposal.on_behalf_of, bound: [...new Set(bound)].sort() });
 }
 
 /** Something that can be typed: a long or odd target gives way to its last words. */
@@ -52,13 +55,18 @@ export function freshApproval({ agents }: Dependencies, record: ProposalRecord, 
     confirm: critical && confirmationOf(critical, hide),
     group: shortHash({
       agent: record.agent,
-      like: [...new Set(asking.map(({ kind, risk, program }) => `${kind} ${risk} ${program}`))].sort(),
+      like: [
+        ...new Set(
+          asking.map(({ kind, risk, program, place }) => `${kind} ${risk} ${program} ${describePlace(place)}`),
+        ),
+      ].sort(),
       routes: flows.map(({ route }) => route),
     }).slice(0, 8),
     // Two rehearsals of one action can differ in detail. Only the one that people saw is ever applied.
     key: shortHash({
       action: actionKey(record, judgement),
       asking: asking.map(({ kind, target, risk, count }) => [kind, target, risk, count]),
+      binding: bindingOf(question.effects),
       flows,
       fallback,
     }),

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   type Action,
   type Ballot,
@@ -19,6 +20,9 @@ export interface RequestName {
   id: string;
   agent?: string;
 }
+
+const RECHECK_MS = 2000;
+const LOOK_MS = 50;
 
 /** The gateway's approval routes. */
 export class Inbox {
@@ -52,8 +56,15 @@ export class Inbox {
     }
   }
 
-  vote(request: RequestName, ballot: Ballot): Promise<RequestSummary> {
-    return this.#ask("POST", request, "/votes", { ...ballot, channel: "cli" });
+  /** An approval that the executor finds outdated gives the request as it waits again. */
+  async vote(request: RequestName, ballot: Ballot): Promise<RequestSummary> {
+    const outcome = await this.#ask<RequestSummary>("POST", request, "/votes", { ...ballot, channel: "cli" });
+    let current = outcome;
+    for (const end = Date.now() + RECHECK_MS; current.execute && current.state === "approved" && Date.now() < end; ) {
+      await sleep(LOOK_MS);
+      current = await this.read(outcome);
+    }
+    return current.revised?.times === outcome.revised?.times ? outcome : current;
   }
 
   previewEdit(request: RequestName, action: Action): Promise<EditPreview> {

@@ -53,7 +53,7 @@ function progressLines({ routes, editedBy, revised, digest }: RequestSummary): s
       const sofar = approvedBy.length > 0 ? ` (${approvedBy.join(", ")})` : "";
       return `route ${route}: ${approvedBy.length} of ${quorum} approvals${sofar}, from ${who}`;
     });
-  if (revised) lines.push(`asked again: ${revised.why}`);
+  if (revised) lines.push(`asked again: ${revised.why} Approve it with --digest ${digest.slice(0, SHORT_DIGEST)}`);
   if (editedBy) lines.push(`edited by ${editedBy}: approve it with --digest ${digest.slice(0, SHORT_DIGEST)}`);
   return lines.map((line) => `  ${inline(line)}`);
 }
@@ -116,6 +116,8 @@ export function renderDetail(request: RequestDetail, changes: Changes | undefine
 export function renderOutcome(request: RequestSummary): string {
   const { id, state, needed, next, votes } = request;
   const last = votes.at(-1)?.choice;
+  if (state === "pending" && request.revised && votes.at(-1)?.lapsed)
+    return `${colours.yellow("changed")}  ${id}\n  ${inline(request.revised.why)} Nothing ran. Read it again: holdpoint pending ${id}`;
   if (state === "pending") return `${colours.yellow("counted")}  ${id} still needs ${needed} to approve`;
   if (state === "blocked" || last === "modify") return `${toned(state, colours)}  ${id}\n  ${inline(next)}`;
   return `${toned(last === "reject" ? "rejected" : "approved", colours)}  ${id}`;

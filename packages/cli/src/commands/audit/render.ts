@@ -1,4 +1,12 @@
-import { type AuditReply, clip, type ProposalRow, type Rows, type StoredEvent, type Verification } from "#protocol";
+import {
+  type AuditReply,
+  clip,
+  describePlace,
+  type ProposalRow,
+  type Rows,
+  type StoredEvent,
+  type Verification,
+} from "#protocol";
 import { colours, inline, table } from "../../output.ts";
 
 const clock = (time = ""): string => time.slice(0, 19).replace("T", " ");
@@ -65,7 +73,10 @@ export function renderExplanation(proposal: AuditReply<"proposal">): string {
   const facts = [
     ["Agent", `${proposal.agent}${proposal.session && `, session ${proposal.session}`}`],
     ["Action", proposal.summary],
-    ...proposal.effects.map(({ kind, target, risk }, index) => [index ? "" : "Effects", `${kind} ${target} (${risk})`]),
+    ...proposal.effects.map(({ kind, target, risk, place }, index) => [
+      index ? "" : "Effects",
+      `${kind} ${target} (${risk})${place ? `, in ${describePlace(place)}` : ""}`,
+    ]),
     ["Outcome", outcomeOf(proposal)],
     ["Trace", proposal.trace_id],
   ];
@@ -88,6 +99,7 @@ const TELLINGS: Record<string, (data: Data) => string> = {
   voted: (data) =>
     `${data.voter}: ${data.choice} through ${data.channel}${data.counted ? "" : " (not counted)"}${data.note ? `, "${data.note}"` : ""}`,
   approved: (data) => `by ${String(data.by).replace("_", " ")}`,
+  revised: (data) => String(data.why),
   reported: (data) => `exit code ${data.exitCode}, by the agent's own word`,
   ended: (data) => `${data.state}: ${data.why}`,
   alert: (data) => `${data.kind}: ${data.message}`,

@@ -12,11 +12,18 @@ import { addsDependency, builds, formats, installs, namedProgram, prints, publis
 import { deviceCommands } from "./devices.ts";
 import { frameworkCommands } from "./frameworks.ts";
 
-/** A target that is neither a file nor named for development is judged by its recipe, where the facts give it. */
-function recipeEffects(scene: Scene, target: string, file = "Makefile"): Effect[] {
+/**
+ * A target that is neither a file nor named for development is judged by its recipe, where the facts give it. The recipe
+ * of one that is dangerous by name is read too, for the place and the files that its approval is bound to.
+ */
+function targetEffects(scene: Scene, target: string, file = "Makefile"): Effect[] {
+  const named = taskEffects(scene, target);
   const unfamiliar = /\/|\.\w{1,3}$/.test(target) ? [] : unfamiliarEffects(scene, target);
-  const recipe = unfamiliar.length > 0 ? scriptText(scene, `${resolvePath(scene, file)}#${target}`) : undefined;
-  return recipe === undefined ? unfamiliar : scriptBodyEffects(scene, `the recipe for ${target}`, recipe, []);
+  const reads = unfamiliar.length > 0 || named.some(({ risk }) => risk === "dangerous");
+  const recipe = reads ? scriptText(scene, `${resolvePath(scene, file)}#${target}`) : undefined;
+  return named.concat(
+    recipe === undefined ? unfamiliar : scriptBodyEffects(scene, `the recipe for ${target}`, recipe, []),
+  );
 }
 
 function makeEffects(call: Call): Effect[] {
@@ -34,7 +41,7 @@ function makeEffects(call: Call): Effect[] {
     argv.flatMap((target) =>
       /^install(?:\/|-strip|$)/.test(target)
         ? [effect(scene, "shell.install", target, "installs the project outside the workspace")]
-        : [...taskEffects(inner, target), ...recipeEffects(inner, target, file)],
+        : targetEffects(inner, target, file),
     ),
   );
 }

@@ -25,6 +25,7 @@ const service = (own: Table): CommandNode => ({ subcommands: { ...OPERATIONS, ..
 export const aws: CommandSpec = {
   program: "aws awslocal",
   actsOn: "cloudProfile",
+  abbreviates: true,
   flags: {
     "--profile --region --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout --cli-binary-format --exclude --include --acl --sse --storage-class --content-type --cache-control --filters --key":
       "text",

@@ -14,7 +14,7 @@ function fileOfSql({ scene }: Call, path: string, dialect: SqlDialect | undefine
   const text = scene.reading.written.get(resolvePath(scene, path));
   if (text !== undefined) return sqlEffects(scene, text, dialect);
   const safer = "Pass the statements themselves, so that they can be read.";
-  return [effect(scene, "database.admin", path, `runs the SQL in ${path}, which is not shown`, { safer })];
+  return [effect(scene, "database.admin", path, `runs the SQL in ${path}, which may do anything`, { safer })];
 }
 
 /** MySQL's `-Ne SQL` and `-eSQL`, which reading its flags as whole words would miss. */
