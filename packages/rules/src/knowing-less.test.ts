@@ -105,7 +105,10 @@ describe.each(["git push origin main", "holdpoint resume"])("%s", (command) => {
   test.each(POLICIES.map((policy, at) => [at, policy]))(
     "is no freer after 5,000 lines, under policy %i",
     (_, policy) => {
-      const { verdict } = rulingOn(`${"echo a b c\n".repeat(5000)}${command}`, policy);
+      const { verdict } = rulingOn(
+        `${many(5000, (at) => `echo "step ${at} of the build is done"\n`).join("")}${command}`,
+        policy,
+      );
       expect([rulingOn(command, policy).verdict, "block"]).toContain(verdict);
     },
   );
