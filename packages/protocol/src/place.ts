@@ -28,11 +28,12 @@ export const EVERY = "*";
 
 /** The parts that a place has, outermost first. */
 export function partsOf(place: Place = {}): [PlacePart, string][] {
-  return PLACE_PARTS.flatMap((part): [PlacePart, string][] => (place[part] === undefined ? [] : [[part, place[part]]]));
+  return PLACE_PARTS.filter((part) => place[part] !== undefined).map((part) => [part, place[part] ?? ""]);
 }
 
 /** Such as "context staging, namespace dev". */
 export function describePlace(place: Place | undefined): string {
+  if (!place) return "";
   if (isSamePlace(place, { host: UNSEEN })) return "place unknown";
   const wording: Record<string, string> = { [AT_RUN_TIME]: "only known at run time", [EVERY]: "(all)" };
   return partsOf(place)

@@ -80,8 +80,11 @@ function pathsOf(scene: Scene, path: string): string[] {
   return scene.cwds.map((cwd) => normalise(joinPath(scene, cwd, path)));
 }
 
+let byProgram: Map<string, InstructionSpec> | undefined;
+
 function specOf(program: string): InstructionSpec | undefined {
-  return instructionSpecs.find((spec) => isOneOf(program, spec.program));
+  byProgram ??= new Map(instructionSpecs.flatMap((spec) => spec.program.split(" ").map((name) => [name, spec])));
+  return byProgram.get(program);
 }
 
 /** Whether an effect is a change beyond this machine, or may be one. */
@@ -164,14 +167,16 @@ export function boundToScript(scene: Scene, file: string, run: () => Effect[]): 
 /** The effects of one run of a program, marked with the digest of the instructions that it takes. */
 export function boundToInstructions(
   outer: Scene,
-  [program = "", ...args]: readonly string[],
+  argv: readonly string[],
   stdin: string | undefined,
   run: () => Effect[],
 ): Effect[] {
   const { inputs } = outer.reading;
   const from = inputs.taken.length;
   const effects = run();
-  const spec = specOf(program);
+  const spec = specOf(argv[0] ?? "");
+  if (!spec && effects.every(({ risk }) => risk === "safe")) return effects;
+  const args = argv.slice(1);
   const own = effects.filter((made) => made.program === undefined);
   const isFar = own.some(actsFar);
   // As in `rm $(cat list)`, where a file says what it acts on.
@@ -180,7 +185,7 @@ export function boundToInstructions(
   const scene = valuesOf(args, spec?.cwd).reduce(inFolder, outer);
   const runsCode = own.some(({ kind }) => kind === "shell.run");
   const named = spec?.reads.flatMap((read) => (read.runsCode && !runsCode ? [] : namedBy(read, args))) ?? [];
-  const isSecret = [program, ...args].some((word) => HANDLES_SECRETS.test(word));
+  const isSecret = argv.some((word) => HANDLES_SECRETS.test(word));
   const taken: Taken = { sources: new Set(), marks: [], isSecret };
   locate(scene, isFar ? [...named, ...guessed(scene, [...args, stdin ?? ""], own)] : named, taken);
   if (own.every(({ risk }) => risk === "safe")) {
