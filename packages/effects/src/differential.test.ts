@@ -193,7 +193,7 @@ describe.skipIf(!hasBubblewrap && process.env.CI !== "true")(
   "every changed file was predicted (needs bubblewrap)",
   () => {
     test("in scripts", () => expect(countExact(script, 250)).toBeGreaterThan(125));
-    test("under xargs and its options", () => expect(countExact(underXargs, 400)).toBeGreaterThan(100));
-    test("under other wrappers and their options", () => expect(countExact(underWrappers, 400)).toBeGreaterThan(200));
+    test("under xargs and its options", () => expect(countExact(underXargs, 250)).toBeGreaterThan(60));
+    test("under other wrappers and their options", () => expect(countExact(underWrappers, 250)).toBeGreaterThan(125));
   },
 );

@@ -52,12 +52,11 @@ export function withoutSecrets({ action, facts }: Proposal, ruling: Ruling): Red
 }
 
 export function decisionEvents({ action, context = {}, reason }: Proposal, shown: Action, ruling: Ruling): EventBody[] {
-  const { branch, platform, environment } = context;
   const content = "content" in action ? { content: { bytes: Buffer.byteLength(action.content) } } : undefined;
   const proposed = {
     action: { ...mapTexts(shown, (text) => clip(text, FIELD_LENGTH)), ...content },
     summary: summaryOf(shown),
-    context: { ...context, ...mapTexts({ branch, platform, environment }, redact) },
+    context: mapTexts(context, redact),
     execute: false,
     // No vote or grant is bound to a decision made in process.
     digest: "",
