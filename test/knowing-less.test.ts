@@ -52,6 +52,13 @@ describe("with a kubeconfig in the home folder", () => {
     expect(received).toEqual([]);
   });
 
+  test("so is one that the agent has left in its private /tmp", async () => {
+    await agent.propose("copy", "cp test.sh /tmp/later.sh", { execute: true });
+    expect((await agent.settled("copy")).state).toBe("succeeded");
+    const { verdict } = await agent.propose("later", "kubectl get pods; sh /tmp/later.sh", { execute: true });
+    expect([verdict, received]).toEqual(["ask", []]);
+  });
+
   test("a production context takes the production route", async () => {
     const [ana, ben] = [await addPerson(stack, "ana"), await addPerson(stack, "ben")];
     await agent.hold("scale", "kubectl scale deployment web --replicas 0");

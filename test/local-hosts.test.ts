@@ -37,6 +37,13 @@ test("a stop on cli covers every host, and one on a host covers only that", asyn
   await stack.json("resume", "--agent", "codex");
 });
 
+test("an operator's pause on cli covers the hosts too", async () => {
+  await stack.http(stack.token("operator"), "POST", "/v1/stops", { agent: "cli", kind: "pause" });
+  await expect.poll(() => hook("claude-code", "ls"), PATIENTLY).toContain("Paused");
+  await stack.json("resume", "--agent", "cli");
+  await expect.poll(() => hook("claude-code", "ls"), PATIENTLY).toBe("");
+});
+
 test("the local token never speaks for an enrolled agent, and no other token for a host", async () => {
   const enrolled = await addHttpAgent(stack, "codex");
   await expect.poll(() => hook("codex", "ls"), PATIENTLY).toBe("");

@@ -73,7 +73,8 @@ export class Stops {
     const groups = (standing.trial ?? standing).groups.map((group) => ({ group }));
     const own = [{}, ...groups, { agent }].flatMap((target) => this.#mirror.get(keyOf(target)) ?? []);
     const inherited = isLocalHost(agent) ? this.concerning(policy, LOCAL_AGENT) : [];
-    return [...new Set([...own, ...inherited.filter(({ kind }) => kind === "stop")])];
+    // A pause in one workspace came from the agent's own failures, which are not the host's.
+    return [...new Set([...own, ...inherited.filter(({ workspace }) => workspace === undefined)])];
   }
 
   /** Takes effect before it is recorded, since a stop must work while the audit trail does not. */

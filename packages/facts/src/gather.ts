@@ -5,8 +5,9 @@ import { type Action, type Context, type Facts, MAX_PROPOSAL_BYTES, messageOf } 
 import { countContents } from "./contents.ts";
 import { realPathOf, scriptAt, TOO_LARGE } from "./files.ts";
 import { currentBranch, pushBranch } from "./git.ts";
-import { type FileView, gatherInstructions } from "./instructions.ts";
+import { gatherInstructions } from "./instructions.ts";
 import { cloudProfile, kubeContext, placeAt, variableIn } from "./surroundings.ts";
+import { type FileView, pathsBehind } from "./view.ts";
 
 /** A script may name another, and a link may lead to more files. */
 const MOST_ROUNDS = 16;
@@ -74,7 +75,8 @@ async function lookUp(
     }
   };
   const script = async (key: string): Promise<string | undefined> => {
-    const text = await scriptAt(key);
+    let text: Awaited<ReturnType<typeof scriptAt>>;
+    for (const path of pathsBehind(key, view, context.workspace ?? "/")) text ??= await scriptAt(path);
     if (text !== TOO_LARGE) return text;
     learn({ largeScripts: [...(facts.largeScripts ?? []), key].sort() });
     return undefined;

@@ -6,14 +6,7 @@ import { type ClassifierSettings, classify, cutShort, type InstructionUse, names
 import { type Context, type InstructionFile, type InstructionFormat, sha256, UNBOUND } from "#protocol";
 import { codeOf } from "./absence.ts";
 import { FORMATS, type Format } from "./instruction-formats.ts";
-
-/** How the one who runs the action sees the files, where that is not this process. */
-export interface FileView {
-  /** Folders that stand in for others, such as a private /tmp. A file in one hides the machine's. */
-  standIns?: Record<string, string>;
-  /** Is given the very bytes that each digest was made from. */
-  keep?(path: string, content: Buffer): void;
-}
+import { type FileView, pathsBehind } from "./view.ts";
 
 const MOST_ENTRIES = 10_000;
 const MOST_LISTED = 100;
@@ -85,11 +78,7 @@ class Search {
   }
 
   async #stat(path: string): Promise<{ at: string; stats: BigIntStats } | undefined> {
-    const standIns = Object.entries(this.#view.standIns ?? {}).flatMap(([seen, actual]) =>
-      `${path}/`.startsWith(`${seen}/`) ? actual + path.slice(seen.length) : [],
-    );
-    // The workspace is mounted over a stand-in, which holds only its empty mount point.
-    for (const at of `${path}/`.startsWith(`${this.#workspace}/`) ? [path] : [...standIns, path]) {
+    for (const at of pathsBehind(path, this.#view, this.#workspace)) {
       const stats = await stat(at, { bigint: true }).catch(ifUnreadable);
       if (stats) return { at, stats };
     }

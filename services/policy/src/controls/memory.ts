@@ -9,7 +9,7 @@ import {
   tightenedBucket,
 } from "#bus";
 import { redact } from "#effects";
-import type { Stop, StopTarget } from "#protocol";
+import { isLocalHost, LOCAL_AGENT, type Stop, type StopTarget } from "#protocol";
 import { isOutbound, type Question, sessionAccount } from "#rules";
 import { Accounts } from "./accounts.ts";
 import { FailureRows } from "./failure-rows.ts";
@@ -92,7 +92,10 @@ export class Memory {
   async recall({ agent, proposal, context, effects, measured = [], now }: Question): Promise<Recalled> {
     const stop = await this.stopOn({ agent, session: proposal.session, workspace: context.workspace });
     if (stop) return { halt: stopHalt(stop) };
-    const recalled: Recalled = (this.#tightened.get(agent) ?? 0) > now.getTime() ? { tightened: true } : {};
+    const names = isLocalHost(agent) ? [agent, LOCAL_AGENT] : [agent];
+    const recalled: Recalled = names.some((name) => (this.#tightened.get(name) ?? 0) > now.getTime())
+      ? { tightened: true }
+      : {};
     if (!effects.some(isOutbound) && !measured.some(isOutbound)) return recalled;
     const secretRead = await this.secrets.isMarked(agent, proposal.session, now.getTime());
     return secretRead ? { ...recalled, secretRead } : recalled;
