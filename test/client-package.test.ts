@@ -6,7 +6,8 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { HOME_FILES, NEEDS_A_LIBRARY } from "./support/lazy-modules.ts";
-import { writeFiles } from "./support/stack.ts";
+import { processesWith, removeScratch } from "./support/processes.ts";
+import { PATIENTLY, writeFiles } from "./support/stack.ts";
 
 const root = mkdtempSync(join(tmpdir(), "holdpoint-package-"));
 const project = join(root, "project");
@@ -19,7 +20,7 @@ beforeAll(() => {
   const archive = run("npm", ["run", "--silent", "pack:client", "--", root], { cwd: "." }).trim();
   run("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", archive]);
 }, 300_000);
-afterAll(() => rmSync(root, { recursive: true }));
+afterAll(() => removeScratch(root));
 
 test("it installs in under 15 MB, with no server's libraries", () => {
   expect(Number.parseInt(run("du", ["-sk", "node_modules"]), 10) * 1024).toBeLessThan(15_000_000);
@@ -60,6 +61,18 @@ test("its hook loads the parser of a host's settings on first use", () => {
   writeFiles(project, { ".claude/settings.json": settings });
   const input = JSON.stringify({ cwd: project, tool_name: "Bash", tool_input: { command: `touch ${shared}/a` } });
   expect(run(program, ["hook", "claude-code", "--local"], { env, input })).toBe("");
+});
+
+test("a standby writes nothing beside the program, which may be replaced or removed while it lives", async () => {
+  const state = join(root, "standing-by");
+  const input = JSON.stringify({ cwd: project, tool_name: "Bash", tool_input: { command: "ls" } });
+  for (const _ of [1, 2]) run(program, ["hook", "claude-code"], { env: { ...env, HOLDPOINT_DIR: state }, input });
+  await expect.poll(() => readdirSync(join(state, "standby")), PATIENTLY).toEqual([expect.stringMatching(/sock$/)]);
+  const files = () => readdirSync(join(project, "node_modules/@holdpoint/client/dist/hook"));
+  const before = files();
+  rmSync(state, { recursive: true });
+  await expect.poll(() => processesWith("hook-standby", `HOLDPOINT_DIR=${state}`), PATIENTLY).toEqual([]);
+  expect(files()).toEqual(before);
 });
 
 test("its types stand alone, and catch a wrong action", () => {

@@ -1,16 +1,17 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test, vi } from "vitest";
 import { check } from "#client";
 import { builtInSpecs } from "../packages/effects/src/commands/index.ts";
 import { HOME_FILES, NEEDS_A_LIBRARY } from "./support/lazy-modules.ts";
+import { removeScratch } from "./support/processes.ts";
 import { HOLDPOINT, writeFiles } from "./support/stack.ts";
 
 const CALLS = 16;
 const root = realpathSync(mkdtempSync(join(tmpdir(), "holdpoint-bundle-")));
-afterAll(() => rmSync(root, { recursive: true }));
+afterAll(() => removeScratch(root));
 
 test("the built hook, which loads command specs lazily, decides as the source does", async () => {
   const cwd = join(root, "project");

@@ -158,7 +158,8 @@ describe("with no server", () => {
     const hook = installed();
     for (let kind = 0; kind < 9; kind++) for (const _ of [1, 2]) await hook.call("ls", { more: { KIND: `${kind}` } });
     expect(hook.standbys()).toHaveLength(8);
-    rmSync(hook.folder, { recursive: true, maxRetries: 5 });
+    await expect.poll(() => hook.listed(".starting"), PATIENTLY).toEqual([]);
+    rmSync(hook.folder, { recursive: true });
     await expect.poll(hook.standbys, PATIENTLY).toEqual([]);
   });
 });

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export interface Finished {
@@ -82,14 +82,35 @@ export function survivors(pids: number[]) {
   return liveProcesses().filter(({ pid }) => pids.includes(pid));
 }
 
+function environmentOf(pid: number) {
+  try {
+    return readFileSync(`/proc/${pid}/environ`, "utf8").split("\0");
+  } catch {
+    return [];
+  }
+}
+
 /** The ids of processes that have this argument and this `NAME=value`, which marks them as a test's own. */
 export function processesWith(argument: string, variable: string) {
-  const isMarked = (pid: number) => {
+  return liveProcesses()
+    .filter(({ pid, command }) => command.includes(argument) && environmentOf(pid).includes(variable))
+    .map(({ pid }) => pid);
+}
+
+/** Removes a test's folder. First it ends the standbys that hooks left in it, which may be just adding their sockets. */
+export async function removeScratch(root: string) {
+  const isOwn = (pid: number, command: string[]) =>
+    [...command, ...environmentOf(pid)].some((text) => text.includes(`${root}/`));
+  const standbys = liveProcesses()
+    .filter(({ pid, command }) => command.includes("hook-standby") && isOwn(pid, command))
+    .map(({ pid }) => pid);
+  for (const pid of standbys) {
     try {
-      return readFileSync(`/proc/${pid}/environ`, "utf8").split("\0").includes(variable);
+      process.kill(pid, "SIGKILL");
     } catch {
-      return false;
+      // It has just ended by itself.
     }
-  };
-  return liveProcesses().flatMap(({ pid, command }) => (command.includes(argument) && isMarked(pid) ? [pid] : []));
+  }
+  while (survivors(standbys).length > 0) await sleep(10);
+  rmSync(root, { recursive: true, force: true });
 }

@@ -1,7 +1,7 @@
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { descendantsOf, type Launched, launch, type Options } from "./processes.ts";
+import { descendantsOf, type Launched, launch, type Options, removeScratch } from "./processes.ts";
 import { RawAgent } from "./raw-agent.ts";
 
 export const HOLDPOINT = [process.execPath, resolve("dist/holdpoint.js")];
@@ -161,7 +161,6 @@ export class Stack {
 
   async dispose() {
     for (const cleanup of this.#cleanups.splice(0)) await cleanup();
-    // A hook's standby that is just starting may add its socket meanwhile.
-    rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
+    await removeScratch(this.root);
   }
 }

@@ -9,7 +9,8 @@ import { restartWithSmallYoungHeap } from "./local/young-heap.ts";
 
 const DENIED = 2;
 
-const loadCore = (): ReturnType<typeof loadHook> => loadHook(`${import.meta.dirname}/hook`, quickRequire(require));
+const loadCore = (writesCaches: boolean): ReturnType<typeof loadHook> =>
+  loadHook(`${import.meta.dirname}/hook`, quickRequire(require), { writesCaches });
 
 /** Most hosts run the tool when a hook crashes. This exit code, with a reason, denies it in all of them. */
 function deny(error: unknown): never {
@@ -21,9 +22,10 @@ const args = process.argv.slice(2);
 const [name, ...rest] = args[0] === "--json" ? args.slice(1) : args;
 if (name === "hook" && !rest.includes("--help") && !rest.includes("-h")) {
   process.on("uncaughtException", deny);
-  runHook(rest, loadCore).catch(deny);
+  runHook(rest, () => loadCore(true)).catch(deny);
 } else if (name === STANDBY_COMMAND) {
-  void loadCore().standBy(rest);
+  // A standby ends long after its caller, when the program may be in the middle of an upgrade or removal.
+  void loadCore(false).standBy(rest);
 } else {
   if (name === "up") restartWithSmallYoungHeap(process);
   // A reader that leaves early, as `head` does, is no error.

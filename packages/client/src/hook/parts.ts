@@ -33,7 +33,7 @@ function readCache(path: string): Buffer | undefined {
   }
 }
 
-export function loadHook(folder: string, builtIn: Load): typeof Main {
+export function loadHook(folder: string, builtIn: Load, { writesCaches }: { writesCaches: boolean }): typeof Main {
   const loaded = new Map<string, ReturnType<Load>>();
   const uncached = new Map<string, Script>();
 
@@ -43,7 +43,7 @@ export function loadHook(folder: string, builtIn: Load): typeof Main {
     const source = read(filename).toString("latin1");
     const cachedData = readCache(cachePath);
     const script = new Script(source, { filename, cachedData });
-    if (!cachedData || script.cachedDataRejected) {
+    if (writesCaches && (!cachedData || script.cachedDataRejected)) {
       if (uncached.size === 0) process.once("exit", writeCaches);
       uncached.set(cachePath, script);
     }
