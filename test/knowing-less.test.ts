@@ -59,6 +59,17 @@ describe("with a kubeconfig in the home folder", () => {
     expect([verdict, received]).toEqual(["ask", []]);
   });
 
+  test("a link that it has left there is followed", async () => {
+    writeFiles(stack.workspace, {
+      ".env": "TOKEN=hunter2\n",
+      "link.js": 'require("fs").symlinkSync(process.cwd() + "/.env", "/tmp/notes");',
+    });
+    await agent.propose("link", "node link.js", { execute: true });
+    expect((await agent.settled("link")).state).toBe("succeeded");
+    const { effects } = await agent.propose("through", "cat /tmp/notes", { execute: true });
+    expect(effects.map(({ kind }) => kind)).toContain("secret.read");
+  });
+
   test("a production context takes the production route", async () => {
     const [ana, ben] = [await addPerson(stack, "ana"), await addPerson(stack, "ben")];
     await agent.hold("scale", "kubectl scale deployment web --replicas 0");

@@ -1,7 +1,7 @@
-import { open, readFile, readlink, realpath, stat } from "node:fs/promises";
+import { lstat, open, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { isGeneratedScript } from "#effects";
-import { codeOf, ifAbsent, ifOutOfReach } from "./absence.ts";
+import { ifAbsent, ifOutOfReach } from "./absence.ts";
 import { recipeOf } from "./makefile.ts";
 import { nearestWith } from "./workspace.ts";
 
@@ -29,19 +29,28 @@ export async function readSmallFile(path: string): Promise<string | undefined> {
   return readFile(path, "utf8");
 }
 
-/** Where a path leads, even if its end does not exist yet or is a link to something that does not. */
-export async function realPathOf(path: string, links = 0): Promise<string> {
+/** What a link holds, or undefined for anything else. Of the paths that may be meant, the first that exists decides. */
+async function linkAt(paths: string[]): Promise<string | undefined> {
+  for (const path of paths) {
+    const stats = await lstat(path).catch((error: unknown) => ifOutOfReach(dirname(path), error));
+    if (stats) return stats.isSymbolicLink() ? readlink(path) : undefined;
+  }
+  return undefined;
+}
+
+/**
+ * Where a path leads, even if its end does not exist yet or is a link to something that does not. `behind` gives the
+ * paths on this machine for one that the action sees, where the two differ.
+ */
+export async function realPathOf(path: string, behind?: (path: string) => string[], links = 0): Promise<string> {
   // Whatever the error, the walk below meets it again at the entry that causes it.
-  const real = await realpath(path).catch(() => undefined);
+  const real = behind ? undefined : await realpath(path).catch(() => undefined);
   if (real !== undefined || dirname(path) === path) return real ?? path;
-  const parent = await realPathOf(dirname(path), links);
+  const parent = await realPathOf(dirname(path), behind, links);
   const entry = join(parent, basename(path));
-  if (links >= MOST_LINKS) return entry;
-  const destination = await readlink(entry).catch((error: unknown) =>
-    codeOf(error) === "EINVAL" ? undefined : ifOutOfReach(parent, error),
-  );
+  const destination = links < MOST_LINKS ? await linkAt(behind?.(entry) ?? [entry]) : undefined;
   if (destination === undefined) return entry;
-  return realPathOf(isAbsolute(destination) ? destination : `${parent}/${destination}`, links + 1);
+  return realPathOf(isAbsolute(destination) ? destination : `${parent}/${destination}`, behind, links + 1);
 }
 
 async function packageScript(folder: string, name: string): Promise<string | undefined> {
@@ -88,5 +97,5 @@ export async function scriptAt(key: string): Promise<string | typeof TOO_LARGE |
   if (!isShell(key, start.split("\n", 1).join(""))) return undefined;
   if (size <= LARGEST_SCRIPT) return (await readFile(key, "utf8")).replaceAll("\0", "");
   // What a build system wrote is project code, as a binary is.
-  return isGeneratedScript(start) ? undefined : TOO_LARGE;
+  return isGeneratedScript(key, start) ? undefined : TOO_LARGE;
 }

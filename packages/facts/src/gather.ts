@@ -23,9 +23,9 @@ interface GatherOptions extends FileView {
 }
 
 /** Undefined unless a symlink redirects the path. A workspace that is itself reached by a link keeps its given name. */
-async function redirection(path: string, workspace: string | undefined): Promise<string | undefined> {
+async function redirection(path: string, workspace: string | undefined, view: FileView): Promise<string | undefined> {
   if (/^\/(?:dev|proc)\//.test(path)) return undefined;
-  let real = await realPathOf(path);
+  let real = await realPathOf(path, view.standIns && ((seen) => pathsBehind(seen, view, workspace ?? "/")));
   if (real !== resolve(path) && workspace !== undefined) {
     const realWorkspace = await realPathOf(workspace);
     if (`${real}/`.startsWith(`${realWorkspace}/`)) real = resolve(workspace) + real.slice(realWorkspace.length);
@@ -82,7 +82,18 @@ async function lookUp(
     return undefined;
   };
   const count = async (targets: string[]): Promise<void> => {
-    if (targets.length > 0) learn({ contents: { ...facts.contents, ...(await countContents(targets, checkTime)) } });
+    if (targets.length === 0) return;
+    const behind = (target: string): string[] => pathsBehind(target, view, context.workspace ?? "/");
+    const counted = await countContents(targets.flatMap(behind), checkTime);
+    // The larger count stands, since a workspace under the machine's /tmp is also under the private one.
+    const largest = targets.flatMap((target) =>
+      behind(target)
+        .flatMap((path) => counted[path] ?? [])
+        .sort((first, second) => second.files - first.files)
+        .slice(0, 1)
+        .map((contents) => [target, contents] as const),
+    );
+    learn({ contents: { ...facts.contents, ...Object.fromEntries(largest) } });
   };
 
   let sources = new Map<string, InstructionUse>();
@@ -92,7 +103,7 @@ async function lookUp(
     sources = requests.instructions;
     learnt = false;
     await Promise.all([
-      fill("realPaths", requests.realPaths, (path) => redirection(path, context.workspace ?? context.cwd)),
+      fill("realPaths", requests.realPaths, (path) => redirection(path, context.workspace ?? context.cwd, view)),
       fill("scripts", requests.scripts, script),
       fill("variables", requests.variables, async (name) => variableIn(env, name)),
       fill("places", requests.places, (key) => placeAt(key, { home, env })),

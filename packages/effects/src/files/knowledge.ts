@@ -125,9 +125,17 @@ export function isStream(path: string): boolean {
   return /^\/dev\/(?:null|zero|u?random|tty|std(?:in|out|err)|fd\/\d+)$/.test(path);
 }
 
-/** Whether a script starts as those do that Autotools, Gradle and Maven write. */
-export function isGeneratedScript(text: string): boolean {
-  return /^#.*(?:Generated (?:automatically )?by (?:GNU Autoconf|config)|GNU libtool|canonical system name|Configuration validation|Gradle start up script|Maven Wrapper)/m.test(
-    text.slice(0, 2048),
+/** Whether a script is named as those are that build systems generate or ship. */
+export function isBuildScript(path: string): boolean {
+  return /(?:^|\/)(?:configure|config\.(?:status|guess|sub)|libtool|ltmain\.sh|gradlew|mvnw|(?:GNUm|[Mm])akefile)$/.test(
+    path,
   );
+}
+
+const GENERATOR_HEADER =
+  /^#.*(?:Generated (?:automatically )?by (?:GNU Autoconf|config)|GNU libtool|canonical system name|Configuration validation|Gradle start up script|Maven Wrapper)/m;
+
+/** Whether a script is named, and starts, as those do that Autotools, Gradle and Maven write. */
+export function isGeneratedScript(path: string, text: string): boolean {
+  return isBuildScript(path) && GENERATOR_HEADER.test(text.slice(0, 2048));
 }

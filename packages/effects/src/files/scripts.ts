@@ -5,7 +5,7 @@ import { inlineEffects, type Language } from "../spec/languages.ts";
 import { taskEffects, unfamiliarEffects } from "../tasks/index.ts";
 import { shown, UNKNOWN } from "../text.ts";
 import { boundToScript } from "./instructions.ts";
-import { isGeneratedScript, isToolchain } from "./knowledge.ts";
+import { isBuildScript, isGeneratedScript, isToolchain } from "./knowledge.ts";
 import { baseName, isWithin, resolvePath, rootOf } from "./paths.ts";
 
 /** Stands for the text of a file that the action downloaded or decoded. */
@@ -27,9 +27,6 @@ const CHORE = /^(?:\/[^/]+){0,2}\/(?:scripts?|hack)\/|^\/(?:bin|tools)\/(?=[a-z]
 const OPERATION =
   /^(?:\/(?:scripts?|bin|tools|db))?\/(?:ops|deploy\w*|infra|admin|maintenance|migrations?|runbooks?|cron|jobs)\//;
 
-/** What build systems generate or ship. */
-const BUILD_SCRIPT =
-  /^(?:configure|config\.(?:status|guess|sub)|libtool|ltmain\.sh|gradlew|mvnw|(?:GNUm|[Mm])akefile)$/;
 const SHORT_SCRIPT = 2048;
 const TOOL_FUEL = 50_000;
 
@@ -37,7 +34,7 @@ const TOOL_FUEL = 50_000;
 function isShipped(scene: Scene, path: string, text: string | undefined): boolean {
   const isLong = text === undefined ? scene.facts.largeScripts?.includes(path) : text.length > SHORT_SCRIPT;
   if (!isLong) return false;
-  if (text !== undefined && isGeneratedScript(text)) return true;
+  if (text !== undefined && isGeneratedScript(path, text)) return true;
   scene.reading.requests?.contents.add(path);
   const { files, unrestorable, uncompared } = scene.facts.contents?.[path] ?? {};
   return files === 1 && unrestorable === 0 && !uncompared;
@@ -138,7 +135,7 @@ function runEffects(scene: Scene, file: string, args: readonly string[], shell: 
   if (own !== undefined && isShell(own)) effects.push(...runShell(own, withArguments(scene, file, args)));
   else if (own !== undefined) effects.push(...ownCodeEffects(scene, path, own, args));
   const text = scriptText(scene, path);
-  const isTool = scope === "host" || (BUILD_SCRIPT.test(baseName(path)) && isShipped(scene, path, text));
+  const isTool = scope === "host" || (isBuildScript(path) && isShipped(scene, path, text));
   if (text !== undefined && isShell(text))
     return [...effects, ...(isTool ? toolBodyEffects : scriptBodyEffects)(scene, file, text, args)];
   if (!isTool && scene.elsewhere === undefined && scene.facts.largeScripts?.includes(path))
