@@ -2,7 +2,7 @@
 import { mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
-import { parseCases, rule } from "./accuracy-score.ts";
+import { parseCases } from "./accuracy-score.ts";
 import { benchInProcess } from "./speed/in-process.ts";
 import { benchOverNats } from "./speed/over-nats.ts";
 
@@ -14,7 +14,5 @@ console.log(
 
 await benchInProcess(cases);
 
-// A question waits for a person, and bench:approvals measures that path.
-const allowed = cases.filter((given) => rule(given).verdict === "allow");
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "holdpoint-bench-")));
-await benchOverNats(allowed, scratch).finally(() => rmSync(scratch, { recursive: true, force: true }));
+await benchOverNats(cases, scratch).finally(() => rmSync(scratch, { recursive: true, force: true }));

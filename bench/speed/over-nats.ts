@@ -3,14 +3,15 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { NatsConnection } from "@nats-io/transport-node";
 import type { Status } from "#protocol";
-import type { Case } from "../accuracy-score.ts";
+import { type Case, rule } from "../accuracy-score.ts";
 import { ms, percentile, printRow, times } from "./report.ts";
 import { type Holdpoint, memoryOf, type System, startHoldpoint, startRelay, whileFrozen } from "./systems.ts";
 
 const ONE_AT_A_TIME = { rounds: 10, proposals: 300 };
 const SMALL = { agents: 20, proposals: 5000 };
 const LARGE = { agents: 200, proposals: 50_000 };
-const LARGE_TURNS = 10;
+const MIXED = { agents: 200, proposals: 10_000 };
+const TURN_PROPOSALS = 2500;
 const IDLE_MS = 5000;
 
 interface Agent {
@@ -21,12 +22,17 @@ interface Agent {
 /** Drives one system with the same proposals as the other. */
 class Load {
   readonly #system: System & Partial<Holdpoint>;
-  readonly #proposals: object[];
   readonly #agents: Agent[] = [];
+  #proposals: object[] = [];
   #sent = 0;
+  asked = 0;
 
-  constructor(system: System, cases: Case[]) {
+  constructor(system: System) {
     this.#system = system;
+  }
+
+  use(cases: Case[]): void {
+    this.asked = 0;
     this.#proposals = cases.map(({ action, context }) => ({ action, context }));
   }
 
@@ -41,7 +47,9 @@ class Load {
   async #propose({ subject, connection }: Agent): Promise<void> {
     const proposal = { id: randomUUID(), ...this.#proposals[this.#sent++ % this.#proposals.length] };
     const reply = await connection.request(subject, JSON.stringify(proposal), { timeout: 30_000 });
-    if (!reply.json<Status>().verdict) throw new Error(`No decision: ${reply.string()}`);
+    const { verdict } = reply.json<Status>();
+    if (!verdict) throw new Error(`No decision: ${reply.string()}`);
+    if (verdict === "ask") this.asked++;
   }
 
   /** Each wait, in ms. */
@@ -90,20 +98,30 @@ async function medianWaits(...loads: Load[]): Promise<number[]> {
   return waits.map((each) => percentile(each, 0.5));
 }
 
-/** Each side's decisions a second in the large run, which they make in turns for the same reason. */
-async function largeRates(load: Load, pid: number, relay: Load): Promise<[own: number, bare: number]> {
-  const turn = { ...LARGE, proposals: LARGE.proposals / LARGE_TURNS };
+/** Each side's decisions a second, which they make in turns for the same reason. */
+async function rates(size: typeof SMALL, load: Load, pid: number, relay: Load): Promise<[own: number, bare: number]> {
+  const turn = { ...size, proposals: TURN_PROPOSALS };
   let [ownMs, bareMs] = [0, 0];
-  for (let count = 1; count <= LARGE_TURNS; count++) {
+  for (let left = size.proposals; left > 0; left -= TURN_PROPOSALS) {
     bareMs += await whileFrozen(pid, () => relay.together(turn));
-    ownMs += await load.together(turn, count === LARGE_TURNS);
+    ownMs += await load.together(turn, left === TURN_PROPOSALS);
   }
-  return [rateOf(LARGE, ownMs), rateOf(LARGE, bareMs)];
+  return [rateOf(size, ownMs), rateOf(size, bareMs)];
+}
+
+function printRates(work: string, [own, bare]: [number, number]): void {
+  printRow({
+    work,
+    figure: perSecond(own),
+    baseline: `the relay's ${perSecond(bare)}`,
+    outcome: `${times(own / bare)} (target: half at least)`,
+    isMet: own / bare >= 1 / 2,
+  });
 }
 
 export async function benchOverNats(cases: Case[], scratch: string): Promise<void> {
   const holdpoint = await startHoldpoint(scratch);
-  const load = new Load(holdpoint, cases);
+  const load = new Load(holdpoint);
   await sleep(IDLE_MS);
   const idle = sum(await memoryOf(holdpoint.pid));
   printRow({
@@ -115,14 +133,18 @@ export async function benchOverNats(cases: Case[], scratch: string): Promise<voi
   });
 
   // Each has made 10,000 decisions when the large run starts.
-  const relay = new Load(await startRelay(join(scratch, "relay")), cases);
+  const relay = new Load(await startRelay(join(scratch, "relay")));
+  const allowed = cases.filter((given) => rule(given).verdict === "allow");
+  for (const side of [load, relay]) side.use(allowed);
   await relay.together({ ...SMALL, proposals: 2 * SMALL.proposals });
   await load.together(SMALL);
   const small = { rate: rateOf(SMALL, await load.together(SMALL)), memory: await memoryOf(holdpoint.pid) };
   await Promise.all([load.enrol(LARGE.agents), relay.enrol(LARGE.agents)]);
-  const [rate, bareRate] = await largeRates(load, holdpoint.pid, relay);
-  const large = { rate, memory: await memoryOf(holdpoint.pid) };
+  const allAllowed = await rates(LARGE, load, holdpoint.pid, relay);
+  const large = { rate: allAllowed[0], memory: await memoryOf(holdpoint.pid) };
   const [wait = Number.NaN, bareWait = Number.NaN] = await medianWaits(load, relay);
+  for (const side of [load, relay]) side.use(cases);
+  const mixed = await rates(MIXED, load, holdpoint.pid, relay);
   await Promise.all([load.stop(), relay.stop()]);
 
   printRow({
@@ -132,13 +154,8 @@ export async function benchOverNats(cases: Case[], scratch: string): Promise<voi
     outcome: `${times(wait / bareWait)} (target: 2× at most)`,
     isMet: wait / bareWait <= 2,
   });
-  printRow({
-    work: `${LARGE.agents} agents, audit on`,
-    figure: perSecond(large.rate),
-    baseline: `the relay's ${perSecond(bareRate)}`,
-    outcome: `${times(large.rate / bareRate)} (target: a third at least)`,
-    isMet: large.rate / bareRate >= 1 / 3,
-  });
+  printRates(`${LARGE.agents} agents, audit on`, allAllowed);
+  printRates(`The real mix, in which ${((100 * load.asked) / MIXED.proposals).toFixed(1)}% ask`, mixed);
   const describe = ({ rate, memory: [own = 0, ...servers] }: typeof small): string =>
     `${ms(1000 / rate)} each, ${Math.round(own)} MiB in the services and ${sum(servers)} MiB in their servers`;
   printRow({

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdir, readFile } from "node:fs/promises";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { connect, credsAuthenticator, type NatsConnection } from "@nats-io/transport-node";
 import type { AgentCredentials } from "#protocol";
@@ -44,7 +44,10 @@ function stop(child: ChildProcess): Promise<unknown> {
 
 export async function startRelay(folder: string): Promise<System> {
   const port = String(await freePort());
-  const options = ["--addr", "127.0.0.1", "--port", port, "--jetstream", "--store_dir", folder];
+  const config = join(folder, "server.conf");
+  await mkdir(folder);
+  await writeFile(config, `jetstream: { store_dir: ${JSON.stringify(folder)}, sync_interval: always }`);
+  const options = ["--addr", "127.0.0.1", "--port", port, "--config", config];
   const server = await started([await obtainProgram("nats-server"), ...options], /Server is ready/);
   const relay = await started(
     [process.execPath, "--import", "tsx", "bench/speed/relay.ts", `127.0.0.1:${port}`],

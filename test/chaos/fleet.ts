@@ -7,7 +7,6 @@ import { findProgram } from "../../packages/cli/src/programs/obtain.ts";
 import { PagerStandIn } from "../support/chat/mobile.ts";
 import { HOLDPOINT, PATIENTLY, Stack } from "../support/stack.ts";
 import { Member, type MemberPlan } from "./member.ts";
-import { clusterNatsProgram } from "./nats-program.ts";
 
 export const SERVICES = ["policy", "classifier", "approvals", "executor", "audit", "chat", "gateway"];
 const HTTP_ATTEMPTS = 240;
@@ -90,7 +89,7 @@ export class Fleet {
   }
 
   async #startNats() {
-    const program = clusterNatsProgram();
+    const program = findProgram("nats-server");
     await this.stack.json("setup", "secrets", this.path("shares"));
     const routes = [await this.#port(), await this.#port(), await this.#port()].map((port) => `127.0.0.1:${port}`);
     for (const [index, route] of routes.entries()) {

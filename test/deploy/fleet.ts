@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -50,20 +50,11 @@ export class Fleet {
     // Under another name than the services use, as a published port is.
     const env = { HOLDPOINT_NATS_PUBLIC_URL: `nats://localhost:${fleet.#ports.nats}`, HOLDPOINT_PUBLIC_URL: fleet.url };
     fleet.services = readCompose(fleet.root, env).services;
-    await fleet.#fitNatsConfig();
     if (ownClickHouse && OWN_CLICKHOUSE) {
       const { username, password, origin } = new URL(OWN_CLICKHOUSE);
       fleet.#clickhouse = { user: username || "default", password: decodeURIComponent(password), origin, close() {} };
     }
     return fleet;
-  }
-
-  /** Servers before 2.10 refuse `sync_interval`. */
-  async #fitNatsConfig() {
-    const { stdout } = await launch([findProgram("nats-server"), "--version"]).finished;
-    const path = join(this.root, "deploy/compose/nats.conf");
-    if (/\bv?2\.\d\./.test(stdout))
-      writeFileSync(path, readFileSync(path, "utf8").replace("sync_interval: always", ""));
   }
 
   get url() {

@@ -117,9 +117,8 @@ async function connectPatiently(options: NodeConnectionOptions): Promise<NatsCon
 export function unfitness(info: ServerInfo | undefined, urls: URL[]): string | undefined {
   if (!info?.jetstream) return "has no JetStream. Start it with --jetstream.";
   if (info.max_payload < 1024 * 1024) return "limits messages to under 1 MB. Raise its max_payload.";
-  // After a failover its copies of a stream can differ for good. Before 2.9.21, racing compare-and-swaps also all win.
-  if (info.cluster && /^2\.\d\./.test(info.version)) {
-    return `is in a cluster of version ${info.version}, which can lose messages when a node fails. Upgrade it to 2.10 or later.`;
+  if (/^2\.\d\./.test(info.version)) {
+    return `is version ${info.version}, which cannot sync its writes: a power cut would lose stops, and could run an action twice. Upgrade it to 2.10 or later.`;
   }
   if (!info.auth_required && !urls.every((url) => isLoopback(url.hostname))) {
     return "asks for no credentials, so anyone could speak as any agent. Configure it with `holdpoint nats-config`.";

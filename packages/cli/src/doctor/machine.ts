@@ -2,13 +2,13 @@ import { join } from "node:path";
 import { probeSandbox } from "#sandbox";
 import { loadCipher } from "../local/cipher.ts";
 import { findRunning } from "../local/running.ts";
-import { findProgram } from "../programs/obtain.ts";
+import { findSandbox } from "../programs/obtain.ts";
 import { findOnPath } from "../programs/search-path.ts";
 import { stateDir } from "../state-folder.ts";
 import type { Finding } from "./check.ts";
 
 export async function checkSandbox(): Promise<Finding[]> {
-  const bwrap = findProgram("bwrap");
+  const bwrap = findSandbox();
   const support = await probeSandbox(bwrap, join(stateDir(), "executor"));
   if (!support.usable) {
     const status = process.platform === "linux" ? "fail" : "warn";

@@ -1,11 +1,11 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { createNatsAuthority } from "#bus";
 import { loadRootSecrets } from "./root-secrets.ts";
 import { claimStateFolder, findRunning } from "./running.ts";
-import { natsConfig } from "./server-plans.ts";
+import { natsPlan } from "./server-plans.ts";
 
 let folder: string;
 beforeEach(() => {
@@ -37,12 +37,10 @@ test("damaged secrets are never replaced", async () => {
   await expect(loadRootSecrets(folder)).rejects.toThrow(/damaged.*backup/);
 });
 
-test.each([
-  ["nats-server: v2.9.10", false],
-  ["nats-server: v2.10.0", true],
-  ["nats-server: v2.14.5", true],
-  ["nats-server: v2.12.2-RC.1", true],
-])("%s is told to sync every write: %s", async (version, syncs) => {
-  const config = natsConfig({ folder, port: 4222, version }, await createNatsAuthority());
-  expect(config.includes("sync_interval: always")).toBe(syncs);
+test("the local NATS server is told to sync every write", async () => {
+  const { command } = await natsPlan(
+    { program: "nats-server", stateDir: folder, port: 4222 },
+    await createNatsAuthority(),
+  );
+  expect(readFileSync(command.at(-1), "utf8")).toContain("sync_interval: always");
 });

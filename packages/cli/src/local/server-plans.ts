@@ -1,8 +1,6 @@
-import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { type NatsAuthority, natsAuthConfig } from "#bus";
 import { writePrivate } from "../state-folder.ts";
 import { LOOPBACK } from "./ports.ts";
@@ -16,9 +14,8 @@ interface Placement {
 
 export async function natsPlan({ program, stateDir, port }: Placement, authority: NatsAuthority): Promise<ServerPlan> {
   const folder = join(stateDir, "nats");
-  const { stdout: version } = await promisify(execFile)(program, ["--version"]);
   const config = join(folder, "server.conf");
-  await writePrivate(config, natsConfig({ folder, port, version }, authority));
+  await writePrivate(config, natsConfig(folder, port, authority));
   return {
     name: "nats-server",
     command: [program, "--config", config],
@@ -27,16 +24,12 @@ export async function natsPlan({ program, stateDir, port }: Placement, authority
   };
 }
 
-export function natsConfig(
-  { folder, port, version }: { folder: string; port: number; version: string },
-  authority: NatsAuthority,
-): string {
-  // Without it, JetStream acknowledges up to two minutes before it syncs. Servers before 2.10 refuse the key.
-  const sync = /\bv?2\.\d\./.test(version) ? "" : ", sync_interval: always";
+function natsConfig(folder: string, port: number, authority: NatsAuthority): string {
   return [
     `listen: "${LOOPBACK}:${port}"`,
     "max_payload: 8MB",
-    `jetstream: { store_dir: ${JSON.stringify(folder)}${sync} }`,
+    // By default, JetStream acknowledges a write up to two minutes before it syncs it.
+    `jetstream: { store_dir: ${JSON.stringify(folder)}, sync_interval: always }`,
     natsAuthConfig(authority, join(folder, "accounts")),
   ].join("\n");
 }

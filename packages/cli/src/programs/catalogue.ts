@@ -11,7 +11,11 @@ export interface Release {
 export interface ProgramSources {
   /** The environment variable that names it outright. */
   setting: string;
+  /** The oldest version that will do, as major and minor. */
+  oldest?: [number, number];
   debian?: string;
+  /** Debian 12's build is too old, and Debian 13's runs there. */
+  fromDebian13?: boolean;
   conda?: string;
   homebrew?: string;
   release?: (os: string, arch: string) => Release;
@@ -22,10 +26,15 @@ export interface ProgramSources {
 const NATS_VERSION = "2.14.5";
 const TEMPORAL_VERSION = "1.7.0";
 
-export const PROGRAMS = {
+export type ProgramName = "nats-server" | "temporal" | "bwrap";
+
+export const PROGRAMS: Record<ProgramName, ProgramSources> = {
   "nats-server": {
     setting: "HOLDPOINT_NATS_SERVER",
+    // Older servers cannot sync each write, so a power cut loses stops and can run an action twice.
+    oldest: [2, 10],
     debian: "nats-server",
+    fromDebian13: true,
     homebrew: "nats-server",
     release: (os, arch) => ({
       folderUrl: `https://github.com/nats-io/nats-server/releases/download/v${NATS_VERSION}`,
@@ -33,7 +42,7 @@ export const PROGRAMS = {
       checksums: "SHA256SUMS",
       member: `nats-server-v${NATS_VERSION}-${os}-${arch}/nats-server`,
     }),
-    advice: "Install nats-server 2.9.10 or later (`apt install nats-server`, `brew install nats-server`)",
+    advice: "Install nats-server 2.10 or later (`brew install nats-server`, or a release from its makers)",
   },
   temporal: {
     setting: "HOLDPOINT_TEMPORAL_CLI",
@@ -49,10 +58,10 @@ export const PROGRAMS = {
   },
   bwrap: {
     setting: "HOLDPOINT_BWRAP",
+    // The first with overlays.
+    oldest: [0, 11],
     debian: "bubblewrap",
     conda: "bubblewrap",
-    advice: "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`)",
+    advice: "Install bubblewrap 0.11 or later (`apt install bubblewrap`, `dnf install bubblewrap`)",
   },
-} satisfies Record<string, ProgramSources>;
-
-export type ProgramName = keyof typeof PROGRAMS;
+};

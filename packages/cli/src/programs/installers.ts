@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
 import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -7,6 +8,8 @@ import type { ProgramSources, Release } from "./catalogue.ts";
 import { findOnPath, isExecutable } from "./search-path.ts";
 
 const INSTALL_MS = 10 * 60_000;
+const DEBIAN_VERSION = "/etc/debian_version";
+const DEBIAN_KEYS = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 export interface Installer {
   source: string;
@@ -19,11 +22,13 @@ async function run(program: string, args: string[], cwd: string): Promise<string
 }
 
 /** The ways to get a program on this machine, in the order in which to try them. */
-export function installersFor(name: string, { debian, conda, homebrew, release }: ProgramSources): Installer[] {
+export function installersFor(name: string, sources: ProgramSources): Installer[] {
+  const { debian, fromDebian13, conda, homebrew, release } = sources;
   const installers: Installer[] = [];
   const condaClient = ["micromamba", "mamba", "conda"].find((client) => findOnPath(client));
   if (debian && findOnPath("apt-get") && findOnPath("dpkg-deb")) {
-    installers.push({ source: "apt", install: (folder) => fromDebian(debian, name, folder) });
+    const from = fromDebian13 && isDebian12() ? fromTrixie : fromApt;
+    installers.push({ source: "apt", install: (folder) => from(debian, name, folder) });
   }
   if (conda && condaClient) {
     installers.push({ source: "conda-forge", install: (folder) => fromConda(condaClient, conda, name, folder) });
@@ -38,21 +43,33 @@ export function installersFor(name: string, { debian, conda, homebrew, release }
   return installers;
 }
 
-async function fromDebian(packageName: string, name: string, folder: string): Promise<string> {
+function isDebian12(): boolean {
+  return existsSync(DEBIAN_VERSION) && readFileSync(DEBIAN_VERSION, "utf8").startsWith("12.");
+}
+
+/** With package lists of its own: the system's may be stale, and only root could refresh them. */
+async function fromApt(packageName: string, name: string, folder: string, settings: string[] = []): Promise<string> {
   const lists = join(folder, "lists");
-  await run("apt-get", ["download", packageName], folder).catch(async () => {
-    // The system's package lists are missing or stale, and only root could refresh them. Private ones need no root.
-    await mkdir(join(lists, "partial"), { recursive: true });
-    const options = ["-o", `Dir::State::Lists=${lists}`, "-o", `Dir::Cache=${lists}`];
-    // One unreachable source fails the update, although another may have the package.
-    await run("apt-get", [...options, "update"], folder).catch(() => "");
-    await run("apt-get", [...options, "download", packageName], folder);
-  });
+  await mkdir(join(lists, "partial"), { recursive: true });
+  const own = [`Dir::State::Lists=${lists}`, `Dir::Cache=${lists}`, "Acquire::Retries=3"];
+  const options = [...own, ...settings].flatMap((setting) => ["-o", setting]);
+  // One unreachable source fails the update, although another may have the package.
+  await run("apt-get", [...options, "update"], folder).catch(() => "");
+  await run("apt-get", [...options, "download", packageName], folder);
   const archive = (await readdir(folder)).find((file) => file.endsWith(".deb")) ?? `${packageName}.deb`;
   await run("dpkg-deb", ["--extract", archive, "."], folder);
   await Promise.all([lists, join(folder, archive)].map((path) => rm(path, { recursive: true, force: true })));
   const inSbin = join(folder, "usr", "sbin", name);
   return isExecutable(inSbin) ? inSbin : join(folder, "usr", "bin", name);
+}
+
+/** From the machine's own mirror, checked against Debian's keys. */
+async function fromTrixie(packageName: string, name: string, folder: string): Promise<string> {
+  const query = ["indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Release: bookworm"];
+  const mirrors = new Set((await run("apt-get", query, folder)).split("\n").filter(Boolean));
+  const sources = join(folder, "sources.list");
+  await writeFile(sources, [...mirrors].map((url) => `deb [signed-by=${DEBIAN_KEYS}] ${url} trixie main\n`).join(""));
+  return fromApt(`${packageName}/trixie`, name, folder, [`Dir::Etc::SourceList=${sources}`, "Dir::Etc::SourceParts=-"]);
 }
 
 async function fromConda(client: string, packageName: string, name: string, folder: string): Promise<string> {

@@ -1,26 +1,55 @@
-import { mkdir, mkdtemp, rename, rm, symlink } from "node:fs/promises";
+import { spawnSync } from "node:child_process";
+import { statSync } from "node:fs";
+import { mkdir, mkdtemp, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { HoldpointError, messageOf } from "#protocol";
 import { PROGRAMS, type ProgramName } from "./catalogue.ts";
 import { type Installer, installersFor } from "./installers.ts";
-import { findOnPath, isExecutable } from "./search-path.ts";
+import { allOnPath, isExecutable } from "./search-path.ts";
+
+const TRIAL_MS = 30_000;
+const RETRY_MS = 7 * 86_400_000;
 
 export function cacheDir(): string {
   const { HOLDPOINT_CACHE, XDG_CACHE_HOME } = process.env;
   return resolve(HOLDPOINT_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "holdpoint"));
 }
 
-/** The program that its setting names, or else the one on PATH or in Holdpoint's cache. */
-export function findProgram(name: ProgramName): string | undefined {
+/** Why a program's version will not do, if it will not. */
+function versionProblem(name: ProgramName, program: string): string | undefined {
+  const { oldest } = PROGRAMS[name];
+  if (!oldest) return undefined;
+  const { stdout } = spawnSync(program, ["--version"], { encoding: "utf8", timeout: TRIAL_MS });
+  const [version, major = 0, minor = 0] = /(\d+)\.(\d+)\S*/.exec(stdout ?? "") ?? [];
+  if (!version) return "does not run, or gives no version";
+  const isOlder = (Number(major) - oldest[0] || Number(minor) - oldest[1]) < 0;
+  return isOlder ? `is version ${version}, and ${oldest.join(".")} or later is needed` : undefined;
+}
+
+function badSetting(name: ProgramName, problem: string): HoldpointError {
   const { setting } = PROGRAMS[name];
-  const named = process.env[setting];
-  if (!named) return findOnPath(name, [process.env.PATH, join(cacheDir(), "bin")].join(delimiter));
-  if (isExecutable(named)) return resolve(named);
-  throw new HoldpointError(
-    "invalid_request",
-    `${setting} names ${named}, which is not a program. Correct or unset it.`,
-  );
+  const message = `${setting} names ${process.env[setting]}, which ${problem}. Correct or unset it.`;
+  return new HoldpointError("invalid_request", message);
+}
+
+function namedProgram(name: ProgramName): string | undefined {
+  const named = process.env[PROGRAMS[name].setting];
+  if (named && !isExecutable(named)) throw badSetting(name, "is not a program");
+  return named ? resolve(named) : undefined;
+}
+
+function installed(name: ProgramName): string[] {
+  return allOnPath(name, [process.env.PATH, join(cacheDir(), "bin")].join(delimiter));
+}
+
+/** The program that its setting names, or else the first on PATH or in Holdpoint's cache that is new enough. */
+export function findProgram(name: ProgramName): string | undefined {
+  const named = namedProgram(name);
+  if (!named) return installed(name).find((program) => !versionProblem(name, program));
+  const problem = versionProblem(name, named);
+  if (problem) throw badSetting(name, problem);
+  return named;
 }
 
 /** Finds a program, or installs it into Holdpoint's cache. */
@@ -39,24 +68,46 @@ export async function obtainProgram(name: ProgramName): Promise<string> {
   const { advice, setting } = PROGRAMS[name];
   throw new HoldpointError(
     "unavailable",
-    `${name} is missing. ${advice}, or name it in ${setting}.${failures.join("")}`,
+    `${name} is ${installed(name).length > 0 ? "too old" : "missing"}. ${advice}, or name it in ${setting}.${failures.join("")}`,
   );
+}
+
+/** An old bubblewrap is better than none, and AppArmor may let only the system's own make a sandbox. */
+export function findSandbox(): string | undefined {
+  const works = (bwrap: string): boolean =>
+    spawnSync(bwrap, ["--unshare-user", "--ro-bind", "/", "/", "true"], { timeout: TRIAL_MS }).status === 0;
+  const all = installed("bwrap");
+  const working = all.filter(works);
+  return namedProgram("bwrap") ?? working.find((bwrap) => !versionProblem("bwrap", bwrap)) ?? working[0] ?? all[0];
 }
 
 /** Everything but executing works without a sandbox, so its absence is only a warning. */
 export async function obtainSandbox(): Promise<string | undefined> {
   if (process.platform !== "linux") return undefined;
-  return obtainProgram("bwrap").catch((error: unknown) => void console.error(`warning: ${messageOf(error)}`));
+  // Where an old one works and no newer can be had, not every start should wait for the attempt.
+  const attempt = join(cacheDir(), "bwrap.attempted");
+  const triedAt = statSync(attempt, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  try {
+    const mustMakeDo = Date.now() - triedAt < RETRY_MS && installed("bwrap").length > 0;
+    if (!namedProgram("bwrap") && !mustMakeDo) await obtainProgram("bwrap");
+  } catch (error) {
+    console.error(`warning: ${messageOf(error)}`);
+    if (process.env.HOLDPOINT_BWRAP) return undefined;
+    await writeFile(attempt, "").catch(() => undefined);
+  }
+  return findSandbox();
 }
 
 /** The link appears last and at once, so an interrupted or concurrent install never leaves half a program. */
-async function installIntoCache(name: string, { install }: Installer): Promise<string> {
+async function installIntoCache(name: ProgramName, { install }: Installer): Promise<string> {
   const linked = join(cacheDir(), "bin", name);
   await mkdir(join(cacheDir(), "bin"), { recursive: true });
   const folder = await mkdtemp(join(cacheDir(), `${name}-`));
   try {
     const program = await install(folder);
     if (!isExecutable(program)) throw new Error(`it did not provide ${name}`);
+    const problem = versionProblem(name, program);
+    if (problem) throw new Error(`its ${name} ${problem}`);
     await symlink(program, join(folder, "link"));
     await rename(join(folder, "link"), linked);
     return linked;

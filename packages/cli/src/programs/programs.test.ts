@@ -8,7 +8,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { sha256 } from "#protocol";
 import { PROGRAMS } from "./catalogue.ts";
 import { fromRelease, installersFor } from "./installers.ts";
-import { findProgram, obtainProgram } from "./obtain.ts";
+import { findProgram, findSandbox, obtainProgram, obtainSandbox } from "./obtain.ts";
 
 let scratch: string;
 
@@ -51,10 +51,32 @@ test("package managers that the machine has come before the makers' release", ()
 
 test("what Homebrew installs is found in the cache from then on", async () => {
   vi.stubEnv("PATH", join(scratch, "path"));
-  program("cellar/bin/nats-server", "echo brewed");
+  program("cellar/bin/nats-server", "echo v2.14.5");
   program("path/brew", `[ "$1" = install ] || echo ${scratch}/cellar`);
-  expect(execFileSync(await obtainProgram("nats-server"), { encoding: "utf8" })).toBe("brewed\n");
+  expect(execFileSync(await obtainProgram("nats-server"), { encoding: "utf8" })).toBe("v2.14.5\n");
   expect(findProgram("nats-server")).toBe(join(scratch, "cache/bin/nats-server"));
+});
+
+test("a NATS server that cannot sync is passed over on PATH and in the cache, and refused by name", async () => {
+  vi.stubEnv("PATH", join(scratch, "path"));
+  const old = ["path", "cache/bin"].map((folder) => program(`${folder}/nats-server`, "echo nats-server: v2.9.10"));
+  program("cellar/bin/nats-server", "echo nats-server: v2.10.0");
+  program("path/brew", `[ "$1" = install ] || echo ${scratch}/cellar`);
+  expect(execFileSync(await obtainProgram("nats-server"), { encoding: "utf8" })).toContain("v2.10.0");
+  vi.stubEnv("HOLDPOINT_NATS_SERVER", old[0]);
+  await expect(obtainProgram("nats-server")).rejects.toThrow("is version 2.9.10, and 2.10 or later is needed");
+});
+
+test("a bubblewrap without overlays serves only while no newer one can be had, or works", async () => {
+  vi.stubEnv("PATH", join(scratch, "path"));
+  const old = program("path/bwrap", "echo bubblewrap 0.8.0");
+  program("path/micromamba", `echo tried >> ${scratch}/attempts; exit 1`);
+  expect([await obtainSandbox(), await obtainSandbox()]).toEqual([old, old]);
+  expect(readFileSync(join(scratch, "attempts"), "utf8")).toBe("tried\n");
+  program("cache/bin/bwrap", '[ "$1" = --version ] && echo bubblewrap 0.11.1');
+  expect(findSandbox()).toBe(old);
+  const recent = program("cache/bin/bwrap", "echo bubblewrap 0.11.1");
+  expect(await obtainSandbox()).toBe(recent);
 });
 
 test("when every source fails, the error says what to install and why each failed", async () => {

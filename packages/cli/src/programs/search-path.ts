@@ -11,7 +11,11 @@ export function isExecutable(path: string): boolean {
 }
 
 /** Relative entries are passed over: they would find a program in whatever workspace is current. */
-export function findOnPath(name: string, searchPath = process.env.PATH ?? ""): string | undefined {
+export function allOnPath(name: string, searchPath = process.env.PATH ?? ""): string[] {
   const folders = searchPath.split(delimiter).filter(isAbsolute);
-  return folders.map((folder) => join(folder, name)).find(isExecutable);
+  return folders.map((folder) => join(folder, name)).filter(isExecutable);
+}
+
+export function findOnPath(name: string, searchPath?: string): string | undefined {
+  return allOnPath(name, searchPath)[0];
 }
