@@ -18,22 +18,31 @@ module.exports = {
     rule("nothing-imports-cli", "The CLI is the top layer.", { pathNot: "^packages/cli/" }, { path: "^packages/cli/" }),
     rule(
       "pure-core-does-no-io",
-      "protocol, effects and rules use no file, process, network or timer.",
+      "protocol, effects, rules and lifecycle use no file, process, network or timer.",
       // parsers.ts reads the parsers' own WebAssembly on first use, and nothing else.
-      { path: "^packages/(protocol|effects|rules)/", pathNot: [TESTS, "^packages/effects/src/parsers\\.ts$"] },
+      {
+        path: "^packages/(protocol|effects|rules|lifecycle)/",
+        pathNot: [TESTS, "^packages/effects/src/parsers\\.ts$"],
+      },
       { dependencyTypes: ["core"], pathNot: "^(node:)?(crypto|module|path|path/posix|url|util)$" },
     ),
     rule(
       "pure-core-stays-below",
       "The pure packages import only one another.",
-      { path: "^packages/(protocol|effects|rules)/", pathNot: TESTS },
-      { path: "^(packages|services|workflows)/", pathNot: "^packages/(protocol|effects|rules)/" },
+      { path: "^packages/(protocol|effects|rules|lifecycle)/", pathNot: TESTS },
+      { path: "^(packages|services|workflows)/", pathNot: "^packages/(protocol|effects|rules|lifecycle)/" },
     ),
     rule(
       "workflows-stand-alone",
       "Workflow code is replayed, so it imports nothing that could change under it.",
       { path: "^workflows/", pathNot: TESTS },
       { path: "^(packages|services)/" },
+    ),
+    rule(
+      "no-circles",
+      "Modules that import each other cannot be read apart. Types alone may.",
+      {},
+      { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
     ),
     rule("resolvable", "An import that cannot be followed would escape these rules.", {}, { couldNotResolve: true }),
   ],

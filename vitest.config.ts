@@ -16,7 +16,7 @@ class LongestFirst extends BaseSequencer {
 
 /** These touch no environment, mock or engine, so they share workers. Loading the code takes longer than most of them. */
 const PURE = [
-  "packages/{protocol,effects,rules,bus}/**/!(properties|differential).test.ts",
+  "packages/{protocol,effects,rules,lifecycle,bus}/**/!(properties|differential).test.ts",
   "packages/cli/src/commands/**/*.test.ts",
   "services/{chat,console,executor,policy}/**/*.test.ts",
   "bench/**/*.test.ts",

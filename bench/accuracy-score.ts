@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { classify } from "#effects";
 import {
   actionSchema,
   contextSchema,
@@ -9,7 +8,7 @@ import {
   parseMessage,
   type Ruling,
 } from "#protocol";
-import { classifierSettings, decide, defaultPolicy } from "#rules";
+import { assess, defaultPolicy } from "#rules";
 
 const caseSchema = z.object({
   action: actionSchema,
@@ -26,7 +25,6 @@ export interface Scored extends Case {
 }
 
 const READ_ONLY_PLATFORM = "telegram";
-const settings = classifierSettings(defaultPolicy);
 
 export function parseCases(text: string, file: string): Case[] {
   return text.split("\n").flatMap((line, at) => {
@@ -40,8 +38,8 @@ export function parseCases(text: string, file: string): Case[] {
 
 /** The default policy's ruling, with nothing kept from one call to the next. */
 export function rule({ action, context, facts }: Case): Ruling {
-  const effects = classify(action, context, facts, settings);
-  return decide(defaultPolicy, { agent: "bench", proposal: { action, context }, context, effects, now: new Date(0) });
+  const subject = { agent: "bench", proposal: { action, context }, context, facts, guardedPaths: [] };
+  return assess(defaultPolicy, { ...subject, now: new Date(0) }).ruling;
 }
 
 export function score(cases: readonly Case[]): Scored[] {

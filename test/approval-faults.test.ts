@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { ballotsBucket, launchService, recordKey, secretsFor, voteStatement } from "#bus";
+import { ballotsBucket, launchService, secretsFor, voteStatement } from "#bus";
+import { recordKey } from "#lifecycle";
 import { type Approver, addHttpAgent, addPerson, recorded, withTemporal } from "./support/approvers.ts";
 import { PATIENTLY, Stack } from "./support/stack.ts";
 

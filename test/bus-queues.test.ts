@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import { test } from "vitest";
-import { Bus, connectNats, consume, provision, settlementsQueue as queue, streamOf } from "#bus";
+import { Bus, connectNats, consume, messageTo, provision, settlementsQueue as queue, streamOf } from "#bus";
 import { freePort } from "../packages/cli/src/local/ports.ts";
 import { findProgram } from "../packages/cli/src/programs/obtain.ts";
 import { launch } from "./support/processes.ts";
@@ -41,7 +41,7 @@ test.concurrent.for([
     const serve = (bus: Bus) => consume(bus, queue, async ({ id }) => void handled.add(id));
     const post = async (bus: Bus, name: string, count: number) => {
       const ids = Array.from({ length: count }, (_, index) => `${name}${index}`);
-      for (const id of ids) await bus.post(queue, { agent: "a", id });
+      for (const id of ids) await bus.send(messageTo(queue, { agent: "a", id }));
       return ids;
     };
     const state = async (bus: Bus) => (await bus.manager.streams.info(streamOf(queue))).state;

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { toEventLines } from "#bus";
-import { BATCH_BYTES } from "../../services/audit/src/chain/batcher.ts";
 import { PACKED_CHARACTERS, pack, unpack } from "../../services/audit/src/chain/packed.ts";
+import { BATCH_BYTES } from "../../services/audit/src/intake.ts";
 import { eventsOf, everydayAct, seeded } from "./fleet.ts";
 
 test("a full batch of a fleet's everyday events fits in the chain's head, and so is chained only once", async () => {

@@ -68,7 +68,6 @@ async function split(outdir: string): Promise<Chunks> {
     outdir,
     format: "esm",
     splitting: true,
-    inject: ["scripts/build/lazy-decoder.ts"],
     plugins: [
       builtApart((name) => (name === basename(POLICY_PARSER.source) ? POLICY_PARSER.part : undefined)),
       deferral,

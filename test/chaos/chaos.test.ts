@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pino } from "pino";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { type Bus, ballotsBucket, launchService, outgoingWebhookQueue, parcel } from "#bus";
+import { type Bus, ballotsBucket, launchService, messageTo, outgoingWebhookQueue } from "#bus";
 import { streamOf } from "../../packages/bus/src/channel.ts";
 import { shell } from "../support/raw-agent.ts";
 import { PATIENTLY } from "../support/stack.ts";
@@ -63,7 +63,7 @@ test("in a cluster, one of many writes that race for a revision wins", () =>
 test("a repeated message does not count as stored while only the leader has it", async () => {
   const leader = await fleet.leaderOf(streamOf(outgoingWebhookQueue));
   const followers = fleet.of("nats").filter((_, index) => index !== leader);
-  const message = parcel(outgoingWebhookQueue, JSON.stringify({ type: "test", data: { id: "repeated" } }));
+  const message = messageTo(outgoingWebhookQueue, JSON.stringify({ type: "test", data: { id: "repeated" } }));
   await asService("chat", [fleet.natsUrls[leader]], async (bus) => {
     const thaw = new AbortController();
     const frozen = Promise.all(followers.map((member) => member.pauseUntil(once(thaw.signal, "abort"))));

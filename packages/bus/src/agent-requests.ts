@@ -18,7 +18,6 @@ import { awaitReply, type Bus } from "./bus.ts";
 import type { Agent } from "./channels/identity.ts";
 import { busy, Intake } from "./intake.ts";
 import type { Mirror } from "./mirror.ts";
-import { Turns } from "./turns.ts";
 
 const RELAY_TIMEOUT_MS = 15_000;
 
@@ -35,13 +34,11 @@ type AgentHandler = (request: AgentRequest) => Promise<object | undefined>;
 /** Serves one verb for all agents. The subject says who is asking, because NATS lets an agent use only its own. */
 export function serveAgents(bus: Bus, agents: Mirror<Agent>, verb: AgentVerb, handler: AgentHandler): void {
   const intake = new Intake();
-  const turns = new Turns();
   const busyReply = toErrorReply(busy());
 
   const answer = async (name: string, message: Msg, replyTo?: string): Promise<object | undefined> => {
     const release = intake.admit(name, message.data.length, Date.now());
     if (!release) return busyReply;
-    await turns.take();
     const reply = await bus.replyOrError(async () => {
       if (message.reply && !replyTo) {
         throw new HoldpointError("forbidden", `Replies go only to the agent's inbox, ${agentInbox(name)}.>`);

@@ -7,23 +7,26 @@ interface Waiting<Item> {
 
 interface Limits {
   /** A batch holds at most this much, or else one item. */
-  mostSize: number;
-  /** How long a batch that is not full waits for company. Without it, only a send under way makes items wait. */
+  mostSize?: number;
+  mostItems?: number;
+  /** How long a batch that is not full waits for more items. Without it, only a send under way makes items wait. */
   lingerMs?: number;
 }
 
-/** Sends items that wait together as one message, in order, so that a busy service pays for few writes. */
+/** Sends items that wait together as one batch, in order and one batch at a time, so that they share a disk flush. */
 export class Batches<Item> {
   readonly #send: (items: Item[]) => Promise<unknown>;
-  readonly #limits: Limits;
+  readonly #limits: Required<Limits>;
   readonly #waiting: Waiting<Item>[] = [];
   #waitingSize = 0;
+  #isFlushing = false;
   #isDraining = false;
+  #sending?: Promise<void>;
   #stopLingering?: () => void;
 
-  constructor(send: (items: Item[]) => Promise<unknown>, limits: Limits) {
+  constructor(send: (items: Item[]) => Promise<unknown>, limits: Limits = {}) {
     this.#send = send;
-    this.#limits = limits;
+    this.#limits = { mostSize: Infinity, mostItems: Infinity, lingerMs: 0, ...limits };
   }
 
   /** Settles as the send of the item's batch does. */
@@ -32,46 +35,56 @@ export class Batches<Item> {
       this.#waiting.push({ item, size, sent, failed });
       this.#waitingSize += size;
       if (!this.#isDraining) void this.#drain();
-      else if (this.#isFull) this.#stopLingering?.();
+      else if (this.#isReady) this.#stopLingering?.();
     });
   }
 
-  get #isFull(): boolean {
-    return this.#waitingSize >= this.#limits.mostSize;
+  /** Sends what waits now without lingering. */
+  flush(): void {
+    this.#isFlushing = this.#waiting.length > 0;
+    this.#stopLingering?.();
   }
 
-  async #linger(ms: number): Promise<void> {
+  /** Resolves once no send is under way. For a caller that must not gather faster than batches leave. */
+  async room(): Promise<void> {
+    while (this.#sending) await this.#sending;
+  }
+
+  get #isReady(): boolean {
+    const { mostSize, mostItems, lingerMs } = this.#limits;
+    return lingerMs === 0 || this.#isFlushing || this.#waitingSize >= mostSize || this.#waiting.length >= mostItems;
+  }
+
+  async #linger(): Promise<void> {
     let timer: NodeJS.Timeout | undefined;
     await new Promise<void>((resolve) => {
       this.#stopLingering = resolve;
-      timer = setTimeout(resolve, ms);
+      timer = setTimeout(resolve, this.#limits.lingerMs);
     });
     clearTimeout(timer);
   }
 
   async #drain(): Promise<void> {
     this.#isDraining = true;
-    const { lingerMs } = this.#limits;
     while (this.#waiting.length > 0) {
-      if (lingerMs && !this.#isFull) await this.#linger(lingerMs);
-      this.#waitingSize = 0;
-      await Promise.all(this.#divide(this.#waiting.splice(0)).map((batch) => this.#deliver(batch)));
+      if (!this.#isReady) await this.#linger();
+      this.#sending = this.#deliver(this.#take());
+      await this.#sending;
+      this.#sending = undefined;
     }
     this.#isDraining = false;
   }
 
-  #divide(all: Waiting<Item>[]): Waiting<Item>[][] {
-    const batches: Waiting<Item>[][] = [];
-    let room = -1;
-    for (const each of all) {
-      if (each.size > room) {
-        batches.push([]);
-        room = this.#limits.mostSize;
-      }
-      batches.at(-1)?.push(each);
-      room -= each.size;
+  #take(): Waiting<Item>[] {
+    const { mostSize, mostItems } = this.#limits;
+    let [count, taken] = [0, 0];
+    for (const { size } of this.#waiting) {
+      if (count === mostItems || (count > 0 && taken + size > mostSize)) break;
+      [count, taken] = [count + 1, taken + size];
     }
-    return batches;
+    this.#waitingSize -= taken;
+    this.#isFlushing &&= count < this.#waiting.length;
+    return this.#waiting.splice(0, count);
   }
 
   async #deliver(batch: Waiting<Item>[]): Promise<void> {

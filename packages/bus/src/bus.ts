@@ -9,6 +9,7 @@ import {
   type Bucket,
   bucketName,
   type Call,
+  type OutgoingMessage,
   type Queue,
   type ServiceName,
   serviceInbox,
@@ -19,34 +20,21 @@ import { alertsQueue, eventsQueue } from "./channels/line.ts";
 import { decode, encode } from "./envelope.ts";
 import { encodeEvents } from "./event-lines.ts";
 import { Lifetime } from "./lifetime.ts";
-import { meanwhile } from "./meanwhile.ts";
 import { countEvents } from "./metrics.ts";
 import { explainOutage } from "./outage.ts";
 import { publish } from "./publish.ts";
-import { withLeanRequests } from "./requests.ts";
 import { Store } from "./store.ts";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
-const EVENT_BATCH_BYTES = 64 * 1024;
+const EVENT_BATCH_BYTES = 512 * 1024;
 const EVENTS = subjectOf(eventsQueue);
 
-const joined = (runs: Buffer[]): Buffer => (runs.length === 1 && runs[0]) || Buffer.concat(runs);
-
-/** A message addressed to a queue. It is plain data, so it can be stored and sent later. */
-export interface Parcel {
-  /** Sending it again within two minutes has no effect. Later, the handler sees the same `deliveryId`. */
-  id: string;
-  subject: string;
-  body: unknown;
-  replyTo?: string;
-}
-
-export function parcel<Message>(
+export function messageTo<Message>(
   queue: Queue<Message, unknown>,
   body: Message,
   { id = randomUUID(), key, replyTo }: { id?: string; key?: string; replyTo?: string } = {},
-): Parcel {
-  return { id, subject: subjectFor(queue, body, key), body, replyTo };
+): OutgoingMessage {
+  return { id, subject: subjectFor(queue, body, key), version: queue.version, body, replyTo };
 }
 
 /** JetStream counts messages by subject, so a share for each agent takes a subject for each. */
@@ -69,18 +57,16 @@ export class Bus {
   readonly manager: JetStreamManager;
   readonly lifetime: Lifetime;
   readonly log: Logger;
-  readonly #lean: NatsConnection;
   readonly #made = new Map<object, Promise<unknown>>();
   readonly #reconnectListeners: (() => void)[] = [];
-  readonly #events = new Batches<Buffer>((runs) => publish(this.#lean, EVENTS, joined(runs)), {
+  readonly #events = new Batches<Buffer>((runs) => publish(this.stream, EVENTS, Buffer.concat(runs)), {
     mostSize: EVENT_BATCH_BYTES,
   });
 
   private constructor(service: ServiceName, connection: NatsConnection, manager: JetStreamManager, log: Logger) {
     this.service = service;
     this.connection = connection;
-    this.#lean = withLeanRequests(connection, serviceInbox(service));
-    this.stream = jetstream(this.#lean);
+    this.stream = jetstream(connection);
     this.manager = manager;
     this.log = log;
     this.lifetime = new Lifetime(log);
@@ -103,31 +89,22 @@ export class Bus {
   }
 
   async store<Value>(bucket: Bucket<Value>): Promise<Store<Value>> {
-    return new Store(bucket, await new Kvm(this.stream).open(bucketName(bucket)), this.manager, this.#lean);
+    return new Store(bucket, await new Kvm(this.stream).open(bucketName(bucket)), this.manager);
   }
 
-  /** Resolves once JetStream has stored the parcel. */
-  send({ id, subject, body, replyTo }: Parcel): Promise<void> {
-    return publish(this.#lean, subject, encode(body, replyTo), id);
-  }
-
-  /** As `send`, for a message that is never sent again, and so needs no id. */
-  post<Message>(queue: Queue<Message, unknown>, body: Message, replyTo?: string): Promise<void> {
-    return publish(this.#lean, subjectFor(queue, body), encode(body, replyTo));
+  /** Resolves once JetStream has stored the message. */
+  send(message: OutgoingMessage): Promise<void> {
+    return publish(this.stream, message.subject, encode(message, message.body, message.replyTo), message.id);
   }
 
   /** Resolves once the events are stored and on their way to the audit trail, which keeps each id once. */
   async record(...events: AuditEvent[]): Promise<void> {
-    return this.recordEncoded(events, encodeEvents(events));
-  }
-
-  /** As `record`, for a caller that has had time to call `encodeEvents` already. */
-  async recordEncoded(events: AuditEvent[], lines: Buffer): Promise<void> {
     if (events.length === 0) return;
+    const lines = encodeEvents(events);
     await this.#events.add(lines, lines.length);
-    void meanwhile(() => countEvents(events));
+    countEvents(events);
     for (const event of events) {
-      if (event.type === "alert") await this.send(parcel(alertsQueue, event, { id: event.id }));
+      if (event.type === "alert") await this.send(messageTo(alertsQueue, event, { id: event.id }));
     }
   }
 
@@ -146,7 +123,7 @@ export class Bus {
       queue.to,
     );
     try {
-      const [reply] = await Promise.all([answered, this.send(parcel(queue, body, { key, replyTo }))]);
+      const [reply] = await Promise.all([answered, this.send(messageTo(queue, body, { key, replyTo }))]);
       return reply;
     } finally {
       replies.unsubscribe();
@@ -158,7 +135,7 @@ export class Bus {
     request: Request,
     { key, timeoutMs = DEFAULT_TIMEOUT_MS }: RequestOptions = {},
   ): Promise<Exclude<Reply, ErrorReply>> {
-    const answer = this.connection.request(subjectOf(call, key), encode(request), { timeout: timeoutMs });
+    const answer = this.connection.request(subjectOf(call, key), encode(call, request), { timeout: timeoutMs });
     return awaitReply<Reply>(answer, call.to.join(" or "));
   }
 
@@ -169,19 +146,19 @@ export class Bus {
     key?: string,
   ): () => void {
     const respond = async (message: Msg): Promise<void> => {
-      const reply = await this.replyOrError(async () => handler(decode<Request>(message).body));
+      const reply = await this.replyOrError(async () => handler(decode<Request>(call, message).body));
       if (message.reply) this.reply(message.reply, reply);
     };
     return this.subscribe(subjectOf(call, key), respond, this.service);
   }
 
   broadcast<Message>(topic: Topic<Message>, message: Message, key?: string): void {
-    this.connection.publish(subjectOf(topic, key), encode(message));
+    this.connection.publish(subjectOf(topic, key), encode(topic, message));
   }
 
   /** Every listener hears each message. Returns a function that stops listening. */
   listen<Message>(topic: Topic<Message>, handler: (message: Message) => unknown, key?: string): () => void {
-    return this.subscribe(subjectOf(topic, key), async (message) => handler(decode<Message>(message).body));
+    return this.subscribe(subjectOf(topic, key), async (message) => handler(decode<Message>(topic, message).body));
   }
 
   /** Handles a subject's messages until the service stops, or the returned function is called. */

@@ -1,9 +1,11 @@
 export const SERVICES = ["policy", "classifier", "approvals", "executor", "audit", "chat", "gateway"] as const;
 export type ServiceName = (typeof SERVICES)[number];
 
-/** Ties a message type to a channel. It has no value at run time. */
 interface Carries<Types> {
+  /** Ties a message type to a channel. It has no value at run time. */
   readonly types?: Types;
+  /** The version of its format, 1 unless stated. Raise it only together with a migration. */
+  readonly version?: number;
 }
 
 /** Stored work, delivered to one replica of one service until it has been handled. */
@@ -55,6 +57,16 @@ export interface Statement<Payload> extends Carries<Payload> {
   kind: "statement";
   name: string;
   signers: readonly ServiceName[];
+}
+
+/** A message addressed to a queue. It is plain data, so it can be stored and sent later. */
+export interface OutgoingMessage {
+  /** Sending it again within two minutes has no effect. Later, the handler sees the same delivery id. */
+  id: string;
+  subject: string;
+  version?: number;
+  body: unknown;
+  replyTo?: string;
 }
 
 /** `key` divides a channel, by executor pool for example. */

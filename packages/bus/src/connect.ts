@@ -7,9 +7,9 @@ import {
   type ServerInfo,
 } from "@nats-io/transport-node";
 import { z } from "zod";
-import { HoldpointError, messageOf } from "#protocol";
+import { HoldpointError, isLoopback, messageOf } from "#protocol";
 import { type ServiceName, serviceInbox } from "./channel.ts";
-import { type Environment, fileSetting, isLoopback, readSettings } from "./settings.ts";
+import { type Environment, fileSetting, readSettings } from "./settings.ts";
 
 const CONNECT_ATTEMPTS = 3;
 const SLOW_HANDSHAKE_MS = 1500;

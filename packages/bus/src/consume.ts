@@ -1,14 +1,15 @@
 import type { JsMsg } from "@nats-io/jetstream";
-import { Acknowledger } from "./acknowledger.ts";
+import { toErrorReply } from "#protocol";
 import type { Bus } from "./bus.ts";
 import type { Queue } from "./channel.ts";
 import { inFlightOf, openConsumer } from "./consumer.ts";
 import { decode } from "./envelope.ts";
-import { meanwhile } from "./meanwhile.ts";
 import { metrics } from "./metrics.ts";
-import { Turns } from "./turns.ts";
+import { isPassing } from "./outage.ts";
 
 const HEARTBEAT_MS = 2000;
+/** With the pauses between them, these take about half a minute. */
+const MOST_FAILURES = 16;
 
 /** Thrown by a handler whose message is not due yet. */
 export class RetryLater extends Error {
@@ -20,15 +21,23 @@ export class RetryLater extends Error {
   }
 }
 
-/**
- * `deliveryId` is the same each time that one message is delivered. `afterReply` takes work that the sender need not
- * wait for, and that must be done before the message counts as handled.
- */
-export type QueueHandler<Message, Reply> = (
-  message: Message,
-  deliveryId: string,
-  afterReply: (work: () => Promise<unknown>) => void,
-) => Promise<Reply>;
+export interface Delivery {
+  /** The same each time that one message is delivered. */
+  id: string;
+  /** An earlier delivery may have done part of the work. */
+  isRepeat: boolean;
+  /** Takes work that the sender need not wait for, and that must be done before the message counts as handled. */
+  afterReply(work: () => Promise<unknown>): void;
+}
+
+interface Options<Message> {
+  key?: string;
+  /**
+   * Takes the handler's place for a message that has failed again and again, for another reason than an outage.
+   * Without it, such a message comes for ever.
+   */
+  giveUp?(message: Message, delivery: Delivery): Promise<void>;
+}
 
 /**
  * Handles a queue's messages concurrently. One is acknowledged only after its handler returns, and comes again if the
@@ -37,60 +46,48 @@ export type QueueHandler<Message, Reply> = (
 export async function consume<Message, Reply>(
   bus: Bus,
   queue: Queue<Message, Reply>,
-  handler: QueueHandler<Message, Reply>,
-  key = "default",
+  handler: (message: Message, delivery: Delivery) => Promise<Reply>,
+  { key, giveUp }: Options<Message> = {},
 ): Promise<void> {
   const consumer = await openConsumer(bus, queue, key);
-  const working = new Set<Acknowledger>();
+  const working = new Set<JsMsg>();
   const heartbeat = setInterval(() => {
-    for (const acknowledger of working) acknowledger.working();
+    for (const message of working) message.working();
   }, HEARTBEAT_MS);
   bus.lifetime.onClose(() => clearInterval(heartbeat));
+  // NATS's own count of deliveries includes outages and messages that were not due.
+  const failures = new Map<string, number>();
 
-  const turns = new Turns();
-  const settle = async (acknowledger: Acknowledger, handled: Promise<unknown>): Promise<void> => {
-    working.add(acknowledger);
+  const answer = async (message: JsMsg, id: string): Promise<void> => {
+    const { body, replyTo } = decode<Message>(queue, message);
+    const remaining: (() => Promise<unknown>)[] = [];
+    const delivery: Delivery = { id, isRepeat: message.redelivered, afterReply: (work) => remaining.push(work) };
+    const isHopeless = giveUp && (failures.get(id) ?? 0) >= MOST_FAILURES;
+    const reply = await (isHopeless ? giveUp(body, delivery).then(toErrorReply) : handler(body, delivery));
+    if (replyTo) bus.reply(replyTo, reply);
+    metrics.latency.observe({ queue: queue.name }, (Date.now() - message.info.timestampNanos / 1e6) / 1000);
+    await Promise.all(remaining.map((work) => work()));
+  };
+  const settle = async (message: JsMsg): Promise<void> => {
+    const id = message.headers?.get("Nats-Msg-Id") || `${message.seq}@${message.info.timestampNanos}`;
+    working.add(message);
     try {
-      await handled;
-      acknowledger.ack();
+      await answer(message, id);
+      failures.delete(id);
+      message.ack();
     } catch (err) {
-      acknowledger.nak(retryDelay(bus, acknowledger, err));
+      if (err instanceof RetryLater) return message.nak(err.delayMs);
+      if (giveUp && !isPassing(err)) failures.set(id, (failures.get(id) ?? 0) + 1);
+      bus.log.error({ err, subject: message.subject }, "Handling a message failed; it will come again.");
+      message.nak(Math.min(250 * message.info.deliveryCount, 10_000));
     } finally {
-      working.delete(acknowledger);
+      working.delete(message);
     }
   };
   const messages = await consumer.consume({
     max_messages: Math.min(inFlightOf(queue), 1000),
     expires: 5000,
-    callback: (message) =>
-      bus.lifetime.track(settle(new Acknowledger(bus.connection, message), answer(bus, message, handler, turns))),
+    callback: (message) => bus.lifetime.track(settle(message)),
   });
   bus.lifetime.whenStopping(() => messages.stop());
-}
-
-/** The work that remains is returned and not awaited, so that the message need not be kept while it is done. */
-async function answer<Message, Reply>(
-  bus: Bus,
-  message: JsMsg,
-  handler: QueueHandler<Message, Reply>,
-  turns: Turns,
-): Promise<unknown> {
-  await turns.take();
-  const { body, replyTo } = decode<Message>(message);
-  const { timestampNanos } = message.info;
-  const deliveryId = message.headers?.get("Nats-Msg-Id") || `${message.seq}@${timestampNanos}`;
-  const remaining: (() => Promise<unknown>)[] = [];
-  const reply = await handler(body, deliveryId, (work) => remaining.push(work));
-  if (replyTo) bus.reply(replyTo, reply);
-  const { subject } = message;
-  return meanwhile(() => {
-    metrics.latency.observe({ queue: subject.split(".")[2] ?? "" }, (Date.now() - timestampNanos / 1e6) / 1000);
-    return Promise.all(remaining.map((work) => work()));
-  });
-}
-
-function retryDelay(bus: Bus, { subject, deliveries }: Acknowledger, err: unknown): number {
-  if (err instanceof RetryLater) return err.delayMs;
-  bus.log.error({ err, subject }, "Handling a message failed; it will come again.");
-  return Math.min(250 * deliveries, 10_000);
 }

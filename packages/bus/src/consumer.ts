@@ -35,8 +35,9 @@ export async function openConsumer(bus: Bus, queue: Queue<unknown, unknown>, key
   const plan = { stream: streamOf(queue), name: key, config };
   const { manager } = bus;
   const info = await orAdded(bus, plan, manager.consumers.update(plan.stream, key, config));
-  const mend = mender(bus, plan);
-  const check = (): Promise<void> => mend().catch((err: unknown) => bus.log.debug({ err }, "Could not check a queue."));
+  const repair = consumerRepair(bus, plan);
+  const check = (): Promise<void> =>
+    repair().catch((err: unknown) => bus.log.debug({ err }, "Could not check a queue."));
   await check();
   const checking = setInterval(check, CHECK_MS);
   bus.lifetime.whenStopping(() => clearInterval(checking));
@@ -55,7 +56,7 @@ function orAdded({ manager }: Bus, { stream, config }: Plan, found: Promise<Cons
  * messages. It can also forget to remove acknowledged ones. The two look alike, so none is deleted: the consumer is made
  * anew, and handlers see again whatever the queue still holds.
  */
-function mender(bus: Bus, plan: Plan): () => Promise<void> {
+function consumerRepair(bus: Bus, plan: Plan): () => Promise<void> {
   const { consumers, streams } = bus.manager;
   const { stream, name, config } = plan;
   let suspect: number | undefined;

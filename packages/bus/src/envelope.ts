@@ -1,4 +1,4 @@
-import { FORMAT_VERSION } from "#protocol";
+import { HoldpointError } from "#protocol";
 
 /** Wraps every message and value that Holdpoint keeps in NATS, except events. */
 export interface Envelope<Body> {
@@ -7,18 +7,22 @@ export interface Envelope<Body> {
   replyTo?: string;
 }
 
-export function encode(body: unknown, replyTo?: string): Buffer {
-  return Buffer.from(JSON.stringify({ version: FORMAT_VERSION, body, replyTo }));
+type Format = { version?: number };
+
+export function encode({ version = 1 }: Format, body: unknown, replyTo?: string): Buffer {
+  return Buffer.from(JSON.stringify({ version, body, replyTo }));
 }
 
-export function decode<Body>(message: { json<Value>(): Value }): Envelope<Body> {
+export function decode<Body>({ version = 1 }: Format, message: { json<Value>(): Value }): Envelope<Body> {
   const envelope = message.json<Envelope<Body>>();
-  checkFormat(envelope.version);
+  checkFormat(envelope.version, version);
   return envelope;
 }
 
-export function checkFormat(version: number): void {
-  if (version !== FORMAT_VERSION) {
-    throw new Error(`This data has format ${version}, from a newer Holdpoint. Upgrade this service.`);
-  }
+export function checkFormat(found: number, known: number): void {
+  if (found === known) return;
+  throw new HoldpointError(
+    "unavailable",
+    `This data has format ${found}, from a newer Holdpoint. Upgrade this service.`,
+  );
 }

@@ -1,4 +1,4 @@
-import { type AuditEvent, isoTime } from "#protocol";
+import { type AuditEvent, EVENT_VERSION, isoTime } from "#protocol";
 import { checkFormat } from "./envelope.ts";
 
 const NEWLINE = 0x0a;
@@ -38,7 +38,7 @@ export function readEventLines(bytes: Uint8Array): EventLine[] {
     const [first] = FIRST_COLUMNS.exec(text.toString()) ?? [];
     if (!first) throw new Error("This is not an event.");
     const [version, id, time, type] = JSON.parse(`${first}]`);
-    checkFormat(version);
+    checkFormat(version, EVENT_VERSION);
     return { id, time, type, text };
   });
 }

@@ -17,7 +17,7 @@ const HEADER_BYTES = 1024;
 
 /** A policy reaches the fleet as one message. */
 export function checkPolicySize(source: Required<PolicySource>, maxPayload = USUAL_PAYLOAD): void {
-  const bytes = Buffer.byteLength(encode(source)) + HEADER_BYTES;
+  const bytes = Buffer.byteLength(encode(policyBucket, source)) + HEADER_BYTES;
   if (bytes <= maxPayload) return;
   const mebibytes = (size: number): string => `${(size / 1024 / 1024).toFixed(1)} MiB`;
   const cause = `This file takes ${mebibytes(bytes)} to send, and a NATS message holds ${mebibytes(maxPayload)}.`;
@@ -27,14 +27,14 @@ export function checkPolicySize(source: Required<PolicySource>, maxPayload = USU
 
 /** The policy in force, as the policy service has published it to the fleet. */
 export class LivePolicy {
-  #active?: { policy: Policy; path?: string; settings: Map<string, ClassifierSettings> };
+  #active?: { policy: Policy; path?: string };
   #mirror?: Mirror<PolicySource>;
 
   static async open(bus: Bus): Promise<LivePolicy> {
     const live = new LivePolicy();
     live.#mirror = await Mirror.open(bus, policyBucket, (_key, source) => {
       try {
-        live.#active = source && { policy: compilePolicy(source), path: source.path, settings: new Map() };
+        live.#active = source && { policy: compilePolicy(source), path: source.path };
       } catch (err) {
         // The rest of the fleet has moved on, so deciding by the old policy could allow what the new one blocks.
         live.#active = undefined;
@@ -54,15 +54,12 @@ export class LivePolicy {
     await this.#mirror?.refresh(ACTIVE_POLICY);
   }
 
-  /** What the classifier needs for one agent, with Holdpoint's own files guarded. */
+  /** Holdpoint's own files, which no agent may change. */
+  guardedPaths(stateDir: string): string[] {
+    return this.#active?.path ? [stateDir, this.#active.path] : [stateDir];
+  }
+
   classifierSettings(agent: string, stateDir: string): ClassifierSettings {
-    const key = `${agent} ${stateDir}`;
-    const known = this.#active?.settings.get(key);
-    if (known) return known;
-    const settings = classifierSettings(this.current, agent);
-    const policyFile = this.#active?.path ? [this.#active.path] : [];
-    const guarded = { ...settings, guardedPaths: [...settings.guardedPaths, stateDir, ...policyFile] };
-    this.#active?.settings.set(key, guarded);
-    return guarded;
+    return classifierSettings(this.current, agent, this.guardedPaths(stateDir));
   }
 }

@@ -34,10 +34,6 @@ export class Mirror<Value> {
     return bus.once(bucket, () => Mirror.open(bus, bucket));
   }
 
-  get isEmpty(): boolean {
-    return this.#entries.size === 0;
-  }
-
   get(key: string): Value | undefined {
     return this.#entries.get(key)?.value;
   }

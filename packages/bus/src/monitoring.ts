@@ -17,8 +17,6 @@ export interface Thread {
   /** Whether it is serving, and each of its services reaches NATS. */
   isReady(): Promise<boolean>;
   measure(): Promise<object[]>;
-  /** How long its event loop has had work, since it started. */
-  activeMs(): number;
 }
 
 const hosted = new Set<Bus>();
@@ -39,20 +37,15 @@ export const thisThread: Thread = {
     );
     return metricsRegistry.getMetricsAsJSON();
   },
-  activeMs: () => performance.eventLoopUtilization().active,
 };
 
 const threads = new Set([thisThread]);
 const processRegistry = new Registry();
 
-/** Counts another thread in the process's metrics, readiness and work, until the returned function is called. */
+/** Counts another thread in the process's metrics and readiness, until the returned function is called. */
 export function includeThread(thread: Thread): () => void {
   threads.add(thread);
   return () => threads.delete(thread);
-}
-
-export function activeMsOfAllThreads(): number {
-  return [...threads].reduce((sum, thread) => sum + thread.activeMs(), 0);
 }
 
 /** Senders measure a queue too, since it matters most when its consumer has gone. */

@@ -18,3 +18,9 @@ export function notStoring(cause?: unknown): HoldpointError {
   const message = "NATS is not storing messages just now. Try the same again in a few seconds.";
   return new HoldpointError("unavailable", message, { cause });
 }
+
+/** Whether the same work may succeed later, once NATS or another service is back or has room. */
+export function isPassing(error: unknown): boolean {
+  const explained = explainOutage(error);
+  return explained instanceof HoldpointError && (explained.code === "unavailable" || explained.code === "busy");
+}

@@ -1,10 +1,12 @@
+import AsyncLock from "async-lock";
+import type { ProposalRecord } from "#lifecycle";
 import type { ProposalRef } from "#protocol";
-import type { StoredRecord } from "./brief-record.ts";
 import type { Bus } from "./bus.ts";
 import { bucketName, streamOf } from "./channel.ts";
 import { pendingBucket, proposalsBucket } from "./channels/line.ts";
-import type { ProposalRecord } from "./record.ts";
 import type { Store } from "./store.ts";
+import { type ReleasedRecord, recordOf } from "./stored-record.ts";
+import type { Vault } from "./vault.ts";
 
 /** Beyond this many changes, reading the index whole is quicker. */
 const MOST_CHANGES = 500;
@@ -17,29 +19,29 @@ const READS_AT_ONCE = 50;
 export class PendingRecords {
   readonly #bus: Bus;
   readonly #index: Store<ProposalRef>;
-  readonly #records: Store<StoredRecord>;
+  readonly #records: Store<ReleasedRecord>;
   readonly #known = new Map<string, ProposalRecord>();
   #seen?: number;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #lock = new AsyncLock({ maxPending: Infinity });
+  readonly #vault: Vault;
 
-  private constructor(bus: Bus, index: Store<ProposalRef>, records: Store<StoredRecord>) {
+  private constructor(bus: Bus, vault: Vault, index: Store<ProposalRef>, records: Store<ReleasedRecord>) {
     this.#bus = bus;
+    this.#vault = vault;
     this.#index = index;
     this.#records = records;
   }
 
-  static shared(bus: Bus): Promise<PendingRecords> {
+  static shared(bus: Bus, vault: Vault): Promise<PendingRecords> {
     return bus.once(
       PendingRecords,
-      async () => new PendingRecords(bus, await bus.store(pendingBucket), await bus.store(proposalsBucket)),
+      async () => new PendingRecords(bus, vault, await bus.store(pendingBucket), await bus.store(proposalsBucket)),
     );
   }
 
   /** Oldest first. */
   async list(): Promise<ProposalRecord[]> {
-    const catchUp = (): Promise<void> => this.#catchUp();
-    this.#turn = this.#turn.then(catchUp, catchUp);
-    await this.#turn;
+    await this.#lock.acquire("list", () => this.#catchUp());
     return [...this.#known.values()].sort(
       (first, second) => Date.parse(first.createdAt) - Date.parse(second.createdAt),
     );
@@ -71,7 +73,7 @@ export class PendingRecords {
 
   async #read(key: string): Promise<void> {
     const record = await this.#records.get(key);
-    if (record?.state === "pending") this.#known.set(key, { ...record, outbox: [] });
+    if (record?.state === "pending") this.#known.set(key, await recordOf(this.#vault, record));
     else this.#known.delete(key);
   }
 }

@@ -1,3 +1,4 @@
+import { type ProposalRecord, recordKey, statusOf } from "#lifecycle";
 import {
   HoldpointError,
   isSettled,
@@ -7,13 +8,12 @@ import {
   subjectToken,
   updatesSubject,
 } from "#protocol";
-import { openRecord, type StoredRecord } from "./brief-record.ts";
 import type { Bus } from "./bus.ts";
 import { proposalsBucket, vaultBucket } from "./channels/line.ts";
 import { PendingRecords } from "./pending-records.ts";
-import { type ProposalRecord, recordKey, statusOf } from "./record.ts";
 import type { Keyring } from "./secrets/keyring.ts";
 import type { Store } from "./store.ts";
+import { type ReleasedRecord, recordOf } from "./stored-record.ts";
 import { Vault } from "./vault.ts";
 
 /** Updates are not stored, so a waiter also looks for itself now and then. */
@@ -23,9 +23,9 @@ const RECHECK_MS = 2000;
 export class Proposals {
   readonly vault: Vault;
   readonly #bus: Bus;
-  readonly #records: Store<StoredRecord>;
+  readonly #records: Store<ReleasedRecord>;
 
-  private constructor(bus: Bus, vault: Vault, records: Store<StoredRecord>) {
+  private constructor(bus: Bus, vault: Vault, records: Store<ReleasedRecord>) {
     this.#bus = bus;
     this.vault = vault;
     this.#records = records;
@@ -37,7 +37,8 @@ export class Proposals {
   }
 
   async find(ref: ProposalRef): Promise<ProposalRecord | undefined> {
-    return openRecord(this.vault, await this.#records.get(recordKey(ref)));
+    const stored = await this.#records.get(recordKey(ref));
+    return stored && recordOf(this.vault, stored);
   }
 
   async get(ref: ProposalRef): Promise<ProposalRecord> {
@@ -58,7 +59,7 @@ export class Proposals {
 
   /** Oldest first. */
   async pending(): Promise<ProposalRecord[]> {
-    return (await PendingRecords.shared(this.#bus)).list();
+    return (await PendingRecords.shared(this.#bus, this.vault)).list();
   }
 
   /** The record once `isDone` holds, or as it stands when the time is up. */

@@ -18,7 +18,3 @@ export const fileSetting = z.string().transform((path, context) => {
     return z.NEVER;
   }
 });
-
-export function isLoopback(host: string): boolean {
-  return /^(localhost|127(\.\d{1,3}){3}|\[?::1\]?)$/.test(host);
-}

@@ -1,19 +1,12 @@
-import {
-  describeStopTarget,
-  isLocalHost,
-  isoTime,
-  LOCAL_AGENT,
-  newEvent,
-  type ResumeRequest,
-  resumeCommand,
-  type Stop,
-  type StopTarget,
-} from "#protocol";
-import type { Halt, Policy } from "#rules";
+import { stopHalt } from "#lifecycle";
+import { isLocalHost, isoTime, LOCAL_AGENT, newEvent, type ResumeRequest, type Stop, type StopTarget } from "#protocol";
+import type { Policy } from "#rules";
 import type { Bus } from "./bus.ts";
 import { stopsBucket } from "./channels/controls.ts";
 import { Mirror } from "./mirror.ts";
 import type { Store } from "./store.ts";
+
+type Listener = (target: StopTarget) => void;
 
 function keyOf({ agent, group }: StopTarget): string {
   if (group !== undefined) return `group.${group}`;
@@ -31,34 +24,32 @@ function names({ session, kind, workspace }: ResumeRequest, stop: Stop): boolean
   return session === stop.session || (session === undefined && stop.kind === "pause");
 }
 
-export function stopHalt(stop: Stop): Halt {
-  const why = stop.reason ? `: ${stop.reason}` : ".";
-  return {
-    rule: stop.kind,
-    message: `${stop.kind === "pause" ? "Paused" : "Emergency stop"} for ${describeStopTarget(stop)}, by ${stop.by}${why}`,
-    next: `Stop working, and tell the person you work for. Nothing is allowed until an operator runs \`${resumeCommand(stop)}\`.`,
-  };
-}
-
 /** The emergency stops and pauses in force. Reading them costs no round trip. */
 export class Stops {
   readonly #bus: Bus;
   readonly #store: Store<Stop[]>;
   readonly #mirror: Mirror<Stop[]>;
+  readonly #listeners: Listener[];
 
-  private constructor(bus: Bus, store: Store<Stop[]>, mirror: Mirror<Stop[]>) {
+  private constructor(bus: Bus, store: Store<Stop[]>, mirror: Mirror<Stop[]>, listeners: Listener[]) {
     this.#bus = bus;
     this.#store = store;
     this.#mirror = mirror;
+    this.#listeners = listeners;
   }
 
-  /** `onChange` hears whose stops have changed, from any replica. */
-  static async open(bus: Bus, onChange?: (target: StopTarget) => void): Promise<Stops> {
+  static async open(bus: Bus): Promise<Stops> {
+    const listeners: Listener[] = [];
     const mirror = await Mirror.open(bus, stopsBucket, (key) => {
       const [scope = "", name] = key.split(".");
-      onChange?.(name === undefined ? {} : { [scope]: name });
+      for (const listener of listeners) listener(name === undefined ? {} : { [scope]: name });
     });
-    return new Stops(bus, await bus.store(stopsBucket), mirror);
+    return new Stops(bus, await bus.store(stopsBucket), mirror, listeners);
+  }
+
+  /** `listener` hears whose stops have changed, from any replica. */
+  onChange(listener: Listener): void {
+    this.#listeners.push(listener);
   }
 
   all(): Stop[] {
@@ -67,7 +58,6 @@ export class Stops {
 
   /** Those that cover the agent or one of its sessions, widest first. */
   concerning(policy: Policy, agent: string): Stop[] {
-    if (this.#mirror.isEmpty) return [];
     // A group that is only observed can still be stopped.
     const standing = policy.standing(agent);
     const groups = (standing.trial ?? standing).groups.map((group) => ({ group }));

@@ -1,9 +1,7 @@
-import { JetStreamApiCodes, JetStreamApiError, type JetStreamManager, PubHeaders } from "@nats-io/jetstream";
+import { JetStreamApiCodes, JetStreamApiError, type JetStreamManager } from "@nats-io/jetstream";
 import type { KV, KvEntry } from "@nats-io/kv";
-import type { NatsConnection } from "@nats-io/transport-node";
 import { type Bucket, bucketName, streamOf } from "./channel.ts";
 import { decode, encode } from "./envelope.ts";
-import { header, write } from "./publish.ts";
 
 export interface Entry<Value> {
   key: string;
@@ -12,7 +10,6 @@ export interface Entry<Value> {
   revision: number;
 }
 
-const KEY = /^[-/=\w]+(?:\.[-/=\w]+)*$/;
 const CONFLICTS: number[] = [
   JetStreamApiCodes.StreamWrongLastSequence,
   JetStreamApiCodes.StreamWrongLastSequenceUnknown,
@@ -23,14 +20,12 @@ export class Store<Value> {
   readonly #bucket: Bucket<Value>;
   readonly #kv: KV;
   readonly #manager: JetStreamManager;
-  readonly #connection: NatsConnection;
   readonly #prefix: string;
 
-  constructor(bucket: Bucket<Value>, kv: KV, manager: JetStreamManager, connection: NatsConnection) {
+  constructor(bucket: Bucket<Value>, kv: KV, manager: JetStreamManager) {
     this.#bucket = bucket;
     this.#kv = kv;
     this.#manager = manager;
-    this.#connection = connection;
     this.#prefix = `$KV.${bucketName(bucket)}.`;
   }
 
@@ -44,15 +39,13 @@ export class Store<Value> {
   }
 
   async put(key: string, value: Value): Promise<void> {
-    await this.#kv.put(key, encode(value));
+    await this.#kv.put(key, encode(this.#bucket, value));
   }
 
   /** Writes only if the key is still at `revision` (0: never written). Returns the new revision, if it wrote. */
   async swap(key: string, value: Value, revision: number): Promise<number | undefined> {
-    if (!KEY.test(key)) throw new Error(`${JSON.stringify(key)} cannot be a key in NATS.`);
     try {
-      const unchanged = header(PubHeaders.ExpectedLastSubjectSequenceHdr, String(revision));
-      return await write(this.#connection, this.#prefix + key, encode(value), unchanged);
+      return await this.#kv.put(key, encode(this.#bucket, value), { previousSeq: revision });
     } catch (error) {
       if (error instanceof JetStreamApiError && CONFLICTS.includes(error.code)) return undefined;
       throw error;
@@ -112,7 +105,7 @@ export class Store<Value> {
   }
 
   #toEntry(entry: KvEntry): Entry<Value> {
-    const value = entry.operation === "PUT" ? decode<Value>(entry).body : undefined;
+    const value = entry.operation === "PUT" ? decode<Value>(this.#bucket, entry).body : undefined;
     return { key: entry.key, value, revision: entry.revision };
   }
 }

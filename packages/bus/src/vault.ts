@@ -1,10 +1,8 @@
 import { randomUUID } from "node:crypto";
+import type { Sealed } from "#lifecycle";
 import { HoldpointError } from "#protocol";
 import type { Keyring } from "./secrets/keyring.ts";
 import type { Store } from "./store.ts";
-
-/** An encrypted value. A small one travels inline; a large one lies in the vault, in pieces. */
-export type Sealed<Value> = ({ inline: string } | { ref: string; pieces: number }) & { readonly types?: Value };
 
 const INLINE_CHARACTERS = 32 * 1024;
 const PIECE_CHARACTERS = 512 * 1024;

@@ -2,15 +2,13 @@
 // Built as CommonJS and kept small: a host starts it before every tool call, and the ES module loader is slow to start.
 import { writeSync } from "node:fs";
 import { loadHook } from "#client/hook/parts";
-import { quickRequire } from "#client/hook/quick-require";
 import { STANDBY_COMMAND } from "#client/hook/standby/place";
 import { runHook } from "#client/hook/start";
-import { restartWithSmallYoungHeap } from "./local/young-heap.ts";
 
 const DENIED = 2;
 
 const loadCore = (writesCaches: boolean): ReturnType<typeof loadHook> =>
-  loadHook(`${import.meta.dirname}/hook`, quickRequire(require), { writesCaches });
+  loadHook(`${import.meta.dirname}/hook`, require, { writesCaches });
 
 /** Most hosts run the tool when a hook crashes. This exit code, with a reason, denies it in all of them. */
 function deny(error: unknown): never {
@@ -27,7 +25,6 @@ if (name === "hook" && !rest.includes("--help") && !rest.includes("-h")) {
   // A standby ends long after its caller, when the program may be in the middle of an upgrade or removal.
   void loadCore(false).standBy(rest);
 } else {
-  if (name === "up") restartWithSmallYoungHeap(process);
   // A reader that leaves early, as `head` does, is no error.
   process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? undefined : 1));
   void import("./cli.ts").then(({ runCli }) => runCli(args));

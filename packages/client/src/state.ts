@@ -1,7 +1,9 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { FORMAT_VERSION, HoldpointError, type JsonPath, parseExactly } from "#protocol";
+import { HoldpointError, type JsonPath, parseExactly } from "#protocol";
+
+const RECORD_VERSION = 1;
 
 export function stateDir(): string {
   const { HOLDPOINT_DIR, XDG_STATE_HOME } = process.env;
@@ -46,7 +48,7 @@ export function writeWhole(path: string, data: string, { mode = 0o600, flush = f
 }
 
 export function writeRecord(path: string, record: object): void {
-  writeWhole(path, JSON.stringify({ version: FORMAT_VERSION, ...record }));
+  writeWhole(path, JSON.stringify({ version: RECORD_VERSION, ...record }));
 }
 
 /** One of Holdpoint's own files, if it is there. */
@@ -54,7 +56,7 @@ export function readRecord<Stored>(path: string): Stored | undefined {
   const text = readText(path);
   if (text === undefined) return undefined;
   const record = parseObject(text);
-  if (record?.version === FORMAT_VERSION) return record as Stored;
+  if (record?.version === RECORD_VERSION) return record as Stored;
   throw new HoldpointError("conflict", `${path} is damaged, or is from a newer Holdpoint. Remove it, or upgrade.`);
 }
 

@@ -1,3 +1,4 @@
+import type { SingleAction } from "#protocol";
 import { type Action, type ActionOf, type Context, describePlace, type Effect, type Facts } from "#protocol";
 import { effect } from "./effect.ts";
 import { fileEffects, moveEffects } from "./files/file-effects.ts";
@@ -23,6 +24,8 @@ const SOME_HOME = "/<home>";
 
 /** A unit takes about a microsecond, so no action holds up the others for long. A longer action is given no more. */
 const FUEL = 120_000;
+/** The parts of a batch share one budget, to which each adds enough for a file. */
+const FUEL_PER_PART = 200;
 
 export function openScene(
   context: Context,
@@ -46,6 +49,7 @@ export function openScene(
       selected: new Map(),
       inputs: { taken: [], read: new Set(), changed: new Set() },
       ...collectors,
+      runsProjectCode: (program) => findSpec({ settings }, program)?.effect === "shell.run",
       shell: shellEffects,
       program: programEffects,
     },
@@ -71,7 +75,7 @@ function fileActionEffects(action: ActionOf<"file">, scene: Scene): Effect[] {
   );
 }
 
-function actionEffects(action: Action, scene: Scene): Effect[] {
+function actionEffects(action: SingleAction, scene: Scene): Effect[] {
   switch (action.kind) {
     case "shell":
       return shellEffects(action.command, scene);
@@ -118,7 +122,7 @@ function withBulkDelete(effects: Effect[], scene: Scene): Effect[] {
 
 const SPLIT_IT = "Split it into smaller, simpler actions, and propose them one at a time.";
 
-function effectsWithinBudget(action: Action, scene: Scene): Effect[] {
+function effectsWithinBudget(action: SingleAction, scene: Scene): Effect[] {
   try {
     return withBulkDelete(distinct(actionEffects(action, scene)), scene);
   } catch (error) {
@@ -134,11 +138,23 @@ function read(
   settings: ClassifierSettings,
   collectors?: Collectors,
 ): Effect[] {
+  const budget = { fuel: FUEL };
+  const open = (): Scene => openScene(context, facts, settings, collectors);
+  if (action.kind !== "batch") return readSingle(action, open, budget);
+  return action.parts.flatMap((part, partIndex) => {
+    budget.fuel += FUEL_PER_PART;
+    return readSingle(part, open, budget).map((made) => ({ ...made, partIndex }));
+  });
+}
+
+function readSingle(action: SingleAction, open: () => Scene, budget: { fuel: number }): Effect[] {
   const kind = action.kind === "tool" ? "tool.opaque" : "shell.opaque";
   try {
-    const scene = openScene(context, facts, settings, collectors);
+    const scene = open();
+    scene.reading.fuel = budget.fuel;
     scene.reading.inputs.action = action;
     const effects = effectsWithinBudget(action, scene);
+    budget.fuel = scene.reading.fuel;
     const reason = scene.reading.unread;
     if (reason !== undefined) return [...effects, unread(`cannot be read in full: ${reason}`, SPLIT_IT, kind)];
     if (effects.length > 0) return effects;

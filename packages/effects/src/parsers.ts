@@ -1,4 +1,5 @@
 // The parsers that few actions need. Each is loaded on first use, and reading its WebAssembly is this package's only I/O.
+// Those for Ruby and SQL are loaded through their private files, so package.json pins both exactly.
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import type { parser } from "@lezer/python";

@@ -65,6 +65,8 @@ export interface Reading extends Collectors {
   /** Where it moved things to, with where they came from. */
   readonly moved: Map<string, string>;
   readonly inputs: Inputs;
+  // These lead back into the shell and the specs. They are passed here, so that no import runs in a circle.
+  readonly runsProjectCode: (program: string) => boolean;
   readonly shell: (text: string, scene: Scene, stdin?: string) => Effect[];
   readonly program: (argv: readonly string[], scene: Scene, stdin?: string) => Effect[];
 }

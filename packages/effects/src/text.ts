@@ -71,3 +71,14 @@ export function matchesWildcard(pattern: string, text: string): boolean {
 export function quoted(value: string): string {
   return `'${value.replaceAll("'", "'\\''")}'`;
 }
+
+const patterns = new Map<string, RegExp>();
+
+export function wholeWord(pattern: string): RegExp {
+  let compiled = patterns.get(pattern);
+  if (!compiled) {
+    compiled = new RegExp(`^(?:${pattern})$`, "s");
+    patterns.set(pattern, compiled);
+  }
+  return compiled;
+}

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { type ClassifierSettings, type InstructionUse, requestFacts } from "#effects";
-import { type Action, type Context, type Facts, MAX_PROPOSAL_BYTES, messageOf } from "#protocol";
+import { type Action, type Context, type Facts, isWithin, MAX_PROPOSAL_BYTES, messageOf } from "#protocol";
 import { countContents } from "./contents.ts";
 import { realPathOf, scriptAt, TOO_LARGE } from "./files.ts";
 import { currentBranch, pushBranch } from "./git.ts";
@@ -28,7 +28,8 @@ async function redirection(path: string, workspace: string | undefined, view: Fi
   let real = await realPathOf(path, view.standIns && ((seen) => pathsBehind(seen, view, workspace ?? "/")));
   if (real !== resolve(path) && workspace !== undefined) {
     const realWorkspace = await realPathOf(workspace);
-    if (`${real}/`.startsWith(`${realWorkspace}/`)) real = resolve(workspace) + real.slice(realWorkspace.length);
+    if (realWorkspace !== "/" && isWithin(real, realWorkspace))
+      real = resolve(workspace) + real.slice(realWorkspace.length);
   }
   return real === resolve(path) ? undefined : real;
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { MAX_PARTS } from "./limits.ts";
 import { SQL_DIALECTS } from "./sql-dialects.ts";
 
 // A NUL would end the string early for the kernel, so what ran would differ from what was judged.
@@ -47,16 +48,22 @@ const toolAction = z.strictObject({
 
 const intentAction = z.strictObject({ kind: z.literal("intent"), text: z.string().min(1) });
 
-export const ACTION_KINDS = ["shell", "file", "http", "sql", "tool", "intent"] as const;
+export const ACTION_KINDS = ["shell", "file", "http", "sql", "tool", "intent", "batch"] as const;
 
-export const actionSchema = z.discriminatedUnion("kind", [
-  shellAction,
-  fileAction,
-  httpAction,
-  sqlAction,
-  toolAction,
-  intentAction,
-]);
+const singleActions = [shellAction, fileAction, httpAction, sqlAction, toolAction, intentAction] as const;
+const partSchema = z.discriminatedUnion("kind", singleActions);
+export type SingleAction = z.infer<typeof partSchema>;
+
+const batchAction = z.strictObject({
+  kind: z.literal("batch"),
+  parts: z
+    .array(partSchema)
+    .min(2)
+    .max(MAX_PARTS)
+    .describe("They run together or not at all, on one verdict and one approval."),
+});
+
+export const actionSchema = z.discriminatedUnion("kind", [...singleActions, batchAction]);
 export type Action = z.infer<typeof actionSchema>;
 export type ActionOf<Kind extends Action["kind"]> = Extract<Action, { kind: Kind }>;
 

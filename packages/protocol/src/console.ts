@@ -1,4 +1,5 @@
 import type { RequestSummary } from "./approval.ts";
+import type { Ruling } from "./decision.ts";
 import type { Role } from "./identity.ts";
 
 // What the gateway and its own console say to each other. It is no part of the public API.
@@ -21,6 +22,11 @@ export interface ListedAgent {
   workspace?: string;
   actsFor?: string;
   revoked: boolean;
+}
+
+export interface Explanation extends Ruling {
+  /** False where no executor could look at the workspace, so that the action was judged by its text alone. */
+  sawWorkspace: boolean;
 }
 
 export interface ActivePolicy {

@@ -18,5 +18,7 @@ export function describeAction(action: Action): string {
       return `${action.server}/${action.name} ${withExactNumbers(JSON.stringify(action.arguments))}`;
     case "intent":
       return action.text;
+    case "batch":
+      return action.parts.map(describeAction).join("\n");
   }
 }

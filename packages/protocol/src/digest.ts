@@ -1,7 +1,8 @@
 import { hash } from "node:crypto";
 import { stringify } from "safe-stable-stringify";
 import type { Action, Context } from "./action.ts";
-import { FORMAT_VERSION } from "./limits.ts";
+
+const DIGEST_VERSION = 1;
 
 export function sha256(data: string | Uint8Array): string {
   return hash("sha256", data);
@@ -21,5 +22,5 @@ export interface DigestInput {
 
 /** What votes and grants are bound to: who does what, where, and whether the executor runs it. */
 export function actionDigest({ agent, action, context, execute }: DigestInput): string {
-  return sha256(canonicalJson({ version: FORMAT_VERSION, agent, action, context, execute }));
+  return sha256(canonicalJson({ version: DIGEST_VERSION, agent, action, context, execute }));
 }

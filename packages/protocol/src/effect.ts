@@ -13,6 +13,7 @@ export const effectSchema = z.object({
   why: z.string().describe("A clause that an approver can read."),
   traits: z.array(z.enum(TRAITS)).optional(),
   part: z.string().optional().describe("The part of the command that has this effect."),
+  partIndex: z.int().nonnegative().optional().describe("The part of a batch that has this effect, from 0."),
   program: z.string().optional().describe("The program that has it. Every program that would run has an effect."),
   host: z.string().optional().describe("The host that it contacts, where that is known."),
   place: placeSchema.optional().describe('Where a remote effect lands. A part may be "unknown".'),
@@ -25,3 +26,7 @@ export const effectSchema = z.object({
   safer: z.string().optional().describe("A safer way to the same end."),
 });
 export type Effect = z.infer<typeof effectSchema>;
+
+export function rowsIn(effects: readonly Effect[]): number {
+  return effects.reduce((sum, { count = 0 }) => sum + count, 0);
+}

@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { actionSchema, contextSchema } from "./action.ts";
 import { factsSchema } from "./facts.ts";
-import { FORMAT_VERSION, MAX_WAIT_SECONDS } from "./limits.ts";
+import { MAX_WAIT_SECONDS, PROTOCOL_VERSION } from "./limits.ts";
 import { idSchema } from "./names.ts";
 import { narrowingFields } from "./narrowing.ts";
 
 /** Unknown fields are errors, so that a misspelt restriction is never silently dropped. */
 export const proposalSchema = z.strictObject({
-  version: z.literal(FORMAT_VERSION).optional(),
+  version: z.literal(PROTOCOL_VERSION).optional(),
   id: idSchema.optional().describe("Chosen by the agent. Sending it again never acts twice."),
   session: idSchema.optional(),
   reason: z.string().max(4096).optional().describe("The agent's own words."),

@@ -3,11 +3,11 @@ import type { Flow } from "./approvals/flow.ts";
 import { allEffects } from "./decide.ts";
 import { inherited } from "./deciding/inherited.ts";
 import { judge } from "./deciding/judge.ts";
+import type { Policy, Situation } from "./deciding/model.ts";
 import { platformSettings } from "./deciding/platforms.ts";
-import { isProduction, type Situation, situate } from "./deciding/situation.ts";
+import { isProduction, situate } from "./deciding/situation.ts";
 import { reachOfPlace } from "./match/place-pattern.ts";
 import { matchesAny } from "./match/wildcard.ts";
-import type { Policy } from "./policy.ts";
 import type { Question } from "./question.ts";
 import { LONGEST_WAIT_SECONDS, type RouteSettings } from "./schema/approvals.ts";
 

@@ -1,11 +1,11 @@
 import { type ClassifierSettings, defaultClassifierSettings as defaults } from "#effects";
 import { isLocalHost, LOCAL_AGENT } from "#protocol";
+import type { Policy } from "./deciding/model.ts";
 import { marksProduction } from "./deciding/situation.ts";
 import { namesOf } from "./match/target.ts";
-import type { Policy } from "./policy.ts";
 
-/** What the classifier needs to know of the policy, for one agent. */
-export function classifierSettings(policy: Policy, agent = ""): ClassifierSettings {
+/** What the classifier needs to know of the policy, for one agent. `guardedPaths` are Holdpoint's own files. */
+export function classifierSettings(policy: Policy, agent = "", guardedPaths: string[] = []): ClassifierSettings {
   const { settings } = policy;
   const inherited = isLocalHost(agent) ? policy.standing(LOCAL_AGENT).environments : [];
   const environments = [
@@ -14,6 +14,7 @@ export function classifierSettings(policy: Policy, agent = ""): ClassifierSettin
   ];
   return {
     ...defaults,
+    guardedPaths: [...defaults.guardedPaths, ...guardedPaths],
     // Where an agent's groups disagree, the most guarded environment counts.
     environment:
       environments.find((name) => marksProduction(settings, name)) ??

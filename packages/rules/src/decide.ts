@@ -1,8 +1,8 @@
 import { type Effect, highestRisk, type Observation, type Reason, type Ruling, type Verdict } from "#protocol";
 import { type Finding, strictest } from "./deciding/finding.ts";
 import { judge } from "./deciding/judge.ts";
-import { type Situation, situate } from "./deciding/situation.ts";
-import type { Policy } from "./policy.ts";
+import type { Policy, Situation } from "./deciding/model.ts";
+import { situate } from "./deciding/situation.ts";
 import type { Question } from "./question.ts";
 
 const MOST_REASONS = 20;

@@ -1,8 +1,8 @@
 import { type AgentEnvelope, PERMISSIONS } from "#protocol";
 import { hasBoundary } from "./deciding/envelope.ts";
+import type { Policy } from "./deciding/model.ts";
 import { tiersOf } from "./deciding/tiers.ts";
 import { failureLimit, lowestLimit } from "./memory/limits.ts";
-import type { Policy } from "./policy.ts";
 
 /** What the operator allows an agent at most. Each proposal may narrow it further. */
 export function describeEnvelope(policy: Policy, agent: string): AgentEnvelope {

@@ -1,13 +1,23 @@
 export * from "./approval-terms.ts";
+export * from "./assess.ts";
 export { classifierSettings } from "./classifier-settings.ts";
 export { decide, effectsThatAsk } from "./decide.ts";
+export type { Policy } from "./deciding/model.ts";
 export { platformSettings } from "./deciding/platforms.ts";
 export { KIND_TIERS } from "./deciding/tiers.ts";
 export { workspaceRefusal } from "./deciding/workspace.ts";
 export { describeEnvelope } from "./describe-envelope.ts";
 export { isOutbound } from "./match/target.ts";
 export * from "./memory/account.ts";
-export { chargesFor, failureLimit, type Meter, sessionAccount, surplusCharges, visitMeters } from "./memory/limits.ts";
+export {
+  accountsOf,
+  chargesFor,
+  failureLimit,
+  type Meter,
+  sessionAccount,
+  surplusCharges,
+  visitMeters,
+} from "./memory/limits.ts";
 export * from "./memory/session.ts";
 export { triggeredStops } from "./memory/triggers.ts";
 export { limitsOn, useOf } from "./memory/use.ts";
@@ -15,7 +25,7 @@ export { type PolicyCase, parseCases, runCase } from "./parse/cases.ts";
 export { InvalidFileError } from "./parse/document.ts";
 export { policyJsonSchema } from "./parse/json-schema.ts";
 export { parsePolicy } from "./parse/parse-policy.ts";
-export { compilePolicy, defaultPolicy, type Policy } from "./policy.ts";
+export { compilePolicy, defaultPolicy } from "./policy.ts";
 export type { Halt, Question } from "./question.ts";
 export * from "./replay.ts";
 export type { AnomalyKind } from "./schema/anomalies.ts";

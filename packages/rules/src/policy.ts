@@ -1,22 +1,11 @@
-import { compileMatrix, type Matrix } from "./deciding/baseline.ts";
-import { compileProtections, type Protections } from "./deciding/built-in-rules.ts";
-import { type Condition, compileRule } from "./deciding/rule.ts";
-import { indexRules, type RuleIndex } from "./deciding/rule-index.ts";
+import { compileMatrix } from "./deciding/baseline.ts";
+import { compileProtections } from "./deciding/built-in-rules.ts";
+import type { Condition, Policy } from "./deciding/model.ts";
+import { compileRule } from "./deciding/rule.ts";
+import { indexRules } from "./deciding/rule-index.ts";
 import { type Standing, standingOf } from "./deciding/standing.ts";
-import { compileWindow, type TimeWindow } from "./match/time-window.ts";
+import { compileWindow } from "./match/time-window.ts";
 import type { Settings } from "./schema/policy.ts";
-
-/** Settings, made ready to decide with. Outside this package, read only `hash` and `settings`. */
-export interface Policy {
-  /** The SHA-256 of the settings, so comments and layout do not change it. */
-  readonly hash: string;
-  readonly settings: Settings;
-  readonly matrix: Matrix;
-  readonly protections: Protections;
-  readonly rules: RuleIndex;
-  readonly windows: ReadonlyMap<string, TimeWindow>;
-  readonly standing: (agent: string) => Standing;
-}
 
 const MOST_STANDINGS_KEPT = 50_000;
 

@@ -1,6 +1,6 @@
-import { type Action, type PastProposal, type Ruling, VERDICTS, type Verdict } from "#protocol";
+import { type Action, mapActions, type PastProposal, type Ruling, VERDICTS, type Verdict } from "#protocol";
 import { decide } from "./decide.ts";
-import type { Policy } from "./policy.ts";
+import type { Policy } from "./deciding/model.ts";
 import type { Question } from "./question.ts";
 
 const EXAMPLES = 3;
@@ -39,8 +39,7 @@ export interface Replay {
 
 /** The question as it stood then, as far as the record tells. */
 export function questionOf({ agent, time, proposed, decided }: PastProposal): Question {
-  const stored = proposed.action;
-  const action = ("content" in stored ? { ...stored, content: "" } : stored) as Action;
+  const action = mapActions(proposed.action as Action, (part) => ("content" in part ? { ...part, content: "" } : part));
   const grantedAt = new Set(
     decided.reasons.filter(({ rule }) => rule === "standing_grant").map(({ effect }) => effect),
   );

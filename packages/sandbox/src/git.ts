@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { isWithin } from "#protocol";
 import { type HelperOptions, type HelperResult, runHelper } from "./helper.ts";
-import { isWithin, resolved, statIfThere } from "./paths.ts";
+import { resolved, statIfThere } from "./paths.ts";
 
 /** Beyond this many paths, reading the whole listing is quicker than searching it for each. */
 const MOST_SEARCHES = 20;

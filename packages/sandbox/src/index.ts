@@ -7,7 +7,6 @@ export type { RunLimits, UndoLimits } from "./limits.ts";
 export { type OutputListener, withNotes } from "./output.ts";
 export { failed } from "./rehearse.ts";
 export { runHttp } from "./remote/http.ts";
-export { rowsIn } from "./remote/row-effects.ts";
 export { type SecretBinding, Secrets } from "./remote/secrets.ts";
 export { runSql } from "./remote/sql.ts";
 export { runTool } from "./remote/tool.ts";

@@ -1,15 +1,13 @@
 import { closeSync, openSync } from "node:fs";
+import AsyncLock from "async-lock";
 import { HoldpointError } from "#protocol";
 import { runHelper } from "./helper.ts";
 
-const turns = new Map<string, Promise<unknown>>();
+const inProcess = new AsyncLock({ maxPending: Infinity });
 
 /** Runs `work` while no other holder of the lock file does, in any process. A crash releases the lock. */
 export function withLock<Value>(file: string, work: () => Promise<Value>): Promise<Value> {
-  const turn = (turns.get(file) ?? Promise.resolve()).then(() => holding(file, work));
-  const over: Promise<unknown> = turn.catch(() => {}).then(() => turns.get(file) === over && turns.delete(file));
-  turns.set(file, over);
-  return turn;
+  return inProcess.acquire(file, () => holding(file, work));
 }
 
 async function holding<Value>(file: string, work: () => Promise<Value>): Promise<Value> {

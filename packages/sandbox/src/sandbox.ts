@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, realpathSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { HoldpointError, sha256 } from "#protocol";
+import { HoldpointError, isWithin, sha256 } from "#protocol";
 import type { Cipher } from "./changes/pack.ts";
 import { ChangeStore } from "./changes/store.ts";
 import { accessFor } from "./contain/access.ts";
@@ -17,7 +17,7 @@ import { outsideGitFolder } from "./git.ts";
 import type { Job, Ran } from "./job.ts";
 import type { UndoLimits } from "./limits.ts";
 import { Output } from "./output.ts";
-import { isWithin, resolved, statIfThere } from "./paths.ts";
+import { resolved, statIfThere } from "./paths.ts";
 import { type Prepared, runPrepared } from "./rehearse.ts";
 import { removeTree } from "./remove.ts";
 

@@ -1,4 +1,5 @@
-import { refOf, reviewsQueue, type ServiceContext, type Signed, type Vote, voteStatement } from "#bus";
+import { reviewsQueue, type ServiceContext, type Signed, voteStatement } from "#bus";
+import { refOf, type Vote } from "#lifecycle";
 import { newEvent, proposalRefSchema } from "#protocol";
 import type { Activities } from "#workflows";
 
@@ -8,7 +9,17 @@ function isNamed(request: unknown): boolean {
 }
 
 export function createActivities({ bus, keyring }: ServiceContext): Activities {
+  const review: Activities["review"] = async (request, vote) =>
+    isNamed(request)
+      ? bus.ask(reviewsQueue, { ...refOf(request), vote: (vote ?? undefined) as Signed<Vote> | undefined })
+      : {};
   return {
+    open: review,
+    review,
+    refresh: review,
+    remind: review,
+    escalate: review,
+    expire: review,
     async acceptVote(request, signal): Promise<boolean> {
       if (!isNamed(request)) return false;
       const { agent, id } = request;
@@ -17,10 +28,6 @@ export function createActivities({ bus, keyring }: ServiceContext): Activities {
       const why = vote ? "It is a vote on another request." : "It has no valid signature.";
       await bus.record(newEvent({ type: "vote_refused", data: { why } }, { agent, proposalId: id }));
       return false;
-    },
-    async review(request, vote): Promise<{ waitMs?: number }> {
-      if (!isNamed(request)) return {};
-      return bus.ask(reviewsQueue, { ...refOf(request), vote: (vote ?? undefined) as Signed<Vote> | undefined });
     },
   };
 }

@@ -7,10 +7,9 @@ import {
   CHANGED_SIGNAL,
   TASK_QUEUE,
   VOTE_SIGNAL,
+  WORKFLOW_VERSION,
   workflowId,
 } from "#workflows";
-import { watchForSpareTime } from "./spare-time.ts";
-import { sweep } from "./sweep.ts";
 import { connectTemporal } from "./temporal.ts";
 import { startWorker } from "./worker.ts";
 
@@ -37,14 +36,15 @@ export async function start(context: ServiceContext): Promise<void> {
     }
   };
 
-  // A start costs as much as dozens of decisions, and only timers need it: a vote starts the workflow by itself.
-  const spareTime = watchForSpareTime(bus.lifetime.stopping);
-  await consume(bus, openingsQueue, async (ref) => void (await spareTime().then(() => open(ref))));
+  await consume(bus, openingsQueue, async (ref) => void (await open(ref)));
   await consume(bus, approvalOrdersQueue, async (order) => void (await { reopen, close }[order.type](order)));
   await consume(bus, votesQueue, async (message) => void (await wake(message, VOTE_SIGNAL, message.vote)));
-  bus.lifetime.track(sweep(bus, reopen));
 }
 
 function workflowFor({ agent, id }: ProposalRef): { taskQueue: string; workflowId: string; args: [ApprovalRequest] } {
-  return { taskQueue: TASK_QUEUE, workflowId: workflowId({ agent, id }), args: [{ version: 1, agent, id }] };
+  return {
+    taskQueue: TASK_QUEUE,
+    workflowId: workflowId({ agent, id }),
+    args: [{ version: WORKFLOW_VERSION, agent, id }],
+  };
 }

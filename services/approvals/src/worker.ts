@@ -25,7 +25,7 @@ export async function startWorker(context: ServiceContext, temporal: Temporal): 
   context.bus.lifetime.track(keepRunning(context.bus, await create(), create));
 }
 
-/** A worker gives up for good on some of Temporal's errors. The service would then look ready, and count no vote. */
+/** A worker gives up for good on some of Temporal's errors. The service would then look ready, and pass on no vote. */
 async function keepRunning({ lifetime, log }: Bus, first: Worker, create: () => Promise<Worker>): Promise<void> {
   for (let ready: Worker | undefined = first; !lifetime.stopping.aborted; ready = undefined) {
     try {

@@ -1,17 +1,13 @@
 import type { Consumer, JsMsg } from "@nats-io/jetstream";
-import {
-  Acknowledger,
-  type Bus,
-  type EventLine,
-  eventsQueue,
-  metrics,
-  openConsumer,
-  readEventLines,
-  streamOf,
-} from "#bus";
-import { Batcher, type Delivery, LINGER_MS } from "./chain/batcher.ts";
+import { Batches, type Bus, type EventLine, eventsQueue, metrics, openConsumer, readEventLines, streamOf } from "#bus";
 import { pause, untilDone } from "./schedule.ts";
 
+/** An insert costs as much as a thousand rows, so few are made. Whoever needs an event sooner flushes. */
+const LINGER_MS = 2000;
+/** Events pack to about a fifth. A batch that then does not fit in the chain's head is halved, and chained again. */
+export const BATCH_BYTES = 4 * 1024 ** 2;
+/** Half of what NATS hands out unacknowledged, so that the next batch can gather while one is written. */
+const BATCH_MESSAGES = 4500;
 const FETCH_BYTES = 1024 ** 2;
 const FETCH_MESSAGES = { least: 16, most: 1000 };
 const FETCH_MS = 2000;
@@ -22,7 +18,18 @@ const HEARTBEAT_MS = 2500;
 const UNREADABLE_RETRY_MS = 10_000;
 const CATCH_UP_MS = 5000;
 
-/** Stores entries, and returns how many were new. */
+interface Received {
+  message: JsMsg;
+  entries: EventLine[];
+}
+
+/** The messages that this replica has fetched and not yet acknowledged. */
+interface Intake {
+  batches: Batches<Received>;
+  held: Set<JsMsg>;
+}
+
+/** Stores entries, and returns how many were new. It calls `onInsert` once it only waits for ClickHouse. */
 type Append = (entries: EventLine[], onInsert: () => void) => Promise<number>;
 
 /**
@@ -31,11 +38,14 @@ type Append = (entries: EventLine[], onInsert: () => void) => Promise<number>;
  */
 export async function takeEvents(bus: Bus, append: Append): Promise<() => Promise<void>> {
   const consumer = await openConsumer(bus, eventsQueue);
-  const batcher = new Batcher<Acknowledger>((batch, idle) => write(bus, append, batch, idle));
-  let heldBefore = new Set<Delivery<Acknowledger>>();
+  const held = new Set<JsMsg>();
+  // A batch counts as sent once it only waits for ClickHouse, so that the next is made ready meanwhile.
+  const send = (batch: Received[]): Promise<void> =>
+    new Promise((onInsert) => bus.lifetime.track(write(bus, append, batch, held, onInsert).finally(onInsert)));
+  const batches = new Batches(send, { mostSize: BATCH_BYTES, mostItems: BATCH_MESSAGES, lingerMs: LINGER_MS });
+  let heldBefore = new Set<JsMsg>();
   const heartbeat = setInterval(() => {
-    const { held } = batcher;
-    for (const delivery of held) if (heldBefore.has(delivery)) delivery.message.working();
+    for (const message of held) if (heldBefore.has(message)) message.working();
     heldBefore = new Set(held);
   }, HEARTBEAT_MS);
   bus.lifetime.onClose(() => clearInterval(heartbeat));
@@ -47,26 +57,21 @@ export async function takeEvents(bus: Bus, append: Append): Promise<() => Promis
     });
   const hurry = (): void => {
     endRest();
-    void batcher.hurry();
+    batches.flush();
   };
-  bus.lifetime.track(fetchAll(bus, consumer, batcher, rest));
+  bus.lifetime.track(fetchAll(bus, consumer, { batches, held }, rest));
   return () => catchUp(bus, consumer, hurry);
 }
 
 /** Fetches only while there is room, so that a backlog waits in NATS and not in memory. */
-async function fetchAll(
-  bus: Bus,
-  consumer: Consumer,
-  batcher: Batcher<Acknowledger>,
-  rest: () => Promise<void>,
-): Promise<void> {
+async function fetchAll(bus: Bus, consumer: Consumer, intake: Intake, rest: () => Promise<void>): Promise<void> {
   // Messages hold from one event to hundreds, so the size of recent ones sets how many to ask for.
   let size = FETCH_BYTES;
   let waiting = 0;
   while (!bus.lifetime.stopping.aborted) {
     try {
       const most = Math.min(Math.max(Math.floor(FETCH_BYTES / size), FETCH_MESSAGES.least), FETCH_MESSAGES.most);
-      if (waiting < most) waiting = await countWaiting(consumer, batcher);
+      if (waiting < most) waiting = await countWaiting(consumer, intake);
       const count = Math.min(Math.max(waiting, 1), most);
       const messages = await consumer.fetch({ max_messages: count, expires: FETCH_MS });
       waiting -= count;
@@ -74,9 +79,9 @@ async function fetchAll(
       try {
         for await (const message of messages) {
           size += (message.data.length - size) / 4;
-          const { ageMs } = receive(bus, message, batcher);
-          // The end of a backlog has waited long enough for company.
-          if (message.info.pending === 0 && ageMs > LINGER_MS) void batcher.hurry();
+          receive(bus, message, intake);
+          // Flush the last partial batch of a backlog.
+          if (message.info.pending === 0 && ageOf(message) > LINGER_MS) intake.batches.flush();
         }
       } finally {
         stop();
@@ -86,37 +91,45 @@ async function fetchAll(
       bus.log.debug({ err }, "Could not fetch events.");
       await pause(bus, 250);
     }
-    await batcher.room();
+    await intake.batches.room();
   }
-  await batcher.hurry();
+  intake.batches.flush();
 }
 
 /** Messages that another replica took count too, since they come again if it has died. */
-async function countWaiting(consumer: Consumer, batcher: Batcher<Acknowledger>): Promise<number> {
+async function countWaiting(consumer: Consumer, { held }: Intake): Promise<number> {
   const { num_pending, num_ack_pending } = await consumer.info();
-  return num_pending + num_ack_pending - batcher.held.length;
+  return num_pending + num_ack_pending - held.size;
 }
 
-function receive(bus: Bus, message: JsMsg, batcher: Batcher<Acknowledger>): Acknowledger {
-  const acknowledger = new Acknowledger(bus.connection, message);
+const ageOf = ({ info }: JsMsg): number => Date.now() - info.timestampNanos / 1e6;
+
+function receive(bus: Bus, message: JsMsg, { batches, held }: Intake): void {
   try {
-    const entries = readEventLines(message.data);
-    batcher.add({ message: acknowledger, entries, bytes: message.data.length });
+    bus.lifetime.track(batches.add({ message, entries: readEventLines(message.data) }, message.data.length));
+    held.add(message);
   } catch (err) {
     metrics.auditFailures.inc({ task: "write" });
     bus.log.error({ err, seq: message.seq }, "A message of events cannot be read; it will come again.");
-    acknowledger.nak(UNREADABLE_RETRY_MS);
+    message.nak(UNREADABLE_RETRY_MS);
   }
-  return acknowledger;
 }
 
 /** Holds on to a batch while ClickHouse is down. Its messages stay unacknowledged, and later ones wait in NATS. */
-async function write(bus: Bus, append: Append, batch: Delivery<Acknowledger>[], idle: () => void): Promise<void> {
-  const entries: EventLine[] = [];
-  for (const delivery of batch) for (const entry of delivery.entries) entries.push(entry);
-  const written = await untilDone(bus, async () => metrics.stored.inc(await append(entries, idle)));
-  for (const { message } of batch) written ? message.ack() : message.nak();
-  if (written && batch[0]) metrics.latency.observe({ queue: eventsQueue.name }, batch[0].message.ageMs / 1000);
+async function write(
+  bus: Bus,
+  append: Append,
+  batch: Received[],
+  held: Set<JsMsg>,
+  onInsert: () => void,
+): Promise<void> {
+  const entries = batch.flatMap((received) => received.entries);
+  const written = await untilDone(bus, async () => metrics.stored.inc(await append(entries, onInsert)));
+  for (const { message } of batch) {
+    held.delete(message);
+    written ? message.ack() : message.nak();
+  }
+  if (written && batch[0]) metrics.latency.observe({ queue: eventsQueue.name }, ageOf(batch[0].message) / 1000);
 }
 
 async function catchUp(bus: Bus, consumer: Consumer, hurry: () => void): Promise<void> {

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { type Environment, isLoopback, readSettings, type ServiceContext } from "#bus";
-import { newEvent } from "#protocol";
+import { type Environment, readSettings, type ServiceContext } from "#bus";
+import { isLoopback, newEvent } from "#protocol";
 import { Publisher } from "./chain/publisher.ts";
 import { trim } from "./chain/retention.ts";
 import type { ChainWriter } from "./chain/writer.ts";

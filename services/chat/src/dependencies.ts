@@ -1,4 +1,5 @@
-import type { Agent, LivePolicy, Mirror, Person, Proposals, ServiceContext, Stops, Store } from "#bus";
+import type { Agent, LivePolicy, Mirror, Proposals, ServiceContext, Stops, Store } from "#bus";
+import type { Person } from "#lifecycle";
 
 export interface Dependencies extends ServiceContext {
   proposals: Proposals;

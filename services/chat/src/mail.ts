@@ -1,4 +1,4 @@
-import { chatOutboxQueue, consume, type Letter, parcel } from "#bus";
+import { chatOutboxQueue, consume, type Letter, messageTo } from "#bus";
 import { type ChatPlatform, sha256 } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
 import { deliver, type Platform } from "./platform.ts";
@@ -28,7 +28,7 @@ export function mail(dependencies: Dependencies, name: string, letter: Letter): 
   const { bus, proposals } = dependencies;
   return unlessDone(dependencies, `letter ${name}`, async () => {
     const sealed = await proposals.vault.seal(letter);
-    await bus.send(parcel(chatOutboxQueue, sealed, { id: sha256(name), key: letter.to.platform }));
+    await bus.send(messageTo(chatOutboxQueue, sealed, { id: sha256(name), key: letter.to.platform }));
   });
 }
 
@@ -40,6 +40,6 @@ export function serveOutbox({ bus, proposals }: Dependencies, name: ChatPlatform
       const letter = await proposals.vault.open(sealed);
       await deliver(bus, `${name} ${letter.to.chat}`, () => platform.send(letter));
     },
-    name,
+    { key: name },
   );
 }

@@ -1,21 +1,22 @@
 import {
   alertsQueue,
   consume,
-  type Notice,
+  messageTo,
   noticesQueue,
   outgoingWebhookQueue,
   type Post,
-  parcel,
-  requestSummary,
   slackNoticesQueue,
 } from "#bus";
 import { redact } from "#effects";
-import { type AuditEvent, type ChatPlatform, FORMAT_VERSION, isoTime, type RequestSummary, sha256 } from "#protocol";
+import { type Notice, requestSummary } from "#lifecycle";
+import { type AuditEvent, type ChatPlatform, isoTime, type RequestSummary, sha256 } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
 import { mail } from "./mail.ts";
 import { code, quoted } from "./post.ts";
 import { deadlineLine, outcomeLine, riskLines, voteLines } from "./request-text.ts";
 import { chatIdsOf, notified } from "./users.ts";
+
+const WEBHOOK_VERSION = 1;
 
 export interface Destinations {
   platforms: ChatPlatform[];
@@ -63,17 +64,17 @@ async function callWebhook(
   text: string,
   data: object,
 ): Promise<void> {
-  const body = JSON.stringify({ version: FORMAT_VERSION, type, timestamp: isoTime(), text, data });
-  await bus.send(parcel(outgoingWebhookQueue, body, { id: `msg_${sha256(name).slice(0, 32)}` }));
+  const body = JSON.stringify({ version: WEBHOOK_VERSION, type, timestamp: isoTime(), text, data });
+  await bus.send(messageTo(outgoingWebhookQueue, body, { id: `msg_${sha256(name).slice(0, 32)}` }));
 }
 
 async function passOnNotice(dependencies: Dependencies, to: Destinations, notice: Notice, name: string): Promise<void> {
   const { bus, proposals, policy, people } = dependencies;
   const { type, users, groups } = notice;
-  if (to.platforms.includes("slack")) await bus.send(parcel(slackNoticesQueue, notice, { id: name }));
+  if (to.platforms.includes("slack")) await bus.send(messageTo(slackNoticesQueue, notice, { id: name }));
   const record = await proposals.find(notice);
   if (!record?.approval) return;
-  const request = requestSummary(record);
+  const request = requestSummary(record, Date.now());
   if (to.webhook) {
     const text = `Holdpoint: a ${request.risk} request by ${request.agent} is ${request.state}.`;
     await callWebhook(dependencies, name, `request.${type}`, text, { ...request, asked: { users, groups } });
@@ -108,7 +109,7 @@ async function passOnAlert(dependencies: Dependencies, to: Destinations, alert: 
 /** Copies each notice and alert into a queue for each destination, so that one's outage delays no other. */
 export async function serveNotices(dependencies: Dependencies, to: Destinations): Promise<void> {
   const { bus } = dependencies;
-  await consume(bus, noticesQueue, async (notice, deliveryId) => {
+  await consume(bus, noticesQueue, async (notice, { id: deliveryId }) => {
     if (to.webhook || to.platforms.length > 0) await passOnNotice(dependencies, to, notice, deliveryId);
   });
   await consume(bus, alertsQueue, async (alert) => {

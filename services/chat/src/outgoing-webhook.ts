@@ -29,5 +29,7 @@ export function serveOutgoingWebhook(bus: Bus, { url, secret }: WebhookSettings)
     const why = `The outgoing webhook answered ${response.status}.`;
     throw REFUSALS.includes(response.status) ? new Undeliverable(why) : new Error(why);
   };
-  return consume(bus, outgoingWebhookQueue, (body, id) => deliver(bus, "the outgoing webhook", () => post(body, id)));
+  return consume(bus, outgoingWebhookQueue, (body, { id }) =>
+    deliver(bus, "the outgoing webhook", () => post(body, id)),
+  );
 }

@@ -17,6 +17,7 @@ const MOST_VOTES_SHOWN = 8;
 
 /** All that an approval covers, file contents and request bodies included. Only secrets are left out. */
 export function wholeAction(raw: Action): string {
+  if (raw.kind === "batch") return raw.parts.map(wholeAction).join("\n\n");
   const action = redactAction(raw);
   const parts = [describeAction(action)];
   if (action.kind === "sql" && action.database) parts.unshift(`-- on ${JSON.stringify(action.database)}`);

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { type Environment, isLoopback, readSettings } from "#bus";
-import { HoldpointError } from "#protocol";
+import { type Environment, readSettings } from "#bus";
+import { HoldpointError, isLoopback } from "#protocol";
 
 const secret = z
   .string()

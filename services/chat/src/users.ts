@@ -1,4 +1,5 @@
-import { type Bus, type Person, personByChatId } from "#bus";
+import type { Bus } from "#bus";
+import { type Person, personByChatId } from "#lifecycle";
 import { type ChatPlatform, type EventBody, newEvent } from "#protocol";
 import { type Policy, platformSettings } from "#rules";
 import type { Dependencies } from "./dependencies.ts";

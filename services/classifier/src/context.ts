@@ -1,6 +1,6 @@
-import { type Context, claimedContext, HoldpointError, type Proposal, withFields } from "#protocol";
+import { type Context, claimedContext, HoldpointError, type Proposal } from "#protocol";
 import { workspaceRefusal } from "#rules";
-import { executorCwd, isWithin, otherProject } from "./executor-cwd.ts";
+import { executorCwd, liesIn, otherProject } from "./executor-cwd.ts";
 
 export interface Defaults {
   /** For agents that were registered without a workspace. */
@@ -14,12 +14,12 @@ export interface Defaults {
 export function resolveContext(proposal: Proposal, registered: string | undefined, defaults: Defaults): Context {
   const claimed = claimedContext(proposal);
   if (proposal.execute) return executorContext(proposal, claimed, registered, defaults);
-  const narrows = claimed.workspace && (!registered || isWithin(claimed.workspace, registered));
+  const narrows = claimed.workspace && (!registered || liesIn(claimed.workspace, registered));
   const workspace = narrows ? claimed.workspace : (registered ?? defaults.workspace);
   const folders = claimed.folders?.filter((folder) =>
-    registered ? isWithin(folder, registered) : !workspaceRefusal(folder, claimed.home),
+    registered ? liesIn(folder, registered) : !workspaceRefusal(folder, claimed.home),
   );
-  return withFields(claimed, { workspace, folders, cwd: claimed.cwd ?? claimed.workspace ?? workspace });
+  return { ...claimed, workspace, folders, cwd: claimed.cwd ?? claimed.workspace ?? workspace };
 }
 
 function executorContext(
@@ -31,6 +31,12 @@ function executorContext(
   const workspace = registered ?? defaults.workspace;
   if (action.kind === "intent") {
     throw new HoldpointError("invalid_request", "An intent is never executed. Send it without `execute`.");
+  }
+  if (action.kind === "batch") {
+    throw new HoldpointError(
+      "invalid_request",
+      "A batch is never executed. Send it without `execute`, or send each part.",
+    );
   }
   if (!workspace) {
     const next = "Start with `holdpoint up --workspace DIR`, or add the agent with --workspace.";

@@ -1,9 +1,10 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { posix } from "node:path";
-import { type Context, HoldpointError } from "#protocol";
+import { type Context, HoldpointError, isWithin } from "#protocol";
 
-export function isWithin(path: string, folder: string): boolean {
-  return posix.relative(folder, path).split("/")[0] !== "..";
+/** For paths as an agent or an operator spells them. */
+export function liesIn(path: string, folder: string): boolean {
+  return isWithin(posix.resolve(path), posix.resolve(folder));
 }
 
 /** The folder of the workspace in which the caller stands. Nothing, if it stands elsewhere. */
@@ -13,7 +14,7 @@ export function executorCwd({ cwd, workspace: claimed }: Context, workspace: str
   if (!claimed) return cwd ? undefined : workspace;
   const root = rootOfView(claimed, workspace);
   if (!root || !cwd) return root;
-  return isWithin(cwd, claimed) ? posix.join(root, posix.relative(claimed, cwd)) : undefined;
+  return liesIn(cwd, claimed) ? posix.join(root, posix.relative(claimed, cwd)) : undefined;
 }
 
 export function otherProject({ cwd, workspace: claimed }: Context, workspace: string): HoldpointError {
@@ -38,8 +39,8 @@ function rootOfView(claimed: string, workspace: string): string | undefined {
 
 /** The path as the workspace spells it, if it lies there, by its name or through a link. */
 function placeIn(workspace: string, path: string): string | undefined {
-  const [root, inner] = isWithin(path, workspace) ? [workspace, path] : [real(workspace), real(path)];
-  return isWithin(inner, root) ? posix.join(workspace, posix.relative(root, inner)) : undefined;
+  const [root, inner] = liesIn(path, workspace) ? [workspace, path] : [real(workspace), real(path)];
+  return liesIn(inner, root) ? posix.join(workspace, posix.relative(root, inner)) : undefined;
 }
 
 function real(path: string): string {

@@ -7,13 +7,15 @@ import {
   executorFacts,
   LivePolicy,
   Mirror,
+  messageTo,
   readSettings,
   type ServiceContext,
   serveAgents,
   Vault,
   vaultBucket,
 } from "#bus";
-import { classify, publicId, secretsIn } from "#effects";
+import { publicId } from "#effects";
+import { describeProposal } from "#lifecycle";
 import { actionDigest, parseMessage, proposalSchema } from "#protocol";
 import { watchBacklog } from "./backlog.ts";
 import { resolveContext } from "./context.ts";
@@ -45,22 +47,16 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
     const facts = execute
       ? await executorFacts(bus, policy.current, { agent: agent.name, action, context })
       : (proposal.facts ?? {});
-    const effects = classify(action, context, facts, policy.classifierSettings(agent.name, stateDir));
+    const subject = { agent: agent.name, proposal, context, facts, guardedPaths: policy.guardedPaths(stateDir) };
     const classified = {
       agent: agent.name,
       id: id === undefined ? randomUUID() : publicId(id),
       digest: actionDigest({ agent: agent.name, action, context, execute }),
       receivedAt: Date.now(),
       policyHash: policy.current.hash,
-      detail: await vault.seal({
-        proposal,
-        context,
-        effects,
-        facts: execute ? facts : undefined,
-        secrets: secretsIn(action, facts),
-      }),
+      detail: await vault.seal(describeProposal(policy.current, subject)),
     };
-    await bus.post(classifiedQueue, classified, replyTo);
+    await bus.send(messageTo(classifiedQueue, classified, { replyTo }));
     return undefined;
   });
 }

@@ -1,15 +1,7 @@
 import { relative } from "node:path";
-import {
-  type Applied,
-  appliedKey,
-  type Grant,
-  outcomesQueue,
-  type ProposalDetail,
-  type ProposalRecord,
-  redirectCall,
-  refOf,
-} from "#bus";
+import { type Applied, appliedKey, outcomesQueue, redirectCall } from "#bus";
 import { classify, isBuildOutput } from "#effects";
+import { type ProposalDetail, type ProposalRecord, type RunPermit, refOf } from "#lifecycle";
 import { type ActionOf, type Effect, HoldpointError } from "#protocol";
 import {
   failed,
@@ -27,9 +19,9 @@ import type { Dependencies } from "./dependencies.ts";
 import { persist } from "./persist.ts";
 import { DEFAULT_MAX_ROWS, runLimits, undoLimits } from "./settings.ts";
 
-/** A grant that this executor has claimed. */
+/** A permit that this executor has claimed. */
 export interface Assignment {
-  grant: Grant;
+  permit: RunPermit;
   record: ProposalRecord;
   detail: ProposalDetail;
   run: string;
@@ -41,19 +33,19 @@ export interface Assignment {
 /** Throws a `HoldpointError` when the action cannot be run. */
 export async function perform(dependencies: Dependencies, assignment: Assignment): Promise<Ran> {
   const { bus, env, policy, sandbox } = dependencies;
-  const { grant, detail, signal, onOutput } = assignment;
-  if (grant.task === "apply") return apply(dependencies, assignment);
+  const { permit, detail, signal, onOutput } = assignment;
+  if (permit.task === "apply") return apply(dependencies, assignment);
   const { action } = detail.proposal;
   const { execution = {}, sandbox: containment } = policy.current.settings;
-  const secrets = new Secrets(execution.secrets ?? {}, env, grant.agent);
+  const secrets = new Secrets(execution.secrets ?? {}, env, permit.agent);
   const run: Run = { limits: runLimits(policy.current), signal, secrets: secrets.values, onOutput };
   const local = action.kind === "shell" || action.kind === "file";
   if (local && containment !== "none") {
     const ran = await sandbox.run(jobOf(dependencies, assignment, action, run, secrets));
-    const hasFailed = grant.task === "run" && ran.result.exitCode !== 0;
+    const hasFailed = permit.task === "run" && ran.result.exitCode !== 0;
     return hasFailed ? { ...ran, result: withNotes(ran.result, secrets.withheldFrom(detail.effects)) } : ran;
   }
-  if (grant.task === "rehearse") throw new HoldpointError("conflict", "It cannot be rehearsed now. Propose it again.");
+  if (permit.task === "rehearse") throw new HoldpointError("conflict", "It cannot be rehearsed now. Propose it again.");
 
   switch (action.kind) {
     case "shell":
@@ -64,14 +56,14 @@ export async function perform(dependencies: Dependencies, assignment: Assignment
         ...run,
         credentials: (url) => secrets.forUrl(url),
         objectTo: (next) =>
-          bus.call(redirectCall, { ...refOf(grant), action: next }).then(
+          bus.call(redirectCall, { ...refOf(permit), action: next }).then(
             ({ objection }) => objection,
             () => "The policy service did not answer.",
           ),
       });
     case "sql": {
       const [name, database] = configured(execution.databases, action.database, "databases");
-      const maxRows = grant.rows ?? database.max_rows ?? execution.max_rows ?? DEFAULT_MAX_ROWS;
+      const maxRows = permit.rows ?? database.max_rows ?? execution.max_rows ?? DEFAULT_MAX_ROWS;
       return runSql(action, {
         ...run,
         url: database.url,
@@ -85,20 +77,21 @@ export async function perform(dependencies: Dependencies, assignment: Assignment
       return runTool(action, { ...run, server, credentials: secrets.forServer(name) });
     }
     case "intent":
-      throw new HoldpointError("invalid_request", "An intent is never executed.");
+    case "batch":
+      throw new HoldpointError("invalid_request", "An intent or a batch is never executed.");
   }
 }
 
 /** Asks once and does not wait out an outage, since the open transaction holds locks. */
 async function mayCommit(
   { bus, proposals }: Dependencies,
-  { grant, run }: Assignment,
+  { permit, run }: Assignment,
   measured: Effect[],
   maxRows: number,
 ): Promise<boolean> {
   try {
     const effects = await proposals.vault.seal(measured);
-    return (await bus.ask(outcomesQueue, { ...refOf(grant), run, type: "counted", effects, maxRows })).run === run;
+    return (await bus.ask(outcomesQueue, { ...refOf(permit), run, type: "counted", effects, maxRows })).run === run;
   } catch (cause) {
     const message = "The policy service did not decide on its rows, so it was rolled back. Propose it again.";
     throw new HoldpointError("unavailable", message, { cause });
@@ -119,26 +112,26 @@ function configured<Entry>(
 
 function jobOf(
   { policy, stateDir }: Dependencies,
-  { grant, detail: { context, effects }, run: id, pinned }: Assignment,
+  { permit, detail: { context, effects }, run: id, pinned }: Assignment,
   action: ActionOf<"shell" | "file">,
   run: Run,
   secrets: Secrets,
 ): Job {
   const { workspace, cwd } = context;
   if (!workspace || !cwd) throw new HoldpointError("invalid_request", "Its agent has no workspace. Register one.");
-  const settings = policy.classifierSettings(grant.agent, stateDir);
+  const settings = policy.classifierSettings(permit.agent, stateDir);
   const { execution = {} } = policy.current.settings;
   return {
     ...run,
     ...{ id, action, effects, workspace, cwd, pinned },
-    owner: grant.agent,
+    owner: permit.agent,
     folders: settings.workspaceFolders,
     hidden: [...settings.guardedPaths, ...secrets.sources],
     undoBytes: undoLimits(policy.current).bytes,
     readable: execution.readable ?? [],
     passedVariables: execution.pass_env ?? [],
     // Nobody has granted a rehearsed action anything yet.
-    credentials: secrets.forCommand(grant.task === "run" ? effects : []),
+    credentials: secrets.forCommand(permit.task === "run" ? effects : []),
     knowledge: {
       classify: (file) => classify(file, context, {}, settings),
       isBuildOutput: (path) => isBuildOutput(relative(workspace, path)),
@@ -146,18 +139,18 @@ function jobOf(
   };
 }
 
-async function apply(dependencies: Dependencies, { grant, record }: Assignment): Promise<Ran> {
+async function apply(dependencies: Dependencies, { permit, record }: Assignment): Promise<Ran> {
   const { bus, sandbox, proposals, applied, pool } = dependencies;
   const { heldResult, changeSet, impact = "" } = record.execution ?? {};
   if (!heldResult) throw new HoldpointError("not_found", "Its rehearsal has been lost. Propose it again.");
   const result = await persist(bus, () => proposals.vault.open(heldResult));
   if (!changeSet) return { result };
   // Listed first, so that changes which a restart has to finish can be undone too.
-  const entry: Applied = { ...refOf(grant), session: record.session, pool, changeSet, impact, appliedAt: Date.now() };
+  const entry: Applied = { ...refOf(permit), session: record.session, pool, changeSet, impact, appliedAt: Date.now() };
   const key = appliedKey({ ...entry, session: entry.session ?? "" });
   await persist(bus, () => applied.put(key, entry));
   try {
-    await sandbox.changes.apply(changeSet, grant.changeDigest ?? "");
+    await sandbox.changes.apply(changeSet, permit.changeDigest ?? "");
     return { result };
   } catch (error) {
     if (!(error instanceof HoldpointError)) throw error;

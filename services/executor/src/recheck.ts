@@ -1,5 +1,5 @@
-import { factsOf, type Grant, type ProposalRecord, restsOnApproval } from "#bus";
 import { bindingOf, classify } from "#effects";
+import { factsOf, type ProposalRecord, type RunPermit, restsOnApproval } from "#lifecycle";
 import type { Facts } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
 import { lookAt } from "./facts.ts";
@@ -12,8 +12,12 @@ export interface Rechecked {
 }
 
 /** Looks again at the files and the place of an action that is about to run on someone's approval. */
-export async function recheck(dependencies: Dependencies, grant: Grant, record: ProposalRecord): Promise<Rechecked> {
-  const { agent, task } = grant;
+export async function recheck(
+  dependencies: Dependencies,
+  permit: RunPermit,
+  record: ProposalRecord,
+): Promise<Rechecked> {
+  const { agent, task } = permit;
   if (task !== "run" || !restsOnApproval(record)) return {};
   const detail = await dependencies.proposals.vault.open(record.detail);
   const { proposal, context } = detail;

@@ -4,7 +4,6 @@ import {
   agentsBucket,
   appliedBucket,
   consume,
-  DEFAULT_POOL,
   discardsQueue,
   factsCall,
   LivePolicy,
@@ -13,11 +12,12 @@ import {
   type ServiceContext,
 } from "#bus";
 import { isSecretPath } from "#effects";
+import { DEFAULT_POOL } from "#lifecycle";
 import { nameSchema, newEvent } from "#protocol";
 import { probeSandbox, Sandbox } from "#sandbox";
 import type { Dependencies } from "./dependencies.ts";
 import { lookAt } from "./facts.ts";
-import { serveGrants } from "./grants.ts";
+import { servePermits } from "./permits.ts";
 import { runLimits, undoLimits } from "./settings.ts";
 import { serveUndo } from "./undo.ts";
 
@@ -28,7 +28,7 @@ const settingsSchema = z.object({
   HOLDPOINT_BWRAP: z.string().optional(),
 });
 
-/** Runs granted actions for the workspaces of one pool, each at most once. */
+/** Runs permitted actions for the workspaces of one pool, each at most once. */
 export async function start(context: ServiceContext): Promise<void> {
   const { bus, keyring, env, stateDir } = context;
   const { HOLDPOINT_POOL: pool, HOLDPOINT_BWRAP: bwrap } = readSettings(settingsSchema, env);
@@ -54,9 +54,9 @@ export async function start(context: ServiceContext): Promise<void> {
   bus.lifetime.whenStopping(() => clearInterval(timer));
 
   bus.answer(factsCall, (request) => lookAt(dependencies, request), pool);
-  await consume(bus, discardsQueue, ({ changeSet }) => sandbox.changes.discard(changeSet), pool);
+  await consume(bus, discardsQueue, ({ changeSet }) => sandbox.changes.discard(changeSet), { key: pool });
   await serveUndo(dependencies);
-  await serveGrants(dependencies);
+  await servePermits(dependencies);
 }
 
 async function recover({ bus, sandbox }: Dependencies): Promise<void> {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { poolOf } from "#bus";
+import { poolOf } from "#lifecycle";
 import { defaultPolicy, parsePolicy } from "#rules";
 import { DEFAULT_MAX_ROWS, runLimits, undoLimits } from "./settings.ts";
 

@@ -14,7 +14,7 @@ export function serveUndo(dependencies: Dependencies): Promise<void> {
       const wanted = order && (order.by !== undefined || policy.current.settings.execution?.revert_failed_sessions);
       return wanted ? undo(dependencies, order) : { undone: [] };
     },
-    pool,
+    { key: pool },
   );
 }
 

@@ -1,4 +1,5 @@
-import { type Bus, newToken, type Person, peopleBucket } from "#bus";
+import { type Bus, newToken, peopleBucket } from "#bus";
+import type { Person } from "#lifecycle";
 import {
   CHAT_PLATFORMS,
   HoldpointError,

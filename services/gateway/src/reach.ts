@@ -1,5 +1,5 @@
 import type { FastifyRequest } from "fastify";
-import { mayRead, type ProposalRecord } from "#bus";
+import { mayRead, type ProposalRecord } from "#lifecycle";
 import { HoldpointError } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
 
@@ -11,7 +11,7 @@ export async function reaches(
 ): Promise<boolean> {
   const joined = record.approval?.joined;
   const request = (joined && (await proposals.find({ agent: record.agent, id: joined }))) || record;
-  return callers.some((caller) => caller.kind === "person" && mayRead(caller, request));
+  return callers.some((caller) => caller.kind === "person" && mayRead(caller, request, Date.now()));
 }
 
 /** The record, or a refusal that is recorded. */

@@ -8,7 +8,6 @@ import {
   LOCAL_NAMES,
   mintUser,
   newToken,
-  type Person,
   peopleBucket,
   publicNatsUrl,
   type ServiceContext,
@@ -18,6 +17,7 @@ import {
   tokenMatches,
   usesForeignCredentials,
 } from "#bus";
+import type { Person } from "#lifecycle";
 import {
   type AgentCredentials,
   HoldpointError,

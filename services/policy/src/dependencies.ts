@@ -1,12 +1,19 @@
-import type { Agent, LivePolicy, Mirror, Proposals, ServiceContext } from "#bus";
-import type { Memory } from "./controls/memory.ts";
-import type { Ledger } from "./ledger.ts";
+import type { Agent, LivePolicy, Mirror, Proposals, ServiceContext, Stops } from "#bus";
+import type { Person, RequestSlot, StoredGrant } from "#lifecycle";
+import type { Accounts } from "./accounts.ts";
+import type { SharedValues } from "./shared-values.ts";
 
 /** What the parts of the policy service share. */
 export interface Dependencies extends ServiceContext {
-  ledger: Ledger;
   proposals: Proposals;
   policy: LivePolicy;
-  memory: Memory;
+  stops: Stops;
   agents: Mirror<Agent>;
+  people: Mirror<Person>;
+  grants: Mirror<StoredGrant>;
+  tightened: Mirror<number>;
+  accounts: Accounts;
+  slots: SharedValues<RequestSlot[]>;
+  /** The latest proposal to raise each alert, and when. */
+  alerts: Map<string, { id: string; at: number }>;
 }

@@ -1,191 +1,113 @@
-import { randomUUID } from "node:crypto";
+import AsyncLock from "async-lock";
 import {
-  type Allowed,
-  type BriefRecord,
-  type Bus,
-  type Consequences,
-  encodeEvents,
-  eventSubject,
-  inFull,
-  meanwhile,
-  openRecord,
-  type ProposalDetail,
-  type ProposalRecord,
-  pendingBucket,
+  consume,
+  type Delivery,
+  isPassing,
+  type OutboxEntry,
+  outboxOf,
   proposalsBucket,
-  recordKey,
-  refOf,
-  runningBucket,
+  type Queue,
+  type ReleasedRecord,
+  recordOf,
   type Store,
-  type StoredRecord,
-  statusOf,
-  type Vault,
 } from "#bus";
-import { type EventBody, isFinal, newEvent, type ProposalRef, type Ruling, updatesSubject } from "#protocol";
-import { allowedEvents, packOutbox, unpackOutbox } from "./outbox.ts";
-import { proposedEvent } from "./proposed-event.ts";
-import type { Reaction, Step } from "./step.ts";
+import { type Input, type ProposalRecord, recordKey, statusOf, step } from "#lifecycle";
+import { newEvent, type ProposalRef, updatesSubject } from "#protocol";
+import { carryOut, consequencesOf, release } from "./commands.ts";
+import type { Dependencies } from "./dependencies.ts";
+import { inWorld } from "./world.ts";
 
-type Change<Record> = (record: Record) => Step | undefined | Promise<Step | undefined>;
+export interface Applied {
+  /** As it stands afterwards. */
+  record?: ProposalRecord;
+  /** Whether this input made a step, now or when it was delivered before. */
+  moved: boolean;
+}
 
-/** Sees each step before it is stored, and may change it. It runs again after a race or a crash. */
-export type Gate = (before: ProposalRecord | undefined, step: Step) => Promise<Step>;
+type Arrival = Pick<Delivery, "id" | "isRepeat">;
 
 /**
- * The only writer of proposals' records. A step is stored together with the messages that it causes, and these are
- * sent before its input is acknowledged. After a crash the input comes again, and the same messages are sent again.
+ * The only writer of proposals' records. A step is stored together with all that it causes, which is done before its
+ * input is acknowledged. After a crash the input comes again, and the same is done again.
  */
 export class Ledger {
-  readonly #bus: Bus;
-  readonly #vault: Vault;
-  readonly #records: Store<StoredRecord>;
-  readonly #pending: Store<ProposalRef>;
-  readonly #reactions: Reaction[] = [];
-  readonly #gates: Gate[] = [];
-  readonly #turns = new Map<string, Promise<void>>();
+  readonly #dependencies: Dependencies;
+  readonly #records: Store<ReleasedRecord>;
+  /** Keeps one proposal's inputs in the order in which they arrived. */
+  readonly #lock = new AsyncLock({ maxPending: Infinity });
 
-  private constructor(bus: Bus, vault: Vault, records: Store<StoredRecord>, pending: Store<ProposalRef>) {
-    this.#bus = bus;
-    this.#vault = vault;
+  private constructor(dependencies: Dependencies, records: Store<ReleasedRecord>) {
+    this.#dependencies = dependencies;
     this.#records = records;
-    this.#pending = pending;
   }
 
-  static async open(bus: Bus, vault: Vault): Promise<Ledger> {
-    return new Ledger(bus, vault, await bus.store(proposalsBucket), await bus.store(pendingBucket));
+  static async open(dependencies: Dependencies): Promise<Ledger> {
+    return new Ledger(dependencies, await dependencies.bus.store(proposalsBucket));
   }
 
-  /** Add every reaction before the first input is handled. */
-  react(reaction: Reaction): void {
-    this.#reactions.push(reaction);
-  }
-
-  /** Add every gate before the first input is handled. */
-  gate(gate: Gate): void {
-    this.#gates.push(gate);
-  }
-
-  /** Stores a proposal's first step, unless it has one. Returns the record either way. */
-  create(ref: ProposalRef, input: string, first: Change<void>): Promise<ProposalRecord | undefined> {
-    return this.#inTurn(ref, (key) => this.#apply(key, input, (record) => (record ? undefined : first())));
-  }
-
-  /**
-   * As `create`, for an allow that uses nothing up and sets nothing going. It is stored without a look for an earlier
-   * record, and redacted while NATS stores it. Where there is such a record, or a gate has a say, it returns nothing.
-   */
-  createBrief(
-    brief: BriefRecord & { state: "allowed" },
-    input: string,
-    detail: ProposalDetail,
-    memory: Ruling["memory"],
-  ): Promise<ProposalRecord | undefined> {
-    return this.#inTurn(brief, async (key) => {
-      const step = { record: { ...brief, summary: "" }, detail };
-      if ((await this.#throughGates(undefined, step)) !== step) return undefined;
-      const { changedAt: time, ruling } = brief;
-      const allowed: Allowed = { ids: [randomUUID(), randomUUID()], times: [time, time], next: ruling.next, memory };
-      const stored = { ...brief, outbox: [{ input, allowed }] };
-      const [isStored, { record, events, lines }] = await Promise.all([
-        this.#records.swap(key, stored, 0),
-        meanwhile(() => {
-          const proposed = proposedEvent(detail, brief.digest);
-          const record = inFull(stored, detail, proposed.data.summary);
-          const events = allowedEvents(allowed, record, proposed);
-          return { record, events, lines: encodeEvents(events) };
-        }),
-      ]);
-      return isStored ? await this.#announce(record, { events, parcels: [] }, lines) : undefined;
+  /** Applies an input once, however often it arrives. */
+  apply(ref: ProposalRef, arrival: Arrival, input: Input): Promise<Applied> {
+    return this.#lock.acquire(recordKey(ref), async () => {
+      for (let attempt = 0; ; attempt++) {
+        const applied = await this.#attempt(ref, arrival.id, input);
+        if (!applied) continue;
+        // An attempt that was not stored may have reserved something.
+        if (applied.record && (arrival.isRepeat || attempt > 0)) await release(this.#dependencies, applied.record);
+        return applied;
+      }
     });
   }
 
-  /**
-   * Applies `change` once for each `input`, and returns the record as it then stands. `change` is called again if
-   * another replica wrote first, and never for a proposal that has ended.
-   */
-  advance(ref: ProposalRef, input: string, change: Change<ProposalRecord>): Promise<ProposalRecord | undefined> {
-    return this.#inTurn(ref, (key) =>
-      this.#apply(key, input, (record) => (record && !isFinal(record.state) ? change(record) : undefined)),
-    );
-  }
-
-  /** Keeps one proposal's inputs in the order in which they arrived. */
-  #inTurn<Outcome>(ref: ProposalRef, work: (key: string) => Promise<Outcome>): Promise<Outcome> {
-    const key = recordKey(ref);
-    const apply = (): Promise<Outcome> => work(key);
-    const applied = this.#turns.get(key)?.then(apply) ?? apply();
-    // A map's outgrown tables keep their values until a full collection, so the turn must not hold the record.
-    const end = (): void => {
-      if (this.#turns.get(key) === turn) this.#turns.delete(key);
-    };
-    const turn = applied.then(end, end);
-    this.#turns.set(key, turn);
-    return applied;
-  }
-
-  async #apply(
-    key: string,
-    input: string,
-    change: Change<ProposalRecord | undefined>,
-  ): Promise<ProposalRecord | undefined> {
-    for (;;) {
-      const { value, revision } = await this.#records.entry(key);
-      const before = await openRecord(this.#vault, value);
-      const done = before?.outbox.find((each) => each.input === input);
-      if (before && done) return this.#announce(before, await unpackOutbox(this.#vault, done, before));
-      const changed = await change(before);
-      if (!changed) return before;
-      const step = await this.#throughGates(before, changed);
-      const consequences = this.#consequences(before, step);
-      const outbox = [...(before?.outbox ?? []), await packOutbox(this.#vault, input, step.record, consequences)];
-      const record = { ...step.record, outbox };
-      if (await this.#records.swap(key, record, revision)) return this.#announce(record, consequences);
+  /** Gives nothing if another replica wrote first. */
+  async #attempt(ref: ProposalRef, id: string, input: Input): Promise<Applied | undefined> {
+    const dependencies = this.#dependencies;
+    const { vault } = dependencies.proposals;
+    const { value: stored, revision } = await this.#records.entry(recordKey(ref));
+    const before = stored && (await recordOf(vault, stored));
+    const outbox: OutboxEntry[] = stored && before ? await outboxOf(vault, stored, before) : [];
+    const done = outbox.find((entry) => entry.input === id);
+    if (before && done) {
+      await carryOut(dependencies, before, await vault.open(done.sent));
+      return this.#announce(before, outbox);
     }
+    const made = await inWorld(dependencies, ref, (world) => step(before, input, world));
+    if (!made) return { record: before, moved: false };
+    const consequences = consequencesOf(dependencies, made);
+    outbox.push({ input: id, sent: await vault.seal(consequences) });
+    if (!(await this.#records.swap(recordKey(ref), { ...made.record, outbox }, revision))) return undefined;
+    await carryOut(dependencies, made.record, consequences);
+    return this.#announce(made.record, outbox);
   }
 
-  async #throughGates(before: ProposalRecord | undefined, first: Step): Promise<Step> {
-    let step = first;
-    for (const gate of this.#gates) step = await gate(before, step);
-    return step;
-  }
-
-  #consequences(before: ProposalRecord | undefined, step: Step): Consequences {
-    const { record } = step;
-    const bodies = step.events?.slice() ?? [];
-    const parcels = step.parcels?.slice() ?? [];
-    for (const reaction of before?.state === record.state ? [] : this.#reactions) {
-      const more = reaction(before?.state, record);
-      if (more.events) bodies.push(...more.events);
-      if (more.parcels) parcels.push(...more.parcels);
-    }
-    if (isFinal(record.state)) bodies.push({ type: "ended", data: { state: record.state, why: record.ruling.next } });
-    const about = eventSubject(record);
-    return { events: bodies.map((body) => newEvent(before ? asLater(body) : body, about)), parcels };
-  }
-
-  async #announce(
-    record: ProposalRecord,
-    { events, parcels }: Consequences,
-    lines = encodeEvents(events),
-  ): Promise<ProposalRecord> {
-    // Nothing may act on a step before its events are stored.
-    await this.#bus.recordEncoded(events, lines);
-    if (record.state === "pending") await this.#pending.put(recordKey(record), refOf(record));
-    else if (record.approval) await this.#pending.delete(recordKey(record));
-    if (parcels.length > 0) await Promise.all(parcels.map((each) => this.#bus.send(each)));
-    // Only now, or a stop could not find a run whose ending failed to be stored.
-    if (record.execution && isFinal(record.state)) {
-      this.#bus.lifetime.track(this.#bus.store(runningBucket).then((running) => running.delete(recordKey(record))));
-    }
+  #announce(record: ProposalRecord, outbox: OutboxEntry[]): Applied {
     // An outright allow is told in the answer to the proposal, and nobody can be waiting for it elsewhere.
-    if (record.outbox.some((entry) => "sent" in entry)) {
-      this.#bus.connection.publish(updatesSubject(record.agent, record.id), JSON.stringify(statusOf(record)));
+    if (outbox.length > 1 || record.state !== "allowed" || record.execute) {
+      this.#dependencies.bus.connection.publish(
+        updatesSubject(record.agent, record.id),
+        JSON.stringify(statusOf(record)),
+      );
     }
-    return record;
+    return { record, moved: true };
   }
-}
 
-/** Marks a decision that is not its proposal's first, so that the audit trail counts the proposal once. */
-function asLater(body: EventBody): EventBody {
-  return body.type === "decided" ? { ...body, data: { ...body.data, again: true } } : body;
+  /** Handles a queue whose messages are each about one proposal. One that always fails ends its proposal. */
+  serve<Message extends ProposalRef, Reply>(
+    queue: Queue<Message, Reply>,
+    handler: (message: Message, delivery: Delivery) => Promise<Reply>,
+  ): Promise<void> {
+    const giveUp = (ref: ProposalRef, { id }: Delivery): Promise<void> => this.abandon(ref, id, queue.name);
+    return consume(this.#dependencies.bus, queue, handler, { giveUp });
+  }
+
+  async abandon({ agent, id }: ProposalRef, deliveryId: string, queue: string): Promise<void> {
+    const { bus } = this.#dependencies;
+    const arrival = { id: `${deliveryId}/abandon`, isRepeat: true };
+    const outcome = await this.apply({ agent, id }, arrival, { type: "abandon" }).then(
+      ({ record }) => (record ? `The proposal is now ${record.state}.` : "It was never decided, and nothing ran."),
+      (error: unknown) => (isPassing(error) ? Promise.reject(error) : "The proposal could not be ended either."),
+    );
+    const message = `A message in the queue ${queue}, about ${id} of ${agent}, failed again and again and was dropped. ${outcome} The policy service's log has the error.`;
+    const alert = { type: "alert", data: { kind: "poison_message", message } } as const;
+    await bus.record(newEvent(alert, { agent, proposalId: id }, arrival.id));
+  }
 }

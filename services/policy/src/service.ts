@@ -1,32 +1,51 @@
-import { agentsBucket, LivePolicy, Mirror, Proposals, type ServiceContext } from "#bus";
+import {
+  accountsBucket,
+  agentsBucket,
+  LivePolicy,
+  Mirror,
+  Proposals,
+  peopleBucket,
+  type ServiceContext,
+  Stops,
+  slotsBucket,
+  standingGrantsBucket,
+  tightenedBucket,
+} from "#bus";
+import { Accounts } from "./accounts.ts";
 import { serveAdmission } from "./admission.ts";
 import { serveAgentRequests } from "./agent-requests.ts";
-import { orderWorkflows, serveAnswers } from "./approval.ts";
-import { serveStops } from "./controls/emergency.ts";
-import { addGates } from "./controls/gates.ts";
-import { Memory } from "./controls/memory.ts";
+import { serveApprovals } from "./approvals.ts";
 import type { Dependencies } from "./dependencies.ts";
-import { issueGrants, serveExecutors } from "./execution.ts";
+import { serveExecutors } from "./executors.ts";
 import { Ledger } from "./ledger.ts";
 import { publishPolicy } from "./policy-file.ts";
+import { SharedValues } from "./shared-values.ts";
+import { serveStops } from "./stops.ts";
 import { serveWatchdog } from "./watchdog.ts";
 
-/** Decides each proposal, and keeps its record from then until it ends. */
-export async function start(context: ServiceContext): Promise<void> {
+export async function openDependencies(context: ServiceContext): Promise<Dependencies> {
   const { bus, keyring } = context;
-  await publishPolicy(context);
-  const proposals = await Proposals.open(bus, keyring);
-  const policy = await LivePolicy.open(bus);
-  const dependencies: Dependencies = {
+  return {
     ...context,
-    proposals,
-    ledger: await Ledger.open(bus, proposals.vault),
-    policy,
-    memory: await Memory.open(bus, policy),
+    proposals: await Proposals.open(bus, keyring),
+    policy: await LivePolicy.open(bus),
+    stops: await Stops.open(bus),
     agents: await Mirror.open(bus, agentsBucket),
+    people: await Mirror.open(bus, peopleBucket),
+    grants: await Mirror.open(bus, standingGrantsBucket),
+    tightened: await Mirror.open(bus, tightenedBucket),
+    accounts: new Accounts(await bus.store(accountsBucket)),
+    slots: new SharedValues(await bus.store(slotsBucket)),
+    alerts: new Map(),
   };
-  for (const reaction of [orderWorkflows, issueGrants(dependencies)]) dependencies.ledger.react(reaction);
-  await addGates(dependencies);
-  for (const serve of [serveAnswers, serveExecutors, serveAgentRequests, serveStops]) await serve(dependencies);
-  await serveAdmission(dependencies, await serveWatchdog(dependencies));
+}
+
+/** Runs the lifecycle against NATS: reads each input, gathers the world, reserves what a step needs and stores it. */
+export async function start(context: ServiceContext): Promise<void> {
+  await publishPolicy(context);
+  const dependencies = await openDependencies(context);
+  const ledger = await Ledger.open(dependencies);
+  for (const serve of [serveApprovals, serveExecutors, serveAgentRequests, serveStops])
+    await serve(dependencies, ledger);
+  await serveAdmission(dependencies, ledger, await serveWatchdog(dependencies, ledger));
 }

@@ -1,47 +1,74 @@
 import { z } from "zod";
-import { Batches, consume, type ProposalRecord, parcel, RetryLater, readSettings, refOf, watchdogQueue } from "#bus";
+import {
+  Batches,
+  consume,
+  type Delivery,
+  messageTo,
+  RetryLater,
+  readSettings,
+  reviewsQueue,
+  settlementsQueue,
+  watchdogQueue,
+} from "#bus";
+import { nextDue, recordKey, refOf } from "#lifecycle";
 import { isFinal, isoTime, type ProposalRef, sha256 } from "#protocol";
-import { expire } from "./approval.ts";
 import type { Dependencies } from "./dependencies.ts";
-import { lose } from "./execution.ts";
-import { moveTo, type Step } from "./step.ts";
+import type { Ledger } from "./ledger.ts";
 
-const LONGEST_RUN_MS = 24 * 3_600_000;
 /** Proposals that wait here still count towards their agent's share of the queue, so a round is well under that. */
-const ROUND = { mostSize: 100, lingerMs: 100 };
+const ROUND = { mostItems: 100, lingerMs: 100 };
+const BACKSTOP_MS = 15_000;
+const OVERDUE_MS = 5000;
 
 const settingsSchema = z.object({ HOLDPOINT_REPORT_SECONDS: z.coerce.number().min(1).default(3600) });
 
 /** Resolves once a proposal is on the watchdog's round. */
 export type Watch = (ref: ProposalRef) => Promise<void>;
 
-/** Visits each open proposal once a period, and ends those that nobody else will end. */
-export async function serveWatchdog({ bus, ledger, env }: Dependencies): Promise<Watch> {
+/** Visits each open proposal once a period, and ends those that an agent or an executor has left. */
+export async function serveWatchdog(dependencies: Dependencies, ledger: Ledger): Promise<Watch> {
+  const { bus, env } = dependencies;
   const periodMs = readSettings(settingsSchema, env).HOLDPOINT_REPORT_SECONDS * 1000;
-  const visitLater = (proposals: ProposalRef[], id?: string): Promise<void> =>
-    bus.send(parcel(watchdogQueue, { due: isoTime(Date.now() + periodMs), proposals }, { id }));
+  const visitAt = (due: number, proposals: ProposalRef[], id?: string): Promise<void> =>
+    bus.send(messageTo(watchdogQueue, { due: isoTime(due), proposals }, { id: id && sha256(id) }));
 
-  await consume(bus, watchdogQueue, async ({ due, proposals }, input) => {
+  const visit = async (
+    { due, proposals }: { due: string; proposals: ProposalRef[] },
+    delivery: Delivery,
+  ): Promise<void> => {
     const early = Date.parse(due) - Date.now();
     if (early > 0) throw new RetryLater(early);
-    const records = await Promise.all(
-      proposals.map((ref) => ledger.advance(ref, input, (current) => endIfAbandoned(current, Date.now(), periodMs))),
-    );
-    const open = records.flatMap((record) => (record && !isFinal(record.state) ? [refOf(record)] : []));
-    if (open.length > 0) await visitLater(open, sha256(input));
+    // Every round comes twice, since it is early at first. A visit reserves nothing.
+    const arrival = { id: delivery.id, isRepeat: false };
+    const visited = await Promise.all(proposals.map((ref) => ledger.apply(ref, arrival, { type: "visit", periodMs })));
+    const open = visited.flatMap(({ record }) => (record && !isFinal(record.state) ? [refOf(record)] : []));
+    if (open.length > 0) await visitAt(Date.now() + periodMs, open, delivery.id);
+  };
+  await consume(bus, watchdogQueue, visit, {
+    // One damaged record must not take the others of its round with it.
+    async giveUp({ proposals }, { id }): Promise<void> {
+      for (const ref of proposals) {
+        if (proposals.length > 1) await visitAt(Date.now(), [ref], `${id} ${recordKey(ref)}`);
+        else await ledger.abandon(ref, id, watchdogQueue.name);
+      }
+    },
   });
-  const rounds = new Batches<ProposalRef>(visitLater, ROUND);
+  const backstop = setInterval(() => bus.lifetime.track(reviewOverdue(dependencies)), BACKSTOP_MS);
+  bus.lifetime.whenStopping(() => clearInterval(backstop));
+  const rounds = new Batches<ProposalRef>((proposals) => visitAt(Date.now() + periodMs, proposals), ROUND);
   return (ref) => rounds.add(refOf(ref));
 }
 
-function endIfAbandoned(record: ProposalRecord, now: number, periodMs: number): Step | undefined {
-  const idleMs = now - Date.parse(record.changedAt);
-  if (record.state === "running") return idleMs >= LONGEST_RUN_MS ? lose(record) : undefined;
-  if (record.state === "pending") {
-    return now - Date.parse(record.approval?.deadline ?? "") >= periodMs ? { record: expire(record) } : undefined;
+/** The one backstop for a workflow's timers. It asks for the review that the workflow would, so stored votes come first. */
+export async function reviewOverdue({ bus, proposals }: Dependencies): Promise<void> {
+  for (const { agent, id, approval } of await proposals.pending()) {
+    const due = approval && (approval.joined ? Date.parse(approval.deadline) : nextDue(approval));
+    if (!due || Date.now() - due < OVERDUE_MS) continue;
+    const options = { id: sha256(`overdue ${agent} ${id} ${due}`) };
+    await bus.send(
+      approval.joined
+        ? messageTo(settlementsQueue, { agent, id }, options)
+        : messageTo(reviewsQueue, { agent, id }, options),
+    );
   }
-  if (idleMs < periodMs) return undefined;
-  return record.execute
-    ? { record: moveTo(record, "expired", "No executor took it in time. Nothing ran.") }
-    : { record: moveTo(record, "unknown", "The agent never reported whether it ran.") };
 }

@@ -1,26 +1,31 @@
 import { randomUUID } from "node:crypto";
 import { redact } from "#effects";
-import { type Action, type Ballot, type EditPreview, HoldpointError, isoTime, newEvent } from "#protocol";
-import { parcel } from "../bus.ts";
 import {
-  ballotsBucket,
-  editPreviewCall,
+  type ChatUser,
+  eventSubject,
+  lateRefusal,
   type Origin,
-  type Receipt,
+  originOfChatUser,
+  type ProposalRecord,
+  receiptOf,
+  recordKey,
+  refOf,
+  refusalOf,
+  requestDigest,
   type Vote,
   type VoteRefusal,
-  voteStatement,
-  votesQueue,
-} from "../channels/approvals.ts";
+  votedEvent,
+  voterOf,
+} from "#lifecycle";
+import { type Action, type Ballot, type EditPreview, HoldpointError, isoTime, newEvent } from "#protocol";
+import { messageTo } from "../bus.ts";
+import { ballotsBucket, editPreviewCall, voteStatement, votesQueue } from "../channels/approvals.ts";
 import { peopleBucket } from "../channels/identity.ts";
 import { LivePolicy } from "../live-policy.ts";
 import { Mirror } from "../mirror.ts";
 import type { Proposals } from "../proposals.ts";
-import { eventSubject, type ProposalRecord, recordKey, refOf } from "../record.ts";
 import type { ServiceContext } from "../service.ts";
-import { lateRefusal, refusalOf, requestDigest, votedEvent } from "./refusal.ts";
-import { requestOf } from "./view.ts";
-import { type ChatUser, originOfChatUser, voterOf } from "./voters.ts";
+import { requestOf } from "./requests.ts";
 
 const COUNTING_MS = 30_000;
 
@@ -31,10 +36,6 @@ export interface VoteResult {
   refusal?: VoteRefusal;
   /** The request as it stands afterwards. */
   record: ProposalRecord;
-}
-
-export function receiptOf({ approval }: ProposalRecord, { voteId }: Vote): Receipt | undefined {
-  return approval?.receipts.find((receipt) => receipt.voteId === voteId);
 }
 
 /**
@@ -88,11 +89,12 @@ async function submit({ bus, keyring, proposals }: Voting, seen: ProposalRecord,
     ...box.filter(({ payload }) => !receiptOf(seen, JSON.parse(payload))),
     signed,
   ]);
-  await bus.send(parcel(votesQueue, { ...refOf(seen), vote: signed }));
+  await bus.send(messageTo(votesQueue, { ...refOf(seen), vote: signed }));
   const isOver = (record: ProposalRecord): boolean => record.state !== "pending" || Boolean(receiptOf(record, vote));
   const record = await proposals.waitFor(seen, isOver, COUNTING_MS);
   if (!isOver(record)) {
-    const message = "Your answer is stored, and will be counted when the approvals service and Temporal are back.";
+    const message =
+      "Your answer is stored, and will be counted when the approvals service and Temporal are back, or else before the request expires.";
     throw new HoldpointError("unavailable", message);
   }
   const receipt = receiptOf(record, vote);

@@ -1,7 +1,6 @@
+import type { Notice, Sealed } from "#lifecycle";
 import type { Ballot, ChatPlatform, ProposalRef } from "#protocol";
 import type { Bucket, Call, Queue } from "../channel.ts";
-import type { Sealed } from "../vault.ts";
-import type { Notice } from "./approvals.ts";
 
 const WEEK_SECONDS = 7 * 86_400;
 

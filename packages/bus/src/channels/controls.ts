@@ -1,6 +1,6 @@
 import { type ProposalRef, type Stop, subjectToken } from "#protocol";
 import type { Account } from "#rules";
-import type { Bucket, Queue, Topic } from "../channel.ts";
+import type { Bucket, Queue } from "../channel.ts";
 
 export interface PolicySource {
   text: string;
@@ -38,22 +38,6 @@ export function accountKey(name: string[]): string {
   return name.map(subjectToken).join(".");
 }
 
-/** One key, which is rewritten whenever a session is marked as having read a secret. */
-export const secretMarksBucket: Bucket<number> = {
-  kind: "bucket",
-  name: "secret_marks",
-  writers: ["policy"],
-  readers: [],
-};
-
-/** A session's account now holds a row of failures. */
-export const failuresTopic: Topic<{ agent: string; session: string }> = {
-  kind: "topic",
-  name: "failures",
-  from: ["policy"],
-  to: ["policy"],
-};
-
 /** The running proposals, so that a stop finds them without reading the whole history. */
 export const runningBucket: Bucket<ProposalRef> = {
   kind: "bucket",
@@ -61,6 +45,16 @@ export const runningBucket: Bucket<ProposalRef> = {
   writers: ["policy"],
   readers: [],
   ttl: 2 * 86_400,
+};
+
+/** The proposals that a stop may cover. It has a queue of its own, so that it waits behind no other work. */
+export const stopEndingsQueue: Queue<ProposalRef & { stop: Stop }> = {
+  kind: "queue",
+  name: "stop_endings",
+  from: ["policy"],
+  to: "policy",
+  // While the audit backlog is full, each ending is stored but stays unacknowledged.
+  inFlight: 100_000,
 };
 
 /** By agent: until when it is held to the level `strict`, in milliseconds since 1970. */

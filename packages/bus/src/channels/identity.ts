@@ -1,4 +1,4 @@
-import type { ChatPlatform, PersonProfile } from "#protocol";
+import type { Person } from "#lifecycle";
 import type { Bucket } from "../channel.ts";
 
 export interface Agent {
@@ -22,17 +22,6 @@ export const agentsBucket: Bucket<Agent> = {
   writers: ["gateway"],
   readers: ["classifier", "policy", "executor", "chat"],
 };
-
-export interface Person extends PersonProfile {
-  tokenHash: string;
-  revoked: boolean;
-}
-
-/** Who holds a chat id. A revoked person is found too, so that their id does not pass for a stranger's. */
-export function personByChatId(people: Person[], platform: ChatPlatform, user: string): Person | undefined {
-  const holders = people.filter(({ chat }) => chat?.[platform] === user);
-  return holders.find(({ revoked }) => !revoked) ?? holders[0];
-}
 
 export const peopleBucket: Bucket<Person> = {
   kind: "bucket",

@@ -1,17 +1,7 @@
+import type { Classified, Sealed } from "#lifecycle";
 import type { AuditEvent, ErrorReply, ProposalRef, Result, Status } from "#protocol";
-import type { StoredRecord } from "../brief-record.ts";
 import { type Bucket, type Call, type Queue, SERVICES } from "../channel.ts";
-import type { ProposalDetail } from "../record.ts";
-import type { Sealed } from "../vault.ts";
-
-export interface Classified extends ProposalRef {
-  digest: string;
-  /** In milliseconds since 1970. */
-  receivedAt: number;
-  /** The policy whose settings the classifier used. */
-  policyHash: string;
-  detail: Sealed<ProposalDetail>;
-}
+import type { ReleasedRecord, StoredRecord } from "../stored-record.ts";
 
 export const classifiedQueue: Queue<Classified, Status | ErrorReply> = {
   kind: "queue",
@@ -61,11 +51,11 @@ export const alertsQueue: Queue<AuditEvent & { type: "alert" }> = {
   maxAgeSeconds: 86_400,
 };
 
-export const proposalsBucket: Bucket<StoredRecord> = {
+export const proposalsBucket: Bucket<StoredRecord | ReleasedRecord> = {
   kind: "bucket",
   name: "proposals",
   writers: ["policy"],
-  readers: ["approvals", "executor", "chat", "gateway"],
+  readers: ["executor", "chat", "gateway"],
   ttl: "retention",
 };
 
@@ -74,7 +64,7 @@ export const pendingBucket: Bucket<ProposalRef> = {
   kind: "bucket",
   name: "pending",
   writers: ["policy"],
-  readers: ["approvals", "chat", "gateway"],
+  readers: ["chat", "gateway"],
   ttl: "retention",
 };
 

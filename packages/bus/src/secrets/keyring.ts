@@ -1,7 +1,6 @@
 import { createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign, verify } from "node:crypto";
 import sodium from "sodium-native";
 import { z } from "zod";
-import { FORMAT_VERSION } from "#protocol";
 import type { ServiceName, Statement } from "../channel.ts";
 
 /** The keys that one service holds. The last data key encrypts; the others only decrypt. */
@@ -17,7 +16,6 @@ const signedSchema = z.object({ key: z.string(), payload: z.string(), signature:
 export type Signed<Payload> = z.infer<typeof signedSchema> & { readonly types?: Payload };
 
 const NONCE_BYTES = 24;
-const NONCES_AT_ONCE = 256;
 const TAG_BYTES = 16;
 const COLON = 0x3a;
 
@@ -25,7 +23,6 @@ export class Keyring {
   readonly #signing?: { id: string; key: KeyObject };
   readonly #verifying: Map<string, { signer: string; key: KeyObject }>;
   readonly #data: { prefix: Buffer; key: Buffer }[];
-  #random: Buffer = Buffer.alloc(0);
 
   constructor({ signing, verifying, data }: Keys) {
     this.#signing = signing && { id: signing.id, key: createPrivateKey(signing.privateKey) };
@@ -72,19 +69,11 @@ export class Keyring {
     const current = this.#data.at(-1);
     if (!current) throw new Error("This service has no data key.");
     const { prefix, key } = current;
-    const nonce = this.#nextNonce();
+    const nonce = randomBytes(NONCE_BYTES);
     const start = prefix.length + NONCE_BYTES;
     const sealed = Buffer.concat([prefix, nonce], start + plain.length + TAG_BYTES);
     sodium.crypto_aead_xchacha20poly1305_ietf_encrypt(sealed.subarray(start), plain, null, null, nonce, key);
     return sealed;
-  }
-
-  /** Drawn many at a time, since asking for random bytes costs far more than making them. */
-  #nextNonce(): Buffer {
-    if (this.#random.length === 0) this.#random = randomBytes(NONCE_BYTES * NONCES_AT_ONCE);
-    const nonce = this.#random.subarray(0, NONCE_BYTES);
-    this.#random = this.#random.subarray(NONCE_BYTES);
-    return nonce;
   }
 
   decrypt(sealed: Buffer): Buffer {
@@ -102,6 +91,6 @@ export class Keyring {
 }
 
 // The name is signed too, so that one kind of statement never passes for another.
-function signedBytes({ name }: Statement<unknown>, payload: string): Buffer {
-  return Buffer.from(`holdpoint/${FORMAT_VERSION}/${name}\n${payload}`);
+function signedBytes({ name, version = 1 }: Statement<unknown>, payload: string): Buffer {
+  return Buffer.from(`holdpoint/${version}/${name}\n${payload}`);
 }

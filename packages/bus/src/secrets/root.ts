@@ -1,9 +1,11 @@
 import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { z } from "zod";
-import { FORMAT_VERSION, LOCAL_AGENT } from "#protocol";
+import { LOCAL_AGENT, LOCAL_APPROVER } from "#protocol";
 import { SERVICES } from "../channel.ts";
 import { createNatsAuthority, natsAuthoritySchema, newNatsUser } from "./nats-authority.ts";
 import { newToken } from "./tokens.ts";
+
+const SECRETS_VERSION = 1;
 
 const SIGNERS = ["policy", "gateway", "chat", "audit"];
 
@@ -12,7 +14,7 @@ export const HOLDERS = [...SERVICES, "setup"] as const;
 export type Holder = (typeof HOLDERS)[number];
 
 /** The identities with which the CLI acts on the machine that holds the state folder. */
-export const LOCAL_NAMES = { agent: LOCAL_AGENT, approver: "approver", operator: "operator" } as const;
+export const LOCAL_NAMES = { agent: LOCAL_AGENT, approver: LOCAL_APPROVER, operator: "operator" } as const;
 export type LocalIdentity = keyof typeof LOCAL_NAMES;
 
 /** A staged key is accepted but not yet used, so that replicas can learn of it one at a time. */
@@ -20,7 +22,7 @@ const staged = z.boolean().optional();
 
 /** Every secret of one installation. In each list, the newest key comes last. */
 export const rootSecretsSchema = z.object({
-  version: z.literal(FORMAT_VERSION),
+  version: z.literal(SECRETS_VERSION),
   nats: natsAuthoritySchema,
   natsUsers: z.array(z.object({ holder: z.string(), key: z.string(), seed: z.string(), staged })).default([]),
   retiredNatsKeys: z.array(z.string()).default([]),
@@ -53,7 +55,7 @@ export function newKeys(): RotatingKeys {
 
 export async function createRootSecrets(): Promise<RootSecrets> {
   return {
-    version: FORMAT_VERSION,
+    version: SECRETS_VERSION,
     nats: await createNatsAuthority(),
     ...newKeys(),
     retiredNatsKeys: [],

@@ -1,14 +1,16 @@
 import { z } from "zod";
-import { FORMAT_VERSION, sha256 } from "#protocol";
+import { sha256 } from "#protocol";
 import { vaultBucket } from "../channels/line.ts";
 import { type Permissions, servicePermissions } from "../permissions.ts";
 import { PROVISIONING } from "../topology.ts";
 import { mintUser, natsAuthoritySchema } from "./nats-authority.ts";
 import { HOLDERS, type Holder, type RootSecrets } from "./root.ts";
 
+const SHARE_VERSION = 1;
+
 /** The share of the secrets that one service needs. In a deployment it is a file, and all that the service has. */
 export const serviceSecretsSchema = z.object({
-  version: z.literal(FORMAT_VERSION),
+  version: z.literal(SHARE_VERSION),
   holder: z.enum(HOLDERS),
   natsCreds: z.string(),
   /** What `natsCreds` permit. */
@@ -36,7 +38,7 @@ export async function secretsFor(root: RootSecrets, holder: Holder): Promise<Ser
   const user = root.natsUsers.findLast((each) => each.holder === holder && !each.staged);
   const { creds } = await mintUser(root.nats.account, holder, permissions, user);
   const share = {
-    version: FORMAT_VERSION,
+    version: SHARE_VERSION,
     holder,
     natsCreds: creds,
     permissions,

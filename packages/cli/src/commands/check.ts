@@ -1,15 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { readFile, realpath } from "node:fs/promises";
 import { homedir } from "node:os";
-import { relative, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Command } from "commander";
 import { z } from "zod";
-import { type ClassifierSettings, classify } from "#effects";
+import type { ClassifierSettings } from "#effects";
 import { findWorkspace, gatherFacts } from "#facts";
 import {
   claimedContext,
   type Decision,
   HoldpointError,
+  isWithin,
   LOCAL_AGENT,
   messageOf,
   type Proposal,
@@ -18,7 +19,7 @@ import {
   textLines,
   toErrorReply,
 } from "#protocol";
-import { classifierSettings, decide, defaultPolicy, type Policy, parsePolicy } from "#rules";
+import { assess, classifierSettings, defaultPolicy, type Policy, parsePolicy } from "#rules";
 import { commandLine } from "../command-line.ts";
 import { colours, EXIT, print, printJson } from "../output.ts";
 import { stateDir } from "../state-folder.ts";
@@ -46,9 +47,11 @@ export function addCheckCommand(program: Command): void {
     .option("--batch", "read one proposal per line of standard input, and print one decision per line")
     .action(async (args: string[], options: Options, command: Command) => {
       const policy = await loadPolicy(options.policy);
-      const settings = settingsFor(policy, options.policy);
-      if (options.batch) return checkBatch(policy, settings);
-      const decision = judge(policy, settings, await proposalHere(args, options, settings));
+      // As a running Holdpoint would, it guards its state folder and this policy file.
+      const guardedPaths = [stateDir(), ...(options.policy ? [resolve(options.policy)] : [])];
+      if (options.batch) return checkBatch(policy, guardedPaths);
+      const settings = classifierSettings(policy, LOCAL_AGENT, guardedPaths);
+      const decision = judge(policy, guardedPaths, await proposalHere(args, options, settings));
 
       print(command, decision, () => explain(decision, colours));
       process.exitCode = EXIT_BY_VERDICT[decision.verdict];
@@ -63,35 +66,28 @@ async function loadPolicy(file: string | undefined): Promise<Policy> {
   return parsePolicy(text, file);
 }
 
-/** As a running Holdpoint would have them, with its state folder and this policy file guarded. */
-function settingsFor(policy: Policy, file: string | undefined): ClassifierSettings {
-  const settings = classifierSettings(policy, LOCAL_AGENT);
-  return { ...settings, guardedPaths: [...settings.guardedPaths, stateDir(), ...(file ? [resolve(file)] : [])] };
-}
-
 async function proposalHere(args: string[], options: Options, settings: ClassifierSettings): Promise<Proposal> {
   const action = { kind: "shell", command: commandLine(args) } as const;
   if (!action.command.trim()) throw new HoldpointError("invalid_request", "Give a command after --, or use --batch.");
   const named = options.workspace && resolve(options.workspace);
   const workspace = named ? await realpath(named).catch(() => named) : await findWorkspace(process.cwd());
-  const cwd = relative(workspace, process.cwd()).startsWith("..") ? workspace : process.cwd();
+  const cwd = isWithin(process.cwd(), workspace) ? process.cwd() : workspace;
   const context = { workspace, cwd, home: homedir(), platform: options.platform };
   return { action, context, facts: await gatherFacts(action, context, settings) };
 }
 
-function judge(policy: Policy, settings: ClassifierSettings, proposal: Proposal): Decision {
-  const { id = randomUUID(), action, facts = {} } = proposal;
-  const context = claimedContext(proposal);
-  const effects = classify(action, context, facts, settings);
-  return { id, ...decide(policy, { agent: LOCAL_AGENT, proposal, context, effects, now: new Date() }) };
+function judge(policy: Policy, guardedPaths: string[], proposal: Proposal): Decision {
+  const { id = randomUUID(), facts = {} } = proposal;
+  const subject = { agent: LOCAL_AGENT, proposal, context: claimedContext(proposal), facts, guardedPaths };
+  return { id, ...assess(policy, { ...subject, now: new Date() }).ruling };
 }
 
-async function checkBatch(policy: Policy, settings: ClassifierSettings): Promise<void> {
+async function checkBatch(policy: Policy, guardedPaths: string[]): Promise<void> {
   const lenientSchema = z.object(proposalSchema.shape);
   for await (const line of textLines(process.stdin)) {
     if (!line.trim()) continue;
     try {
-      printJson(judge(policy, settings, parseMessage(lenientSchema, line.trim(), "proposal")));
+      printJson(judge(policy, guardedPaths, parseMessage(lenientSchema, line.trim(), "proposal")));
     } catch (error) {
       printJson(toErrorReply(error));
     }

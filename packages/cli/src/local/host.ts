@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import type { Logger } from "pino";
 import {
   connectNats,
@@ -23,14 +22,6 @@ const LOADERS: Record<ServiceName, () => Promise<{ start: StartService }>> = {
   chat: () => import("#services/chat"),
   gateway: () => import("#services/gateway"),
 };
-
-/**
- * Left alone, V8 lets a busy heap grow to four times what is alive, and the process keeps that memory. With much less
- * than twice, collecting takes a fifth of the time.
- */
-export function limitHeapGrowth(): void {
-  setFlagsFromString("--heap-growing-percent=100");
-}
 
 interface Place {
   env: Environment;

@@ -3,8 +3,10 @@ import { existsSync, readFileSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
-import { FORMAT_VERSION, HoldpointError } from "#protocol";
+import { HoldpointError } from "#protocol";
 import { createPrivate, hasCode, readStateFile, writePrivate } from "../state-folder.ts";
+
+const CLAIM_VERSION = 1;
 
 const runningSchema = z.object({
   httpUrl: z.string(),
@@ -14,7 +16,7 @@ const runningSchema = z.object({
 export type Running = z.infer<typeof runningSchema>;
 
 const claimSchema = z.object({
-  version: z.literal(FORMAT_VERSION),
+  version: z.literal(CLAIM_VERSION),
   pid: z.int(),
   birth: z.string(),
   running: runningSchema.optional(),
@@ -62,7 +64,7 @@ export async function findRunning(stateDir: string): Promise<Running | undefined
 
 /** Takes the state folder for as long as this process lives. Returns a function that announces it as ready. */
 export async function claimStateFolder(stateDir: string): Promise<(running: Running) => Promise<void>> {
-  const mine: Claim = { version: FORMAT_VERSION, pid: process.pid, birth: birthOf(process.pid) ?? "" };
+  const mine: Claim = { version: CLAIM_VERSION, pid: process.pid, birth: birthOf(process.pid) ?? "" };
   for (;;) {
     const turn = await lastTurn(stateDir);
     const holder = await liveClaim(stateDir, turn);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isServing, type ServiceName } from "#bus";
 import { obtainSandbox } from "../programs/obtain.ts";
 import { stateDir } from "../state-folder.ts";
-import { hostService, limitHeapGrowth, prepareStreams } from "./host.ts";
+import { hostService, prepareStreams } from "./host.ts";
 import { createLog } from "./log.ts";
 import { findRunning } from "./running.ts";
 import { holdsShare } from "./shares.ts";
@@ -18,7 +18,6 @@ export async function serve(name: ServiceName, supervision: Supervision): Promis
   const place = { env, stateDir: folder, log: createLog(env) };
   // A service that holds only its share may not shape streams.
   if (!holdsShare(folder)) await prepareStreams(place);
-  limitHeapGrowth();
   supervision.add(await hostService(name, place));
   // Audit starts while ClickHouse is down, and its log says so.
   while (!isServing()) await sleep(LOOK_MS, undefined, { ref: false });

@@ -51,7 +51,6 @@ export async function hostOnThread(
   const exclude = includeThread({
     isReady: () => ask("isReady"),
     measure: () => ask("measure"),
-    activeMs: () => worker.performance.eventLoopUtilization().active,
   });
   return {
     // A thread that has failed answers nothing, and has nothing left to stop.

@@ -4,7 +4,7 @@ import { HoldpointError } from "#protocol";
 import { obtainProgram, obtainSandbox } from "../programs/obtain.ts";
 import { localLink } from "../sign-in-link.ts";
 import { stateDir } from "../state-folder.ts";
-import { hostService, limitHeapGrowth, prepareStreams } from "./host.ts";
+import { hostService, prepareStreams } from "./host.ts";
 import { createLog } from "./log.ts";
 import { freePort, LOOPBACK, tryPort } from "./ports.ts";
 import { loadRootSecrets } from "./root-secrets.ts";
@@ -14,7 +14,6 @@ import { ServerProcess } from "./server-process.ts";
 import { hostOnThread } from "./thread.ts";
 import type { Supervision } from "./until-stopped.ts";
 import { namedWorkspace, surroundingWorkspace } from "./workspace.ts";
-import { fitYoungHeapsToDecisions } from "./young-heap.ts";
 
 const DEFAULT_PORT = 7420;
 /**
@@ -64,8 +63,6 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
   const installation = { env, stateDir: folder, log: createLog(env, folder) };
 
   await prepareStreams(installation);
-  limitHeapGrowth();
-  fitYoungHeapsToDecisions(process);
   const thread = await hostOnThread({ names: DECIDING, env, stateDir: folder }, supervision.fail);
   // The policy service starts first and stops last: the others need its policy, and report to it.
   supervision.add(thread.end);

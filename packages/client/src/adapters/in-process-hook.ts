@@ -10,7 +10,7 @@ const MOST_OPEN_CALLS = 10_000;
 export class InProcessHook {
   readonly #client: Holdpoint | Promise<Holdpoint>;
   readonly #waitSeconds: number;
-  readonly #open = new Map<string, string[]>();
+  readonly #open = new Map<string, string>();
 
   constructor(client: Holdpoint | Promise<Holdpoint>, waitSeconds: number) {
     this.#client = client;
@@ -19,15 +19,15 @@ export class InProcessHook {
 
   async before(call: Call, actions: Action[], folders: string[], signal?: AbortSignal): Promise<Answer> {
     const terms = { folders, signal, waitSeconds: this.#waitSeconds, canAsk: false, autoApprove: false };
-    const { answer, ids } = await gateCall(await this.#client, call, actions, terms);
+    const { answer, id } = await gateCall(await this.#client, call, actions, terms);
     if (this.#open.size >= MOST_OPEN_CALLS) this.#open.clear();
-    if (ids.length > 0) this.#open.set(call.key, ids);
+    if (id) this.#open.set(call.key, id);
     return answer;
   }
 
   async after({ key }: Call, outcome: Outcome): Promise<void> {
-    const ids = this.#open.get(key) ?? [];
+    const id = this.#open.get(key);
     this.#open.delete(key);
-    await Promise.all(ids.map(async (id) => reportQuietly(await this.#client, id, outcome)));
+    if (id) await reportQuietly(await this.#client, id, outcome);
   }
 }

@@ -1,11 +1,13 @@
 import { isAbsolute } from "node:path";
-import { type Action, sha256 } from "#protocol";
+import { type Action, actionsIn, HoldpointError, MAX_PARTS, sha256 } from "#protocol";
 import { toolAction } from "../tool-action.ts";
 import { objectAt, optionalText, text } from "./fields.ts";
 import type { Call, Fields, Host } from "./host.ts";
 
 /** Leaves room in a proposal even where every character needs escaping. */
 const SHOWN_CHARACTERS = 48 * 1024;
+/** Leaves room for the facts. */
+const BATCH_BYTES = 320 * 1024;
 
 /** A host's tools by name, each with what a call amounts to. */
 export type Tools = Record<string, (input: Fields, call: Call) => Action[]>;
@@ -19,11 +21,14 @@ export function read(path: string): Action[] {
 }
 
 /** Long content is cut, and its hash takes the rest's place, so that an approval still covers all of it. */
+function cutTo(length: number, content: string): string {
+  const note = (): string =>
+    `[${content.length - length} more characters are not shown; SHA-256 of all: ${sha256(content)}]`;
+  return content.length <= length ? content : `${content.slice(0, length)}\n${note()}`;
+}
+
 export function write(path: string, whole: unknown): Action[] {
-  const content = String(whole ?? "");
-  if (content.length <= SHOWN_CHARACTERS) return [{ kind: "file", op: "write", path, content }];
-  const note = `[${content.length - SHOWN_CHARACTERS} more characters are not shown; SHA-256 of all: ${sha256(content)}]`;
-  return [{ kind: "file", op: "write", path, content: `${content.slice(0, SHOWN_CHARACTERS)}\n${note}` }];
+  return [{ kind: "file", op: "write", path, content: String(whole ?? "") }];
 }
 
 /** An edit is a write whose content is the change, as a diff. */
@@ -78,4 +83,17 @@ export function lookUp(host: string, tools: Tools, call: Call, message: Fields):
 /** All that a call amounts to. */
 export async function actionsOf(host: Host, call: Call, message: Fields): Promise<Action[]> {
   return [...host.actions(call, message), ...((await host.definedActions?.(call)) ?? [])];
+}
+
+/** A call runs whole or not at all, so several parts are proposed as one batch. */
+export function asOneAction(actions: Action[]): Action | undefined {
+  const whole = actions.flatMap(actionsIn);
+  if (whole.length > MAX_PARTS) {
+    throw new HoldpointError("too_large", `This call has more than ${MAX_PARTS} parts. Split it into smaller ones.`);
+  }
+  for (let length = SHOWN_CHARACTERS; ; length >>= 1) {
+    const parts = whole.map((part) => ("content" in part ? { ...part, content: cutTo(length, part.content) } : part));
+    if (parts.length < 2) return parts[0];
+    if (length === 0 || Buffer.byteLength(JSON.stringify(parts)) <= BATCH_BYTES) return { kind: "batch", parts };
+  }
 }

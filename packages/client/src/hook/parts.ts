@@ -1,33 +1,19 @@
 // Runs the scripts that scripts/build/hook.ts makes. V8's cache of each lies beside it, so whoever can change the
 // cache can change the code anyway.
-import { accessSync, closeSync, constants, openSync, readSync, renameSync, writeFileSync } from "node:fs";
+import { accessSync, constants, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { Script } from "node:vm";
 import type * as Main from "./main.ts";
-import type { Load } from "./quick-require.ts";
+
+type Load = (name: string) => Record<string, unknown>;
 
 /** Set by the build. V8 compares only the length of the source, so a cache's name must tell builds apart. */
 declare const HOOK_BUILD: string;
 
 type Core = typeof Main & { shared: Record<string, (() => ReturnType<Load>) | undefined> };
 
-/** One buffer serves every file, since fresh memory costs more than reading into it does. */
-let buffer = Buffer.allocUnsafeSlow(1024 * 1024);
-
-/** Valid until the next read. */
-function read(path: string): Buffer {
-  const file = openSync(path, "r");
-  let size = 0;
-  for (let more = 1; more > 0; size += more) {
-    if (size === buffer.length) buffer = Buffer.concat([buffer], size * 2);
-    more = readSync(file, buffer, size, buffer.length - size, size);
-  }
-  closeSync(file);
-  return buffer.subarray(0, size);
-}
-
 function readCache(path: string): Buffer | undefined {
   try {
-    return read(path);
+    return readFileSync(path);
   } catch {
     return undefined;
   }
@@ -40,7 +26,7 @@ export function loadHook(folder: string, builtIn: Load, { writesCaches }: { writ
   function run(name: string): ReturnType<Load> {
     const filename = `${folder}/${name}`;
     const cachePath = `${filename}.${HOOK_BUILD}-${process.version}.cache`;
-    const source = read(filename).toString("latin1");
+    const source = readFileSync(filename, "latin1");
     const cachedData = readCache(cachePath);
     const script = new Script(source, { filename, cachedData });
     if (writesCaches && (!cachedData || script.cachedDataRejected)) {

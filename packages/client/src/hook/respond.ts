@@ -52,8 +52,8 @@ async function before(
   // Leaving the host's own sandbox is for the person to agree to.
   const autoApprove = options.autoApprove && !call.input.dangerouslyDisableSandbox;
   const terms = { folders, canAsk, autoApprove, waitSeconds: options.waitSeconds, signal };
-  const { answer, ids } = await gateCall(await clientFor(options, call, canAsk), call, actions, terms);
-  if (ids.length > 0) rememberCall(options.state, call.key, ids);
+  const { answer, id } = await gateCall(await clientFor(options, call, canAsk), call, actions, terms);
+  if (id) rememberCall(options.state, call.key, [id]);
   return answer;
 }
 

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import { type ClassifierSettings, classify } from "#effects";
+import type { ClassifierSettings } from "#effects";
 import { claimedContext, type Effect, type Proposal, type Ruling } from "#protocol";
-import { classifierSettings, decide, effectsThatAsk } from "#rules";
+import { assess, classifierSettings, effectsThatAsk } from "#rules";
 import { loadPolicy } from "./policy.ts";
 import { projectRulesCover } from "./project-rules.ts";
 
@@ -19,19 +19,24 @@ export async function openJudge(options: { state: string; agent: string; policy?
   const named = options.policy || process.env.HOLDPOINT_POLICY;
   const path = named && resolve(named);
   const policy = await loadPolicy(path, state);
-  const own = classifierSettings(policy, agent);
-  const settings = { ...own, guardedPaths: [...own.guardedPaths, state, ...(path ? [path] : [])] };
+  const guardedPaths = [state, ...(path ? [path] : [])];
   return {
     agent,
     state,
-    settings,
+    settings: classifierSettings(policy, agent, guardedPaths),
     rule(proposal): ReturnType<Judge["rule"]> {
-      const { action, facts = {} } = proposal;
+      const { facts = {} } = proposal;
       const context = claimedContext(proposal);
-      const effects = classify(action, context, facts, settings);
       const granted = (effect: Effect): boolean => projectRulesCover(state, context.workspace, effect);
-      const question = { agent, proposal, context, effects, now: new Date(), granted };
-      const ruling = decide(policy, question);
+      const { ruling, question } = assess(policy, {
+        agent,
+        proposal,
+        context,
+        facts,
+        guardedPaths,
+        now: new Date(),
+        granted,
+      });
       return { ruling, asking: ruling.verdict === "ask" ? effectsThatAsk(policy, question) : [] };
     },
   };

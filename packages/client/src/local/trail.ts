@@ -14,11 +14,13 @@ import {
 import {
   type Action,
   type AuditEvent,
+  actionsIn,
   clip,
+  EVENT_VERSION,
   type EventBody,
   type EventSubject,
-  FORMAT_VERSION,
   isoTime,
+  mapActions,
   type Proposal,
   type Report,
   type Ruling,
@@ -42,9 +44,8 @@ interface Redacted {
 
 /** The action without its file content, which is never kept, and the ruling, both without secrets. */
 export function withoutSecrets({ action, facts }: Proposal, ruling: Ruling): Redacted {
-  const bare = "content" in action ? { ...action, content: "" } : action;
-  // The second search in a process makes V8 compile every pattern, so the commonest action gets by with one.
-  const shown = bare.kind === "shell" ? { ...bare, command: redact(bare.command) } : redactAction(bare);
+  const bare = mapActions(action, (part) => ("content" in part ? { ...part, content: "" } : part));
+  const shown = redactAction(bare);
   // A ruling quotes only the action and its scripts, and searching it costs more than deciding did.
   const isClean = !facts?.scripts && JSON.stringify(shown) === JSON.stringify(bare);
   const hide: Redactor = isClean ? (text) => text : redactorFor(secretsIn(bare, facts));
@@ -52,9 +53,15 @@ export function withoutSecrets({ action, facts }: Proposal, ruling: Ruling): Red
 }
 
 export function decisionEvents({ action, context = {}, reason }: Proposal, shown: Action, ruling: Ruling): EventBody[] {
-  const content = "content" in action ? { content: { bytes: Buffer.byteLength(action.content) } } : undefined;
+  const originals = actionsIn(action);
   const proposed = {
-    action: { ...mapTexts(shown, (text) => clip(text, FIELD_LENGTH)), ...content },
+    action: mapActions(
+      mapTexts(shown, (text) => clip(text, FIELD_LENGTH)),
+      (part, index) => {
+        const original = originals[index] ?? part;
+        return "content" in original ? { ...part, content: { bytes: Buffer.byteLength(original.content) } } : part;
+      },
+    ),
     summary: summaryOf(shown),
     context: mapTexts(context, redact),
     execute: false,
@@ -82,7 +89,7 @@ export function appendToTrail(state: string, about: EventSubject, bodies: EventB
   const [proposalId, session] = [about.proposalId, about.session].map((given) => given && publicId(given));
   const events = bodies.map(
     (body, index): AuditEvent => ({
-      version: FORMAT_VERSION,
+      version: EVENT_VERSION,
       id: `${id}-${index}`,
       time,
       ...about,

@@ -46,7 +46,10 @@ export function readTask(line: Uint8Array): Task {
     const given = Object.fromEntries(Object.entries(value).filter(([, field]) => field !== null));
     const { task_id, command, metadata: _, action: own, ...rest } = validate(envelopeSchema, given, "task");
     const action = own ?? validate(actionSchema, { kind: "shell", command }, "task");
-    return { taskId: task_id, proposal: { ...rest, action, execute: rest.execute ?? action.kind !== "intent" } };
+    return {
+      taskId: task_id,
+      proposal: { ...rest, action, execute: rest.execute ?? !["intent", "batch"].includes(action.kind) },
+    };
   } catch (error) {
     return { taskId, ...toErrorReply(error) };
   }

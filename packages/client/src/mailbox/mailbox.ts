@@ -1,9 +1,11 @@
 import { appendFileSync, existsSync, lstatSync, mkdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { FORMAT_VERSION, HoldpointError, sha256 } from "#protocol";
+import { HoldpointError, sha256 } from "#protocol";
 import { ifPresent, parseObject, readText, writeWhole } from "../state.ts";
 import { readTask } from "./envelope.ts";
 import { LineReader } from "./line-reader.ts";
+
+const MAILBOX_VERSION = 1;
 
 export interface Problem {
   line: number;
@@ -42,7 +44,7 @@ export class Mailbox {
   }
 
   writeResult(taskId: string, result: object): void {
-    const text = `${JSON.stringify({ version: FORMAT_VERSION, task_id: taskId, ...result })}\n`;
+    const text = `${JSON.stringify({ version: MAILBOX_VERSION, task_id: taskId, ...result })}\n`;
     writeWhole(join(this.resultsFolder(), `${taskId}.json`), text, { mode: 0o644, flush: true });
   }
 
@@ -86,7 +88,7 @@ export class Ledger {
   /** The line break comes first, so that a line which a crash cut short spoils no other. */
   add(task: string): void {
     mkdirSync(dirname(this.#path), { recursive: true, mode: 0o700 });
-    appendFileSync(this.#path, `\n${JSON.stringify({ version: FORMAT_VERSION, task })}`, { mode: 0o600, flush: true });
+    appendFileSync(this.#path, `\n${JSON.stringify({ version: MAILBOX_VERSION, task })}`, { mode: 0o600, flush: true });
     this.#done.add(task);
   }
 }

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { Effect, EffectKind, Trait } from "#protocol";
+import { isWithin } from "#protocol";
 import { effect } from "../effect.ts";
 import { flatMap } from "../lists.ts";
 import { type Scene, spend } from "../scene.ts";
@@ -9,7 +10,7 @@ import { type Change, judgeChange, mayHoldEdits, type Place } from "./file-risk.
 import { type Access, guardedThing } from "./guarded.ts";
 import { noteFile } from "./instructions.ts";
 import { isBuildOutput, isSecretAtHome, isSecretPath, isStream, isToolchain } from "./knowledge.ts";
-import { baseName, isGlob, isWithin, joinPath, normalise, overlap, resolvePath, rootOf } from "./paths.ts";
+import { baseName, isGlob, joinPath, normalise, overlap, resolvePath, rootOf } from "./paths.ts";
 
 type Look = "list" | "load" | "read" | "send";
 export type FileOp = Look | Change;

@@ -1,11 +1,11 @@
 // Notes which files an action reads as instructions, and marks its effects with a digest of them.
-import { canonicalJson, type Effect, type InstructionFormat, sha256, UNBOUND } from "#protocol";
+import { canonicalJson, type Effect, type InstructionFormat, isWithin, sha256, UNBOUND } from "#protocol";
 import { type Instructed, type InstructionSpec, instructionSpecs } from "../commands/instructions.ts";
 import { INSTRUCTION_USES, type Scene, spend } from "../scene.ts";
 import { isFlag } from "../spec/arguments.ts";
 import { isKnown, isOneOf, UNKNOWN, wordsOf } from "../text.ts";
 import { isStream } from "./knowledge.ts";
-import { inFolder, isWithin, joinPath, normalise } from "./paths.ts";
+import { inFolder, joinPath, normalise } from "./paths.ts";
 
 /** A file that a command names, or that a word in it may name. */
 interface Named {

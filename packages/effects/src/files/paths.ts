@@ -1,13 +1,10 @@
 import { posix } from "node:path";
 import type { Scope } from "#protocol";
+import { isWithin } from "#protocol";
 import { type Scene, spend } from "../scene.ts";
 import { matchesWildcard, SOME_WORD, UNKNOWN } from "../text.ts";
 
 const TEMP_ROOT = /^(?:\/private)?\/(?:tmp|var\/tmp|var\/folders\/[^/]+\/[^/]+\/T|dev\/shm)(?=\/|$)/;
-
-export function isWithin(path: string, folder: string): boolean {
-  return path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
-}
 
 export function isGlob(path: string): boolean {
   return /[*?[]/.test(path);

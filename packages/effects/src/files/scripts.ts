@@ -1,4 +1,5 @@
 import type { Effect } from "#protocol";
+import { isWithin } from "#protocol";
 import { notUnderstood, opaque } from "../effect.ts";
 import { runShell, type Scene, spend } from "../scene.ts";
 import { inlineEffects, type Language } from "../spec/languages.ts";
@@ -6,7 +7,7 @@ import { taskEffects, unfamiliarEffects } from "../tasks/index.ts";
 import { shown, UNKNOWN } from "../text.ts";
 import { boundToScript } from "./instructions.ts";
 import { isBuildScript, isGeneratedScript, isToolchain } from "./knowledge.ts";
-import { baseName, isWithin, resolvePath, rootOf } from "./paths.ts";
+import { baseName, resolvePath, rootOf } from "./paths.ts";
 
 /** Stands for the text of a file that the action downloaded or decoded. */
 export const FETCHED = `${UNKNOWN}fetched`;

@@ -1,5 +1,5 @@
 import type { Place } from "#protocol";
-import { hostOf } from "../spec/roles.ts";
+import { hostOf } from "../hosts.ts";
 import { isKnown } from "../text.ts";
 
 /** The host and port of a URL or a bare address, without its credentials. A socket's path stays whole. */

@@ -1,9 +1,9 @@
 // Works out where one run of a program acts: by its flags, then its variables, then its settings files.
-import { type Effect, EVERY, type Place, type PlacePart, UNSEEN } from "#protocol";
+import { type Effect, EVERY, isWithin, type Place, type PlacePart, UNSEEN } from "#protocol";
 import { effect } from "../effect.ts";
-import { isWithin, resolvePath, rootOf } from "../files/paths.ts";
+import { resolvePath, rootOf } from "../files/paths.ts";
+import { isThisMachine } from "../hosts.ts";
 import type { Location, Scene } from "../scene.ts";
-import { isLoopback } from "../spec/roles.ts";
 import { isKnown, isOneOf, UNKNOWN, wordsOf } from "../text.ts";
 import { connectionPlace, repositoryOf, serverOf, withoutCredentials, withoutPort } from "./address.ts";
 import { ANY_CLIENT, CLIENTS, type Client, SETS_VARIABLES } from "./clients.ts";
@@ -207,8 +207,8 @@ export function credentialEffects(invocation: Invocation): Effect[] {
   const redirect = credentials ? scene.locate?.(scene).redirect : undefined;
   if (!redirect) return [];
   const { server, by } = redirect;
-  if (signs && isLoopback(withoutPort(server))) return [];
-  if (credentials !== true && (!inherited(scene, credentials) || isLoopback(withoutPort(server)))) return [];
+  if (signs && isThisMachine(withoutPort(server))) return [];
+  if (credentials !== true && (!inherited(scene, credentials) || isThisMachine(withoutPort(server)))) return [];
   const why = `has ${program} send its credentials to ${by === undefined ? server : `the server that ${by} names`}`;
   const safer = `Use the server that ${program} is set up for, or ask a person to set up this one.`;
   const there: Scene = { ...scene, locate: () => ({ place: { host: server }, redirect }) };

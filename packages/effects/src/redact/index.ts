@@ -1,4 +1,5 @@
 import type { Action } from "#protocol";
+import { mapActions, type SingleAction } from "#protocol";
 import { mayRun } from "./runnable.ts";
 import { namesSecret } from "./secret-names.ts";
 import { findSecrets } from "./spans.ts";
@@ -82,11 +83,15 @@ function redactHeaders(headers: Record<string, unknown>, hidden?: string[]): Rec
 
 /** The action as it may be stored, logged and shown in chat. */
 export function redactAction(action: Action, hidden?: string[]): Action {
+  return mapActions(action, (single) => redactSingle(single, hidden));
+}
+
+function redactSingle(action: SingleAction, hidden?: string[]): SingleAction {
   const redacted: Record<string, unknown> = { ...action };
   for (const name in redacted) {
     const value = redacted[name];
     if (typeof value === "string") redacted[name] = redact(value, hidden);
     else if (value) redacted[name] = (name === "headers" ? redactHeaders : redactRecord)({ ...value }, hidden);
   }
-  return redacted as Action;
+  return redacted as SingleAction;
 }

@@ -1,14 +1,4 @@
-import {
-  type Action,
-  clip,
-  describeAction,
-  type Effect,
-  partsOf,
-  type Reason,
-  RISKS,
-  type Ruling,
-  withFields,
-} from "#protocol";
+import { type Action, clip, describeAction, type Effect, partsOf, type Reason, RISKS, type Ruling } from "#protocol";
 import { redact } from "./index.ts";
 import type { Redactor } from "./known-secrets.ts";
 
@@ -24,36 +14,18 @@ export const summaryOf = (redacted: Action): string => clip(describeAction(redac
 
 /** The ruling as it is stored and shown: without secrets, and of bounded size. */
 export function redactRuling(ruling: Ruling, hide: Redactor): Ruling {
-  return withRedactedEffects(redactVerdict(ruling, hide), ruling.effects, hide);
-}
-
-/** The first half of `redactRuling`: all but the effects, which it leaves out. */
-export function redactVerdict(ruling: Ruling, hide: Redactor): Ruling {
-  const redactReason = <Each extends Reason>(reason: Each): Each => ({
-    ...reason,
-    message: clip(hide(reason.message), SUMMARY_LENGTH),
-  });
-  return withFields(ruling, {
-    effects: [],
-    reasons: ruling.reasons.slice(0, MOST_REASONS).map(redactReason),
-    observed: ruling.observed?.map(redactReason),
-    next: clip(hide(ruling.next), SUMMARY_LENGTH),
-  });
-}
-
-/** The second half of `redactRuling`. */
-export function withRedactedEffects(verdict: Ruling, effects: Effect[], hide: Redactor): Ruling {
-  const kept = weightiest(effects, new Set(verdict.reasons.map(({ effect }) => effect)));
-  const seen = new Map<string, string>();
-  const renumber = <Each extends Reason>(reason: Each): Each => {
+  const reasons = ruling.reasons.slice(0, MOST_REASONS);
+  const kept = weightiest(ruling.effects, new Set(reasons.map(({ effect }) => effect)));
+  const redactReason = <Each extends Reason>(reason: Each): Each => {
     const effect = kept.findIndex(({ index }) => index === reason.effect);
-    return { ...reason, effect: effect < 0 ? undefined : effect };
+    return { ...reason, message: clip(hide(reason.message), SUMMARY_LENGTH), effect: effect < 0 ? undefined : effect };
   };
   return {
-    ...verdict,
-    effects: kept.map(({ effect }) => redactEffect(effect, hide, seen)),
-    reasons: verdict.reasons.map(renumber),
-    observed: verdict.observed?.map(renumber),
+    ...ruling,
+    effects: kept.map(({ effect }) => redactEffect(effect, hide)),
+    reasons: reasons.map(redactReason),
+    observed: ruling.observed?.map(redactReason),
+    next: clip(hide(ruling.next), SUMMARY_LENGTH),
   };
 }
 
@@ -69,14 +41,12 @@ function weightiest(effects: Effect[], deciding: Set<number | undefined>): { eff
     .sort((first, second) => first.index - second.index);
 }
 
-/** One action's effects repeat their texts, so `seen` keeps those that are redacted already. */
-function redactEffect(effect: Effect, hide: Redactor, seen: Map<string, string>): Effect {
+function redactEffect(effect: Effect, hide: Redactor): Effect {
   let redacted = effect;
   for (const field of EFFECT_TEXTS) {
     const text = effect[field];
     if (text === undefined) continue;
-    const clause = seen.get(text) ?? redactClause(text, hide);
-    seen.set(text, clause);
+    const clause = redactClause(text, hide);
     if (clause !== text) redacted = { ...redacted, [field]: clause };
   }
   if (!effect.place) return redacted;

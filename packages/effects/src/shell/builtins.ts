@@ -1,9 +1,10 @@
 // The builtins that change the shell's own state. Those that do not are ordinary specs.
 import type { Effect } from "#protocol";
+import { isWithin } from "#protocol";
 import { effect, notUnderstood, opaque } from "../effect.ts";
 import { fileEffects } from "../files/file-effects.ts";
 import { isSecretPath } from "../files/knowledge.ts";
-import { inFolder, isWithin, resolvePath } from "../files/paths.ts";
+import { inFolder, resolvePath } from "../files/paths.ts";
 import { scriptEffects } from "../files/scripts.ts";
 import { type Scene, variable } from "../scene.ts";
 import { isFlag } from "../spec/arguments.ts";

@@ -2,28 +2,18 @@ import type { Effect, EffectKind } from "#protocol";
 import { effect, notUnderstood, opaque } from "../effect.ts";
 import { inFolder, rootOf } from "../files/paths.ts";
 import { wasFetched } from "../files/scripts.ts";
+import { hostOf } from "../hosts.ts";
 import { append, flatMap } from "../lists.ts";
 import { credentialEffects, locator, noteSelection } from "../place/locate.ts";
 import type { Invocation } from "../place/sources.ts";
 import { elsewhere, runProgram, runShell, type Scene, withMarkers } from "../scene.ts";
-import { isKnown, isOneOf, shown, UNKNOWN } from "../text.ts";
+import { isKnown, isOneOf, shown, UNKNOWN, wholeWord } from "../text.ts";
 import { flagsNamed, flagValues, hasFlag, hasOnlyFlags, isFlag, readOperands } from "./arguments.ts";
-import { type Given, hostOf, operandRoles, roleEffects } from "./roles.ts";
+import { type Given, operandRoles, roleEffects } from "./roles.ts";
 import { findRoutes, type Route } from "./subcommands.ts";
 import type { Behaviour, Call, CommandNode, CommandSpec, Exception } from "./types.ts";
 import { unlistedEffects } from "./unlisted.ts";
 import { USUAL_WHY } from "./wording.ts";
-
-const patterns = new Map<string, RegExp>();
-
-export function wholeWord(pattern: string): RegExp {
-  let compiled = patterns.get(pattern);
-  if (!compiled) {
-    compiled = new RegExp(`^(?:${pattern})$`, "s");
-    patterns.set(pattern, compiled);
-  }
-  return compiled;
-}
 
 function applies({ flag, value, without, only, operand, maxOperands }: Exception, call: Call, route: Route): boolean {
   const matches = (pattern: string, word: string): boolean => wholeWord(pattern).test(word.slice(0, 1024));

@@ -8,17 +8,6 @@ import { UNKNOWN } from "../text.ts";
 import { inlineEffects, sqlEffects } from "./languages.ts";
 import type { Behaviour, Role } from "./types.ts";
 
-/** The host in a URL, in `user@host:path`, or on its own. */
-export function hostOf(address: string): string {
-  const authority = address.replace(/^[\w+:.-]{1,40}:\/\//, "").split(/[/?#\\]/, 1)[0] ?? "";
-  const host = authority.slice(authority.lastIndexOf("@") + 1);
-  return (host.startsWith("[") ? host.slice(0, host.indexOf("]") + 1) : (host.split(":", 1)[0] ?? "")).toLowerCase();
-}
-
-export function isLoopback(host: string): boolean {
-  return /^(?:(?:[\w-]+\.)*localhost|127(?:\.\d{1,3}){3}|0\.0\.0\.0|\[::1\]|::1)$/.test(host);
-}
-
 export interface Given {
   role: Role;
   value: string;

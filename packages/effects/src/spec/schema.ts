@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { EFFECT_KINDS, RISKS } from "#protocol";
-import { wholeWord } from "./apply.ts";
+import { wholeWord } from "../text.ts";
 import { exampleFailure } from "./examples.ts";
 import type { CommandNode, CommandSpec, Role } from "./types.ts";
 

@@ -1,10 +1,11 @@
 // No spec lists every flag and subcommand. Where one would let a command pass, these words still speak against it.
 
 import type { Effect } from "#protocol";
+import { isWithin } from "#protocol";
 import { effect, notUnderstood } from "../effect.ts";
 import { fileEffects } from "../files/file-effects.ts";
 import { isToolchain } from "../files/knowledge.ts";
-import { isWithin, resolvePath, rootOf } from "../files/paths.ts";
+import { resolvePath, rootOf } from "../files/paths.ts";
 import { namesSecret } from "../redact/secret-names.ts";
 import { isOneOf } from "../text.ts";
 import { changeOf } from "../verbs.ts";

@@ -1,9 +1,8 @@
 // A project's task or script is unseen code, so it is judged by its name, its arguments and its variables.
 import type { Effect } from "#protocol";
 import { effect, notUnderstood } from "../effect.ts";
+import { hostOf, isThisMachine } from "../hosts.ts";
 import { type Scene, withMarkers } from "../scene.ts";
-import { findSpec } from "../shell/programs.ts";
-import { hostOf, isLoopback } from "../spec/roles.ts";
 import { isOneOf, UNKNOWN } from "../text.ts";
 import {
   CHANGES_SHARED,
@@ -65,7 +64,7 @@ function isRemoteStore(text: string): boolean {
   const address = STORE_ADDRESS.exec(text)?.[0];
   if (address === undefined) return false;
   const host = hostOf(address);
-  return /^(?:s3|gs):/.test(address) || (host.includes(".") && !isLoopback(host));
+  return /^(?:s3|gs):/.test(address) || (host.includes(".") && !isThisMachine(host));
 }
 
 function isProduction(scene: Scene, texts: readonly string[]): boolean {
@@ -117,7 +116,7 @@ function isDevelopment(scene: Scene, words: readonly string[]): boolean {
   const isKnownWord = (word: string): boolean =>
     isOneOf(word, DEVELOPS_ALONE) ||
     (isOneOf(word, VAGUE) && (words.length === 1 || has("run phx"))) ||
-    findSpec(scene, word)?.effect === "shell.run";
+    scene.reading.runsProjectCode(word);
   return words.some(vouches) || words.every(isKnownWord);
 }
 

@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { FORMAT_VERSION } from "../limits.ts";
 import { timeSchema } from "../names.ts";
 import { isoTime } from "../time.ts";
 import { approvalEvents } from "./approvals.ts";
@@ -11,6 +10,8 @@ import { executionEvents } from "./execution.ts";
 import { identityEvents } from "./identity.ts";
 import { lineEvents } from "./line.ts";
 import { signInEvents } from "./sign-in.ts";
+
+export const EVENT_VERSION = 1;
 
 const eventBodySchema = z.discriminatedUnion("type", [
   ...lineEvents,
@@ -25,7 +26,7 @@ const eventBodySchema = z.discriminatedUnion("type", [
 export type EventBody = z.infer<typeof eventBodySchema>;
 
 const eventHeadSchema = z.object({
-  version: z.literal(FORMAT_VERSION),
+  version: z.literal(EVENT_VERSION),
   id: z.string().describe("An event that is delivered again keeps its id, and is stored once."),
   time: timeSchema,
   agent: z.string().optional(),
@@ -42,5 +43,5 @@ export type EventSubject = Pick<AuditEvent, "agent" | "proposalId" | "session" |
 
 /** Code that may run twice passes an `id` that is the same both times. */
 export function newEvent(body: EventBody, about: EventSubject = {}, id: string = randomUUID()): AuditEvent {
-  return { version: FORMAT_VERSION, id, time: isoTime(), ...about, ...body };
+  return { version: EVENT_VERSION, id, time: isoTime(), ...about, ...body };
 }

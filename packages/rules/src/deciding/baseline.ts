@@ -1,11 +1,10 @@
-import { EFFECT_KINDS, type Effect, type EffectKind, type Verdict } from "#protocol";
+import { EFFECT_KINDS, type Effect, type Verdict } from "#protocol";
 import { hasTrait } from "../match/target.ts";
 import type { Settings } from "../schema/policy.ts";
 import type { ProtectedOperation } from "../vocabulary.ts";
 import { explain, type Finding } from "./finding.ts";
-import { isProduction, type Situation } from "./situation.ts";
-
-export type Matrix = Partial<Record<EffectKind, Verdict>>;
+import type { Matrix, Situation } from "./model.ts";
+import { isProduction } from "./situation.ts";
 
 const DEFAULT_MATRIX: Matrix = { "shell.install": "ask", "shell.network": "ask", "shell.sudo": "block" };
 

@@ -7,7 +7,7 @@ import { allowedCommands, blockedCommands } from "./command-lists.ts";
 import { hasBoundary } from "./envelope.ts";
 import { isAllowed, isBlocked } from "./envelope-checks.ts";
 import { explain, type Finding, type Objection, shorten } from "./finding.ts";
-import type { Subject } from "./situation.ts";
+import type { Patterns, Protections, Subject } from "./model.ts";
 import { trespassOf } from "./workspace.ts";
 
 const PROTECTED_FILES = ["**/.git/{config,config.worktree,hooks}", ".env", ".env.*", "secrets.json"];
@@ -17,15 +17,10 @@ const PRODUCTION_CONFIG = [
   "**/{config,configs,deploy,env,envs,environments,helm,infra,k8s,overlays,settings,terraform}/{prod,production}{,.*}",
 ];
 
-/** Compiled on first use, since a hook makes one decision, and most change no file. */
-type Patterns = () => TargetPattern[];
-
 function patternsOf(globs: readonly string[] = []): Patterns {
   let compiled: TargetPattern[] | undefined;
   return () => (compiled ??= compileTargets(globs, true));
 }
-
-export type Protections = Record<"files" | "ownFiles" | "productionConfig" | "ownProductionConfig", Patterns>;
 
 export function compileProtections({ protect = {} }: Settings): Protections {
   return {

@@ -7,7 +7,7 @@ import { isAllowedBy, isBlockedBy, mayBeBlockedBy } from "../match/command.ts";
 import { programOf } from "../match/target.ts";
 import { isAllowed, isBlocked } from "./envelope-checks.ts";
 import { type Objection, shorten } from "./finding.ts";
-import type { Situation, Subject } from "./situation.ts";
+import type { Situation, Subject } from "./model.ts";
 
 /** By the program that each is about. */
 type Objections = Map<string, Objection>;

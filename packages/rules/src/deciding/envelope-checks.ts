@@ -3,7 +3,7 @@ import { hasTrait, hostOf, isOutbound } from "../match/target.ts";
 import { matchesAny } from "../match/wildcard.ts";
 import { type Envelope, hasBoundary, type NameLists } from "./envelope.ts";
 import { explain, type Finding, shorten } from "./finding.ts";
-import type { Situation } from "./situation.ts";
+import type { Situation } from "./model.ts";
 import { tierOf, tiersOf } from "./tiers.ts";
 import { boundaryFinding, workspaceRefusal } from "./workspace.ts";
 

@@ -1,8 +1,8 @@
 // A host on the local token has its own name, and is still held by whatever restricts `cli`. What `cli` is given beyond
 // that does not carry over, since an enrolled agent may bear a host's name.
 import { isLocalHost, LOCAL_AGENT } from "#protocol";
-import type { Policy } from "../policy.ts";
-import { type Situation, situate } from "./situation.ts";
+import type { Policy, Situation } from "./model.ts";
+import { situate } from "./situation.ts";
 import type { Layer } from "./standing.ts";
 
 const NAMELESS = "";

@@ -6,9 +6,9 @@ import { checkAction, checkEffect } from "./envelope-checks.ts";
 import { explain, type Finding, strictest } from "./finding.ts";
 import { inherited } from "./inherited.ts";
 import { type Recount, totalCounts } from "./measured-counts.ts";
+import type { Situation, Subject } from "./model.ts";
 import { applyRule } from "./rule.ts";
 import { candidateRules } from "./rule-index.ts";
-import type { Situation, Subject } from "./situation.ts";
 
 export interface Judgement {
   findings: Finding[];
@@ -79,16 +79,28 @@ export function judge(situation: Situation): Judgement {
   return items.length === 0 ? own : { ...own, findings: [...own.findings, ...items] };
 }
 
+/** Rules see each part of a batch as the action that it is. Only the totals of files are those of the whole. */
+function byPart(situation: Situation): Situation[] {
+  const { question } = situation;
+  const { action } = question.proposal;
+  if (action.kind !== "batch") return [situation];
+  return action.parts.map((part, index) => {
+    const effects = question.effects.filter(({ partIndex }) => partIndex === index);
+    return { ...situation, question: { ...question, proposal: { ...question.proposal, action: part }, effects } };
+  });
+}
+
 function judgeAsNamed(situation: Situation): Judgement {
   const { effects, measured = [], proposal } = situation.question;
-  const all: Judgement = { findings: checkAction(situation), observed: [] };
+  const parts = byPart(situation);
+  const all: Judgement = { findings: parts.flatMap(checkAction), observed: [] };
   let index = 0;
   for (const list of [effects, measured]) {
     // Totals are taken apart, since a measured change is the predicted one over again.
     const totals = totalsOf(list);
     const recount = list === measured && list.length > 1 ? totalCounts(situation) : undefined;
     for (const effect of list) {
-      const { findings, observed } = judgeEffect(situation, effect, totals, recount);
+      const { findings, observed } = judgeEffect(parts[effect.partIndex ?? 0] ?? situation, effect, totals, recount);
       for (const finding of findings) all.findings.push(about(index, finding));
       for (const finding of observed) all.observed.push(about(index, finding));
       index++;

@@ -1,7 +1,7 @@
 import type { Effect } from "#protocol";
 import { hasTrait, targetOf } from "../match/target.ts";
-import { applyRule, type Rule } from "./rule.ts";
-import type { Situation, Subject } from "./situation.ts";
+import type { Rule, Situation, Subject } from "./model.ts";
+import { applyRule } from "./rule.ts";
 
 /** Gives the effect as one rule's condition is to see it. */
 export type Recount = (rule: Rule, subject: Subject) => Subject;

@@ -1,30 +1,17 @@
-import type { EffectKind } from "#protocol";
 import { mayLandAnywhere, namesOfPlace } from "../match/place-pattern.ts";
 import { GLOB_CHARACTER, hostOf, picksItsHost, programOf, startsWithNames, type Target } from "../match/target.ts";
 import type { TargetPattern } from "../match/target-pattern.ts";
 import { requiredWords, wordsOf } from "../match/wildcard.ts";
-import type { Rule } from "./rule.ts";
-import { environmentsOf, type Subject } from "./situation.ts";
+import type { Key, KindIndex, Rule, RuleIndex, Shelf, Subject } from "./model.ts";
+import { environmentsOf } from "./situation.ts";
 
 // Each rule is filed under the rarest word that one of its keys requires. An effect looks up its own words, so it
 // meets only the few rules that might fit, however many there are.
 
 const NAME_KEYS = ["agent", "group", "program", "host", "environment", "platform"] as const;
-type Key = (typeof NAME_KEYS)[number] | "target";
 
-/** Rules by word. Two entries are not words. */
-type Shelf = Map<string, Rule[]>;
 const ALWAYS = "";
 const EVERY_RULE = "*";
-
-interface KindIndex {
-  unfiled: Rule[];
-  shelves: Map<Key, Shelf>;
-  /** The rules of the target shelf again, by folder: a glob or a recursive effect reaches words that it does not spell. */
-  folders: Shelf;
-}
-
-export type RuleIndex = Map<EffectKind, KindIndex>;
 
 function patternsOf(rule: Rule): [Key, string[]][] {
   const keys = NAME_KEYS.map((key): [Key, string[]] => [key, rule.match[key] ?? []]);

@@ -1,29 +1,14 @@
-import { EFFECT_KINDS, type Effect, type EffectKind, messageOf, stricter } from "#protocol";
+import { EFFECT_KINDS, type Effect, messageOf, stricter } from "#protocol";
 import { expandKinds } from "../match/kinds.ts";
 import { reachOfPlace, reachOfTargetsInPlace } from "../match/place-pattern.ts";
 import { hostOf, picksItsHost, programOf } from "../match/target.ts";
-import { compileTargets, reachOf, type TargetPattern } from "../match/target-pattern.ts";
+import { compileTargets, reachOf } from "../match/target-pattern.ts";
 import type { TimeWindow } from "../match/time-window.ts";
 import { matchesAny } from "../match/wildcard.ts";
 import type { RuleSettings } from "../schema/rules.ts";
 import { explain, type Finding, shorten } from "./finding.ts";
-import { type Claims, environmentsOf, type Situation, type Subject } from "./situation.ts";
-
-/** A rule's `when`. It throws where it cannot be worked out. */
-export type Condition = (situation: Situation, effect: Effect) => boolean;
-
-type Match = NonNullable<RuleSettings["match"]>;
-
-export interface Rule {
-  settings: RuleSettings;
-  kinds: readonly EffectKind[];
-  /** With the patterns that ignore case in lower case. */
-  match: Match;
-  targets: TargetPattern[] | undefined;
-  during: TimeWindow[] | undefined;
-  outside: TimeWindow[] | undefined;
-  condition: Condition | undefined;
-}
+import type { Claims, Condition, Rule, Subject } from "./model.ts";
+import { environmentsOf } from "./situation.ts";
 
 export function compileRule(settings: RuleSettings, windows: Map<string, TimeWindow>, condition?: Condition): Rule {
   const { match = {} } = settings;

@@ -1,39 +1,14 @@
 import { type Effect, LEVELS, MODES, PROFILES } from "#protocol";
-import { hasTrait, type Target } from "../match/target.ts";
+import { hasTrait } from "../match/target.ts";
 import { wordsOf } from "../match/wildcard.ts";
-import type { Policy } from "../policy.ts";
 import type { Question } from "../question.ts";
 import type { Settings } from "../schema/policy.ts";
 import type { Restrictions } from "../schema/restrictions.ts";
 import { type Envelope, narrow } from "./envelope.ts";
 import { shorten } from "./finding.ts";
+import type { Claims, Policy, Situation } from "./model.ts";
 import { narrowToPlatform, platformSettings } from "./platforms.ts";
 import { named, type Standing } from "./standing.ts";
-
-/** A question, with what the operator set and what the proposal claims put together. */
-export interface Situation {
-  policy: Policy;
-  question: Question;
-  standing: Standing;
-  envelope: Envelope;
-  platforms: Claims;
-  environments: Claims;
-}
-
-/** One effect under judgement. */
-export interface Subject {
-  situation: Situation;
-  effect: Effect;
-  /** Worked out on first use, since most effects meet no pattern. */
-  target: () => Target;
-}
-
-/** In lower case. What a proposal claims can bring a restriction upon it, and never a permission. */
-export interface Claims {
-  declared: string[];
-  /** Each entry is one claim, under all its names. */
-  claimed: string[][];
-}
 
 const PRODUCTION = ["production", "prod"];
 

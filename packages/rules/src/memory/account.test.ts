@@ -44,7 +44,12 @@ test("a ticket counts once, a look counts nothing, and a refund gives the room b
   );
   expect(full.receipts).toHaveLength(3);
   expect(take(full, "d").refusal).toBeDefined();
-  expect(take(refund(full, threeAnHour, "b"), "d").refusal).toBeUndefined();
+  expect(
+    take(
+      refund(full, (ticket) => ticket === "b", 0),
+      "d",
+    ).refusal,
+  ).toBeUndefined();
 });
 
 test("a session ends at the lowest maxRuntime that covers it", () => {

@@ -7,8 +7,8 @@ export interface Account {
   activeAt: number;
   /** By meter: amounts, each with the time at which it is forgotten. */
   used: Record<string, [until: number, amount: number][]>;
-  /** The latest charges, so that a proposal that is handled again is not counted again. */
-  receipts: [ticket: string, at: number][];
+  /** The latest charges, so that a proposal that is handled again is not counted again, and can be refunded. */
+  receipts: [ticket: string, at: number, amounts?: Amount[]][];
   /** By meter: the proposal whose refusal told a person. */
   told: Record<string, [ticket: string, until: number]>;
   secretRead?: boolean;
@@ -17,10 +17,12 @@ export interface Account {
   diary?: { verdicts: Partial<Record<Verdict, number>>; kinds: Partial<Record<EffectKind, number>>; latest: string[] };
 }
 
+type Amount = [meter: string, until: number, amount: number];
+
 const NEVER = Number.MAX_SAFE_INTEGER;
 /** Amounts are grouped into this many slots a period, and kept until their slot has wholly passed. */
 const SLOTS = 120;
-const RECEIPT_MS = 5 * 60_000;
+const RECEIPT_MS = 3_600_000;
 const MOST_RECEIPTS = 512;
 
 export function newAccount(now: number): Account {
@@ -62,18 +64,22 @@ function excessOf(account: Account, meter: Meter, { ticket, now }: Stamp): Exces
 }
 
 /** Several limits may read one count, which is added to once. */
-function add(account: Account, meters: readonly Meter[], now: number, sign: 1 | -1): Account["used"] {
+function amountsOf(meters: readonly Meter[], now: number): Amount[] {
+  return [...new Map(meters.map((each) => [each.id, each])).values()].flatMap((meter): Amount[] =>
+    meter.amount === "age" ? [] : [[meter.id, slotEnd(meter, now), meter.amount]],
+  );
+}
+
+function add(account: Account, amounts: Amount[], now: number, sign: 1 | -1): Account["used"] {
   const used: Account["used"] = {};
   for (const [id, slots] of Object.entries(account.used)) {
     const live = slots.filter(([until]) => until > now);
     if (live.length > 0) used[id] = live;
   }
-  for (const meter of new Map(meters.map((each) => [each.id, each])).values()) {
-    if (meter.amount === "age") continue;
-    const slots = new Map(used[meter.id]);
-    const until = slotEnd(meter, now);
-    slots.set(until, Math.max(0, (slots.get(until) ?? 0) + sign * meter.amount));
-    used[meter.id] = [...slots].sort(([first], [second]) => first - second);
+  for (const [id, until, amount] of amounts) {
+    const slots = new Map(used[id]);
+    slots.set(until, Math.max(0, (slots.get(until) ?? 0) + sign * amount));
+    used[id] = [...slots].sort(([first], [second]) => first - second);
   }
   return used;
 }
@@ -102,14 +108,16 @@ export function charge(account: Account, meters: readonly Meter[], stamp: Stamp,
   }
   if (refusal || how === "look") return { account, refusal, observed };
   const receipts = account.receipts.filter(([, at]) => now - at < RECEIPT_MS).slice(1 - MOST_RECEIPTS);
-  receipts.push([ticket, now]);
-  return { account: { ...account, activeAt: now, used: add(account, meters, now, 1), receipts }, observed };
+  const amounts = amountsOf(meters, now);
+  receipts.push([ticket, now, amounts]);
+  return { account: { ...account, activeAt: now, used: add(account, amounts, now, 1), receipts }, observed };
 }
 
-/** Takes back a charge, when another account has refused the same proposal. */
-export function refund(account: Account, meters: readonly Meter[], ticket: string): Account {
-  const chargedAt = account.receipts.find(([held]) => held === ticket)?.[1];
-  if (chargedAt === undefined) return account;
-  const receipts = account.receipts.filter(([held]) => held !== ticket);
-  return { ...account, used: add(account, meters, chargedAt, -1), receipts };
+/** Takes back the charges whose tickets are picked. */
+export function refund(account: Account, isPicked: (ticket: string) => boolean, now: number): Account {
+  const picked = account.receipts.filter(([ticket]) => isPicked(ticket));
+  if (picked.length === 0) return account;
+  const amounts = picked.flatMap(([, , each = []]) => each);
+  const receipts = account.receipts.filter((receipt) => !picked.includes(receipt));
+  return { ...account, used: add(account, amounts, now, -1), receipts };
 }

@@ -1,9 +1,9 @@
 import type { Effect } from "#protocol";
 import { restrictingLayers } from "../deciding/inherited.ts";
+import type { Policy } from "../deciding/model.ts";
 import { type Layer, titleOf } from "../deciding/standing.ts";
 import { expandKinds } from "../match/kinds.ts";
 import { hasTrait } from "../match/target.ts";
-import type { Policy } from "../policy.ts";
 import type { Question } from "../question.ts";
 import type { Allowance } from "../schema/limits.ts";
 import { describeDuration } from "./duration.ts";
@@ -161,4 +161,10 @@ export function surplusCharges(policy: Policy, question: Question): Charge[] {
     const owed = left.filter(({ amount }) => amount > 0);
     return owed.length > 0 ? [{ account, meters: owed }] : [];
   });
+}
+
+/** Every account that a proposal of this session can be charged to. */
+export function accountsOf(policy: Policy, agent: string, session?: string): string[][] {
+  const budgets = limitingLayers(policy, agent).map(({ layer }) => ["budgets", layer.kind, layer.name]);
+  return [sessionAccount(agent, session), ...(budgets.length > 0 ? [["rates", agent], ...budgets] : [])];
 }

@@ -2,8 +2,8 @@ import type { StopScope, StopTarget } from "#protocol";
 import { strictest } from "../deciding/finding.ts";
 import { restrictingLayers } from "../deciding/inherited.ts";
 import { judge } from "../deciding/judge.ts";
+import type { Policy } from "../deciding/model.ts";
 import { situate } from "../deciding/situation.ts";
-import type { Policy } from "../policy.ts";
 import type { Question } from "../question.ts";
 
 function targetsOf(scope: StopScope | undefined, { agent, proposal }: Question, groups: string[]): StopTarget[] {

@@ -1,5 +1,5 @@
 import { EFFECT_KINDS, type Effect, type LimitUse } from "#protocol";
-import type { Policy } from "../policy.ts";
+import type { Policy } from "../deciding/model.ts";
 import type { Account } from "./account.ts";
 import { type Charge, chargesFor, type Meter, sessionAccount, visitMeters } from "./limits.ts";
 

@@ -1,9 +1,7 @@
 import { z } from "zod";
-import { classify } from "#effects";
 import { claimedContext, type Proposal, proposalSchema, type Ruling, type Verdict } from "#protocol";
-import { classifierSettings } from "../classifier-settings.ts";
-import { decide } from "../decide.ts";
-import type { Policy } from "../policy.ts";
+import { assess } from "../assess.ts";
+import type { Policy } from "../deciding/model.ts";
 import { sectionField, textField } from "../schema/fields.ts";
 import { verdictField } from "../schema/matrix.ts";
 import { check, InvalidFileError, type Problem, readYaml, type YamlFile } from "./document.ts";
@@ -75,8 +73,8 @@ export function runCase(policy: Policy, testCase: PolicyCase, today: Date): { pa
   const claimed = claimedContext(proposal);
   const given = claimed.workspace ? claimed : { ...USUAL_CONTEXT, ...claimed };
   const context = { cwd: given.workspace, ...given };
-  const effects = classify(proposal.action, context, proposal.facts ?? {}, classifierSettings(policy, agent));
-  const ruling = decide(policy, { agent, proposal, context, effects, now: now ? new Date(now) : today });
+  const subject = { agent, proposal, context, facts: proposal.facts ?? {}, guardedPaths: [] };
+  const { ruling } = assess(policy, { ...subject, now: now ? new Date(now) : today });
   const passed =
     ruling.verdict === expect && (rule === undefined || ruling.reasons.some((reason) => reason.rule === rule));
   return { passed, ruling };

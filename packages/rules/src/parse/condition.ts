@@ -1,8 +1,8 @@
 import { type ASTNode, Environment } from "@marcbachmann/cel-js";
 import { RE2JS } from "re2js";
 import { type Action, AT_RUN_TIME, type Effect, EVERY, heldNumber, messageOf, PLACE_PARTS, UNSEEN } from "#protocol";
-import type { Condition } from "../deciding/rule.ts";
-import { isProduction, type Situation } from "../deciding/situation.ts";
+import type { Condition, Situation } from "../deciding/model.ts";
+import { isProduction } from "../deciding/situation.ts";
 import { hostOf, programOf } from "../match/target.ts";
 
 const ACTION_TEXTS = [

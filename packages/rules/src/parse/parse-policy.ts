@@ -1,5 +1,6 @@
 import { canonicalJson, sha256 } from "#protocol";
-import { compilePolicy, type Policy } from "../policy.ts";
+import type { Policy } from "../deciding/model.ts";
+import { compilePolicy } from "../policy.ts";
 import { settingsSchema } from "../schema/policy.ts";
 import { check, type Path, readYaml, type YamlFile } from "./document.ts";
 import { resolveReferences } from "./references.ts";

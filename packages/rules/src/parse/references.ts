@@ -1,5 +1,5 @@
 import { messageOf } from "#protocol";
-import type { Condition } from "../deciding/rule.ts";
+import type { Condition } from "../deciding/model.ts";
 import { workspaceRefusal } from "../deciding/workspace.ts";
 import type { Settings } from "../schema/policy.ts";
 import { BUILT_IN_RULES } from "../vocabulary.ts";

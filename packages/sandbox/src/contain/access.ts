@@ -1,7 +1,8 @@
 import { dirname } from "node:path";
 import picomatch from "picomatch";
 import type { Effect, EffectKind } from "#protocol";
-import { isWithin, statIfThere } from "../paths.ts";
+import { isWithin } from "#protocol";
+import { statIfThere } from "../paths.ts";
 
 /** What a sandbox opens for an action. Everything else stays shut. */
 export interface Access {

@@ -1,4 +1,4 @@
-import { isWithin } from "../paths.ts";
+import { isWithin } from "#protocol";
 
 /** Variables that say where toolchains are, or how to show text. None holds a credential. */
 const KEPT = [

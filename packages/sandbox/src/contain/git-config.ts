@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { quote } from "shlex";
+import { isWithin } from "#protocol";
 import { git } from "../git.ts";
-import { isWithin } from "../paths.ts";
 import { recent } from "../recent.ts";
 
 /** Identity and habits. Credentials, signing keys, aliases and helper programs stay behind. */

@@ -1,7 +1,8 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
+import { isWithin } from "#protocol";
 import { trackedBlobs } from "../git.ts";
-import { isWithin, resolved, statIfThere } from "../paths.ts";
+import { resolved, statIfThere } from "../paths.ts";
 import type { Access } from "./access.ts";
 import { privateFiles, systemMounts, toolchainMounts } from "./machine.ts";
 import { type Mount, mountOf, showsMachine } from "./mounts.ts";

@@ -1,6 +1,7 @@
 import { readdirSync, readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
-import { isWithin, resolved, statIfThere } from "../paths.ts";
+import { isWithin } from "#protocol";
+import { resolved, statIfThere } from "../paths.ts";
 import { recent } from "../recent.ts";
 import type { Mount } from "./mounts.ts";
 

@@ -1,4 +1,4 @@
-import { isWithin } from "../paths.ts";
+import { isWithin } from "#protocol";
 
 /** One piece of the file system that an action sees. `source` is the path on the machine, where that differs. */
 export type Mount = { path: string } & (

@@ -1,7 +1,8 @@
 import { chmodSync, mkdirSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { isWithin } from "#protocol";
 import type { Job } from "../job.ts";
-import { isWithin, statIfThere } from "../paths.ts";
+import { statIfThere } from "../paths.ts";
 import { type Mount, mountOf } from "./mounts.ts";
 
 /** Writes a copy that keeps the modes and times of the file and its folders, since an overlay shows the copy's. */

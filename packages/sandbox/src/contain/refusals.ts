@@ -1,6 +1,7 @@
 import { basename, relative } from "node:path";
 import type { Result } from "#protocol";
-import { isWithin, statIfThere } from "../paths.ts";
+import { isWithin } from "#protocol";
+import { statIfThere } from "../paths.ts";
 import type { Access } from "./access.ts";
 import type { Layout } from "./layout.ts";
 import { mountOf, showsMachine } from "./mounts.ts";

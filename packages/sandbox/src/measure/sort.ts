@@ -1,10 +1,10 @@
 import { dirname, relative } from "node:path";
 import type { ChangedFile } from "#protocol";
+import { isWithin } from "#protocol";
 import { type Change, readablePath, sameContent, sameEntry } from "../changes/change.ts";
 import type { Pack } from "../changes/pack.ts";
 import { ignoredPaths, trackedBlobs } from "../git.ts";
 import { pace } from "../pace.ts";
-import { isWithin } from "../paths.ts";
 import { inGitFolder, isBookkeeping, losesHistory } from "./bookkeeping.ts";
 
 /** A change as a person would name it. */

@@ -7,10 +7,6 @@ export interface CommandTag {
   count: number;
 }
 
-export function rowsIn(effects: readonly Effect[]): number {
-  return effects.reduce((sum, { count = 0 }) => sum + count, 0);
-}
-
 /** The rows of a foreign table show only in the command's tag. */
 function unlisted(tables: TableChange[], { command, count }: CommandTag): TableChange {
   const sum = (key: "written" | "deleted"): number => tables.reduce((rows, table) => rows + table[key], 0);

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { type Effect, HoldpointError } from "#protocol";
+import { type Effect, HoldpointError, isLoopback } from "#protocol";
 import type { Variables } from "../contain/environment.ts";
 import type { Job } from "../job.ts";
 
@@ -18,8 +18,6 @@ export interface SecretBinding {
 }
 
 type Secret = SecretBinding & { name: string; value?: string };
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 function hostMatches(patterns: string[] | undefined, host: string | undefined): boolean {
   const name = host?.toLowerCase() ?? "";
@@ -113,7 +111,7 @@ export class Secrets {
 
   /** A secret that is bound to programs is theirs alone, and none travels unencrypted beyond this machine. */
   forUrl({ protocol, hostname, host }: URL): Variables {
-    if (protocol !== "https:" && !LOOPBACK.test(hostname)) return {};
+    if (protocol !== "https:" && !isLoopback(hostname)) return {};
     return asHeaders(this.#usable.filter(({ hosts, programs }) => !programs && hostMatches(hosts, host)));
   }
 

@@ -1,9 +1,9 @@
 import type { Client } from "pg";
-import { type ActionOf, type Effect, HoldpointError } from "#protocol";
+import { type ActionOf, type Effect, HoldpointError, rowsIn } from "#protocol";
 import type { Ran, Run } from "../job.ts";
 import { bounded } from "./bounded.ts";
 import { changedTables, countRows, emptiedSince, tableFiles } from "./row-counts.ts";
-import { type CommandTag, rowEffects, rowsIn } from "./row-effects.ts";
+import { type CommandTag, rowEffects } from "./row-effects.ts";
 
 export interface SqlRun extends Run {
   url: string;

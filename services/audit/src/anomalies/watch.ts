@@ -1,4 +1,4 @@
-import { alertResponsesQueue, type Bus, LivePolicy, metrics, parcel, type Scan, type Store, scanBucket } from "#bus";
+import { alertResponsesQueue, type Bus, LivePolicy, messageTo, metrics, type Scan, type Store, scanBucket } from "#bus";
 import type { AnomalyKind, Settings } from "#rules";
 import { IN_SPAN } from "../chain/stored.ts";
 import type { Database } from "../clickhouse/database.ts";
@@ -51,7 +51,7 @@ async function raise(bus: Bus, alert: Scan["unsent"][number], responses: Respons
     const seconds = responses.tighten_for ?? DEFAULT_TIGHTEN_SECONDS;
     // The policy service gives its own event this parcel's id, so it must differ from the alert's.
     await bus.send(
-      parcel(alertResponsesQueue, { agent, response, seconds, reason: data.message }, { id: `${id}:response` }),
+      messageTo(alertResponsesQueue, { agent, response, seconds, reason: data.message }, { id: `${id}:response` }),
     );
   }
   await bus.record(alert);

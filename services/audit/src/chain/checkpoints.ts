@@ -1,11 +1,13 @@
 import { appendFile, mkdir, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Checkpoint, checkpointStatement, type Keyring, type Signed } from "#bus";
-import { FORMAT_VERSION, HoldpointError } from "#protocol";
+import { HoldpointError } from "#protocol";
 import { GENESIS, type Link } from "./row.ts";
 
+export const CHECKPOINT_VERSION = 1;
+
 /** The end of a chain that has no event yet. */
-export const NO_CHECKPOINT: Checkpoint = { version: FORMAT_VERSION, ...GENESIS, time: "" };
+export const NO_CHECKPOINT: Checkpoint = { version: CHECKPOINT_VERSION, ...GENESIS, time: "" };
 
 const journalPath = (stateDir: string): string => join(stateDir, "audit", "checkpoints.jsonl");
 
@@ -22,7 +24,7 @@ export function furthest(checkpoints: Checkpoint[]): Checkpoint {
 export function openCheckpoints(signed: unknown[], keyrings: Keyring[], source: string): Checkpoint[] {
   return signed.map((each, index) => {
     const checkpoint = keyrings.map((keyring) => keyring.verify(checkpointStatement, each)).find(Boolean);
-    if (checkpoint?.version === FORMAT_VERSION) return checkpoint;
+    if (checkpoint?.version === CHECKPOINT_VERSION) return checkpoint;
     if (checkpoint) {
       const problem = `Checkpoint ${index + 1} of ${source} has format ${checkpoint.version}, from a newer Holdpoint.`;
       throw new HoldpointError("conflict", `${problem} Upgrade.`);

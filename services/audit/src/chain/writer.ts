@@ -8,9 +8,9 @@ import {
   type Signed,
   type Store,
 } from "#bus";
-import { FORMAT_VERSION, HoldpointError, isoTime } from "#protocol";
+import { HoldpointError, isoTime } from "#protocol";
 import { type Database, literal } from "../clickhouse/database.ts";
-import { NO_CHECKPOINT } from "./checkpoints.ts";
+import { CHECKPOINT_VERSION, NO_CHECKPOINT } from "./checkpoints.ts";
 import { release } from "./lines.ts";
 import { PACKED_CHARACTERS, pack, unpack } from "./packed.ts";
 import { withoutRepeats } from "./repeats.ts";
@@ -69,7 +69,7 @@ export class ChainWriter {
       const { checkpoint: before, revision: pending } = ahead ?? (await this.settle());
       const time = isoTime(Math.max(Date.parse(before.time) || 0, now.getTime()));
       const sign = (end: Link): Signed<Checkpoint> =>
-        this.#keyring.sign(checkpointStatement, { version: FORMAT_VERSION, ...end, time, start: before.start });
+        this.#keyring.sign(checkpointStatement, { version: CHECKPOINT_VERSION, ...end, time, start: before.start });
       const prepare = async (entries: EventLine[]): Promise<Prepared> => {
         const batch = { after: { seq: before.seq, hash: before.hash }, recorded: time, texts: entries.map(textOf) };
         const packing = pack(batch);

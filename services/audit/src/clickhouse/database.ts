@@ -7,6 +7,7 @@ import {
   type ClickHouseSettings,
   createClient,
 } from "@clickhouse/client";
+import AsyncLock from "async-lock";
 import { z } from "zod";
 import { type Environment, fileSetting, readSettings } from "#bus";
 import { HoldpointError, messageOf } from "#protocol";
@@ -59,7 +60,7 @@ const WRITING: ClickHouseSettings = {
 export class Database {
   readonly #client: ClickHouseClient;
   readonly #embedded?: Engine;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #lock = new AsyncLock({ maxPending: Infinity });
 
   private constructor(client: ClickHouseClient, embedded?: Engine) {
     this.#client = client;
@@ -128,16 +129,13 @@ export class Database {
   }
 
   async close(): Promise<void> {
-    await this.#turn;
-    await this.#client.close();
+    await this.#lock.acquire("connection", () => this.#client.close());
   }
 
   /** An embedded query that waits for its connection holds one of Node's four threads, so they wait here instead. */
   #run<Outcome>(work: () => Promise<Outcome>): Promise<Outcome> {
     if (!this.#embedded) return work().catch(explainFailure);
-    const outcome = this.#turn.then(work);
-    this.#turn = outcome.catch(() => undefined);
-    return outcome;
+    return this.#lock.acquire("connection", work);
   }
 }
 

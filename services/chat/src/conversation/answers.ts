@@ -1,8 +1,9 @@
 import { homedir } from "node:os";
-import { type ChatMessage, openRequests, type Post, stopHalt, tightenedBucket } from "#bus";
-import { classify, knowsProgram, redact } from "#effects";
+import { type ChatMessage, executorFacts, openRequests, type Post, tightenedBucket } from "#bus";
+import { knowsProgram, redact, redactorFor, redactRuling, secretsIn } from "#effects";
+import { stopHalt } from "#lifecycle";
 import { describeAction, nameSchema, resumeCommand } from "#protocol";
-import { decide } from "#rules";
+import { assess } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
 import { quoted, say } from "../post.ts";
 import { recordChatRefusal, rightsOf } from "../users.ts";
@@ -24,16 +25,19 @@ async function check(dependencies: Dependencies, message: ChatMessage, wish: Wis
   const context = { workspace, cwd: workspace, home: homedir(), platform };
   const stop = stops.concerning(policy.current, agent).find(({ session }) => !session);
   const tightenedUntil = (await (await bus.store(tightenedBucket)).get(agent)) ?? 0;
-  const ruling = decide(policy.current, {
+  const proposal = proposalOf(dependencies, message, wish);
+  const { ruling, question } = assess(policy.current, {
     agent,
     context,
-    proposal: proposalOf(dependencies, message, wish),
-    effects: classify(wish, context, {}, policy.classifierSettings(agent, stateDir)),
+    proposal,
+    facts:
+      proposal.execute && workspace ? await executorFacts(bus, policy.current, { agent, action: wish, context }) : {},
+    guardedPaths: policy.guardedPaths(stateDir),
     now: new Date(),
     halt: stop && stopHalt(stop),
     tightened: tightenedUntil > Date.now(),
   });
-  return checkReply(describeAction(wish), ruling);
+  return checkReply(describeAction(wish), redactRuling(ruling, redactorFor(secretsIn(wish, question.facts))));
 }
 
 /** A mistyped name is an error, or whoever typed it would believe that the agent had stopped. */

@@ -1,4 +1,4 @@
-import { type ChatMessage, chatInboxQueue, consume, type Post, parcel } from "#bus";
+import { type ChatMessage, chatInboxQueue, consume, messageTo, type Post } from "#bus";
 import { sha256 } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 import { claim, mail, unlessDone } from "../mail.ts";
@@ -35,6 +35,6 @@ export async function serveConversation(dependencies: Dependencies): Promise<Acc
     });
   });
   return async (message) => {
-    await bus.send(parcel(chatInboxQueue, await proposals.vault.seal(message), { id: sha256(nameOf(message)) }));
+    await bus.send(messageTo(chatInboxQueue, await proposals.vault.seal(message), { id: sha256(nameOf(message)) }));
   };
 }

@@ -1,14 +1,5 @@
-import {
-  chatFollowQueue,
-  consume,
-  eventSubject,
-  type Followed,
-  type Post,
-  type ProposalRecord,
-  RetryLater,
-  requestAsAgent,
-  requestSummary,
-} from "#bus";
+import { chatFollowQueue, consume, type Followed, type Post, RetryLater, requestAsAgent } from "#bus";
+import { eventSubject, type ProposalRecord, requestSummary } from "#lifecycle";
 import { describeAction, HoldpointError, isFinal, isSettled, newEvent, subjectToken, updatesPrefix } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 import { claim, isDone, mail } from "../mail.ts";
@@ -49,7 +40,7 @@ async function conclude(
   followed: Followed,
 ): Promise<Post | undefined> {
   const { vault } = dependencies.proposals;
-  if (!record.approval || !endedAsEdit(requestSummary(record))) {
+  if (!record.approval || !endedAsEdit(requestSummary(record, Date.now()))) {
     return endingReply(record, record.result && (await vault.open(record.result)));
   }
   const { proposal } = await vault.open(record.detail);

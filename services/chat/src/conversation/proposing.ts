@@ -3,8 +3,8 @@ import {
   type ChatMessage,
   chatFollowQueue,
   type Followed,
+  messageTo,
   type Post,
-  parcel,
   RetryLater,
   requestAsAgent,
 } from "#bus";
@@ -54,7 +54,7 @@ export async function proposeAndFollow({ bus }: Dependencies, followed: Followed
       throw error instanceof HoldpointError && UNCERTAIN.includes(error.code) ? new RetryLater(2000) : error;
     });
   }
-  await bus.send(parcel(chatFollowQueue, followed, { id: followed.id }));
+  await bus.send(messageTo(chatFollowQueue, followed, { id: followed.id }));
 }
 
 /** Returns a reply only where nothing was proposed. Otherwise the replies come as the proposal moves. */

@@ -1,4 +1,5 @@
-import type { Line, Post, ProposalRecord } from "#bus";
+import type { Line, Post } from "#bus";
+import type { ProposalRecord } from "#lifecycle";
 import type { ChatPlatform, RequestSummary, Result, Ruling, Stop } from "#protocol";
 import { describeStopTarget } from "#protocol";
 import { capitalised, code, plural, quoted } from "../post.ts";

@@ -1,9 +1,6 @@
 import {
   consume,
-  type Notice,
   RetryLater,
-  recordKey,
-  refOf,
   requestDetail,
   type SeenRequest,
   type SlackCard,
@@ -13,6 +10,7 @@ import {
   slackMessagesBucket,
   slackNoticesQueue,
 } from "#bus";
+import { type Notice, recordKey, refOf } from "#lifecycle";
 import { type ProposalRef, type RequestDetail, sha256, subjectToken } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 import { mail } from "../mail.ts";
@@ -61,7 +59,7 @@ export class Cards {
       await bus.store(slackCardsBucket),
       await bus.store(slackMessagesBucket),
     );
-    await consume(bus, slackNoticesQueue, (notice, deliveryId) => cards.#follow(notice, deliveryId));
+    await consume(bus, slackNoticesQueue, (notice, { id }) => cards.#follow(notice, id));
     return cards;
   }
 

@@ -1,4 +1,5 @@
-import { type ChatMessage, grantPreviewCall, rawRequestDetail, refOf, type SeenRequest } from "#bus";
+import { type ChatMessage, grantPreviewCall, rawRequestDetail, type SeenRequest } from "#bus";
+import { refOf } from "#lifecycle";
 import type { RequestDetail } from "#protocol";
 import { answer, utteranceOf } from "../conversation/answers.ts";
 import type { Dependencies } from "../dependencies.ts";

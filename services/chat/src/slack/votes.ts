@@ -1,8 +1,8 @@
 import {
   castVote,
   consume,
+  messageTo,
   type Post,
-  parcel,
   requestDetail,
   type SlackReaction,
   type SlackVote,
@@ -19,7 +19,7 @@ import type { Cards } from "./cards.ts";
 
 /** Slack wants its answer in three seconds and never repeats a click, so a vote is stored first and counted later. */
 export async function storeVote({ bus, proposals }: Dependencies, vote: SlackVote | SlackReaction): Promise<void> {
-  await bus.send(parcel(slackVotesQueue, await proposals.vault.seal(vote), { id: sha256(vote.id) }));
+  await bus.send(messageTo(slackVotesQueue, await proposals.vault.seal(vote), { id: sha256(vote.id) }));
 }
 
 /** A counted vote shows on the message itself, so only its voter's other news is told. */

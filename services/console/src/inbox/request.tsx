@@ -1,6 +1,7 @@
 import type { ReactElement } from "react";
 import { Link } from "wouter";
 import type { AuditReply, Effect, RequestDetail, RequestSummary } from "#protocol";
+import { actionsIn } from "#protocol/batch";
 import { describeAction } from "#protocol/describe-action";
 import { ProposalRows } from "../activity/rows.tsx";
 import { requestPath } from "../api/live.ts";
@@ -58,7 +59,9 @@ function Request({ request }: { request: RequestDetail }): ReactElement {
             <Text>{revised.why}</Text> Nothing ran, and earlier votes have lapsed.
           </p>
         )}
-        <WholeAction request={request} />
+        {numbered(actionsIn(request.action)).map(([index, action]) => (
+          <WholeAction key={index} action={action} risky={request.risky} />
+        ))}
         {reason && (
           <p className="claim">
             <span>The agent's own claim</span>
@@ -137,7 +140,7 @@ function Heading({ request }: { request: RequestDetail }): ReactElement {
 }
 
 /** Never shortened, folded or scrolled sideways: all that would run is on the page. */
-function WholeAction({ request: { action, risky } }: { request: RequestDetail }): ReactElement {
+function WholeAction({ action, risky }: Pick<RequestDetail, "action" | "risky">): ReactElement {
   const partOf = ({ part, target }: Effect): string => part ?? target;
   const extras = Object.entries(action).filter(([field]) => ["headers", "body", "content", "database"].includes(field));
   return (

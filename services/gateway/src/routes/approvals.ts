@@ -1,16 +1,7 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
-import {
-  castVote,
-  grantPreviewCall,
-  openRequests,
-  type ProposalRecord,
-  previewEdit,
-  rawRequestDetail,
-  refOf,
-  requestOf,
-  requestSummary,
-} from "#bus";
+import { castVote, grantPreviewCall, openRequests, previewEdit, rawRequestDetail, requestOf } from "#bus";
+import { type ProposalRecord, refOf, requestSummary } from "#lifecycle";
 import {
   actionSchema,
   ballotSchema,
@@ -97,7 +88,7 @@ function requestRoutes(app: App, dependencies: Dependencies): void {
     async (request) => {
       const seen = await find(dependencies, request);
       const { record, refusal } = await castVote(dependencies, seen, { person: request.caller.name }, request.body);
-      if (!refusal) return requestSummary(record);
+      if (!refusal) return requestSummary(record, Date.now());
       const code = refusal.code === "unauthorised" ? "forbidden" : "conflict";
       throw new HoldpointError(code, `Your answer to ${record.id} was not counted: ${refusal.why}.`);
     },

@@ -1,19 +1,21 @@
+import { homedir } from "node:os";
 import { fileURLToPath } from "node:url";
 import staticFiles from "@fastify/static";
 import { z } from "zod";
-import { ACTIVE_POLICY, agentsBucket, auditCall, callAtLength, LivePolicy, policyBucket } from "#bus";
-import { classify } from "#effects";
+import { ACTIVE_POLICY, agentsBucket, auditCall, callAtLength, executorFacts, LivePolicy, policyBucket } from "#bus";
+import { redactorFor, redactRuling, secretsIn } from "#effects";
 import {
   type ActivePolicy,
   actionSchema,
   contextSchema,
+  type Explanation,
   jsonLines,
   type ListedAgent,
   nameSchema,
   ROLES,
   timeSchema,
 } from "#protocol";
-import { decide, parsePolicy, replay } from "#rules";
+import { assess, parsePolicy, replay } from "#rules";
 import type { App, Dependencies } from "../dependencies.ts";
 import { liveRoute } from "./live.ts";
 
@@ -78,12 +80,25 @@ async function dataRoutes(app: App, { bus, env, stateDir }: Dependencies): Promi
     return replay(candidate, jsonLines(callAtLength(bus, auditCall, { name: "history", params: { since } })));
   });
 
-  const body = z.strictObject({ agent: nameSchema, action: actionSchema, context: contextSchema });
-  app.post("/console/explain", { ...people, schema: { hide: true, body } }, async (request) => {
+  // The executor looks wherever the context says, so a caller may not name a folder.
+  const given = contextSchema.pick({ platform: true, environment: true });
+  const body = z.strictObject({ agent: nameSchema, action: actionSchema, context: given });
+  app.post("/console/explain", { ...people, schema: { hide: true, body } }, async (request): Promise<Explanation> => {
     const { agent, action } = request.body;
     const workspace = (await agents.get(agent))?.workspace ?? env.HOLDPOINT_WORKSPACE;
-    const context = { workspace, cwd: workspace, ...request.body.context };
-    const effects = classify(action, context, {}, policy.classifierSettings(agent, stateDir));
-    return decide(policy.current, { agent, proposal: { action, context }, context, effects, now: new Date() });
+    const context = { workspace, cwd: workspace, home: homedir(), ...request.body.context };
+    // An agent that runs its own actions may have a workspace that no executor holds.
+    const facts = workspace
+      ? await executorFacts(bus, policy.current, { agent, action, context }).catch(() => undefined)
+      : undefined;
+    const subject = {
+      agent,
+      proposal: { action },
+      context,
+      facts: facts ?? {},
+      guardedPaths: policy.guardedPaths(stateDir),
+    };
+    const { ruling } = assess(policy.current, { ...subject, now: new Date() });
+    return { ...redactRuling(ruling, redactorFor(secretsIn(action, facts))), sawWorkspace: facts !== undefined };
   });
 }

@@ -6,12 +6,12 @@ import {
   type Capabilities,
   capabilitiesSchema,
   EFFECT_KINDS,
-  FORMAT_VERSION,
   HoldpointError,
   isLocalHost,
   type LimitUse,
   limitUseSchema,
   nameSchema,
+  PROTOCOL_VERSION,
   ROLES,
   resumedSchema,
   resumeRequestSchema,
@@ -69,7 +69,7 @@ export async function controlRoutes(app: App, { bus }: Dependencies): Promise<vo
       const { current } = policy;
       return {
         version: manifest.version,
-        protocolVersion: FORMAT_VERSION,
+        protocolVersion: PROTOCOL_VERSION,
         policy: current.hash,
         actionKinds: [...ACTION_KINDS],
         effectKinds: EFFECT_KINDS.map((kind) => ({ kind, tier: KIND_TIERS[kind] })),

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { type Bus, isLive, type StoredGrant, standingGrantsBucket } from "#bus";
+import { type Bus, standingGrantsBucket } from "#bus";
+import { isLive, type StoredGrant } from "#lifecycle";
 import { HoldpointError, nameSchema, newEvent, type StandingGrant, standingGrantSchema } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";

@@ -1,6 +1,7 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
-import { type Person, SESSION_SECONDS } from "#bus";
+import { SESSION_SECONDS } from "#bus";
+import type { Person } from "#lifecycle";
 import { HoldpointError, messageOf, newEvent, ROLES, type Viewer } from "#protocol";
 import { identify } from "../access.ts";
 import type { App, Dependencies } from "../dependencies.ts";

@@ -1,4 +1,5 @@
-import { type Bus, type Person, peopleBucket } from "#bus";
+import { type Bus, peopleBucket } from "#bus";
+import type { Person } from "#lifecycle";
 import { HoldpointError, nameSchema, sha256 } from "#protocol";
 import type { Vouched } from "./oidc.ts";
 

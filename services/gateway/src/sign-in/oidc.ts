@@ -1,7 +1,7 @@
 import * as oidc from "openid-client";
 import { z } from "zod";
-import { type Environment, isLoopback, readSettings } from "#bus";
-import { HoldpointError, messageOf, ROLES, type Role } from "#protocol";
+import { type Environment, readSettings } from "#bus";
+import { HoldpointError, isLoopback, messageOf, ROLES, type Role } from "#protocol";
 
 const list = z
   .string()

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import {
   type Bus,
-  type Person,
   type Principal,
   peopleBucket,
   SESSION_SECONDS,
@@ -11,6 +10,7 @@ import {
   ticketsBucket,
   tokenMatches,
 } from "#bus";
+import type { Person } from "#lifecycle";
 import { isoTime, sha256 } from "#protocol";
 
 const newSecret = (): string => randomBytes(32).toString("base64url");

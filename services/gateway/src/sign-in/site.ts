@@ -1,7 +1,7 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
-import { type Environment, isLoopback, readSettings } from "#bus";
-import { HoldpointError, SESSION_KEY_HEADER } from "#protocol";
+import { type Environment, readSettings } from "#bus";
+import { HoldpointError, isLoopback, SESSION_KEY_HEADER } from "#protocol";
 
 const settingsSchema = z.object({
   HOLDPOINT_PORT: z.string(),

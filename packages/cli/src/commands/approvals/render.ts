@@ -77,6 +77,7 @@ export function renderGroup([first, ...others]: RequestSummary[]): string {
 
 /** Every part of the action, unshortened. */
 function actionText(action: Action): string {
+  if (action.kind === "batch") return action.parts.map(actionText).join("\n\n");
   const parts = [describeAction(action)];
   if ("content" in action) parts.push(action.content);
   if (action.kind === "sql" && action.database) parts.push(`(on the database ${action.database})`);

@@ -33,7 +33,7 @@ export interface Request {
 }
 
 /** What goes through the socket, as one line. The response comes back as another. */
-export interface Ring {
+export interface Notification {
   identity: string;
   file: string;
 }

@@ -5,11 +5,11 @@ import { parseHookOptions } from "../options.ts";
 import { respond } from "../respond.ts";
 import { startingNote } from "./launch.ts";
 import { lineFrom, sendLine } from "./lines.ts";
-import { claim, IDLE_MS, type Place, type Request, type Ring, standbyPlace } from "./place.ts";
+import { claim, IDLE_MS, type Notification, type Place, type Request, standbyPlace } from "./place.ts";
 
 const LOOK_MS = 1000;
 
-async function answer({ folder }: Place, args: string[], socket: Socket, { file }: Ring): Promise<void> {
+async function answer({ folder }: Place, args: string[], socket: Socket, { file }: Notification): Promise<void> {
   const path = join(folder, `${basename(file, ".call")}.call`);
   const { input, cwd, caller }: Request = JSON.parse(readFileSync(path, "utf8"));
   if (!claim(path)) throw new Error("The caller has taken its request back.");
@@ -28,14 +28,14 @@ export function serve(args: string[]): void {
   let lastCall = Date.now();
 
   const server = createServer(async (socket) => {
-    const ring = await lineFrom<Ring>(socket);
-    if (served || ring?.identity !== place.identity) {
+    const notification = await lineFrom<Notification>(socket);
+    if (served || notification?.identity !== place.identity) {
       socket.destroy();
       return;
     }
     served = socket;
     try {
-      await answer(place, args, socket, ring);
+      await answer(place, args, socket, notification);
       utimesSync(place.socket, new Date(), new Date());
     } catch {
       // A caller that gets no answer decides for itself.

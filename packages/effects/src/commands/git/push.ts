@@ -1,7 +1,7 @@
 import type { Effect } from "#protocol";
 import { effect } from "../../effect.ts";
+import { hostOf } from "../../hosts.ts";
 import type { Scene } from "../../scene.ts";
-import { hostOf } from "../../spec/roles.ts";
 import type { Call } from "../../spec/types.ts";
 import { isKnown, matchesWildcard, UNKNOWN } from "../../text.ts";
 

@@ -3,10 +3,10 @@ import { effect, opaque } from "../../effect.ts";
 import { fileEffects } from "../../files/file-effects.ts";
 import { baseName } from "../../files/paths.ts";
 import { FETCHED } from "../../files/scripts.ts";
+import { hostOf, isThisMachine } from "../../hosts.ts";
 import { classifyHttp } from "../../http/index.ts";
 import { spend } from "../../scene.ts";
 import { remember } from "../../shell/redirects.ts";
-import { hostOf, isLoopback } from "../../spec/roles.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
 import { holdsSecret, isKnown, UNKNOWN } from "../../text.ts";
 
@@ -20,7 +20,7 @@ interface Transfer {
 
 /** A general client's connection, unless it stays on this machine. */
 export function connection({ scene, program }: Call, host: string, risk?: Effect["risk"]): Effect[] {
-  if (isLoopback(host) && risk === undefined) return [];
+  if (isThisMachine(host) && risk === undefined) return [];
   return [
     effect(
       scene,

@@ -1,0 +1,34 @@
+import type { EventBody } from "#protocol";
+import { block, isBlocked } from "../block.ts";
+import { amend, type Draft, emit, moveTo } from "../draft.ts";
+import type { Judgement } from "../judge.ts";
+import { proceed } from "../proceed.ts";
+import { approvalOf } from "../record.ts";
+import { requestDigest } from "../requests/refusal.ts";
+
+type Ground = (EventBody & { type: "approved" })["data"]["by"];
+
+/**
+ * Ends a wait with a yes, unless the policy, a stop or a limit now blocks the action. An agent that runs its own
+ * actions is never told `approved` about an edited one, since a client that overlooked the edit would run the original.
+ */
+export function approve(draft: Draft, now: Judgement, by: Ground, how: string): Draft {
+  if (now.ruling.verdict === "block") return block(draft, now, `${how} It is now blocked, though, and nothing ran.`);
+  const { record } = draft;
+  const approval = approvalOf(record);
+  const next = `${how} ${record.execute ? "Wait for its result." : "Run it, then report."}`;
+  const moved = approval.edit && !record.execute ? offerEdit(draft) : proceed(draft, "approved", next);
+  if (isBlocked(moved)) return moved;
+  const approved = amend(moved, { approval: { ...approval, approved: true } });
+  return emit(approved, { type: "approved", data: { by, digest: requestDigest(record) } });
+}
+
+export function offerEdit(draft: Draft): Draft {
+  const { by, note, summary } = approvalOf(draft.record).edit ?? {};
+  const next = `Edited by ${by}${quoted(note)}. Do not run yours. Propose exactly this instead: ${summary}`;
+  return moveTo(draft, "rejected", next);
+}
+
+export function quoted(note: string | undefined): string {
+  return note ? `: ${JSON.stringify(note)}` : "";
+}

@@ -1,0 +1,79 @@
+import type { Effect } from "#protocol";
+import { hold } from "../approval/hold.ts";
+import { block, isBlocked } from "../block.ts";
+import { amend, type Draft, detailOf, emit, withDetail } from "../draft.ts";
+import type { Finished } from "../input.ts";
+import { adopt, type Judgement, judge } from "../judge.ts";
+import { spend } from "../limits.ts";
+import { proceed } from "../proceed.ts";
+import type { ExecutionRecord, ProposalDetail } from "../record.ts";
+import { open } from "../world.ts";
+
+/** Decides on the files that a run or a rehearsal has changed, and that the executor holds. */
+export function decideOnChanges(before: Draft, execution: ExecutionRecord, outcome: Finished & { run: string }): Draft {
+  const { world, record } = before;
+  const { held, result, run } = outcome;
+  const { effects, ...detail } = detailOf(before);
+  const isRehearsal = execution.task === "rehearse";
+  const trusted = isRehearsal && world.policy.settings.execution?.trust_rehearsal;
+  const draft = noteMeasurement(
+    before,
+    {
+      ...detail,
+      effects: trusted ? effects.map(asKnownCode) : effects,
+      measured: held ? open(world, held.effects) : [],
+    },
+    {
+      ...nextTask(execution),
+      task: "apply",
+      heldResult: result,
+      impact: held?.impact.summary ?? "Changes no file",
+      ...(held && { changeSet: run, changeDigest: held.digest, counts: held.impact, changes: held.changes }),
+    },
+  );
+  const judgement = judge(draft);
+  const { verdict } = judgement.ruling;
+  const isApproved = record.approval?.approved;
+  if (verdict === "block") return blockMeasured(draft, judgement);
+  // A person who approved an action unmeasured is not asked twice.
+  if (verdict === "ask" && (isRehearsal || !(isApproved || onlyFetched(effects)))) return askMeasured(draft, judgement);
+  const passed = verdict === "allow" ? adopt(draft, judgement) : draft;
+  return proceed(passed, isApproved ? "approved" : "allowed", "Its changes are being applied.");
+}
+
+/** A known network tool such as `git pull` cannot be taken back, so nobody is asked about the files that it brought. */
+function onlyFetched(effects: Effect[]): boolean {
+  return effects.some(({ network }) => network) && !effects.some(({ kind }) => kind === "shell.run");
+}
+
+function asKnownCode(effect: Effect): Effect {
+  return effect.kind === "shell.opaque" ? { ...effect, kind: "shell.run", risk: "warning" } : effect;
+}
+
+/** The run is over, so whatever follows needs a new permit. */
+export function nextTask(execution: ExecutionRecord): ExecutionRecord {
+  return { ...execution, serial: execution.serial + 1, run: undefined };
+}
+
+/** Stores a measurement with the proposal, so that every later decision sees it too. */
+export function noteMeasurement(
+  draft: Draft,
+  detail: ProposalDetail,
+  execution: ExecutionRecord & { impact: string },
+): Draft {
+  const { impact, counts, changeDigest } = execution;
+  return emit(amend(withDetail(draft, detail), { execution }), {
+    type: "rehearsed",
+    data: { impact, counts, changeDigest },
+  });
+}
+
+/** Nobody is asked about changes that a limit would block anyway. */
+export function askMeasured(draft: Draft, judgement: Judgement): Draft {
+  const looked = spend(adopt(draft, judgement), "look", judgement.question.measured);
+  return isBlocked(looked) ? looked : hold(looked, judgement);
+}
+
+export function blockMeasured(draft: Draft, judgement: Judgement): Draft {
+  return block(draft, judgement, "What it would have changed is not allowed, so none of that was applied.");
+}

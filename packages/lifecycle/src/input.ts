@@ -1,0 +1,71 @@
+import type { ChangeList, Effect, Facts, Impact, ProposalRef, Result, Stop } from "#protocol";
+import type { ProposalDetail } from "./record.ts";
+import type { VerifiedVote } from "./requests/vote.ts";
+import type { Sealed } from "./sealed.ts";
+
+export interface Classified extends ProposalRef {
+  digest: string;
+  /** In milliseconds since 1970. */
+  receivedAt: number;
+  /** The policy whose settings the classifier used. */
+  policyHash: string;
+  detail: Sealed<ProposalDetail>;
+}
+
+/** Names the run permit that an executor holds. */
+export interface PermitRef {
+  digest: string;
+  serial: number;
+}
+
+/** A change set that an executor holds. */
+export interface Held {
+  digest: string;
+  impact: Impact;
+  effects: Sealed<Effect[]>;
+  changes: Sealed<ChangeList>;
+}
+
+export interface Finished {
+  type: "finished";
+  exitCode: number;
+  result: Sealed<Result>;
+  outputHash: string;
+  limit?: string;
+  held?: Held;
+}
+
+/** The rows that a write has changed. Its transaction stays open until the reply. */
+export interface Counted {
+  type: "counted";
+  effects: Sealed<Effect[]>;
+  /** More than this many need an approval of their own. */
+  maxRows: number;
+}
+
+export type Outcome = { run: string } & (Finished | Counted | { type: "refused"; why: string } | { type: "lost" });
+
+/** All that can happen to a proposal. */
+export type Input =
+  /** `isLate`: its agent has stopped waiting. `traceId` serves where the proposal names no trace. */
+  | { type: "admit"; classified: Classified; detail: ProposalDetail; traceId: string; isLate?: boolean }
+  /** An executor asks to begin its task. */
+  | { type: "claim"; permit: PermitRef; run: string }
+  /** The facts just before a run: from the agent, or from an executor that found them changed. */
+  | { type: "recheck"; facts: Facts; permit?: PermitRef }
+  | { type: "outcome"; outcome: Outcome }
+  /** Counts the first of the stored votes that has no receipt. */
+  | { type: "vote"; votes: VerifiedVote[] }
+  /** Does what a request's clock makes due. `votes` are all that were stored by `readAt`. */
+  | { type: "tick"; votes: VerifiedVote[]; readAt: number }
+  | { type: "report"; result: Sealed<Result>; outputHash: string }
+  | { type: "cancel" }
+  | { type: "stop"; stop: Stop }
+  /** The request that it joined may have ended, or `usedBy` has taken its approval. */
+  | { type: "settle"; usedBy?: string }
+  /** The watchdog looks for a proposal that its agent or executor has left. */
+  | { type: "visit"; periodMs: number }
+  /** One of its messages fails whenever it is handled. */
+  | { type: "abandon" };
+
+export type InputOf<Type extends Input["type"]> = Extract<Input, { type: Type }>;

@@ -1,0 +1,156 @@
+import {
+  type ApprovalStatus,
+  type ChangeList,
+  type Context,
+  type Effect,
+  type EventSubject,
+  type Facts,
+  HoldpointError,
+  type Impact,
+  type Proposal,
+  type ProposalRef,
+  type Result,
+  type Revision,
+  type Ruling,
+  type State,
+  type Status,
+  subjectToken,
+} from "#protocol";
+import type { Flow } from "#rules";
+import type { Receipt } from "./requests/vote.ts";
+import type { Sealed } from "./sealed.ts";
+
+/** The unredacted proposal, with the context in which it was judged in place of the one that it claimed. */
+export interface ProposalDetail {
+  proposal: Omit<Proposal, "id" | "context">;
+  context: Context;
+  effects: Effect[];
+  /** What the executor saw, for an action that it runs. Read it with `factsOf`. */
+  facts?: Facts;
+  /** Values in the action and its scripts that the effects may quote, and that must be hidden there too. */
+  secrets?: string[];
+  /** What the executor measured, once it has. */
+  measured?: Effect[];
+}
+
+/** The facts from which a proposal's effects were worked out. An agent's own count only where it runs the action. */
+export function factsOf({ proposal, facts }: ProposalDetail): Facts {
+  return (proposal.execute ? facts : proposal.facts) ?? {};
+}
+
+/** All that is known of one proposal. Only the policy service writes it, and only sealed fields may hold secrets. */
+export interface ProposalRecord extends ProposalRef {
+  session?: string;
+  traceId: string;
+  digest: string;
+  execute: boolean;
+  state: State;
+  createdAt: string;
+  /** When it entered this state. */
+  changedAt: string;
+  summary: string;
+  /** Its `next` follows the state. */
+  ruling: Ruling;
+  policyHash: string;
+  detail: Sealed<ProposalDetail>;
+  result?: Sealed<Result>;
+  approval?: ApprovalRecord;
+  execution?: ExecutionRecord;
+  revised?: Revision;
+  /** The digest for which limits have been used. A rehearsed action goes ahead twice, and uses them once. */
+  paidFor?: string;
+  /** The charges and grant uses that it keeps. */
+  tickets?: string[];
+}
+
+/** The part of a proposal's record that belongs to its approval. */
+export interface ApprovalRecord extends ApprovalStatus {
+  /** Tiers and reminders count from here. */
+  openedAt: string;
+  /** Reminders and escalations up to this time have been sent. */
+  notifiedUntil: string;
+  fallback: "reject" | "allow";
+  flows: Flow[];
+  /** The names of the person for whom the agent acts. */
+  requesters: string[];
+  /** The effects that caused the question: redacted, the riskiest first. */
+  risky: Effect[];
+  confirm?: string;
+  group: string;
+  /** Equal for proposals that put the very same question. */
+  key: string;
+  receipts: Receipt[];
+  approved?: boolean;
+  /** The digest of the agent's own action, once an edit has replaced it. */
+  proposedDigest?: string;
+}
+
+/**
+ * `rehearse` runs a local action that nobody has approved, and shows its output to nobody. `run` runs an action that
+ * may run. Both only hold what it changed in the workspace: it takes a permit to `apply` to change that.
+ */
+export type Task = "rehearse" | "run" | "apply";
+
+/** The part of a proposal's record that belongs to its run. */
+export interface ExecutionRecord {
+  pool: string;
+  workspace?: string;
+  task: Task;
+  serial: number;
+  /** The one run that has claimed the task. */
+  run?: string;
+  startedAt?: string;
+  /** Binds votes and the next permit to what was measured. */
+  changeDigest?: string;
+  /** What was measured, in plain words. */
+  impact?: string;
+  counts?: Impact;
+  changes?: Sealed<ChangeList>;
+  /** The change set's name at the executor. */
+  changeSet?: string;
+  /** The result, which the agent gets once the changes are applied. */
+  heldResult?: Sealed<Result>;
+  rows?: number;
+}
+
+export function approvalOf({ id, approval }: ProposalRecord): ApprovalRecord {
+  if (approval) return approval;
+  throw new HoldpointError("not_found", `${id} was never put to a person. \`holdpoint status\` shows it.`);
+}
+
+/** Whether it may go ahead only because a person said so, for this once or in a standing grant. */
+export function restsOnApproval({ approval, ruling }: ProposalRecord): boolean {
+  return approval?.approved === true || ruling.reasons.some(({ rule }) => rule === "standing_grant");
+}
+
+/** The id comes first, so that a person can find a proposal without knowing its agent. */
+export function recordKey({ agent, id }: ProposalRef): string {
+  return `${subjectToken(id)}.${agent}`;
+}
+
+export function refOf({ agent, id }: ProposalRef): ProposalRef {
+  return { agent, id };
+}
+
+export function eventSubject({ agent, id, session, traceId }: ProposalRecord): EventSubject {
+  return { agent, proposalId: id, session, traceId };
+}
+
+/** The status without its result, which is sealed. */
+export function statusOf({ id, agent, state, execute, ruling, revised, approval, execution }: ProposalRecord): Status {
+  return {
+    id,
+    agent,
+    state,
+    execute,
+    ...ruling,
+    revised,
+    approval: approval && { deadline: approval.deadline, joined: approval.joined, edit: approval.edit },
+    execution: execution && {
+      workspace: execution.workspace,
+      startedAt: execution.startedAt,
+      impact: execution.impact,
+      counts: execution.counts,
+    },
+  };
+}
