@@ -3,7 +3,15 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 /** Vitest takes a file's size for its length. These take the longest, and must not be left to run alone at the end. */
-const LONGEST = ["install", "chaos/chaos", "console", "lifecycle", "audit-durability", "deploy/compose"];
+const LONGEST = [
+  "install",
+  "released-state",
+  "chaos/chaos",
+  "console",
+  "lifecycle",
+  "audit-durability",
+  "deploy/compose",
+];
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

@@ -138,6 +138,25 @@ describe("the hook, as a process", () => {
   const start = (command, ...flags) => stack.spawn(["hook", "codex", ...flags], { input: input(command) });
   const hook = async (command, ...flags) => (await start(command, ...flags).finished).stdout;
 
+  test("a patch with several parts that ask is one request, which shows them all and is approved once", async () => {
+    const files = ["prod.json", "notes.md", "config/production.yaml"];
+    const patch = [
+      "*** Begin Patch",
+      ...files.flatMap((file) => [`*** Add File: ${file}`, `+for ${file}`]),
+      "*** End Patch",
+    ];
+    const call = input("", { tool_name: "apply_patch", tool_input: { command: patch.join("\n") } });
+    const attempt = async () => (await stack.spawn(["hook", "codex", "--wait", "0"], { input: call }).finished).stdout;
+    for (const _ of ["first", "retry"]) expect(await attempt()).toMatch(/"deny".*pending/);
+    const [{ id }, ...others] = await pending();
+    expect(others).toEqual([]);
+    const { stdout: shown } = await stack.cli("pending", id);
+    for (const file of files) expect(shown).toContain(`for ${file}`);
+    await answer("approve");
+    expect(await attempt()).toBe("");
+    expect(JSON.stringify(await stack.events(id))).not.toContain("for notes.md");
+  });
+
   test("it says to try again before its deadline, and the approval is then used once", async () => {
     const command = removable("retried");
     expect(await hook(command, "--wait", "0.2")).toMatch(/"deny".*pending.*Try the same action again/);

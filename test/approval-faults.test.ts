@@ -1,17 +1,15 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { ballotsBucket, launchService, secretsFor, voteStatement } from "#bus";
+import { ballotsBucket, voteStatement } from "#bus";
 import { recordKey } from "#lifecycle";
 import { type Approver, addHttpAgent, addPerson, recorded, withTemporal } from "./support/approvers.ts";
+import { asService } from "./support/as-service.ts";
 import { PATIENTLY, Stack } from "./support/stack.ts";
 
 const policy = `
 approvals:
   routes:
-    - { id: pair, match: { agent: pair }, quorum: 2 }
+    - { id: pair, match: { agent: [pair, legible] }, quorum: 2 }
     - { id: lenient, match: { agent: lenient }, timeout: 4s, fallback: allow }
     - { id: brief, match: { agent: brief }, timeout: 3s }
     - { id: tiers, match: { agent: tiers }, users: ana, escalation: [{ after: 3s, users: ben }] }
@@ -28,23 +26,8 @@ beforeAll(async () => {
 });
 afterAll(() => stack.dispose());
 
-/** Reaches this installation's ballot box as its gateway does. */
-async function withBallots<Result>(work: (ballots, keyring) => Promise<Result>) {
-  const root = JSON.parse(readFileSync(join(stack.stateDir, "secrets.json"), "utf8"));
-  let result: Result;
-  const stop = await launchService({
-    name: "gateway",
-    secrets: await secretsFor(root, "gateway"),
-    env: { HOLDPOINT_NATS_URL: stack.urls.natsUrl },
-    stateDir: stack.stateDir,
-    log: pino({ level: "silent" }),
-    start: async ({ bus, keyring }) => {
-      result = await work(await bus.store(ballotsBucket), keyring);
-    },
-  });
-  await stop();
-  return result;
-}
+const withBallots = (work) =>
+  asService(stack, "gateway", async ({ bus, keyring }) => work(await bus.store(ballotsBucket), keyring));
 
 test("a rejection whose signal never arrives still beats the fallback allow, and a later approval", async () => {
   const agent = await addHttpAgent(stack, "lenient");
@@ -56,6 +39,29 @@ test("a rejection whose signal never arrives still beats the fallback allow, and
   }
   expect(await ben.approve("overtaken")).toContain("already rejected by ana");
   expect(await agent.settled("silenced")).toMatchObject({ state: "rejected", next: expect.stringContaining("ana") });
+});
+
+test("Temporal's own tools show what a request is, who has answered and how it ended", async () => {
+  const agent = await addHttpAgent(stack, "legible");
+  await agent.propose("shown", `rm -rf ghp_${"a1B2c3".repeat(6)}`);
+  await ana.approve("shown");
+  await withTemporal(stack, async ({ workflow }) => {
+    const handle = workflow.getHandle("approval/legible/shown");
+    const standing = {
+      state: "pending",
+      summary: "rm -rf [REDACTED]",
+      needed: 1,
+      routes: [{ route: "pair", approvedBy: ["ana"] }],
+    };
+    await expect
+      .poll(async () => (await handle.describe()).memo, PATIENTLY)
+      .toMatchObject({ ...standing, next: "deadline" });
+    expect(await handle.query("standing")).toMatchObject(standing);
+    await ben.vote("shown", "reject");
+    expect(await handle.result()).toBe("rejected");
+    const { memo } = await handle.describe();
+    expect([memo.state, memo.next]).toEqual(["rejected", undefined]);
+  });
 });
 
 test("signals hurry nothing, and a terminated workflow is replaced", async () => {

@@ -1,4 +1,5 @@
-import { existsSync } from "node:fs";
+import { existsSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import {
@@ -11,7 +12,7 @@ import {
   withoutChromium,
 } from "./support/browser.ts";
 import { type RawAgent, shell } from "./support/raw-agent.ts";
-import { PATIENTLY, Stack } from "./support/stack.ts";
+import { PATIENTLY, Stack, writeFiles } from "./support/stack.ts";
 
 const POLICY = `
 limits:
@@ -235,6 +236,15 @@ describe.skipIf(withoutChromium)("the console", () => {
     await sees(page, (await stack.http(stack.token("agent"), "GET", "/capabilities")).body.policy);
     await page.getByRole("textbox", { name: "Action", exact: true }).fill("echo x > report.txt");
     await page.locator(".preview").getByText("review-reports").first().waitFor();
+    writeFiles(stack.workspace, { "package.json": '{ "scripts": { "clean": "rm -rf ~/photos" } }' });
+    symlinkSync(join(stack.stateDir, "secrets.json"), stack.path("link"));
+    for (const command of ["npm run clean", "cat link"]) {
+      const { verdict, reasons } = await stack.json("check", "--", command);
+      expect(verdict).not.toBe("allow");
+      await page.getByRole("textbox", { name: "Action", exact: true }).fill(command);
+      await page.locator(".preview").getByText(reasons[0].rule).first().waitFor();
+      await page.locator(".preview .badge").getByText(verdict, { exact: true }).waitFor();
+    }
     await page.getByLabel("Draft policy").fill("safety: { levle: permissive }");
     await button(page, "Replay").click();
     await page.getByRole("alert").getByText("levle").waitFor();

@@ -42,7 +42,7 @@ export async function addHttpAgent(stack: Stack, name: string, more: object = {}
     /** Has the executor take a command, and waits until it is put to people. */
     async hold(id: string, command: string) {
       await this.propose(id, command, { execute: true });
-      await expect.poll(async () => (await this.status(id)).state, PATIENTLY).toBe("pending");
+      await vi.waitFor(async () => expect((await this.status(id)).state).toBe("pending"), PATIENTLY);
     },
   };
 }

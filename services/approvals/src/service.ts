@@ -10,6 +10,7 @@ import {
   WORKFLOW_VERSION,
   workflowId,
 } from "#workflows";
+import { pacer } from "./pacing.ts";
 import { connectTemporal } from "./temporal.ts";
 import { startWorker } from "./worker.ts";
 
@@ -36,7 +37,8 @@ export async function start(context: ServiceContext): Promise<void> {
     }
   };
 
-  await consume(bus, openingsQueue, async (ref) => void (await open(ref)));
+  const pace = pacer(bus.lifetime.stopping);
+  await consume(bus, openingsQueue, async (ref) => void (await pace().then(() => open(ref))));
   await consume(bus, approvalOrdersQueue, async (order) => void (await { reopen, close }[order.type](order)));
   await consume(bus, votesQueue, async (message) => void (await wake(message, VOTE_SIGNAL, message.vote)));
 }

@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import { classifiedQueue, collectStatus, type Delivery, recordRefusal } from "#bus";
 import { type Classified, type ProposalDetail, type ProposalRecord, phaseOf } from "#lifecycle";
 import { type ErrorReply, HoldpointError, isFinal, toErrorReply } from "#protocol";
-import { sessionAccount } from "#rules";
 import type { Dependencies } from "./dependencies.ts";
 import type { Applied, Ledger } from "./ledger.ts";
 import type { Watch } from "./watchdog.ts";
@@ -44,10 +43,7 @@ async function admit(
   if (isLate && !delivery.isRepeat && !(await proposals.find(classified))) return { moved: false };
   if (classified.policyHash !== policy.current.hash) await policy.refresh();
   // Only a later stop needs to know when a session began, so no decision waits for this.
-  const session = sessionAccount(classified.agent, detail.proposal.session);
-  bus.lifetime.track(
-    accounts.edit(session, (account, isNew) => (isNew ? { ...account, startedAt: classified.receivedAt } : account)),
-  );
+  bus.lifetime.track(accounts.meet(classified.agent, detail.proposal.session, classified.receivedAt));
   const traceId = randomUUID().replaceAll("-", "");
   return ledger.apply(classified, delivery, { type: "admit", classified, detail, traceId, isLate });
 }

@@ -11,11 +11,11 @@ import {
   recordOf,
   type Store,
 } from "#bus";
-import { type Input, type ProposalRecord, recordKey, statusOf, step } from "#lifecycle";
+import { type Input, isNeed, type ProposalRecord, recordKey, type Step, statusOf, step } from "#lifecycle";
 import { newEvent, type ProposalRef, updatesSubject } from "#protocol";
 import { carryOut, consequencesOf, release } from "./commands.ts";
 import type { Dependencies } from "./dependencies.ts";
-import { inWorld } from "./world.ts";
+import { gather, inWorld } from "./world.ts";
 
 export interface Applied {
   /** As it stands afterwards. */
@@ -49,7 +49,14 @@ export class Ledger {
   apply(ref: ProposalRef, arrival: Arrival, input: Input): Promise<Applied> {
     return this.#lock.acquire(recordKey(ref), async () => {
       for (let attempt = 0; ; attempt++) {
-        const applied = await this.#attempt(ref, arrival.id, input);
+        // Most proposals are new and need nothing. Their first write finds that out, and saves a read.
+        const guess =
+          input.type === "admit" && attempt === 0
+            ? step(undefined, input, gather(this.#dependencies, ref.agent))
+            : undefined;
+        const applied = await (guess && !isNeed(guess)
+          ? this.#store(guess, arrival.id, [], 0)
+          : this.#attempt(ref, arrival.id, input));
         if (!applied) continue;
         // An attempt that was not stored may have reserved something.
         if (applied.record && (arrival.isRepeat || attempt > 0)) await release(this.#dependencies, applied.record);
@@ -71,12 +78,16 @@ export class Ledger {
       return this.#announce(before, outbox);
     }
     const made = await inWorld(dependencies, ref, (world) => step(before, input, world));
-    if (!made) return { record: before, moved: false };
-    const consequences = consequencesOf(dependencies, made);
-    outbox.push({ input: id, sent: await vault.seal(consequences) });
-    if (!(await this.#records.swap(recordKey(ref), { ...made.record, outbox }, revision))) return undefined;
-    await carryOut(dependencies, made.record, consequences);
-    return this.#announce(made.record, outbox);
+    return made ? this.#store(made, id, outbox, revision) : { record: before, moved: false };
+  }
+
+  async #store(made: Step, id: string, earlier: OutboxEntry[], revision: number): Promise<Applied | undefined> {
+    const { record } = made;
+    const consequences = consequencesOf(this.#dependencies, made);
+    const outbox = [...earlier, { input: id, sent: await this.#dependencies.proposals.vault.seal(consequences) }];
+    if (!(await this.#records.swap(recordKey(record), { ...record, outbox }, revision))) return undefined;
+    await carryOut(this.#dependencies, record, consequences);
+    return this.#announce(record, outbox);
   }
 
   #announce(record: ProposalRecord, outbox: OutboxEntry[]): Applied {

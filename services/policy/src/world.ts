@@ -5,7 +5,12 @@ import { isRehearsable } from "#sandbox";
 import type { Dependencies } from "./dependencies.ts";
 import { answer } from "./needs.ts";
 
-function gather(dependencies: Dependencies, agent: string, now: number, answers: World["answers"]): World {
+export function gather(
+  dependencies: Dependencies,
+  agent: string,
+  now = Date.now(),
+  answers = new Map<string, unknown>(),
+): World {
   const { policy, stateDir, agents, stops, tightened, people, grants, keyring } = dependencies;
   const names = isLocalHost(agent) ? [agent, LOCAL_AGENT] : [agent];
   return {

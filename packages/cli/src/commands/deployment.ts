@@ -6,7 +6,7 @@ import { stateDir } from "../state-folder.ts";
 const AFTER_STEP = {
   add: "New keys are ready, and not yet in use.",
   use: "The new keys will sign, encrypt and connect.",
-  retire: "The old grant keys, vote keys and services' NATS credentials will be refused.",
+  retire: "The old permit keys, vote keys and services' NATS credentials will be refused.",
 };
 type Step = keyof typeof AFTER_STEP;
 

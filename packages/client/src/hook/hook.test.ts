@@ -13,6 +13,7 @@ import { dirname, join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { eventSchema, proposalSchema } from "#protocol";
 import { lastQuestion, saveProjectRules } from "../local/project-rules.ts";
+import { asOneAction, write } from "./actions.ts";
 import { HOSTS } from "./hosts.ts";
 import { parseHookOptions } from "./options.ts";
 import { patchActions } from "./patch.ts";
@@ -153,9 +154,21 @@ test.each(
 
 test("a write too large for a proposal still fits one, and differs where its end does", () => {
   const written = (end) =>
-    HOSTS.gemini.actions({ tool: "write_file", input: { file_path: "a", content: "\u0001".repeat(1e6) + end } }, {})[0];
+    asOneAction(
+      HOSTS.gemini.actions({ tool: "write_file", input: { file_path: "a", content: "\u0001".repeat(1e6) + end } }, {}),
+    );
   expect(JSON.stringify(proposalSchema.parse({ action: written("a") })).length).toBeLessThan(400_000);
   expect(written("a")).not.toEqual(written("b"));
+});
+
+test("so does a patch of many large files, and one of too many is refused", () => {
+  const patch = (count, end) =>
+    asOneAction(
+      Array.from({ length: count }, (_, n) => write(`f${n}`, "x".repeat(20_000) + (n === 7 ? end : ""))).flat(),
+    );
+  expect(JSON.stringify(proposalSchema.parse({ action: patch(1000, "a") })).length).toBeLessThan(400_000);
+  expect(patch(100, "a")).not.toEqual(patch(100, "b"));
+  expect(() => patch(1001, "")).toThrow("more than 1000 parts");
 });
 
 test("a patch gives an action for every file, however its headers are spaced", () => {

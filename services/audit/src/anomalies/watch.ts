@@ -49,7 +49,7 @@ async function raise(bus: Bus, alert: Scan["unsent"][number], responses: Respons
   const response = responses[data.kind as AnomalyKind];
   if (agent && (response === "tighten" || response === "stop")) {
     const seconds = responses.tighten_for ?? DEFAULT_TIGHTEN_SECONDS;
-    // The policy service gives its own event this parcel's id, so it must differ from the alert's.
+    // The policy service gives its own event this message's id, so it must differ from the alert's.
     await bus.send(
       messageTo(alertResponsesQueue, { agent, response, seconds, reason: data.message }, { id: `${id}:response` }),
     );
