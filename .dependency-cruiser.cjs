@@ -40,9 +40,10 @@ module.exports = {
     ),
     rule(
       "no-circles",
-      "Modules that import each other cannot be read apart. Types alone may.",
+      "Modules that import each other cannot be read apart.",
       {},
-      { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
+      // That file holds only types. A spec's handler takes a scene, whose settings hold specs.
+      { circular: true, viaOnly: { pathNot: "^packages/effects/src/spec/types\\.ts$" } },
     ),
     rule("resolvable", "An import that cannot be followed would escape these rules.", {}, { couldNotResolve: true }),
   ],

@@ -86,7 +86,8 @@ test.each([
   await agent.propose(name, "sleep 300", { execute: true });
   await expect.poll(isRunning, PATIENTLY).toBe(true);
   await whileRefusing(channel, limit, async () => {
-    await stack.http(stack.token("operator"), "POST", "/v1/stops", { agent: name });
+    const { body } = await stack.http(stack.token("operator"), "POST", "/v1/stops", { agent: name });
+    expect(body.error?.message ?? body.kind).toMatch(name === "backlog" ? "The stop is in force" : /^stop$/);
     await (name === "backlog" ? expect.poll(isRunning, PATIENTLY).toBe(false) : sleep(1000));
   });
   await expect.poll(isRunning, PATIENTLY).toBe(false);

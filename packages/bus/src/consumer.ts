@@ -66,7 +66,7 @@ function consumerRepair(bus: Bus, plan: Plan): () => Promise<void> {
     const first = { seq: 1, next_by_subj: config.filter_subject };
     const oldest = state.messages > 0 ? await streams.getMessage(stream, first) : undefined;
     const passedOver = oldest && oldest.seq <= floor.stream_seq ? oldest.seq : undefined;
-    // Removal follows an acknowledgement by a moment, so one sighting proves nothing.
+    // Removal follows an acknowledgement by a moment, so the same message must be found stuck twice.
     const isStuck = passedOver !== undefined && passedOver === suspect;
     suspect = isStuck ? undefined : passedOver;
     if (!isStuck && delivered.stream_seq <= state.last_seq) return;

@@ -1,5 +1,14 @@
 import { stopHalt } from "#lifecycle";
-import { isLocalHost, isoTime, LOCAL_AGENT, newEvent, type ResumeRequest, type Stop, type StopTarget } from "#protocol";
+import {
+  HoldpointError,
+  isLocalHost,
+  isoTime,
+  LOCAL_AGENT,
+  newEvent,
+  type ResumeRequest,
+  type Stop,
+  type StopTarget,
+} from "#protocol";
 import type { Policy } from "#rules";
 import type { Bus } from "./bus.ts";
 import { stopsBucket } from "./channels/controls.ts";
@@ -77,14 +86,19 @@ export class Stops {
     const about = { agent: stop.agent, session: stop.session || undefined };
     const id = `${inForce.kind}/${keyOf(inForce)}/${inForce.session}/${inForce.since}`;
     // The ids let a caller that failed half-way ask again, and still be recorded once.
-    await this.#bus.record(
-      newEvent({ type: "stopped", data: inForce }, about, id),
-      newEvent(
-        { type: "alert", data: { kind: inForce.kind, message: stopHalt(inForce).message } },
-        about,
-        `${id}/alert`,
-      ),
-    );
+    await this.#bus
+      .record(
+        newEvent({ type: "stopped", data: inForce }, about, id),
+        newEvent(
+          { type: "alert", data: { kind: inForce.kind, message: stopHalt(inForce).message } },
+          about,
+          `${id}/alert`,
+        ),
+      )
+      .catch((cause: unknown) => {
+        const message = `The ${stop.kind} is in force, but could not be recorded yet. Check the audit service, then give it again.`;
+        throw new HoldpointError("unavailable", message, { cause });
+      });
     return inForce;
   }
 

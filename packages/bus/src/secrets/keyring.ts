@@ -51,8 +51,8 @@ export class Keyring {
   }
 
   /**
-   * Whether what a key once signed still counts. Where the key was not noted, that is so only until the first is
-   * retired, which leaves more checkpoint keys than vote keys.
+   * Whether what a key once signed still counts. The first release did not note a vote's key, so such a vote counts
+   * until any key is retired. Checkpoint keys are never retired, so from then on they outnumber the vote keys.
    */
   accepts(key: string | undefined): boolean {
     if (key !== undefined) return this.#verifying.has(key);

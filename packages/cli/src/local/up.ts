@@ -17,7 +17,7 @@ import { namedWorkspace, surroundingWorkspace } from "./workspace.ts";
 
 const DEFAULT_PORT = 7420;
 /**
- * Every decision waits for these two, so on a thread of their own they wait for no other service's work or garbage.
+ * Every decision waits for these two, so they get a thread where no other service's work can delay them.
  * They share it, since passing a proposal between threads takes it longer.
  */
 const DECIDING: ServiceName[] = ["policy", "classifier"];

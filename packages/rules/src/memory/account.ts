@@ -9,7 +9,7 @@ export interface Account {
   used: Record<string, [until: number, amount: number][]>;
   /** The latest charges, so that a proposal that is handled again is not counted again, and can be refunded. */
   receipts: [ticket: string, at: number, amounts?: Amount[]][];
-  /** By meter: the proposal whose refusal told a person. */
+  /** By meter: the proposal whose refusal raised an alert, and until when no other does. */
   told: Record<string, [ticket: string, until: number]>;
   secretRead?: boolean;
   /** The latest failure, and the proposals that have had it in a row. */
@@ -34,7 +34,7 @@ export interface Excess {
   meter: Meter;
   /** When there will be room, if waiting helps. */
   freeAt?: number;
-  /** This proposal is the first in a while to meet it, so a person should hear of it. */
+  /** No alert for this limit is recent, so this refusal should raise one. */
   news: boolean;
 }
 

@@ -1,7 +1,7 @@
 const NEWLINE = 0x0a;
 const MOST_BYTES_PER_CHARACTER = 3;
 const GROWTH_BYTES = 256 * 1024;
-/** Only addresses are set aside. This is many times the largest batch. */
+/** Reserves address space and no memory, so it can be many times the largest batch. */
 const MOST_BYTES = 1024 ** 3;
 
 /** A batch's lines, gathered outside the heap, where they would set off a full collection. */
