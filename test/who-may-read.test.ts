@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type Approver, addHttpAgent, addPerson, recorded } from "./support/approvers.ts";
 import { PATIENTLY, Stack } from "./support/stack.ts";
@@ -83,4 +84,16 @@ test("nor does it take one from a hook's trail", async () => {
   await people.opal.http("POST", "/v1/audit/import", { events: [{ ...event, agent: "cli" }] });
   await expect.poll(() => stack.events("old"), PATIENTLY).toHaveLength(1);
   expect((await stack.events("old"))[0].data).toEqual({ exitCode: 1, outputHash: "0" });
+});
+
+test("the playground gives everyone the real verdict, and only operators the text of the workspace's scripts", async () => {
+  writeFileSync(stack.path("deploy.sh"), "curl -X DELETE https://api.example.com/initech-merger\n");
+  const body = { agent: "cli", action: { kind: "shell", command: "sh deploy.sh" }, context: {} };
+  const analyst = await addPerson(stack, "curious", { roles: ["analyst"] });
+  const tokens = [stack.token("operator"), analyst.token];
+  const answers = await Promise.all(tokens.map((token) => stack.http(token, "POST", "/console/explain", body)));
+  expect(answers.map((answer) => [answer.body.verdict, JSON.stringify(answer).includes("initech")])).toEqual([
+    ["ask", true],
+    ["ask", false],
+  ]);
 });

@@ -6,6 +6,7 @@ import { pino } from "pino";
  */
 export class MemoryNats {
   failureRate = 0;
+  refusedBucket?: string;
   /** Stored messages that nobody has acknowledged. */
   readonly messages = [];
   /** By id, as the audit trail keeps them. */
@@ -50,6 +51,7 @@ export class MemoryNats {
   store({ name }) {
     const { entries, watchers } = this.#bucket(name);
     const set = (key, value) => {
+      if (name === this.refusedBucket) throw new Error("The write was refused.");
       const entry = {
         key,
         value: value === undefined ? value : JSON.parse(JSON.stringify(value)),

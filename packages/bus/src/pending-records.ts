@@ -4,6 +4,7 @@ import type { ProposalRef } from "#protocol";
 import type { Bus } from "./bus.ts";
 import { bucketName, streamOf } from "./channel.ts";
 import { pendingBucket, proposalsBucket } from "./channels/line.ts";
+import { isPassing } from "./outage.ts";
 import type { Store } from "./store.ts";
 import { type ReleasedRecord, recordOf } from "./stored-record.ts";
 import type { Vault } from "./vault.ts";
@@ -72,7 +73,10 @@ export class PendingRecords {
   }
 
   async #read(key: string): Promise<void> {
-    const record = await this.#records.get(key);
+    const record = await this.#records.get(key).catch((err: unknown) => {
+      if (isPassing(err)) throw err;
+      this.#bus.log.error({ err, key }, "A pending proposal's record cannot be read, and is left out.");
+    });
     if (record?.state === "pending") this.#known.set(key, await recordOf(this.#vault, record));
     else this.#known.delete(key);
   }

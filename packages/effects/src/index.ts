@@ -6,7 +6,7 @@ export { namespacesIn } from "./place/namespaces.ts";
 export { publicId } from "./redact/ids.ts";
 export { cutShort, HIDDEN, redact, redactAction } from "./redact/index.ts";
 export { quotesSecret, type Redactor, redactorFor, secretsIn } from "./redact/known-secrets.ts";
-export { redactClause, redactRuling, summaryOf } from "./redact/ruling.ts";
+export { redactClause, redactRuling, summaryOf, withoutWorkspaceText } from "./redact/ruling.ts";
 export { namesSecret } from "./redact/secret-names.ts";
 export type { InstructionUse } from "./scene.ts";
 export { type ClassifierSettings, defaultClassifierSettings } from "./settings.ts";

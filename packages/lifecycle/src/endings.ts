@@ -75,7 +75,7 @@ export function visit(draft: Draft, periodMs: number): Draft | undefined {
   if (state === "running") return idleMs >= LONGEST_RUN_MS ? lose(draft) : undefined;
   if (idleMs < periodMs) return undefined;
   return execute
-    ? moveTo(draft, "expired", "No executor took it in time. Nothing ran.")
+    ? moveTo(draft, "expired", `No executor took it in time. ${whatRan(draft)}`)
     : moveTo(draft, "unknown", "The agent never reported whether it ran.");
 }
 
@@ -86,5 +86,11 @@ export function abandon(draft: Draft): Draft {
   const fault = "Holdpoint failed again and again to handle it, and has told an operator.";
   return mayHaveRun
     ? moveTo(draft, "unknown", `${fault} It may have run; check what it changed.`)
-    : moveTo(draft, "failed", `${fault} Nothing was changed. Propose it again with a new id.`);
+    : moveTo(draft, "failed", `${fault} ${whatRan(draft)}`);
+}
+
+function whatRan({ record }: Draft): string {
+  return record.execution?.task === "apply"
+    ? "Its changes to files were not applied. Whatever it did over the network stays done."
+    : "Nothing ran. Propose it again with a new id if needed.";
 }

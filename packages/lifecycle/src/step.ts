@@ -92,8 +92,11 @@ function forRequest(before: ProposalRecord | undefined, record: ProposalRecord, 
   const { approval, state, id } = record;
   const waited = before?.state === "pending";
   const commands: Command[] = [{ send: "settle", id }];
-  // A revised request waits again, so its slot must no longer count as answered.
-  if (state === "pending") return before?.state === "approved" ? commands : [];
+  if (state === "pending") {
+    // Its slot may have been settled for the record as it was, while this step took the slot anew.
+    const waitsAnew = before?.state === "approved" || (waited && before.approval?.joined !== approval?.joined);
+    return waitsAnew ? commands : [];
+  }
   const tookAnswer = !before?.approval;
   if (!approval || !(waited || tookAnswer || isFinal(state))) return [];
   if (approval.joined) return commands;
@@ -103,11 +106,12 @@ function forRequest(before: ProposalRecord | undefined, record: ProposalRecord, 
   return commands;
 }
 
-function housekeeping(before: ProposalRecord | undefined, { state }: ProposalRecord): Command[] {
+function housekeeping(before: ProposalRecord | undefined, { state, execute }: ProposalRecord): Command[] {
   const commands: Command[] = [];
   // Readers of this index take each write to it as a sign that the record has changed.
   if (state === "pending" || before?.state === "pending") commands.push({ type: "index", name: "pending" });
   if ((state === "running") !== (before?.state === "running")) commands.push({ type: "index", name: "running" });
-  if (isFinal(state) && state !== "succeeded") commands.push({ type: "release" });
+  // An agent that ran the action itself was let go ahead, and so kept all that was reserved.
+  if (isFinal(state) && (execute || state !== "succeeded")) commands.push({ type: "release" });
   return commands;
 }

@@ -13,6 +13,7 @@ export * from "./effect-kinds.ts";
 export * from "./error-reply.ts";
 export * from "./errors.ts";
 export * from "./events/event.ts";
+export * from "./events/version.ts";
 export * from "./exact-json.ts";
 export * from "./execution.ts";
 export * from "./facts.ts";

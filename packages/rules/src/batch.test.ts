@@ -47,3 +47,12 @@ test("each part is redacted", () => {
   const parts = [write("a"), write("b", `token = ghp_${"a1B2c3".repeat(6)}`)];
   expect(redactAction({ kind: "batch", parts }).parts[1].content).toBe("token = [REDACTED]");
 });
+
+test("a part that goes out after one has read a secret asks, as it would by itself", () => {
+  const parts = [
+    { kind: "file", op: "read", path: ".env" },
+    { kind: "http", method: "GET", url: "https://example.com/x" },
+  ];
+  const { verdict, reasons } = rule({ policies: { secret: { read: "allow" } } }, { kind: "batch", parts });
+  expect([verdict, reasons[0].rule]).toEqual(["ask", "after_secret"]);
+});

@@ -9,6 +9,7 @@ import {
   pendingBucket,
   permitStatement,
   permitsQueue,
+  releaseClaims,
   runningBucket,
   settlementsQueue,
   standingGrantsBucket,
@@ -118,7 +119,8 @@ async function inLineWith(
   for (let record: ProposalRecord | undefined = first; record; ) {
     await work(record);
     const current: ProposalRecord | undefined = isFinal(record.state) ? undefined : await proposals.find(record);
-    record = current?.state === record.state ? undefined : current;
+    const isSame: boolean = current?.state === record.state && current.approval?.joined === record.approval?.joined;
+    record = isSame ? undefined : current;
   }
 }
 
@@ -146,8 +148,8 @@ export function updateSlot(dependencies: Dependencies, first: ProposalRecord): P
 /** Charges and grant uses wait for the end: until then, a step that another replica is storing may yet keep them. */
 export async function release(dependencies: Dependencies, record: ProposalRecord): Promise<void> {
   const { bus, policy, accounts, grants } = dependencies;
-  // A request's slot is seen to when it settles.
-  if (!record.approval) await updateSlot(dependencies, record);
+  if (isFinal(record.state)) await releaseUnusedClaims(dependencies, record);
+  await updateSlot(dependencies, record);
   if (!isFinal(record.state)) return;
   const isUnkept = unkeptBy(record);
   const store = await bus.store(standingGrantsBucket);
@@ -158,4 +160,14 @@ export async function release(dependencies: Dependencies, record: ProposalRecord
       accounts.edit(name, (account) => refund(account, isUnkept, Date.now())),
     ),
   ]);
+}
+
+/** A repeat may have claimed an earlier request's answer in a step that was never stored. */
+async function releaseUnusedClaims({ bus, slots, proposals }: Dependencies, record: ProposalRecord): Promise<void> {
+  const { agent, id, approval, state } = record;
+  // One that took an answer is approved, or else was rejected or blocked in the same step.
+  if (approval && (approval.approved || state === "rejected" || state === "blocked")) return;
+  const own = approval ?? (await slots.change(agent, (all) => [all, all?.find((slot) => slot.id === id)]));
+  const earlier = own?.joined && (await proposals.find({ agent, id: own.joined }));
+  if (earlier) await releaseClaims(bus, earlier, id);
 }

@@ -298,3 +298,23 @@ test("whatever fails or repeats, each proposal ends once, runs once, and leaves 
   const paths = "joined modified grant_used rehearsed succeeded rejected blocked cancelled expired unknown";
   expect([...seen]).toEqual(expect.arrayContaining(paths.split(" ")));
 }, 600_000);
+
+test("a repeat that is never stored gives back the approval that it claimed", async () => {
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.parse("2030-01-01") });
+  const fleet = await Fleet.start(1);
+  const proposal = { command: "rm -rf data", execute: false };
+  await fleet.propose({ id: "first", ...proposal });
+  await fleet.drain();
+  await fleet.vote({ id: "first", choice: "approve" });
+  await fleet.drain();
+  await fleet.propose({ id: "repeat", ...proposal });
+  fleet.nats.refusedBucket = "proposals";
+  await fleet.deliver({ share: 1, failureRate: 0 });
+  expect(fleet.nats.values("handouts")).toEqual(["repeat"]);
+  fleet.nats.refusedBucket = undefined;
+  fleet.wait({ ms: 61_000 });
+  await fleet.drain();
+  await fleet.propose({ id: "later", ...proposal });
+  await fleet.drain();
+  expect(["repeat", "later"].map((id) => fleet.record(id).state)).toEqual(["blocked", "approved"]);
+});

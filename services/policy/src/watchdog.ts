@@ -61,14 +61,11 @@ export async function serveWatchdog(dependencies: Dependencies, ledger: Ledger):
 
 /** The one backstop for a workflow's timers. It asks for the review that the workflow would, so stored votes come first. */
 export async function reviewOverdue({ bus, proposals }: Dependencies): Promise<void> {
-  for (const { agent, id, approval } of await proposals.pending()) {
+  const messages = (await proposals.pending()).flatMap(({ agent, id, approval }) => {
     const due = approval && (approval.joined ? Date.parse(approval.deadline) : nextDue(approval));
-    if (!due || Date.now() - due < OVERDUE_MS) continue;
-    const options = { id: sha256(`overdue ${agent} ${id} ${due}`) };
-    await bus.send(
-      approval.joined
-        ? messageTo(settlementsQueue, { agent, id }, options)
-        : messageTo(reviewsQueue, { agent, id }, options),
-    );
-  }
+    if (!due || Date.now() - due < OVERDUE_MS) return [];
+    const [ref, options] = [{ agent, id }, { id: sha256(`overdue ${agent} ${id} ${due}`) }];
+    return approval.joined ? messageTo(settlementsQueue, ref, options) : messageTo(reviewsQueue, ref, options);
+  });
+  await Promise.all(messages.map((message) => bus.send(message)));
 }

@@ -5,13 +5,15 @@ import { isRehearsable } from "#sandbox";
 import type { Dependencies } from "./dependencies.ts";
 import { answer } from "./needs.ts";
 
-export function gather(
-  dependencies: Dependencies,
-  agent: string,
-  now = Date.now(),
-  answers = new Map<string, unknown>(),
-): World {
+/** Read on first use, and then the same, so that a step which is made again takes the same path. */
+function once<Value>(read: () => Value): () => Value {
+  let value: Value | undefined;
+  return () => (value ??= read());
+}
+
+export function gather(dependencies: Dependencies, agent: string): World {
   const { policy, stateDir, agents, stops, tightened, people, grants, keyring } = dependencies;
+  const now = Date.now();
   const names = isLocalHost(agent) ? [agent, LOCAL_AGENT] : [agent];
   return {
     now,
@@ -20,23 +22,23 @@ export function gather(
     agent: agents.get(agent) ?? {},
     stops: stops.concerning(policy.current, agent),
     tightened: names.some((name) => (tightened.get(name) ?? 0) > now),
-    people: () => people.values(),
-    grants: () => grants.values(),
+    people: once(() => people.values()),
+    grants: once(() => grants.values()),
     acceptsKey: (key) => keyring.accepts(key),
     canRehearse: (effects) => isRehearsable(effects, isSecretPath),
-    answers,
+    answers: new Map(),
   };
 }
 
-/** Calls one of the lifecycle's functions until it needs nothing more. Each call sees the stops as they then are. */
+/** Calls one of the lifecycle's functions until it needs nothing more. Only the stops are read anew for each call. */
 export async function inWorld<Result extends object | undefined>(
   dependencies: Dependencies,
   ref: ProposalRef,
   work: (world: World) => Result | Need,
 ): Promise<Result> {
-  const [now, answers] = [Date.now(), new Map<string, unknown>()];
+  const [world, answers] = [gather(dependencies, ref.agent), new Map<string, unknown>()];
   for (;;) {
-    const result = work(gather(dependencies, ref.agent, now, answers));
+    const result = work({ ...world, answers, stops: dependencies.stops.concerning(world.policy, ref.agent) });
     if (!isNeed(result)) return result;
     answers.set(keyOf(result), await answer(dependencies, ref, result));
   }

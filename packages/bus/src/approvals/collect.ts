@@ -6,17 +6,24 @@ import type { Proposals } from "../proposals.ts";
 
 const HANDOVER_MS = 5000;
 
+type Answered = ProposalRef & Pick<Status, "revised">;
+
+/** Each revision is a new question, with an answer of its own. */
+function claimKey(what: "answer" | "edit", from: Answered): string {
+  return `${recordKey(from)}.${what}${from.revised?.times ?? ""}`;
+}
+
 /** Gives a request's answer, or the approval of its edit, to `taker`, unless another has it. Safe to repeat. */
-export async function claimOnce(
-  bus: Bus,
-  what: "answer" | "edit",
-  from: ProposalRef & Pick<Status, "revised">,
-  taker: string,
-): Promise<boolean> {
+export async function claimOnce(bus: Bus, what: "answer" | "edit", from: Answered, taker: string): Promise<boolean> {
   const claims = await bus.store(answerClaimsBucket);
-  // Each revision is a new question, with an answer of its own.
-  const key = `${recordKey(from)}.${what}${from.revised?.times ?? ""}`;
-  return (await claims.update(key, (holder) => (holder ? undefined : taker))) === taker;
+  return (await claims.update(claimKey(what, from), (holder) => (holder ? undefined : taker))) === taker;
+}
+
+export async function releaseClaims(bus: Bus, from: Answered, taker: string): Promise<void> {
+  const claims = await bus.store(answerClaimsBucket);
+  for (const what of ["answer", "edit"] as const) {
+    await claims.update(claimKey(what, from), (holder) => (holder === taker ? "" : undefined));
+  }
 }
 
 /** Gives a status to the proposal's own agent. Once it has been told the answer, no other proposal can use it. */

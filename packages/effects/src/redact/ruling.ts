@@ -1,3 +1,4 @@
+import type { Facts } from "#protocol";
 import { type Action, clip, describeAction, type Effect, partsOf, type Reason, RISKS, type Ruling } from "#protocol";
 import { redact } from "./index.ts";
 import type { Redactor } from "./known-secrets.ts";
@@ -52,4 +53,30 @@ function redactEffect(effect: Effect, hide: Redactor): Effect {
   if (!effect.place) return redacted;
   const parts = partsOf(effect.place).map(([part, name]) => [part, redactClause(name, hide)]);
   return { ...redacted, place: Object.fromEntries(parts) };
+}
+
+/** For someone who may not read the workspace: where the facts hold its text, only kinds, risks and rules are left. */
+export function withoutWorkspaceText(ruling: Ruling, facts: Facts): Ruling {
+  const { scripts, instructions, realPaths, places, variables, failure } = facts;
+  if (
+    !failure &&
+    [scripts, instructions, realPaths, places, variables].every((each = {}) => Object.keys(each).length === 0)
+  )
+    return ruling;
+  const why = "is not shown, since it may quote the workspace's files";
+  const bare = <Each extends Reason>(reason: Each): Each => ({ ...reason, message: `The reason ${why}.` });
+  return {
+    ...ruling,
+    effects: ruling.effects.map(({ kind, scope, network, risk }) => ({
+      kind,
+      scope,
+      network,
+      risk,
+      target: "unknown",
+      why,
+    })),
+    reasons: ruling.reasons.map(bare),
+    observed: ruling.observed?.map(bare),
+    next: "An operator can see the details.",
+  };
 }

@@ -58,12 +58,16 @@ export function takeSlot(all: RequestSlot[], request: SlotRequest, now: number):
 export function settleSlot(all: RequestSlot[], record: ProposalRecord): RequestSlot[] {
   const { id, state, execute, approval, changedAt } = record;
   const own = all.find((slot) => slot.id === id);
-  if (!own || (execute && !isFinal(state))) return all;
+  if (!own) return all;
   const replace = (fields: Partial<RequestSlot>): RequestSlot[] =>
     all.map((slot) => (slot === own ? { ...slot, ...fields } : slot));
   if (approval && state === "pending") {
-    return own.answered ? replace({ answered: undefined, until: Date.parse(approval.deadline) + ANSWER_KEPT_MS }) : all;
+    const isRight = !own.answered && own.joined === approval.joined;
+    const until = Date.parse(approval.deadline) + ANSWER_KEPT_MS;
+    return isRight ? all : replace({ answered: undefined, joined: approval.joined, until });
   }
+  // What the executor runs may ask again, and its repeats share its result.
+  if (execute && !isFinal(state)) return all;
   // An answer that the agent may not have heard keeps its slot, for a retry to find.
   if (approval && !execute && (state === "approved" || state === "rejected")) {
     return replace({ joined: undefined, answered: true, until: Date.parse(changedAt) + ANSWER_KEPT_MS });

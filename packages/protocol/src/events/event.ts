@@ -10,8 +10,7 @@ import { executionEvents } from "./execution.ts";
 import { identityEvents } from "./identity.ts";
 import { lineEvents } from "./line.ts";
 import { signInEvents } from "./sign-in.ts";
-
-export const EVENT_VERSION = 1;
+import { EVENT_VERSION } from "./version.ts";
 
 const eventBodySchema = z.discriminatedUnion("type", [
   ...lineEvents,

@@ -84,9 +84,14 @@ function byPart(situation: Situation): Situation[] {
   const { question } = situation;
   const { action } = question.proposal;
   if (action.kind !== "batch") return [situation];
+  const firstSecret = question.effects.find(({ kind }) => kind === "secret.read")?.partIndex ?? Infinity;
   return action.parts.map((part, index) => {
+    const secretRead = question.secretRead || index > firstSecret;
     const effects = question.effects.filter(({ partIndex }) => partIndex === index);
-    return { ...situation, question: { ...question, proposal: { ...question.proposal, action: part }, effects } };
+    return {
+      ...situation,
+      question: { ...question, proposal: { ...question.proposal, action: part }, effects, secretRead },
+    };
   });
 }
 

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { type ChatMessage, executorFacts, openRequests, type Post, tightenedBucket } from "#bus";
-import { knowsProgram, redact, redactorFor, redactRuling, secretsIn } from "#effects";
+import { knowsProgram, redact, redactorFor, redactRuling, secretsIn, withoutWorkspaceText } from "#effects";
 import { stopHalt } from "#lifecycle";
 import { describeAction, nameSchema, resumeCommand } from "#protocol";
 import { assess } from "#rules";
@@ -37,7 +37,10 @@ async function check(dependencies: Dependencies, message: ChatMessage, wish: Wis
     halt: stop && stopHalt(stop),
     tightened: tightenedUntil > Date.now(),
   });
-  return checkReply(describeAction(wish), redactRuling(ruling, redactorFor(secretsIn(wish, question.facts))));
+  const redacted = redactRuling(ruling, redactorFor(secretsIn(wish, question.facts)));
+  // Whoever may propose it would be shown as much then.
+  const mayRead = rightsOf(dependencies, platform, message.user).propose;
+  return checkReply(describeAction(wish), mayRead ? redacted : withoutWorkspaceText(redacted, question.facts ?? {}));
 }
 
 /** A mistyped name is an error, or whoever typed it would believe that the agent had stopped. */

@@ -3,7 +3,7 @@ import { fileURLToPath } from "node:url";
 import staticFiles from "@fastify/static";
 import { z } from "zod";
 import { ACTIVE_POLICY, agentsBucket, auditCall, callAtLength, executorFacts, LivePolicy, policyBucket } from "#bus";
-import { redactorFor, redactRuling, secretsIn } from "#effects";
+import { redactorFor, redactRuling, secretsIn, withoutWorkspaceText } from "#effects";
 import {
   type ActivePolicy,
   actionSchema,
@@ -99,6 +99,11 @@ async function dataRoutes(app: App, { bus, env, stateDir }: Dependencies): Promi
       guardedPaths: policy.guardedPaths(stateDir),
     };
     const { ruling } = assess(policy.current, { ...subject, now: new Date() });
-    return { ...redactRuling(ruling, redactorFor(secretsIn(action, facts))), sawWorkspace: facts !== undefined };
+    const redacted = redactRuling(ruling, redactorFor(secretsIn(action, facts)));
+    const isOperator = request.callers.some((caller) => caller.kind === "person" && caller.roles.includes("operator"));
+    return {
+      ...(isOperator ? redacted : withoutWorkspaceText(redacted, subject.facts)),
+      sawWorkspace: facts !== undefined,
+    };
   });
 }
