@@ -1,7 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { agentNewsQueue, connectNats, eventsQueue, messageTo, proposalsBucket, provision, streamOf } from "#bus";
+import {
+  agentNewsQueue,
+  connectNats,
+  eventsQueue,
+  messageTo,
+  permitStatement,
+  permitsQueue,
+  proposalsBucket,
+  provision,
+  streamOf,
+} from "#bus";
 import { loadShare } from "../packages/cli/src/local/shares.ts";
 import { addHttpAgent, addPerson, recorded } from "./support/approvers.ts";
 import { asService } from "./support/as-service.ts";
@@ -63,6 +73,23 @@ test.concurrent("a message that always fails ends its proposal, and raises one a
     const waiting = async () => (await bus.manager.streams.info(streamOf(agentNewsQueue))).state.messages;
     await expect.poll(waiting, PATIENTLY).toBe(0);
   });
+});
+
+test.concurrent("so does a run permit that the executor can never begin", async ({ expect }) => {
+  const agent = await addHttpAgent(stack, "hopeless");
+  await agent.propose("model", "touch a");
+  await asService(stack, "policy", async ({ bus, keyring }) => {
+    const records = await bus.store(proposalsBucket);
+    const model = await records.get("model.hopeless");
+    const ruling = { ...model.ruling, reasons: [{ rule: "standing_grant", message: "" }] };
+    const execution = { pool: "default", task: "run", serial: 1 };
+    const damaged = { id: "damaged", execute: true, ruling, execution, detail: { inline: "damaged" } };
+    await records.put("damaged.hopeless", { ...model, ...damaged });
+    const permit = { agent: "hopeless", id: "damaged", digest: model.digest, ...execution, expiresAt: "2999-01-01" };
+    await bus.send(messageTo(permitsQueue, keyring.sign(permitStatement, permit)));
+  });
+  await expect.poll(() => stateOf(agent, "damaged"), { ...PATIENTLY, timeout: 100_000 }).toBe("failed");
+  expect(await recorded(stack, "damaged", "alert", 1)).toMatchObject([{ kind: "poison_message" }]);
 });
 
 test("a proposal whose record is refused at first is charged once", async () => {

@@ -594,3 +594,19 @@ test("the diagram and the table in the docs are the moves", () => {
     expect(page).toMatch(new RegExp(`^\\| \`${from}\` \\|.*\\| ${endings.join(", ")} \\|$`, "m"));
   }
 });
+
+test("a crowd of new files hides neither a production change nor a deletion from the approver or the record", () => {
+  const write = (path) => ({ kind: "file", op: "write", path, content: "" });
+  const crowd = Array.from({ length: 300 }, (_, n) => write(`gen/f${n}.ts`));
+  const request = (...more) => after([admit("", { action: { kind: "batch", parts: [...crowd, ...more] } })]);
+  const { ruling, approval, summary } = request(write("prod.json"), { kind: "file", op: "delete", path: "notes.txt" });
+  expect(ruling.reasons.slice(0, 3).map(({ rule }) => rule)).toContain("production_config");
+  expect(
+    approval.risky
+      .slice(0, 2)
+      .map(({ target }) => target)
+      .sort(),
+  ).toEqual(["/w/notes.txt", "/w/prod.json"]);
+  expect([ruling.effects.length, summary.slice(0, 26)]).toEqual([302, "302 parts: write gen/f0.ts"]);
+  expect(request(write("prod.json")).approval.group).not.toBe(request().approval.group);
+});

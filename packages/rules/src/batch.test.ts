@@ -56,3 +56,12 @@ test("a part that goes out after one has read a secret asks, as it would by itse
   const { verdict, reasons } = rule({ policies: { secret: { read: "allow" } } }, { kind: "batch", parts });
   expect([verdict, reasons[0].rule]).toEqual(["ask", "after_secret"]);
 });
+
+test.each(["*.{ts,pem}", "**/*.{ts,pem}", "{.env,x}", "{a,b}/*.{ts,{key,md}}"])(
+  "a search of %s reads a secret",
+  (path) => {
+    expect(rule({}, { kind: "file", op: "read", path }).verdict).toBe("ask");
+    expect(rule({}, shell(`rg KEY -g '${path}'`)).verdict).toBe("ask");
+    expect(rule({}, { kind: "file", op: "read", path: "**/*.{ts,tsx}" }).verdict).toBe("allow");
+  },
+);

@@ -22,17 +22,21 @@ function deciding(findings: Finding[]): Finding[] {
   return findings.filter((finding) => finding.verdict === verdict);
 }
 
-/** Says nothing twice, and keeps a long list short without losing any rule from it. */
-function briefly(findings: Finding[]): Finding[] {
+/** Says nothing twice. A list that must be cut starts with its rarest rules and kinds, so that no crowd hides them. */
+function briefly(findings: Finding[], effects: Effect[]): Finding[] {
   if (findings.length < 2) return findings;
-  const said = new Map<string, Set<string>>();
-  let kept = 0;
-  return findings.filter(({ rule, message }) => {
-    const messages = said.get(rule) ?? new Set();
-    if (messages.has(message) || kept >= (messages.size === 0 ? 2 * MOST_REASONS : MOST_REASONS)) return false;
-    said.set(rule, messages.add(message));
-    return ++kept;
-  });
+  const distinct = [...new Map(findings.toReversed().map((each) => [`${each.rule} ${each.message}`, each])).values()];
+  const kept = new Set(distinct);
+  const inOrder = findings.filter((finding) => kept.has(finding));
+  if (inOrder.length <= MOST_REASONS) return inOrder;
+  const alike = new Map<string, Finding[]>();
+  for (const finding of inOrder) {
+    const key = `${finding.rule} ${effects[finding.effect ?? -1]?.kind}`;
+    if (!alike.get(key)?.push(finding)) alike.set(key, [finding]);
+  }
+  const groups = [...alike.values()].sort((first, second) => first.length - second.length);
+  const share = Math.max(1, Math.floor(MOST_REASONS / groups.length));
+  return groups.flatMap((group) => group.slice(0, share)).slice(0, 2 * MOST_REASONS);
 }
 
 function toReason({ rule, message, effect }: Finding): Reason {
@@ -76,7 +80,7 @@ export function decide(policy: Policy, question: Question): Ruling {
   const judgement = judge(situation);
   const findings = deciding(judgement.findings);
   const verdict = strictest(findings);
-  const reasons = briefly(findings).map(toReason);
+  const reasons = briefly(findings, effects).map(toReason);
   const ruling: Ruling = {
     verdict,
     risk,
@@ -86,7 +90,7 @@ export function decide(policy: Policy, question: Question): Ruling {
     policy: policy.hash,
   };
   const observed = [...judgement.observed, ...tryOut(situation, judgement.findings)];
-  if (observed.length > 0) ruling.observed = briefly(observed).map(toObservation);
+  if (observed.length > 0) ruling.observed = briefly(observed, effects).map(toObservation);
   return ruling;
 }
 

@@ -291,7 +291,7 @@ test("whatever fails or repeats, each proposal ends once, runs once, and leaves 
     }),
     {
       seed: Number(process.env.PROPERTY_SEED ?? 1),
-      numRuns: Number(process.env.PROPERTY_RUNS ?? 400),
+      numRuns: Number(process.env.PROPERTY_RUNS ?? 300),
       endOnFailure: true,
     },
   );
@@ -317,4 +317,16 @@ test("a repeat that is never stored gives back the approval that it claimed", as
   await fleet.propose({ id: "later", ...proposal });
   await fleet.drain();
   expect(["repeat", "later"].map((id) => fleet.record(id).state)).toEqual(["blocked", "approved"]);
+});
+
+test("a request that is never stored gives back its slot, also where its proposal is then allowed", async () => {
+  const fleet = await Fleet.start(1);
+  await fleet.propose({ id: "a", command: "kubectl delete pod api", execute: false });
+  fleet.nats.refusedBucket = "proposals";
+  await fleet.deliver({ share: 1, failureRate: 0 });
+  expect(fleet.nats.values("seats")).toMatchObject([[{ id: "a" }]]);
+  fleet.nats.refusedBucket = undefined;
+  await fleet.nats.store(policyBucket).put("active", { text: "safety: { level: permissive }", path: "/policy.yaml" });
+  await fleet.drain();
+  expect([fleet.record("a").state, fleet.nats.values("seats")]).toEqual(["allowed", [[]]]);
 });

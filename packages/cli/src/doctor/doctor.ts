@@ -1,12 +1,13 @@
 import type { Command } from "commander";
 import { checkAgentHooks } from "../commands/integrations/doctor.ts";
 import type { Check } from "./check.ts";
-import { checkCipher, checkRunning, checkSandbox, checkTools } from "./machine.ts";
+import { checkCipher, checkNats, checkRunning, checkSandbox, checkTools } from "./machine.ts";
 import { reportChecks } from "./report.ts";
 
 const CHECKS: Record<string, Check> = {
   sandbox: checkSandbox,
   tools: checkTools,
+  nats: checkNats,
   encryption: checkCipher,
   holdpoint: checkRunning,
   hooks: checkAgentHooks,

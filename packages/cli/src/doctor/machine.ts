@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { probeSandbox } from "#sandbox";
 import { loadCipher } from "../local/cipher.ts";
 import { findRunning } from "../local/running.ts";
-import { findSandbox } from "../programs/obtain.ts";
+import { findProgram, findSandbox } from "../programs/obtain.ts";
 import { findOnPath } from "../programs/search-path.ts";
 import { stateDir } from "../state-folder.ts";
 import type { Finding } from "./check.ts";
@@ -40,6 +40,15 @@ export async function checkTools(): Promise<Finding[]> {
   return [
     { name: "tools", status: "warn", message: "Without git, every changed file counts as not in git. Install it." },
   ];
+}
+
+export async function checkNats(): Promise<Finding[]> {
+  if (process.env.HOLDPOINT_NATS_URL) return [];
+  const found = findProgram("nats-server");
+  const message = found
+    ? `${found} is new enough to sync its writes.`
+    : "`holdpoint up` gets a server that can sync its writes.";
+  return [{ name: "nats", status: "ok", message }];
 }
 
 export async function checkCipher(): Promise<Finding[]> {

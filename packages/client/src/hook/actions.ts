@@ -48,9 +48,9 @@ export function within(folder: string | undefined, pattern: string | undefined):
   return !folder || isAbsolute(pattern) ? pattern : `${folder}/${pattern}`;
 }
 
-/** The path may be a file, which is then read whatever the filter says. */
+/** The path may be a file, which is then read whatever the filter says. One that starts with `!` only excludes. */
 export function search(path: string | undefined, filter: string | undefined): Action[] {
-  return [...read(path ?? "."), ...(filter ? read(`${path ?? "."}/${filter}`) : [])];
+  return [...read(path ?? "."), ...(filter && !filter.startsWith("!") ? read(`${path ?? "."}/${filter}`) : [])];
 }
 
 export function list(host: string, path: string): Action[] {

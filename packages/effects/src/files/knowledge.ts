@@ -24,7 +24,20 @@ const TYPICAL_SECRETS =
   ".env .env.local .env.production .netrc .pgpass id_rsa id_ed25519 credentials secrets.json shadow";
 const SECRET_FOLDERS = ".ssh .aws .kube .gnupg .azure";
 
+const MOST_ALTERNATIVES = 256;
+
+/** Search tools take globs such as `*.{ts,pem}`, which name a secret if any of their alternatives does. */
 export function isSecretPath(path: string): boolean {
+  const paths = [path];
+  for (const each of paths) {
+    if (namesSecretFile(each) || paths.length > MOST_ALTERNATIVES) return true;
+    const group = each.includes("{") && /\{([^{},]*,[^{}]*)\}/.exec(each);
+    if (group) paths.push(...(group[1] ?? "").split(",").map((one) => each.replace(group[0], () => one)));
+  }
+  return false;
+}
+
+function namesSecretFile(path: string): boolean {
   const lower = path.toLowerCase();
   const name = baseName(lower).slice(-120);
   if (isOneOf(name, "wp-config.php local_settings.py")) return true;

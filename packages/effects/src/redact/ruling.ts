@@ -1,9 +1,21 @@
 import type { Facts } from "#protocol";
-import { type Action, clip, describeAction, type Effect, partsOf, type Reason, RISKS, type Ruling } from "#protocol";
+import {
+  type Action,
+  clip,
+  describeAction,
+  type Effect,
+  MAX_PARTS,
+  partsOf,
+  type Reason,
+  RISKS,
+  type Ruling,
+} from "#protocol";
 import { redact } from "./index.ts";
 import type { Redactor } from "./known-secrets.ts";
 
 const MOST_EFFECTS = 100;
+/** A batch keeps more, so that the audit trail finds each of its files, while their texts fit in this. */
+const BATCH_CHARACTERS = 128 * 1024;
 const MOST_REASONS = 20;
 const CLAUSE_LENGTH = 500;
 const SUMMARY_LENGTH = 1000;
@@ -11,7 +23,10 @@ const EFFECT_TEXTS = ["target", "why", "part", "program", "host", "safer"] as co
 
 export const redactClause = (text: string, hide: Redactor = redact): string => clip(hide(text), CLAUSE_LENGTH);
 
-export const summaryOf = (redacted: Action): string => clip(describeAction(redacted), SUMMARY_LENGTH);
+export function summaryOf(redacted: Action): string {
+  if (redacted.kind !== "batch") return clip(describeAction(redacted), SUMMARY_LENGTH);
+  return clip(`${redacted.parts.length} parts: ${redacted.parts.map(describeAction).join("; ")}`, CLAUSE_LENGTH);
+}
 
 /** The ruling as it is stored and shown: without secrets, and of bounded size. */
 export function redactRuling(ruling: Ruling, hide: Redactor): Ruling {
@@ -34,6 +49,13 @@ export function redactRuling(ruling: Ruling, hide: Redactor): Ruling {
 function weightiest(effects: Effect[], deciding: Set<number | undefined>): { effect: Effect; index: number }[] {
   const all = effects.map((effect, index) => ({ effect, index }));
   if (all.length <= MOST_EFFECTS) return all;
+  const isBatch = effects.some(({ partIndex }) => partIndex !== undefined);
+  const textOf = (effect: Effect): number => EFFECT_TEXTS.reduce((sum, field) => sum + (effect[field]?.length ?? 0), 0);
+  const fits =
+    isBatch &&
+    all.length <= 2 * MAX_PARTS &&
+    effects.reduce((sum, effect) => sum + textOf(effect), 0) <= BATCH_CHARACTERS;
+  if (fits) return all;
   const weight = ({ effect, index }: (typeof all)[number]): number =>
     deciding.has(index) ? RISKS.length : RISKS.indexOf(effect.risk);
   return all

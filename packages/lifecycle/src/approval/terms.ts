@@ -30,7 +30,11 @@ export function freshApproval({ world, record }: Draft, judgement: Judgement): A
   const { policy, question, ruling, hide } = judgement;
   const { timeoutSeconds, fallback, flows, critical, ...terms } = requestTerms(policy, question);
   const asking = withoutEchoes(terms.asking, question.measured);
-  const riskiestFirst = asking.toSorted((a, b) => RISKS.indexOf(b.risk) - RISKS.indexOf(a.risk));
+  // The reasons start with the rarest, which a long list of like effects must not push out of sight.
+  const named = ruling.reasons.flatMap(({ effect = -1 }) => ruling.effects[effect] ?? []);
+  const inOrder =
+    asking.length > MOST_RISKY ? [...new Set([...named.filter((each) => asking.includes(each)), ...asking])] : asking;
+  const riskiestFirst = inOrder.toSorted((a, b) => RISKS.indexOf(b.risk) - RISKS.indexOf(a.risk));
   const openedAt = isoTime(question.now.getTime());
   const requesters = [question.proposal.on_behalf_of, world.agent.actsFor];
   return {
@@ -53,6 +57,7 @@ export function freshApproval({ world, record }: Draft, judgement: Judgement): A
         ),
       ].sort(),
       routes: flows.map(({ route }) => route),
+      rules: [...new Set(ruling.reasons.map(({ rule }) => rule))].sort(),
     }).slice(0, 8),
     // Two rehearsals of one action can differ in detail. Only the one that people saw is ever applied.
     key: shortHash({

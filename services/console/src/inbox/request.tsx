@@ -60,7 +60,11 @@ function Request({ request }: { request: RequestDetail }): ReactElement {
           </p>
         )}
         {numbered(actionsIn(request.action)).map(([index, action]) => (
-          <WholeAction key={index} action={action} risky={request.risky} />
+          <WholeAction
+            key={index}
+            action={action}
+            risky={request.risky.filter(({ partIndex = 0 }) => partIndex === Number(index))}
+          />
         ))}
         {reason && (
           <p className="claim">
@@ -141,7 +145,8 @@ function Heading({ request }: { request: RequestDetail }): ReactElement {
 
 /** Never shortened, folded or scrolled sideways: all that would run is on the page. */
 function WholeAction({ action, risky }: Pick<RequestDetail, "action" | "risky">): ReactElement {
-  const partOf = ({ part, target }: Effect): string => part ?? target;
+  const partOf = ({ part, target, partIndex }: Effect): string =>
+    part ?? (partIndex === undefined ? target : describeAction(action));
   const extras = Object.entries(action).filter(([field]) => ["headers", "body", "content", "database"].includes(field));
   return (
     <>
