@@ -149,7 +149,10 @@ test.runIf(size !== "short")("a run that is claimed while both policy replicas a
   const freeze = (kind: string, over: Promise<unknown>) =>
     Promise.all(fleet.of(kind).map((member) => member.pauseUntil(over)));
   const proposed = ask("propose", { id: "waits", execute: true, action: shell("ls") });
+  // An executor must look at the workspace first, so the decision waits until that is done and they can be frozen.
+  await freeze("policy", sleep(3000));
   await Promise.all([freeze("executor", proposed), proposed.then(() => freeze("policy", sleep(12_000)))]);
+  expect((await proposed).state).toBe("allowed");
   expect((await ask("status", { id: "waits", wait: 30 })).state).toBe("succeeded");
   await agent.close();
 });
