@@ -20,7 +20,7 @@ const BUNDLED =
 export async function buildProgram(): Promise<void> {
   const { metafile } = await build({
     ...NODE_BUNDLE,
-    entryPoints: { cli: "packages/cli/src/cli.ts", "thread-main": "packages/cli/src/local/thread-main.ts" },
+    entryPoints: { cli: "packages/cli/src/cli.ts" },
     outdir: "dist",
     outExtension: { ".js": ".mjs" },
     splitting: true,

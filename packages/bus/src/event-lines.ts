@@ -1,7 +1,7 @@
 import { type AuditEvent, EVENT_VERSION, isoTime } from "#protocol";
 import { checkFormat } from "./envelope.ts";
 
-const NEWLINE = 0x0a;
+export const NEWLINE = Buffer.from("\n");
 /** The version, id, time and type. */
 const FIRST_COLUMNS = /^\[\d+(?:,"(?:[^"\\]|\\.)*"){3}/;
 

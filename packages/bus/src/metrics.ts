@@ -1,15 +1,14 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { AuditEvent } from "#protocol";
 
-/** One for each thread, however many services it hosts. */
+/** One for each process, however many services it hosts. */
 export const metricsRegistry = new Registry();
 const registers = [metricsRegistry];
 
 const counter = <Label extends string>(name: string, help: string, ...labelNames: Label[]): Counter<Label> =>
   new Counter({ name: `holdpoint_${name}_total`, help, labelNames, registers });
-// Threads that measure the same thing must not be added up.
 const gauge = <Label extends string>(name: string, help: string, ...labelNames: Label[]): Gauge<Label> =>
-  new Gauge({ name: `holdpoint_${name}`, help, labelNames, registers, aggregator: "max" });
+  new Gauge({ name: `holdpoint_${name}`, help, labelNames, registers });
 
 export const metrics = {
   events: counter("events", "Events recorded, by type.", "type"),

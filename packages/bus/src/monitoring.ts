@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { AggregatorRegistry, collectDefaultMetrics, Registry } from "prom-client";
+import { collectDefaultMetrics, Registry } from "prom-client";
 import { z } from "zod";
 import { HoldpointError, messageOf } from "#protocol";
 import type { Bus } from "./bus.ts";
@@ -12,41 +12,12 @@ import { CHANNELS } from "./topology.ts";
 
 const READY_WITHIN_MS = 2000;
 
-/** A thread that hosts services. */
-export interface Thread {
-  /** Whether it is serving, and each of its services reaches NATS. */
-  isReady(): Promise<boolean>;
-  measure(): Promise<object[]>;
-}
-
 const hosted = new Set<Bus>();
 
-/** Whether this thread hosts services, and each can do its work. */
+/** Whether this process hosts services, and each can do its work. */
 export const isServing = (): boolean => hosted.size > 0 && [...hosted].every((bus) => bus.serving);
 
-export const thisThread: Thread = {
-  isReady: () => Promise.all([...hosted].map((bus) => bus.connection.rtt())).then(isServing, () => false),
-  measure: async () => {
-    await Promise.all(
-      [...hosted].map((bus) =>
-        measureQueues(bus).then(
-          () => metrics.up.set({ service: bus.service }, Number(bus.serving)),
-          () => metrics.up.set({ service: bus.service }, 0),
-        ),
-      ),
-    );
-    return metricsRegistry.getMetricsAsJSON();
-  },
-};
-
-const threads = new Set([thisThread]);
 const processRegistry = new Registry();
-
-/** Counts another thread in the process's metrics and readiness, until the returned function is called. */
-export function includeThread(thread: Thread): () => void {
-  threads.add(thread);
-  return () => threads.delete(thread);
-}
 
 /** Senders measure a queue too, since it matters most when its consumer has gone. */
 async function measureQueues(bus: Bus): Promise<void> {
@@ -61,15 +32,17 @@ async function measureQueues(bus: Bus): Promise<void> {
 /** The process's metrics in Prometheus's text format. */
 export async function readMetrics(): Promise<string> {
   if (processRegistry.getMetricsAsArray().length === 0) collectDefaultMetrics({ register: processRegistry });
-  const measured = await Promise.all([...threads].map((thread) => thread.measure()));
-  return Registry.merge([AggregatorRegistry.aggregate(measured), processRegistry]).metrics();
+  const measure = (bus: Bus): Promise<void> =>
+    measureQueues(bus).then(
+      () => metrics.up.set({ service: bus.service }, Number(bus.serving)),
+      () => metrics.up.set({ service: bus.service }, 0),
+    );
+  await Promise.all([...hosted].map(measure));
+  return Registry.merge([metricsRegistry, processRegistry]).metrics();
 }
 
 function isReady(): Promise<boolean> {
-  const answered = Promise.all([...threads].map((thread) => thread.isReady())).then(
-    (answers) => answers.every(Boolean),
-    () => false,
-  );
+  const answered = Promise.all([...hosted].map((bus) => bus.connection.rtt())).then(isServing, () => false);
   return Promise.race([answered, sleep(READY_WITHIN_MS, false, { ref: false })]);
 }
 

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { publicNatsUrl, type RootSecrets, SERVICES, type ServiceName } from "#bus";
+import { publicNatsUrl, type RootSecrets, SERVICES } from "#bus";
 import { HoldpointError } from "#protocol";
 import { obtainProgram, obtainSandbox } from "../programs/obtain.ts";
 import { localLink } from "../sign-in-link.ts";
@@ -11,16 +11,10 @@ import { loadRootSecrets } from "./root-secrets.ts";
 import { claimStateFolder } from "./running.ts";
 import { natsPlan, temporalPlan } from "./server-plans.ts";
 import { ServerProcess } from "./server-process.ts";
-import { hostOnThread } from "./thread.ts";
 import type { Supervision } from "./until-stopped.ts";
 import { namedWorkspace, surroundingWorkspace } from "./workspace.ts";
 
 const DEFAULT_PORT = 7420;
-/**
- * Every decision waits for these two, so they get a thread where no other service's work can delay them.
- * They share it, since passing a proposal between threads takes it longer.
- */
-const DECIDING: ServiceName[] = ["policy", "classifier"];
 
 export interface UpOptions {
   policy?: string;
@@ -63,13 +57,12 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
   const installation = { env, stateDir: folder, log: createLog(env, folder) };
 
   await prepareStreams(installation);
-  const thread = await hostOnThread({ names: DECIDING, env, stateDir: folder }, supervision.fail);
   // The policy service starts first and stops last: the others need its policy, and report to it.
-  supervision.add(thread.end);
-  const stops = [(): Promise<void> => thread.stop("classifier")];
+  supervision.add(await hostService("policy", installation));
+  const stops: (() => Promise<void>)[] = [];
   supervision.add(() => Promise.all(stops.map((stop) => stop())));
   // In turn, or loading one's native library would stall another's first requests past their deadlines.
-  for (const name of SERVICES) if (!DECIDING.includes(name)) stops.push(await hostService(name, installation));
+  for (const name of SERVICES) if (name !== "policy") stops.push(await hostService(name, installation));
 
   const httpUrl = `http://${LOOPBACK}:${settings.HOLDPOINT_PORT}`;
   await announce({ httpUrl, settings });

@@ -1,7 +1,6 @@
 import { promisify } from "node:util";
 import { brotliCompress, brotliDecompressSync, constants } from "node:zlib";
-import { splitLines } from "#bus";
-import { Lines, release } from "./lines.ts";
+import { NEWLINE, splitLines } from "#bus";
 import type { Batch } from "./row.ts";
 
 /** Leaves room for the checkpoint in a NATS value of 1 MB. */
@@ -10,11 +9,8 @@ export const PACKED_CHARACTERS = 1000 * 1000;
 /** A line for the batch's place, and one for each text. */
 export async function pack({ texts, ...place }: Batch): Promise<string> {
   const options = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 }, chunkSize: 1024 ** 2 };
-  const lines = new Lines();
-  lines.add(JSON.stringify(place));
-  for (const text of texts) lines.add("", text);
-  const packed = await promisify(brotliCompress)(lines.bytes, options);
-  release(lines.bytes);
+  const lines = Buffer.concat([Buffer.from(JSON.stringify(place)), ...texts].flatMap((line) => [line, NEWLINE]));
+  const packed = await promisify(brotliCompress)(lines, options);
   return packed.toString("base64");
 }
 

@@ -1,5 +1,5 @@
 import { hash as digest } from "node:crypto";
-import { Lines } from "./lines.ts";
+import { NEWLINE } from "#bus";
 
 /** A place in the chain. */
 export interface Link {
@@ -45,13 +45,13 @@ export function hashRow(previous: string, row: Omit<Row, "hash">): string {
 export function link({ after, recorded, texts }: Batch, seal: (end: Link) => object): { end: Link; lines: Buffer } {
   let { seq, hash } = after;
   const last = seq + texts.length;
-  const lines = new Lines();
+  const pieces: Buffer[] = [];
   for (const text of texts) {
     const place = `${++seq},"${recorded}",`;
     const columns = text.subarray(1);
     hash = digest("sha256", Buffer.concat([Buffer.from(`["${hash}",${place}`), columns]));
     const sealed = seq === last ? JSON.stringify(JSON.stringify(seal({ seq, hash }))) : '""';
-    lines.add(`["${hash}",${sealed},${place}`, columns);
+    pieces.push(Buffer.from(`["${hash}",${sealed},${place}`), columns, NEWLINE);
   }
-  return { end: { seq, hash }, lines: lines.bytes };
+  return { end: { seq, hash }, lines: Buffer.concat(pieces) };
 }

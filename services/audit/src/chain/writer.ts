@@ -11,7 +11,6 @@ import {
 import { HoldpointError, isoTime } from "#protocol";
 import { type Database, literal } from "../clickhouse/database.ts";
 import { CHECKPOINT_VERSION, NO_CHECKPOINT } from "./checkpoints.ts";
-import { release } from "./lines.ts";
 import { PACKED_CHARACTERS, pack, unpack } from "./packed.ts";
 import { withoutRepeats } from "./repeats.ts";
 import { INSERT_TARGET, type Link, link } from "./row.ts";
@@ -85,7 +84,6 @@ export class ChainWriter {
       if (entries.length === 0) return 0;
       const { end, lines, unsettled } = entries.length === offered.length ? whole : await prepare(entries);
       if (unsettled.length > PACKED_CHARACTERS && entries.length > 1) {
-        release(lines);
         const half = entries.length >> 1;
         return (await this.append(entries.slice(0, half), { now })) + (await this.append(entries.slice(half), options));
       }
@@ -143,7 +141,7 @@ export class ChainWriter {
   async #insert(lines: Buffer, last: Link): Promise<void> {
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
       await this.#database.insert(INSERT_TARGET, lines, `${last.hash}/${attempt}`);
-      if (await this.#holds(last)) return release(lines);
+      if (await this.#holds(last)) return;
     }
     throw new Error(`ClickHouse accepts the events up to ${last.seq}, but does not show them.`);
   }

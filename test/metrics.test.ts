@@ -1,16 +1,6 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { freePort } from "../packages/cli/src/local/ports.ts";
 import { PATIENTLY, Stack } from "./support/stack.ts";
-
-/** Loaded into every thread. It throws in the classifier's once a file exists. */
-const faultAt = (file) => `
-if (require("node:worker_threads").workerData?.names?.includes("classifier")) {
-  setInterval(() => {
-    if (require("node:fs").existsSync(${JSON.stringify(file)})) throw new Error("A planted fault.");
-  }, 50).unref();
-}`;
 
 let stack: Stack;
 let port: number;
@@ -20,13 +10,11 @@ const metricLines = async () => (await (await ask("/metrics")).text()).split("\n
 beforeAll(async () => {
   port = await freePort();
   stack = new Stack({ env: { HOLDPOINT_METRICS_PORT: String(port) } });
-  writeFileSync(join(stack.root, "fault.cjs"), faultAt(join(stack.root, "now")));
-  stack.env.NODE_OPTIONS = `--require ${join(stack.root, "fault.cjs")}`;
   await stack.up();
 });
 afterAll(() => stack?.dispose());
 
-test("the metrics and readiness of `up` cover every thread", async () => {
+test("the metrics and readiness of `up` cover every service", async () => {
   const propose = (body) => stack.http(stack.token("agent"), "POST", "/v1/proposals", body);
   const shell = (command) => ({ id: "one", action: { kind: "shell", command } });
   expect((await propose(shell("ls"))).body.verdict).toBe("allow");
@@ -48,9 +36,4 @@ test("the metrics and readiness of `up` cover every thread", async () => {
   expect(lines.filter((line) => /^holdpoint_service_up\{.* 1$/.test(line))).toHaveLength(7);
   expect(lines.filter((line) => line.startsWith("process_resident_memory_bytes"))).toHaveLength(1);
   expect((await ask("/readyz")).status).toBe(200);
-});
-
-test("a fault on a service's thread ends `up`, and is shown", async () => {
-  writeFileSync(join(stack.root, "now"), "");
-  expect(await stack.process.finished).toMatchObject({ code: 1, stderr: expect.stringContaining("A planted fault.") });
 });
