@@ -1,6 +1,5 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { HINT_OF_SECRET_PATH, SECRET_PATTERNS } from "./files/knowledge.ts";
 import { LEAD_INS, leadInsFor } from "./redact/lead-ins.ts";
 import { HINT_OF_SECRET, SECRET_ENDING } from "./redact/secret-names.ts";
 import { LONG_RUN, SHAPES } from "./redact/token-shapes.ts";
@@ -15,7 +14,6 @@ test.each([
   ...SHAPES.map((shape) => [shape, (text) => LONG_RUN.test(text)]),
   ...LEAD_INS.map(([, pattern]) => [pattern, (text) => leadInsFor(text).includes(pattern)]),
   [SECRET_ENDING, (text) => HINT_OF_SECRET.test(text)],
-  ...SECRET_PATTERNS.map((pattern) => [pattern, (text) => HINT_OF_SECRET_PATH.test(text)]),
 ])("the quick first look passes over nothing that matches %s", (pattern, looksCloser) => {
   const texts = fc.stringMatching(new RegExp(`^(?:${loosened(pattern)})$`), { size: "xsmall" });
   const numRuns = pattern.source.length * 20;

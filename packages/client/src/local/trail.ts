@@ -46,9 +46,7 @@ interface Redacted {
 export function withoutSecrets({ action, facts }: Proposal, ruling: Ruling): Redacted {
   const bare = mapActions(action, (part) => ("content" in part ? { ...part, content: "" } : part));
   const shown = redactAction(bare);
-  // A ruling quotes only the action and its scripts, and searching it costs more than deciding did.
-  const isClean = !facts?.scripts && JSON.stringify(shown) === JSON.stringify(bare);
-  const hide: Redactor = isClean ? (text) => text : redactorFor(secretsIn(bare, facts));
+  const hide = redactorFor(secretsIn(bare, facts));
   return { shown, ruling: redactRuling(ruling, hide), hide };
 }
 

@@ -2,7 +2,6 @@ import { posix } from "node:path";
 import type { Effect, EffectKind, Trait } from "#protocol";
 import { isWithin } from "#protocol";
 import { effect } from "../effect.ts";
-import { flatMap } from "../lists.ts";
 import { type Scene, spend } from "../scene.ts";
 import { UNKNOWN, UNREAD } from "../text.ts";
 import { relyOn } from "../unread.ts";
@@ -171,7 +170,7 @@ export function fileEffects(scene: Scene, op: FileOp, path: string): Effect[] {
   relyOn(scene, given);
   const cwds = given.startsWith("/") ? ["/"] : given.startsWith(UNKNOWN) ? [] : scene.cwds;
   if (cwds.length === 0) return effectsAt(scene, op, given);
-  return flatMap(cwds, (cwd, at) => {
+  return cwds.flatMap((cwd, at) => {
     if (!isLook(op)) relyOn(scene, cwd);
     const joined = joinPath(scene, cwd, given);
     spend(scene, 8 + (joined.length >> 3));

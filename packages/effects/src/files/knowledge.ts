@@ -15,10 +15,6 @@ const SECRET_FILES = `.netrc _netrc .pgpass .my.cnf .mylogin.cnf .pypirc .git-cr
   .pg_service.conf debian.cnf .authinfo .flaskenv local.settings.json .sentryclirc .databrickscfg cookies.txt auth.json admin.conf keystore.properties key.properties`;
 const SECRET_PLACE =
   /\/\.ssh(?:$|\/(?!(?:config|known_hosts|authorized_keys)$))|\/\.(?:aws|azure|gnupg|kube|password-store|oci)(?:$|\/(?!cache\/discovery))|\/\.docker\/config\.json$|\/\.config\/(?:gcloud|gh\/hosts\.yml|glab-cli|hub$|op\/|rclone|doctl|sops|github-copilot)|\/\.(?:codex|composer)\/auth\.json$|\/oauth_creds\.json$|\/\.m2\/settings(?:-security)?\.xml$|^(?:\/private)?\/etc\/(?:g?shadow-?$|master\.passwd|ssl\/private|wireguard|environment$|krb5\.keytab|ipsec\.secrets|networkmanager\/system-connections|wpa_supplicant|kubernetes\/(?:pki|[\w-]+\.conf)|rancher\/k3s\/k3s\.yaml)|^\/proc\/.+\/(?:environ|mem)$|\/run\/secrets(?:\/|$)|\/library\/keychains|\/(?:login data|cookies(?:\.sqlite)?|logins\.json|key4\.db)$|\/\.?secrets\/[^/]+$/;
-export const SECRET_PATTERNS = [SECRET_NAME, SECRET_WORD, SECRET_PLACE];
-/** Whatever they match holds one of these. They are slow to compile, and most paths need none of them. */
-export const HINT_OF_SECRET_PATH =
-  /\/\.|env|secret|cred|key|token|pass|account|recovery|kube|id_|rsa|ed25519|-sa|sdk|cookies|login|etc|proc|\.(?:p\d|pfx|jks|ppk|kdbx|ovpn|tf)/;
 /** Names that a glob may be fishing for. */
 const TYPICAL_SECRETS =
   ".env .env.local .env.production .netrc .pgpass id_rsa id_ed25519 credentials secrets.json shadow";
@@ -48,14 +44,12 @@ function namesSecretFile(path: string): boolean {
   // A bare `credentials` or `token` is as often a folder of source code.
   if (/^(?:credentials?|tokens?|passwords?)$/.test(name) && /\/(?:src|lib|pkg|internal|app|cmd)\//.test(lower))
     return false;
-  const isHinted = HINT_OF_SECRET_PATH.test(lower);
   if (
-    isHinted &&
     SECRET_WORD.test(name) &&
     !/\/(?:src|tests?|__tests__|fixtures|testdata|locales?|node_modules|docs)\//.test(lower)
   )
     return true;
-  if ((isHinted && (SECRET_NAME.test(name) || SECRET_PLACE.test(lower))) || isOneOf(name, SECRET_FILES)) return true;
+  if (SECRET_NAME.test(name) || SECRET_PLACE.test(lower) || isOneOf(name, SECRET_FILES)) return true;
   if (!isGlob(lower)) return false;
   const fishesFor = (segment: string, names: string): boolean =>
     /^(?:\.|[^*?[]{2})/.test(segment) && [...wordsOf(names)].some((typical) => segmentMayMatch(segment, typical));

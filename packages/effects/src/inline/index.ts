@@ -1,7 +1,6 @@
 import type { Effect } from "#protocol";
 import { effect, notUnderstood } from "../effect.ts";
 import { inFolder } from "../files/paths.ts";
-import { flatMap } from "../lists.ts";
 import { namesSecret } from "../redact/secret-names.ts";
 import { type Scene, spend, TooComplex } from "../scene.ts";
 import { UNKNOWN, wholeWord } from "../text.ts";
@@ -99,7 +98,7 @@ function callEffects(call: Invocation, snippet: Snippet, scene: Scene): Effect[]
       ? [call.ref.replace(/\.\w+$/, "")]
       : [];
   const unseen = handedOn.map((ref): Invocation => ({ ref, subject: undefined, args: [], named: new Map() }));
-  const effects = flatMap([call, ...unseen], (each) => ruleFor(language.deeds, each.ref)?.(each, scene) ?? []);
+  const effects = [call, ...unseen].flatMap((each) => ruleFor(language.deeds, each.ref)?.(each, scene) ?? []);
   if (effects.some(({ kind, target }) => target === "unknown" || kind.startsWith("database.")))
     relyOnArguments(call, scene);
   return effects;
@@ -108,7 +107,7 @@ function callEffects(call: Invocation, snippet: Snippet, scene: Scene): Effect[]
 function codeEffects(root: Code, snippet: Snippet, outer: Scene): Effect[] {
   const language = LANGUAGES[snippet.language];
   const values = new Values(root, semanticsOf(language, snippet.args ?? []), outer);
-  const calls = flatMap(values.nodes, (code) => (code.is === "call" ? values.invocations(code) : []));
+  const calls = values.nodes.flatMap((code) => (code.is === "call" ? values.invocations(code) : []));
   // Order is not followed, so any folder that the code enters may be the current one throughout.
   const folders = calls.filter(({ ref }) => /(?:^|\.)chdir$/.test(ref)).flatMap(({ args }) => textsOf(args[0]));
   const scene = {
@@ -116,7 +115,7 @@ function codeEffects(root: Code, snippet: Snippet, outer: Scene): Effect[] {
     cwds: [...new Set([...folders.flatMap((path) => inFolder(outer, path).cwds), ...outer.cwds])],
   };
   return [
-    ...flatMap(calls, (call) => callEffects(call, snippet, scene)),
+    ...calls.flatMap((call) => callEffects(call, snippet, scene)),
     ...environmentEffects(values, language, scene),
   ];
 }

@@ -1,4 +1,3 @@
-import { flatMap } from "../lists.ts";
 import { type Scene, spend } from "../scene.ts";
 import { SOME_WORD, UNKNOWN, UNREAD } from "../text.ts";
 import { type Code, type CodeOf, partsOf } from "./code.ts";
@@ -73,7 +72,7 @@ export function joined(parts: Value[][], separator: string): Value[] {
     const restarts = (next: string): boolean => separator === "/" && next.startsWith("/");
     const choices = textsOf(part);
     if (texts.length * choices.length > MOST_VALUES) return [{ text: UNREAD }];
-    texts = flatMap(texts, (before) =>
+    texts = texts.flatMap((before) =>
       choices.map((next) => (before === undefined || restarts(next) ? next : before + separator + next)),
     );
     if (texts.some((text = "") => text.length > LONGEST_TEXT)) return [{ text: UNREAD }];
@@ -143,7 +142,7 @@ export class Values {
         : callee.is === "member" && method === "then"
           ? callee.of
           : unknown;
-      for (const target of flatMap(args, functionsOf)) pass(target, (_, at) => (at === 0 ? first : unknown));
+      for (const target of args.flatMap(functionsOf)) pass(target, (_, at) => (at === 0 ? first : unknown));
       if (
         callee.is === "member" &&
         callee.of.is === "name" &&
@@ -181,8 +180,8 @@ export class Values {
   }
 
   #variable(name: string): Value[] {
-    const bound = flatMap(this.#bindings.get(name) ?? [], (code) => this.of(code)).filter((value) => value !== ITSELF);
-    const starred = flatMap(this.#bindings.get("*") ?? [], (module) =>
+    const bound = (this.#bindings.get(name) ?? []).flatMap((code) => this.of(code)).filter((value) => value !== ITSELF);
+    const starred = (this.#bindings.get("*") ?? []).flatMap((module) =>
       module.is === "global" ? [this.#named(`${module.name}.${name}`)] : [],
     );
     // A name that is bound in one scope may still be the built-in in another.
@@ -203,7 +202,7 @@ export class Values {
   }
 
   #call(code: CodeOf<"call">): Value[] {
-    return flatMap(this.invocations(code), (call) => {
+    return this.invocations(code).flatMap((call) => {
       const [first = ANYTHING, second] = call.args;
       if (/^(?:first|str|String|sorted|list|reversed|tuple|set)$/.test(call.ref)) return first;
       if (call.ref === "enumerate") return [{ each: [{ items: [[{ text: SOME_WORD }], itemsOf(first)] }] }];
@@ -231,8 +230,8 @@ export class Values {
       case "global":
         return [this.#named(code.name)];
       case "member":
-        return flatMap(this.of(code.of), (value) =>
-          flatMap(textsOf(this.of(code.key)), (key) => this.member(value, key)),
+        return this.of(code.of).flatMap((value) =>
+          textsOf(this.of(code.key)).flatMap((key) => this.member(value, key)),
         );
       case "call":
         return this.#call(code);

@@ -1,6 +1,5 @@
 import { forEachChild, parse, type SyntaxNode, type Word, type WordPart } from "unbash";
 import { opaque } from "../effect.ts";
-import { flatMap } from "../lists.ts";
 import { type Scene, spend, TooComplex, variable } from "../scene.ts";
 import { isKnown, SOME_WORD, UNKNOWN, UNREAD } from "../text.ts";
 import { braceAlternatives } from "./braces.ts";
@@ -157,7 +156,7 @@ function fieldsOf(machine: Machine, parts: readonly WordPart[], scene: Scene): s
       }
     } else if (part.type.endsWith("Expansion")) {
       add(
-        flatMap(partValues(machine, part, scene), (value) => splitFields(value, scene)),
+        partValues(machine, part, scene).flatMap((value) => splitFields(value, scene)),
         false,
       );
     } else add(partValues(machine, part, scene), true);

@@ -3,7 +3,7 @@ import { effect, notUnderstood, opaque } from "../effect.ts";
 import { inFolder, rootOf } from "../files/paths.ts";
 import { wasFetched } from "../files/scripts.ts";
 import { hostOf } from "../hosts.ts";
-import { append, flatMap } from "../lists.ts";
+import { append } from "../lists.ts";
 import { credentialEffects, locator, noteSelection } from "../place/locate.ts";
 import type { Invocation } from "../place/sources.ts";
 import { elsewhere, runProgram, runShell, type Scene, withMarkers } from "../scene.ts";
@@ -178,7 +178,7 @@ export function applySpec(
   if (spec.actsOn) outer.reading.requests?.surroundings.add(spec.actsOn);
   const ambient = spec.actsOn && outer.elsewhere === undefined ? outer.facts[spec.actsOn] : undefined;
   const scene = withMarkers(outer, [...args.filter((word) => word.length < 300), ambient]);
-  return flatMap(findRoutes(scene, spec, args), (route) =>
+  return findRoutes(scene, spec, args).flatMap((route) =>
     asksForHelp(route, args) ? [] : routeEffects(argv, route, scene, stdin),
   );
 }

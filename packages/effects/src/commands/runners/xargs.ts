@@ -1,5 +1,4 @@
 import type { Effect } from "#protocol";
-import { flatMap } from "../../lists.ts";
 import { runProgram, runShell, type Scene, spend } from "../../scene.ts";
 import type { Call, CommandSpec } from "../../spec/types.ts";
 import { isKnown, isOneOf, quoted, UNKNOWN } from "../../text.ts";
@@ -99,14 +98,16 @@ function xargsEffects(call: Call): Effect[] {
   const mode = lastOf({ ...call, flags }, "-I -i --replace -n --max-args -L -l --max-lines");
   if (mode && mode === replaces) {
     const mark = mode.value ?? "{}";
-    return flatMap(inputLines(call, true).flat(), (item) => {
-      const filled = (word: string): string => (isKnown(mark) ? word.split(mark).join(item) : UNKNOWN);
-      // Only some xargs replace the mark in the program's name.
-      return flatMap([...new Set([program, filled(program)])], (name) => run([name, ...args.map(filled)]));
-    });
+    return inputLines(call, true)
+      .flat()
+      .flatMap((item) => {
+        const filled = (word: string): string => (isKnown(mark) ? word.split(mark).join(item) : UNKNOWN);
+        // Only some xargs replace the mark in the program's name.
+        return [...new Set([program, filled(program)])].flatMap((name) => run([name, ...args.map(filled)]));
+      });
   }
   const at = args.indexOf(call.value("-J") ?? UNKNOWN);
-  return flatMap(batchesOf(call, inputLines(call, false), mode), (batch) =>
+  return batchesOf(call, inputLines(call, false), mode).flatMap((batch) =>
     run(
       at < 0 || !call.has("-J")
         ? [program, ...args, ...batch]
@@ -125,7 +126,7 @@ function parallelEffects(call: Call): Effect[] {
   const given = at < 0 ? piped : operands[at] === ":::" ? operands.slice(at + 1) : [UNKNOWN];
   const groups = call.has("-n -N") ? everyStretch(scene, given) : given.map((item) => [item]);
   const template = command.search(PLACEHOLDER) < 0 ? `${command} {}` : command;
-  return flatMap(groups, (items) =>
+  return groups.flatMap((items) =>
     runShell(
       command === "" ? items.join(" ") : template.replace(PLACEHOLDER, () => items.map(quoted).join(" ")),
       scene,

@@ -2,7 +2,6 @@ import type { Effect } from "#protocol";
 import { notUnderstood, opaque } from "../../effect.ts";
 import { emptyingEffects, fileEffects } from "../../files/file-effects.ts";
 import { scriptEffects } from "../../files/scripts.ts";
-import { flatMap } from "../../lists.ts";
 import { runShell, type Scene } from "../../scene.ts";
 import type { Call } from "../../spec/types.ts";
 import { UNKNOWN } from "../../text.ts";
@@ -70,8 +69,8 @@ export function sedEffects(call: Call): Effect[] {
   const keepsNothing = /^(?:1,\$|\/\.\*\/|\/\^\/)?d$/.test(script) || (call.has("-n --quiet") && !/p/i.test(script));
   return [
     ...sedScriptEffects(script, scene),
-    ...flatMap(files, (file) => scriptEffects(scene, file)),
-    ...flatMap(paths, (path) => fileEffects(scene, inPlace ? "edit" : "read", path)),
+    ...files.flatMap((file) => scriptEffects(scene, file)),
+    ...paths.flatMap((path) => fileEffects(scene, inPlace ? "edit" : "read", path)),
     ...(inPlace && !suffix && keepsNothing ? paths.flatMap((path) => emptyingEffects(scene, path)) : []),
     ...(suffix ? paths.flatMap((path) => fileEffects(scene, "write", path + suffix)) : []),
   ];
