@@ -1,14 +1,20 @@
+import { once } from "node:events";
 import { createServer } from "node:net";
 
 export const LOOPBACK = "127.0.0.1";
 
-/** The port, if it is free. */
-export function tryPort(port: number): Promise<number | undefined> {
+/** Keeps others off a port until the returned function is called. Gives nothing where it is taken. */
+export function holdPort(port: number): Promise<(() => Promise<unknown>) | undefined> {
   return new Promise((resolve) => {
     if (port > 65_535) return resolve(undefined);
-    const server = createServer().once("error", () => resolve(undefined));
-    server.listen(port, LOOPBACK, () => server.close(() => resolve(port)));
+    const server = createServer((socket) => socket.destroy()).once("error", () => resolve(undefined));
+    server.unref().listen(port, LOOPBACK, () => resolve(() => once(server.close(), "close")));
   });
+}
+
+/** The port, if it is free. */
+export function tryPort(port: number): Promise<number | undefined> {
+  return holdPort(port).then((release) => release?.().then(() => port));
 }
 
 /** Comes from below the range that the system hands to outgoing connections, one of which could take it meanwhile. */

@@ -6,7 +6,7 @@ import { localLink } from "../sign-in-link.ts";
 import { stateDir } from "../state-folder.ts";
 import { hostService, prepareStreams } from "./host.ts";
 import { createLog } from "./log.ts";
-import { freePort, LOOPBACK, tryPort } from "./ports.ts";
+import { freePort, holdPort, LOOPBACK, tryPort } from "./ports.ts";
 import { loadRootSecrets } from "./root-secrets.ts";
 import { claimStateFolder } from "./running.ts";
 import { natsPlan, temporalPlan } from "./server-plans.ts";
@@ -40,6 +40,8 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
   const folder = stateDir();
   const announce = await claimStateFolder(folder);
   const chosen = await chooseSettings(options, folder);
+  // The gateway starts last, many seconds after its port was chosen.
+  const releasePort = await holdPort(Number(chosen.HOLDPOINT_PORT));
   const root = await loadRootSecrets(folder);
   const addresses = await startServers(
     root,
@@ -62,7 +64,10 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
   const stops: (() => Promise<void>)[] = [];
   supervision.add(() => Promise.all(stops.map((stop) => stop())));
   // In turn, or loading one's native library would stall another's first requests past their deadlines.
-  for (const name of SERVICES) if (name !== "policy") stops.push(await hostService(name, installation));
+  for (const name of SERVICES) {
+    if (name === "gateway") await releasePort?.();
+    if (name !== "policy") stops.push(await hostService(name, installation));
+  }
 
   const httpUrl = `http://${LOOPBACK}:${settings.HOLDPOINT_PORT}`;
   await announce({ httpUrl, settings });
