@@ -1,4 +1,4 @@
-export type { Cipher } from "./changes/pack.ts";
+export type { Cipher } from "./changes/cipher.ts";
 export { isRehearsable } from "./contain/access.ts";
 export { scrubbed } from "./contain/environment.ts";
 export { probeSandbox, type Support } from "./contain/probe.ts";

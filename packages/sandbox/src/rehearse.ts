@@ -3,9 +3,9 @@ import { setTimeout } from "node:timers/promises";
 import { HoldpointError, messageOf, type Result } from "#protocol";
 import { toBytePath } from "./changes/change.ts";
 import { changedMeanwhile } from "./changes/conflicts.ts";
+import type { Journal } from "./changes/journal.ts";
 import { copyLayer, type Layer, overlayLayer } from "./changes/layer.ts";
 import { scanLayers, TooMuchWritten } from "./changes/scan.ts";
-import type { ChangeStore } from "./changes/store.ts";
 import { type Access, renamesFolder } from "./contain/access.ts";
 import { homeOf, type Variables } from "./contain/environment.ts";
 import type { Layout } from "./contain/layout.ts";
@@ -35,7 +35,7 @@ export interface Prepared {
   layout: Layout;
   setup: string;
   knowledge: FileKnowledge;
-  store: ChangeStore;
+  journal: Journal;
   scratch: string;
   /** A folder for this run alone. It and the layers, which are added as they are made, are the caller's to tidy. */
   stage: string;
@@ -142,17 +142,17 @@ async function hold(prepared: Prepared, { result, ending, layers, startedAt }: A
     const noted = withNotes(result, ["Its changes to the workspace were dropped."]);
     return { result: noted, limit: ending.limit, dropped: ending.why };
   }
-  const { job, store, layout, gitFolder, access, knowledge } = prepared;
+  const { job, journal, layout, gitFolder, access, knowledge } = prepared;
   const { id, workspace, limits } = job;
   const masked = new Set(layout.masked.map(toBytePath));
   try {
-    const { held } = await store.hold(id, async (pack) => {
+    const { held } = await journal.hold(id, async (contents) => {
       const bounds = { newBytes: limits.diskBytes, oldBytes: job.undoBytes };
-      const { changes, contested, undoable } = await scanLayers({ layers, pack, startedAt, masked, ...bounds });
+      const { changes, contested, undoable } = await scanLayers({ layers, contents, startedAt, masked, ...bounds });
       if (contested.length > 0) throw changedMeanwhile(contested, workspace);
       const set = { id, workspace, changes, undoable };
       const circumstances = { gitFolder, gitOnly: access.gitOnly, knowledge };
-      return { ...set, held: changes.length > 0 ? await measure(set, pack, circumstances) : undefined };
+      return { ...set, held: changes.length > 0 ? await measure(set, contents, circumstances) : undefined };
     });
     return { result, held };
   } catch (error) {

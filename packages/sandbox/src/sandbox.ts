@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, realpathSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { HoldpointError, isWithin, sha256 } from "#protocol";
-import type { Cipher } from "./changes/pack.ts";
+import type { Cipher } from "./changes/cipher.ts";
+import { Journal } from "./changes/journal.ts";
 import { ChangeStore } from "./changes/store.ts";
 import { accessFor } from "./contain/access.ts";
 import { homeOf, scrubbed, type Variables } from "./contain/environment.ts";
@@ -36,7 +37,7 @@ const SCRATCH_KEPT_MS = 7 * DAY_MS;
 
 /** Runs shell and file actions. What they change is held in `changes` until it is applied or discarded. */
 export class Sandbox {
-  readonly changes: ChangeStore;
+  readonly changes: Journal;
   readonly #options: SandboxOptions;
   readonly #finder: SecretFinder;
   readonly #tidying = new Set<Promise<void>>();
@@ -44,7 +45,7 @@ export class Sandbox {
   constructor(options: SandboxOptions) {
     for (const name of ["stages", "scratch"]) mkdirSync(join(options.folder, name), { recursive: true, mode: 0o700 });
     this.#options = { ...options, folder: realpathSync(options.folder) };
-    this.changes = new ChangeStore(join(this.#options.folder, "changes"), options.cipher);
+    this.changes = new Journal(new ChangeStore(join(this.#options.folder, "changes"), options.cipher));
     this.#finder = new SecretFinder(options.isSecretPath);
   }
 
@@ -77,7 +78,7 @@ export class Sandbox {
 
   /** Drops old undo data, the private folders of agents that have gone, and what crashed runs have left. */
   async sweep(undo: UndoLimits, longestRunSeconds: number): Promise<void> {
-    await this.changes.prune(undo);
+    await this.changes.store.pruneIfDue(undo);
     const lifetimes = { scratch: SCRATCH_KEPT_MS, stages: 2 * longestRunSeconds * 1000 + DAY_MS / 24 };
     for (const [name, lifetime] of Object.entries(lifetimes)) {
       const parent = join(this.#options.folder, name);
@@ -136,7 +137,7 @@ export class Sandbox {
       ...{ support, env, roots, gitFolder, access, layout, scratch },
       setup: await gitSetup(workspace, home, layout.masked),
       knowledge: { ...job.knowledge, isSecretPath },
-      store: this.changes,
+      journal: this.changes,
       stage: join(folder, "stages", randomUUID()),
       layers: [],
     };

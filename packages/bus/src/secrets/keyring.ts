@@ -1,4 +1,4 @@
-import { createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign, verify } from "node:crypto";
+import { createHmac, createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign, verify } from "node:crypto";
 import sodium from "sodium-native";
 import { z } from "zod";
 import type { ServiceName, Statement } from "../channel.ts";
@@ -66,9 +66,7 @@ export class Keyring {
    * much one key encrypts, which those of Node's own ciphers are not.
    */
   encrypt(plain: Buffer): Buffer {
-    const current = this.#data.at(-1);
-    if (!current) throw new Error("This service has no data key.");
-    const { prefix, key } = current;
+    const { prefix, key } = this.#currentKey();
     const nonce = randomBytes(NONCE_BYTES);
     const start = prefix.length + NONCE_BYTES;
     const sealed = Buffer.concat([prefix, nonce], start + plain.length + TAG_BYTES);
@@ -87,6 +85,16 @@ export class Keyring {
     // This throws unless the tag is right.
     sodium.crypto_aead_xchacha20poly1305_ietf_decrypt(plain, null, ciphertext, null, nonce, known.key);
     return plain;
+  }
+
+  keyedHash(plain: Buffer): Buffer {
+    return createHmac("sha256", this.#currentKey().key).update("holdpoint/name\n").update(plain).digest();
+  }
+
+  #currentKey(): { prefix: Buffer; key: Buffer } {
+    const current = this.#data.at(-1);
+    if (!current) throw new Error("This service has no data key.");
+    return current;
   }
 }
 

@@ -13,6 +13,8 @@ export interface Fingerprint {
   /** The ids that git gives this content, under its SHA-256 and its SHA-1 object format. */
   hash: string;
   sha1: string;
+  /** Where the store has the content, if it has. */
+  chunks?: string[];
 }
 
 export type FileEntry = { type: "file"; mode: number; modifiedAt: number } & Fingerprint;
@@ -53,4 +55,19 @@ export function sameEntry(a: Entry | undefined, b: Entry | undefined): boolean {
 /** Git names an object after its content, so two writers of one never disagree. */
 export function isGitObject(path: BytePath): boolean {
   return /\.git\/objects\/[\da-f]{2}(\/[\da-f]{38,62})?$/.test(path);
+}
+
+/** What undo takes back. New git objects stay, since later commits may use them, unless the whole repository goes. */
+export function withoutNewObjects(changes: Change[]): Change[] {
+  const newStores = changes.filter(({ path, before }) => !before && path.endsWith(".git/objects"));
+  const stays = ({ path, before }: Change): boolean =>
+    !before &&
+    (isGitObject(path) || /\.git\/objects\/pack\/./.test(path)) &&
+    !newStores.some((store) => path.startsWith(store.path));
+  return changes.filter((change) => !stays(change));
+}
+
+export function chunksOf(changes: Change[]): string[] {
+  const named = (entry?: Entry): string[] => (entry?.type === "file" && entry.chunks) || [];
+  return changes.flatMap(({ before, after }) => [...named(before), ...named(after)]);
 }

@@ -19,6 +19,7 @@ import { buildSync } from "esbuild";
 import fc from "fast-check";
 import { afterAll, describe, expect, it, onTestFinished } from "vitest";
 import { BWRAP, CODE, commitAll, putFiles, Rig, snapshot } from "../../../../test/support/sandbox.ts";
+import { chunksOf } from "./change.ts";
 
 const FILES = { "a.txt": "one\ntwo\n", "src/b.ts": "b\n", "src/c.ts": "c\n", ".gitignore": "dist/\n*.db\n" };
 const code = { effects: CODE };
@@ -184,8 +185,9 @@ describe("applying", () => {
     const rig = await repository();
     const before = snapshot(rig.workspace);
     const ran = await rig.rehearse("echo x > a.txt; rm -r src; echo last > z.txt", code);
-    const contents = join(rig.state, "changes/held", ran.id, "contents");
-    writeFileSync(contents, readFileSync(contents).subarray(0, -1));
+    const { shelves, contents } = rig.sandbox.changes.store;
+    const chunk = contents.pathOf(chunksOf(shelves.read("held", ran.id).changes).at(-1));
+    writeFileSync(chunk, readFileSync(chunk).subarray(0, -1));
     await expect(rig.apply(ran)).rejects.toThrow("is as it was");
     expect(snapshot(rig.workspace)).toEqual(before);
   });
@@ -227,9 +229,9 @@ describe("undo", () => {
     );
     await rig.run("rm src/b.ts");
     const newest = await rig.run("rm src/c.ts");
-    await changes.prune({ bytes: 700, seconds: 60 });
-    expect(changes.list("applied")).toEqual([newest.id]);
-    await changes.prune({ bytes: 700, seconds: -1 });
+    await changes.store.prune({ bytes: 700, seconds: 60 });
+    expect(changes.store.shelves.list("applied")).toEqual([newest.id]);
+    await changes.store.prune({ bytes: 700, seconds: -1 });
     await expect(changes.undo(newest.id)).rejects.toThrow("no undo data");
   });
 });

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { closeSync, constants, fstatSync, openSync, readlinkSync, readSync, type Stats } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, readlinkSync, readSync, realpathSync, type Stats } from "node:fs";
 import { basename, dirname } from "node:path";
 import { pace } from "../pace.ts";
 import { isMissing, statIfThere } from "../paths.ts";
@@ -17,6 +17,7 @@ export async function anchored<Value>(
   use: (at: Anchored | undefined) => Value | Promise<Value>,
 ): Promise<Value> {
   await pace();
+  if (process.platform !== "linux") return use(isGenuine(dirname(path)) ? bytesOf(path) : undefined);
   let folder: number;
   try {
     folder = openSync(bytesOf(dirname(path)), O_PATH | constants.O_DIRECTORY);
@@ -32,8 +33,18 @@ export async function anchored<Value>(
   }
 }
 
+/** Only Linux can name a path within an open folder. Elsewhere a link could still be put there after this check. */
+function isGenuine(folder: BytePath): boolean {
+  const isFolder = statIfThere(bytesOf(folder))?.isDirectory() ?? false;
+  return isFolder && realpathSync.native(bytesOf(folder), "latin1") === folder;
+}
+
 /** Calls `use` with a way to the very file or folder at `at`, for calls that would follow a link. */
-export function pinned(at: Anchored, use: (path: string) => void): void {
+export function pinned(at: Anchored, use: (path: string | Buffer) => void): void {
+  if (process.platform !== "linux") {
+    if (!statIfThere(at)?.isSymbolicLink()) use(at);
+    return;
+  }
   const descriptor = openSync(at, O_PATH | constants.O_NOFOLLOW);
   try {
     if (fstatSync(descriptor).isSymbolicLink()) throw new Error("a link has taken the place of a file");

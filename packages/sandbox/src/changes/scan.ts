@@ -2,13 +2,13 @@ import { chmodSync, lstatSync, type Stats } from "node:fs";
 import { pace } from "../pace.ts";
 import { statIfThere } from "../paths.ts";
 import { type BytePath, bytesOf, type Change, type Entry, type Fingerprint, isGitObject, sameEntry } from "./change.ts";
+import type { Contents } from "./contents.ts";
 import { anchored, entryOf, fingerprint } from "./disk.ts";
 import { type Layer, namesIn } from "./layer.ts";
-import type { Pack } from "./pack.ts";
 
 export interface ScanRequest {
   layers: Layer[];
-  pack: Pack;
+  contents: Contents;
   /** When the action's view of the workspace was fixed. */
   startedAt: number;
   /** Mount points that bubblewrap may have made. */
@@ -36,7 +36,7 @@ const SET_ID_BITS = 0o6000;
 const isWhiteout = (stats: Stats): boolean => stats.isCharacterDevice() && stats.rdev === 0;
 const isOpenToOwner = ({ mode }: { mode: number }): boolean => (mode & 0o700) === 0o700;
 
-/** Compares what an action left in its layers with the real folders, and packs the contents that differ. */
+/** Compares what an action left in its layers with the real folders, and stores the contents that differ. */
 export async function scanLayers(request: ScanRequest): Promise<Scan> {
   const scanner = new Scanner(request);
   for (const layer of request.layers) await scanner.visit(layer, "", true);
@@ -76,7 +76,7 @@ class Scanner {
       }
     }
     this.#countNew(stats.size);
-    const after = await entryOf(source, stats, (at) => this.#request.pack.add(at));
+    const after = await entryOf(source, stats, (at) => this.#request.contents.add(at));
     const before = old && (await this.#old(real));
     if (!sameEntry(before, after)) this.#record({ path: real, before, after }, old);
     if (old?.isDirectory()) await this.#removeAll(real, namesIn(real));
@@ -124,7 +124,7 @@ class Scanner {
   #keepOld(file: Buffer, size: number): Promise<Fingerprint> {
     this.#oldBytes += size;
     this.scan.undoable &&= this.#oldBytes <= this.#request.oldBytes;
-    return this.scan.undoable ? this.#request.pack.add(file) : fingerprint(file);
+    return this.scan.undoable ? this.#request.contents.add(file) : fingerprint(file);
   }
 
   #countNew(size: number): void {

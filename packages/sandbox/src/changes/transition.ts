@@ -12,15 +12,16 @@ import {
   symlinkSync,
   unlinkSync,
   utimesSync,
+  writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
 import { errorCode, statIfThere } from "../paths.ts";
 import { type BytePath, bytesOf, type Change, type Entry, type FileEntry, sameContent } from "./change.ts";
+import type { Contents } from "./contents.ts";
 import { type Anchored, anchored, currentEntry, pinned } from "./disk.ts";
-import { type Pack, writeAll } from "./pack.ts";
 
 /** One name is enough under the store's lock, and lets a later run clear what a crash has left. */
-const PARTIAL = ".holdpoint-partial";
+export const PARTIAL = ".holdpoint-partial";
 
 const partialBeside = (at: Anchored): Buffer => bytesOf(`${dirname(at.toString("latin1"))}/${PARTIAL}`);
 
@@ -28,7 +29,7 @@ const partialBeside = (at: Anchored): Buffer => bytesOf(`${dirname(at.toString("
  * Takes each path from its `before` to its `after`. Every step is atomic and can be repeated,
  * so running it again finishes a run that was cut short.
  */
-export async function transition(changes: Change[], pack: Pack): Promise<void> {
+export async function transition(changes: Change[], contents: Contents): Promise<void> {
   for (const { path, before } of changes) {
     if (before?.type === "folder") await anchored(path, openFolder);
   }
@@ -39,7 +40,7 @@ export async function transition(changes: Change[], pack: Pack): Promise<void> {
   }
   for (const change of changes) {
     const { path, after } = change;
-    if (after) await anchored(path, (at) => place(at, change, after, pack));
+    if (after) await anchored(path, (at) => place(at, change, after, contents));
   }
   for (const { path, after } of changes.toReversed()) {
     if (after?.type === "folder") await anchored(path, (at) => at && pinned(at, (it) => chmodSync(it, after.mode)));
@@ -85,7 +86,7 @@ function remove(at: Anchored, before: Entry): void {
   }
 }
 
-async function place(at: Anchored | undefined, { before }: Change, after: Entry, pack: Pack): Promise<void> {
+async function place(at: Anchored | undefined, { before }: Change, after: Entry, contents: Contents): Promise<void> {
   if (!at) throw new Error("a folder has been moved, or replaced by a link");
   if (after.type === "special") return;
   const current = statIfThere(at);
@@ -103,19 +104,16 @@ async function place(at: Anchored | undefined, { before }: Change, after: Entry,
   const partial = partialBeside(at);
   rmSync(partial, { force: true });
   if (after.type === "link") symlinkSync(bytesOf(after.target), partial);
-  else await writeFile(partial, after, pack);
+  else await writeFile(partial, after, contents);
   restoreOwner(partial, after);
   renameSync(partial, at);
 }
 
-async function writeFile(at: Buffer, { hash, mode, modifiedAt }: FileEntry, pack: Pack): Promise<void> {
+async function writeFile(at: Buffer, file: FileEntry, contents: Contents): Promise<void> {
+  const { mode, modifiedAt } = file;
   const descriptor = openSync(at, "wx", 0o600);
   try {
-    let position = 0;
-    for await (const chunk of pack.chunks(hash)) {
-      writeAll(descriptor, chunk, position);
-      position += chunk.length;
-    }
+    for await (const chunk of contents.stream(file)) writeFileSync(descriptor, chunk);
     fchmodSync(descriptor, mode);
     futimesSync(descriptor, new Date(), secondsOf(modifiedAt));
   } finally {

@@ -1,5 +1,5 @@
 import type { Change } from "../changes/change.ts";
-import type { Pack } from "../changes/pack.ts";
+import type { Contents } from "../changes/contents.ts";
 
 // What git writes for itself. Anything else in its folder, hooks above all, is judged like any file.
 const OWN_FILES = new RegExp(
@@ -23,11 +23,11 @@ export function inGitFolder(path: string, gitFolder: string | undefined): string
   return /\/\.git\/(.+)$/s.exec(path)?.[1];
 }
 
-export async function isBookkeeping(inner: string, change: Change, pack: Pack): Promise<boolean> {
+export async function isBookkeeping(inner: string, change: Change, contents: Contents): Promise<boolean> {
   const { before, after } = change;
   if (after?.type === "link") return false;
   if (before?.type === "folder" || after?.type === "folder") return true;
-  if (inner === "config") return (await activeSettings(before, pack)) === (await activeSettings(after, pack));
+  if (inner === "config") return (await activeSettings(before, contents)) === (await activeSettings(after, contents));
   return OWN_FILES.test(inner) || (inner === "info/exclude" && !before);
 }
 
@@ -36,12 +36,12 @@ export function losesHistory(inner: string, { before, after }: Change): boolean 
 }
 
 /** A config's lines, each with its section, but for the inert ones. NaN equals nothing, so it stands for "unknown". */
-async function activeSettings(entry: Change["before"], pack: Pack): Promise<string | number> {
+async function activeSettings(entry: Change["before"], contents: Contents): Promise<string | number> {
   if (!entry) return "";
-  if (entry.type !== "file" || entry.size > LARGEST_CONFIG || !pack.has(entry.hash)) return Number.NaN;
+  if (entry.type !== "file" || entry.size > LARGEST_CONFIG || !entry.chunks) return Number.NaN;
   let section = "";
   const settings: string[] = [];
-  for (const line of (await pack.read(entry.hash)).toString("latin1").split("\n")) {
+  for (const line of (await contents.read(entry)).toString("latin1").split("\n")) {
     const text = line.trim();
     if (/^\[\w+( "[^"\\]+")?\]$/.test(text)) section = text;
     else if (text && !INERT_SETTING.test(`${section} ${text}`)) settings.push(`${section} ${text}`);

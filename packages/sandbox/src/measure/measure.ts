@@ -1,6 +1,6 @@
 import type { ChangeList, Effect, Impact } from "#protocol";
-import type { Pack } from "../changes/pack.ts";
-import { type ChangeSet, changeSetDigest } from "../changes/store.ts";
+import type { Contents } from "../changes/contents.ts";
+import { type ChangeSet, changeSetDigest } from "../changes/journal.ts";
 import { type FileKnowledge, measuredEffects } from "./effects.ts";
 import { impactOf, listChanges } from "./report.ts";
 import { sortChanges } from "./sort.ts";
@@ -20,15 +20,15 @@ export interface Circumstances {
   knowledge: FileKnowledge;
 }
 
-export async function measure(set: ChangeSet, pack: Pack, circumstances: Circumstances): Promise<Measurement> {
+export async function measure(set: ChangeSet, contents: Contents, circumstances: Circumstances): Promise<Measurement> {
   const { workspace, changes, undoable } = set;
   const { gitFolder, gitOnly, knowledge } = circumstances;
-  const sorted = await sortChanges(changes, { workspace, gitFolder }, pack);
+  const sorted = await sortChanges(changes, { workspace, gitFolder }, contents);
   const { effects, counted } = await measuredEffects(sorted, workspace, gitOnly, knowledge);
   return {
     digest: changeSetDigest(set),
     effects,
     impact: impactOf(sorted, counted, undoable),
-    list: await listChanges(counted, workspace, pack, knowledge.isSecretPath),
+    list: await listChanges(counted, workspace, contents, knowledge.isSecretPath),
   };
 }

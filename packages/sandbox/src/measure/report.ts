@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { type StructuredPatchHunk, structuredPatch } from "diff";
 import type { ChangedFile, ChangeList, Impact } from "#protocol";
 import { type Entry, modeOf, readablePath } from "../changes/change.ts";
-import type { Pack } from "../changes/pack.ts";
+import type { Contents } from "../changes/contents.ts";
 import { pace } from "../pace.ts";
 import type { Finding, Sorted } from "./sort.ts";
 
@@ -55,7 +55,7 @@ const ORDER: Finding["change"][] = ["deleted", "changed", "mode", "renamed", "cr
 export async function listChanges(
   counted: Finding[],
   workspace: string,
-  pack: Pack,
+  contents: Contents,
   isSecretPath: (path: string) => boolean,
 ): Promise<ChangeList> {
   const rank = ({ change, unrestorable }: Finding): number => (unrestorable ? 0 : ORDER.length) + ORDER.indexOf(change);
@@ -67,7 +67,8 @@ export async function listChanges(
     const { path, change, from, before, after, unrestorable } = finding;
     const [oldMode, newMode] = [modeOf(before)?.toString(8), modeOf(after)?.toString(8)];
     const hasDiff = change !== "renamed" && change !== "mode" && [before, after].some((it) => it?.type === "file");
-    const shown = hasDiff && (isSecretPath(path) ? { noDiff: "secret" as const } : await diffOf(finding, pack, room));
+    const shown =
+      hasDiff && (isSecretPath(path) ? { noDiff: "secret" as const } : await diffOf(finding, contents, room));
     if (shown && "diff" in shown) room -= shown.diff?.length ?? 0;
     files.push({
       path: short(path),
@@ -85,14 +86,14 @@ export async function listChanges(
 
 async function diffOf(
   { before, after }: Finding,
-  pack: Pack,
+  contents: Contents,
   room: number,
 ): Promise<Pick<ChangedFile, "diff" | "noDiff">> {
   const fits = (entry?: Entry): boolean =>
-    entry?.type !== "file" || (entry.size <= Math.min(room, LARGEST_DIFFED_BYTES) && pack.has(entry.hash));
+    entry?.type !== "file" || (entry.size <= Math.min(room, LARGEST_DIFFED_BYTES) && entry.chunks !== undefined);
   if (!fits(before) || !fits(after)) return { noDiff: "too large" };
   const read = async (entry?: Entry): Promise<Buffer> =>
-    entry?.type === "file" ? pack.read(entry.hash) : Buffer.alloc(0);
+    entry?.type === "file" ? contents.read(entry) : Buffer.alloc(0);
   const [old, now] = [await read(before), await read(after)];
   if ([old, now].some((content) => content.includes(0) || !isUtf8(content))) return { noDiff: "binary" };
   const patch = structuredPatch("", "", old.toString(), now.toString(), "", "", {

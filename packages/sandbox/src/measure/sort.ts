@@ -2,7 +2,7 @@ import { dirname, relative } from "node:path";
 import type { ChangedFile } from "#protocol";
 import { isWithin } from "#protocol";
 import { type Change, readablePath, sameContent, sameEntry } from "../changes/change.ts";
-import type { Pack } from "../changes/pack.ts";
+import type { Contents } from "../changes/contents.ts";
 import { ignoredPaths, trackedBlobs } from "../git.ts";
 import { pace } from "../pace.ts";
 import { inGitFolder, isBookkeeping, losesHistory } from "./bookkeeping.ts";
@@ -28,7 +28,11 @@ export interface Place {
 }
 
 /** Sets git's bookkeeping aside, and asks git what it knows of the rest, as the workspace stood before the action. */
-export async function sortChanges(changes: Change[], { workspace, gitFolder }: Place, pack: Pack): Promise<Sorted> {
+export async function sortChanges(
+  changes: Change[],
+  { workspace, gitFolder }: Place,
+  contents: Contents,
+): Promise<Sorted> {
   const sorted: Sorted = { findings: [] };
   const parents = new Set(changes.map(({ path }) => dirname(path)));
   for (const change of changes) {
@@ -39,7 +43,7 @@ export async function sortChanges(changes: Change[], { workspace, gitFolder }: P
     // A folder that comes or goes with its files says nothing that they do not.
     const implied = parents.has(change.path) && (before ?? after)?.type === "folder" && !(before && after);
     if (sameEntry(before, after) || implied) continue;
-    if (inner !== undefined && (await isBookkeeping(inner, change, pack))) {
+    if (inner !== undefined && (await isBookkeeping(inner, change, contents))) {
       sorted.git = losesHistory(inner, change) ? "lost history" : (sorted.git ?? "updated");
     } else sorted.findings.push({ path, before, after, change: nameOf(change), ignored: false, unrestorable: false });
   }
