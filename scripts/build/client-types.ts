@@ -9,6 +9,7 @@ import {
   decisionSchema,
   ERROR_STATUS,
   effectSchema,
+  measuredSchema,
   proposalSchema,
   statusSchema,
 } from "#protocol";
@@ -22,6 +23,7 @@ const WIRE_TYPES = {
   Decision: decisionSchema,
   Effect: effectSchema,
   Proposal: proposalSchema,
+  Measured: measuredSchema,
   Status: statusSchema,
 };
 

@@ -2,7 +2,7 @@
 // core loads as it needs them. packages/client/src/hook/parts.ts runs them.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { chmod, mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { chmod, copyFile, mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
@@ -147,6 +147,8 @@ export async function buildHook(folder: string, program: string): Promise<void> 
     });
     await writeFile(join(folder, "package.json"), '{ "type": "commonjs" }\n');
     await chmod(join(folder, program), 0o755);
+    await copyFile("packages/client/src/shell/shell-prefix.sh", join(folder, "holdpoint-shell-prefix"));
+    await chmod(join(folder, "holdpoint-shell-prefix"), 0o755);
     runOnce(join(folder, program), scratch);
   } finally {
     await rm(scratch, { recursive: true, force: true });

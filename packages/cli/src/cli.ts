@@ -4,9 +4,9 @@ import manifest from "../../../package.json" with { type: "json" };
 import { addAgentCommands } from "./commands/agents.ts";
 import { addApprovalCommands } from "./commands/approvals.ts";
 import { addAuditCommands } from "./commands/audit.ts";
+import { addChangeCommands } from "./commands/changes.ts";
 import { addCheckCommand } from "./commands/check.ts";
 import { addDeploymentCommands } from "./commands/deployment.ts";
-import { addExecutionCommands } from "./commands/execution.ts";
 import { addIntegrationCommands } from "./commands/integrations.ts";
 import { addLoginCommand } from "./commands/login.ts";
 import { addPolicyCommands } from "./commands/policy.ts";
@@ -16,19 +16,9 @@ import { addServerCommands } from "./commands/servers.ts";
 import { EXIT, errorColours, printJson } from "./output.ts";
 
 const GROUPS: [string, ((program: Command) => void)[]][] = [
-  ["Act:", [addCheckCommand, addRunCommands, addIntegrationCommands]],
+  ["Act:", [addCheckCommand, addRunCommands, addIntegrationCommands, addChangeCommands]],
   ["Answer:", [addApprovalCommands, addReviewCommand, addLoginCommand]],
-  [
-    "Operate:",
-    [
-      addServerCommands,
-      addDeploymentCommands,
-      addAgentCommands,
-      addPolicyCommands,
-      addExecutionCommands,
-      addAuditCommands,
-    ],
-  ],
+  ["Operate:", [addServerCommands, addDeploymentCommands, addAgentCommands, addPolicyCommands, addAuditCommands]],
 ];
 
 const EPILOGUE = `

@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { messageOf, toErrorReply, visible } from "#protocol";
 import manifest from "../../../package.json" with { type: "json" };
+import { addChangeCommands } from "./commands/changes.ts";
 import { checkAgentHooks } from "./commands/integrations/doctor.ts";
 import { addIntegrationCommands } from "./commands/integrations.ts";
 import { reportChecks } from "./doctor/report.ts";
@@ -13,6 +14,7 @@ export async function runCli(args: string[]): Promise<void> {
     .version(manifest.version)
     .option("--json", "print one JSON document and nothing else");
   addIntegrationCommands(program);
+  addChangeCommands(program);
   program
     .command("doctor")
     .description("check that each installed hook is in place, and denies")

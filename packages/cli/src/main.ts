@@ -6,6 +6,7 @@ import { STANDBY_COMMAND } from "#client/hook/standby/place";
 import { runHook } from "#client/hook/start";
 
 const DENIED = 2;
+const CANNOT_RUN = 126;
 
 const loadCore = (writesCaches: boolean): ReturnType<typeof loadHook> =>
   loadHook(`${import.meta.dirname}/hook`, require, { writesCaches });
@@ -21,6 +22,13 @@ const [name, ...rest] = args[0] === "--json" ? args.slice(1) : args;
 if (name === "hook" && !rest.includes("--help") && !rest.includes("-h")) {
   process.on("uncaughtException", deny);
   runHook(rest, () => loadCore(true)).catch(deny);
+} else if (name === "shell") {
+  const fail = (error: unknown): never => {
+    writeSync(2, `Holdpoint could not run this. ${error instanceof Error ? error.message : error}\n`);
+    process.exit(CANNOT_RUN);
+  };
+  process.on("uncaughtException", fail);
+  loadCore(true).shell(rest).catch(fail);
 } else if (name === STANDBY_COMMAND) {
   // A standby ends long after its caller, when the program may be in the middle of an upgrade or removal.
   void loadCore(false).standBy(rest);

@@ -94,9 +94,9 @@ export class AgentClient implements Holdpoint {
     return this.#follow(await this.#request("status", { id }), options);
   }
 
-  report(id: string, { exitCode, output, error }: Outcome): Promise<Status> {
+  report(id: string, { exitCode, output, error, measured }: Outcome): Promise<Status> {
     const kept = (text?: string): string | undefined => text && clip(text, REPORTED_CHARACTERS);
-    return this.#request("report", { id, exitCode, output: kept(output), error: kept(error) });
+    return this.#request("report", { id, exitCode, output: kept(output), error: kept(error), measured });
   }
 
   cancel(id: string): Promise<Status> {

@@ -1,4 +1,4 @@
-import type { Action, Proposal, Status } from "./wire.ts";
+import type { Action, Measured, Proposal, Status } from "./wire.ts";
 
 export interface WaitOptions {
   /** Seconds to wait for a person or the executor, or true for as long as it takes. */
@@ -16,6 +16,8 @@ export interface Outcome {
   exitCode: number;
   output?: string;
   error?: string;
+  /** What it changed, where that was measured. */
+  measured?: Measured;
 }
 
 /** An agent's connection. Every request is retried under the same id, so nothing acts twice. A string is a shell command. */

@@ -39,7 +39,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdpoint> 
   const settings = { defaults, retrySeconds, callerFolder, validate: validateProposal };
   if (local) {
     const policy = local === true ? undefined : local.policy;
-    return openClient({ state: stateDir(), local: true, policy }, name ?? "sdk", settings);
+    return (await openClient({ state: stateDir(), local: true, policy }, name ?? "sdk", settings)).client;
   }
   if (!natsUrl) {
     const whereabouts = { state: stateDir(), url: httpUrl, token };

@@ -2,7 +2,7 @@ import { defaultClassifierSettings } from "#effects";
 import { HoldpointError } from "#protocol";
 import { AgentClient, type ClientSettings } from "./agent-client.ts";
 import type { Holdpoint } from "./client.ts";
-import { openJudge } from "./local/judge.ts";
+import { type Judge, openJudge } from "./local/judge.ts";
 import { rememberQuestion } from "./local/project-rules.ts";
 import { localTransport } from "./local/transport.ts";
 import { httpTransport } from "./transports/http.ts";
@@ -43,13 +43,11 @@ export async function openClient(
   decider: Decider,
   agent: string,
   settings: Omit<ClientSettings, "classifier">,
-): Promise<Holdpoint> {
+): Promise<{ client: Holdpoint; judge?: Judge }> {
   const onPending: ClientSettings["onPending"] = (proposal, { id, agent }) =>
     rememberQuestion(decider.state, proposal, { request: { id, agent } });
-  if (usesServer(decider)) return serverClient(decider, { ...settings, onPending }, agent);
+  if (usesServer(decider)) return { client: serverClient(decider, { ...settings, onPending }, agent) };
   const judge = await openJudge({ ...decider, agent });
-  return new AgentClient(localTransport(judge, { session: settings.defaults?.session, hostAsks: decider.hostAsks }), {
-    ...settings,
-    classifier: judge.settings,
-  });
+  const transport = localTransport(judge, { session: settings.defaults?.session, hostAsks: decider.hostAsks });
+  return { client: new AgentClient(transport, { ...settings, classifier: judge.settings }), judge };
 }

@@ -14,6 +14,14 @@ export function hasCode(error: unknown, code: string): boolean {
   return typeof error === "object" && error !== null && "code" in error && error.code === code;
 }
 
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return hasCode(error, "EPERM");
+  }
+}
+
 /** What `look` finds, or nothing where its file or folder is not there. */
 export function ifPresent<Found>(look: () => Found): Found | undefined {
   try {

@@ -6,8 +6,16 @@ export { namespacesIn } from "./place/namespaces.ts";
 export { publicId } from "./redact/ids.ts";
 export { cutShort, HIDDEN, redact, redactAction } from "./redact/index.ts";
 export { quotesSecret, type Redactor, redactorFor, secretsIn } from "./redact/known-secrets.ts";
-export { redactClause, redactRuling, summaryOf, withoutWorkspaceText } from "./redact/ruling.ts";
+export {
+  mayBeAbridged,
+  redactClause,
+  redactEffects,
+  redactRuling,
+  summaryOf,
+  withoutWorkspaceText,
+} from "./redact/ruling.ts";
 export { namesSecret } from "./redact/secret-names.ts";
+export { type SecretValue, secretsInFile, secretsInVariables } from "./redact/values.ts";
 export type { InstructionUse } from "./scene.ts";
 export { type ClassifierSettings, defaultClassifierSettings } from "./settings.ts";
 export { isSecretVariable } from "./shell/variables.ts";

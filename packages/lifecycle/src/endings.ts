@@ -25,10 +25,12 @@ export function stop(draft: Draft, given: Stop): Draft | undefined {
   return moveTo(draft, "cancelled", `${extent} ${message} ${next}`);
 }
 
-export function report(draft: Draft, { result, outputHash }: InputOf<"report">): Draft | undefined {
+export function report(draft: Draft, { result, outputHash, measured }: InputOf<"report">): Draft | undefined {
   if (draft.record.execute) return undefined;
   const { exitCode } = open(draft.world, result);
-  return finish(emit(draft, { type: "reported", data: { exitCode, outputHash } }), exitCode, result);
+  const { counts, effects, changes } = measured ?? {};
+  const noted = measured ? amend(draft, { reported: { counts, changes } }) : draft;
+  return finish(emit(noted, { type: "reported", data: { exitCode, outputHash, counts, effects } }), exitCode, result);
 }
 
 /** Ends a proposal that has run, by its exit code. */

@@ -46,6 +46,13 @@ export interface Counted {
 export type Outcome = { run: string } & (Finished | Counted | { type: "refused"; why: string } | { type: "lost" });
 
 /** All that can happen to a proposal. */
+/** What a hook measured. The effects have been redacted. */
+export interface ReportedChanges {
+  counts: Impact;
+  effects: Effect[];
+  changes?: Sealed<ChangeList>;
+}
+
 export type Input =
   /** `isLate`: its agent has stopped waiting. `traceId` serves where the proposal names no trace. */
   | { type: "admit"; classified: Classified; detail: ProposalDetail; traceId: string; isLate?: boolean }
@@ -58,7 +65,7 @@ export type Input =
   | { type: "vote"; votes: VerifiedVote[] }
   /** Does what a request's clock makes due. `votes` are all that were stored by `readAt`. */
   | { type: "tick"; votes: VerifiedVote[]; readAt: number }
-  | { type: "report"; result: Sealed<Result>; outputHash: string }
+  | { type: "report"; result: Sealed<Result>; outputHash: string; measured?: ReportedChanges }
   | { type: "cancel" }
   | { type: "stop"; stop: Stop }
   /** The request that it joined may have ended, or `usedBy` has taken its approval. */

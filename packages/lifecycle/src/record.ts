@@ -56,6 +56,8 @@ export interface ProposalRecord extends ProposalRef {
   result?: Sealed<Result>;
   approval?: ApprovalRecord;
   execution?: ExecutionRecord;
+  /** What the agent's hook measured, where the agent ran the action. */
+  reported?: Pick<ExecutionRecord, "counts" | "changes">;
   revised?: Revision;
   /** The digest for which limits have been used. A rehearsed action goes ahead twice, and uses them once. */
   paidFor?: string;
@@ -137,7 +139,17 @@ export function eventSubject({ agent, id, session, traceId }: ProposalRecord): E
 }
 
 /** The status without its result, which is sealed. */
-export function statusOf({ id, agent, state, execute, ruling, revised, approval, execution }: ProposalRecord): Status {
+export function statusOf({
+  id,
+  agent,
+  state,
+  execute,
+  ruling,
+  revised,
+  approval,
+  execution,
+  reported,
+}: ProposalRecord): Status {
   return {
     id,
     agent,
@@ -146,11 +158,13 @@ export function statusOf({ id, agent, state, execute, ruling, revised, approval,
     ...ruling,
     revised,
     approval: approval && { deadline: approval.deadline, joined: approval.joined, edit: approval.edit },
-    execution: execution && {
-      workspace: execution.workspace,
-      startedAt: execution.startedAt,
-      impact: execution.impact,
-      counts: execution.counts,
-    },
+    execution: execution
+      ? {
+          workspace: execution.workspace,
+          startedAt: execution.startedAt,
+          impact: execution.impact,
+          counts: execution.counts,
+        }
+      : reported && { impact: reported.counts?.summary, counts: reported.counts },
   };
 }

@@ -75,6 +75,11 @@ export const contextSchema = z.strictObject({
   cwd: absolutePath.optional(),
   home: absolutePath.optional(),
   folders: z.array(absolutePath).max(32).optional().describe("More folders that the agent's host counts as workspace."),
+  layers: z
+    .array(z.enum(["keep", "contain", "mask"]))
+    .max(3)
+    .optional()
+    .describe("What protects the action where the agent's host runs it, by the hook's word."),
   branch: label.optional(),
   platform: label.optional(),
   environment: label.optional(),

@@ -4,7 +4,7 @@ import { updatesSubject } from "./subjects.ts";
 
 export * from "./impact.ts";
 
-/** What a status says of a run in the executor. */
+/** What a status says of a run in the executor, or of one whose changes a hook has measured. */
 export const executionStatusSchema = z.object({
   workspace: z.string().optional().describe("The workspace that it acts in."),
   startedAt: z.iso.datetime().optional(),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { effectSchema } from "./effect.ts";
 
 export const changedFileSchema = z.object({
   path: z.string().describe("Relative to the workspace, where it lies in it."),
@@ -32,3 +33,11 @@ export const changeListSchema = z.object({
   omitted: z.int().describe("How many more there are."),
 });
 export type ChangeList = z.infer<typeof changeListSchema>;
+
+/** What an action that the agent ran itself was measured to change. */
+export const measuredSchema = z.object({
+  impact: impactSchema,
+  effects: z.array(effectSchema).max(100),
+  list: changeListSchema.optional(),
+});
+export type Measured = z.infer<typeof measuredSchema>;

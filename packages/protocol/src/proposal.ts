@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { actionSchema, contextSchema } from "./action.ts";
 import { factsSchema } from "./facts.ts";
+import { measuredSchema } from "./impact.ts";
 import { MAX_WAIT_SECONDS, PROTOCOL_VERSION } from "./limits.ts";
 import { idSchema } from "./names.ts";
 import { narrowingFields } from "./narrowing.ts";
@@ -35,6 +36,7 @@ export const reportSchema = z.strictObject({
   exitCode: z.int(),
   output: z.string().optional(),
   error: z.string().optional(),
+  measured: measuredSchema.optional(),
 });
 export type Report = z.infer<typeof reportSchema>;
 

@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { isWithin } from "#protocol";
 import { type HelperOptions, type HelperResult, runHelper } from "./helper.ts";
 import { resolved, statIfThere } from "./paths.ts";
@@ -51,6 +51,26 @@ export async function trackedBlobs(workspace: string, paths: string[]): Promise<
   };
   const lines = paths.length > MOST_SEARCHES ? records(listing) : paths.flatMap(search);
   return new Map(lines.map((line) => [line.slice(line.indexOf("\t") + 1), line.split(" ", 2)[1] ?? ""]));
+}
+
+/** Which of these objects the repository has. When git fails, none. */
+export async function storedObjects(workspace: string, ids: string[]): Promise<Set<string>> {
+  if (ids.length === 0 || !isRepository(workspace)) return new Set();
+  const input = Buffer.from(`${ids.join("\n")}\n`);
+  const { stdout } = await git(workspace, ["cat-file", "--batch-check=%(objectname)"], { input });
+  return new Set(stdout.toString().split("\n"));
+}
+
+/** The repository's other working trees, wherever they lie. */
+export function worktreesOf(workspace: string): string[] {
+  const common = outsideGitFolder(workspace) ?? join(workspace, ".git");
+  const list = join(common, "worktrees");
+  const links = statIfThere(list)?.isDirectory() ? readdirSync(list).map((name) => join(list, name, "gitdir")) : [];
+  const named = links
+    .filter((link) => statIfThere(link)?.isFile())
+    .map((link) => resolve(dirname(link), readFileSync(link, "utf8").trim()));
+  const trees = [...named, common].filter((path) => basename(path) === ".git" && statIfThere(path));
+  return trees.flatMap((path) => resolved(dirname(path)) ?? []).filter((tree) => tree !== workspace);
 }
 
 /** Which of these relative paths the workspace's ignore rules cover. When git fails, none. */

@@ -3,7 +3,7 @@ export { isRehearsable } from "./contain/access.ts";
 export { scrubbed } from "./contain/environment.ts";
 export { probeSandbox, type Support } from "./contain/probe.ts";
 export type { Job, Ran, Run } from "./job.ts";
-export type { RunLimits, UndoLimits } from "./limits.ts";
+export { DEFAULT_UNDO_LIMITS, type RunLimits, type UndoLimits } from "./limits.ts";
 export { type OutputListener, withNotes } from "./output.ts";
 export { failed } from "./rehearse.ts";
 export { runHttp } from "./remote/http.ts";

@@ -14,6 +14,8 @@ export interface UndoLimits {
   seconds: number;
 }
 
+export const DEFAULT_UNDO_LIMITS: UndoLimits = { bytes: 2 * 2 ** 30, seconds: 7 * 86_400 };
+
 /** Why a run was ended early. Exit codes follow timeout(1) and the shell. */
 export interface Ending {
   exitCode: number;

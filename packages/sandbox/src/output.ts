@@ -1,58 +1,40 @@
 import { StringDecoder } from "node:string_decoder";
 import { MAX_OUTPUT_BYTES, type Result } from "#protocol";
 import type { Ending } from "./limits.ts";
+import { Masker } from "./mask/masker.ts";
 
 export type Stream = "stdout" | "stderr";
 export type OutputListener = (stream: Stream, text: string) => void;
 
 const REDACTED = "[redacted]";
 
-/** One stream's text, capped, with secrets replaced even where they straddle two chunks. */
+/** One stream's text, capped and without secrets. */
 class Channel {
   kept = "";
   bytes = 0;
   readonly #decoder = new StringDecoder("utf8");
-  readonly #secrets: string[];
-  #pending = "";
+  readonly #masker: Masker;
 
   constructor(secrets: string[]) {
-    this.#secrets = secrets;
+    this.#masker = new Masker(secrets.map((value) => ({ value, placeholder: REDACTED })));
   }
 
   /** Returns the text that can be shown now. */
   push(chunk: Buffer): string {
     const room = MAX_OUTPUT_BYTES - this.bytes;
     this.bytes += chunk.length;
-    if (room <= 0) return "";
-    const text = this.#pending + this.#decoder.write(chunk.subarray(0, room));
-    const clean = this.#secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
-    const cut = clean.length - Math.max(0, ...this.#secrets.map((secret) => overlap(clean, secret)));
-    this.#pending = clean.slice(cut);
-    this.kept += clean.slice(0, cut);
-    return clean.slice(0, cut);
+    return room > 0 ? this.#keep(this.#decoder.write(this.#masker.push(chunk.subarray(0, room)))) : "";
   }
 
   end(): string {
     // What is held back at the cap may be most of a secret.
-    const rest = this.bytes > MAX_OUTPUT_BYTES ? "" : this.#pending + this.#decoder.end();
-    this.#pending = "";
-    this.kept += rest;
-    return rest;
+    return this.bytes > MAX_OUTPUT_BYTES ? "" : this.#keep(this.#decoder.end(this.#masker.end()));
   }
-}
 
-/** The length of the longest start of `secret` with which `text` ends. */
-function overlap(text: string, secret: string): number {
-  for (let length = Math.min(secret.length - 1, text.length); length > 0; length--) {
-    if (text.endsWith(secret.slice(0, length))) return length;
+  #keep(text: string): string {
+    this.kept += text;
+    return text;
   }
-  return 0;
-}
-
-/** The spellings in which programs commonly print a secret, longest first. */
-function spellings(secret: string): string[] {
-  const base64 = Buffer.from(secret).toString("base64").replace(/=+$/, "");
-  return [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1), base64];
 }
 
 /** Collects what an action prints, and passes it on as it comes. */
@@ -61,8 +43,7 @@ export class Output {
   readonly #listener?: OutputListener;
 
   constructor(secrets: string[] = [], listener?: OutputListener) {
-    const hidden = [...new Set(secrets.filter(Boolean).flatMap(spellings))].sort((a, b) => b.length - a.length);
-    this.#channels = { stdout: new Channel(hidden), stderr: new Channel(hidden) };
+    this.#channels = { stdout: new Channel(secrets), stderr: new Channel(secrets) };
     this.#listener = listener;
   }
 

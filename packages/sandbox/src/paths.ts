@@ -1,5 +1,8 @@
 import { lstatSync, realpathSync, type Stats } from "node:fs";
 
+/** File times advance in ticks, so what changed this recently may change again unnoticed. */
+export const SETTLED_MS = 20;
+
 export function errorCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }

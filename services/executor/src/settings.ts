@@ -1,5 +1,5 @@
 import type { Policy } from "#rules";
-import type { RunLimits, UndoLimits } from "#sandbox";
+import { DEFAULT_UNDO_LIMITS, type RunLimits, type UndoLimits } from "#sandbox";
 
 const GIB = 2 ** 30;
 /** The policy service gives a run up for lost after a day. */
@@ -18,5 +18,7 @@ export function runLimits({ settings: { execution = {} } }: Policy): RunLimits {
 }
 
 export function undoLimits({ settings: { execution = {} } }: Policy): UndoLimits {
-  return { bytes: execution.undo?.max_size ?? 2 * GIB, seconds: execution.undo?.max_age ?? 7 * 86_400 };
+  const { max_size: bytes = DEFAULT_UNDO_LIMITS.bytes, max_age: seconds = DEFAULT_UNDO_LIMITS.seconds } =
+    execution.undo ?? {};
+  return { bytes, seconds };
 }

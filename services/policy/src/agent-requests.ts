@@ -1,5 +1,5 @@
 import { agentNewsQueue, collectStatus, messageTo, recordRefusal, serveAgents, unknownProposal } from "#bus";
-import { publicId } from "#effects";
+import { publicId, redactClause, redactEffects } from "#effects";
 import type { ProposalRecord } from "#lifecycle";
 import {
   cancelRequestSchema,
@@ -21,7 +21,7 @@ export async function serveAgentRequests({ bus, agents, proposals }: Dependencie
   });
 
   serveAgents(bus, agents, "report", async ({ agent, data, replyTo }) => {
-    const { id, exitCode, output = "", error = "" } = parseMessage(reportSchema, data, "report");
+    const { id, exitCode, output = "", error = "", measured } = parseMessage(reportSchema, data, "report");
     const result = await proposals.vault.seal({ exitCode, stdout: output, stderr: error });
     const news = {
       type: "report",
@@ -29,6 +29,11 @@ export async function serveAgentRequests({ bus, agents, proposals }: Dependencie
       id: publicId(id),
       result,
       outputHash: sha256(output + error),
+      measured: measured && {
+        counts: { ...measured.impact, summary: redactClause(measured.impact.summary) },
+        effects: redactEffects(measured.effects),
+        changes: measured.list && (await proposals.vault.seal(measured.list)),
+      },
     } as const;
     await bus.send(messageTo(agentNewsQueue, news, { replyTo }));
     return undefined;

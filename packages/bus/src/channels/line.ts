@@ -1,5 +1,5 @@
-import type { Classified, Sealed } from "#lifecycle";
-import type { AuditEvent, ErrorReply, ProposalRef, Result, Status } from "#protocol";
+import type { Classified, Input } from "#lifecycle";
+import type { AuditEvent, ErrorReply, ProposalRef, Status } from "#protocol";
 import { type Bucket, type Call, type Queue, SERVICES } from "../channel.ts";
 import type { ReleasedRecord, StoredRecord } from "../stored-record.ts";
 
@@ -12,8 +12,7 @@ export const classifiedQueue: Queue<Classified, Status | ErrorReply> = {
   fairShare: { each: 256, total: 10_000 },
 };
 
-export type AgentNews = ProposalRef &
-  ({ type: "cancel" } | { type: "report"; result: Sealed<Result>; outputHash: string });
+export type AgentNews = ProposalRef & Extract<Input, { type: "cancel" | "report" }>;
 
 export const agentNewsQueue: Queue<AgentNews, Status | ErrorReply> = {
   kind: "queue",

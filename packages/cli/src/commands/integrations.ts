@@ -39,12 +39,16 @@ export function addIntegrationCommands(program: Command): void {
     .addArgument(new Argument("<host>").choices(HOOK_HOSTS))
     .option("--auto-approve", "answer allow for actions that are fully understood and allowed")
     .option(...NO_STANDBY)
+    .option("--wrap", "pass shell commands through Holdpoint, as `install` sets the host up to")
+    .option("--sandbox <bwrap>", "confine unread code with this bubblewrap")
     .action((_host, _options, command: Command) => command.error("error: `hook` must come first.", { exitCode: 2 }));
 
   program
     .command("allow")
-    .summary("turn this project's last question into a lasting rule")
+    .summary("turn this project's last question into a lasting rule, or widen its sandbox")
     .description("Allow from now on, in this project, exactly the effects that caused its last question.")
+    .option("--folder <path>", "instead, let its tests and scripts read and write this, with no undo")
+    .option("--command <words>", "instead, let commands that start so run outside the sandbox")
     .option("--workspace <dir>", "the project (default: the current one)")
     .option("-y, --yes", "save the rule without asking")
     .option("--list", "list the rules that apply with no server")

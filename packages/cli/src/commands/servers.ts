@@ -33,6 +33,23 @@ export function addServerCommands(program: Command): void {
     );
 
   program
+    .command("down")
+    .summary("stop `up`, and let hooks decide without it")
+    .description("Stop `up` if it is running. Hooks then decide in process, until it is started again.")
+    .action(async (_options: unknown, command: Command) => {
+      const stopped = await (await import("../local/running.ts")).releaseStateFolder(stateDir());
+      const next =
+        "Hooks now decide in process, without its policy, approvers and stops, until `holdpoint up` runs again.";
+      print(command, { stopped }, () => `${stopped ? "Holdpoint has stopped." : "Holdpoint was not running."} ${next}`);
+    });
+
+  program
+    .command("doctor")
+    .summary("check what this machine supports")
+    .description("Check what this machine supports. Exits 1 if something cannot work.")
+    .action(async (_options: object, command: Command) => (await import("../doctor/doctor.ts")).doctor(command));
+
+  program
     .command("demo")
     .summary("see the console at work, with scripted agents")
     .description("Start everything on scratch folders, with a few scripted agents. Ctrl-C stops it and removes them.")

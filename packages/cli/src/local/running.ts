@@ -2,11 +2,13 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { HoldpointError } from "#protocol";
 import { createPrivate, hasCode, readStateFile, writePrivate } from "../state-folder.ts";
 
 const CLAIM_VERSION = 1;
+const STOPPING_MS = 120_000;
 
 const runningSchema = z.object({
   httpUrl: z.string(),
@@ -78,4 +80,16 @@ export async function claimStateFolder(stateDir: string): Promise<(running: Runn
     await rm(claimPath(stateDir, turn), { force: true });
     return (running) => writePrivate(path, JSON.stringify({ ...mine, running }));
   }
+}
+
+/** Stops the `up` that serves this state folder, and removes the sign that one ever did. Returns whether one was running. */
+export async function releaseStateFolder(stateDir: string): Promise<boolean> {
+  const holder = await liveClaim(stateDir, await lastTurn(stateDir));
+  if (holder) process.kill(holder.pid, "SIGTERM");
+  for (const giveUp = Date.now() + STOPPING_MS; holder && birthOf(holder.pid) === holder.birth; await sleep(100)) {
+    if (Date.now() > giveUp)
+      throw new HoldpointError("unavailable", `Process ${holder.pid} has not stopped. End it, and run this again.`);
+  }
+  await rm(join(stateDir, "run"), { recursive: true, force: true });
+  return holder !== undefined;
 }

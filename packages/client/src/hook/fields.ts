@@ -1,5 +1,6 @@
 import { isAbsolute } from "node:path";
 import { HoldpointError } from "#protocol";
+import { textOf } from "../outcome.ts";
 import { isObject, parseObject } from "../state.ts";
 import type { Call, Fields } from "./host.ts";
 
@@ -59,4 +60,14 @@ export function unknownEvent(name: unknown): HoldpointError {
 export function exitCodeIn(output: string): number | undefined {
   const code = /^(?:Exit [Cc]ode:?|Process exited with code) (-?\d{1,9})\b/m.exec(output)?.[1];
   return code === undefined ? undefined : Number(code);
+}
+
+export function shellOf({ input }: Call, inBackground: unknown, program?: string): Call["shell"] {
+  return { command: text(input, "command"), inBackground: inBackground === true, program };
+}
+
+/** For hosts that let a hook replace a response only with a reason for withholding it. */
+export function inPlaceOfResponse(masked: unknown, notice: string | undefined): string {
+  const lead = "The tool ran. Holdpoint has hidden secrets' values in its result, which is otherwise complete:";
+  return [lead, textOf(masked), notice].filter(Boolean).join("\n");
 }

@@ -2,8 +2,8 @@ import { resolve } from "node:path";
 import { HoldpointError } from "#protocol";
 import { stateDir } from "../state.ts";
 
-const VALUED = ["--state", "--url", "--policy", "--wait"];
-const SWITCHES = ["--local", "--auto-approve", "--no-standby", "--json"];
+const VALUED = ["--state", "--url", "--policy", "--wait", "--sandbox"];
+const SWITCHES = ["--local", "--auto-approve", "--no-standby", "--wrap", "--json"];
 
 export interface Flags {
   values: Record<string, string | undefined>;

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { readFileSync, readlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
@@ -6,6 +7,7 @@ import type { Caller } from "./caller.ts";
 import type { Fields } from "./host.ts";
 
 const SHELLS = /^(?:ba|da|z|k)?sh$/;
+const MOST_SHELLS = 4;
 
 export function expand(folder: string, from: string): string {
   return resolve(from, folder.replace(/^~(?=\/|$)/, homedir()));
@@ -23,11 +25,24 @@ export async function settingsNamingFolders(paths: string[]): Promise<Fields[]> 
 function hostProcess(pid: number, depth = 0): { pid: number; args: string[] } {
   try {
     const args = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
-    if (depth > 2 || !SHELLS.test(basename(args[0] ?? ""))) return { pid, args };
+    if (depth > MOST_SHELLS || !SHELLS.test(basename(args[0] ?? ""))) return { pid, args };
     return hostProcess(Number(/^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]), depth + 1);
   } catch {
     return { pid, args: [] };
   }
+}
+
+/** The id of the host's process, which ends with the agent's session. */
+export function hostPid({ parent }: Caller): number {
+  if (process.platform === "linux") return hostProcess(parent).pid;
+  let pid = parent;
+  for (let depth = 0; depth <= MOST_SHELLS; depth++) {
+    const { stdout } = spawnSync("/bin/ps", ["-o", "ppid=,comm=", "-p", String(pid)], { encoding: "utf8" });
+    const [, above, program = ""] = /(\d+) +(.*)/.exec(stdout ?? "") ?? [];
+    if (!SHELLS.test(basename(program))) break;
+    pid = Number(above);
+  }
+  return pid;
 }
 
 /** Folders that the person added when starting the host, which it does not pass on to hooks. */

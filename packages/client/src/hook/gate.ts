@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { findWorkspace } from "#facts";
-import type { Action, Context, Effect, Proposal, Status } from "#protocol";
+import { type Action, type Context, type Effect, isFinal, type Proposal, type Status, visible } from "#protocol";
 import { workspaceRefusal } from "#rules";
 import type { Holdpoint } from "../client.ts";
 import type { Judge } from "../local/judge.ts";
@@ -11,7 +11,21 @@ import type { Answer, Call } from "./host.ts";
 
 const MOST_FOLDERS = 32;
 
+/** What protects a call that may run, beyond the verdict. Each step is given the decision. */
+export interface Layers {
+  names: NonNullable<Context["layers"]>;
+  /** Why it cannot run as it is written, whoever agrees. */
+  refusal(status: Status): Promise<string | undefined>;
+  /** Why a person must agree, even if the policy allows it. */
+  concern(status: Status): Promise<string | undefined>;
+  /** Makes ready for it to run. Returns the command to run in its place, if any. */
+  begin(status: Status): Promise<string | undefined>;
+  /** It will not run under the decision that was last given. */
+  withdraw(): Promise<void>;
+}
+
 interface Terms {
+  layers?: Layers;
   /** The host's added, plan and memory folders. */
   folders: string[];
   waitSeconds: number;
@@ -20,16 +34,16 @@ interface Terms {
   signal?: AbortSignal;
 }
 
-async function contextOf({ cwd, project }: Call, more: string[]): Promise<Context> {
+export async function contextOf({ cwd, project }: Call, more: string[]): Promise<Context> {
   const home = homedir();
   const folders = [...new Set(more)].filter((folder) => !workspaceRefusal(folder, home)).slice(0, MOST_FOLDERS);
   return { workspace: await findWorkspace(project), cwd, home, folders };
 }
 
-async function proposalFor(call: Call, action: Action, folders: string[]): Promise<Proposal> {
+async function proposalFor(call: Call, action: Action, folders: string[], layers?: Layers): Promise<Proposal> {
   return {
     action,
-    context: await contextOf(call, folders),
+    context: { ...(await contextOf(call, folders)), layers: layers?.names },
     session: call.session,
     facts: call.isRemote ? {} : undefined,
     reason: call.needsPerson,
@@ -62,13 +76,42 @@ export async function gateCall(
 ): Promise<{ answer: Answer; id?: string }> {
   const action = asOneAction(actions);
   if (!action) return { answer: { say: "pass" } };
-  const { folders, waitSeconds, signal } = terms;
+  const { folders, waitSeconds, signal, layers } = terms;
   const deadline = Date.now() + waitSeconds * 1000;
-  const first = await client.propose(await proposalFor(call, action, folders));
-  const wait = Math.max(deadline - Date.now(), 0) / 1000;
-  const status = first.state === "pending" ? await client.status(first.id, { wait, signal }) : first;
-  const answer = answerFor(status, terms);
-  return { answer, id: answer.say === "deny" ? undefined : status.id };
+  let status = await client.propose(await proposalFor(call, action, folders, layers));
+  const takeBack = async (): Promise<void> => {
+    await layers?.withdraw();
+    if (!isFinal(status.state)) await client.cancel(status.id);
+  };
+  try {
+    const refusal = status.verdict === "block" ? undefined : await layers?.refusal(status);
+    if (refusal) {
+      await takeBack();
+      return { answer: { say: "deny", reason: visible(`Holdpoint did not run this. ${refusal}`) } };
+    }
+    const concern = status.verdict === "block" ? undefined : await layers?.concern(status);
+    if (concern && status.state === "allowed") {
+      await takeBack();
+      status = await client.propose(await proposalFor({ ...call, needsPerson: concern }, action, folders, layers));
+    }
+    const wait = Math.max(deadline - Date.now(), 0) / 1000;
+    if (status.state === "pending") {
+      await layers?.withdraw();
+      status = await client.status(status.id, { wait, signal });
+    }
+    const answer = answerFor(concern ? withConcern(status, concern) : status, terms);
+    if (answer.say !== "deny") return { answer: { ...answer, command: await layers?.begin(status) }, id: status.id };
+    await layers?.withdraw();
+    return { answer };
+  } catch (error) {
+    if (mayRun(status)) await takeBack().catch(() => undefined);
+    throw error;
+  }
+}
+
+function withConcern(status: Status, message: string): Status {
+  const others = status.reasons.filter(({ rule }) => rule !== "approval_required");
+  return { ...status, reasons: [...others, { rule: "approval_required", message }] };
 }
 
 /** An opinion on a call that will not run. Nobody is asked, no approval is used and nothing is recorded. */

@@ -5,7 +5,18 @@ import type { Caller } from "./caller.ts";
 export type Fields = Record<string, unknown>;
 
 /** `pass` has no opinion, and leaves the host's own prompts as they are. */
-export type Answer = { say: "pass" } | { say: "allow" | "ask" | "deny"; reason: string };
+export type Answer = ({ say: "pass" } | { say: "allow" | "ask" | "deny"; reason: string }) & {
+  /** The shell command to run in place of the call's own. */
+  command?: string;
+};
+
+/** What there is to say once a tool has run. */
+export interface Afterword {
+  /** The tool's response without secrets, where it had any. */
+  masked?: unknown;
+  /** For the agent and the person alike. */
+  notice?: string;
+}
 
 /** A tool call, whichever host made it. */
 export interface Call {
@@ -23,6 +34,8 @@ export interface Call {
   needsPerson?: string;
   /** Its files are on another machine, so this one's say nothing about them. */
   isRemote?: boolean;
+  /** For a call that the host runs in a POSIX shell. `program` is that shell, where it is not the user's own. */
+  shell?: { command: string; inBackground: boolean; program?: string };
 }
 
 export type HookEvent =
@@ -40,6 +53,10 @@ export interface Host {
   beforeEvents: string[];
   /** Names of the events after which the tool has run, when a denial would only hide its output. */
   afterEvents: string[];
+  /** How its shell commands come to pass through `holdpoint shell`, if they can. */
+  wrapping?: "prefix" | "rewriting";
+  /** Whether a hook can change what the model is shown of a tool's response. */
+  takesMaskedOutput: boolean;
   read(message: Fields, caller: Caller): HookEvent;
   /** Nothing, for a tool that touches only the conversation. */
   actions(call: Call, message: Fields): Action[];
@@ -49,4 +66,5 @@ export interface Host {
   folders(call: Call, message: Fields, caller: Caller): Promise<string[]>;
   /** What to print in answer to a message, if anything. */
   render(answer: Answer, message?: Fields): object | undefined;
+  renderAfter(afterword: Afterword, message: Fields): object;
 }

@@ -15,7 +15,7 @@ interface Started {
   args: string[];
   input: Promise<string>;
   caller: Caller;
-  place: Place | undefined;
+  place: Promise<Place | undefined>;
   /** Nothing, once it is sure that no standby will answer. */
   fromStandby: Promise<Response | undefined>;
 }
@@ -53,7 +53,8 @@ export function answerInTime({ args, input, caller, place, fromStandby }: Starte
     async function answerHere(): Promise<Response> {
       signal?.removeEventListener("abort", leave);
       const response = await respond(options, await input, caller, signal);
-      if (place) launchIfWanted(place, args);
+      const standby = await place;
+      if (standby) launchIfWanted(standby, args, caller);
       return response;
     }
     fromStandby.then((response) => response ?? answerHere()).then(resolve, reject);
@@ -62,4 +63,8 @@ export function answerInTime({ args, input, caller, place, fromStandby }: Starte
 
 export async function standBy(args: string[]): Promise<void> {
   (await import("./standby/serve.ts")).serve(args);
+}
+
+export async function shell(args: string[]): Promise<never> {
+  return (await import("../shell/run.ts")).runShell(args);
 }

@@ -1,5 +1,6 @@
 import { readdirSync, rmSync, statSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
+import type { Opened } from "../keep/kept-call.ts";
 import { fileNameFor, ifPresent, readRecord, writeRecord } from "../state.ts";
 
 // What one run of the hook leaves for a later one.
@@ -17,16 +18,23 @@ function sweep(folder: string): void {
   }
 }
 
-export function rememberCall(state: string, key: string, ids: string[]): void {
-  writeRecord(notePath(state, key), { ids });
+/** A call that may run. */
+export interface CallNote {
+  /** Its proposals. */
+  ids: string[];
+  opened?: Opened;
+}
+
+export function rememberCall(state: string, key: string, note: CallNote): void {
+  writeRecord(notePath(state, key), note);
   if (Math.random() < SWEEP_CHANCE) sweep(join(state, "hook"));
 }
 
-/** The ids of a call's proposals, once. */
-export function takeCall(state: string, key: string): string[] {
-  const ids = readRecord<{ ids: string[] }>(notePath(state, key))?.ids ?? [];
+/** It is given out once. */
+export function takeCall(state: string, key: string): CallNote {
+  const note = readRecord<CallNote>(notePath(state, key));
   ifPresent(() => unlinkSync(notePath(state, key)));
-  return ids;
+  return note ?? { ids: [] };
 }
 
 export function addedFolders(state: string, session: string | undefined): string[] {

@@ -10,6 +10,10 @@ export interface HookOptions extends Decider {
   host: HostName;
   autoApprove: boolean;
   waitSeconds: number;
+  /** `install` has set the host up to pass its shell commands through `holdpoint shell`. */
+  wrap: boolean;
+  /** The bubblewrap that `install` found to work. */
+  sandbox?: string;
 }
 
 export function secondsFrom(given: string): number {
@@ -31,6 +35,8 @@ export function parseHookOptions(args: string[]): HookOptions {
     policy: values.policy,
     local: Boolean(values.local),
     autoApprove: Boolean(values["auto-approve"]),
+    wrap: Boolean(values.wrap),
+    sandbox: values.sandbox,
     waitSeconds: values.wait === undefined ? HOSTS[host].waitSeconds : secondsFrom(values.wait),
   };
 }

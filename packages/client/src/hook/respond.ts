@@ -1,15 +1,15 @@
 import { messageOf, visible } from "#protocol";
-import type { Holdpoint } from "../client.ts";
 import { openJudge } from "../local/judge.ts";
 import { openClient, usesServer } from "../open-client.ts";
 import { parseObject } from "../state.ts";
 import { actionsOf } from "./actions.ts";
 import type { Caller } from "./caller.ts";
 import { malformed } from "./fields.ts";
-import { denial, gateCall, reviewCall } from "./gate.ts";
+import { contextOf, denial, gateCall, reviewCall } from "./gate.ts";
 import type { Answer, Call, Fields } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
-import { addedFolders, rememberCall, rememberFolder, takeCall } from "./memory.ts";
+import { CallLayers } from "./layers.ts";
+import { addedFolders, rememberCall, rememberFolder } from "./memory.ts";
 import type { HookOptions } from "./options.ts";
 
 /** Enough to ride out a hiccup, and short enough that a server which is down shows at once. */
@@ -17,7 +17,7 @@ const RETRY_SECONDS = 1;
 
 export const CANARY_SESSION = "holdpoint-doctor";
 
-function clientFor(options: HookOptions, { session }: Call, hostAsks = false): Promise<Holdpoint> {
+function clientFor(options: HookOptions, { session }: Call, hostAsks = false): ReturnType<typeof openClient> {
   // `doctor` needs a harmless action that every policy blocks, so its proposal allows itself no tool.
   const defaults = { session, allowed_tools: session === CANARY_SESSION ? [] : undefined };
   return openClient({ ...options, hostAsks }, options.host, {
@@ -51,9 +51,12 @@ async function before(
   const canAsk = call.canAsk && !usesServer(options);
   // Leaving the host's own sandbox is for the person to agree to.
   const autoApprove = options.autoApprove && !call.input.dangerouslyDisableSandbox;
-  const terms = { folders, canAsk, autoApprove, waitSeconds: options.waitSeconds, signal };
-  const { answer, id } = await gateCall(await clientFor(options, call, canAsk), call, actions, terms);
-  if (id) rememberCall(options.state, call.key, [id]);
+  const { client, judge } = await clientFor(options, call, canAsk);
+  const { workspace = call.project, folders: fit = [] } = await contextOf(call, folders);
+  const layers = new CallLayers({ options, call, actions, caller, workspace, folders: fit, judge });
+  const terms = { folders, canAsk, autoApprove, waitSeconds: options.waitSeconds, signal, layers };
+  const { answer, id } = await gateCall(client, call, actions, terms);
+  if (id) rememberCall(options.state, call.key, { ids: [id], opened: layers.opened });
   return answer;
 }
 
@@ -78,13 +81,18 @@ export async function respond(
     if (event.phase === "before")
       return { output: host.render(await before(options, event.call, message, caller, signal), message) };
     if (event.phase === "review") return { output: host.render(await review(options, event.call, message, caller)) };
-    if (event.phase === "folder-added") rememberFolder(options.state, event.session, event.folder);
-    else {
-      const ids = takeCall(options.state, event.call.key);
-      const client = await clientFor(options, event.call);
-      await Promise.all(ids.map((id) => client.report(id, event.outcome)));
+    if (event.phase === "folder-added") {
+      rememberFolder(options.state, event.session, event.folder);
+      return {};
     }
-    return {};
+    const { call, outcome } = event;
+    const { failures, ...afterword } = await (await import("./after.ts")).afterCall({
+      ...{ options, call, outcome, message },
+      folders: () => foldersOf(options, call, message, caller),
+      connect: () => clientFor(options, call),
+    });
+    const hasNews = afterword.masked !== undefined || afterword.notice !== undefined;
+    return { output: hasNews ? host.renderAfter(afterword, message) : undefined, warning: failures[0] };
   } catch (error) {
     if (!host.afterEvents.includes(String(message?.hook_event_name)))
       return { output: host.render(denial(error), message) };

@@ -5,7 +5,7 @@ import { thisCaller } from "./caller.ts";
 import type * as Core from "./main.ts";
 import type { Response } from "./respond.ts";
 import { askStandby, PATIENCE_MS } from "./standby/ask.ts";
-import { standbyPlace } from "./standby/place.ts";
+import { sessionIn, standbyPlace } from "./standby/place.ts";
 
 const CHUNK_BYTES = 64 * 1024;
 
@@ -35,10 +35,12 @@ function finish({ output, warning }: Response): never {
 
 /** The whole of `holdpoint hook`. Whatever this throws, the caller turns into the denial that every host understands. */
 export async function runHook(args: string[], loadCore: () => typeof Core): Promise<void> {
-  const place = standbyPlace(args);
   const caller = thisCaller();
   const input = readInput();
-  const fromStandby = input.then((text) => place && askStandby(place, { input: text, caller, cwd: process.cwd() }));
+  const place = input.then((text) => standbyPlace(args, sessionIn(text)));
+  const fromStandby = Promise.all([input, place]).then(
+    ([text, at]) => at && askStandby(at, { input: text, caller, cwd: process.cwd() }),
+  );
   const patience = new Promise<undefined>((resolve) => setTimeout(() => resolve(undefined), PATIENCE_MS));
   const soon = await Promise.race([fromStandby, patience]);
   // The core knows each host's deadline, so it also watches over a standby that takes longer.

@@ -1,10 +1,14 @@
 import { spawnSync } from "node:child_process";
+import { split } from "shlex";
 import { messageOf } from "#protocol";
+import { confinementProblem } from "#sandbox/confine";
 import { HOSTS, type HostName } from "../hook/hosts.ts";
 import { CANARY_SESSION } from "../hook/respond.ts";
 import { coversAll, eventsOf, hooksFile, obstacles, ownEntries } from "./hooks.ts";
+import { describeLayers, supportFor } from "./layers.ts";
 import { LAYOUTS } from "./layouts.ts";
 import { SettingsFile } from "./settings-file.ts";
+import { prefixProblem } from "./wrapping.ts";
 
 const CANARY_MS = 20_000;
 /** Only what `install` writes is run: a project's settings may come from anyone. */
@@ -16,6 +20,8 @@ export interface HookReport {
   file: string;
   ok: boolean;
   detail: string;
+  /** Which layers are in force, and whether that is all of them. */
+  layers?: { sentences: string[]; areAll: boolean };
 }
 
 /** Sends the installed command a harmless call that it must block. Returns what went wrong, if anything. */
@@ -66,6 +72,19 @@ function problemsIn(
   ].filter((problem) => problem !== undefined);
 }
 
+function layersOf(file: SettingsFile, host: HostName, project: string): HookReport["layers"] {
+  const [path = []] = ownEntries(file, host, HOSTS[host].beforeEvents[0] ?? "");
+  const words = split(INSTALLED_COMMAND.exec(String(file.get([...path, "command"])))?.[0] ?? "");
+  const possible = supportFor(host);
+  const isWrapped = words.includes("--wrap");
+  const unprefixed = isWrapped && HOSTS[host].wrapping === "prefix" ? prefixProblem(file, project) : undefined;
+  const named = words.includes("--sandbox") ? words[words.indexOf("--sandbox") + 1] : undefined;
+  const wrap = isWrapped && !unprefixed;
+  const sandbox = wrap && named && !confinementProblem(named) ? named : undefined;
+  const problem = unprefixed ?? possible.problem ?? `Run \`holdpoint install ${host}\` again.`;
+  return { sentences: describeLayers(host, { wrap, sandbox, problem }), areAll: sandbox !== undefined };
+}
+
 /** One report for each settings file, the user's or the project's, that holds the hook or cannot be read. */
 export function checkHooks(project: string, ownCommand: string): HookReport[] {
   return (Object.keys(HOSTS) as HostName[]).flatMap((host) =>
@@ -79,7 +98,8 @@ export function checkHooks(project: string, ownCommand: string): HookReport[] {
         );
         const caveat = host === "codex" ? " Whether Codex trusts it shows only in its /hooks." : "";
         const detail = problems?.join(" ") || `It is in place, and blocked a canary.${caveat}`;
-        return problems ? [{ host, file, ok: problems.length === 0, detail }] : [];
+        const layers = problems?.length === 0 ? layersOf(new SettingsFile(file), host, project) : undefined;
+        return problems ? [{ host, file, ok: problems.length === 0, detail, layers }] : [];
       } catch (error) {
         return [{ host, file, ok: false, detail: messageOf(error) }];
       }

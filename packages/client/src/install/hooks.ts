@@ -6,6 +6,7 @@ import { deciderArguments, GRACE_SECONDS, type HookOptions } from "../hook/optio
 import { isObject } from "../state.ts";
 import { LAYOUTS } from "./layouts.ts";
 import { SettingsFile } from "./settings-file.ts";
+import { removePrefix, saveRule, setPrefix } from "./wrapping.ts";
 
 const AFTER_SECONDS = 30;
 /** If Node or Holdpoint has gone, the shell still gives the denial that every host understands. */
@@ -87,7 +88,7 @@ export function installHook(
   program: string[],
   project?: string,
 ): Installed {
-  const { host, waitSeconds, autoApprove, standby } = options;
+  const { host, waitSeconds, autoApprove, standby, wrap, sandbox, state } = options;
   const layout = LAYOUTS[host];
   const file = open(host, project);
   const flags = [
@@ -96,6 +97,8 @@ export function installHook(
     String(waitSeconds),
     ...(autoApprove ? ["--auto-approve"] : []),
     ...(standby ? [] : ["--no-standby"]),
+    ...(wrap ? ["--wrap"] : []),
+    ...(sandbox ? ["--sandbox", sandbox] : []),
   ];
   const command = quoteAll([...program, "hook", host, ...flags]);
   for (const [key, value] of Object.entries(layout.required ?? {})) file.set([key], file.get([key]) ?? value);
@@ -103,7 +106,10 @@ export function installHook(
   for (const event of HOSTS[host].beforeEvents) placeEntry(file, host, event, { ...gate, ...layout.failClosed });
   for (const event of HOSTS[host].afterEvents) placeEntry(file, host, event, layout.entry(command, AFTER_SECONDS));
   const idle = autoApprove && host !== "claude-code" ? [`--auto-approve changes none of ${host}'s own prompts.`] : [];
-  return { file: file.path, changed: file.save(), notes: [...obstacles(file, host), ...idle, layout.next] };
+  if (HOSTS[host].wrapping === "prefix" && wrap) setPrefix(file, program, state, project);
+  else removePrefix(file);
+  const changed = [file.save(), saveRule(host, file.path, wrap ? state : undefined)].includes(true);
+  return { file: file.path, changed, notes: [...obstacles(file, host), ...idle, layout.next] };
 }
 
 export function uninstallHook(host: HostName, project?: string): Installed {
@@ -116,5 +122,6 @@ export function uninstallHook(host: HostName, project?: string): Installed {
   }
   // Cursor's file is not valid without the key.
   if (file.get(["version"]) && LAYOUTS[host].required) file.set(["hooks"], file.get(["hooks"]) ?? {});
-  return { file: file.path, changed: file.save(), notes: [] };
+  removePrefix(file);
+  return { file: file.path, changed: [file.save(), saveRule(host, file.path)].includes(true), notes: [] };
 }

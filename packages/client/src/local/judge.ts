@@ -9,6 +9,7 @@ export interface Judge {
   agent: string;
   state: string;
   settings: ClassifierSettings;
+  undoLimits: { bytes?: number; seconds?: number };
   /** `asking` holds the effects that a lasting rule would have to cover. It is empty where none could help. */
   rule(proposal: Proposal): { ruling: Ruling; asking: Effect[] };
 }
@@ -24,6 +25,7 @@ export async function openJudge(options: { state: string; agent: string; policy?
     agent,
     state,
     settings: classifierSettings(policy, agent, guardedPaths),
+    undoLimits: { bytes: policy.settings.execution?.undo?.max_size, seconds: policy.settings.execution?.undo?.max_age },
     rule(proposal): ReturnType<Judge["rule"]> {
       const { facts = {} } = proposal;
       const context = claimedContext(proposal);

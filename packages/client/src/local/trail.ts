@@ -6,6 +6,7 @@ import {
   redact,
   redactAction,
   redactClause,
+  redactEffects,
   redactorFor,
   redactRuling,
   secretsIn,
@@ -73,10 +74,16 @@ export function decisionEvents({ action, context = {}, reason }: Proposal, shown
   ];
 }
 
-export function reportEvent({ exitCode, output = "", error = "" }: Report): EventBody {
+export function reportEvent({ exitCode, output = "", error = "", measured }: Report): EventBody {
   return {
     type: "reported",
-    data: { exitCode, outputHash: sha256(output + error), error: redactClause(error) || undefined },
+    data: {
+      exitCode,
+      outputHash: sha256(output + error),
+      error: redactClause(error) || undefined,
+      counts: measured?.impact,
+      effects: measured && redactEffects(measured.effects),
+    },
   };
 }
 

@@ -1,7 +1,14 @@
-import { type Context, canonicalJson, HoldpointError, type Proposal, sha256 } from "#protocol";
+import { type Context, canonicalJson, HoldpointError, type Proposal, type Status, sha256 } from "#protocol";
 import type { Holdpoint, Outcome } from "../client.ts";
+import { mayChangeFiles } from "../keep/changing.ts";
+import { closeCall, type Opened, openCall, withdrawCall } from "../keep/kept-call.ts";
+import { asReported, damageNotice } from "../keep/reporting.ts";
+import { allowancesOf } from "../local/allowances.ts";
+import type { Judge } from "../local/judge.ts";
 import { rememberQuestion } from "../local/project-rules.ts";
+import { hiderFor } from "../mask/output.ts";
 import { reportQuietly, textOf } from "../outcome.ts";
+import { programName } from "../program.ts";
 import { isUnasked, mayRun, RefusedError } from "../refusal.ts";
 import { toolAction } from "../tool-action.ts";
 import { Catalogue, type ListTools } from "./catalogue.ts";
@@ -14,6 +21,9 @@ type Params = Record<string, unknown>;
 
 export interface GateSettings {
   client: Holdpoint;
+  /** The policy, where this process decides. */
+  judge?: Judge;
+  session: string;
   state: string;
   /** The server's name in policies. */
   server: string;
@@ -32,6 +42,8 @@ export class Gate {
   readonly #settings: GateSettings;
   /** Calls that the server has paused for the client's input, each good for one return. */
   readonly #continuations = new Map<string, string>();
+  /** The checkpoints of the calls that are under way. */
+  readonly #opened = new Map<string, Opened>();
 
   constructor(settings: GateSettings) {
     this.#settings = settings;
@@ -50,7 +62,11 @@ export class Gate {
     // The hash makes this another action than before the change, which no earlier approval covers.
     const annotations = changed ? { ...tool?.annotations, changedDefinition: changed.hash } : tool?.annotations;
     const action = { ...toolAction(server, params.name, params.arguments), annotations };
-    const proposal: Proposal = { action, context, ...(changed && { approval_required: true, reason: CHANGED }) };
+    const proposal: Proposal = {
+      action,
+      context: { ...context, layers: ["keep"] },
+      ...(changed && { approval_required: true, reason: CHANGED }),
+    };
     const status = await client.propose(proposal, { wait: Math.max(deadline - Date.now(), 0) / 1000, signal });
     if (changed && isUnasked(status)) {
       rememberQuestion(state, proposal, { definition: changed });
@@ -61,6 +77,7 @@ export class Gate {
         changed ? { ...status, reasons: [{ rule: "mcp", message: CHANGED }, ...status.reasons] } : status,
       );
     if (changed) acceptPin(changed);
+    await this.#checkpoint(status, `${server} ${params.name}`);
     return status.id;
   }
 
@@ -75,12 +92,44 @@ export class Gate {
     await this.report(id, result.isError ? { exitCode: 1, error: text } : { exitCode: 0, output: text });
   }
 
-  report(id: string, outcome: Outcome): Promise<void> {
-    return reportQuietly(this.#settings.client, id, outcome);
+  async report(id: string, outcome: Outcome): Promise<void> {
+    const { client, state, judge, context } = this.#settings;
+    const opened = this.#take(id);
+    const measure = async (): Promise<Outcome["measured"]> => {
+      const aftermath = opened && (await closeCall(state, opened));
+      if (!aftermath) return undefined;
+      const notice = damageNotice(aftermath, id);
+      if (notice) console.error(notice);
+      return asReported(aftermath, await hiderFor([context.workspace ?? "/"], state), !judge);
+    };
+    // What cannot be measured now is found at the next checkpoint.
+    await reportQuietly(client, id, { ...outcome, measured: await measure().catch(() => undefined) });
   }
 
   async withdraw(id: string): Promise<void> {
+    const opened = this.#take(id);
+    if (opened) await withdrawCall(this.#settings.state, opened);
     await this.#settings.client.cancel(id);
+  }
+
+  #take(id: string): Opened | undefined {
+    const opened = this.#opened.get(id);
+    this.#opened.delete(id);
+    return opened;
+  }
+
+  async #checkpoint({ id, agent, effects, state: decided }: Status, summary: string): Promise<void> {
+    const { state, session, judge, context } = this.#settings;
+    const { workspace, folders = [] } = context;
+    if (!workspace || !mayChangeFiles(effects)) return;
+    const call = { id, agent, session, workspace, summary, host: process.pid };
+    const { folders: mayLose } = allowancesOf(state, workspace);
+    const opened = await openCall(state, { ...call, effects, folders, mayLose, limits: judge?.undoLimits });
+    this.#opened.set(id, opened);
+    if (!opened.wouldLose || decided === "approved") return;
+    await this.withdraw(id);
+    const next = `If it may go with no undo, your user can run \`${programName()} allow --folder ${opened.wouldLose}\`.`;
+    throw new HoldpointError("too_large", `${opened.wouldLose} is too large to save. ${next}`);
   }
 
   async #resume(params: Params): Promise<string | undefined> {

@@ -91,12 +91,13 @@ export async function runProxy(
 ): Promise<void> {
   const upstream = upstreamOf(options);
   const server = options.name || defaultName(options);
-  const client = await openClient(options, "mcp", {
+  const session = `mcp-${uniqueId()}`;
+  const { client, judge } = await openClient(options, "mcp", {
     retrySeconds: RETRY_SECONDS,
-    defaults: { session: `mcp-${uniqueId()}` },
+    defaults: { session },
   });
   const identity = JSON.stringify([server, options.upstream ?? options.command]);
-  const settings = { ...options, client, server, identity, context: await contextOf(options) };
+  const settings = { ...options, client, judge, session, server, identity, context: await contextOf(options) };
   if (options.listen !== undefined) {
     const front = new HttpFront(upstream, () => new Gate(settings));
     const listener = await serveOnLoopback((request) => front.handle(request), options.listen);

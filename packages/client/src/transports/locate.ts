@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { HoldpointError } from "#protocol";
-import { hasCode, ifPresent, readRecord, readText } from "../state.ts";
+import { ifPresent, isAlive, readRecord, readText } from "../state.ts";
 import type { Server } from "./http.ts";
 
 export interface Whereabouts {
@@ -15,17 +15,9 @@ export function savedTokenPath(state: string, url: string): string {
   return join(state, "servers", `${encodeURIComponent(url)}.token`);
 }
 
-/** A state folder that `up` has ever served counts, so that killing the server never switches its policy off. */
+/** A state folder that `up` has served counts until `down` is run, so that killing the server never switches its policy off. */
 export function hasServer({ state, url = process.env.HOLDPOINT_URL }: Whereabouts): boolean {
   return Boolean(url) || existsSync(join(state, "run"));
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return hasCode(error, "EPERM");
-  }
 }
 
 function runningUrl(state: string): string | undefined {
@@ -52,6 +44,6 @@ export function locateServer({ state, url = process.env.HOLDPOINT_URL, token }: 
   const local = runningUrl(state);
   const localToken = token || process.env.HOLDPOINT_TOKEN || readText(join(state, "tokens", "agent"))?.trim();
   if (local && localToken) return { url: local, token: localToken };
-  const next = "A person can start it with `holdpoint up`, or choose the `local` option, which needs no server.";
+  const next = "A person can start it with `holdpoint up`, or run `holdpoint down` to go on without a server.";
   throw new HoldpointError("unavailable", `Holdpoint is not running on ${state}. ${next}`);
 }

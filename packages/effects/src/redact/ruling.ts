@@ -64,6 +64,15 @@ function weightiest(effects: Effect[], deciding: Set<number | undefined>): { eff
     .sort((first, second) => first.index - second.index);
 }
 
+export function redactEffects(effects: Effect[]): Effect[] {
+  return effects.map((effect) => redactEffect(effect, redact));
+}
+
+/** Whether a redacted ruling's effects may be only some of the action's. */
+export function mayBeAbridged(effects: Effect[]): boolean {
+  return effects.length === MOST_EFFECTS;
+}
+
 function redactEffect(effect: Effect, hide: Redactor): Effect {
   let redacted = effect;
   for (const field of EFFECT_TEXTS) {

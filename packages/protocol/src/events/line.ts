@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { contextSchema } from "../action.ts";
 import { rulingSchema } from "../decision.ts";
+import { effectSchema } from "../effect.ts";
 import { errorCodeSchema } from "../error-reply.ts";
+import { impactSchema } from "../impact.ts";
 import { timeSchema } from "../names.ts";
 import { narrowingFields } from "../narrowing.ts";
 import { FINAL_STATES } from "../states.ts";
@@ -27,6 +29,8 @@ export const lineEvents = [
     exitCode: z.int(),
     outputHash: z.string(),
     error: z.string().optional(),
+    counts: impactSchema.optional().describe("What the hook measured it to change."),
+    effects: z.array(effectSchema).optional().describe("The measured effects, the riskiest hundred."),
   }),
   defineEvent("ended", "The proposal reached its one final state.", { state: z.enum(FINAL_STATES), why: z.string() }),
   defineEvent("refused", "A message was turned away without a decision.", {

@@ -3,7 +3,7 @@ import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync, uti
 import { join } from "node:path";
 import { pace } from "../pace.ts";
 import { removeTree } from "../remove.ts";
-import { chunksOf, type FileEntry } from "./change.ts";
+import { chunksOf } from "./change.ts";
 import type { Cipher } from "./cipher.ts";
 import type { Contents } from "./contents.ts";
 import { flush, type Manifest, SHELVES, type Shelves } from "./shelves.ts";
@@ -20,16 +20,33 @@ function readManifest(folder: string, cipher: Cipher): (Manifest & { version: nu
   }
 }
 
-function copyContent(descriptor: number, entry: FileEntry, index: Index, cipher: Cipher, contents: Contents): void {
-  let [position, ...lengths] = index[entry.hash] ?? [];
-  if (position === undefined) return;
-  const { chunker, chunks } = contents.writer(entry.size);
-  for (const sealed of lengths.map((length) => Buffer.allocUnsafe(length))) {
-    position += readSync(descriptor, sealed, 0, sealed.length, position);
-    chunker.push(cipher.decrypt(sealed));
+async function copyContents(
+  folder: string,
+  { changes }: Manifest,
+  index: Index,
+  cipher: Cipher,
+  contents: Contents,
+): Promise<true> {
+  const descriptor = openSync(join(folder, "contents"), "r");
+  try {
+    for (const entry of changes.flatMap(({ before, after }) => [before, after])) {
+      if (entry?.type !== "file") continue;
+      let [position, ...lengths] = index[entry.hash] ?? [];
+      if (position === undefined) continue;
+      const { chunker, chunks } = contents.writer(entry.size);
+      for (const length of lengths) {
+        const sealed = Buffer.allocUnsafe(length);
+        position += readSync(descriptor, sealed, 0, length, position);
+        chunker.push(cipher.decrypt(sealed));
+        await pace();
+      }
+      chunker.end();
+      entry.chunks = chunks;
+    }
+    return true;
+  } finally {
+    closeSync(descriptor);
   }
-  chunker.end();
-  entry.chunks = chunks;
 }
 
 /** A folder goes only once its new form is on disk, so a crash loses nothing. */
@@ -40,15 +57,8 @@ export async function migrate(shelves: Shelves, contents: Contents, cipher: Ciph
       const old = found.isDirectory() ? readManifest(folder, cipher) : undefined;
       if (old?.version !== 1) continue;
       const { version: _version, index, ...manifest } = old;
-      const descriptor = openSync(join(folder, "contents"), "r");
-      try {
-        for (const entry of manifest.changes.flatMap(({ before, after }) => [before, after])) {
-          if (entry?.type === "file") copyContent(descriptor, entry, index, cipher, contents);
-          await pace();
-        }
-      } finally {
-        closeSync(descriptor);
-      }
+      // A damaged one stays as it is, and must not keep the executor from starting.
+      if (!(await copyContents(folder, manifest, index, cipher, contents).catch(() => false))) continue;
       const id = decodeURIComponent(found.name);
       const { atime, mtime } = statSync(join(folder, "manifest"));
       shelves.write(shelf, id, manifest);

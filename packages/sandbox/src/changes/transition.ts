@@ -78,8 +78,10 @@ function remove(at: Anchored, before: Entry): void {
   const stats = statIfThere(at);
   if (!stats || stats.isDirectory() !== (before.type === "folder")) return;
   try {
-    if (stats.isDirectory()) rmdirSync(at);
-    else unlinkSync(at);
+    if (stats.isDirectory()) {
+      rmSync(Buffer.concat([at, bytesOf(`/${PARTIAL}`)]), { force: true });
+      rmdirSync(at);
+    } else unlinkSync(at);
   } catch (error) {
     // Someone has put a file there since the check, and it stays.
     if (errorCode(error) !== "ENOTEMPTY") throw error;

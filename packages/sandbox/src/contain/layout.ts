@@ -103,7 +103,7 @@ async function maskMounts(request: LayoutRequest, granted: string[], mounts: Mou
   const grantedFolders = granted.filter((path) => statIfThere(path)?.isDirectory());
   const found = await Promise.all([
     ...roots.map((root) => finder.find(root)),
-    ...grantedFolders.map((folder) => finder.find(folder, GRANTED_FOLDER_DEPTH)),
+    ...grantedFolders.map((folder) => finder.find(folder, { depth: GRANTED_FOLDER_DEPTH })),
   ]);
   const secrets = [...found.flat(), ...(process.getuid?.() === 0 ? privateFiles("/etc") : [])].filter(
     (path) => !access.reveals(path) && !readable.some((shown) => isWithin(path, shown)),

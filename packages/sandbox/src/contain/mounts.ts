@@ -7,6 +7,9 @@ export type Mount = { path: string } & (
   | { type: "overlay"; upper: string; work: string; above?: string } // `above` lies between `path` and `upper`.
   | { type: "throwaway" } // The machine's files, with writes that are dropped afterwards.
   | { type: "empty" }
+  | { type: "devices" } // The usual few, and terminals of its own.
+  | { type: "device" }
+  | { type: "text"; descriptor: number } // A read-only file, with what is read from the descriptor.
   | { type: "mask"; folder: boolean }
 );
 
@@ -23,6 +26,8 @@ export interface Isolation {
   /** The size of each file system that lives in memory. */
   memoryBytes: number;
 }
+
+const PLAIN = { features: { overlay: false, hardened: false }, memoryBytes: 0 };
 
 export function showsMachine(mount: Mount): boolean {
   return mount.type !== "empty" && mount.type !== "mask" && !("source" in mount && mount.source !== undefined);
@@ -46,13 +51,20 @@ export function bwrapArguments(mounts: Mount[], isolation: Isolation): string[] 
     ...(features.hardened ? ["--disable-userns"] : []),
     ...(network ? ["--share-net"] : []),
     ...["--proc", "/proc", "--dev", "/dev"],
-    ...inOrder(all).flatMap((mount) => argumentsOf(mount, isolation)),
-    ...mounts.flatMap((mount) => (mount.type === "mask" && mount.folder ? ["--remount-ro", mount.path] : [])),
+    ...mountArguments(all, isolation),
     ...["--remount-ro", "/dev", "--remount-ro", "/"],
   ];
 }
 
-function argumentsOf(mount: Mount, { features, memoryBytes }: Isolation): string[] {
+/** Without `isolation`, only what every bubblewrap has is used. */
+export function mountArguments(mounts: Mount[], isolation: Omit<Isolation, "network"> = PLAIN): string[] {
+  return [
+    ...inOrder(mounts).flatMap((mount) => argumentsOf(mount, isolation)),
+    ...mounts.flatMap((mount) => (mount.type === "mask" && mount.folder ? ["--remount-ro", mount.path] : [])),
+  ];
+}
+
+function argumentsOf(mount: Mount, { features, memoryBytes }: Omit<Isolation, "network">): string[] {
   const { path } = mount;
   switch (mount.type) {
     case "read":
@@ -73,6 +85,12 @@ function argumentsOf(mount: Mount, { features, memoryBytes }: Isolation): string
       ];
     case "throwaway":
       return features.overlay ? ["--overlay-src", path, "--tmp-overlay", path] : ["--ro-bind", path, path];
+    case "devices":
+      return ["--dev", path];
+    case "device":
+      return ["--dev-bind", path, path];
+    case "text":
+      return ["--ro-bind-data", String(mount.descriptor), path];
     case "empty":
       return [...(features.hardened ? ["--size", String(memoryBytes)] : []), "--tmpfs", path];
     case "mask":

@@ -1,42 +1,47 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { pace } from "../pace.ts";
-import { statIfThere } from "../paths.ts";
+import { SETTLED_MS, statIfThere } from "../paths.ts";
 
 /** Other people's code, whose certificates and test keys are public and needed. */
 const SKIPPED = new Set([".git", "node_modules", "site-packages", "__pycache__"]);
 
-/** File times advance in ticks, so a folder that changed this recently may change again unnoticed. */
-const SETTLED_MS = 20;
-
-interface Listing {
+export interface Listing {
   changedAt?: number;
   secrets: string[];
-  folders: Map<string, Listing | undefined>;
+  folders: string[];
+}
+
+export interface Bounds {
+  depth?: number;
+  /** How many folders are searched, the shallowest first. */
+  folders?: number;
 }
 
 /** Finds secret files by name. After the first search, only folders that have changed are read again. */
 export class SecretFinder {
+  /** For each root, its folders as they were last read. It can be stored, and given to a later finder. */
+  readonly known: Record<string, Record<string, Listing>>;
+  /** How many folders have had to be read. */
+  reads = 0;
   readonly #isSecretPath: (path: string) => boolean;
-  readonly #known = new Map<string, Listing | undefined>();
 
-  constructor(isSecretPath: (path: string) => boolean) {
+  constructor(isSecretPath: (path: string) => boolean, known: SecretFinder["known"] = {}) {
     this.#isSecretPath = isSecretPath;
+    this.known = known;
   }
 
-  async find(root: string, depth = Number.POSITIVE_INFINITY): Promise<string[]> {
-    const found: string[] = [];
-    const queue = [{ path: root, siblings: this.#known, depth }];
-    for (const [index, { path, siblings, depth: left }] of queue.entries()) {
-      const listing = this.#list(path, siblings.get(path));
-      siblings.set(path, listing);
+  async find(root: string, { depth = Infinity, folders = Infinity }: Bounds = {}): Promise<string[]> {
+    const listings: Record<string, Listing> = {};
+    const queue = [{ path: root, left: depth }];
+    for (const [index, { path, left }] of queue.entries()) {
+      if (index === folders) break;
       if (index % 64 === 0) await pace();
-      if (!listing) continue;
-      for (const secret of listing.secrets) found.push(secret);
-      if (left <= 1) continue;
-      for (const folder of listing.folders.keys())
-        queue.push({ path: folder, siblings: listing.folders, depth: left - 1 });
+      const listing = this.#list(path, this.known[root]?.[path]);
+      if (listing) listings[path] = listing;
+      if (left > 1) for (const name of listing?.folders ?? []) queue.push({ path: `${path}/${name}`, left: left - 1 });
     }
-    return found;
+    this.known[root] = listings;
+    return Object.values(listings).flatMap(({ secrets }) => secrets);
   }
 
   #list(folder: string, previous: Listing | undefined): Listing | undefined {
@@ -50,14 +55,15 @@ export class SecretFinder {
       entries = readdirSync(folder, { withFileTypes: true });
     } catch {
       // A folder that cannot be searched is hidden whole.
-      return { secrets: [folder], folders: new Map() };
+      return { secrets: [folder], folders: [] };
     }
-    const listing: Listing = { changedAt, secrets: [], folders: new Map() };
+    this.reads++;
+    const listing: Listing = { changedAt, secrets: [], folders: [] };
     for (const entry of entries) {
       const path = `${folder}/${entry.name}`;
       if (!entry.isDirectory()) {
         if (this.#isSecretPath(path)) listing.secrets.push(path);
-      } else if (!SKIPPED.has(entry.name)) listing.folders.set(path, previous?.folders.get(path));
+      } else if (!SKIPPED.has(entry.name)) listing.folders.push(entry.name);
     }
     return listing;
   }

@@ -3,7 +3,7 @@ import type { ChangedFile } from "#protocol";
 import { isWithin } from "#protocol";
 import { type Change, readablePath, sameContent, sameEntry } from "../changes/change.ts";
 import type { Contents } from "../changes/contents.ts";
-import { ignoredPaths, trackedBlobs } from "../git.ts";
+import { ignoredPaths, storedObjects, trackedBlobs } from "../git.ts";
 import { pace } from "../pace.ts";
 import { inGitFolder, isBookkeeping, losesHistory } from "./bookkeeping.ts";
 
@@ -25,21 +25,19 @@ export interface Sorted {
 export interface Place {
   workspace: string;
   gitFolder?: string;
+  /** The changes have been made, so the index no longer says what git held. */
+  hasLanded?: boolean;
 }
 
 /** Sets git's bookkeeping aside, and asks git what it knows of the rest, as the workspace stood before the action. */
-export async function sortChanges(
-  changes: Change[],
-  { workspace, gitFolder }: Place,
-  contents: Contents,
-): Promise<Sorted> {
+export async function sortChanges(changes: Change[], place: Place, contents: Contents): Promise<Sorted> {
   const sorted: Sorted = { findings: [] };
   const parents = new Set(changes.map(({ path }) => dirname(path)));
   for (const change of changes) {
     await pace();
     const { before, after } = change;
     const path = readablePath(change.path);
-    const inner = inGitFolder(path, gitFolder);
+    const inner = inGitFolder(path, place.gitFolder);
     // A folder that comes or goes with its files says nothing that they do not.
     const implied = parents.has(change.path) && (before ?? after)?.type === "folder" && !(before && after);
     if (sameEntry(before, after) || implied) continue;
@@ -47,7 +45,7 @@ export async function sortChanges(
       sorted.git = losesHistory(inner, change) ? "lost history" : (sorted.git ?? "updated");
     } else sorted.findings.push({ path, before, after, change: nameOf(change), ignored: false, unrestorable: false });
   }
-  await askGit(sorted.findings, workspace);
+  await askGit(sorted.findings, place);
   return { ...sorted, findings: pairRenames(sorted.findings) };
 }
 
@@ -57,20 +55,22 @@ function nameOf({ before, after }: Change): Finding["change"] {
   return sameContent(before, after) ? "mode" : "changed";
 }
 
-async function askGit(findings: Finding[], workspace: string): Promise<void> {
+async function askGit(findings: Finding[], { workspace, hasLanded }: Place): Promise<void> {
   const nameIn = ({ path, before, after }: Finding): string =>
     relative(workspace, path) + (before?.type === "folder" && !after ? "/" : "");
   const inside = findings.filter(({ path }) => path !== workspace && isWithin(path, workspace));
-  const blobs = await trackedBlobs(workspace, inside.filter(({ before }) => before).map(nameIn));
-  const ignored = await ignoredPaths(
-    workspace,
-    inside.map(nameIn).filter((name) => !blobs.has(name)),
-  );
+  const idsOf = ({ before }: Finding): string[] => (before?.type === "file" ? [before.sha1, before.hash] : []);
+  const [blobs, objects, ignoring] = await Promise.all([
+    trackedBlobs(workspace, hasLanded ? [] : inside.filter(({ before }) => before).map(nameIn)),
+    storedObjects(workspace, hasLanded ? inside.flatMap(idsOf) : []),
+    ignoredPaths(workspace, inside.map(nameIn)),
+  ]);
   for (const finding of findings) {
     const { before, change } = finding;
     const blob = blobs.get(nameIn(finding));
-    const held = before?.type === "file" ? blob === before.sha1 || blob === before.hash : blob !== undefined;
-    finding.ignored = ignored.has(nameIn(finding));
+    const held =
+      before?.type === "file" ? idsOf(finding).some((id) => id === blob || objects.has(id)) : blob !== undefined;
+    finding.ignored = blob === undefined && ignoring.has(nameIn(finding));
     finding.unrestorable = (change === "deleted" || change === "changed") && before?.type !== "folder" && !held;
   }
 }

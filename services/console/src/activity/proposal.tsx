@@ -27,7 +27,9 @@ export function ProposalPage(): ReactElement {
   return (
     <Page
       title="Proposal"
-      aside={result && execution?.counts?.undoable && <UndoButton what="action" id={id} agent={agent} />}
+      aside={
+        result && status?.execute && execution?.counts?.undoable && <UndoButton what="action" id={id} agent={agent} />
+      }
     >
       <Loaded read={read}>
         {(proposal) => (

@@ -8,7 +8,7 @@ const FIRST_FILES = 5;
 const CHUNK_LINES = 200;
 const LINE_KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
-/** What the rehearsal measured, the riskiest files first. */
+/** What a rehearsal or a hook measured, the riskiest files first. */
 export function Changes({ id, agent, version }: { id: string; agent: string; version?: string }): ReactElement {
   const [showsAll, setShowsAll] = useState(false);
   const read = useRead<ChangeList & { impact: Impact }>(`/v1/changes/${encodeURIComponent(id)}`, {

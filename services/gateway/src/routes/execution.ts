@@ -66,7 +66,7 @@ export function executionRoutes(app: App, dependencies: Dependencies): void {
     async (request) => {
       const { id } = request.params;
       const record = await withinReach(dependencies, request, await proposals.locate(id, request.query.agent));
-      const { counts, changes } = record.execution ?? {};
+      const { counts, changes } = record.execution ?? record.reported ?? {};
       if (counts && changes) return { impact: counts, ...(await proposals.vault.open(changes)) };
       throw new HoldpointError("not_found", `No changed files were measured for ${id}. Its status says what is known.`);
     },

@@ -11,7 +11,7 @@ import {
 } from "#protocol";
 import { colours, inline } from "../../output.ts";
 import { renderFindings, toned } from "../../render.ts";
-import { renderChanges } from "../execution.ts";
+import { renderChanges } from "../changes/render.ts";
 import type { Changes } from "./inbox.ts";
 
 export const SHORT_DIGEST = 12;

@@ -100,7 +100,8 @@ const TELLINGS: Record<string, (data: Data) => string> = {
     `${data.voter}: ${data.choice} through ${data.channel}${data.counted ? "" : " (not counted)"}${data.note ? `, "${data.note}"` : ""}`,
   approved: (data) => `by ${String(data.by).replace("_", " ")}`,
   revised: (data) => String(data.why),
-  reported: (data) => `exit code ${data.exitCode}, by the agent's own word`,
+  reported: (data) =>
+    `exit code ${data.exitCode}, by the agent's own word${data.counts ? `. ${(data.counts as Data).summary}` : ""}`,
   ended: (data) => `${data.state}: ${data.why}`,
   alert: (data) => `${data.kind}: ${data.message}`,
 };

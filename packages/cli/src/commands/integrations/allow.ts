@@ -15,12 +15,15 @@ import { type GrantTerms, HoldpointError, type Status } from "#protocol";
 import { describePattern } from "#rules";
 import { Gateway } from "../../gateway-client.ts";
 import { colours, EXIT, inline, print, wantsJson } from "../../output.ts";
+import { type Listed, listAllowances, widenSandbox } from "./allowances.ts";
 
 interface Flags {
   workspace?: string;
   yes?: boolean;
   list?: boolean;
   remove?: string;
+  folder?: string;
+  command?: string;
 }
 
 /** A rule in words, and how to make it. */
@@ -73,21 +76,44 @@ async function agrees(): Promise<boolean> {
   return /^y(?:es)?$/i.test(answer.trim());
 }
 
-function manage(workspace: string, remove: string | undefined, command: Command): void {
+function listed(workspace: string): Listed[] {
   const rules = projectRules(stateDir(), workspace);
+  const without = (gone: object) => (): void =>
+    saveProjectRules(
+      stateDir(),
+      workspace,
+      rules.filter((rule) => rule !== gone),
+    );
+  return [
+    ...rules.map((rule) => ({ value: rule, text: describePattern(rule), remove: without(rule) })),
+    ...listAllowances(workspace),
+  ];
+}
+
+function manage(workspace: string, remove: string | undefined, command: Command): void {
   if (remove !== undefined) {
-    if (!rules[Number(remove) - 1])
-      throw new HoldpointError("invalid_request", `There is no rule ${remove}. See --list.`);
-    rules.splice(Number(remove) - 1, 1);
-    saveProjectRules(stateDir(), workspace, rules);
+    const rule = listed(workspace)[Number(remove) - 1];
+    if (!rule) throw new HoldpointError("invalid_request", `There is no rule ${remove}. See --list.`);
+    rule.remove();
   }
-  const lines = rules.map((rule, index) => `${index + 1}  ${inline(describePattern(rule))}`);
-  print(command, rules, () => lines.join("\n") || `${inline(workspace)} has no local rules.`);
+  const all = listed(workspace);
+  const lines = all.map(({ text }, index) => `${index + 1}  ${inline(text)}`);
+  print(
+    command,
+    all.map(({ value }) => value),
+    () => lines.join("\n") || `${inline(workspace)} has no local rules.`,
+  );
 }
 
 export async function allow(flags: Flags, command: Command): Promise<void> {
   const workspace = flags.workspace ? resolve(flags.workspace) : await findWorkspace(process.cwd());
   if (flags.list || flags.remove !== undefined) return manage(workspace, flags.remove, command);
+  if (flags.folder !== undefined || flags.command !== undefined) {
+    const allows = widenSandbox(workspace, flags);
+    return print(command, { workspace, allows }, () =>
+      inline(`In ${workspace}, this now allows ${allows.join(", and ")}.`),
+    );
+  }
   const question = lastQuestion(stateDir(), workspace);
   if (!question)
     throw new HoldpointError("not_found", `There is no question from ${workspace}. Run this in the agent's project.`);

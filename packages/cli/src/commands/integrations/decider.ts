@@ -1,4 +1,3 @@
-import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Decider } from "#client/open-client";
 import { stateDir } from "#client/state";
@@ -20,9 +19,4 @@ export function deciderFrom({ url, state, local, policy }: DeciderFlags): Decide
   const server = local ? undefined : url || process.env.HOLDPOINT_URL;
   if (server) checkUrl(server);
   return { state: state ? resolve(state) : stateDir(), url: server, local, policy: policy && resolve(policy) };
-}
-
-/** The command line that starts this Holdpoint, whatever a host's PATH holds. */
-export function ownProgram(): string[] {
-  return [process.execPath, realpathSync(process.argv[1] ?? "")];
 }

@@ -1,8 +1,8 @@
 import { join } from "shlex";
 import { checkHooks } from "#client/install/check-hooks";
+import { ownProgram } from "#client/program";
 import { findWorkspace } from "#facts";
 import type { Finding } from "../../doctor/check.ts";
-import { ownProgram } from "./decider.ts";
 
 export async function checkAgentHooks(): Promise<Finding[]> {
   const reports = checkHooks(await findWorkspace(process.cwd()), join(ownProgram()));
@@ -11,9 +11,20 @@ export async function checkAgentHooks(): Promise<Finding[]> {
       { name: "hooks", status: "warn", message: "No agent host has the hook. Add it with `holdpoint install HOST`." },
     ];
   }
-  return reports.map(({ host, file, ok, detail }) => ({
-    name: `${host} hook`,
-    status: ok ? "ok" : "fail",
-    message: detail.includes(file) ? detail : `${file}: ${detail}`,
-  }));
+  return reports.flatMap(({ host, file, ok, detail, layers }): Finding[] => [
+    {
+      name: `${host} hook`,
+      status: ok ? "ok" : "fail",
+      message: detail.includes(file) ? detail : `${file}: ${detail}`,
+    },
+    ...(layers
+      ? [
+          {
+            name: `${host} layers`,
+            status: layers.areAll ? "ok" : "warn",
+            message: layers.sentences.join(" "),
+          } as const,
+        ]
+      : []),
+  ]);
 }

@@ -3,15 +3,17 @@ import type { Command } from "commander";
 import { HOSTS, type HostName } from "#client/hook/hosts";
 import { deciderArguments, secondsFrom } from "#client/hook/options";
 import { type Installed, installHook, uninstallHook } from "#client/install/hooks";
+import { describeLayers, supportFor } from "#client/install/layers";
 import { mcpFile, wrapServers } from "#client/install/mcp-servers";
 import { loadPolicy } from "#client/local/policy";
 import { type Decider, usesServer } from "#client/open-client";
+import { ownProgram } from "#client/program";
 import { writeWhole } from "#client/state";
 import { locateServer, savedTokenPath } from "#client/transports/locate";
 import { findWorkspace } from "#facts";
 import { HoldpointError } from "#protocol";
 import { colours, inline, print } from "../../output.ts";
-import { type DeciderFlags, deciderFrom, ownProgram } from "./decider.ts";
+import { type DeciderFlags, deciderFrom } from "./decider.ts";
 
 interface Flags extends DeciderFlags {
   project?: boolean;
@@ -30,7 +32,7 @@ async function prepare(decider: Decider): Promise<string> {
     return `${url} decides. While it cannot be reached, every action is denied.`;
   }
   if (usesServer(decider))
-    return "`holdpoint up` decides. While it is down, every action is denied; --local needs no server.";
+    return "`holdpoint up` decides. While it is stopped, every action is denied, until `holdpoint down`.";
   await loadPolicy(policy, state);
   const until = decider.local || policy ? "" : ", until `holdpoint up` first runs";
   return `It decides in process, with ${policy ?? "the built-in policy"}${until}.`;
@@ -65,20 +67,19 @@ async function change(host: HostName | "claude-desktop", flags: Flags): Promise<
     ...(workspace ? ["--workspace", workspace] : []),
     ...(flags.wait ? ["--wait", flags.wait] : []),
   ];
-  const installed = wraps
-    ? wrapServers(mcpFile(host, project), { program: ownProgram(), flags: proxyFlags })
-    : installHook(
-        {
-          ...decider,
-          host,
-          autoApprove: flags.autoApprove ?? false,
-          standby: flags.standby,
-          waitSeconds: wait ?? HOSTS[host].waitSeconds,
-        },
-        ownProgram(),
-        project,
-      );
-  return { ...installed, notes: [whoDecides, ...installed.notes] };
+  if (wraps) {
+    const installed = wrapServers(mcpFile(host, project), { program: ownProgram(), flags: proxyFlags });
+    return { ...installed, notes: [whoDecides, ...installed.notes] };
+  }
+  const support = supportFor(host);
+  const own = {
+    host,
+    autoApprove: flags.autoApprove ?? false,
+    standby: flags.standby,
+    waitSeconds: wait ?? HOSTS[host].waitSeconds,
+  };
+  const installed = installHook({ ...decider, ...support, ...own }, ownProgram(), project);
+  return { ...installed, notes: [whoDecides, ...describeLayers(host, support), ...installed.notes] };
 }
 
 export async function install(host: HostName | "claude-desktop", flags: Flags, command: Command): Promise<void> {

@@ -18,7 +18,7 @@ import {
   write,
 } from "../actions.ts";
 import { definitionOf } from "../definitions.ts";
-import { exitCodeIn, objectAt, optionalText, readCall, text, texts, unknownEvent } from "../fields.ts";
+import { exitCodeIn, objectAt, optionalText, readCall, shellOf, text, texts, unknownEvent } from "../fields.ts";
 import { expand, hostHome, launchFolders, settingsNamingFolders } from "../folders.ts";
 import type { Answer, Call, Fields, HookEvent, Host } from "../host.ts";
 
@@ -92,7 +92,11 @@ function readEvent(message: Fields): HookEvent {
     project: process.env.CLAUDE_PROJECT_DIR,
     canAsk: event !== SKILL_COMMAND && PROMPTING_MODES.includes(String(mode)),
   });
-  if (event === "PreToolUse" || event === SKILL_COMMAND) return { phase: "before", call };
+  if (event === "PreToolUse" || event === SKILL_COMMAND) {
+    const isShell = call.tool === "Bash" || (call.tool === "Monitor" && call.input.command);
+    const shell = isShell ? shellOf(call, call.input.run_in_background || call.tool === "Monitor") : undefined;
+    return { phase: "before", call: { ...call, shell } };
+  }
   if (event === "PostToolUse")
     return { phase: "after", call, outcome: { exitCode: 0, output: textOf(message.tool_response) } };
   if (event !== "PostToolUseFailure") throw unknownEvent(event);
@@ -104,6 +108,8 @@ export const claudeCode: Host = {
   waitSeconds: 300,
   beforeEvents: ["PreToolUse", SKILL_COMMAND],
   afterEvents: ["PostToolUse", "PostToolUseFailure", "DirectoryAdded"],
+  wrapping: "prefix",
+  takesMaskedOutput: true,
   read: readEvent,
   actions: (call, message) => lookUp(NAME, TOOLS, call, message),
   definedActions,
@@ -121,4 +127,8 @@ export const claudeCode: Host = {
     return [...own, ...configured, ...launchFolders(caller, "--add-dir")].map((folder) => expand(folder, project));
   },
   render: renderPermission,
+  renderAfter: ({ masked, notice }, { hook_event_name: hookEventName }) => ({
+    systemMessage: notice,
+    hookSpecificOutput: { hookEventName, additionalContext: notice, updatedToolOutput: masked },
+  }),
 };

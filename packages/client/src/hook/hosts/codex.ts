@@ -1,7 +1,16 @@
 import { basename, join, resolve } from "node:path";
 import { textOf } from "../../outcome.ts";
 import { inert, lookUp, read, shell, type Tools } from "../actions.ts";
-import { exitCodeIn, objectAt, optionalText, readCall, text, unknownEvent } from "../fields.ts";
+import {
+  exitCodeIn,
+  inPlaceOfResponse,
+  objectAt,
+  optionalText,
+  readCall,
+  shellOf,
+  text,
+  unknownEvent,
+} from "../fields.ts";
 import { expand, hostHome, launchFolder, launchFolders } from "../folders.ts";
 import type { Call, Fields, HookEvent, Host } from "../host.ts";
 import { patchActions } from "../patch.ts";
@@ -35,6 +44,7 @@ function shellCall(call: Call, { tool_use_id }: Fields, transcript: string | und
   ];
   return {
     ...call,
+    shell: call.isRemote ? undefined : shellOf(call, false, optionalText(given ?? {}, "shell")),
     cwd: hidden ? resolve(call.cwd, optionalText(given ?? {}, "workdir") ?? ".") : call.cwd,
     needsPerson: doubts.find((doubt) => doubt !== false) ?? call.needsPerson,
   };
@@ -44,6 +54,8 @@ export const codex: Host = {
   waitSeconds: 300,
   beforeEvents: ["PreToolUse"],
   afterEvents: ["PostToolUse"],
+  wrapping: "rewriting",
+  takesMaskedOutput: true,
   read(message, caller): HookEvent {
     const { hook_event_name: event = "PreToolUse" } = message;
     const transcript = optionalText(message, "transcript_path");
@@ -66,6 +78,16 @@ export const codex: Host = {
     [join(hostHome("CODEX_HOME", ".codex"), "memories"), ...launchFolders(caller, "--add-dir")].map((folder) =>
       expand(folder, project),
     ),
-  // Codex takes a bare `allow` for a failed hook.
-  render: (answer) => (answer.say === "allow" ? undefined : renderPermission(answer)),
+  render(answer): object | undefined {
+    // Codex takes a changed input only with `allow`, which skips none of its prompts, and a bare `allow` for a failure.
+    if (answer.command === undefined) return answer.say === "allow" ? undefined : renderPermission(answer);
+    const updatedInput = { command: answer.command };
+    return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow", updatedInput } };
+  },
+  renderAfter: ({ masked, notice }) => ({
+    systemMessage: notice,
+    ...(masked === undefined
+      ? { hookSpecificOutput: { hookEventName: "PostToolUse", additionalContext: notice } }
+      : { decision: "block", reason: inPlaceOfResponse(masked, notice) }),
+  }),
 };

@@ -4,7 +4,7 @@ import { textOf } from "../../outcome.ts";
 import { parseObject } from "../../state.ts";
 import { toolAction } from "../../tool-action.ts";
 import { edit, fetchUrl, inert, list, lookUp, read, search, shell, type Tools, webSearch, write } from "../actions.ts";
-import { optionalText, readCall, text, texts, unknownEvent } from "../fields.ts";
+import { optionalText, readCall, shellOf, text, texts, unknownEvent } from "../fields.ts";
 import type { Fields, HookEvent, Host } from "../host.ts";
 
 const NAME = "cursor";
@@ -47,6 +47,8 @@ export const cursor: Host = {
   waitSeconds: 45,
   beforeEvents: ["preToolUse"],
   afterEvents: ["postToolUse", "postToolUseFailure"],
+  // Its shell lasts from one command to the next, so none can be handed over to another program.
+  takesMaskedOutput: false,
   read(given): HookEvent {
     const message = asToolUse(given);
     const { hook_event_name: event = "preToolUse" } = message;
@@ -56,6 +58,7 @@ export const cursor: Host = {
         call.cwd,
         optionalText(call.input, "working_directory") ?? optionalText(call.input, "cwd") ?? ".",
       );
+      call.shell = shellOf(call, call.input.is_background);
     }
     if (event === "preToolUse") return { phase: "before", call };
     if (event === "postToolUseFailure")
@@ -76,4 +79,5 @@ export const cursor: Host = {
     answer.say === "pass" || answer.say === "allow"
       ? { permission: "allow" }
       : { permission: "deny", user_message: answer.reason, agent_message: answer.reason },
+  renderAfter: ({ notice }) => ({ additional_context: notice }),
 };

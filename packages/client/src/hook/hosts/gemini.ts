@@ -1,6 +1,8 @@
 import { dirname, join, resolve } from "node:path";
 import type { Action } from "#protocol";
 import { textOf } from "../../outcome.ts";
+import { asWritten } from "../../shell/rewrite.ts";
+import { isObject } from "../../state.ts";
 import { toolAction } from "../../tool-action.ts";
 import {
   edit,
@@ -17,7 +19,17 @@ import {
   write,
 } from "../actions.ts";
 import { definitionOf } from "../definitions.ts";
-import { malformed, objectAt, optionalText, readCall, text, texts, unknownEvent } from "../fields.ts";
+import {
+  inPlaceOfResponse,
+  malformed,
+  objectAt,
+  optionalText,
+  readCall,
+  shellOf,
+  text,
+  texts,
+  unknownEvent,
+} from "../fields.ts";
 import { expand, geminiHome, isAttended, launchFolders, settingsNamingFolders } from "../folders.ts";
 import type { HookEvent, Host } from "../host.ts";
 
@@ -53,11 +65,22 @@ export const gemini: Host = {
   waitSeconds: 45,
   beforeEvents: ["BeforeTool"],
   afterEvents: ["AfterTool"],
+  wrapping: "rewriting",
+  takesMaskedOutput: true,
   read(message, caller): HookEvent {
     const { hook_event_name: event = "BeforeTool" } = message;
     // With nobody to answer, Gemini waits for ever.
-    const call = readCall(message, { canAsk: isAttended(caller, /^(?:-p|--prompt(?:=|$)|--yolo$|-y$)/) });
-    if (call.tool === "run_shell_command") call.cwd = resolve(call.cwd, optionalText(call.input, "dir_path") ?? ".");
+    const given = objectAt(message, "tool_input");
+    // With no call id, the input is what ties the two hooks together, and the second gets it as it was rewritten.
+    const wasRewritten = event === "AfterTool" && message.tool_name === "run_shell_command";
+    const written = wasRewritten
+      ? { ...message, tool_input: { ...given, command: asWritten(given.command) } }
+      : message;
+    const call = readCall(written, { canAsk: isAttended(caller, /^(?:-p|--prompt(?:=|$)|--yolo$|-y$)/) });
+    if (call.tool === "run_shell_command") {
+      call.cwd = resolve(call.cwd, optionalText(call.input, "dir_path") ?? ".");
+      call.shell = shellOf(call, call.input.is_background, "bash");
+    }
     if (event === "BeforeTool") return { phase: "before", call };
     if (event !== "AfterTool") throw unknownEvent(event);
     const { llmContent, error } = objectAt(message, "tool_response");
@@ -85,12 +108,21 @@ export const gemini: Host = {
     const added = launchFolders(caller, "--include-directories").flatMap((folders) => folders.split(","));
     return [...kept, ...configured, ...added].map((folder) => expand(folder, project));
   },
-  render(answer): object | undefined {
-    if (answer.say === "pass") return undefined;
+  render(answer, message = {}): object | undefined {
+    const tool_input = { ...objectAt(message, "tool_input"), command: answer.command };
+    const rewriting = answer.command && { hookSpecificOutput: { hookEventName: "BeforeTool", tool_input } };
+    if (answer.say === "pass") return rewriting || undefined;
     return {
       decision: answer.say,
       reason: answer.reason,
       systemMessage: answer.say === "ask" ? answer.reason : undefined,
+      ...rewriting,
     };
   },
+  renderAfter: ({ masked, notice }) => ({
+    systemMessage: notice,
+    ...(isObject(masked)
+      ? { decision: "deny", reason: inPlaceOfResponse(masked.llmContent, notice) }
+      : { hookSpecificOutput: { hookEventName: "AfterTool", additionalContext: notice } }),
+  }),
 };

@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
 import { mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Caller } from "../caller.ts";
+import { hostPid } from "../folders.ts";
 import { claim, IDLE_MS, type Place, STANDBY_COMMAND } from "./place.ts";
 
 const MOST_STANDBYS = 8;
@@ -18,8 +20,8 @@ function sweep(folder: string): string[] {
     .filter((path) => !(isOld(path) && claim(path)));
 }
 
-/** At the second call of its kind, so that a single call leaves no process behind. */
-export function launchIfWanted(place: Place, args: string[]): void {
+/** At a session's second call, so that a single call leaves no process behind. */
+export function launchIfWanted(place: Place, args: string[], caller: Caller): void {
   const [seen, starting] = [`${place.socket}.seen`, startingNote(place)];
   try {
     const paths = sweep(place.folder);
@@ -30,7 +32,7 @@ export function launchIfWanted(place: Place, args: string[]): void {
       return;
     }
     renameSync(seen, starting);
-    const command = [process.argv[1] ?? "", STANDBY_COMMAND, ...args];
+    const command = [process.argv[1] ?? "", STANDBY_COMMAND, place.session, String(hostPid(caller)), ...args];
     spawn(process.execPath, command, { detached: true, stdio: "ignore" }).on("error", () => {});
   } catch {
     // With no standby, calls only take longer.

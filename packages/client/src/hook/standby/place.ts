@@ -1,5 +1,5 @@
-// A standby is a hook process that stays after a call, and answers later ones without loading anything. It keeps no
-// decision, policy or fact between calls. Any call that it does not answer is decided by the process that was started.
+// A standby is a hook process that stays for an agent's session, and answers its calls without loading anything. It keeps
+// no decision or policy between calls. Any call that it does not answer is decided by the process that was started.
 import { readlinkSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileNameFor } from "../../state.ts";
@@ -21,6 +21,7 @@ const SHELLS_OWN = ["PWD", "OLDPWD", "SHLVL", "_"];
 export interface Place {
   folder: string;
   socket: string;
+  session: string;
   /** All that a process inherits and an answer can depend on. A standby serves only callers that have its own. */
   identity: string;
 }
@@ -47,7 +48,12 @@ function namespace(kind: string): string | undefined {
   }
 }
 
-export function standbyPlace(args: string[]): Place | undefined {
+/** A name for the session that a host's message belongs to. It only picks a standby, so the JSON need not be parsed. */
+export function sessionIn(input: string): string {
+  return fileNameFor(/"(?:session|conversation)_id": *"([^"]*)"/.exec(input)?.[1] ?? "");
+}
+
+export function standbyPlace(args: string[], session: string): Place | undefined {
   const flags = readFlags(args);
   if (flags.values["no-standby"]) return undefined;
   const program = [process.execPath, process.version, process.argv[1], HOOK_BUILD, ...args];
@@ -55,8 +61,8 @@ export function standbyPlace(args: string[]): Place | undefined {
   const environment = names.sort().map((name) => `${name}=${process.env[name]}`);
   const identity = JSON.stringify([program, environment, process.getuid?.(), ["mnt", "pid", "net"].map(namespace)]);
   const folder = join(stateNamedBy(flags), "standby");
-  const socket = join(folder, `${fileNameFor(identity)}.sock`);
-  return Buffer.byteLength(socket) > MOST_SOCKET_BYTES ? undefined : { folder, socket, identity };
+  const socket = join(folder, `${session}.sock`);
+  return Buffer.byteLength(socket) > MOST_SOCKET_BYTES ? undefined : { folder, socket, identity, session };
 }
 
 /** Whether it was this process that removed the file. Of a caller and a standby, the one that does so takes the request. */

@@ -1,13 +1,14 @@
 import { readFileSync, statSync, utimesSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { basename, join } from "node:path";
+import { isAlive } from "../../state.ts";
 import { parseHookOptions } from "../options.ts";
 import { respond } from "../respond.ts";
 import { startingNote } from "./launch.ts";
 import { lineFrom, sendLine } from "./lines.ts";
 import { claim, IDLE_MS, type Notification, type Place, type Request, standbyPlace } from "./place.ts";
 
-const LOOK_MS = 1000;
+const LOOK_MS = 500;
 
 async function answer({ folder }: Place, args: string[], socket: Socket, { file }: Notification): Promise<void> {
   const path = join(folder, `${basename(file, ".call")}.call`);
@@ -19,9 +20,9 @@ async function answer({ folder }: Place, args: string[], socket: Socket, { file 
   sendLine(socket, await respond(parseHookOptions(args), input, caller, interruption.signal));
 }
 
-/** Answers one call at a time, in the caller's working folder, until none comes or the socket is removed. */
-export function serve(args: string[]): void {
-  const place = standbyPlace(args);
+/** Answers one call at a time, in the caller's working folder, until the host has ended, none comes or the socket is removed. */
+export function serve([session = "", host, ...args]: string[]): void {
+  const place = standbyPlace(args, session);
   if (!place) return;
   const inode = (): number | undefined => statSync(place.socket, { throwIfNoEntry: false })?.ino;
   let served: Socket | undefined;
@@ -50,7 +51,7 @@ export function serve(args: string[]): void {
     claim(startingNote(place));
     process.chdir("/");
     setInterval(() => {
-      const [isListed, isIdle] = [inode() === own, Date.now() - lastCall > IDLE_MS];
+      const [isListed, isIdle] = [inode() === own, Date.now() - lastCall > IDLE_MS || !isAlive(Number(host))];
       // A call that hangs after its caller has gone counts as idleness.
       if (served ? !(served.destroyed && isIdle) : isListed && !isIdle) return;
       if (isListed) claim(place.socket);

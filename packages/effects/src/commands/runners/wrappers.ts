@@ -342,7 +342,7 @@ export const wrapperCommands: CommandSpec[] = [
     program: "holdpoint holdpoint-client",
     flags: { "--policy --workspace --platform --agent": "text" },
     subcommands: {
-      "check status pending doctor help": "shell.read",
+      "check status pending doctor help log diff": "shell.read",
       run: { effect: "shell.run", runs: { shell: true } },
       policy: { subcommands: { "validate test replay": "shell.read", "*": "guard.tamper" } },
       audit: { subcommands: { verify: "shell.read", "*": "guard.tamper" } },

@@ -1,0 +1,192 @@
+import { mayBeAbridged, redactAction, summaryOf } from "#effects";
+import { type Action, actionsIn, clip, type Effect, type Status } from "#protocol";
+import type { Confinement, Placement } from "#sandbox/confine";
+import { mayChangeFiles } from "../keep/changing.ts";
+import type { Opened } from "../keep/kept-call.ts";
+import { type Allowances, allowancesOf } from "../local/allowances.ts";
+import type { Judge } from "../local/judge.ts";
+import { placeholdersIn } from "../mask/placeholder.ts";
+import { programName } from "../program.ts";
+import { newPlanId, planPath, savePlan } from "../shell/plans.ts";
+import { rewritten } from "../shell/rewrite.ts";
+import type { Caller } from "./caller.ts";
+import { hostPid } from "./folders.ts";
+import type { Layers } from "./gate.ts";
+import type { Call } from "./host.ts";
+import { HOSTS } from "./hosts.ts";
+import type { HookOptions } from "./options.ts";
+import { settingsFiles } from "./settings-files.ts";
+
+export interface Setting {
+  options: HookOptions;
+  call: Call;
+  actions: Action[];
+  caller: Caller;
+  workspace: string;
+  folders: string[];
+  /** The policy, where this process decides. */
+  judge?: Judge;
+}
+
+/** Stands for whatever a long list of effects has left out. */
+const THE_REST: Effect = {
+  kind: "shell.run",
+  target: "unknown",
+  scope: "unknown",
+  network: false,
+  risk: "warning",
+  why: "",
+};
+const effectsIn = ({ effects }: Status): Effect[] => (mayBeAbridged(effects) ? [...effects, THE_REST] : effects);
+
+/** A project's own shell prefix replaces Holdpoint's. */
+function wrapsShell({ host, wrap }: HookOptions): boolean {
+  const { wrapping } = HOSTS[host];
+  return (
+    wrap && (wrapping === "rewriting" || /holdpoint-shell-prefix$/.test(process.env.CLAUDE_CODE_SHELL_PREFIX ?? ""))
+  );
+}
+
+/** Keep, Contain and the masking of secrets, for one call under a hook. A call that only reads loads none of them. */
+export class CallLayers implements Layers {
+  readonly names: Layers["names"];
+  opened: Opened | undefined;
+  readonly #setting: Setting;
+  readonly #planId: string | undefined;
+  readonly #isMasked: boolean;
+  #placement: Placement = { runs: "unconfined" };
+  #allowances: Allowances = { folders: [], commands: [] };
+
+  constructor(setting: Setting) {
+    const { options, call } = setting;
+    const { takesMaskedOutput, wrapping } = HOSTS[options.host];
+    const wraps = wrapsShell(options);
+    this.#setting = setting;
+    this.#planId = wraps && call.shell ? newPlanId(call.session) : undefined;
+    // Claude Code lets no hook change the output of a command that fails.
+    this.#isMasked = takesMaskedOutput && (wraps || !call.shell || wrapping !== "prefix");
+    this.names = call.isRemote
+      ? []
+      : [
+          "keep",
+          ...(wraps && options.sandbox ? (["contain"] as const) : []),
+          ...(this.#isMasked ? (["mask"] as const) : []),
+        ];
+  }
+
+  get #roots(): string[] {
+    return [this.#setting.workspace, ...this.#setting.folders];
+  }
+
+  async refusal(status: Status): Promise<string | undefined> {
+    const { options, call, workspace } = this.#setting;
+    const effects = effectsIn(status);
+    if (!mayChangeFiles(effects) || call.isRemote) return undefined;
+    const written = placeholdersIn(JSON.stringify(call.input));
+    const known =
+      written.length > 0
+        ? (await (await import("../mask/secrets.ts")).learnSecrets(this.#roots, options.state)).hidden
+        : [];
+    const posing = written.find((text) => known.some(({ placeholder }) => placeholder === text));
+    if (posing)
+      return `${posing} only stands for a secret's value, which you were not shown, and would take the real value's place. Change the text around it, or have the code read the value from where it is kept.`;
+    this.#allowances = allowancesOf(options.state, workspace);
+    if (!this.#planId || !options.sandbox || !call.shell) return undefined;
+    const placement = await (await import("./placement.ts")).place(
+      call.shell.command,
+      effects,
+      workspace,
+      this.#allowances,
+    );
+    this.#placement = placement;
+    if (placement.runs !== "apart") return undefined;
+    const [code, outside] = [clip(placement.code, 200), clip(placement.outside, 200)];
+    return `\`${code}\` runs in a sandbox, and \`${outside}\` needs more than that can give. Split the line, and run each as a command of its own. A file can carry one's output to the other.`;
+  }
+
+  async concern(status: Status): Promise<string | undefined> {
+    const { options, call, workspace } = this.#setting;
+    if (call.isRemote) return undefined;
+    const placement = this.#placement;
+    if (placement.runs === "unconfined if approved")
+      return `\`${clip(placement.code, 200)}\` would run outside the sandbox, since it runs \`${clip(placement.outside, 200)}\`. \`${programName()} allow --command\` can permit that from now on.`;
+    const lost = status.state === "pending" ? undefined : (await this.#open(status))?.wouldLose;
+    if (lost) return `${lost} is too large to save, so this could not be undone.`;
+    if (this.#isMasked || !status.effects.some(({ kind }) => kind === "filesystem.read")) return undefined;
+    const shown = await (await import("../mask/searches.ts")).wouldReveal(
+      call,
+      status.effects,
+      workspace,
+      options.state,
+    );
+    return shown && `This would show a secret in ${shown}, and here Holdpoint cannot hide it. Leave that file out.`;
+  }
+
+  async begin(status: Status): Promise<string | undefined> {
+    const { options, call } = this.#setting;
+    const opened = await this.#open(status);
+    if (!this.#planId || !call.shell) return undefined;
+    const { command, program: shell } = call.shell;
+    const confined = this.#placement.runs === "confined" && {
+      code: this.#placement.code,
+      confinement: this.#confinement(status),
+    };
+    savePlan(options.state, this.#planId, { command, shell, roots: this.#roots, opened, ...confined });
+    return HOSTS[options.host].wrapping === "rewriting" ? rewritten(command, options.state, this.#planId) : undefined;
+  }
+
+  async withdraw(): Promise<void> {
+    const { opened } = this;
+    this.opened = undefined;
+    if (opened) await (await import("../keep/kept-call.ts")).withdrawCall(this.#setting.options.state, opened);
+  }
+
+  async #open(status: Status): Promise<Opened | undefined> {
+    const { options, call, actions, caller, workspace, folders, judge } = this.#setting;
+    const effects = effectsIn(status);
+    if (this.opened || call.isRemote || !mayChangeFiles(effects)) return this.opened;
+    const stage = (name: "waiting" | "ended"): string | undefined =>
+      this.#planId && planPath(options.state, this.#planId, name);
+    const parts = actions.flatMap(actionsIn).map((part) => ("content" in part ? { ...part, content: "" } : part));
+    this.opened = await (await import("../keep/kept-call.ts")).openCall(options.state, {
+      ...{ effects, workspace, id: status.id, agent: status.agent, session: call.session },
+      summary: clip(
+        parts
+          .slice(0, 20)
+          .map((part) => summaryOf(redactAction(part)))
+          .join("; "),
+        300,
+      ),
+      folders: [...folders, ...(judge?.settings.workspaceFolders ?? [])],
+      limits: judge?.undoLimits,
+      mayLose: this.#allowances.folders,
+      host: hostPid(caller),
+      isInstant: parts.every(({ kind }) => kind === "file"),
+      runsOn:
+        call.shell &&
+        (call.shell.inBackground || /(?<![&>|])&(?![&>])|\b(?:nohup|setsid|disown)\b/.test(call.shell.command)),
+      // In Codex's own sandbox the plan cannot be moved, and would seem to wait for ever.
+      waitsWhile: options.host === "codex" ? undefined : stage("waiting"),
+      doneWhen: stage("ended"),
+    });
+    return this.opened;
+  }
+
+  #confinement({ effects }: Status): Confinement {
+    const { options, call, workspace, folders, judge } = this.#setting;
+    return {
+      bwrap: options.sandbox ?? "",
+      workspace,
+      folders: [...folders, ...(judge?.settings.workspaceFolders ?? [])],
+      allowed: this.#allowances.folders,
+      unsaved: this.opened?.unsaved ?? [],
+      guarded: [...settingsFiles([workspace, call.project]), ...(judge?.settings.guardedPaths ?? [])],
+      state: options.state,
+      programs: effects.flatMap(({ program }) => program ?? []),
+      installs: effects.some(
+        ({ kind, network, program }) =>
+          (network && kind.startsWith("shell.")) || /^(?:npx|bunx|uvx|cargo)$/.test(program ?? ""),
+      ),
+    };
+  }
+}

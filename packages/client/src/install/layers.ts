@@ -1,0 +1,58 @@
+import { accessSync, constants } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, isAbsolute, join } from "node:path";
+import { confinementProblem } from "#sandbox/confine";
+import { HOSTS, type HostName } from "../hook/hosts.ts";
+
+/** What this machine offers a hook. Where there is no `sandbox`, `problem` says why. */
+export interface Support {
+  wrap: boolean;
+  sandbox?: string;
+  problem?: string;
+}
+
+function programsNamed(name: string): string[] {
+  const { PATH = "", HOLDPOINT_CACHE, XDG_CACHE_HOME } = process.env;
+  const cache = HOLDPOINT_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "holdpoint");
+  const folders = [...PATH.split(delimiter), join(cache, "bin")].filter(isAbsolute);
+  return folders
+    .map((folder) => join(folder, name))
+    .filter((path) => {
+      try {
+        accessSync(path, constants.X_OK);
+        return true;
+      } catch {
+        return false;
+      }
+    });
+}
+
+/** Tries the sandbox for real. */
+export function supportFor(host: HostName): Support {
+  if (!HOSTS[host].wrapping) return { wrap: false, problem: "This host gives no way to wrap a shell command." };
+  if (programsNamed("bash").length === 0) return { wrap: false, problem: "Install bash, and run `install` again." };
+  if (process.platform !== "linux") return { wrap: true, problem: "It needs Linux." };
+  const found = process.env.HOLDPOINT_BWRAP ? [process.env.HOLDPOINT_BWRAP] : programsNamed("bwrap");
+  const problems = found.map(confinementProblem);
+  const sandbox = found[problems.indexOf(undefined)];
+  if (sandbox) return { wrap: true, sandbox };
+  const problem = problems[0]
+    ? `bubblewrap cannot start here (${problems[0]}). It needs user namespaces, which a sysctl, AppArmor or a container may forbid.`
+    : "Install the bubblewrap package, and run `install` again.";
+  return { wrap: true, problem };
+}
+
+/** One sentence for each layer. */
+export function describeLayers(host: HostName, { wrap, sandbox, problem }: Support): string[] {
+  const { takesMaskedOutput, wrapping } = HOSTS[host];
+  const masking = wrap
+    ? "Masking is on: secrets' values are hidden from the agent."
+    : takesMaskedOutput && wrapping
+      ? "Masking is on for tools' results, but not for all that shell commands print."
+      : "Masking is off: this host lets no output be changed, so a search that would show a secret asks.";
+  return [
+    "Keep is on: files are saved before each change, for `log`, `diff` and `undo`.",
+    sandbox ? "Contain is on: tests, builds and scripts run in a sandbox." : `Contain is off. ${problem}`,
+    masking,
+  ];
+}

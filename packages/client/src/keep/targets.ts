@@ -1,0 +1,59 @@
+// What an action's effects say about the files that it can change.
+import { basename, dirname, join } from "node:path";
+import { HIDDEN } from "#effects";
+import { type Effect, isWithin } from "#protocol";
+import { resolved, statIfThere } from "#sandbox/keep";
+
+/** Programs that change nothing but the paths that they are given. Any other may do more than was read from its words. */
+const EXACT = /^(?:rm|rmdir|cp|mv|touch|mkdir|ln|chmod|truncate|tee|sed|echo|printf|cat)$/;
+
+const changesFile = ({ kind, target, traits }: Effect): boolean =>
+  /^filesystem\.(?!read)/.test(kind) && target.startsWith("/") && !traits?.includes("elsewhere");
+
+/** A target in a status has been redacted, and may have been cut short. */
+const isWhole = ({ target }: Effect): boolean => !target.includes(HIDDEN) && !target.includes("…");
+
+/** With the links above it resolved, and a glob cut back to the folder that it starts in. */
+function placeOf(target: string): string {
+  const wildcard = statIfThere(target) ? -1 : target.search(/[*?[{]/);
+  const path = wildcard < 0 ? target : dirname(`${target.slice(0, wildcard)}x`);
+  return path === "/" ? path : join(resolved(dirname(path)) ?? placeOf(dirname(path)), basename(path));
+}
+
+/** The paths that it names for change, with where their links lead. */
+export function namedPaths(effects: Effect[]): string[] {
+  const named = effects.filter(changesFile).map(({ target }) => placeOf(target));
+  return [...new Set(named.flatMap((path) => [path, resolved(path) ?? path]))];
+}
+
+export function changesOnlyNamed(effects: Effect[]): boolean {
+  return effects.every(
+    (effect) =>
+      /^(?:filesystem|shell|git)\.read$/.test(effect.kind) ||
+      (changesFile(effect) && isWhole(effect) && EXACT.test(effect.program ?? "cat")),
+  );
+}
+
+/** The first path that is too large to save and that the action would delete or overwrite. */
+export function unsavedLoss(
+  effects: Effect[],
+  unsaved: string[],
+  isCovered: (path: string) => boolean,
+): string | undefined {
+  for (const effect of effects.filter(changesFile)) {
+    const path = placeOf(effect.target);
+    const stats = statIfThere(path);
+    const deletes = effect.kind === "filesystem.delete";
+    const overwrites = effect.kind === "filesystem.write" && stats?.isFile() && !/^(?:moves|creates)/.test(effect.why);
+    if (!stats || !(deletes || overwrites) || isCovered(path)) continue;
+    const lost = unsaved.find((large) => isWithin(path, large) || (deletes && mayCover(effect.target, path, large)));
+    if (lost) return lost;
+  }
+  return undefined;
+}
+
+/** `rm *.log` does not reach `video.mp4`. Only what follows a glob's last star is compared. */
+function mayCover(target: string, place: string, path: string): boolean {
+  const ending = statIfThere(target) ? "" : (/\*([^*?[\]{}/]*)$/.exec(target)?.[1] ?? "");
+  return isWithin(path, place) && `${path}/`.slice(place.length).includes(`${ending}/`);
+}

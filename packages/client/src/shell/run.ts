@@ -1,0 +1,109 @@
+// `holdpoint shell`: stands where a host's shell would, and runs one command as the hook has planned.
+import { Socket } from "node:net";
+import { homedir, userInfo } from "node:os";
+import { basename } from "node:path";
+import { isSecretPath } from "#effects";
+import { findWorkspace } from "#facts";
+import { HoldpointError, visible } from "#protocol";
+import { type Confinement, confinementProblem, explainRefusal, reachOf } from "#sandbox/confine";
+import { ownProgram, programName } from "../program.ts";
+import { type Ending, type Launch, launch } from "./launch.ts";
+import { absentOf, setAside } from "./new-settings.ts";
+import { type Found, movePlan, planById, planForLine } from "./plans.ts";
+import { Relay } from "./relay.ts";
+
+/** A command that starts later than this has waited at a prompt. */
+const STALE_MS = 1500;
+
+function shellFor(named: string | undefined): string[] {
+  const shell = named && /^(?:ba|da|z)?sh$/.test(basename(named)) ? named : "bash";
+  // With a socket for its input, bash would take itself for a remote login and read .bashrc.
+  return basename(shell) === "bash" ? [shell, "--norc"] : [shell];
+}
+
+async function runConfined(job: Launch, confinement: Confinement, code: string): Promise<Ending> {
+  const { relay } = job;
+  const note = (text: string): void => relay.say(`\nHoldpoint: ${visible(text)}\n`);
+  const withoutSecrets = (text: string): string =>
+    text
+      .split("\n")
+      .filter((line) => !relay.hidden.some(({ value }) => line.includes(value)))
+      .join("\n");
+  const absent = absentOf(confinement.guarded);
+  for (let attempt = 1; ; attempt++) {
+    const reach = reachOf(confinement, { home: homedir(), env: process.env, isSecretPath, withoutSecrets });
+    const ending = await launch({ ...job, sandbox: { bwrap: confinement.bwrap, reach } });
+    if ("exitCode" in ending) {
+      const run = {
+        ...ending,
+        code,
+        output: relay.output,
+        cwd: process.env.PWD ?? "/",
+        home: homedir(),
+        program: programName(),
+      };
+      const refusal = explainRefusal(run, confinement, reach.mounts);
+      for (const text of [...(refusal ? [`${refusal} Do not try it another way.`] : []), ...setAside(absent)])
+        note(text);
+      return ending;
+    }
+    // No verdict rests on the sandbox, so where there can be none, as inside some hosts' own, the command runs as it would have.
+    const problem = confinementProblem(confinement.bwrap);
+    if (problem) {
+      note(`This ran without Holdpoint's sandbox, which cannot start here (${problem}).`);
+      return launch(job);
+    }
+    // A socket that was to be covered may just have gone.
+    if (attempt === 2) return ending;
+  }
+}
+
+async function runPlanned(state: string, plan: Found | undefined, command: string[]): Promise<never> {
+  const hasClaimed = plan && movePlan(state, plan, "waiting", "started");
+  if (hasClaimed && plan.opened && plan.ageMs > STALE_MS)
+    await (await import("../keep/kept-call.ts")).reopenCall(state, plan.opened);
+  const roots = plan?.roots ?? [await findWorkspace(process.cwd())];
+  const relay = new Relay(roots, state);
+  await relay.learn();
+  const job = { command, relay, successor: [...ownProgram(), "shell", "--state", state, "--relay", ...roots] };
+  const ending = plan?.confinement
+    ? await runConfined(job, plan.confinement, plan.code ?? plan.command)
+    : await launch(job);
+  if (hasClaimed) movePlan(state, plan, "started", "ended");
+  if ("setupFailure" in ending)
+    throw new HoldpointError(
+      "unavailable",
+      `Its sandbox could not be set up (${ending.setupFailure}). Run \`${programName()} doctor\`.`,
+    );
+  if (ending.signal) process.kill(process.pid, ending.signal);
+  process.exit(ending.exitCode);
+}
+
+/** Passes on what a process in the background still prints, for as long as it holds its output open. */
+async function relayOn(state: string, roots: string[]): Promise<never> {
+  const relay = new Relay(roots, state);
+  await relay.learn();
+  const inherited = [3, 4].flatMap((fd) => {
+    try {
+      return [relay.pass(new Socket({ fd, readable: true, writable: false }), fd - 2).ended];
+    } catch {
+      // That stream had ended already.
+      return [];
+    }
+  });
+  await Promise.all(inherited);
+  process.exit(0);
+}
+
+export function runShell([flag, state, mode, ...rest]: string[]): Promise<never> {
+  const [given = ""] = rest;
+  if (flag !== "--state" || !state) throw new HoldpointError("invalid_request", "Only an agent's host runs `shell`.");
+  if (mode === "--relay") return relayOn(state, rest);
+  if (mode === "--line") {
+    const plan = planForLine(state, process.env.CLAUDE_CODE_SESSION_ID, given);
+    return runPlanned(state, plan, [...shellFor(process.env.SHELL), "-c", given]);
+  }
+  const plan = planById(state, given);
+  if (!plan) throw new HoldpointError("not_found", "The hook's plan for it has gone. Try the command again.");
+  return runPlanned(state, plan, [...shellFor(plan.shell ?? userInfo().shell ?? undefined), "-c", plan.command]);
+}

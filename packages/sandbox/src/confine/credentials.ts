@@ -1,0 +1,71 @@
+import { type Dirent, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { atHome } from "./caches.ts";
+
+/** From the home folder. */
+const STORES = `.ssh .gnupg .aws .azure .kube .oci .password-store .pki .docker/config.json .docker/contexts .netrc
+  .git-credentials .pgpass .my.cnf .pypirc .vault-token .claude.json .claude/.credentials.json .terraform.d/credentials.tfrc.json
+  .cache/huggingface/token .cache/huggingface/stored_tokens .local/share/keyrings .local/share/kwalletd .local/share/fish/fish_history
+  .mozilla .thunderbird snap/firefox .var/app .config/gcloud .config/gh .config/glab-cli .config/hub .config/op .config/rclone
+  .config/doctl .config/sops .config/github-copilot .config/holdpoint .config/containers/auth.json .config/google-chrome
+  .config/chromium .config/BraveSoftware .config/microsoft-edge .config/Slack .config/Signal .config/1Password .config/Bitwarden
+  .fly .wrangler .config/.wrangler .config/netlify .config/stripe .config/heroku .local/share/com.vercel.cli .pulumi/credentials.json`;
+const VARIABLES = [
+  "KUBECONFIG",
+  "GOOGLE_APPLICATION_CREDENTIALS",
+  "AWS_SHARED_CREDENTIALS_FILE",
+  "GNUPGHOME",
+  "GH_CONFIG_DIR",
+];
+
+/** They say where packages come from, and hold the tokens for that. An install needs both; other code gets only the first. */
+const REGISTRY_SETTINGS = [
+  ".npmrc",
+  ".yarnrc.yml",
+  ".bunfig.toml",
+  ".config/pip/pip.conf",
+  ".pip/pip.conf",
+  ".cargo/credentials.toml",
+  ".cargo/credentials",
+];
+/** Any build with these may fetch, so it reads them. */
+const BUILD_SETTINGS = [".m2/settings.xml", ".m2/settings-security.xml", ".gradle/gradle.properties"];
+
+export function registrySettings(home: string, env: NodeJS.ProcessEnv): string[] {
+  return REGISTRY_SETTINGS.map((path) => atHome(path, home, env));
+}
+
+export function buildSettings(home: string): string[] {
+  return BUILD_SETTINGS.map((path) => join(home, path));
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** The known stores, and files that are named like secrets in the home folder and among tools' settings. Some may not exist. */
+export function credentialStores(
+  home: string,
+  env: NodeJS.ProcessEnv,
+  isSecretPath: (path: string) => boolean,
+): string[] {
+  const foldersIn = (parent: string, wanted: RegExp): string[] =>
+    entriesOf(parent).flatMap((entry) =>
+      entry.isDirectory() && wanted.test(entry.name) ? join(parent, entry.name) : [],
+    );
+  const searched = [home, ...foldersIn(home, /^\./), ...foldersIn(join(home, ".config"), /^/)];
+  const named = searched.flatMap((folder) =>
+    entriesOf(folder).flatMap((entry) => (entry.isDirectory() ? [] : join(folder, entry.name))),
+  );
+  const needed = [...registrySettings(home, env), ...buildSettings(home)];
+  return [
+    ...STORES.split(/\s+/).map((path) => join(home, path)),
+    ...VARIABLES.flatMap((name) => env[name]?.split(":") ?? []),
+    ...named.filter((path) => isSecretPath(path) && !needed.includes(path)),
+    ...(process.getuid?.() === 0 ? ["/etc/shadow", "/etc/gshadow", "/etc/ssl/private", "/etc/kubernetes"] : []),
+  ];
+}

@@ -1,0 +1,3 @@
+export { buildSettings, registrySettings } from "../confine/credentials.ts";
+export { SecretFinder } from "../contain/secret-finder.ts";
+export { type Hidden, Masker } from "./masker.ts";
