@@ -1,4 +1,7 @@
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
+import { chmodSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { obtainSandbox } from "../packages/cli/src/programs/obtain.ts";
 import prepare from "../test/support/global-setup.ts";
 import { installOnDemand } from "./on-demand.ts";
@@ -20,11 +23,29 @@ await prepare();
 const bwrap = await obtainSandbox();
 if (!bwrap) throw new Error("These tests need Linux and bubblewrap, to cut the hosts off from the network.");
 
-// Everything is fetched by now. From here on there is only loopback.
-const isolated = ["--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"];
-const vitest = ["node_modules/vitest/vitest.mjs", "run", "--config", "test/hosts/vitest.config.ts"];
-const { status } = spawnSync(bwrap, [...isolated, process.execPath, ...vitest, ...process.argv.slice(2)], {
-  stdio: "inherit",
-  env: { ...process.env, TEST_TOOLS: tools },
-});
-process.exitCode = status ?? 1;
+// The incidents use the packed client, as an ordinary user. In /mnt that user can read it, and it is no temporary folder.
+const scratch = mkdtempSync(join(tmpdir(), "holdpoint-hosts-"));
+try {
+  chmodSync(scratch, 0o755);
+  const packed = execFileSync("npm", ["run", "--silent", "pack:client", "--", scratch], { encoding: "utf8" }).trim();
+  execFileSync("npm", [
+    "install",
+    "--prefix",
+    join(scratch, "client"),
+    "--no-audit",
+    "--no-fund",
+    "--loglevel=error",
+    packed,
+  ]);
+  const shown = ["--bind", scratch, "/mnt", "--bind", tools, "/mnt/tools"];
+  // Everything is fetched by now. From here on there is only loopback.
+  const isolated = ["--dev-bind", "/", "/", ...shown, "--unshare-net", "--die-with-parent"];
+  const vitest = ["node_modules/vitest/vitest.mjs", "run", "--config", "test/hosts/vitest.config.ts"];
+  const { status } = spawnSync(bwrap, [...isolated, process.execPath, ...vitest, ...process.argv.slice(2)], {
+    stdio: "inherit",
+    env: { ...process.env, TEST_TOOLS: "/mnt/tools" },
+  });
+  process.exitCode = status ?? 1;
+} finally {
+  rmSync(scratch, { recursive: true, force: true });
+}

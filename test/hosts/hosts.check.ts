@@ -1,56 +1,9 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { processesWith } from "../support/processes.ts";
 import { PATIENTLY, Stack, writeFiles } from "../support/stack.ts";
-import { scriptedModel, type ToolCall } from "./scripted-model.ts";
-import { toolPath } from "./tools.ts";
-
-/** Each host runs with its own prompts and sandbox off, so that only Holdpoint can be what stops a tool. */
-const HOSTS = {
-  codex: {
-    files: { ".codex/config.toml": 'model = "gpt-5.5"\nmodel_provider = "scripted"\n' },
-    hooks: ".codex/hooks.json",
-    shell: (cmd, workdir) => ({ name: "exec_command", input: { cmd, workdir, login: false } }),
-    write: (path) => ({ name: "apply_patch", input: `*** Begin Patch\n*** Add File: ${path}\n+text\n*** End Patch` }),
-    start: (url) => ({
-      command: [
-        ...[process.execPath, toolPath("@openai/codex/bin/codex.js"), "exec", "--skip-git-repo-check"],
-        ...["--dangerously-bypass-hook-trust", "--dangerously-bypass-approvals-and-sandbox"],
-        ...["-c", `model_providers.scripted={name="scripted",base_url="${url}/v1",wire_api="responses"}`, "go"],
-      ],
-    }),
-  },
-  gemini: {
-    files: { ".gemini/settings.json": '{ "security": { "auth": { "selectedType": "gemini-api-key" } } }' },
-    hooks: ".gemini/settings.json",
-    shell: (command) => ({ name: "run_shell_command", input: { command } }),
-    write: (file_path) => ({ name: "write_file", input: { file_path, content: "text\n" } }),
-    start: (url) => ({
-      command: [process.execPath, toolPath(".bin/gemini"), "--yolo", "--model", "gemini-2.5-flash", "--prompt", "go"],
-      env: { GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: "unused", GEMINI_CLI_TRUST_WORKSPACE: "true" },
-    }),
-  },
-  "claude-code": {
-    files: {},
-    hooks: ".claude/settings.json",
-    shell: (command) => ({ name: "Bash", input: { command } }),
-    write: (file_path) => ({ name: "Write", input: { file_path, content: "text\n" } }),
-    start: (url, allowed = "Bash,Write", prompt = "go") => ({
-      command: [
-        toolPath(`@anthropic-ai/claude-agent-sdk-linux-${process.arch}/claude`),
-        "-p",
-        prompt,
-        "--permission-mode",
-        "default",
-        `--allowedTools=${allowed}`,
-      ],
-      env: { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "unused", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
-    }),
-  },
-};
+import { HOSTS, playOn } from "./hosts.ts";
 
 describe.each(Object.keys(HOSTS))("the real %s", (name) => {
   const host = HOSTS[name];
@@ -63,22 +16,8 @@ describe.each(Object.keys(HOSTS))("the real %s", (name) => {
     expect((await stack.spawn(["install", name, ...flags], { env }).finished).code).toBe(0);
   }
 
-  /** One whole run of the host, with nothing of this machine's environment. Returns what the model was told. */
-  async function play(calls: ToolCall[], ...more) {
-    const model = await scriptedModel(calls);
-    const { command, env } = host.start(model.url, ...more);
-    const options = { cwd: stack.workspace, env: { PATH: process.env.PATH, HOME: home, ...env }, timeout: 150_000 };
-    const child = spawn(command[0], command.slice(1), { ...options, stdio: ["ignore", "pipe", "pipe"] });
-    let output = "";
-    for (const stream of [child.stdout, child.stderr]) {
-      stream.on("data", (chunk) => {
-        output += chunk;
-      });
-    }
-    await once(child, "close").finally(model.close);
-    expect(model.told, output).toHaveLength(calls.length);
-    return model.told;
-  }
+  const play = async (calls, ...more) =>
+    (await playOn(name, calls, { cwd: stack.workspace, env: { HOME: home } }, ...more)).told;
 
   beforeAll(async () => {
     stack = await Stack.start({ files: { "held/a.ts": "a\n", "kept/b.ts": "b\n", "notes.txt": "from the notes\n" } });

@@ -67,11 +67,13 @@ const DIALECTS = [
 
 /** Stands in for the model of Codex, Gemini CLI or Claude Code: it makes these calls in turn, and notes what it is told. */
 export async function scriptedModel(calls: ToolCall[]) {
-  const model = { url: "", told: [] as string[], close: () => server.close().closeAllConnections() };
+  const model = { url: "", told: [] as string[], heard: "", close: () => server.close().closeAllConnections() };
   const server = createServer(async (request, response) => {
     const dialect = DIALECTS.find(({ path }) => path.test(request.url));
     if (!dialect || request.method !== "POST") return response.writeHead(404).end();
-    const body = JSON.parse(await text(request));
+    const raw = await text(request);
+    const body = JSON.parse(raw);
+    model.heard += raw;
     const results = dialect.results(body).map((result) => JSON.stringify(result));
     if (results.length > model.told.length) model.told = results;
     const call = body.tools?.length ? calls[results.length] : undefined;

@@ -179,6 +179,7 @@ export class CallLayers implements Layers {
       workspace,
       folders: [...folders, ...(judge?.settings.workspaceFolders ?? [])],
       allowed: this.#allowances.folders,
+      shown: effects.flatMap(({ kind, target }) => (kind === "secret.read" ? target : [])),
       unsaved: this.opened?.unsaved ?? [],
       guarded: [...settingsFiles([workspace, call.project]), ...(judge?.settings.guardedPaths ?? [])],
       state: options.state,

@@ -10,8 +10,9 @@ const EXACT = /^(?:rm|rmdir|cp|mv|touch|mkdir|ln|chmod|truncate|tee|sed|echo|pri
 const changesFile = ({ kind, target, traits }: Effect): boolean =>
   /^filesystem\.(?!read)/.test(kind) && target.startsWith("/") && !traits?.includes("elsewhere");
 
-/** A target in a status has been redacted, and may have been cut short. */
-const isWhole = ({ target }: Effect): boolean => !target.includes(HIDDEN) && !target.includes("…");
+/** A target in a status has been redacted, may have been cut short, and cannot spell a name that is not UTF-8. */
+const isWhole = ({ target, part = "" }: Effect): boolean =>
+  !target.includes(HIDDEN) && !/[…\uFFFD]/.test(target) && !part.includes("$'");
 
 /** With the links above it resolved, and a glob cut back to the folder that it starts in. */
 function placeOf(target: string): string {

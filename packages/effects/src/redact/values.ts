@@ -94,11 +94,13 @@ export function secretsInFile(fileName: string, text: string): SecretValue[] {
     ? keyLines(text)
     : lines.filter((line) => isOneValue || (/^[\w+/.-]+={0,2}$/.test(line) && looksRandom(line)));
   const inPgpass = fileName === ".pgpass" ? lines.map((line) => line.split(":").slice(4).join(":")) : [];
-  return [
-    ...pairs.flatMap(([name, value]) => valuesOf(name, value, true)),
-    ...[...bare, ...inPgpass]
-      .flatMap((value) => valuesOf("secret", value, true))
-      .map(({ value }) => ({ name: fileName, value })),
-    ...lines.flatMap((line) => valuesOf("", line, false)).map(({ value }) => ({ name: fileName, value })),
+  const named = pairs.flatMap(([name, value]) => valuesOf(name, value, true));
+  const unnamed = [
+    ...[...bare, ...inPgpass].flatMap((value) => valuesOf("secret", value, true)),
+    // A line's secret may end at its first space, and that word alone is none.
+    ...lines
+      .flatMap((line) => valuesOf("", line, false))
+      .filter(({ value }) => !named.some((whole) => whole.value.includes(value))),
   ];
+  return [...named, ...unnamed.map(({ value }) => ({ name: fileName, value }))];
 }

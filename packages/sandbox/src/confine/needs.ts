@@ -50,7 +50,6 @@ function needsOutside(effect: Effect, circumstances: Circumstances): boolean {
   if (kind === "shell.install") return !staysInProject(effect, circumstances);
   if (runsGitHooks(effect)) return circumstances.git.signs;
   if (/^filesystem\.(?!read)/.test(kind)) return scope === "host";
-  if (kind === "secret.read") return scope === "host" && effect.target.startsWith("/");
   const isRemote = /^(?:api|infra)\.|^git\.(?:push|rewrite)|^shell\.(?:network|sudo|system)/.test(kind);
   return isRemote && scope !== "workspace" && !traits.includes("loopback") && !NEEDS_NOTHING.test(program);
 }
@@ -80,10 +79,9 @@ export function placementOf(effects: Effect[], circumstances: Circumstances): Pl
   const first = code.find((effect) => !isSlight(effect)) ?? code[0];
   if (!first) return { runs: "unconfined" };
   if (outside.length === 0) return { runs: "confined", code: partOf(first) };
-  // In `sudo make install`, the code is what was approved to act outside.
-  const [beside] = code.filter(
-    (effect) => !isSlight(effect) && !outside.some((other) => partOf(other).includes(partOf(effect))),
-  );
+  // In `sudo make install`, the code is what was approved to act outside. That does not hold for a mere redirect.
+  const starters = outside.filter(({ kind }) => !kind.startsWith("filesystem.")).map(partOf);
+  const beside = code.find((effect) => !isSlight(effect) && !starters.some((part) => part.includes(partOf(effect))));
   if (!beside) return { runs: "unconfined" };
   const inLine = outside.find(isInLine);
   const parts = { code: partOf(beside), outside: partOf(inLine ?? outside[0] ?? beside) };

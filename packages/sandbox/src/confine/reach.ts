@@ -18,6 +18,8 @@ export interface Confinement {
   folders: string[];
   /** Paths that a person has opened to this project's code, whatever would keep them shut. */
   allowed: string[];
+  /** Credentials that the command names, and has been allowed to read. */
+  shown: string[];
   /** Too large to save, and so read-only. */
   unsaved: string[];
   /** Hook settings and the policy: read-only. */
@@ -132,9 +134,10 @@ export function reachOf(confinement: Confinement, surroundings: Surroundings): R
 
   const inputs = [seccompFilter()].filter((filter) => filter !== undefined);
   const filtering = inputs.length > 0 ? ["--seccomp", String(FIRST_INPUT)] : [];
-  const stores = real(credentialStores(home, env, isSecretPath)).filter(
-    (path) => !roots.some((root) => isWithin(path, root)),
-  );
+  const isShown = (store: string): boolean => real(confinement.shown).some((path) => isWithin(path, store));
+  const stores = real(credentialStores(home, env, isSecretPath))
+    .filter((path) => !isShown(path))
+    .filter((path) => !roots.some((root) => isWithin(path, root)));
   const hidden = [...[...stores, ...real(foreignSockets(home, env))].filter(isShut), ...real([state])];
   for (const path of [...new Set(hidden)].sort()) {
     const seenThrough = mountOf(mounts, path)?.type;

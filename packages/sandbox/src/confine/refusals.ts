@@ -17,6 +17,7 @@ export interface Run {
   program: string;
 }
 
+const MOST_EXPLAINED = 3;
 const READ_ONLY = /Read-only file system|\bEROFS\b|resource busy|\bEBUSY\b/i;
 const UNREACHABLE =
   /Permission denied|No such file|Connection refused|\b(?:EACCES|ENOENT|ECONNREFUSED)\b|unix:\/\/|\.sock\b/i;
@@ -34,12 +35,12 @@ const NEEDS_MORE: [sign: RegExp, what: string][] = [
   [/"no new privileges" flag|must be owned by uid 0|Failed to connect to (?:the )?bus/i, "sudo and system services"],
 ];
 
-/** Words that may be paths, absolute ones first. */
+/** The paths that a message names, in its order. Quoted ones may hold spaces, and where there are any only they count. */
 function pathsIn(line: string, cwd: string): string[] {
-  const quoted = [...line.matchAll(/['"`‘]([^'"`’]+)['"`’]/g)].map(([, text = ""]) => text);
+  const quoted = [...line.matchAll(/(?<!\w)['"`‘]([^'"`’]+)['"`’]/g)].map(([, text = ""]) => text);
   const bare = line.match(/(?<![\w.~-])(?:\/|\.{1,2}\/|[\w.-]+\/)[\w.@+/-]+|[\w.-]+(?=: Read-only)/g) ?? [];
-  // In "/bin/sh: line 1: /x: Read-only file system", the last is the one.
-  return [...quoted, ...bare.reverse()].map((path) => resolve(cwd, path));
+  // In "/bin/sh: line 1: x: Read-only file system", the first is the program.
+  return (quoted.length > 0 ? quoted : bare.slice(-1)).map((path) => resolve(cwd, path));
 }
 
 /** The narrowest folder that would let the write through: the nearest that exists, unless that is the whole home. */
@@ -64,20 +65,25 @@ function refusedWrite(path: string, mount: Mount, { workspace, unsaved, guarded 
 export function explainRefusal(run: Run, confinement: Confinement, mounts: Mount[]): string | undefined {
   const lines = run.output.split("\n");
   const unconfine = `your user can run \`${run.program} allow --command ${quote(run.code)}\`, which lets it run unconfined in this project`;
-  const mounted = (sign: RegExp): { path: string; mount?: Mount }[] =>
+  const mounted = (sign: RegExp): { path: string; mount?: Mount }[][] =>
     lines
       .filter((line) => sign.test(line))
       .slice(0, 20)
-      .flatMap((line) => pathsIn(line, run.cwd))
-      .map((path) => ({ path, mount: mountOf(mounts, path) }));
-  const write = mounted(READ_ONLY).find(({ mount }) => mount?.type === "read");
-  if (write?.mount) return refusedWrite(write.path, write.mount, confinement, run);
+      .map((line) => pathsIn(line, run.cwd).map((path) => ({ path, mount: mountOf(mounts, path) })));
+  const writes = mounted(READ_ONLY).flatMap((named) => {
+    // A program that copies or moves names its target last.
+    const refused = named.findLast(({ mount }) => mount?.type === "read");
+    return refused?.mount ? refusedWrite(refused.path, refused.mount, confinement, run) : [];
+  });
+  if (writes.length > 0) return [...new Set(writes)].slice(0, MOST_EXPLAINED).join(" ");
   if (run.exitCode === 0) return undefined;
   const [, needed] = NEEDS_MORE.find(([sign]) => sign.test(run.output)) ?? [];
   if (needed) return `This command has no access to ${needed}. Run the part that needs it by itself, or ${unconfine}.`;
-  const hidden = [...mounted(UNREACHABLE), ...mounted(READ_ONLY)].find(
-    ({ path, mount }) => mount?.type === "mask" || (mount?.type === "empty" && /sock|PGSQL/.test(basename(path))),
-  );
+  const hidden = [...mounted(UNREACHABLE), ...mounted(READ_ONLY)]
+    .flat()
+    .find(
+      ({ path, mount }) => mount?.type === "mask" || (mount?.type === "empty" && /sock|PGSQL/.test(basename(path))),
+    );
   if (hidden && isWithin(hidden.path, confinement.state)) return "Holdpoint's own files are hidden from this command.";
   if (hidden?.mount) {
     const path = hidden.mount.type === "mask" ? hidden.mount.path : join(hidden.path, "..");
