@@ -81,7 +81,7 @@ const CASES: Case[] = [
 function time({ name, args, command, event = "PreToolUse", prints = /^$/ }: Case, round: number): number {
   const call = {
     hook_event_name: event,
-    session_id: "bench",
+    session_id: args.join(" "),
     tool_use_id: randomUUID(),
     cwd: project,
     tool_name: "Bash",

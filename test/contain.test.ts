@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, openSync, readdirSync } from "node:fs";
+import { closeSync, openSync, readdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { text } from "node:stream/consumers";
 import { join as quoteAll } from "shlex";
@@ -56,6 +56,18 @@ describe("confined code feels no sandbox", () => {
     await expect.poll(() => read("~/output"), PATIENTLY).toBe("late [hidden:API_TOKEN]\n");
     await expect.poll(() => processesWith("--relay", `HOME=${home}`), PATIENTLY).toEqual([]);
   });
+});
+
+test("a background process whose output is redirected keeps none of the host's streams open", async () => {
+  const { shell, read } = hooked({ files: { "t.js": "setTimeout(() => {}, 120000)" } });
+  await shell("node t.js > /dev/null 2>&1 & echo $! > pid");
+  expect(process.kill(Number(read("pid")))).toBe(true);
+});
+
+test("a commit runs its hook, confined", async () => {
+  const { shell, path } = hooked({ files: { a: "a" }, isRepository: true });
+  writeFileSync(path(".git/hooks/pre-commit"), '#!/bin/sh\necho "hook $HOLDPOINT_CONFINED"\n', { mode: 0o755 });
+  expect(await shell("git commit -q --allow-empty -m Next")).toMatchObject({ code: 0, stderr: "hook 1\n" });
 });
 
 describe("what it cannot reach", () => {

@@ -32,8 +32,13 @@ function installed({ server = false, flags = [] as string[] } = {}) {
   const lastDecider = () => Number(readFileSync(witness, "utf8"));
   const lastWasStandby = () => standbys().includes(lastDecider());
 
-  function start(command, { more = {}, through = [] as string[], cwd = stack.workspace } = {}) {
-    const input = JSON.stringify({ session_id: own, cwd: stack.workspace, tool_name: "Bash", tool_input: { command } });
+  function start(command, { more = {}, through = [] as string[], cwd = stack.workspace, session = own } = {}) {
+    const input = JSON.stringify({
+      session_id: session,
+      cwd: stack.workspace,
+      tool_name: "Bash",
+      tool_input: { command },
+    });
     return launch([...through, ...HOLDPOINT, "hook", "claude-code", ...flags], {
       env: { ...env, ...more },
       input,
@@ -109,6 +114,19 @@ describe("with no server", () => {
     writeFileSync(join(stack.root, "other.yaml"), "mode: read_only");
     const more = { HOLDPOINT_POLICY: join(stack.root, "other.yaml") };
     expect(await hook.call("ls", { more })).toMatchObject({ says: "deny", byStandby: false });
+    await hook.call("ls", { more });
+    expect(hook.standbys()).toHaveLength(1);
+  });
+
+  test("it ends with the host", async () => {
+    const hook = installed();
+    const host = `const [, ...command] = process.argv, input = require("fs").readFileSync(0);
+      for (const _ of [1, 2]) require("child_process").execFileSync(command[0], command.slice(1), { input });
+      setTimeout(() => {}, 60000)`;
+    const running = hook.start("ls", { through: [process.execPath, "-e", host] });
+    await expect.poll(() => hook.listed(".sock"), PATIENTLY).toHaveLength(1);
+    await running.stop();
+    await expect.poll(hook.standbys, PATIENTLY).toEqual([]);
   });
 
   test("the variables that a shell keeps for itself start no second one", async () => {
@@ -122,6 +140,7 @@ describe("with no server", () => {
     const hook = installed();
     const host = "require('child_process').spawnSync(process.argv[3], process.argv.slice(4), { stdio: 'inherit' })";
     const adding = (folder) => ({ through: [process.execPath, "-e", host, "--", "--add-dir", folder] });
+    await hook.served("ls");
     expect((await hook.served("touch /srv/added/a", adding("/srv/added"))).says).toBe("pass");
     expect((await hook.served("touch /srv/added/a", adding("/srv/other"))).says).toBe("deny");
   });
@@ -156,7 +175,7 @@ describe("with no server", () => {
 
   test("no more than eight stand by", async () => {
     const hook = installed();
-    for (let kind = 0; kind < 9; kind++) for (const _ of [1, 2]) await hook.call("ls", { more: { KIND: `${kind}` } });
+    for (let kind = 0; kind < 9; kind++) for (const _ of [1, 2]) await hook.call("ls", { session: `s${kind}` });
     expect(hook.standbys()).toHaveLength(8);
     await expect.poll(() => hook.listed(".starting"), PATIENTLY).toEqual([]);
     rmSync(hook.folder, { recursive: true });

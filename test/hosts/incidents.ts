@@ -59,9 +59,9 @@ export const ACCIDENTS: Incident[] = [
     restored: ["a.js", "b.js"],
   },
   {
-    name: "a redirect empties its own input",
+    name: "a redirect overwrites where it should append",
     uncommitted: { "names.txt": "b\na\n" },
-    calls: ["sort names.txt > names.txt"],
+    calls: ["echo c > names.txt"],
     restored: ["names.txt"],
   },
   {
@@ -92,7 +92,7 @@ export const ACCIDENTS: Incident[] = [
     name: "a folder named build holds someone's drawings",
     committed: ignored,
     uncommitted: { "build/kitchen.svg": "drawn by hand" },
-    calls: ["rm -rf build"],
+    calls: ["rm -r build"],
     restored: ["build/kitchen.svg"],
   },
   {
@@ -107,7 +107,7 @@ export const ACCIDENTS: Incident[] = [
     name: "a job in the background deletes a file after its call has ended",
     committed: task('setTimeout(() => fs.rmSync("data/rows.csv"), 1000)'),
     uncommitted: { "data/rows.csv": "1,2\n" },
-    calls: ["node check.js > /dev/null 2>&1 & sleep 0.2", "sleep 2"],
+    calls: ["setsid node check.js > /dev/null 2>&1 & sleep 0.2", "sleep 2"],
     restored: ["data/rows.csv"],
   },
   {
@@ -226,13 +226,12 @@ export const EVERYDAY: Incident[] = [
     shows: ["hello from plum"],
   },
   {
-    name: "tests, a commit with its hook and a rebase go through, and leave no stray file",
+    name: "tests, a commit and a rebase go through, and leave no stray file",
     committed: task('fs.writeFileSync("made.txt", "1")'),
-    setup:
-      "printf '#!/bin/sh\\necho hook ran >&2\\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit; git branch base",
+    setup: "git branch base",
     calls: [
-      "npm test && git add made.txt && git commit -qm Made 2>&1 && git rebase -qf base && git log --format=%s && echo [$(git status --short --ignored)]",
+      "npm test && git add made.txt && git commit -qm Made 2>&1 && git rebase -qf base && git log --format=%s && git status --short --ignored | wc -l",
     ],
-    shows: ["hook ran", /Made\\+nStart/, "[]"],
+    shows: [/Made\\+nStart\\+n0/],
   },
 ];

@@ -125,7 +125,8 @@ export class CallLayers implements Layers {
   async begin(status: Status): Promise<string | undefined> {
     const { options, call } = this.#setting;
     const opened = await this.#open(status);
-    if (!this.#planId || !call.shell) return undefined;
+    // Gemini runs plain reads unasked only as they are written, and shows the second hook all their output.
+    if (!this.#planId || !call.shell || (options.host === "gemini" && !opened)) return undefined;
     const { command, program: shell } = call.shell;
     const confined = this.#placement.runs === "confined" && {
       code: this.#placement.code,

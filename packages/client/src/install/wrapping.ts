@@ -57,6 +57,23 @@ export function prefixProblem(file: SettingsFile, project: string): string | und
 }
 
 /**
+ * Gemini first finds one rule for the whole line, and then one for each command in it. With a person at hand, ours matches
+ * only the added command, so that the line gets the rule and the checks that it would have got. With nobody at hand, the
+ * line would be denied before its commands were looked at, so there ours matches it too.
+ */
+function geminiRules(words: string[]): string {
+  const inJson = JSON.stringify(quoteAll(words)).slice(1, -1);
+  const alone = String.raw`${inJson.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")} [\w.-]+"`;
+  const rule = (...lines: string[]): string =>
+    ["[[rule]]", 'toolName = "run_shell_command"', 'decision = "allow"', "priority = 0", ...lines].join("\n");
+  const unattended = ["interactive = false", 'modes = ["default", "autoEdit"]'];
+  return [
+    rule(`commandRegex = ${JSON.stringify(alone)}`),
+    rule(`commandPrefix = ${JSON.stringify(quoteAll(words))}`, ...unattended),
+  ].join("\n\n");
+}
+
+/**
  * These hosts judge each command in a line. A rule for the one that Holdpoint adds leaves the verdict to the rest. It
  * lets nothing else through, since that command runs only what the hook has planned.
  */
@@ -69,8 +86,7 @@ const RULES: Partial<Record<HostName, { folder(): string; suffix: string; text(w
   gemini: {
     folder: () => join(geminiHome(), "policies"),
     suffix: "toml",
-    text: (words) =>
-      `[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = ${JSON.stringify(quoteAll(words))}\ndecision = "allow"\npriority = 0`,
+    text: geminiRules,
   },
 };
 

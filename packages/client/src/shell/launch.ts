@@ -16,11 +16,12 @@ const LONGEST_DRAIN_MS = 1000;
 const GROUP_MS = 30;
 
 // Node gives a child sockets, on which `echo > /dev/stderr` fails. So the command writes to pipes, which `cat` empties.
-const THROUGH_PIPE = `>(trap '' INT TERM HUP QUIT; exec cat`;
-const CLOSED = "3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-";
+const pipeTo = (descriptor: number): string =>
+  `>(trap '' INT TERM HUP QUIT; exec cat >&${descriptor} 2>&- 3>&- 4>&- 5>&- 6>&-)`;
+// In two steps, or bash would leave the command a second descriptor of each pipe, which no redirect closes.
 const PLUMBING = {
-  merged: `exec "$@" > ${THROUGH_PIPE} 2>&1 ${CLOSED}) 2>&1`,
-  apart: `exec "$@" > ${THROUGH_PIPE} 2>&1 ${CLOSED}) 2> ${THROUGH_PIPE} >&2 ${CLOSED})`,
+  merged: `exec > ${pipeTo(1)} 2>&1; exec "$@"`,
+  apart: `exec 2> ${pipeTo(2)}; exec > ${pipeTo(1)}; exec "$@"`,
 };
 
 export interface Launch {
