@@ -1,6 +1,6 @@
 export { bindingOf } from "./binding.ts";
 export { classify, commandsIn, knowsProgram, requestFacts } from "./classify.ts";
-export { isBuildOutput, isGeneratedScript, isSecretPath } from "./files/knowledge.ts";
+export { isBuildOutput, isDataFile, isGeneratedScript, isSecretPath } from "./files/knowledge.ts";
 export { repositoryOf, serverOf, withoutCredentials } from "./place/address.ts";
 export { namespacesIn } from "./place/namespaces.ts";
 export { publicId } from "./redact/ids.ts";

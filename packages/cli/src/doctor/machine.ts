@@ -60,8 +60,8 @@ export async function checkRunning(): Promise<Finding[]> {
   const running = await findRunning(stateDir());
   const state = running ? `Running at ${running.httpUrl}` : "Not running; `holdpoint up` starts it";
   const shared =
-    "An agent that runs unsandboxed as this user can reach the operator's tokens, and only the guard.tamper rule " +
-    "stands in its way. Run agents through the executor, or as another user.";
+    "What an agent runs unconfined as this user can reach the operator's tokens, and only the guard.tamper rule " +
+    "stands in its way. Use a hook with Contain on, the executor, or another user.";
   return [
     { name: "holdpoint", status: "ok", message: `${state}. Its state folder is ${stateDir()}.` },
     { name: "separation", status: "warn", message: shared },

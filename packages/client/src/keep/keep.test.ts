@@ -172,3 +172,10 @@ test("edits of a large file cost little each, and the store keeps to its cap", a
   await undo((history) => [history.last(workspace)]);
   expect(read("big")).toBe(noise("28", 8000));
 }, 60_000);
+
+test("the loss of data or secrets is reported at once, and that of one plain file is not", async () => {
+  const { call } = project({ pid: "1", "app.sqlite": "rows", ".env": "A=1" });
+  const damage = [];
+  for (const line of ["rm pid", ": > app.sqlite", "echo B=2 > .env"]) damage.push((await call(line)).aftermath.damage);
+  expect(damage).toEqual([undefined, "deleted or overwrote app.sqlite", "deleted or overwrote .env"]);
+});

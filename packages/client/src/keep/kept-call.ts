@@ -1,7 +1,7 @@
 // The Keep layer around one tool call: a checkpoint before it, and a measurement after it.
 import { homedir } from "node:os";
 import { relative } from "node:path";
-import { classify, defaultClassifierSettings, isBuildOutput, isSecretPath } from "#effects";
+import { classify, defaultClassifierSettings, isBuildOutput, isDataFile, isSecretPath } from "#effects";
 import { type Effect, isWithin } from "#protocol";
 import { workspaceRefusal } from "#rules";
 import {
@@ -125,6 +125,7 @@ export function measureSets(
   return measureLanded(netChanges(sets), workspace, keeper.store.contents, {
     classify: (action) => classify(action, context, {}, defaultClassifierSettings),
     isBuildOutput: (path) => isBuildOutput(relative(workspace, path)),
+    isDataFile: (path) => isDataFile(relative(workspace, path)),
     isSecretPath: isSecret,
     isProtected: (path) => isSecret(path) || isProtected(path),
   });

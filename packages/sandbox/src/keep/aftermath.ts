@@ -19,6 +19,7 @@ export interface Aftermath {
 
 export interface Protections extends FileKnowledge {
   isProtected(path: string): boolean;
+  isDataFile(path: string): boolean;
 }
 
 /** More lost files than this are "much": the first where git does not hold them, the second where it does. */
@@ -43,12 +44,11 @@ function damageIn(
   const precious = replaced
     .filter(({ before, path }) => before?.type === "file" && !path.includes("/.git/"))
     .slice(0, MOST_EXAMINED)
-    .filter((finding) => {
-      const { path, unrestorable } = finding;
-      const isData = (): boolean =>
-        knowledge.classify({ kind: "file", op: "delete", path }).some(({ risk }) => risk === "dangerous");
-      return knowledge.isProtected(path) || (unrestorable && isLoss(finding) && isData());
-    });
+    .filter(
+      (finding) =>
+        knowledge.isProtected(finding.path) ||
+        (finding.unrestorable && isLoss(finding) && knowledge.isDataFile(finding.path)),
+    );
   const gone = (test: (change: Change) => boolean): string[] =>
     changes.filter(test).map(({ path }) => readablePath(path));
   const repositories = gone(({ path, before, after }) => Boolean(before) && !after && path.endsWith("/.git/HEAD"));
