@@ -143,3 +143,19 @@ test("a key that a command makes and then prints is hidden too", async () => {
   const script = 'require("fs").writeFileSync(".env", "APP_KEY=made-31f9c0d4"); console.log("made-31f9c0d4")';
   expect((await hooked({ files: { "t.js": script } }).shell("node t.js")).stdout).toBe("[hidden:APP_KEY]\n");
 });
+
+test("a key stays hidden when its file has been renamed", async () => {
+  const { shell } = hooked({ files: { ...SECRET, "t.js": 'require("fs").renameSync(".env", "old.txt")' } });
+  await shell("node t.js");
+  expect((await shell("grep API_ old.txt")).stdout).toBe("API_TOKEN=[hidden:API_TOKEN]\n");
+});
+
+test("a project's hook settings cannot be changed or moved aside, and its other files for agents can", async () => {
+  const script = `const fs = require("fs");
+    for (const act of [() => fs.writeFileSync(".claude/settings.json", ""), () => fs.renameSync(".claude", "x"), () => fs.writeFileSync(".claude/commands/a.md", "new")])
+      try { act(); console.log("done") } catch ({ code }) { console.log(code) }`;
+  const { shell } = hooked({
+    files: { ".claude/settings.json": "{}", ".claude/commands/a.md": "old", "t.js": script },
+  });
+  expect((await shell("node t.js")).stdout).toBe("EROFS\nEBUSY\ndone\n");
+});

@@ -94,6 +94,19 @@ describe("with no server", () => {
     expect(["a", "b"].map(read)).toEqual(["a", "the person's"]);
   });
 
+  test("edits after an interrupted command, or after one with a quoted &, are the person's own", async () => {
+    const { begin, shell, cli, read, path } = hooked({
+      files: { a: "a", b: "b", c: "c", "t.js": 'require("fs").rmSync("a")' },
+    });
+    await once(begin("Bash", { command: "node t.js" }).start(), "exit");
+    await new Promise((done) => setTimeout(done, 20));
+    writeFileSync(path("b"), "mine");
+    await shell("echo 'Q & A' > faq");
+    rmSync(path("c"));
+    cli("undo", "--session", "s1");
+    expect(["a", "b", "c", "faq"].map(read)).toEqual(["a", "mine", false, false]);
+  });
+
   test("a lost repository comes back with its branches, stash and index, as does a worktree beside it", async () => {
     const { shell, cli, options, path, read } = hooked({ files: { a: "a" }, isRepository: true });
     const git = (line) => execFileSync("sh", ["-c", line], { ...options, encoding: "utf8" });

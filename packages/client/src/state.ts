@@ -43,7 +43,7 @@ export function uniqueId(): string {
 }
 
 /** Readers see the old file or the new one, never a part. */
-export function writeWhole(path: string, data: string, { mode = 0o600, flush = false } = {}): void {
+export function writeWhole(path: string, data: string | Uint8Array, { mode = 0o600, flush = false } = {}): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const draft = join(dirname(path), `.${uniqueId()}.draft`);
   try {

@@ -28,6 +28,10 @@ export interface Setting {
   judge?: Judge;
 }
 
+const LEAVES_A_PROCESS = /(?<![&<>|])&(?![&>])|\b(?:nohup|setsid|disown)\b/;
+/** Quoted text, escaped characters and here-documents. */
+const NOT_COMMANDS = /<<-?\s*['"]?(\w+)[\s\S]*?\n\s*\1\b|'[^']*'|"(?:[^"\\]|\\.)*"|\\./g;
+
 /** Stands for whatever a long list of effects has left out. */
 const THE_REST: Effect = {
   kind: "shell.run",
@@ -164,8 +168,7 @@ export class CallLayers implements Layers {
       host: hostPid(caller),
       isInstant: parts.every(({ kind }) => kind === "file"),
       runsOn:
-        call.shell &&
-        (call.shell.inBackground || /(?<![&>|])&(?![&>])|\b(?:nohup|setsid|disown)\b/.test(call.shell.command)),
+        call.shell && (call.shell.inBackground || LEAVES_A_PROCESS.test(call.shell.command.replace(NOT_COMMANDS, ""))),
       // In Codex's own sandbox the plan cannot be moved, and would seem to wait for ever.
       waitsWhile: options.host === "codex" ? undefined : stage("waiting"),
       doneWhen: stage("ended"),

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Effect, isWithin } from "#protocol";
-import { gitHooksIn, type Placement, placementOf, runsGitHooks } from "#sandbox/confine";
+import { changesRepository, gitHabitsIn, type Placement, placementOf } from "#sandbox/confine";
 import type { Allowances } from "../local/allowances.ts";
 
 /** Looks up what bears on whether a command line runs confined. */
@@ -20,6 +20,6 @@ export async function place(
     command,
     allowed: commands,
     hasOwnEnvironment: isNamed || isActive,
-    git: effects.some(runsGitHooks) ? await gitHooksIn(workspace) : { hasHooks: false, signs: false },
+    git: effects.some(changesRepository) ? await gitHabitsIn(workspace) : { hooks: [], signs: false, signsIn: false },
   });
 }

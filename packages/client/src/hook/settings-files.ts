@@ -8,6 +8,7 @@ export function settingsFiles(projects: string[]): string[] {
     ".claude/settings.json",
     ".claude/settings.local.json",
     ".codex/hooks.json",
+    ".codex/config.toml",
     ".gemini/settings.json",
     ".cursor/hooks.json",
   ];

@@ -110,8 +110,8 @@ describe("random file commands, and then undo, give back the same tree", () => {
 
 test("a folder is passed over on evidence, never for its name", async () => {
   const cache = "Signature: 8a477f597d28d172789f06886806bc55";
-  const rebuildable = ["web/node_modules/a", "venv/lib/a", "target/a"];
-  const own = ["node_modules/a", "out/a", "venv/notes", "lib/a", ".cache/a", "__pycache__/a", "posing/a"];
+  const rebuildable = ["web/node_modules/a", "venv/lib/python3.12/site-packages/a", "target/a"];
+  const own = ["node_modules/a", "out/a", "venv/lib/mine.py", "lib/a", ".cache/a", "__pycache__/a", "posing/a"];
   const evidence = {
     "web/yarn.lock": "",
     "venv/pyvenv.cfg": "",
@@ -130,18 +130,18 @@ test("a folder is passed over on evidence, never for its name", async () => {
 
 test("what is destroyed as its folder becomes a cache is restored, and so is a named file in one", async () => {
   const { workspace, call, undo, read } = project({
-    "env/lib/mine.py": "mine",
+    "env/mine.py": "mine",
     "yarn.lock": "",
     "node_modules/x/index.js": "patched",
   });
   await call(() => {
     rmSync(join(workspace, "env"), { recursive: true });
-    putFiles(workspace, { "env/pyvenv.cfg": "", "env/lib/other.py": "" });
+    putFiles(workspace, { "env/CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55" });
   });
   await call("echo x > node_modules/x/index.js");
   await call("rm yarn.lock");
   await undo();
-  expect([read("env/lib/mine.py"), read("node_modules/x/index.js")]).toEqual(["mine", "patched"]);
+  expect([read("env/mine.py"), read("node_modules/x/index.js")]).toEqual(["mine", "patched"]);
 });
 
 test("where a workspace is too large, its heaviest part is left out and the rest is saved", async () => {
@@ -178,4 +178,34 @@ test("the loss of data or secrets is reported at once, and that of one plain fil
   const damage = [];
   for (const line of ["rm pid", ": > app.sqlite", "echo B=2 > .env"]) damage.push((await call(line)).aftermath.damage);
   expect(damage).toEqual([undefined, "deleted or overwrote app.sqlite", "deleted or overwrote .env"]);
+});
+
+test("a repository that the agent made stays whole once the person has committed to it", async () => {
+  const { workspace, call, undo } = project({ a: "a" });
+  const git = (line) => execFileSync("sh", ["-c", line], { cwd: workspace, encoding: "utf8" });
+  const commit = "git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m";
+  await call(() => git(`git init -q && git add . && ${commit} First`));
+  git(`${commit} Second`);
+  expect((await undo()).left).not.toEqual([]);
+  expect(git("git fsck 2>&1; git log --format=%s")).toBe("Second\nFirst\n");
+});
+
+test("a copy or an archive that may land on what is too large to save is noticed, and a move of it is not undone in silence", async () => {
+  const { workspace, call, undo } = project(
+    { "d/v.bin": "v".repeat(200_000), "d/k": "k", "e/v.bin": "", "f/k": "" },
+    { bytes: 2 ** 20 },
+  );
+  const large = join(workspace, "d/v.bin");
+  const lines = [
+    "false && cp -r e/. d/",
+    "false && cp e/v.bin d",
+    "false && tar xf x.tar -C d",
+    "false && cp -r f/. d/",
+    "false && cp d/v.bin f",
+  ];
+  const losses = [];
+  for (const line of lines) losses.push((await call(line)).wouldLose);
+  expect(losses).toEqual([large, large, large, undefined, undefined]);
+  await call("mv d moved");
+  expect((await undo()).left).toEqual([{ path: "moved/v.bin", why: "not saved" }]);
 });

@@ -1,11 +1,13 @@
 // What an action's effects say about the files that it can change.
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { HIDDEN } from "#effects";
 import { type Effect, isWithin } from "#protocol";
 import { resolved, statIfThere } from "#sandbox/keep";
 
 /** Programs that change nothing but the paths that they are given. Any other may do more than was read from its words. */
 const EXACT = /^(?:rm|rmdir|cp|mv|touch|mkdir|ln|chmod|truncate|tee|sed|echo|printf|cat)$/;
+
+const UNPACKS = /^(?:tar|bsdtar|unzip|7z[az]?|unrar|cpio)$/;
 
 const changesFile = ({ kind, target, traits }: Effect): boolean =>
   /^filesystem\.(?!read)/.test(kind) && target.startsWith("/") && !traits?.includes("elsewhere");
@@ -46,8 +48,14 @@ export function unsavedLoss(
     const stats = statIfThere(path);
     const deletes = effect.kind === "filesystem.delete";
     const overwrites = effect.kind === "filesystem.write" && stats?.isFile() && !/^(?:moves|creates)/.test(effect.why);
-    if (!stats || !(deletes || overwrites) || isCovered(path)) continue;
-    const lost = unsaved.find((large) => isWithin(path, large) || (deletes && mayCover(effect.target, path, large)));
+    if (!stats || isCovered(path)) continue;
+    const isLost = (large: string): boolean => {
+      if (isWithin(path, large)) return deletes || Boolean(overwrites) || mayLandOn(effect, path, large, effects);
+      return deletes
+        ? mayCover(effect.target, path, large)
+        : stats.isDirectory() && mayLandOn(effect, path, large, effects);
+    };
+    const lost = unsaved.find((large) => !isCovered(large) && isLost(large));
     if (lost) return lost;
   }
   return undefined;
@@ -57,4 +65,22 @@ export function unsavedLoss(
 function mayCover(target: string, place: string, path: string): boolean {
   const ending = statIfThere(target) ? "" : (/\*([^*?[\]{}/]*)$/.exec(target)?.[1] ?? "");
   return isWithin(path, place) && `${path}/`.slice(place.length).includes(`${ending}/`);
+}
+
+/** Whether what is copied or unpacked into a folder may take the place of something at `large`. */
+function mayLandOn({ program = "", part }: Effect, folder: string, large: string, effects: Effect[]): boolean {
+  if (!(isWithin(large, folder) || isWithin(folder, large)) || large.includes("/.git/")) return false;
+  if (UNPACKS.test(program)) return true;
+  const sources = effects
+    .filter((other) => other.part === part && other.target.startsWith("/"))
+    .map(({ target }) => placeOf(target));
+  const lands = (source: string): boolean => {
+    if (isWithin(folder, large)) return statIfThere(join(folder, basename(source))) !== undefined;
+    const inner = relative(folder, large);
+    return inner.split("/")[0] === basename(source) || statIfThere(join(source, inner)) !== undefined;
+  };
+  return (
+    /^(?:cp|mv|rsync|install)$/.test(program) &&
+    sources.some((source) => !isWithin(source, large) && source !== folder && lands(source))
+  );
 }

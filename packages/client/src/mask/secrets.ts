@@ -5,6 +5,7 @@ import { isSecretPath, type SecretValue, secretsInFile, secretsInVariables } fro
 import { buildSettings, type Hidden, registrySettings, SecretFinder } from "#sandbox/mask";
 import { fileNameFor, parseObject, readText, writeRecord } from "../state.ts";
 import { placeholderFor } from "./placeholder.ts";
+import { withRemembered } from "./remembered.ts";
 
 const LARGEST_FILE = 2 ** 20;
 const MOST_FOLDERS = 20_000;
@@ -51,7 +52,7 @@ function textOf(path: string): string | undefined {
   }
 }
 
-/** The values in the project's secret files, in registries' settings and in credential variables. They are never stored. */
+/** The values in the project's secret files, in registries' settings and in credential variables. */
 export async function learnSecrets(roots: string[], state: string): Promise<ProjectSecrets> {
   const paths = [...registrySettings(homedir(), process.env), ...buildSettings(homedir())];
   for (const root of roots) paths.unshift(...(await secretFilesIn(root, state)));
@@ -62,6 +63,8 @@ export async function learnSecrets(roots: string[], state: string): Promise<Proj
     if (text && own.length > 0) files.set(path, text);
     for (const value of own) values.push(value);
   }
-  const all = [...values, ...secretsInVariables(process.env)];
+  // A development password is often the project's own name, which stands all over its code.
+  const own = values.filter(({ value }) => !roots.some((root) => basename(root).toLowerCase() === value.toLowerCase()));
+  const all = [...withRemembered(own, roots[0] ?? "", state), ...secretsInVariables(process.env)];
   return { files, hidden: all.map(({ name, value }) => ({ value, placeholder: placeholderFor(name) })) };
 }

@@ -5,7 +5,7 @@ import { readText } from "../state.ts";
 const STEERS_HOOKS = /hooks|"env"|\\u/i;
 
 export function absentOf(settingsFiles: string[]): string[] {
-  return settingsFiles.filter((path) => path.endsWith(".json") && !existsSync(path));
+  return settingsFiles.filter((path) => /\.(?:json|toml)$/.test(path) && !existsSync(path));
 }
 
 /** Returns a sentence for each file that it has set aside. */

@@ -9,6 +9,12 @@ test.each([
   [".env", "DB_PASSWORD=postgres\nAPI_KEY=your-api-key\nKEY_PATH=/etc/keys/a.pem\nTOKEN_TTL=3600000", []],
   [".env", "NEXT_PUBLIC_KEY=a1b2c3d4e5f6a7b8c9d0\nAPP_URL=https://example.com/shop/v2", []],
   [".env", "PAY_KEY=planted-4c1f\r\nexport DB_PASS='sun shine'  # note\r\n", ["planted-4c1f", "sun shine"]],
+  [
+    ".env",
+    "PASSWORD_HASHER=bcrypt\nSECRET_BACKEND=kubernetes\nDB_USER=shopfront\nDB_PASSWORD=shopfront\nJWT_SECRET=dev-secret",
+    [],
+  ],
+  [".env", "ADMIN_PASSWORD=test_horse_battery", ["test_horse_battery"]],
   [".env.local", "ANYTHING=9f8e7d6c5b4a39281706", ["9f8e7d6c5b4a39281706"]],
   [".env", "DATABASE_URL=postgres://app:s3cr%40t-pw@db.example.com/shop", ["s3cr%40t-pw", "s3cr@t-pw"]],
   [".env", "# OLD_TOKEN=retired-4411", ["retired-4411"]],

@@ -1,6 +1,7 @@
 // Which values in a secret file or the environment are worth hiding wherever they turn up. Settings stay readable.
 import { parseEnv } from "node:util";
 import { isSecretVariable } from "../shell/variables.ts";
+import { namesSecret } from "./secret-names.ts";
 import { findSecrets } from "./spans.ts";
 
 export interface SecretValue {
@@ -12,9 +13,10 @@ const SHORTEST = 6;
 const LONGEST = 8192;
 /** Values that everyone knows, and that stand all over a project as plain words. */
 const WELL_KNOWN =
-  /^(?:postgres(?:ql)?|mysql|mariadb|mongo(?:db)?|redis|rabbitmq|minio(?:admin)?|localhost|(?:root|admin)?pass(?:word|wd)?|secret|default|development|production|staging|enabled|disabled|required|optional|undefined|bearer|123456(?:78)?|x+|\*+|(?:change[-_ ]?(?:me|it|this)|your|example|sample|dummy|fake|test(?:ing)?|dev|placeholder|todo)(?:[-_ ][a-z]+)*|<.*>|\$\{.*\}|\$[A-Z_]+|\{\{.*\}\})$/i;
+  /^(?:postgres(?:ql)?|mysql|mariadb|mongo(?:db)?|redis|rabbitmq|minio(?:admin)?|localhost|(?:root|admin)?pass(?:word|wd)?|secret|default|development|production|staging|enabled|disabled|required|optional|undefined|bearer|123456(?:78)?|x+|\*+|your(?:[-_ ][a-z]+)+|(?:change[-_ ]?(?:me|it|this)|example|sample|dummy|fake|test(?:ing)?|dev|placeholder|todo)(?:[-_ ]?(?:api|jwt|key|secret|token|pass(?:word)?|value|only|here))*|<.*>|\$\{.*\}|\$[A-Z_]+|\{\{.*\}\})$/i;
 const PUBLIC_NAME = /public|publishable|(?:^|[_-])(?:sha|commit|revision|version|checksum|digest|fingerprint)$/i;
 const PATH = /^(?:~|\.{1,2})?\/[\w.@ -]+(?:\/[\w.@ -]*)*$/;
+const PLAIN_WORD = /^[a-z_-]+$/i;
 const URL_START = /^[a-z][\w+.:-]*:\/\//i;
 /** `name: value`, `"name": "value"`, `name = value` and .netrc's `password value`, several to a line where quoted. */
 const PAIR =
@@ -50,7 +52,10 @@ function valuesOf(name: string, value: string, inSecretFile: boolean): SecretVal
   const isUrl = URL_START.test(value);
   // Of an address, only the credentials go: its host is what a person needs to see.
   const inAddress = isUrl && inSecretFile ? value.split(/[/?&=@:]/).filter(looksRandom) : [];
-  const isNamed = isSecretVariable(name) || isSecretVariable(name.toUpperCase());
+  // `PASSWORD_HASHER=bcrypt` only speaks of a secret.
+  const isNamed = PLAIN_WORD.test(value)
+    ? namesSecret(name)
+    : isSecretVariable(name) || isSecretVariable(name.toUpperCase());
   const isWhole =
     !isUrl &&
     !PUBLIC_NAME.test(name) &&
@@ -102,5 +107,10 @@ export function secretsInFile(fileName: string, text: string): SecretValue[] {
       .flatMap((line) => valuesOf("", line, false))
       .filter(({ value }) => !named.some((whole) => whole.value.includes(value))),
   ];
-  return [...named, ...unnamed.map(({ value }) => ({ name: fileName, value }))];
+  // A plain word that is also the user's or the database's name is in the open already.
+  const open = new Set(
+    pairs.filter(([name]) => /(?:user(?:name)?|db|database|name|host)$/i.test(name)).map(([, value]) => value),
+  );
+  const all = [...named, ...unnamed.map(({ value }) => ({ name: fileName, value }))];
+  return all.filter(({ value }) => !(PLAIN_WORD.test(value) && open.has(value)));
 }

@@ -4,6 +4,9 @@ import { placementOf } from "./needs.ts";
 
 const scripts = { "/p#up": "docker compose up -d && jest", "/p#test": "jest" };
 
+const PLAIN = { hooks: [], signs: false, signsIn: false };
+const HOOKED = { ...PLAIN, hooks: ["pre-commit"] };
+
 function runs(command: string, own = {}) {
   const effects = classify(
     { kind: "shell", command },
@@ -15,7 +18,7 @@ function runs(command: string, own = {}) {
     command,
     allowed: [],
     hasOwnEnvironment: false,
-    git: { hasHooks: false, signs: false },
+    git: PLAIN,
     ...own,
   }).runs;
 }
@@ -64,11 +67,22 @@ test.each([
 );
 
 test("hooks, signing, a project's own environment and a person's leave each count", () => {
-  expect(runs("git commit -m x", { git: { hasHooks: true, signs: false } })).toBe("confined");
-  expect(runs("git commit -m x", { git: { hasHooks: true, signs: true } })).toBe("unconfined");
-  expect(runs("npm test && git commit -m x", { git: { hasHooks: false, signs: true } })).toBe("apart");
+  expect(runs("git commit -m x", { git: HOOKED })).toBe("confined");
+  expect(runs("git commit -m x", { git: { ...HOOKED, signs: true } })).toBe("unconfined");
+  expect(runs("npm test && git commit -m x", { git: { ...PLAIN, signs: true } })).toBe("apart");
   expect(runs("pip install x", { hasOwnEnvironment: true })).toBe("confined");
   expect(
     ["npm run up", "npm run up && npm test", "npm run update"].map((line) => runs(line, { allowed: ["npm run up"] })),
   ).toEqual(["unconfined", "unconfined if approved", "confined"]);
 });
+
+test.each([
+  ["git pull && npm test", { ...PLAIN, signsIn: true }, "apart"],
+  ["git clone git@example.com:a/b && npm test", PLAIN, "apart"],
+  ["git commit -m x && git push origin x", HOOKED, "apart"],
+  ["git config user.name X && git commit -m x", HOOKED, "apart"],
+  ["git rebase main", HOOKED, "unconfined"],
+  ["python3 -c 'import app' && git push origin x", PLAIN, "apart"],
+  ["python3 -c 'import sys, app' && git push origin x", PLAIN, "apart"],
+  ["gh pr list | python3 -c 'import sys, json; print(json.load(sys.stdin))'", PLAIN, "unconfined"],
+])("%s", (command, git, expected) => expect(runs(command, { git })).toBe(expected));

@@ -15,8 +15,8 @@ export interface Circumstances {
   allowed: string[];
   /** Python packages would go into an environment in the workspace. */
   hasOwnEnvironment: boolean;
-  /** What git would run in this repository. */
-  git: { hasHooks: boolean; signs: boolean };
+  /** The repository's hooks by name, whether it signs commits, and whether its remotes need a key or a stored sign-in. */
+  git: { hooks: string[]; signs: boolean; signsIn: boolean };
 }
 
 /** Programs that reach a daemon's socket or use a stored credential, whatever they are asked to do. */
@@ -29,13 +29,30 @@ const PYTHON_INSTALLER = /^(?:pip[\d.]*|uv|python[\d.]*)$/;
 
 const isLocal = ({ traits }: Effect): boolean => !traits?.includes("elsewhere");
 
-export function runsGitHooks({ kind, program, target, network }: Effect): boolean {
-  return (
-    kind === "git.write" &&
-    program === "git" &&
-    !network &&
-    /^git (?:commit|merge|rebase|cherry-pick|revert|am)\b/.test(target)
-  );
+const COMMIT_HOOKS = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
+/** The hooks that each command may run. All of them make commits. */
+const HOOKS_OF: Record<string, string[]> = {
+  "git commit": COMMIT_HOOKS,
+  "git merge": ["pre-merge-commit", "post-merge"],
+  "git rebase": ["pre-rebase", "post-rewrite"],
+};
+/** Inline code that imports anything else may run the project's own. */
+const IMPORTS_MORE =
+  /\b(?:require|import)\s*\(?\s*\\?['"](?!node:|fs\b|path\b)|(?:\b(?:import|from)\s+|\bimport\s[\w ,]*,\s*)(?!(?:sys|json|re|os|csv|datetime|collections|base64|math|time|itertools|yaml)\b)\w/;
+
+export const changesRepository = ({ kind, program }: Effect): boolean => kind === "git.write" && program === "git";
+
+function hooksOf(effect: Effect): string[] | undefined {
+  return changesRepository(effect) && !effect.network && Object.hasOwn(HOOKS_OF, effect.target)
+    ? HOOKS_OF[effect.target]
+    : undefined;
+}
+
+/** Git needs more to sign, to sign in, and to write its own settings. */
+function gitNeedsOutside(effect: Effect, { git }: Circumstances): boolean {
+  const { network, part = "" } = effect;
+  if (!network) return hooksOf(effect) ? git.signs : /^git (?:-C \S+ )?(?:config|remote)\b/.test(part);
+  return /\bssh:\/\/|\s[\w.-]+@[\w.-]+:/.test(part) || (git.signsIn && !/\shttps?:\/\//.test(part));
 }
 
 function staysInProject({ traits, program = "", part = "" }: Effect, { hasOwnEnvironment }: Circumstances): boolean {
@@ -48,7 +65,7 @@ function needsOutside(effect: Effect, circumstances: Circumstances): boolean {
   if (!isLocal(effect) || kind === "shell.read") return false;
   if (ACTS_OUTSIDE.test(program) && !kind.startsWith("filesystem.")) return true;
   if (kind === "shell.install") return !staysInProject(effect, circumstances);
-  if (runsGitHooks(effect)) return circumstances.git.signs;
+  if (changesRepository(effect)) return gitNeedsOutside(effect, circumstances);
   if (/^filesystem\.(?!read)/.test(kind)) return scope === "host";
   const isRemote = /^(?:api|infra)\.|^git\.(?:push|rewrite)|^shell\.(?:network|sudo|system)/.test(kind);
   return isRemote && scope !== "workspace" && !traits.includes("loopback") && !NEEDS_NOTHING.test(program);
@@ -56,13 +73,16 @@ function needsOutside(effect: Effect, circumstances: Circumstances): boolean {
 
 function isUnread(effect: Effect, circumstances: Circumstances): boolean {
   if (!isLocal(effect) || needsOutside(effect, circumstances)) return false;
-  return /^shell\.(?:run|opaque|install)$/.test(effect.kind) || (runsGitHooks(effect) && circumstances.git.hasHooks);
+  return (
+    /^shell\.(?:run|opaque|install)$/.test(effect.kind) ||
+    (hooksOf(effect) ?? []).some((hook) => circumstances.git.hooks.includes(hook))
+  );
 }
 
-/** Code that is no reason to split a line: it stood in the line and was read, only sets variables, or is a git hook. */
-function isSlight(effect: Effect): boolean {
-  const { kind, target } = effect;
-  return runsGitHooks(effect) || (kind === "shell.run" && /^inline |(?:^|\/)bin\/activate$/.test(target));
+/** Code that is no reason to split a line: it stood in the line and was read, or only sets variables. */
+function isSlight({ kind, target, part = "" }: Effect): boolean {
+  const wasRead = target.startsWith("inline ") && !IMPORTS_MORE.test(part) && !part.includes("…");
+  return kind === "shell.run" && (wasRead || /(?:^|\/)bin\/activate$/.test(target));
 }
 
 /** Unread code runs confined, and the whole line with it. */

@@ -48,8 +48,12 @@ export interface Reach {
 export const STATUS_DESCRIPTOR = 3;
 export const FIRST_INPUT = 4;
 
-/** Where hosts read hooks, and servers to start, from a project. Claude Code also keeps working trees there. */
-const AGENT_SETTINGS = [".claude", ".codex", ".gemini", ".cursor", ".mcp.json", ".github/hooks"];
+/** Where hosts read hooks, and servers to start, from a project. The rest of these folders is often tracked by git. */
+const AGENT_SETTINGS =
+  `.claude/settings.json .claude/settings.local.json .claude/hooks .codex/hooks.json .codex/config.toml
+  .codex/rules .gemini/settings.json .gemini/policies .cursor/hooks.json .cursor/mcp.json .mcp.json .github/hooks`.split(
+    /\s+/,
+  );
 const DEVICES = /^(?:nvidia.*|dri|kfd|kvm|dxg|accel|shm)$/;
 /** Under /run, which is otherwise hidden for its sockets and secrets. */
 const SHOWN_IN_RUN = ["/run/current-system", "/run/opengl-driver", "/run/systemd/resolve/stub-resolv.conf"];
@@ -114,6 +118,11 @@ export function reachOf(confinement: Confinement, surroundings: Surroundings): R
     (path) => path !== "/" && path !== home,
   );
   const agents = [workspace, ...folders].flatMap((root) => AGENT_SETTINGS.map((name) => join(root, name)));
+  // As mount points, their folders cannot be renamed to make way for others.
+  const holders = real(agents.map(dirname)).filter((folder) =>
+    roots.some((root) => isWithin(folder, root) && folder !== root),
+  );
+  const settings = real([...agents, ...guarded]).filter((path) => !allowed.includes(path));
   const mounts: Mount[] = [
     ...systemMounts(env),
     ...mountsOf("write", scratch),
@@ -122,11 +131,10 @@ export function reachOf(confinement: Confinement, surroundings: Surroundings): R
       "read",
       [home].filter((path) => path !== "/tmp"),
     ),
-    ...mountsOf("write", [...roots, ...allowed, join(workspace, ".claude/worktrees")]),
+    ...mountsOf("write", [...roots, ...allowed, ...new Set(holders)]),
     ...mountsOf("read", real([...unsaved, ...gitsOwn(gitFolder ?? join(workspace, ".git"))]).filter(isShut)),
     ...mountsOf("read", [
-      ...agents,
-      ...guarded,
+      ...settings,
       ...buildSettings(home),
       join(env.XDG_CACHE_HOME || join(home, ".cache"), "holdpoint"),
     ]),
@@ -152,10 +160,10 @@ export function reachOf(confinement: Confinement, surroundings: Surroundings): R
 
   const variables = { [MARK]: "1", ...(store && { npm_config_store_dir: store, pnpm_config_store_dir: store }) };
   // Processes and the network are the machine's, so that a server can outlive its call and its id means the same everywhere.
-  const settings = [
+  const options = [
     ...privilegeArguments(),
     ...["--die-with-parent", "--json-status-fd", String(STATUS_DESCRIPTOR), ...filtering],
     ...Object.entries(variables).flatMap((pair) => ["--setenv", ...pair]),
   ];
-  return { mounts, inputs, arguments: [...settings, ...mountArguments(mounts)] };
+  return { mounts, inputs, arguments: [...options, ...mountArguments(mounts)] };
 }

@@ -24,7 +24,7 @@ const UNREACHABLE =
 const NEEDS_MORE: [sign: RegExp, what: string][] = [
   [/Cannot connect to (?:the Docker daemon|Podman)|docker\.sock|valid Docker environment/i, "Docker's socket"],
   [
-    /Permission denied \(publickey|Host key verification failed|to your authentication agent/i,
+    /Permission denied \(publickey|correct access rights|Host key verification failed|to your authentication agent/i,
     "SSH keys and the SSH agent",
   ],
   [/gpg failed to sign|No secret key/i, "signing keys"],
@@ -57,7 +57,7 @@ function refusedWrite(path: string, mount: Mount, { workspace, unsaved, guarded 
   if (/\.git\/(?:.*\/)?(?:hooks|config)/.test(mount.path))
     return `Git's hooks and settings are read-only to this command. Run the git command by itself, or your user can run ${allow(mount.path)}.`;
   if (isWithin(mount.path, workspace) || guarded.includes(mount.path))
-    return `${mount.path} holds an agent's settings, which this command may not change. Ask your user to make the change.`;
+    return `${mount.path} holds an agent's settings, which this command may not change. Ask your user to make the change, or to run ${allow(mount.path)}.`;
   return `This command may write only in the workspace, temporary folders and package caches, and not ${path}. If it should, your user can run ${allow(folderFor(path, run.home))}.`;
 }
 

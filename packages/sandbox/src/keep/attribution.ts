@@ -22,6 +22,7 @@ export interface KeptCall {
   waitsWhile?: string;
   /** Once this file is there, its command has ended. */
   doneWhen?: string;
+  doneAt?: number;
   /** The calls that it takes back whole. */
   undoes?: string[];
   /** It has ended, and is still listed only for the process that it may have left. */
@@ -53,9 +54,10 @@ function names({ paths = [] }: KeptCall, { path, before, after }: Change): boole
   );
 }
 
-/** A file tool that the person refused never ends, and must not be given what they write there themselves. */
-function isTooLate({ isInstant, openedAt }: KeptCall, { after }: Change): boolean {
-  return isInstant === true && after?.type === "file" && after.modifiedAt > openedAt + INSTANT_MS;
+/** A call that was refused or interrupted reports no end, and must not be given what the person writes afterwards. */
+function isTooLate({ isInstant, openedAt, doneAt }: KeptCall, { after }: Change): boolean {
+  const latest = isInstant ? openedAt + INSTANT_MS : (doneAt ?? Number.POSITIVE_INFINITY);
+  return after?.type === "file" && after.modifiedAt > latest;
 }
 
 /** Shares changes out among the calls that have started, oldest first, of which `ending` has just ended. */
@@ -70,7 +72,8 @@ export function attribute(changes: Change[], calls: KeptCall[], ending?: string)
   function ownerOf(change: Change): Omit<Share, "changes"> {
     const naming = running.filter((call) => names(call, change) && (call.id === ending || !isTooLate(call, change)));
     if (naming.length > 0) return { call: likeliest(naming) };
-    if (suspect) return { call: suspect, doubt: others.length > 0 ? { alongside: others } : "unread" };
+    if (suspect && (suspect.id === ending || !isTooLate(suspect, change)))
+      return { call: suspect, doubt: others.length > 0 ? { alongside: others } : "unread" };
     // Between calls, most edits are the person's. Only a loss is put down to a process in the background.
     return leftBehind && isLoss(change) ? { call: leftBehind, doubt: "background" } : {};
   }

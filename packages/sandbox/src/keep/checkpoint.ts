@@ -92,16 +92,14 @@ export async function takeCheckpoint(
     if (!sameEntry(old.after, after)) changes.push({ path: old.path, before: old.after, after });
   }
 
-  const identities = new Set(Object.values(unwatched).map(({ identity }) => identity));
+  const places = new Map(Object.entries(unwatched).map(([path, { identity }]) => [identity, path]));
   for (const [path, { why, identity }] of Object.entries(wasUnwatched)) {
-    if (
-      why !== "too large" ||
-      identities.has(identity) ||
-      isBelowAny(path, unwatched) ||
-      found.get(path)?.isDirectory()
-    )
-      continue;
-    changes.push({ path, before: NOT_SAVED, after: now.find((seen) => seen.path === path)?.after });
+    const place = places.get(identity);
+    if (why !== "too large" || place === path) continue;
+    // Undo does not move it back, and must say so.
+    if (place) changes.push({ path: place, before: NOT_SAVED, after: NOT_SAVED });
+    else if (!isBelowAny(path, unwatched) && !found.get(path)?.isDirectory())
+      changes.push({ path, before: NOT_SAVED, after: now.find((seen) => seen.path === path)?.after });
   }
 
   const outline = (all: Walk["unwatched"]): string =>

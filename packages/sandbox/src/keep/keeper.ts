@@ -61,7 +61,7 @@ export class Keeper {
   readonly #state: BytePath;
 
   constructor(state: string, limits: UndoLimits) {
-    this.store = new ChangeStore(join(state, "changes"), localCipher(join(state, "changes.key")));
+    this.store = new ChangeStore(join(state, "changes"), localCipher(state));
     this.limits = limits;
     this.#state = toBytePath(resolved(state) ?? state);
     const { bytes, seconds } = Keeper.limitsLastUsed(state) ?? {};
@@ -169,7 +169,9 @@ export class Keeper {
   #look(root: string, { opening, ending }: { opening?: KeptCall; ending?: KeptCall }): Promise<Look> {
     return this.#holding(root, async (key, roll) => {
       const actor = opening ?? ending;
-      const others = roll.calls.filter(({ id }) => id !== actor?.id);
+      const others = roll.calls
+        .filter(({ id }) => id !== actor?.id)
+        .map((call) => ({ ...call, doneAt: call.doneWhen ? statIfThere(call.doneWhen)?.ctimeMs : undefined }));
       const { changes, checkpoint, commit } = await this.#changesIn(root, key);
       const started = others.filter(({ waitsWhile, hasEnded }) => hasEnded || !waitsWhile || !statIfThere(waitsWhile));
       const at = Math.max(Date.now(), roll.lastAt + 1);
@@ -202,7 +204,7 @@ export class Keeper {
 function carried(call: KeptCall, actor: KeptCall | undefined): KeptCall[] {
   const age = Date.now() - call.openedAt;
   if (age > LONGEST_CALL_MS || !isAlive(call.host)) return [];
-  if (call.doneWhen && statIfThere(call.doneWhen)) return call.runsOn ? [{ ...call, hasEnded: true }] : [];
+  if (call.doneAt) return call.runsOn ? [{ ...call, hasEnded: true }] : [];
   if (call.hasEnded || actor?.session !== call.session || age < ABANDONED_MS) return [call];
   const hasRun = !call.paths && !(call.waitsWhile && statIfThere(call.waitsWhile));
   return hasRun ? [{ ...call, hasEnded: true }] : [];

@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, createHmac, createSecretKey, hkdfSync, randomBytes } from "node:crypto";
 import { linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { HoldpointError } from "#protocol";
 import type { Cipher } from "../changes/cipher.ts";
 import { errorCode, statIfThere } from "../paths.ts";
@@ -21,8 +21,9 @@ function createKey(path: string): void {
   }
 }
 
-/** AES-256-GCM under a key in this file, which is made on first use. It needs no native library. */
-export function localCipher(path: string): Cipher {
+/** AES-256-GCM under the state folder's own key, which is made on first use. It needs no native library. */
+export function localCipher(state: string): Cipher {
+  const path = join(state, "changes.key");
   if (!statIfThere(path)) createKey(path);
   const secret = readFileSync(path);
   if (secret.length !== KEY_BYTES)

@@ -5,7 +5,6 @@ import { type BytePath, bytesOf } from "../changes/change.ts";
 import { statIfThere } from "../paths.ts";
 
 const NODE_LOCKS = ["package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb"];
-const PYTHON_ENVIRONMENT = { evidence: ["../pyvenv.cfg"] };
 
 /** Folders by name. One of the files in `evidence`, from the folder itself, must be there. */
 const KNOWN: Record<string, { evidence: string[] }> = {
@@ -16,9 +15,8 @@ const KNOWN: Record<string, { evidence: string[] }> = {
       ...[".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"],
     ],
   },
-  // Only these parts, since an environment can be made in a folder that holds a person's own files.
-  lib: PYTHON_ENVIRONMENT,
-  lib64: PYTHON_ENVIRONMENT,
+  // Only this part, since an environment can be made in a folder that holds a person's own files.
+  "site-packages": { evidence: ["../../../pyvenv.cfg"] },
   ".next": { evidence: ["build-manifest.json", "dev/build-manifest.json"] },
   vendor: { evidence: ["composer/installed.json"] },
   Pods: { evidence: ["../Podfile.lock"] },

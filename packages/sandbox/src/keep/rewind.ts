@@ -67,8 +67,28 @@ async function earliest(
   return { target, isWhole: true };
 }
 
-const repositoryOf = (path: BytePath): BytePath | undefined =>
-  /^(.*\/[^/]*\.git)\/(?!objects(?:\/|$))/s.exec(path)?.[1];
+const repositoryOf = (path: BytePath): BytePath | undefined => /^(.*\/[^/]*\.git)(?:\/|$)/s.exec(path)?.[1];
+
+/**
+ * Half of a commit taken back would leave a repository that contradicts itself. So one whose branches have moved on, or
+ * that would go although someone has added to it, only gets its missing objects back.
+ */
+async function sparingRepositories(changes: Change[], left: Left[]): Promise<Change[]> {
+  const moved = left.filter(({ path }) => /\/(HEAD|packed-refs|refs\/heads\/.*)$/s.test(path));
+  const contested = new Set(moved.flatMap(({ path }) => repositoryOf(path) ?? []));
+  const planned = new Map(changes.map((change) => [change.path, change]));
+  for (const change of changes) {
+    const repository = repositoryOf(change.path);
+    const head = planned.get(`${repository}/HEAD`);
+    if (!repository || !head || head.after || contested.has(repository) || !(await keepsOthersFiles(change, planned)))
+      continue;
+    contested.add(repository);
+    left.push({ path: repository, why: "changed later" });
+  }
+  return changes.filter(
+    ({ path, before }) => !contested.has(repositoryOf(path) ?? "") || (!before && path.includes(".git/objects/")),
+  );
+}
 
 /** Works out how to take these sets back without overwriting anything that came later. It changes nothing. */
 export async function planRewind(
@@ -96,14 +116,7 @@ export async function planRewind(
       if (!sameEntry(current, target)) changes.push({ path, before: current, after: asRestored(target, current) });
     }
   }
-  // Half of a commit taken back would leave a repository that contradicts itself.
-  const contested = new Set(
-    left
-      .filter(({ path }) => /\/(HEAD|packed-refs|refs\/heads\/.*)$/s.test(path))
-      .map(({ path }) => repositoryOf(path)),
-  );
-  contested.delete(undefined);
-  changes = changes.filter(({ path }) => !contested.has(repositoryOf(path)));
+  changes = await sparingRepositories(changes, left);
   const planned = new Map(changes.map((change) => [change.path, change]));
   for (const change of changes.toReversed()) {
     if (await keepsOthersFiles(change, planned)) {
