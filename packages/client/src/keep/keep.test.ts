@@ -100,6 +100,7 @@ describe("random file commands, and then undo, give back the same tree", () => {
         expect(snapshot(workspace)).toEqual(after);
       });
       await fc.assert(property, {
+        examples: [[["mv link link/a", "echo x > d/a"]]],
         seed: Number(process.env.KEEP_SEED ?? 23),
         numRuns: Number(process.env.KEEP_RUNS ?? 20),
       });

@@ -23,6 +23,13 @@ function placeOf(target: string): string {
   return path === "/" ? path : join(resolved(dirname(path)) ?? placeOf(dirname(path)), basename(path));
 }
 
+/** A write goes through a link that leads nowhere yet, and a copy through any link in the folder that it lands in. */
+function mayFollowLink({ kind, target, program }: Effect): boolean {
+  const real = resolved(target);
+  if (kind !== "filesystem.write") return false;
+  return real ? program === "cp" && statIfThere(real)?.isDirectory() === true : statIfThere(target) !== undefined;
+}
+
 /** The paths that it names for change, with where their links lead. */
 export function namedPaths(effects: Effect[]): string[] {
   const named = effects.filter(changesFile).map(({ target }) => placeOf(target));
@@ -33,7 +40,7 @@ export function changesOnlyNamed(effects: Effect[]): boolean {
   return effects.every(
     (effect) =>
       /^(?:filesystem|shell|git)\.read$/.test(effect.kind) ||
-      (changesFile(effect) && isWhole(effect) && EXACT.test(effect.program ?? "cat")),
+      (changesFile(effect) && isWhole(effect) && !mayFollowLink(effect) && EXACT.test(effect.program ?? "cat")),
   );
 }
 

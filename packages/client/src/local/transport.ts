@@ -1,4 +1,5 @@
 import { type EventBody, type FinalState, HoldpointError, isFinal, type Proposal, type Status } from "#protocol";
+import { programName } from "../program.ts";
 import type { Requests, Transport } from "../transports/transport.ts";
 import type { Judge } from "./judge.ts";
 import { patternsFor, rememberQuestion } from "./project-rules.ts";
@@ -7,7 +8,7 @@ import { appendToTrail, decisionEvents, reportEvent, withoutSecrets } from "./tr
 const MOST_REMEMBERED = 1000;
 const STATE_BY_VERDICT = { allow: "allowed", ask: "rejected", block: "blocked" } as const;
 const NOBODY_TO_ASK = "There is no server to ask, so do not try it another way: tell your user.";
-const MAKE_IT_LAST = "They can run it themselves, or run `holdpoint allow` in this project to permit it from now on.";
+const MAKE_IT_LAST = `They can run it themselves, or run \`${programName()} allow\` in this project to permit it from now on.`;
 
 const ended = (state: FinalState, why: string): EventBody => ({ type: "ended", data: { state, why } });
 
