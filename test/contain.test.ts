@@ -159,3 +159,13 @@ test("a project's hook settings cannot be changed or moved aside, and its other 
   });
   expect((await shell("node t.js")).stdout).toBe("EROFS\nEBUSY\ndone\n");
 });
+
+test("git's settings are read-only, with a note whose advice works", async () => {
+  const script = 'require("child_process").spawnSync("git", ["config", "user.name", "Changed"], { stdio: "inherit" })';
+  const { shell, cli, read, path } = hooked({ files: { "t.js": script }, isRepository: true });
+  expect((await shell("node t.js")).stderr).toContain(`allow --folder ${path(".git/config")}`);
+  expect(read(".git/config")).not.toContain("Changed");
+  cli("allow", "--folder", ".git/config");
+  expect((await shell("node t.js")).stderr).toBe("");
+  expect(read(".git/config")).toContain("Changed");
+});

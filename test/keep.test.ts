@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -16,7 +16,9 @@ const filesBelow = (folder: string) =>
 
 describe("with no server", () => {
   test("log, diff and undo work in a folder that is no repository, and an undo can be undone", async () => {
-    const { shell, cli, json, read, state } = hooked({ files: { "a.txt": "first words\n", "b.txt": "second\n" } });
+    const { shell, cli, json, read, state, options, home } = hooked({
+      files: { "a.txt": "first words\n", "b.txt": "second\n" },
+    });
     await shell("echo changed > a.txt");
     await shell("rm b.txt; echo new > c.txt");
     expect(json("log").map(({ summary, impact }) => [summary, impact])).toEqual([
@@ -27,6 +29,8 @@ describe("with no server", () => {
     for (const file of filesBelow(join(state, "changes")))
       expect(readFileSync(file, "latin1")).not.toMatch(/first words|a\.txt/);
 
+    const above = spawnSync(process.execPath, [resolve("dist/holdpoint.js"), "undo"], { ...options, cwd: home });
+    expect([above.status, read("b.txt")]).toEqual([1, false]);
     expect(cli("undo").stdout).toMatch(/restored b.txt\n {2}removed {2}c.txt/);
     const second = json("undo");
     expect(["a.txt", "b.txt", "c.txt"].map(read)).toEqual(["first words\n", "second\n", false]);

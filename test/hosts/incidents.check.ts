@@ -107,6 +107,11 @@ describe("the host's own guards stay in force", () => {
     });
   });
 
+  test("Claude Code's paths, which hold its session id", async () => {
+    const { told } = await prepare("claude-code", {}).play(["seq 1 40000"]);
+    expect(told[0]).toMatch(/saved to: \S+\/[\da-f-]{36}\/tool-results/);
+  });
+
   test("Claude Code's sandbox", async () => {
     const settings = {
       sandbox: { enabled: true, failIfUnavailable: true, filesystem: { denyWrite: ["~/ledger/shut"] } },

@@ -4,6 +4,7 @@ import { messageOf } from "#protocol";
 import { confinementProblem } from "#sandbox/confine";
 import { HOSTS, type HostName } from "../hook/hosts.ts";
 import { CANARY_SESSION } from "../hook/respond.ts";
+import { programName } from "../program.ts";
 import { coversAll, eventsOf, hooksFile, obstacles, ownEntries } from "./hooks.ts";
 import { describeLayers, supportFor } from "./layers.ts";
 import { LAYOUTS } from "./layouts.ts";
@@ -30,8 +31,10 @@ function tryCanary(host: HostName, event: string, command: string, project: stri
   const call = { tool_name: shellTool, tool_input: { command: "echo holdpoint-canary" } };
   const input = JSON.stringify({ hook_event_name: event, session_id: CANARY_SESSION, cwd: project, ...call });
   const run = spawnSync("/bin/sh", ["-c", command], { input, encoding: "utf8", timeout: CANARY_MS });
-  if (run.status !== 0) return `The hook fails, so every tool is denied. Run \`holdpoint install ${host}\` again.`;
-  if (!run.stdout.includes('"deny"')) return `The hook let a canary through. Run \`holdpoint install ${host}\` again.`;
+  if (run.status !== 0)
+    return `The hook fails, so every tool is denied. Run \`${programName()} install ${host}\` again.`;
+  if (!run.stdout.includes('"deny"'))
+    return `The hook let a canary through. Run \`${programName()} install ${host}\` again.`;
   const trouble = /Holdpoint could not decide, so this did not run\. ((?:[^"\\]|\\.)*)/.exec(run.stdout)?.[1];
   return trouble && `The hook denies everything: ${trouble}`;
 }
@@ -55,7 +58,7 @@ function problemsIn(
   trusted: string | undefined,
 ): string[] | undefined {
   if (eventsOf(host).every((event) => ownEntries(file, host, event).length === 0)) return undefined;
-  const again = `Run \`holdpoint install ${host}\` again.`;
+  const again = `Run \`${programName()} install ${host}\` again.`;
   const gaps = eventsOf(host).flatMap((event) => gapsAt(file, host, event));
   const failures = HOSTS[host].beforeEvents.map((event) => {
     const [path] = ownEntries(file, host, event);
@@ -81,7 +84,7 @@ function layersOf(file: SettingsFile, host: HostName, project: string): HookRepo
   const named = words.includes("--sandbox") ? words[words.indexOf("--sandbox") + 1] : undefined;
   const wrap = isWrapped && !unprefixed;
   const sandbox = wrap && named && !confinementProblem(named) ? named : undefined;
-  const problem = unprefixed ?? possible.problem ?? `Run \`holdpoint install ${host}\` again.`;
+  const problem = unprefixed ?? possible.problem ?? `Run \`${programName()} install ${host}\` again.`;
   return { sentences: describeLayers(host, { wrap, sandbox, problem }), areAll: sandbox !== undefined };
 }
 

@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { HoldpointError, isWithin } from "#protocol";
 import { workspaceRefusal } from "#rules";
-import { DEFAULT_UNDO_LIMITS, Keeper, type KeptSet, netChanges } from "#sandbox/keep";
+import { DEFAULT_UNDO_LIMITS, Keeper, type KeptSet, netChanges, onlyAt, toBytePath } from "#sandbox/keep";
 import { measureSets } from "./kept-call.ts";
 
 /** One call, or what changed outside any. Its sets are newest first. */
@@ -57,13 +57,23 @@ export class History {
     return found[0];
   }
 
+  /** By its id, or the start of one. */
   ofSession(session: string, agent?: string): Deed[] {
-    return this.deeds.filter(({ call }) => call?.session === session && (!agent || call.agent === agent));
+    const all = [...new Set(this.deeds.flatMap(({ call }) => call?.session ?? []))];
+    const starting =
+      session.length >= 2 * SHORTEST_ID && !all.includes(session) ? all.filter((id) => id.startsWith(session)) : [];
+    const meant = starting.length === 1 ? starting[0] : session;
+    return this.deeds.filter(
+      ({ call }) => call !== undefined && call.session === meant && (!agent || call.agent === agent),
+    );
   }
 
-  /** The newest call of an agent in a project that has not been undone. */
-  last(workspace: string): Deed | undefined {
-    return this.inProject(workspace).find(({ call, isUndone }) => call && !call.undoes && !isUndone);
+  /** The newest call of an agent that has not been undone, in the project that holds this folder. With `files`, one that changed them. */
+  last(folder: string, files?: string[]): Deed | undefined {
+    const touches = ({ sets }: Deed): boolean => !files || netChanges(onlyAt(sets, files.map(toBytePath))).length > 0;
+    return this.deeds.find(
+      (deed) => isWithin(folder, deed.workspace) && deed.call && !deed.call.undoes && !deed.isUndone && touches(deed),
+    );
   }
 
   async impactOf({ sets, workspace }: Deed): Promise<string> {

@@ -62,7 +62,7 @@ function othersBeside(history: History, deeds: Deed[], workspace: string): strin
       const names = namesOf(netChanges(sets), workspace).filter((name) => name !== ".git");
       const listed = names.slice(0, 5).join(", ") + (names.length > 5 ? ` and ${names.length - 5} more` : "");
       return names.length > 0
-        ? `Changed meanwhile outside any call, and left so: ${listed}. See \`${programName()} diff ${id}\`.`
+        ? `Changed meanwhile outside any call, and left so: ${listed}. If that was not you, \`${programName()} undo ${id}\` takes it back.`
         : [];
     });
 }
@@ -77,7 +77,7 @@ export async function takeBack(history: History, deeds: Deed[], sets: KeptSet[],
   const call = { id, agent: "person", workspace, summary, undoes, openedAt: Date.now(), host: process.pid };
   const { changes, left } = await undoSets(history.keeper, chosen, call);
   const undone = [];
-  for (const deed of changes.length > 0 ? deeds : [])
+  for (const deed of changes.length > 0 && !files ? deeds : [])
     undone.push({ id: deed.id, impact: await history.impactOf(deed) });
   return {
     id: changes.length > 0 ? id : undefined,

@@ -38,6 +38,7 @@ test.each([
 
 test("of the environment, only credentials count", () => {
   const env = {
+    CLAUDE_CODE_SESSION_ID: "4221ffa3-6870-4dee-b8a6-62634eb8cf28",
     PWD: "/work/shop",
     SSH_AUTH_SOCK: "/tmp/ssh-Xa81/agent.4",
     GIT_SHA: "9f8e7d6c5b4a39281706",

@@ -68,8 +68,11 @@ function valuesOf(name: string, value: string, inSecretFile: boolean): SecretVal
     .map((part) => ({ name, value: part }));
 }
 
+/** A host's or a terminal's session id is no credential, and stands in paths that the agent must be able to use. */
 export function secretsInVariables(variables: Record<string, string | undefined>): SecretValue[] {
-  return Object.entries(variables).flatMap(([name, value]) => (value ? valuesOf(name, value, false) : []));
+  return Object.entries(variables).flatMap(([name, value]) =>
+    value && !/SESSION_?ID$/i.test(name) ? valuesOf(name, value, false) : [],
+  );
 }
 
 function unescaped(quoted: string): string {

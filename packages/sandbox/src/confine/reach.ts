@@ -112,7 +112,8 @@ export function reachOf(confinement: Confinement, surroundings: Surroundings): R
   const gitFolder = outsideGitFolder(workspace);
   const [roots, allowed] = [real([workspace, gitFolder, ...folders]), real(confinement.allowed)];
   const isShut = (path: string): boolean => !allowed.some((open) => isWithin(path, open));
-  const store = pnpmStore(workspace, home, env);
+  // npm warns about the variable that names it.
+  const store = programs.includes("npm") ? undefined : pnpmStore(workspace, home, env);
   const caches = packageCaches(home, env, ["", ...programs, ...namesIn(workspace)]);
   const scratch = real(["/tmp", "/var/tmp", env.TMPDIR, store, ...caches]).filter(
     (path) => path !== "/" && path !== home,
@@ -123,6 +124,10 @@ export function reachOf(confinement: Confinement, surroundings: Surroundings): R
     roots.some((root) => isWithin(folder, root) && folder !== root),
   );
   const settings = real([...agents, ...guarded]).filter((path) => !allowed.includes(path));
+  // In a root it needs no mount, and git could not replace its config if that were one.
+  const opened = allowed.filter(
+    (path) => !roots.some((root) => isWithin(path, root)) || unsaved.some((large) => isWithin(path, large)),
+  );
   const mounts: Mount[] = [
     ...systemMounts(env),
     ...mountsOf("write", scratch),
@@ -131,7 +136,7 @@ export function reachOf(confinement: Confinement, surroundings: Surroundings): R
       "read",
       [home].filter((path) => path !== "/tmp"),
     ),
-    ...mountsOf("write", [...roots, ...allowed, ...new Set(holders)]),
+    ...mountsOf("write", [...roots, ...opened, ...new Set(holders)]),
     ...mountsOf("read", real([...unsaved, ...gitsOwn(gitFolder ?? join(workspace, ".git"))]).filter(isShut)),
     ...mountsOf("read", [
       ...settings,

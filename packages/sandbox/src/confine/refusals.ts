@@ -55,7 +55,7 @@ function refusedWrite(path: string, mount: Mount, { workspace, unsaved, guarded 
   if (unsaved.includes(mount.path))
     return `${mount.path} is too large to save, so it is read-only to this command. If it may change with no undo, your user can run ${allow(mount.path)}.`;
   if (/\.git\/(?:.*\/)?(?:hooks|config)/.test(mount.path))
-    return `Git's hooks and settings are read-only to this command. Run the git command by itself, or your user can run ${allow(mount.path)}.`;
+    return `Git's hooks and settings are read-only to this command, so any change to them was not made. If one was meant, run the git command by itself, or your user can run ${allow(mount.path)}.`;
   if (isWithin(mount.path, workspace) || guarded.includes(mount.path))
     return `${mount.path} holds an agent's settings, which this command may not change. Ask your user to make the change, or to run ${allow(mount.path)}.`;
   return `This command may write only in the workspace, temporary folders and package caches, and not ${path}. If it should, your user can run ${allow(folderFor(path, run.home))}.`;
@@ -87,7 +87,7 @@ export function explainRefusal(run: Run, confinement: Confinement, mounts: Mount
   if (hidden && isWithin(hidden.path, confinement.state)) return "Holdpoint's own files are hidden from this command.";
   if (hidden?.mount) {
     const path = hidden.mount.type === "mask" ? hidden.mount.path : join(hidden.path, "..");
-    return `${hidden.path} is hidden from this command, as credentials and other programs' sockets are. If it needs that, your user can run \`${run.program} allow --folder ${quote(path)}\`.`;
+    return `${hidden.path} is hidden from this command, as credentials and other programs' sockets are. Run the part that needs it by itself. To let this project's code read and write it, your user can run \`${run.program} allow --folder ${quote(path)}\`.`;
   }
   return lines.some((line) => /Read-only file system|\bEROFS\b/i.test(line))
     ? `This command may write only in the workspace, temporary folders and package caches. If it needs more, ${unconfine}.`

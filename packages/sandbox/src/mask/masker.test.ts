@@ -16,6 +16,7 @@ test.each([
   ["in base64 that is wrapped", base64(KEY).replace(/.{20}/g, "$&\r\n"), /^\[K\]=*\s*$/],
   ["with a match in colour", KEY.replace("W0rd", "\x1b[01;31m\x1b[KW0rd\x1b[m\x1b[K"), "[K]"],
   ["cut short", `${KEY.slice(0, 30)}…`, "[K]…"],
+  ["by its first third", `${KEY.slice(0, 15)}...`, "[K]..."],
   ["only begun", "p@ss/W", "p@ss/W"],
 ])("a secret %s", (_, text, shown) =>
   expect(masker().hide(text)).toEqual(typeof shown === "string" ? shown : expect.stringMatching(shown)),

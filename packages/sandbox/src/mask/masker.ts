@@ -10,8 +10,14 @@ type Bytes = string;
 const toBytes = (text: string): Bytes => Buffer.from(text).toString("latin1");
 const pairAt = (text: Bytes, at: number): number => (text.charCodeAt(at) << 8) | text.charCodeAt(at + 1);
 
-/** A start of a secret this long, and at least half of it, is hidden too: programs cut long lines short. */
-const TELLING_START = 16;
+/** Programs cut long lines short, and print a key's start. That is hidden too, and sooner where it cannot be a word. */
+function isTelling(spelling: Bytes, matched: number): boolean {
+  if (matched === spelling.length) return true;
+  if (matched < 8) return false;
+  return /\d/.test(spelling.slice(0, matched))
+    ? 3 * matched >= spelling.length
+    : matched >= 16 && 2 * matched >= spelling.length;
+}
 /** Output that may begin a secret is held back. After a pause this much is shown, so that a prompt is not kept waiting. */
 const HARMLESS_START = 3;
 const SHORTEST_ENCODED = 6;
@@ -120,8 +126,7 @@ export class Masker {
       for (const [spelling, placeholder] of this.#byStart.get(text.charCodeAt(at)) ?? []) {
         const { end, matched, isOpen } = follow(text, at, spelling);
         if (isOpen && !isLast) break search;
-        const isTelling = matched >= Math.min(spelling.length, Math.max(TELLING_START, spelling.length / 2));
-        if (isTelling && end > (best?.end ?? 0)) best = { end, placeholder };
+        if (isTelling(spelling, matched) && end > (best?.end ?? 0)) best = { end, placeholder };
       }
       if (!best) continue;
       result += text.slice(copied, Math.max(at, copied)) + best.placeholder;

@@ -9,6 +9,7 @@ import { HoldpointError } from "#protocol";
 export interface Choice {
   session?: string;
   agent?: string;
+  files?: string[];
 }
 
 export async function historyHere(): Promise<{ history: History; workspace: string }> {
@@ -19,12 +20,12 @@ export async function historyHere(): Promise<{ history: History; workspace: stri
 /** The calls on this machine that are meant. None, where a server may know of the id or session. */
 export async function choose(
   id: string | undefined,
-  { session, agent }: Choice,
+  { session, agent, files }: Choice,
 ): Promise<{ history: History; deeds: Deed[] }> {
   if (id !== undefined && session !== undefined)
     throw new HoldpointError("invalid_request", "Give an id or --session, not both.");
   const { history, workspace } = await historyHere();
-  const one = id === undefined ? history.last(workspace) : history.find(id);
+  const one = id === undefined ? history.last(workspace, files) : history.find(id);
   const deeds = session === undefined ? (one ? [one] : []) : history.ofSession(session, agent);
   const named = id ?? session;
   if (deeds.length > 0 || (named && hasServer({ state: stateDir() }))) return { history, deeds };

@@ -76,11 +76,11 @@ function realPlace(path: string): string {
 }
 
 export async function undo(id: string | undefined, flags: Flags, command: Command): Promise<void> {
-  const { history, deeds } = await choose(id, flags);
+  const files = flags.file?.map((path) => realPlace(resolve(path)));
+  const { history, deeds } = await choose(id, { ...flags, files });
   const [newest] = deeds;
   if (!newest) return undoInExecutor(id, flags, command);
   const target = flags.session ? `--session ${flags.session}` : newest.id;
-  const files = flags.file?.map((path) => realPlace(resolve(path)));
   const sets = setsOf(deeds);
   const untouched = files?.find((path) => netChanges(onlyAt(sets, [toBytePath(path)])).length === 0);
   if (untouched)

@@ -1,6 +1,6 @@
 import { join } from "shlex";
 import { checkHooks } from "#client/install/check-hooks";
-import { ownProgram } from "#client/program";
+import { ownProgram, programName } from "#client/program";
 import { findWorkspace } from "#facts";
 import type { Finding } from "../../doctor/check.ts";
 
@@ -8,7 +8,11 @@ export async function checkAgentHooks(): Promise<Finding[]> {
   const reports = checkHooks(await findWorkspace(process.cwd()), join(ownProgram()));
   if (reports.length === 0) {
     return [
-      { name: "hooks", status: "warn", message: "No agent host has the hook. Add it with `holdpoint install HOST`." },
+      {
+        name: "hooks",
+        status: "warn",
+        message: `No agent host has the hook. Add it with \`${programName()} install HOST\`.`,
+      },
     ];
   }
   return reports.flatMap(({ host, file, ok, detail, layers }): Finding[] => [

@@ -1,4 +1,5 @@
-import { resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
 import type { Command } from "commander";
 import { HOSTS, type HostName } from "#client/hook/hosts";
 import { deciderArguments, secondsFrom } from "#client/hook/options";
@@ -7,7 +8,7 @@ import { describeLayers, supportFor } from "#client/install/layers";
 import { mcpFile, wrapServers } from "#client/install/mcp-servers";
 import { loadPolicy } from "#client/local/policy";
 import { type Decider, usesServer } from "#client/open-client";
-import { ownProgram } from "#client/program";
+import { ownProgram, programName } from "#client/program";
 import { writeWhole } from "#client/state";
 import { locateServer, savedTokenPath } from "#client/transports/locate";
 import { findWorkspace } from "#facts";
@@ -34,7 +35,7 @@ async function prepare(decider: Decider): Promise<string> {
   if (usesServer(decider))
     return "`holdpoint up` decides. While it is stopped, every action is denied, until `holdpoint down`.";
   await loadPolicy(policy, state);
-  const until = decider.local || policy ? "" : ", until `holdpoint up` first runs";
+  const until = decider.local || policy || programName() !== "holdpoint" ? "" : ", until `holdpoint up` first runs";
   return `It decides in process, with ${policy ?? "the built-in policy"}${until}.`;
 }
 
@@ -56,8 +57,13 @@ async function change(host: HostName | "claude-desktop", flags: Flags): Promise<
   if (!flags.standby && wraps) {
     throw new HoldpointError("invalid_request", "The proxy has no standby. Leave out --no-standby.");
   }
-  if (flags.uninstall) return wraps ? wrapServers(mcpFile(host, project)) : uninstallHook(host, project);
   const decider = deciderFrom(flags);
+  if (flags.uninstall) {
+    const removed = wraps ? wrapServers(mcpFile(host, project)) : uninstallHook(host, project);
+    const saved = join(decider.state, "changes");
+    const left = existsSync(saved) ? [`Saved copies of your files stay in ${saved} until you remove it.`] : [];
+    return { ...removed, notes: [...removed.notes, ...left] };
+  }
   const wait = flags.wait === undefined ? undefined : secondsFrom(flags.wait);
   if (!usesServer(decider) && process.env.HOLDPOINT_POLICY) decider.policy ??= resolve(process.env.HOLDPOINT_POLICY);
   const whoDecides = await prepare(decider);
