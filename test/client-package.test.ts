@@ -102,7 +102,7 @@ test("its program installs a hook that decides, and proxies MCP", async () => {
   const [{ command }] = (await import(file, { with: { type: "json" } })).default.hooks.PreToolUse[0].hooks;
   const hook = (line) =>
     run("sh", ["-c", command], { env, input: JSON.stringify({ tool_name: "Bash", tool_input: { command: line } }) });
-  expect(hook("psql -c 'select 1'")).toBe("");
+  expect(hook("psql -c 'select 1'")).toContain('"permissionDecision":"allow"');
   expect(hook("touch a")).toContain("Holdpoint blocked this");
   expect(run(program, ["doctor"], { env })).toMatch(/codex hook.*blocked a canary/);
 
