@@ -3,7 +3,7 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
-import { findOnPath } from "../packages/cli/src/programs/search-path.ts";
+import { findOnPath } from "#client/search-path";
 import { percentile } from "./speed/report.ts";
 import { startHoldpoint } from "./speed/systems.ts";
 

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { cacheDir } from "#client/search-path";
 import { sha256 } from "#protocol";
-import { cacheDir } from "../packages/cli/src/programs/obtain.ts";
 
 /** Installs packages that are too large for everyone to carry into the cache, once. Returns their folder. */
 export function installOnDemand(dependencies: Record<string, string>): string {

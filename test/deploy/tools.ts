@@ -1,8 +1,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { cacheDir } from "../../packages/cli/src/programs/obtain.ts";
-import { findOnPath } from "../../packages/cli/src/programs/search-path.ts";
+import { cacheDir, findOnPath } from "#client/search-path";
 
 const CONDA_PACKAGES = {
   "docker-compose": "docker-compose",

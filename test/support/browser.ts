@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
-import { findOnPath } from "../../packages/cli/src/programs/search-path.ts";
+import { findOnPath } from "#client/search-path";
 
 const executablePath =
   process.env.CHROMIUM ??

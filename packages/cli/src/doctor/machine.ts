@@ -1,9 +1,9 @@
 import { join } from "node:path";
+import { findOnPath } from "#client/search-path";
 import { probeSandbox } from "#sandbox";
 import { loadCipher } from "../local/cipher.ts";
 import { findRunning } from "../local/running.ts";
 import { findProgram, findSandbox } from "../programs/obtain.ts";
-import { findOnPath } from "../programs/search-path.ts";
 import { stateDir } from "../state-folder.ts";
 import type { Finding } from "./check.ts";
 

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { cacheDir } from "../programs/obtain.ts";
+import { cacheDir } from "#client/search-path";
 import { hasCode } from "../state-folder.ts";
 
 const FILES = {

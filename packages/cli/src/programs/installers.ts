@@ -3,9 +3,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { findOnPath, isExecutable } from "#client/search-path";
 import { sha256 } from "#protocol";
 import type { ProgramSources, Release } from "./catalogue.ts";
-import { findOnPath, isExecutable } from "./search-path.ts";
 
 const INSTALL_MS = 10 * 60_000;
 const DEBIAN_VERSION = "/etc/debian_version";

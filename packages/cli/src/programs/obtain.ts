@@ -1,20 +1,14 @@
 import { spawnSync } from "node:child_process";
 import { statSync } from "node:fs";
 import { mkdir, mkdtemp, rename, rm, symlink, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
+import { cacheDir, installed, isExecutable } from "#client/search-path";
 import { HoldpointError, messageOf } from "#protocol";
 import { PROGRAMS, type ProgramName } from "./catalogue.ts";
 import { type Installer, installersFor } from "./installers.ts";
-import { allOnPath, isExecutable } from "./search-path.ts";
 
 const TRIAL_MS = 30_000;
 const RETRY_MS = 7 * 86_400_000;
-
-export function cacheDir(): string {
-  const { HOLDPOINT_CACHE, XDG_CACHE_HOME } = process.env;
-  return resolve(HOLDPOINT_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "holdpoint"));
-}
 
 /** Why a program's version will not do, if it will not. */
 function versionProblem(name: ProgramName, program: string): string | undefined {
@@ -37,10 +31,6 @@ function namedProgram(name: ProgramName): string | undefined {
   const named = process.env[PROGRAMS[name].setting];
   if (named && !isExecutable(named)) throw badSetting(name, "is not a program");
   return named ? resolve(named) : undefined;
-}
-
-function installed(name: ProgramName): string[] {
-  return allOnPath(name, [process.env.PATH, join(cacheDir(), "bin")].join(delimiter));
 }
 
 /** The program that its setting names, or else the first on PATH or in Holdpoint's cache that is new enough. */

@@ -1,8 +1,6 @@
-import { accessSync, constants } from "node:fs";
-import { homedir } from "node:os";
-import { delimiter, isAbsolute, join } from "node:path";
 import { confinementProblem } from "#sandbox/confine";
 import { HOSTS, type HostName } from "../hook/hosts.ts";
+import { installed } from "../search-path.ts";
 
 /** What this machine offers a hook. Where there is no `sandbox`, `problem` says why. */
 export interface Support {
@@ -11,28 +9,12 @@ export interface Support {
   problem?: string;
 }
 
-function programsNamed(name: string): string[] {
-  const { PATH = "", HOLDPOINT_CACHE, XDG_CACHE_HOME } = process.env;
-  const cache = HOLDPOINT_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "holdpoint");
-  const folders = [...PATH.split(delimiter), join(cache, "bin")].filter(isAbsolute);
-  return folders
-    .map((folder) => join(folder, name))
-    .filter((path) => {
-      try {
-        accessSync(path, constants.X_OK);
-        return true;
-      } catch {
-        return false;
-      }
-    });
-}
-
 /** Tries the sandbox for real. */
 export function supportFor(host: HostName): Support {
   if (!HOSTS[host].wrapping) return { wrap: false, problem: "This host gives no way to wrap a shell command." };
-  if (programsNamed("bash").length === 0) return { wrap: false, problem: "Install bash, and run `install` again." };
+  if (installed("bash").length === 0) return { wrap: false, problem: "Install bash, and run `install` again." };
   if (process.platform !== "linux") return { wrap: true, problem: "It needs Linux." };
-  const found = process.env.HOLDPOINT_BWRAP ? [process.env.HOLDPOINT_BWRAP] : programsNamed("bwrap");
+  const found = process.env.HOLDPOINT_BWRAP ? [process.env.HOLDPOINT_BWRAP] : installed("bwrap");
   const problems = found.map(confinementProblem);
   const sandbox = found[problems.indexOf(undefined)];
   if (sandbox) return { wrap: true, sandbox };

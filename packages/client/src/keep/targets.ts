@@ -16,11 +16,15 @@ const changesFile = ({ kind, target, traits }: Effect): boolean =>
 const isWhole = ({ target, part = "" }: Effect): boolean =>
   !target.includes(HIDDEN) && !/[…\uFFFD]/.test(target) && !part.includes("$'");
 
-/** With the links above it resolved, and a glob cut back to the folder that it starts in. */
+/** With the links above it resolved. Its folders need not exist. */
+export function realPlace(path: string): string {
+  return path === "/" ? path : join(resolved(dirname(path)) ?? realPlace(dirname(path)), basename(path));
+}
+
+/** A glob is cut back to the folder that it starts in. */
 function placeOf(target: string): string {
   const wildcard = statIfThere(target) ? -1 : target.search(/[*?[{]/);
-  const path = wildcard < 0 ? target : dirname(`${target.slice(0, wildcard)}x`);
-  return path === "/" ? path : join(resolved(dirname(path)) ?? placeOf(dirname(path)), basename(path));
+  return realPlace(wildcard < 0 ? target : dirname(`${target.slice(0, wildcard)}x`));
 }
 
 /** A write goes through a link that leads nowhere yet, and a copy through any link in the folder that it lands in. */

@@ -1,6 +1,7 @@
-import { basename, dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Command } from "commander";
 import { shortPath, type TakenBack, takeBack } from "#client/keep/taking-back";
+import { realPlace } from "#client/keep/targets";
 import { programName } from "#client/program";
 import { HoldpointError, type UndoReport } from "#protocol";
 import { copyOut, netChanges, onlyAt, resolved, toBytePath } from "#sandbox/keep";
@@ -68,11 +69,6 @@ function render(report: TakenBack, target: string): string {
       : []),
     ...(id ? [`To take this undo back: ${programName()} undo ${id}`] : []),
   ].join("\n");
-}
-
-/** Its folder may be what has to be restored. */
-function realPlace(path: string): string {
-  return path === "/" ? path : join(resolved(dirname(path)) ?? realPlace(dirname(path)), basename(path));
 }
 
 export async function undo(id: string | undefined, flags: Flags, command: Command): Promise<void> {
