@@ -17,10 +17,14 @@ export function tryPort(port: number): Promise<number | undefined> {
   return holdPort(port).then((release) => release?.().then(() => port));
 }
 
-/** Comes from below the range that the system hands to outgoing connections, one of which could take it meanwhile. */
+/** Browsers and `fetch` refuse certain ports, the highest of which is 10080. */
+const FIRST_PORT = 10_081;
+/** Below the range that the system hands to outgoing connections, one of which could take the port meanwhile. */
+const LAST_PORT = 32_000;
+
 export async function freePort(): Promise<number> {
   for (let attempt = 0; attempt < 100; attempt++) {
-    const port = await tryPort(10_000 + Math.floor(Math.random() * 22_000));
+    const port = await tryPort(FIRST_PORT + Math.floor(Math.random() * (LAST_PORT - FIRST_PORT + 1)));
     if (port) return port;
   }
   throw new Error("There is no free port on loopback.");
