@@ -12,7 +12,7 @@ RUN npm prune --omit=dev --ignore-scripts --no-audit --no-fund && rm -rf node_mo
 
 FROM base
 RUN apt-get update \
-  && apt-get install --yes --no-install-recommends bubblewrap ca-certificates curl git tini \
+  && apt-get install --yes --no-install-recommends bubblewrap ca-certificates curl git iproute2 nftables tini \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/holdpoint/package.json /opt/holdpoint/LICENSE /opt/holdpoint/
 COPY --from=build /opt/holdpoint/node_modules /opt/holdpoint/node_modules

@@ -15,7 +15,7 @@ import { homedir, tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { classify, defaultClassifierSettings, isBuildOutput, isSecretPath } from "#effects";
 import { type ActionOf, type Effect, sha256 } from "#protocol";
-import { type Job, probeSandbox, type Ran, type RunLimits, Sandbox, type Support } from "#sandbox";
+import { type Job, NO_CREDENTIALS, probeSandbox, type Ran, type RunLimits, Sandbox, type Support } from "#sandbox";
 import { Keyring } from "../../packages/bus/src/secrets/keyring.ts";
 import { removeTree } from "../../packages/sandbox/src/remove.ts";
 
@@ -39,6 +39,9 @@ export const LIMITS: RunLimits = {
 export const CODE: Effect[] = [
   { kind: "shell.run", target: "script", scope: "workspace", network: false, risk: "warning", why: "runs a script" },
 ];
+
+const unanswered = () => Promise.reject(new Error("This rig has no policy."));
+const NOBODY = { propose: unanswered, status: unanswered, report: unanswered };
 
 const cipher = new Keyring({ verifying: [], data: [{ id: "test", key: Buffer.alloc(32, 7).toString("base64") }] });
 
@@ -127,7 +130,15 @@ export class Rig {
       ...{ id: randomUUID(), owner: "agent", action, workspace, cwd: workspace, limits: LIMITS, undoBytes: 2 ** 30 },
       ...{ folders: [], readable: [], passedVariables: [], hidden: [], secrets: [] },
       effects: classify(action, context, {}, defaultClassifierSettings),
-      credentials: { variables: {}, files: [] },
+      credentials: NO_CREDENTIALS,
+      network: {
+        run: "executor",
+        summary: "a test",
+        decider: NOBODY,
+        own: () => ({ urls: [] }),
+        localServices: [],
+        watched: async () => [],
+      },
       signal: new AbortController().signal,
       knowledge: {
         classify: (file) => classify(file, context, {}, defaultClassifierSettings),

@@ -25,7 +25,8 @@ const TOWARD_AGENTS: Partial<Record<ServiceName, Permissions>> = {
     publish: [ALL_INBOXES, ALL_UPDATES],
     subscribe: [...(["status", "report", "cancel"] as const).map((verb) => agentSubject("*", verb)), ALL_UPDATES],
   },
-  executor: { publish: [ALL_UPDATES], subscribe: [ALL_UPDATES] },
+  // Its gate proposes each request that an action's code makes, in the name of the action's agent.
+  executor: { publish: [...ALL_REQUESTS, ALL_UPDATES], subscribe: [ALL_INBOXES, ALL_UPDATES] },
   gateway: { publish: ALL_REQUESTS, subscribe: [ALL_INBOXES, ALL_UPDATES] },
   chat: { publish: [...ALL_REQUESTS, ALL_UPDATES], subscribe: [ALL_INBOXES, ALL_UPDATES] },
 };

@@ -1,5 +1,6 @@
 import { defaultClassifierSettings } from "#effects";
 import { HoldpointError } from "#protocol";
+import type { GrantPattern } from "#rules";
 import { AgentClient, type ClientSettings } from "./agent-client.ts";
 import type { Holdpoint } from "./client.ts";
 import { type Judge, openJudge } from "./local/judge.ts";
@@ -16,6 +17,8 @@ export interface Decider extends Whereabouts {
   policy?: string;
   /** With no server, the caller puts questions to a person itself. */
   hostAsks?: boolean;
+  /** With no server, what a person has allowed beside the project's lasting rules. */
+  granted?: GrantPattern[];
 }
 
 /** A policy file that was named is never silently dropped for a server's. */

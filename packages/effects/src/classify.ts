@@ -5,7 +5,7 @@ import { fileEffects, moveEffects } from "./files/file-effects.ts";
 import { FEW_FILES } from "./files/file-risk.ts";
 import { modeEffects } from "./files/modes.ts";
 import { normalise } from "./files/paths.ts";
-import { classifyHttp } from "./http/index.ts";
+import { classifyHttpAction } from "./http/index.ts";
 import { classifyIntent } from "./intent/index.ts";
 import { type Collectors, type FactRequests, giveUp, type Scene, type Started, withMarkers } from "./scene.ts";
 import type { ClassifierSettings } from "./settings.ts";
@@ -82,7 +82,7 @@ function actionEffects(action: SingleAction, scene: Scene): Effect[] {
     case "file":
       return fileActionEffects(action, scene);
     case "http":
-      return classifyHttp(action, scene);
+      return classifyHttpAction(action, scene);
     case "sql":
       return classifySql(action, scene);
     case "tool":

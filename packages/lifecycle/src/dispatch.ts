@@ -1,13 +1,19 @@
-import { hold } from "./approval/hold.ts";
+import type { Effect } from "#protocol";
+import { reachOfYes } from "#rules";
+import { hold, notInRehearsal } from "./approval/hold.ts";
 import { amend, type Draft, moveTo, order } from "./draft.ts";
 import { poolOf } from "./execution/pool.ts";
 import { discardHeld } from "./execution/task.ts";
 import type { Judgement } from "./judge.ts";
 import { allow } from "./proceed.ts";
 
+const isGatedRead = (effect: Effect): boolean => effect.kind === "api.read" || reachOfYes(effect) === "project";
+
 /** Sends an action that is newly decided, and not blocked, on its way: ahead, to a rehearsal or to a person. */
 export function dispatch(draft: Draft, judgement: Judgement): Draft {
   const asks = judgement.ruling.verdict === "ask";
+  const { context, effects } = judgement.question;
+  if (context.traffic?.run === "rehearsal" && !effects.every(isGatedRead)) return notInRehearsal(draft);
   const assigned = draft.record.execute ? assign(draft, judgement) : draft;
   if (assigned.record.execution?.task === "rehearse") {
     return moveTo(assigned, "running", "It is being rehearsed, and will then wait for approval.");

@@ -36,7 +36,9 @@ export function report(draft: Draft, { result, outputHash, measured }: InputOf<"
 /** Ends a proposal that has run, by its exit code. */
 export function finish(before: Draft, exitCode: number, result: Sealed<Result>): Draft {
   const draft = amend(before, { result });
-  const limit = failureLimit(draft.world.policy, draft.record.agent);
+  const most = failureLimit(draft.world.policy, draft.record.agent);
+  // A streak is one of commands, which the requests that they make neither end nor lengthen.
+  const limit = most === undefined || detailOf(draft).context.traffic ? undefined : most;
   if (exitCode === 0) {
     const succeeded = moveTo(draft, "succeeded", "It ran and succeeded.");
     return limit === undefined ? succeeded : order(succeeded, { type: "endStreak" });

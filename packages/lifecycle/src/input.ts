@@ -32,6 +32,8 @@ export interface Finished {
   result: Sealed<Result>;
   outputHash: string;
   limit?: string;
+  /** It was a rehearsal, and failed after the gate had refused it something that a real run may be allowed. */
+  needsNetwork?: boolean;
   held?: Held;
 }
 

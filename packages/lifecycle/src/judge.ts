@@ -1,6 +1,6 @@
 import { type Redactor, redact, redactorFor, redactRuling, secretsIn } from "#effects";
 import type { Facts, Ruling, Stop } from "#protocol";
-import { type Assessment, type Candidate, effectsOf, isOutbound, type Question, ruleOn } from "#rules";
+import { type Assessment, type Candidate, effectsOf, mayCarryOut, type Question, ruleOn } from "#rules";
 import { amend, type Draft, detailOf } from "./draft.ts";
 import type { ProposalDetail } from "./record.ts";
 import { stopHalt, stopOn } from "./stops.ts";
@@ -44,7 +44,7 @@ function recall(world: World, { proposal, context, effects, measured = [] }: Que
   const stops = world.stops.filter((stop) => reaches(stop, session, context.workspace));
   const stop = stopOn(world, stops, session);
   if (stop) return { halt: stopHalt(stop) };
-  const secretRead = [...effects, ...measured].some(isOutbound) && need(world, "secretRead", { session });
+  const secretRead = [...effects, ...measured].some(mayCarryOut) && need(world, "secretRead", { session });
   return { tightened: world.tightened || undefined, secretRead: secretRead || undefined };
 }
 

@@ -42,10 +42,17 @@ export function failSession(draft: Draft): Draft {
   return order(draft, { send: "undoSession", session, pool: poolOf(policy, detailOf(draft).context.workspace) });
 }
 
+/** The requests that a command was expected to make are part of what the command has used. */
+function isPaidFor(draft: Draft): boolean {
+  const { context, effects } = detailOf(draft);
+  return context.traffic?.expected !== undefined && !effects.some(({ kind }) => kind === "secret.send");
+}
+
 /** Counts a new proposal against its session's length, whatever its verdict. It blocks one that passes a limit. */
 export function countVisit(draft: Draft): Draft {
   const { world, record } = draft;
   const { cost, budget_limit } = detailOf(draft).proposal;
+  if (isPaidFor(draft)) return draft;
   const meters = visitMeters(world.policy, record.agent);
   if (meters.length === 0 && cost === undefined && budget_limit === undefined) return draft;
   const [account, ticket] = [sessionAccount(record.agent, record.session), ticketOf(record, "visit")];
@@ -65,6 +72,7 @@ export function countVisit(draft: Draft): Draft {
  */
 export function spend(draft: Draft, how: "take" | "look", measured: Question["measured"]): Draft {
   const { world, record } = draft;
+  if (isPaidFor(draft)) return draft;
   const question = { agent: record.agent, ...detailOf(draft), measured, now: new Date(world.now) };
   const wanted = (record.paidFor === record.digest ? surplusCharges : chargesFor)(world.policy, question);
   const ticket = ticketOf(record, measured ? `measurement ${record.execution?.serial}` : "spend");

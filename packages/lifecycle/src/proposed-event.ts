@@ -18,7 +18,7 @@ export function proposedEvent({ proposal, context }: ProposalDetail, digest: str
     type: "proposed",
     data: {
       action: recordedAction(action, proposal.action),
-      summary: summaryOf(action),
+      summary: summaryOf(action, context.traffic),
       context: redactValues(context),
       execute: proposal.execute ?? false,
       digest,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { MAX_PARTS } from "./limits.ts";
 import { SQL_DIALECTS } from "./sql-dialects.ts";
+import { trafficSchema } from "./traffic.ts";
 
 // A NUL would end the string early for the kernel, so what ran would differ from what was judged.
 const systemText = z
@@ -76,10 +77,11 @@ export const contextSchema = z.strictObject({
   home: absolutePath.optional(),
   folders: z.array(absolutePath).max(32).optional().describe("More folders that the agent's host counts as workspace."),
   layers: z
-    .array(z.enum(["keep", "contain", "mask"]))
-    .max(3)
+    .array(z.enum(["keep", "contain", "gate", "mask"]))
+    .max(4)
     .optional()
     .describe("What protects the action where the agent's host runs it, by the hook's word."),
+  traffic: trafficSchema.optional().describe("Set by the gate, on a request that confined code is making."),
   branch: label.optional(),
   platform: label.optional(),
   environment: label.optional(),

@@ -28,6 +28,7 @@ export const grantTermsSchema = z.object({
   session: z.string().optional(),
   workspace: z.string().optional(),
   environment: z.string().optional(),
+  command: z.string().optional().describe("Only for what this command sends through the gate."),
   covers: z.array(
     effectSchema.pick({
       kind: true,

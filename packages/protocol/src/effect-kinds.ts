@@ -62,6 +62,7 @@ export const TRAITS = [
   "redirected", // The command points the client at the effect's host, and not at its usual server.
   "diverted", // The same through a proxy, a settings file or a value from run time, so that the host is not known.
   "elsewhere", // Happens inside a container or on another machine, so its paths are not local ones.
+  "gated", // Caught by the gate. A grant for it covers its method on the whole host.
   "unread", // Stands for a part of the action that was left unread. Every policy blocks it.
 ] as const;
 export type Trait = (typeof TRAITS)[number];

@@ -38,4 +38,5 @@ export * from "./stop-target.ts";
 export * from "./subjects.ts";
 export * from "./text.ts";
 export * from "./time.ts";
+export * from "./traffic.ts";
 export * from "./verdict.ts";

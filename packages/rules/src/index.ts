@@ -2,12 +2,13 @@ export * from "./approval-terms.ts";
 export * from "./assess.ts";
 export { classifierSettings } from "./classifier-settings.ts";
 export { decide, effectsThatAsk } from "./decide.ts";
+export { mayCarryOut } from "./deciding/after-secret.ts";
 export type { Policy } from "./deciding/model.ts";
 export { platformSettings } from "./deciding/platforms.ts";
 export { KIND_TIERS } from "./deciding/tiers.ts";
 export { workspaceRefusal } from "./deciding/workspace.ts";
 export { describeEnvelope } from "./describe-envelope.ts";
-export { isOutbound } from "./match/target.ts";
+export { matchesAny } from "./match/wildcard.ts";
 export * from "./memory/account.ts";
 export {
   accountsOf,

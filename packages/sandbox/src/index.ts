@@ -7,7 +7,7 @@ export { DEFAULT_UNDO_LIMITS, type RunLimits, type UndoLimits } from "./limits.t
 export { type OutputListener, withNotes } from "./output.ts";
 export { failed } from "./rehearse.ts";
 export { runHttp } from "./remote/http.ts";
-export { type SecretBinding, Secrets } from "./remote/secrets.ts";
+export { NO_CREDENTIALS, type SecretBinding, Secrets } from "./remote/secrets.ts";
 export { runSql } from "./remote/sql.ts";
 export { runTool } from "./remote/tool.ts";
 export { Sandbox } from "./sandbox.ts";

@@ -1,10 +1,11 @@
 import type { Effect, Result } from "#protocol";
-import type { Variables } from "./contain/environment.ts";
 import type { LocalAction } from "./contain/script.ts";
+import type { GateOptions } from "./gate/gate.ts";
 import type { Ending, RunLimits } from "./limits.ts";
 import type { FileKnowledge } from "./measure/effects.ts";
 import type { Measurement } from "./measure/measure.ts";
 import type { OutputListener } from "./output.ts";
+import type { Credentials } from "./remote/secrets.ts";
 
 /** What every kind of action is run with. */
 export interface Run {
@@ -36,7 +37,8 @@ export interface Job extends Run {
   /** Holdpoint's own files, which no action sees. */
   hidden: string[];
   /** The secrets bound to its programs. */
-  credentials: { variables: Variables; files: string[] };
+  credentials: Credentials;
+  network: Pick<GateOptions, "run" | "summary" | "decider" | "own" | "watched"> & { localServices: number[] };
   /** The content that its instruction files were approved with, by path. It reads this, whatever happens to them. */
   pinned?: Map<string, Buffer>;
   knowledge: Omit<FileKnowledge, "isSecretPath">;
@@ -50,6 +52,8 @@ export interface Ran {
   limit?: Ending["limit"];
   /** Its changes, which are held and not yet applied. */
   held?: Measurement;
+  /** The gate refused it something. */
+  wasRefused?: boolean;
   /** True when it may have written straight to the workspace. */
   direct?: boolean;
 }

@@ -8,6 +8,7 @@ import { copyLayer, type Layer, overlayLayer } from "./changes/layer.ts";
 import { scanLayers, TooMuchWritten } from "./changes/scan.ts";
 import { type Access, renamesFolder } from "./contain/access.ts";
 import { homeOf, type Variables } from "./contain/environment.ts";
+import { mountsOf } from "./contain/gated.ts";
 import type { Layout } from "./contain/layout.ts";
 import { bwrapArguments, type Mount } from "./contain/mounts.ts";
 import { withPins } from "./contain/pins.ts";
@@ -16,6 +17,7 @@ import { explainRefusals } from "./contain/refusals.ts";
 import { scriptOf } from "./contain/script.ts";
 import { SetupError, startShell } from "./contain/shell.ts";
 import { type Supervised, supervise } from "./contain/supervise.ts";
+import type { Gate } from "./gate/gate.ts";
 import { indexListing } from "./git.ts";
 import { diskUsage } from "./helper.ts";
 import type { Job, Ran } from "./job.ts";
@@ -37,6 +39,9 @@ export interface Prepared {
   knowledge: FileKnowledge;
   journal: Journal;
   scratch: string;
+  gate?: Gate;
+  /** Files that exist only in the sandbox, by path. */
+  files: Record<string, string | Buffer>;
   /** A folder for this run alone. It and the layers, which are added as they are made, are the caller's to tidy. */
   stage: string;
   layers: Layer[];
@@ -111,14 +116,17 @@ async function tick(): Promise<number> {
 }
 
 async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[], baseBytes = 0): Promise<Attempt> {
-  const { job, support, access, layout, env, roots, setup } = prepared;
+  const { job, support, access, layout, env, roots, setup, gate, files, stage } = prepared;
   const { limits, cwd, signal } = job;
-  const isolation = { features: support.features, network: access.network, memoryBytes: limits.memoryBytes };
+  const isolation = { features: support.features, gated: gate !== undefined, memoryBytes: limits.memoryBytes };
   const args = bwrapArguments(
-    withPins([...rootMounts, ...layout.mounts], job, join(prepared.stage, "pins")),
+    withPins([...rootMounts, ...layout.mounts, ...mountsOf(files, join(stage, "files"))], job, join(stage, "pins")),
     isolation,
   );
-  const [startedAt, shell] = await Promise.all([tick(), startShell([support.bwrap, ...args], env)]);
+  const [startedAt, shell] = await Promise.all([
+    tick(),
+    startShell([...(gate?.entrance.enter ?? []), support.bwrap, ...args], env),
+  ]);
   try {
     for (const layer of layers) layer.attach(shell.root);
   } catch (error) {
@@ -129,6 +137,7 @@ async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[],
   if (layers.length > 0) void indexListing(job.workspace).catch(() => {});
   const { result, ending } = await supervise(shell, {
     ...{ setup, cwd, limits, signal },
+    heldMs: () => gate?.referee.heldMs ?? 0,
     script: scriptOf(job.action, homeOf(env)),
     output: new Output(job.secrets, job.onOutput),
     disk: { written: [prepared.scratch, prepared.stage], baseBytes },

@@ -7,6 +7,7 @@ import { Journal } from "./changes/journal.ts";
 import { ChangeStore } from "./changes/store.ts";
 import { accessFor } from "./contain/access.ts";
 import { homeOf, scrubbed, type Variables } from "./contain/environment.ts";
+import { gateFor } from "./contain/gated.ts";
 import { gitSetup } from "./contain/git-config.ts";
 import { layOut } from "./contain/layout.ts";
 import type { Support } from "./contain/probe.ts";
@@ -17,7 +18,7 @@ import { supervise } from "./contain/supervise.ts";
 import { outsideGitFolder } from "./git.ts";
 import type { Job, Ran } from "./job.ts";
 import type { UndoLimits } from "./limits.ts";
-import { Output } from "./output.ts";
+import { Output, withNotes } from "./output.ts";
 import { resolved, statIfThere } from "./paths.ts";
 import { type Prepared, runPrepared } from "./rehearse.ts";
 import { removeTree } from "./remove.ts";
@@ -53,7 +54,7 @@ export class Sandbox {
   async run(job: Job): Promise<Ran> {
     const prepared = await this.#prepare(job);
     try {
-      return await runPrepared(prepared);
+      return await (prepared.access.gated ? this.#runGated(prepared) : runPrepared(prepared));
     } finally {
       // Nobody needs to wait for this. What a failure leaves, `sweep` removes.
       const tidying: Promise<void> = Promise.all(prepared.layers.map((layer) => layer.release()))
@@ -62,6 +63,27 @@ export class Sandbox {
         .finally(() => this.#tidying.delete(tidying));
       this.#tidying.add(tidying);
     }
+  }
+
+  async #runGated(prepared: Prepared): Promise<Ran> {
+    const { job, support, env, files } = prepared;
+    const { gate, notes } = await gateFor(job, support.bwrap, homeOf(env), this.#options.env);
+    const { variables = {}, unset = [], files: gates = {} } = gate?.entrance ?? {};
+    const kept = Object.entries(env).filter(([name]) => !unset.includes(name));
+    let ran: Ran;
+    try {
+      ran = await runPrepared({
+        ...prepared,
+        gate,
+        env: { ...Object.fromEntries(kept), ...variables },
+        files: { ...files, ...gates },
+      });
+      if (!job.signal.aborted) await gate?.settle(ran.result.exitCode !== 0);
+    } finally {
+      await gate?.close();
+    }
+    const isWorthSaying = gate !== undefined || ran.result.exitCode !== 0;
+    return { ...ran, result: withNotes(ran.result, isWorthSaying ? notes : []), wasRefused: gate?.referee.hasRefused };
   }
 
   /** For `sandbox: none`: the action has all the executor's rights, and nothing is measured. */
@@ -124,17 +146,18 @@ export class Sandbox {
     const scratch = this.#scratchOf(job.owner, workspace);
     mkdirSync(scratch, { recursive: true });
     utimesSync(scratch, new Date(), new Date());
-    const { variables, files } = job.credentials;
+    const { files, texts, isPrivileged } = job.credentials;
     const layout = await layOut({
       ...{ workspace, roots, access, home, scratch, hidden, isSecretPath },
       searchPath: env.PATH ?? "",
-      keepsCaches: Object.keys(variables).length + files.length === 0,
+      keepsCaches: !isPrivileged,
       readable: [...job.readable, ...files].map(atHome),
       finder: this.#finder,
     });
     return {
       job: { ...job, workspace, cwd: resolved(job.cwd) ?? job.cwd },
       ...{ support, env, roots, gitFolder, access, layout, scratch },
+      files: Object.fromEntries(Object.entries(texts).map(([path, text]) => [atHome(path), text])),
       setup: await gitSetup(workspace, home, layout.masked),
       knowledge: { ...job.knowledge, isSecretPath },
       journal: this.changes,

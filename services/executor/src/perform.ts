@@ -1,11 +1,12 @@
 import { relative } from "node:path";
 import { type Applied, appliedKey, outcomesQueue, redirectCall } from "#bus";
 import { classify, isBuildOutput } from "#effects";
-import { type ProposalDetail, type ProposalRecord, type RunPermit, refOf } from "#lifecycle";
+import { type Finished, type ProposalDetail, type ProposalRecord, type RunPermit, refOf } from "#lifecycle";
 import { type ActionOf, type Effect, HoldpointError } from "#protocol";
 import {
   failed,
   type Job,
+  NO_CREDENTIALS,
   type OutputListener,
   type Ran,
   type Run,
@@ -16,6 +17,7 @@ import {
   withNotes,
 } from "#sandbox";
 import type { Dependencies } from "./dependencies.ts";
+import { networkFor } from "./network.ts";
 import { persist } from "./persist.ts";
 import { DEFAULT_MAX_ROWS, runLimits, undoLimits } from "./settings.ts";
 
@@ -30,8 +32,10 @@ export interface Assignment {
   onOutput?: OutputListener;
 }
 
+export type Performed = Ran & Pick<Finished, "needsNetwork">;
+
 /** Throws a `HoldpointError` when the action cannot be run. */
-export async function perform(dependencies: Dependencies, assignment: Assignment): Promise<Ran> {
+export async function perform(dependencies: Dependencies, assignment: Assignment): Promise<Performed> {
   const { bus, env, policy, sandbox } = dependencies;
   const { permit, detail, signal, onOutput } = assignment;
   if (permit.task === "apply") return apply(dependencies, assignment);
@@ -41,9 +45,12 @@ export async function perform(dependencies: Dependencies, assignment: Assignment
   const run: Run = { limits: runLimits(policy.current), signal, secrets: secrets.values, onOutput };
   const local = action.kind === "shell" || action.kind === "file";
   if (local && containment !== "none") {
-    const ran = await sandbox.run(jobOf(dependencies, assignment, action, run, secrets));
-    const hasFailed = permit.task === "run" && ran.result.exitCode !== 0;
-    return hasFailed ? { ...ran, result: withNotes(ran.result, secrets.withheldFrom(detail.effects)) } : ran;
+    const job = jobOf(dependencies, assignment, action, run, secrets);
+    const ran = await sandbox.run(job);
+    const needsNetwork = permit.task === "rehearse" && ran.wasRefused && ran.result.exitCode !== 0;
+    if (!needsNetwork) return { ...ran, result: withNotes(ran.result, job.credentials.withheld) };
+    if (ran.held) await sandbox.changes.discard(job.id);
+    return { result: ran.result, needsNetwork };
   }
   if (permit.task === "rehearse") throw new HoldpointError("conflict", "It cannot be rehearsed now. Propose it again.");
 
@@ -111,12 +118,15 @@ function configured<Entry>(
 }
 
 function jobOf(
-  { policy, stateDir }: Dependencies,
-  { permit, detail: { context, effects }, run: id, pinned }: Assignment,
+  dependencies: Dependencies,
+  assignment: Assignment,
   action: ActionOf<"shell" | "file">,
   run: Run,
   secrets: Secrets,
 ): Job {
+  const { policy, stateDir } = dependencies;
+  const { permit, detail, run: id, pinned } = assignment;
+  const { context, effects } = detail;
   const { workspace, cwd } = context;
   if (!workspace || !cwd) throw new HoldpointError("invalid_request", "Its agent has no workspace. Register one.");
   const settings = policy.classifierSettings(permit.agent, stateDir);
@@ -131,7 +141,9 @@ function jobOf(
     readable: execution.readable ?? [],
     passedVariables: execution.pass_env ?? [],
     // Nobody has granted a rehearsed action anything yet.
-    credentials: secrets.forCommand(permit.task === "run" ? effects : []),
+    credentials:
+      permit.task === "run" ? secrets.forCommand(effects, policy.current.settings.sandbox !== "none") : NO_CREDENTIALS,
+    network: networkFor(dependencies, assignment, secrets),
     knowledge: {
       classify: (file) => classify(file, context, {}, settings),
       isBuildOutput: (path) => isBuildOutput(relative(workspace, path)),

@@ -22,9 +22,9 @@ import {
   sha256,
   updatesSubject,
 } from "#protocol";
-import type { OutputListener, Ran } from "#sandbox";
+import type { OutputListener } from "#sandbox";
 import type { Dependencies } from "./dependencies.ts";
-import { type Assignment, perform } from "./perform.ts";
+import { type Assignment, type Performed, perform } from "./perform.ts";
 import { persist } from "./persist.ts";
 import { recheck } from "./recheck.ts";
 
@@ -129,14 +129,15 @@ async function carryOut(dependencies: Dependencies, task: Omit<Assignment, "deta
   }
 }
 
-async function sealed({ proposals: { vault } }: Dependencies, performed: Ran): Promise<Finished> {
-  const { result, held, limit } = performed;
+async function sealed({ proposals: { vault } }: Dependencies, performed: Performed): Promise<Finished> {
+  const { result, held, limit, needsNetwork } = performed;
   return {
     type: "finished",
     exitCode: result.exitCode,
     result: await vault.seal(result),
     outputHash: sha256(result.stdout + result.stderr),
     limit,
+    needsNetwork,
     held: held && {
       digest: held.digest,
       impact: held.impact,

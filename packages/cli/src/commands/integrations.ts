@@ -41,6 +41,7 @@ export function addIntegrationCommands(program: Command): void {
     .option(...NO_STANDBY)
     .option("--wrap", "pass shell commands through Holdpoint, as `install` sets the host up to")
     .option("--sandbox <bwrap>", "confine unread code with this bubblewrap")
+    .option("--gate", "judge what confined code sends over the network")
     .action((_host, _options, command: Command) => command.error("error: `hook` must come first.", { exitCode: 2 }));
 
   program
@@ -49,6 +50,10 @@ export function addIntegrationCommands(program: Command): void {
     .description("Allow from now on, in this project, exactly the effects that caused its last question.")
     .option("--folder <path>", "instead, let its tests and scripts read and write this, with no undo")
     .option("--command <words>", "instead, let commands that start so run outside the sandbox")
+    .option(
+      "--request <what>",
+      "instead, let them send this, such as 'POST https://api.example.com' or db.example.com:5432",
+    )
     .option("--workspace <dir>", "the project (default: the current one)")
     .option("-y, --yes", "save the rule without asking")
     .option("--list", "list the rules that apply with no server")

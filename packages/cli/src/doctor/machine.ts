@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { findOnPath } from "#client/search-path";
 import { probeSandbox } from "#sandbox";
+import { gateSupport } from "#sandbox/confine";
 import { loadCipher } from "../local/cipher.ts";
 import { findRunning } from "../local/running.ts";
 import { findProgram, findSandbox } from "../programs/obtain.ts";
@@ -15,6 +16,8 @@ export async function checkSandbox(): Promise<Finding[]> {
     return [{ name: "sandbox", status, message: `${support.problem} Until then, the executor runs no command.` }];
   }
   const { hardened, overlay } = support.features;
+  const { usable, problem } = await gateSupport(support.bwrap);
+  const noGate = `${problem}${usable ? "" : " Until then, the executor's commands have no network."}`;
   const weaker =
     "It cannot forbid nested user namespaces or size in-memory folders here; that needs version 0.8 or later.";
   const slower = `Each action that writes runs on a whole copy of the workspace, which is slow. ${support.problem}`;
@@ -24,6 +27,11 @@ export async function checkSandbox(): Promise<Finding[]> {
       name: "sandbox",
       status: hardened ? "ok" : "warn",
       message: `${support.bwrap} works. ${hardened ? "" : weaker}`.trim(),
+    },
+    {
+      name: "gate",
+      status: problem ? "warn" : "ok",
+      message: problem ? noGate : "It can judge what sandboxed code sends.",
     },
     { name: "rehearsal", status: overlay ? "ok" : "warn", message: overlay ? "Overlays work." : slower },
     ...(process.getuid?.() === 0 ? [{ name: "user", status: "warn", message: root } as const] : []),

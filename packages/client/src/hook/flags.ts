@@ -3,7 +3,7 @@ import { HoldpointError } from "#protocol";
 import { stateDir } from "../state.ts";
 
 const VALUED = ["--state", "--url", "--policy", "--wait", "--sandbox"];
-const SWITCHES = ["--local", "--auto-approve", "--no-standby", "--wrap", "--json"];
+const SWITCHES = ["--local", "--auto-approve", "--no-standby", "--wrap", "--gate", "--json"];
 
 export interface Flags {
   values: Record<string, string | undefined>;

@@ -1,11 +1,16 @@
-import { mayBeAbridged, redactAction, summaryOf } from "#effects";
+import { homedir } from "node:os";
+import { mayBeAbridged, redact, redactAction, summaryOf } from "#effects";
 import { type Action, actionsIn, clip, type Effect, type Status } from "#protocol";
 import type { Confinement, Placement } from "#sandbox/confine";
 import { mayChangeFiles } from "../keep/changing.ts";
 import type { Opened } from "../keep/kept-call.ts";
 import { type Allowances, allowancesOf } from "../local/allowances.ts";
 import type { Judge } from "../local/judge.ts";
+import { rememberQuestion } from "../local/project-rules.ts";
 import { placeholdersIn } from "../mask/placeholder.ts";
+import type { GatePlan } from "../network/plan.ts";
+import type { Code, Question } from "../network/questions.ts";
+import { usesServer } from "../open-client.ts";
 import { programName } from "../program.ts";
 import { newPlanId, planPath, savePlan } from "../shell/plans.ts";
 import { rewritten } from "../shell/rewrite.ts";
@@ -26,6 +31,8 @@ export interface Setting {
   folders: string[];
   /** The policy, where this process decides. */
   judge?: Judge;
+  /** The host can put a question to a person. */
+  canAsk: boolean;
 }
 
 const LEAVES_A_PROCESS = /(?<![&<>|])&(?![&>])|\b(?:nohup|setsid|disown)\b/;
@@ -51,7 +58,7 @@ function wrapsShell({ host, wrap }: HookOptions): boolean {
   );
 }
 
-/** Keep, Contain and the masking of secrets, for one call under a hook. A call that only reads loads none of them. */
+/** Keep, Contain, Gate and the masking of secrets, for one call under a hook. A call that only reads loads none of them. */
 export class CallLayers implements Layers {
   readonly names: Layers["names"];
   opened: Opened | undefined;
@@ -59,6 +66,8 @@ export class CallLayers implements Layers {
   readonly #planId: string | undefined;
   readonly #isMasked: boolean;
   #placement: Placement = { runs: "unconfined" };
+  /** What the gate refused this call's code when it last ran. */
+  #question: Question | undefined;
   #allowances: Allowances = { folders: [], commands: [] };
 
   constructor(setting: Setting) {
@@ -74,6 +83,7 @@ export class CallLayers implements Layers {
       : [
           "keep",
           ...(wraps && options.sandbox ? (["contain"] as const) : []),
+          ...(wraps && options.sandbox && options.gate ? (["gate"] as const) : []),
           ...(this.#isMasked ? (["mask"] as const) : []),
         ];
   }
@@ -109,8 +119,55 @@ export class CallLayers implements Layers {
   }
 
   async concern(status: Status): Promise<string | undefined> {
+    if (this.#setting.call.isRemote) return undefined;
+    return [await this.#concernOfFiles(status), await this.#concernOfGate()].filter(Boolean).join(" ") || undefined;
+  }
+
+  async #concernOfGate(): Promise<string | undefined> {
+    const of = this.#gatedCode;
+    if (!of || !this.#setting.canAsk) return undefined;
+    const { openQuestion, wordingOf } = await import("../network/questions.ts");
+    this.#question = openQuestion(of);
+    return this.#question && wordingOf(of, this.#question);
+  }
+
+  get #gatedCode(): Code | undefined {
     const { options, call, workspace } = this.#setting;
-    if (call.isRemote) return undefined;
+    if (!options.gate || this.#placement.runs !== "confined") return undefined;
+    const code = clip(redact(this.#placement.code), 200);
+    return { state: options.state, agent: options.host, session: call.session, workspace, code };
+  }
+
+  async #gatePlan({ effects }: Status, command: string, installs: boolean): Promise<GatePlan | undefined> {
+    const { options, call, workspace, canAsk } = this.#setting;
+    const { state, url = process.env.HOLDPOINT_URL, policy } = options;
+    const [of, question] = [this.#gatedCode, this.#question];
+    if (!of) return undefined;
+    const context = { workspace, cwd: call.cwd, home: homedir() };
+    if (question) {
+      (await import("../network/questions.ts")).markAsked(of, question);
+      rememberQuestion(state, { action: { kind: "shell", command }, context }, { patterns: question.patterns });
+    }
+    const decider = usesServer(options)
+      ? { state, url }
+      : { state, local: true, policy: policy || process.env.HOLDPOINT_POLICY };
+    const summary = clip(redact(command), 300);
+    return {
+      of,
+      decider,
+      context,
+      command,
+      summary,
+      effects,
+      installs,
+      canAsk,
+      roots: this.#roots,
+      asked: question?.patterns,
+    };
+  }
+
+  async #concernOfFiles(status: Status): Promise<string | undefined> {
+    const { options, call, workspace } = this.#setting;
     const placement = this.#placement;
     if (placement.runs === "unconfined if approved")
       return `\`${clip(placement.code, 200)}\` would run outside the sandbox, since it runs \`${clip(placement.outside, 200)}\`. \`${programName()} allow --command\` can permit that from now on.`;
@@ -132,9 +189,10 @@ export class CallLayers implements Layers {
     // Gemini runs plain reads unasked only as they are written, and shows the second hook all their output.
     if (!this.#planId || !call.shell || (options.host === "gemini" && !opened)) return undefined;
     const { command, program: shell } = call.shell;
+    const confinement = this.#confinement(status);
     const confined = this.#placement.runs === "confined" && {
-      code: this.#placement.code,
-      confinement: this.#confinement(status),
+      ...{ code: this.#placement.code, confinement },
+      gate: await this.#gatePlan(status, command, confinement.installs),
     };
     savePlan(options.state, this.#planId, { command, shell, roots: this.#roots, opened, ...confined });
     return HOSTS[options.host].wrapping === "rewriting" ? rewritten(command, options.state, this.#planId) : undefined;

@@ -1,22 +1,6 @@
-import { readdirSync, rmSync, statSync, unlinkSync } from "node:fs";
-import { join } from "node:path";
-import type { Opened } from "../keep/kept-call.ts";
-import { fileNameFor, ifPresent, readRecord, writeRecord } from "../state.ts";
-
 // What one run of the hook leaves for a later one.
-
-const KEPT_MS = 7 * 24 * 3600 * 1000;
-const SWEEP_CHANCE = 0.002;
-
-const notePath = (state: string, key: string): string => join(state, "hook", `${fileNameFor(key)}.json`);
-
-/** A tool that the host itself refused is never reported, and its note would stay for ever. */
-function sweep(folder: string): void {
-  for (const path of readdirSync(folder).map((name) => join(folder, name))) {
-    const changed = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-    if (Date.now() - changed > KEPT_MS) rmSync(path, { force: true });
-  }
-}
+import type { Opened } from "../keep/kept-call.ts";
+import { dropNote, readNote, writeNote } from "../notes.ts";
 
 /** A call that may run. */
 export interface CallNote {
@@ -26,22 +10,20 @@ export interface CallNote {
 }
 
 export function rememberCall(state: string, key: string, note: CallNote): void {
-  writeRecord(notePath(state, key), note);
-  if (Math.random() < SWEEP_CHANCE) sweep(join(state, "hook"));
+  writeNote(state, key, note);
 }
 
 /** It is given out once. */
 export function takeCall(state: string, key: string): CallNote {
-  const note = readRecord<CallNote>(notePath(state, key));
-  ifPresent(() => unlinkSync(notePath(state, key)));
+  const note = readNote<CallNote>(state, key);
+  dropNote(state, key);
   return note ?? { ids: [] };
 }
 
 export function addedFolders(state: string, session: string | undefined): string[] {
-  const note = session ? readRecord<{ session: string; folders: string[] }>(notePath(state, session)) : undefined;
-  return note && note.session === session ? note.folders : [];
+  return (session && readNote<{ folders: string[] }>(state, session)?.folders) || [];
 }
 
 export function rememberFolder(state: string, session: string, folder: string): void {
-  writeRecord(notePath(state, session), { session, folders: [...new Set([...addedFolders(state, session), folder])] });
+  writeNote(state, session, { folders: [...new Set([...addedFolders(state, session), folder])] });
 }

@@ -14,6 +14,8 @@ export interface HookOptions extends Decider {
   wrap: boolean;
   /** The bubblewrap that `install` found to work. */
   sandbox?: string;
+  /** And a gate works with it. */
+  gate?: boolean;
 }
 
 export function secondsFrom(given: string): number {
@@ -37,6 +39,7 @@ export function parseHookOptions(args: string[]): HookOptions {
     autoApprove: Boolean(values["auto-approve"]),
     wrap: Boolean(values.wrap),
     sandbox: values.sandbox,
+    gate: Boolean(values.gate),
     waitSeconds: values.wait === undefined ? HOSTS[host].waitSeconds : secondsFrom(values.wait),
   };
 }

@@ -53,7 +53,7 @@ async function before(
   const autoApprove = options.autoApprove && !call.input.dangerouslyDisableSandbox;
   const { client, judge } = await clientFor(options, call, canAsk);
   const { workspace = call.project, folders: fit = [] } = await contextOf(call, folders);
-  const layers = new CallLayers({ options, call, actions, caller, workspace, folders: fit, judge });
+  const layers = new CallLayers({ options, call, actions, caller, workspace, folders: fit, judge, canAsk });
   const terms = { folders, canAsk, autoApprove, waitSeconds: options.waitSeconds, signal, layers };
   const { answer, id } = await gateCall(client, call, actions, terms);
   if (id) rememberCall(options.state, call.key, { ids: [id], opened: layers.opened });

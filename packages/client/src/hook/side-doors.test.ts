@@ -151,16 +151,16 @@ test.each([
   ["lacks the event PostToolUseFailure", (hooks) => delete hooks.PostToolUseFailure],
   ["PostToolUse covers only some tools", (hooks) => Object.assign(hooks.PostToolUse[0], { matcher: "Bash" })],
   ["PreToolUse does not wait", (hooks) => Object.assign(hooks.PreToolUse[0].hooks[0], { async: true })],
-])("a hook is out of date, until it is installed again: %s", (gap, age) => {
+])("a hook is out of date, until it is installed again: %s", async (gap, age) => {
   const options = { host: "claude-code", state, waitSeconds: 45, autoApprove: false, standby: true };
   const install = () => installHook(options, ["/opt/holdpoint.js"], project);
-  const report = () => checkHooks(project, "another program")[0]?.detail;
+  const report = async () => (await checkHooks(project, "another program"))[0]?.detail;
   install();
   const file = hooksFile("claude-code", project);
   const settings = JSON.parse(readFileSync(file, "utf8"));
   age(settings.hooks);
   writeFileSync(file, JSON.stringify(settings));
-  expect(report()).toMatch(new RegExp(`out of date: (it )?${gap}`));
+  expect(await report()).toMatch(new RegExp(`out of date: (it )?${gap}`));
   install();
-  expect(report()).not.toContain("out of date");
+  expect(await report()).not.toContain("out of date");
 });

@@ -75,23 +75,31 @@ function problemsIn(
   ].filter((problem) => problem !== undefined);
 }
 
-function layersOf(file: SettingsFile, host: HostName, project: string): HookReport["layers"] {
+async function layersOf(file: SettingsFile, host: HostName, project: string): Promise<HookReport["layers"]> {
   const [path = []] = ownEntries(file, host, HOSTS[host].beforeEvents[0] ?? "");
   const words = split(INSTALLED_COMMAND.exec(String(file.get([...path, "command"])))?.[0] ?? "");
-  const possible = supportFor(host);
+  const possible = await supportFor(host);
   const isWrapped = words.includes("--wrap");
   const unprefixed = isWrapped && HOSTS[host].wrapping === "prefix" ? prefixProblem(file, project) : undefined;
   const named = words.includes("--sandbox") ? words[words.indexOf("--sandbox") + 1] : undefined;
   const wrap = isWrapped && !unprefixed;
   const sandbox = wrap && named && !confinementProblem(named) ? named : undefined;
-  const problem = unprefixed ?? possible.problem ?? `Run \`${programName()} install ${host}\` again.`;
-  return { sentences: describeLayers(host, { wrap, sandbox, problem }), areAll: sandbox !== undefined };
+  const again = `Run \`${programName()} install ${host}\` again.`;
+  const gate = sandbox !== undefined && words.includes("--gate") && possible.gate;
+  const [problem, gateProblem] = [
+    unprefixed ?? possible.problem ?? again,
+    possible.gateProblem ?? (gate ? undefined : again),
+  ];
+  return {
+    sentences: describeLayers(host, { wrap, sandbox, problem, gate, gateProblem }),
+    areAll: Boolean(gate && !gateProblem),
+  };
 }
 
 /** One report for each settings file, the user's or the project's, that holds the hook or cannot be read. */
-export function checkHooks(project: string, ownCommand: string): HookReport[] {
-  return (Object.keys(HOSTS) as HostName[]).flatMap((host) =>
-    [...new Set([hooksFile(host), hooksFile(host, project)])].flatMap((file, index): HookReport[] => {
+export async function checkHooks(project: string, ownCommand: string): Promise<HookReport[]> {
+  const reports = (Object.keys(HOSTS) as HostName[]).flatMap((host) =>
+    [...new Set([hooksFile(host), hooksFile(host, project)])].map(async (file, index): Promise<HookReport[]> => {
       try {
         const problems = problemsIn(
           new SettingsFile(file),
@@ -101,11 +109,12 @@ export function checkHooks(project: string, ownCommand: string): HookReport[] {
         );
         const caveat = host === "codex" ? " Whether Codex trusts it shows only in its /hooks." : "";
         const detail = problems?.join(" ") || `It is in place, and blocked a canary.${caveat}`;
-        const layers = problems?.length === 0 ? layersOf(new SettingsFile(file), host, project) : undefined;
+        const layers = problems?.length === 0 ? await layersOf(new SettingsFile(file), host, project) : undefined;
         return problems ? [{ host, file, ok: problems.length === 0, detail, layers }] : [];
       } catch (error) {
         return [{ host, file, ok: false, detail: messageOf(error) }];
       }
     }),
   );
+  return (await Promise.all(reports)).flat();
 }

@@ -88,7 +88,7 @@ export function installHook(
   program: string[],
   project?: string,
 ): Installed {
-  const { host, waitSeconds, autoApprove, standby, wrap, sandbox, state } = options;
+  const { host, waitSeconds, autoApprove, standby, wrap, sandbox, gate: isGated, state } = options;
   const layout = LAYOUTS[host];
   const file = open(host, project);
   const flags = [
@@ -99,6 +99,7 @@ export function installHook(
     ...(standby ? [] : ["--no-standby"]),
     ...(wrap ? ["--wrap"] : []),
     ...(sandbox ? ["--sandbox", sandbox] : []),
+    ...(isGated ? ["--gate"] : []),
   ];
   const command = quoteAll([...program, "hook", host, ...flags]);
   for (const [key, value] of Object.entries(layout.required ?? {})) file.set([key], file.get([key]) ?? value);

@@ -1,4 +1,4 @@
-import { confinementProblem } from "#sandbox/confine";
+import { confinementProblem, gateSupport } from "#sandbox/confine";
 import { HOSTS, type HostName } from "../hook/hosts.ts";
 import { installed } from "../search-path.ts";
 
@@ -7,17 +7,23 @@ export interface Support {
   wrap: boolean;
   sandbox?: string;
   problem?: string;
+  gate?: boolean;
+  /** Why there is no gate, or what it lacks. */
+  gateProblem?: string;
 }
 
 /** Tries the sandbox for real. */
-export function supportFor(host: HostName): Support {
+export async function supportFor(host: HostName): Promise<Support> {
   if (!HOSTS[host].wrapping) return { wrap: false, problem: "This host gives no way to wrap a shell command." };
   if (installed("bash").length === 0) return { wrap: false, problem: "Install bash, and run `install` again." };
   if (process.platform !== "linux") return { wrap: true, problem: "It needs Linux." };
   const found = process.env.HOLDPOINT_BWRAP ? [process.env.HOLDPOINT_BWRAP] : installed("bwrap");
-  const problems = found.map(confinementProblem);
+  const problems = found.map((bwrap) => confinementProblem(bwrap));
   const sandbox = found[problems.indexOf(undefined)];
-  if (sandbox) return { wrap: true, sandbox };
+  if (sandbox) {
+    const { usable, problem } = await gateSupport(sandbox);
+    return { wrap: true, sandbox, gate: usable, gateProblem: problem };
+  }
   const problem = problems[0]
     ? `bubblewrap cannot start here (${problems[0]}). It needs user namespaces, which a sysctl, AppArmor or a container may forbid.`
     : "Install the bubblewrap package, and run `install` again.";
@@ -25,7 +31,7 @@ export function supportFor(host: HostName): Support {
 }
 
 /** One sentence for each layer. */
-export function describeLayers(host: HostName, { wrap, sandbox, problem }: Support): string[] {
+export function describeLayers(host: HostName, { wrap, sandbox, problem, gate, gateProblem }: Support): string[] {
   const { takesMaskedOutput, wrapping } = HOSTS[host];
   const masking = wrap
     ? "Masking is on: secrets' values are hidden from the agent."
@@ -35,6 +41,12 @@ export function describeLayers(host: HostName, { wrap, sandbox, problem }: Suppo
   return [
     "Keep is on: files are saved before each change, for `log`, `diff` and `undo`.",
     sandbox ? "Contain is on: tests, builds and scripts run in a sandbox." : `Contain is off. ${problem}`,
+    [
+      gate ? "Gate is on: what they send over the network is judged as they send it." : "Gate is off.",
+      sandbox ? gateProblem : "It needs Contain.",
+    ]
+      .join(" ")
+      .trim(),
     masking,
   ];
 }

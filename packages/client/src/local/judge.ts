@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { ClassifierSettings } from "#effects";
 import { claimedContext, type Effect, type Proposal, type Ruling } from "#protocol";
-import { assess, classifierSettings, effectsThatAsk } from "#rules";
+import { assess, classifierSettings, effectsThatAsk, type GrantPattern, patternsCover } from "#rules";
 import { loadPolicy } from "./policy.ts";
 import { projectRulesCover } from "./project-rules.ts";
 
@@ -11,11 +11,16 @@ export interface Judge {
   settings: ClassifierSettings;
   undoLimits: { bytes?: number; seconds?: number };
   /** `asking` holds the effects that a lasting rule would have to cover. It is empty where none could help. */
-  rule(proposal: Proposal): { ruling: Ruling; asking: Effect[] };
+  rule(proposal: Proposal, secretRead?: boolean): { ruling: Ruling; asking: Effect[] };
 }
 
-/** Decides in this process, from a policy file and the project's lasting rules. */
-export async function openJudge(options: { state: string; agent: string; policy?: string }): Promise<Judge> {
+/** Decides in this process, from a policy file and the project's lasting rules. `granted` is allowed beside those. */
+export async function openJudge(options: {
+  state: string;
+  agent: string;
+  policy?: string;
+  granted?: GrantPattern[];
+}): Promise<Judge> {
   const { state, agent } = options;
   const named = options.policy || process.env.HOLDPOINT_POLICY;
   const path = named && resolve(named);
@@ -26,10 +31,11 @@ export async function openJudge(options: { state: string; agent: string; policy?
     state,
     settings: classifierSettings(policy, agent, guardedPaths),
     undoLimits: { bytes: policy.settings.execution?.undo?.max_size, seconds: policy.settings.execution?.undo?.max_age },
-    rule(proposal): ReturnType<Judge["rule"]> {
+    rule(proposal, secretRead): ReturnType<Judge["rule"]> {
       const { facts = {} } = proposal;
       const context = claimedContext(proposal);
-      const granted = (effect: Effect): boolean => projectRulesCover(state, context.workspace, effect);
+      const granted = (effect: Effect): boolean =>
+        patternsCover(options.granted ?? [], effect) || projectRulesCover(state, context.workspace, effect);
       const { ruling, question } = assess(policy, {
         agent,
         proposal,
@@ -38,6 +44,7 @@ export async function openJudge(options: { state: string; agent: string; policy?
         guardedPaths,
         now: new Date(),
         granted,
+        secretRead,
       });
       return { ruling, asking: ruling.verdict === "ask" ? effectsThatAsk(policy, question) : [] };
     },

@@ -61,7 +61,7 @@ export function decisionEvents({ action, context = {}, reason }: Proposal, shown
         return "content" in original ? { ...part, content: { bytes: Buffer.byteLength(original.content) } } : part;
       },
     ),
-    summary: summaryOf(shown),
+    summary: summaryOf(shown, context.traffic),
     context: mapTexts(context, redact),
     execute: false,
     // No vote or grant is bound to a decision made in process.

@@ -3,6 +3,7 @@ import { programName } from "../program.ts";
 import type { Requests, Transport } from "../transports/transport.ts";
 import type { Judge } from "./judge.ts";
 import { patternsFor, rememberQuestion } from "./project-rules.ts";
+import { hasReadSecret, noteReport, noteSecretAskedFor, noteSecretRead } from "./session.ts";
 import { appendToTrail, decisionEvents, reportEvent, withoutSecrets } from "./trail.ts";
 
 const MOST_REMEMBERED = 1000;
@@ -28,7 +29,8 @@ export function localTransport(
     const earlier = known.get(id);
     if (earlier?.action === action) return earlier.status;
     if (earlier) throw new HoldpointError("conflict", `The id ${id} belongs to a different action. Give each its own.`);
-    const judged = judge.rule(proposal);
+    const of = { state, agent, session: proposal.session };
+    const judged = judge.rule(proposal, hasReadSecret(of));
     const { shown, ruling, hide } = withoutSecrets(proposal, judged.ruling);
     const status: Status = { id, ...ruling, agent, state: STATE_BY_VERDICT[ruling.verdict], execute: false };
     const events = decisionEvents(proposal, shown, ruling);
@@ -39,6 +41,10 @@ export function localTransport(
     }
     if (isFinal(status.state) && !(hostAsks && ruling.verdict === "ask")) events.push(ended(status.state, status.next));
     appendToTrail(state, { agent, proposalId: id, session: proposal.session }, events);
+    if (judged.ruling.effects.some(({ kind }) => kind === "secret.read")) {
+      if (ruling.verdict === "allow") noteSecretRead(of);
+      else if (hostAsks && ruling.verdict === "ask") noteSecretAskedFor(of, id);
+    }
     if (known.size >= MOST_REMEMBERED) known.delete(known.keys().next().value ?? "");
     known.set(id, { status, session: proposal.session, action });
     return status;
@@ -65,10 +71,11 @@ export function localTransport(
     propose,
     status: ({ id }) => current(id),
     cancel: ({ id }) => end(current(id).id, "cancelled", "The agent cancelled it."),
-    report: (report) =>
-      end(report.id, report.exitCode === 0 ? "succeeded" : "failed", `It exited with ${report.exitCode}.`, [
-        reportEvent(report),
-      ]),
+    report(report): Status {
+      const { id, exitCode } = report;
+      if (!known.has(id) || known.get(id)?.status.verdict === "ask") noteReport({ state, agent, session }, id);
+      return end(id, exitCode === 0 ? "succeeded" : "failed", `It exited with ${exitCode}.`, [reportEvent(report)]);
+    },
   };
   return { request: async (verb, body) => verbs[verb](body), close: async () => known.clear() };
 }

@@ -13,6 +13,7 @@ const MOST_FOLDERS = 20_000;
 const MOST_READ_AGAIN = 8;
 
 interface ProjectSecrets {
+  values: SecretValue[];
   hidden: Hidden[];
   /** The files that hold any, with their text. */
   files: Map<string, string>;
@@ -66,5 +67,5 @@ export async function learnSecrets(roots: string[], state: string): Promise<Proj
   // A development password is often the project's own name, which stands all over its code.
   const own = values.filter(({ value }) => !roots.some((root) => basename(root).toLowerCase() === value.toLowerCase()));
   const all = [...withRemembered(own, roots[0] ?? "", state), ...secretsInVariables(process.env)];
-  return { files, hidden: all.map(({ name, value }) => ({ value, placeholder: placeholderFor(name) })) };
+  return { files, values: all, hidden: all.map(({ name, value }) => ({ value, placeholder: placeholderFor(name) })) };
 }

@@ -26,7 +26,8 @@ const PLUMBING = {
 
 export interface Launch {
   command: string[];
-  sandbox?: { bwrap: string; reach: Reach };
+  /** `program` is the command line that starts bubblewrap. */
+  sandbox?: { program: string[]; reach: Reach };
   relay: Relay;
   /** The command line of a process that goes on relaying what is left in the background. */
   successor: string[];
@@ -71,7 +72,7 @@ function statusOf(child: ChildProcess): { pid(): number | undefined; hasRun: Pro
 /** Runs a command with this process's input, environment and folder, and passes its output and signals on. */
 export async function launch({ command, sandbox, relay, successor }: Launch): Promise<Ending> {
   const inner = onTerminal(command) ?? command;
-  const whole = sandbox ? [sandbox.bwrap, ...sandbox.reach.arguments, "--", ...inner] : inner;
+  const whole = sandbox ? [...sandbox.program, ...sandbox.reach.arguments, "--", ...inner] : inner;
   const isMerged = goToOnePlace();
   const extra = sandbox ? Array<"pipe">(1 + sandbox.reach.inputs.length).fill("pipe") : [];
   // -p keeps this bash from reading BASH_ENV, which the command's own shell does.
@@ -93,7 +94,8 @@ export async function launch({ command, sandbox, relay, successor }: Launch): Pr
   let complaint: Buffer | undefined;
   let isFirst = sandbox !== undefined;
   const holds = (chunk: Buffer): boolean => {
-    const isComplaint = isFirst && /^(?:bwrap|holdpoint: line \d+): [^\n]*\n/.test(chunk.toString("latin1", 0, 4096));
+    const isComplaint =
+      isFirst && /^(?:bwrap|nsenter|holdpoint: line \d+): [^\n]*\n/.test(chunk.toString("latin1", 0, 4096));
     [isFirst, complaint] = [false, isComplaint ? chunk : complaint];
     return isComplaint;
   };

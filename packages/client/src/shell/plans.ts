@@ -3,6 +3,7 @@ import { readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Confinement } from "#sandbox/confine";
 import type { Opened } from "../keep/kept-call.ts";
+import type { GatePlan } from "../network/plan.ts";
 import { fileNameFor, ifPresent, readRecord, uniqueId, writeRecord } from "../state.ts";
 
 export interface Plan {
@@ -14,6 +15,7 @@ export interface Plan {
   confinement?: Confinement;
   /** The unread code that it is confined for. */
   code?: string;
+  gate?: GatePlan;
   opened?: Opened;
 }
 

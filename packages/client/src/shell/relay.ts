@@ -1,5 +1,6 @@
 import { writeSync } from "node:fs";
 import type { Readable } from "node:stream";
+import { visible } from "#protocol";
 import { type Hidden, Masker } from "#sandbox/mask";
 import { learnSecrets } from "../mask/secrets.ts";
 import { hasCode } from "../state.ts";
@@ -51,6 +52,11 @@ export class Relay {
     this.hidden.push(...hidden.filter(({ value }) => !known.has(value)));
     for (const masker of this.#maskers) masker.learn(hidden);
     if (!isFirst) this.#nextLookAt = performance.now() + (performance.now() - startedAt) / LOOKING_SHARE;
+  }
+
+  /** A remark of Holdpoint's own. */
+  note(text: string): void {
+    this.say(`\nHoldpoint: ${visible(text)}\n`);
   }
 
   say(text: Buffer | string): void {

@@ -1,11 +1,13 @@
 // `holdpoint shell`: stands where a host's shell would, and runs one command as the hook has planned.
+import { once } from "node:events";
 import { Socket } from "node:net";
 import { homedir, userInfo } from "node:os";
 import { basename } from "node:path";
 import { isSecretPath } from "#effects";
 import { findWorkspace } from "#facts";
-import { HoldpointError, visible } from "#protocol";
-import { type Confinement, confinementProblem, explainRefusal, reachOf } from "#sandbox/confine";
+import { HoldpointError } from "#protocol";
+import { type Confinement, confinementProblem, explainRefusal, Namespace, reachOf } from "#sandbox/confine";
+import { type StartedGate, startGate } from "../network/start.ts";
 import { ownProgram, programName } from "../program.ts";
 import { type Ending, type Launch, launch } from "./launch.ts";
 import { absentOf, setAside } from "./new-settings.ts";
@@ -21,22 +23,33 @@ function shellFor(named: string | undefined): string[] {
   return basename(shell) === "bash" ? [shell, "--norc"] : [shell];
 }
 
-async function runConfined(job: Launch, confinement: Confinement, code: string): Promise<Ending> {
+async function runConfined(job: Launch, plan: Found, confinement: Confinement, gate?: StartedGate): Promise<Ending> {
   const { relay } = job;
-  const note = (text: string): void => relay.say(`\nHoldpoint: ${visible(text)}\n`);
   const withoutSecrets = (text: string): string =>
     text
       .split("\n")
       .filter((line) => !relay.hidden.some(({ value }) => line.includes(value)))
       .join("\n");
   const absent = absentOf(confinement.guarded);
+  const opened = await gate?.opened;
+  const entrance = opened && "entrance" in opened ? opened.entrance : undefined;
+  const failure = opened && "failure" in opened ? opened.failure : undefined;
+  // Where not even that can be had, a host's own sandbox has taken the network away, or has its own say over it.
+  const isCutOff = failure !== undefined && !confinementProblem(confinement.bwrap, ["--unshare-net"]);
   for (let attempt = 1; ; attempt++) {
-    const reach = reachOf(confinement, { home: homedir(), env: process.env, isSecretPath, withoutSecrets });
-    const ending = await launch({ ...job, sandbox: { bwrap: confinement.bwrap, reach } });
+    const surroundings = { home: homedir(), env: process.env, isSecretPath, withoutSecrets };
+    const reach = reachOf(confinement, surroundings, entrance ?? (isCutOff ? "none" : "shared"));
+    const ending = await launch({
+      ...job,
+      sandbox: { program: [...(entrance?.enter ?? []), confinement.bwrap], reach },
+    });
     if ("exitCode" in ending) {
+      if (entrance) await gate?.finish(ending.exitCode !== 0);
+      if (isCutOff && ending.exitCode !== 0)
+        relay.note(`This ran with no network. ${failure} Run \`${programName()} doctor\`.`);
       const run = {
         ...ending,
-        code,
+        code: plan.code ?? plan.command,
         output: relay.output,
         cwd: process.env.PWD ?? "/",
         home: homedir(),
@@ -44,13 +57,13 @@ async function runConfined(job: Launch, confinement: Confinement, code: string):
       };
       const refusal = explainRefusal(run, confinement, reach.mounts);
       for (const text of [...(refusal ? [`${refusal} Do not try it another way.`] : []), ...setAside(absent)])
-        note(text);
+        relay.note(text);
       return ending;
     }
-    // No verdict rests on the sandbox, so where there can be none, as inside some hosts' own, the command runs as it would have.
+    // Where there can be no sandbox, as inside some hosts' own, the command runs as it would have.
     const problem = confinementProblem(confinement.bwrap);
     if (problem) {
-      note(`This ran without Holdpoint's sandbox, which cannot start here (${problem}).`);
+      relay.note(`This ran without Holdpoint's sandbox, which cannot start here (${problem}).`);
       return launch(job);
     }
     // A socket that was to be covered may just have gone.
@@ -60,15 +73,15 @@ async function runConfined(job: Launch, confinement: Confinement, code: string):
 
 async function runPlanned(state: string, plan: Found | undefined, command: string[]): Promise<never> {
   const hasClaimed = plan && movePlan(state, plan, "waiting", "started");
-  if (hasClaimed && plan.opened && plan.ageMs > STALE_MS)
-    await (await import("../keep/kept-call.ts")).reopenCall(state, plan.opened);
   const roots = plan?.roots ?? [await findWorkspace(process.cwd())];
   const relay = new Relay(roots, state);
+  const gate =
+    plan?.gate && plan.confinement && startGate(plan.gate, plan.confinement.bwrap, (text) => relay.note(text));
+  if (hasClaimed && plan.opened && plan.ageMs > STALE_MS)
+    await (await import("../keep/kept-call.ts")).reopenCall(state, plan.opened);
   await relay.learn();
   const job = { command, relay, successor: [...ownProgram(), "shell", "--state", state, "--relay", ...roots] };
-  const ending = plan?.confinement
-    ? await runConfined(job, plan.confinement, plan.code ?? plan.command)
-    : await launch(job);
+  const ending = plan?.confinement ? await runConfined(job, plan, plan.confinement, gate) : await launch(job);
   if (hasClaimed) movePlan(state, plan, "started", "ended");
   if ("setupFailure" in ending)
     throw new HoldpointError(
@@ -95,10 +108,22 @@ async function relayOn(state: string, roots: string[]): Promise<never> {
   process.exit(0);
 }
 
+/** The namespace is begun first, and is made while the gate's own code loads. */
+async function runGate(bwrap: string): Promise<never> {
+  // `pkill node` is not meant for this, and SIGUSR1 would open Node's debugger to the confined code.
+  process.title = "holdpoint-gate";
+  process.on("SIGUSR1", () => {});
+  const namespace = Namespace.open(bwrap);
+  namespace.catch(() => {});
+  const [[{ plan }], { serveGate }] = await Promise.all([once(process, "message"), import("../network/serve.ts")]);
+  return serveGate(namespace, plan);
+}
+
 export function runShell([flag, state, mode, ...rest]: string[]): Promise<never> {
   const [given = ""] = rest;
   if (flag !== "--state" || !state) throw new HoldpointError("invalid_request", "Only an agent's host runs `shell`.");
   if (mode === "--relay") return relayOn(state, rest);
+  if (mode === "--gate") return runGate(given);
   if (mode === "--line") {
     const plan = planForLine(state, process.env.CLAUDE_CODE_SESSION_ID, given);
     return runPlanned(state, plan, [...shellFor(process.env.SHELL), "-c", given]);

@@ -20,11 +20,20 @@ export function hasServer({ state, url = process.env.HOLDPOINT_URL }: Whereabout
   return Boolean(url) || existsSync(join(state, "run"));
 }
 
-function runningUrl(state: string): string | undefined {
+function runningUp(state: string): { pid: number; running?: { httpUrl: string } } | undefined {
   const turns = (ifPresent(() => readdirSync(join(state, "run"))) ?? []).map((name) => Number.parseInt(name, 10) || 0);
-  const path = join(state, "run", `${Math.max(0, ...turns)}.json`);
-  const claim = readRecord<{ pid: number; running?: { httpUrl: string } }>(path);
-  return claim && isAlive(claim.pid) ? claim.running?.httpUrl : undefined;
+  const claim = readRecord<{ pid: number }>(join(state, "run", `${Math.max(0, ...turns)}.json`));
+  return claim && isAlive(claim.pid) ? claim : undefined;
+}
+
+const SERVER_VARIABLE = /^HOLDPOINT_(?:URL|(?:PUBLIC|NATS|NATS_PUBLIC|CLICKHOUSE)_URL|TEMPORAL_ADDRESS)$/;
+
+/** Where Holdpoint itself listens, as far as this process can tell. */
+export function ownServers({ state, url }: Whereabouts, env: NodeJS.ProcessEnv): { pid?: number; urls: string[] } {
+  const named = Object.entries(env).flatMap(([name, value = ""]) =>
+    SERVER_VARIABLE.test(name) ? value.split(",") : [],
+  );
+  return { pid: runningUp(state)?.pid, urls: url ? [url, ...named] : named };
 }
 
 export function checkUrl(url: string): void {
@@ -41,7 +50,7 @@ export function locateServer({ state, url = process.env.HOLDPOINT_URL, token }: 
     const next = "Set HOLDPOINT_TOKEN to one from `holdpoint agents add`.";
     throw new HoldpointError("unauthenticated", `There is no token for ${url}. ${next}`);
   }
-  const local = runningUrl(state);
+  const local = runningUp(state)?.running?.httpUrl;
   const localToken = token || process.env.HOLDPOINT_TOKEN || readText(join(state, "tokens", "agent"))?.trim();
   if (local && localToken) return { url: local, token: localToken };
   const next = "A person can start it with `holdpoint up`, or run `holdpoint down` to go on without a server.";

@@ -1,4 +1,4 @@
-import type { Effect, EffectKind } from "#protocol";
+import type { ActionOf, Effect, EffectKind } from "#protocol";
 import { effect } from "../effect.ts";
 import { fileEffects } from "../files/file-effects.ts";
 import { isSecretPath } from "../files/knowledge.ts";
@@ -8,6 +8,7 @@ import { type Scene, withMarkers } from "../scene.ts";
 import { classifySql } from "../sql/index.ts";
 import { holdsSecret, isOneOf, SOME_WORD, UNKNOWN } from "../text.ts";
 import { ACTING_GET, DESTROYING_PATH, GUARD_PATH, METADATA_HOST, QUERYING_POST, SECRET_PATH } from "./endpoints.ts";
+import { trafficEffects } from "./traffic.ts";
 
 export interface Request {
   method: string;
@@ -112,4 +113,10 @@ export function classifyHttp(request: Request, outer: Scene): Effect[] {
     effects.push(effect(scene, "guard.tamper", target, "uses Holdpoint's controls, which are for people", details));
   }
   return effects;
+}
+
+export function classifyHttpAction(action: ActionOf<"http">, scene: Scene): Effect[] {
+  const { traffic } = scene.context;
+  const asRequest = (): Effect[] => classifyHttp(action, scene);
+  return traffic ? trafficEffects(action, traffic, scene, asRequest) : asRequest();
 }

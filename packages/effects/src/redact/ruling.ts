@@ -1,4 +1,4 @@
-import type { Facts } from "#protocol";
+import type { Facts, Traffic } from "#protocol";
 import {
   type Action,
   clip,
@@ -23,7 +23,8 @@ const EFFECT_TEXTS = ["target", "why", "part", "program", "host", "safer"] as co
 
 export const redactClause = (text: string, hide: Redactor = redact): string => clip(hide(text), CLAUSE_LENGTH);
 
-export function summaryOf(redacted: Action): string {
+export function summaryOf(redacted: Action, traffic?: Traffic): string {
+  if (traffic) return `${summaryOf(redacted)} (sent by ${clip(redact(traffic.command), 120)})`;
   if (redacted.kind !== "batch") return clip(describeAction(redacted), SUMMARY_LENGTH);
   return clip(`${redacted.parts.length} parts: ${redacted.parts.map(describeAction).join("; ")}`, CLAUSE_LENGTH);
 }

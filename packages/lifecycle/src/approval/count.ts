@@ -10,7 +10,7 @@ import { need } from "../world.ts";
 import { approve, quoted } from "./approve.ts";
 import { applyEdit } from "./edit.ts";
 import { notice } from "./notice.ts";
-import { giveGrant } from "./standing-grants.ts";
+import { giveGrant, giveImpliedGrants } from "./standing-grants.ts";
 import { currentTerms } from "./terms.ts";
 
 export function receiptOf({ approval }: ProposalRecord, { voteId }: Vote): Receipt | undefined {
@@ -66,7 +66,9 @@ function act(before: Draft, vote: Vote, judgement: Judgement, people: Person[]):
   }
   const approval = recount(approvalOf(before.record), people, judgement.policy);
   const counted = amend(before, { approval });
-  const draft = vote.grant ? giveGrant(counted, vote, vote.grant, judgement) : counted;
+  const draft = vote.grant
+    ? giveGrant(counted, vote, vote.grant, judgement)
+    : giveImpliedGrants(counted, vote, judgement);
   const turns = standingApprovals(approval).flatMap((receipt) => turnOf(approval, receipt, people, judgement.policy));
   const isMet = approval.flows.every((flow) => approversOn(flow, turns, approval.requesters).length >= flow.quorum);
   if (!isMet) return order(draft, notice(draft.record, "voted"));

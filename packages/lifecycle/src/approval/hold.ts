@@ -20,8 +20,13 @@ export function hold(draft: Draft, judgement: Judgement, passed: string[] = []):
   const approval = freshApproval(draft, judgement);
   const granted = approval.edit ? undefined : allowByGrant(draft, judgement, approval);
   if (granted) return granted;
+  if (judgement.question.context.traffic?.run === "rehearsal") return notInRehearsal(draft);
   const impossible = unanswerable(draft, approval);
   return impossible ? rejectUnanswerable(draft, impossible) : request(draft, approval, judgement, passed);
+}
+
+export function notInRehearsal(draft: Draft): Draft {
+  return moveTo(draft, "rejected", "A rehearsal may only read, and only from hosts that are already allowed.");
 }
 
 function unanswerable({ world }: Draft, { flows, requesters }: ApprovalRecord): Flow | undefined {

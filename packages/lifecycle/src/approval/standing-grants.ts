@@ -1,4 +1,4 @@
-import { quotesSecret } from "#effects";
+import { quotesSecret, redact } from "#effects";
 import { type Effect, type GrantBounds, type GrantTerms, HoldpointError, isoTime } from "#protocol";
 import {
   barToApproving,
@@ -6,6 +6,7 @@ import {
   grantPatterns,
   patternsCover,
   patternsExplain,
+  reachOfYes,
   type Voter,
   withoutEchoes,
 } from "#rules";
@@ -21,6 +22,7 @@ import { need } from "../world.ts";
 import { currentTerms } from "./terms.ts";
 
 const DEFAULT_SECONDS = 86_400;
+const COMMAND_SECONDS = 3600;
 const MOST_PATTERNS = 50;
 
 /** Why one person's word cannot stand for later requests on these terms, if it cannot. */
@@ -68,12 +70,44 @@ export function grantTerms(record: ProposalRecord, bounds: GrantBounds, judgemen
 /** The standing grant that comes with an approval. Throws `invalid_request` where there can be none. */
 export function giveGrant(draft: Draft, vote: Vote, bounds: GrantBounds, judgement: Judgement): Draft {
   if (judgement.ruling.verdict !== "ask") return draft;
+  return save(draft, vote, grantTerms(draft.record, bounds, judgement), 0);
+}
+
+/**
+ * What a plain approval of a request that the gate caught also allows, where grants may be given: its host in the
+ * project, and for an hour the same command's like requests.
+ */
+export function giveImpliedGrants(draft: Draft, vote: Vote, judgement: Judgement): Draft {
+  const { question, ruling } = judgement;
+  const { traffic } = question.context;
+  const isConnection = question.proposal.action.kind === "http" && question.proposal.action.method === "CONNECT";
+  if (!traffic || isConnection || ruling.verdict !== "ask") return draft;
+  try {
+    const terms = grantTerms(draft.record, { project: true }, judgement);
+    const hosts = terms.covers.filter((pattern) => reachOfYes(pattern) === "project");
+    const withHost = hosts.length > 0 ? save(draft, vote, { ...terms, covers: hosts }, 0) : draft;
+    if (hosts.length === terms.covers.length || terms.covers.some((pattern) => reachOfYes(pattern) === "once"))
+      return withHost;
+    const expiresAt = isoTime(question.now.getTime() + COMMAND_SECONDS * 1000);
+    const command = redact(traffic.command);
+    return save(withHost, vote, { ...terms, session: draft.record.session, command, expiresAt }, 1);
+  } catch (error) {
+    if (error instanceof HoldpointError) return draft;
+    throw error;
+  }
+}
+
+/** `nth` tells apart the grants of one vote. */
+function save(draft: Draft, { voteId, voter, channel, user }: Vote, terms: GrantTerms, nth: number): Draft {
   const { record } = draft;
-  const { voteId, voter, channel, user } = vote;
-  const terms = grantTerms(record, bounds, judgement);
   const { flows, receipts } = approvalOf(record);
   if (receipts.at(-1)?.routes?.length !== flows.length) throw noGrant("it needs someone else's approval too");
-  const grant = { ...terms, id: voteId.replaceAll("-", "").slice(0, 12), by: voter, request: record.id };
+  const grant = {
+    ...terms,
+    id: voteId.replaceAll("-", "").slice(12 * nth, 12 * nth + 12),
+    by: voter,
+    request: record.id,
+  };
   const given = emit(draft, { type: "grant_given", data: { ...grant, used: 0 } });
   return order(given, { type: "saveGrant", grant: { grant, origin: { voter, channel, user }, usedBy: [], used: 0 } });
 }
@@ -91,6 +125,7 @@ export function allowByGrant(
   for (const { grant, origin } of world.grants()) {
     if (grant.agent !== record.agent || (grant.session && grant.session !== record.session)) continue;
     if (grant.workspace !== context.workspace || grant.environment !== context.environment) continue;
+    if (grant.command !== undefined && grant.command !== redact(context.traffic?.command ?? "")) continue;
     const granted = (effect: Effect): boolean =>
       patternsCover(grant.covers, effect) || (measured.has(effect) && patternsExplain(grant.covers, effect));
     if (![...effects, ...measured].some(granted)) continue;

@@ -5,7 +5,7 @@ import { amend, type Draft, detailOf, emit, withDetail } from "../draft.ts";
 import type { Finished } from "../input.ts";
 import { adopt, type Judgement, judge } from "../judge.ts";
 import { spend } from "../limits.ts";
-import { proceed } from "../proceed.ts";
+import { allow, proceed } from "../proceed.ts";
 import type { ExecutionRecord, ProposalDetail } from "../record.ts";
 import { open } from "../world.ts";
 
@@ -76,4 +76,12 @@ export function askMeasured(draft: Draft, judgement: Judgement): Draft {
 
 export function blockMeasured(draft: Draft, judgement: Judgement): Draft {
   return block(draft, judgement, "What it would have changed is not allowed, so none of that was applied.");
+}
+
+/** Its rehearsal shows nothing of what it would do, so it is decided on as one that cannot be rehearsed. */
+export function askUnmeasured(before: Draft, execution: ExecutionRecord): Draft {
+  const draft = amend(before, { execution: { ...nextTask(execution), task: "run" } });
+  const judgement = judge(draft);
+  if (judgement.ruling.verdict === "block") return block(draft, judgement);
+  return judgement.ruling.verdict === "ask" ? hold(draft, judgement) : allow(adopt(draft, judgement));
 }

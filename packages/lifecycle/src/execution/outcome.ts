@@ -5,7 +5,7 @@ import type { Finished, Outcome } from "../input.ts";
 import type { ExecutionRecord } from "../record.ts";
 import { triggerStops } from "../stops.ts";
 import { open, seal } from "../world.ts";
-import { decideOnChanges } from "./measured.ts";
+import { askUnmeasured, decideOnChanges } from "./measured.ts";
 import { decideOnRows } from "./rows.ts";
 
 /** Ends a proposal whose run is over, or decides on what the run measured. */
@@ -21,6 +21,7 @@ export function conclude(draft: Draft, outcome: Outcome): Draft | undefined {
       return decideOnRows(draft, execution, outcome);
     case "finished":
       if (execution.task === "rehearse" && outcome.limit) return end(draft, execution, unapproved(draft, outcome));
+      if (execution.task === "rehearse" && outcome.needsNetwork) return askUnmeasured(draft, execution);
       if (execution.task === "rehearse" || outcome.held) return decideOnChanges(draft, execution, outcome);
       return end(draft, execution, outcome);
   }

@@ -21,6 +21,12 @@ function withoutCounts(why: string): string {
   return why.replace(/ \([^()]*\bfiles?\b[^()]*\)$/, "");
 }
 
+/** What a pattern holds of an effect. For one that the gate caught, that is its method and host, and not its path. */
+function general(effect: Effect): Effect {
+  const origin = effect.traits?.includes("gated") && /^https?:\/\/[^/]+/.exec(effect.target)?.[0];
+  return origin ? { ...effect, target: origin, why: effect.why.replace(/ https?:.*$/, ` ${origin}`) } : effect;
+}
+
 function covers(pattern: GrantPattern, effect: Effect): boolean {
   // Only `why` tells apart two operations of one kind on one target, such as scaling and restarting a deployment.
   return (
@@ -34,7 +40,7 @@ function covers(pattern: GrantPattern, effect: Effect): boolean {
 }
 
 export function patternsCover(patterns: GrantPattern[], effect: Effect): boolean {
-  return !isVague(effect) && patterns.some((pattern) => covers(pattern, effect));
+  return !isVague(effect) && patterns.some((pattern) => covers(pattern, general(effect)));
 }
 
 /** Whether a measured change to one file is part of what a pattern does to that file, or to a folder above it. */
@@ -59,7 +65,7 @@ export function withoutEchoes(effects: Effect[], measured: Effect[] = []): Effec
 export function grantPatterns(effects: Effect[]): GrantPattern[] | undefined {
   if (effects.length === 0 || effects.some(isVague)) return undefined;
   const patterns: GrantPattern[] = [];
-  for (const effect of effects) {
+  for (const effect of effects.map(general)) {
     const { kind, target, scope, risk, traits, program, host, place, instructions } = effect;
     const why = withoutCounts(effect.why);
     if (!patternsCover(patterns, effect))
@@ -72,4 +78,10 @@ export function describePattern(pattern: GrantPattern): string {
   const { kind, target, program, instructions } = pattern;
   const unchanged = instructions ? ", while its files stay as they are" : "";
   return `${kind} on ${target}${program ? ` with ${program}` : ""} (${describeEffect(pattern)})${unchanged}`;
+}
+
+/** How far a plain yes to something that the gate caught reaches: it never stands for more deletions, or more pushes. */
+export function reachOfYes({ kind, risk }: GrantPattern): "project" | "work" | "once" {
+  if (kind === "shell.network" && risk === "warning") return "project";
+  return /^(?:api\.admin|git\.|secret\.read)/.test(kind) ? "once" : "work";
 }

@@ -3,6 +3,7 @@ import { hasTrait, hostOf, isOutbound, picksItsHost, startsWithNames } from "../
 import { compileTargets, reachOf, type TargetPattern } from "../match/target-pattern.ts";
 import type { Settings } from "../schema/policy.ts";
 import type { BuiltInRule } from "../vocabulary.ts";
+import { needsWordAfterSecret } from "./after-secret.ts";
 import { allowedCommands, blockedCommands } from "./command-lists.ts";
 import { hasBoundary } from "./envelope.ts";
 import { isAllowed, isBlocked } from "./envelope-checks.ts";
@@ -150,8 +151,10 @@ const CHECKS = Object.entries({
   allowed_hosts: allowedHosts,
   blocked_hosts: blockedHosts,
   after_secret: ({ situation, effect }) =>
-    situation.question.secretRead &&
-    isOutbound(effect) && ["ask", "This session has read a secret, so what it sends out needs approval."],
+    needsWordAfterSecret(situation, effect) && [
+      "ask",
+      "This session has read a secret, so what it sends out needs approval.",
+    ],
 } satisfies Record<BuiltInRule, Check>).map(([rule, check]) => ({ rule, check }));
 
 export function builtInFindings(subject: Subject, totals: Totals, lifted: readonly string[]): Finding[] {

@@ -36,7 +36,7 @@ function toolFinding({ tools }: Envelope, action: Action): Finding | undefined {
 /** What the envelope says of the action as a whole. */
 export function checkAction({ envelope, question: { proposal, context } }: Situation): Finding[] {
   const findings: Finding[] = [];
-  const tool = toolFinding(envelope, proposal.action);
+  const tool = context.traffic?.expected ? undefined : toolFinding(envelope, proposal.action);
   if (tool) findings.push(tool);
   const refusal = hasBoundary(envelope) && context.workspace && workspaceRefusal(context.workspace, context.home);
   if (refusal)
@@ -103,7 +103,7 @@ function profileFinding({ envelope: { profile, hosts }, standing }: Situation, e
 /** What the envelope says of one effect. */
 export function checkEffect(situation: Situation, effect: Effect): Finding | undefined {
   const { envelope } = situation;
-  const { proposal } = situation.question;
+  const { proposal, context } = situation.question;
   const { readOnly } = envelope;
   if (readOnly && effect.risk !== "safe") {
     return block(
@@ -116,7 +116,8 @@ export function checkEffect(situation: Situation, effect: Effect): Finding | und
   const outside = hasBoundary(envelope) ? boundaryFinding(effect) : undefined;
   const refusal = permissionFinding(envelope, effect, proposal.action) ?? profileFinding(situation, effect);
   if (refusal || outside?.verdict === "block") return refusal ?? outside;
-  if (proposal.execute || !envelope.executorOnly.includes(effect.kind)) return outside;
+  const isExecutors = proposal.execute || (context.traffic && context.traffic.run !== "hook");
+  if (isExecutors || !envelope.executorOnly.includes(effect.kind)) return outside;
   return block(
     "executor_only",
     effect,

@@ -9,6 +9,7 @@ import { type Recount, totalCounts } from "./measured-counts.ts";
 import type { Situation, Subject } from "./model.ts";
 import { applyRule } from "./rule.ts";
 import { candidateRules } from "./rule-index.ts";
+import { forTraffic } from "./traffic.ts";
 
 export interface Judgement {
   findings: Finding[];
@@ -57,7 +58,9 @@ function judgeEffect(situation: Situation, effect: Effect, totals: Totals, recou
   if (envelope.level === "permissive") findings.push({ verdict: "allow", rule: "safety.level", message: PERMISSIVE });
   else applyRules(subject, totals, judgement, recount);
 
-  const grantable = strictest(findings) === "ask" && !findings.some((finding) => finding.needsPerson);
+  judgement.findings = forTraffic(situation, effect, findings, refusal);
+  const grantable =
+    strictest(judgement.findings) === "ask" && !judgement.findings.some(({ needsPerson }) => needsPerson);
   if (!grantable || !question.granted?.(effect)) return judgement;
   const message = explain(effect, "An approver has allowed that for a while.");
   return { ...judgement, findings: [{ verdict: "allow", rule: "standing_grant", message }] };

@@ -22,7 +22,7 @@ const secretField = sectionField({
   programs: names.describe("Programs that get it, in a command that runs no others."),
   databases: names.describe("Databases whose password it is."),
   servers: names.describe("MCP servers that get it."),
-  agents: names.describe("The agents that it serves. Default: all."),
+  agents: names.describe("The agents that it serves, as names or globs. Default: all."),
   variable: variable.optional().describe("The variable in which programs and local MCP servers find it."),
   header: textField.optional().describe("The HTTP header that carries it. Default: Authorization, as a bearer token."),
   files: paths.optional().describe("Credential files that its programs may read."),
@@ -33,7 +33,11 @@ const secretField = sectionField({
     ({ hosts, programs, databases, servers }) => hosts ?? programs ?? databases ?? servers,
     "bind it to hosts, programs, databases or servers",
   )
-  .refine(({ programs, variable, files }) => !programs || variable || files, "give its programs a variable or files");
+  .refine(
+    ({ programs, hosts, variable, files }) =>
+      !programs || variable || files || (hosts && programs.some((name) => /^(?:git|npm|pnpm|yarn)$/.test(name))),
+    "give its programs a variable or files",
+  );
 
 const databaseField = sectionField({
   url: textField
@@ -56,6 +60,9 @@ const executionField = sectionField({
   max_rows: countField.optional().describe("A SQL write that touches more is rolled back and asks. Default: 1000."),
   readable: paths.optional().describe("More paths that every action may read, such as a toolchain."),
   pass_env: listField(variable).optional().describe("More of the executor's variables that actions get."),
+  local_services: listField(countField.refine((port) => port >= 1 && port < 65_536, "use a port, such as 5432"))
+    .optional()
+    .describe("Ports on the executor's loopback that actions may connect to, such as a test database's."),
   trust_rehearsal: switchField.optional().describe("Judge an unknown local program by what it was measured to do."),
   revert_failed_sessions: switchField.optional().describe("Undo an agent session that ends in failure."),
   undo: sectionField({

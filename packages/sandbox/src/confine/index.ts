@@ -1,6 +1,8 @@
 // Confines a command that an agent's own host runs. Its changes land in place, and a checkpoint makes them undoable.
+
+export { Namespace } from "../gate/namespace.ts";
 export { gitHabitsIn } from "./git-habits.ts";
 export { changesRepository, type Placement, placementOf } from "./needs.ts";
-export { confinementProblem } from "./probe.ts";
+export { confinementProblem, gateSupport } from "./probe.ts";
 export { type Confinement, FIRST_INPUT, type Reach, reachOf, STATUS_DESCRIPTOR } from "./reach.ts";
 export { explainRefusal } from "./refusals.ts";

@@ -3,8 +3,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { isWithin } from "#protocol";
 import { type Mount, mountArguments, mountOf } from "../contain/mounts.ts";
+import type { Entrance } from "../gate/gate.ts";
 import { outsideGitFolder } from "../git.ts";
 import { resolved, statIfThere } from "../paths.ts";
+import { isRealRoot } from "../privilege.ts";
 import { packageCaches, pnpmStore } from "./caches.ts";
 import { buildSettings, credentialStores, registrySettings } from "./credentials.ts";
 import { seccompFilter } from "./seccomp.ts";
@@ -59,7 +61,6 @@ const DEVICES = /^(?:nvidia.*|dri|kfd|kvm|dxg|accel|shm)$/;
 const SHOWN_IN_RUN = ["/run/current-system", "/run/opengl-driver", "/run/systemd/resolve/stub-resolv.conf"];
 /** Root keeps what makes files and ports behave as they do for root. */
 const ROOT_KEEPS = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETUID", "SETGID", "NET_BIND_SERVICE"];
-const CAP_SYS_ADMIN = 1n << 21n;
 
 const namesIn = (folder: string): string[] => (statIfThere(folder)?.isDirectory() ? readdirSync(folder) : []);
 const real = (paths: (string | undefined)[]): string[] =>
@@ -74,11 +75,8 @@ function gitsOwn(folder: string): string[] {
   return [folder, ...inner].flatMap((each) => ["hooks", "config", "config.worktree"].map((name) => join(each, name)));
 }
 
-/** Root needs no user namespace, and in one could not use files of any other owner. */
 export function privilegeArguments(): string[] {
-  const held = /^CapEff:\s*(\w+)/m.exec(readFileSync("/proc/self/status", "utf8"))?.[1] ?? "0";
-  const isRoot = process.getuid?.() === 0 && (BigInt(`0x${held}`) & CAP_SYS_ADMIN) !== 0n;
-  return isRoot
+  return isRealRoot()
     ? ["--cap-drop", "ALL", ...ROOT_KEEPS.flatMap((name) => ["--cap-add", `CAP_${name}`])]
     : ["--unshare-user", "--cap-drop", "ALL"];
 }
@@ -105,7 +103,12 @@ function systemMounts(env: NodeJS.ProcessEnv): Mount[] {
   ];
 }
 
-export function reachOf(confinement: Confinement, surroundings: Surroundings): Reach {
+/** `network` is the way in to its gate. Without one it has none, or shares the machine's. */
+export function reachOf(
+  confinement: Confinement,
+  surroundings: Surroundings,
+  network: Entrance | "none" | "shared",
+): Reach {
   const { workspace, folders, unsaved, guarded, state, programs, installs } = confinement;
   const { env, isSecretPath, withoutSecrets } = surroundings;
   const home = resolved(surroundings.home) ?? surroundings.home;
@@ -163,11 +166,22 @@ export function reachOf(confinement: Confinement, surroundings: Surroundings): R
     mounts.push({ type: "text", path, descriptor: FIRST_INPUT + inputs.push(Buffer.from(withoutSecrets(text))) - 1 });
   }
 
-  const variables = { [MARK]: "1", ...(store && { npm_config_store_dir: store, pnpm_config_store_dir: store }) };
-  // Processes and the network are the machine's, so that a server can outlive its call and its id means the same everywhere.
+  const { files = {}, unset = [], variables: gates = {} } = typeof network === "object" ? network : {};
+  for (const [path, content] of Object.entries(files))
+    if (mountOf(mounts, dirname(path))?.type !== "mask")
+      mounts.push({ type: "text", path, descriptor: FIRST_INPUT + inputs.push(Buffer.from(content)) - 1 });
+
+  const variables = {
+    [MARK]: "1",
+    ...gates,
+    ...(store && { npm_config_store_dir: store, pnpm_config_store_dir: store }),
+  };
+  // Processes are the machine's, so that a server can outlive its call and its id means the same everywhere.
   const options = [
     ...privilegeArguments(),
     ...["--die-with-parent", "--json-status-fd", String(STATUS_DESCRIPTOR), ...filtering],
+    ...(network === "none" ? ["--unshare-net"] : []),
+    ...unset.flatMap((name) => ["--unsetenv", name]),
     ...Object.entries(variables).flatMap((pair) => ["--setenv", ...pair]),
   ];
   return { mounts, inputs, arguments: [...options, ...mountArguments(mounts)] };

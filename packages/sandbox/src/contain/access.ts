@@ -7,7 +7,10 @@ import { statIfThere } from "../paths.ts";
 /** What a sandbox opens for an action. Everything else stays shut. */
 export interface Access {
   writable: boolean;
+  /** It says that it uses the network. */
   network: boolean;
+  /** It does, or it runs code that may, and so gets a gate. */
+  gated: boolean;
   /** Paths outside the workspace that the action was granted to read. */
   reads: string[];
   /** Whether it means to change something of the machine's, which no sandbox lets it do. */
@@ -38,6 +41,7 @@ export function accessFor(effects: Effect[]): Access {
   return {
     writable: !effects.every(isRead),
     network: effects.some(({ network }) => network),
+    gated: runsCode || effects.some(({ network }) => network),
     reads: paths
       .filter((effect) => (isRead(effect) || effect.kind === "secret.send") && effect.scope !== "workspace")
       // Leave to list a folder is not leave for unseen code to read it.

@@ -40,13 +40,12 @@ const GRANTED_FOLDER_DEPTH = 3;
 export async function layOut(request: LayoutRequest): Promise<Layout> {
   const { roots, access, home, searchPath } = request;
   const granted = access.reads.filter((path) => isGrantable(path, request));
-  const resolver = access.network ? [resolved("/etc/resolv.conf") ?? "/etc"] : [];
   const asRead = (path: string): Mount => ({ type: "read", path });
   const rootMounts = roots.map(asRead);
   const shown = outermost([
     ...systemMounts(""),
     ...rootMounts,
-    ...[...granted, ...request.readable, ...resolver].filter((path) => resolved(path)).map(asRead),
+    ...[...granted, ...request.readable].filter((path) => resolved(path)).map(asRead),
     ...toolchainMounts(home, searchPath),
   ]).filter((mount) => !rootMounts.includes(mount));
   const mounts = [...privateMounts(request, shown), ...shown];

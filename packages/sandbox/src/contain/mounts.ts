@@ -22,7 +22,8 @@ export interface Features {
 
 export interface Isolation {
   features: Features;
-  network: boolean;
+  /** It starts in a network namespace that a gate has made for it, and keeps that. */
+  gated: boolean;
   /** The size of each file system that lives in memory. */
   memoryBytes: number;
 }
@@ -43,13 +44,13 @@ function inOrder(mounts: Mount[]): Mount[] {
 }
 
 export function bwrapArguments(mounts: Mount[], isolation: Isolation): string[] {
-  const { features, network } = isolation;
+  const { features, gated } = isolation;
   const all: Mount[] = [...mounts, { type: "empty", path: "/dev/shm" }];
   return [
     // Only the pid namespace and --die-with-parent together end background children.
     ...["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"],
     ...(features.hardened ? ["--disable-userns"] : []),
-    ...(network ? ["--share-net"] : []),
+    ...(gated ? ["--share-net"] : []),
     ...["--proc", "/proc", "--dev", "/dev"],
     ...mountArguments(all, isolation),
     ...["--remount-ro", "/dev", "--remount-ro", "/"],
@@ -57,14 +58,14 @@ export function bwrapArguments(mounts: Mount[], isolation: Isolation): string[] 
 }
 
 /** Without `isolation`, only what every bubblewrap has is used. */
-export function mountArguments(mounts: Mount[], isolation: Omit<Isolation, "network"> = PLAIN): string[] {
+export function mountArguments(mounts: Mount[], isolation: Omit<Isolation, "gated"> = PLAIN): string[] {
   return [
     ...inOrder(mounts).flatMap((mount) => argumentsOf(mount, isolation)),
     ...mounts.flatMap((mount) => (mount.type === "mask" && mount.folder ? ["--remount-ro", mount.path] : [])),
   ];
 }
 
-function argumentsOf(mount: Mount, { features, memoryBytes }: Omit<Isolation, "network">): string[] {
+function argumentsOf(mount: Mount, { features, memoryBytes }: Omit<Isolation, "gated">): string[] {
   const { path } = mount;
   switch (mount.type) {
     case "read":

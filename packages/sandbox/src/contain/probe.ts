@@ -40,7 +40,7 @@ async function overlayProblem(bwrap: string, hardened: boolean, folder: string):
 }
 
 async function failureOf(bwrap: string, hardened: boolean, mounts: Mount[]): Promise<string | undefined> {
-  const isolation = { features: { hardened, overlay: false }, network: false, memoryBytes: 2 ** 20 };
+  const isolation = { features: { hardened, overlay: false }, gated: false, memoryBytes: 2 ** 20 };
   try {
     const args = bwrapArguments([...systemMounts(""), ...mounts], isolation);
     const shell = await startShell([bwrap, ...args], scrubbed({}, []));

@@ -8,8 +8,7 @@ import { mountOf, showsMachine } from "./mounts.ts";
 
 const READ_ONLY = /Read-only file system|\bEROFS\b/i;
 const DENIED = /Permission denied|resource busy|unsupported file type|\b(EACCES|EBUSY)\b/i;
-const NO_NETWORK =
-  /Network is unreachable|Connection refused|Could(n't| not) (resolve|connect)|Failed to connect|name resolution|Name or service not known|\b(ENETUNREACH|ECONNREFUSED|EAI_AGAIN|ENOTFOUND)\b/i;
+const NOTHING_LISTENS = /Connection refused|Couldn't connect|Failed to connect|\bECONNREFUSED\b/i;
 const OTHER_OWNER = /Value too large for defined data type|\bEOVERFLOW\b/;
 const FOLDER_RENAME = /cross-device link|\bEXDEV\b/i;
 const MISSING = /No such file|\bENOENT\b/i;
@@ -40,8 +39,10 @@ export function explainRefusals(result: Result, access: Access, layout: Layout, 
   if (saying(OTHER_OWNER) || (foreign && denied)) {
     notes.push("The sandbox can change only files of the executor's own user and group. Run it as their owner.");
   }
-  if (!access.network && saying(NO_NETWORK)) {
-    notes.push("The sandbox gave this action no network, and a loopback of its own. Propose the request by itself.");
+  if (result.exitCode !== 0 && /localhost|127\.0\.0\.1|::1|\[Errno 111\]/.test(saying(NOTHING_LISTENS))) {
+    notes.push(
+      "The sandbox has a loopback of its own. An operator can list a port of the machine's under execution.local_services.",
+    );
   }
   if (access.writable && result.exitCode !== 0 && saying(FOLDER_RENAME)) {
     notes.push(

@@ -14,6 +14,8 @@ export interface Supervision {
   limits: RunLimits;
   output: Output;
   signal: AbortSignal;
+  /** How long it has waited for people, which does not count toward its time. */
+  heldMs?(): number;
   /** Absent without a sandbox, where only time and output can be limited. */
   disk?: Pick<Watched, "written" | "baseBytes">;
 }
@@ -35,7 +37,14 @@ export async function supervise(shell: Shell, supervision: Supervision): Promise
     shell.kill();
   };
   const cancel = (): void => end(CANCELLED);
-  const timer = setTimeout(() => end(overLimit("time", limits)), Math.min(limits.seconds * 1000, LONGEST_TIMER_MS));
+  const startedAt = Date.now();
+  let timer: NodeJS.Timeout | undefined;
+  const checkTime = (): void => {
+    const left = startedAt + limits.seconds * 1000 + (supervision.heldMs?.() ?? 0) - Date.now();
+    if (left > 0) timer = setTimeout(checkTime, Math.min(left, LONGEST_TIMER_MS));
+    else end(overLimit("time", limits));
+  };
+  checkTime();
   const stopWatching = disk && watch({ root: shell.root, limits, ...disk }, end);
   signal.addEventListener("abort", cancel);
   if (signal.aborted) cancel();

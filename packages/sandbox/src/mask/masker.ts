@@ -64,8 +64,14 @@ function follow(text: Bytes, from: number, spelling: Bytes): { end: number; matc
   return { end, matched, isOpen: matched < spelling.length };
 }
 
+/** `hide` also takes a telling start of a value. `swap` takes only whole ones, and `find` leaves the text as it is. */
+type Mode = "hide" | "swap" | "find";
+
 /** Replaces secrets' values in one stream of output, even where they straddle two chunks. */
 export class Masker {
+  /** The placeholders of the secrets that have turned up. */
+  readonly found = new Set<string>();
+  readonly #mode: Mode;
   readonly #known = new Set<string>();
   /** Each spelling with its placeholder, by its first byte. */
   readonly #byStart = new Map<number, [spelling: Bytes, placeholder: Bytes][]>();
@@ -75,7 +81,8 @@ export class Masker {
   /** How much of what is held has been shown after a pause. */
   #shown = 0;
 
-  constructor(secrets: Hidden[] = []) {
+  constructor(secrets: Hidden[] = [], mode: Mode = "hide") {
+    this.#mode = mode;
     this.learn(secrets);
   }
 
@@ -126,9 +133,12 @@ export class Masker {
       for (const [spelling, placeholder] of this.#byStart.get(text.charCodeAt(at)) ?? []) {
         const { end, matched, isOpen } = follow(text, at, spelling);
         if (isOpen && !isLast) break search;
-        if (isTelling(spelling, matched) && end > (best?.end ?? 0)) best = { end, placeholder };
+        const counts = this.#mode === "hide" ? isTelling(spelling, matched) : matched === spelling.length;
+        if (counts && end > (best?.end ?? 0)) best = { end, placeholder };
       }
       if (!best) continue;
+      this.found.add(Buffer.from(best.placeholder, "latin1").toString());
+      if (this.#mode === "find") continue;
       result += text.slice(copied, Math.max(at, copied)) + best.placeholder;
       copied = Math.max(copied, best.end);
       at = best.end - 1;

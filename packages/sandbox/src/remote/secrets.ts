@@ -1,7 +1,10 @@
 import { readFileSync } from "node:fs";
 import { type Effect, HoldpointError, isLoopback } from "#protocol";
-import type { Variables } from "../contain/environment.ts";
-import type { Job } from "../job.ts";
+import { matchesAny } from "#rules";
+import { homeOf, type Variables } from "../contain/environment.ts";
+import { type Brokered, hostMatches, isFor, newPlaceholder, type ServerTrust } from "../gate/broker.ts";
+import type { Watched } from "../gate/passage.ts";
+import { brokerKubeconfig } from "./kubeconfig.ts";
 
 /** A secret as the policy names it: where its value is, and who gets it. */
 export interface SecretBinding {
@@ -19,11 +22,57 @@ export interface SecretBinding {
 
 type Secret = SecretBinding & { name: string; value?: string };
 
-function hostMatches(patterns: string[] | undefined, host: string | undefined): boolean {
-  const name = host?.toLowerCase() ?? "";
-  const matches = (pattern: string): boolean =>
-    pattern.startsWith("*.") ? name.endsWith(pattern.slice(1)) : name === pattern;
-  return patterns?.some((pattern) => matches(pattern.toLowerCase())) ?? false;
+/** What a command gets of the secrets. */
+export interface Credentials {
+  variables: Variables;
+  /** Shown as they are. */
+  files: string[];
+  /** Made for it, by path. */
+  texts: Record<string, string>;
+  /** What the placeholders in those stand for. */
+  brokered: Brokered[];
+  servers: Record<string, ServerTrust>;
+  /** Its programs were given something, so it must neither trust a cache nor leave anything in one. */
+  isPrivileged: boolean;
+  /** A note for each secret that one of its programs is bound to, and that it does not get. */
+  withheld: string[];
+}
+
+export const NO_CREDENTIALS: Credentials = {
+  variables: {},
+  files: [],
+  texts: {},
+  brokered: [],
+  servers: {},
+  isPrivileged: false,
+  withheld: [],
+};
+
+/** They send a token as it is, in a header. One that signs with its secret, or speaks another protocol, needs the value. */
+const SENDS_TOKEN = /^(?:gh|glab|curl|wget|https?|xh|git|npm|npx|pnpm|yarn|pip3?|uv|twine|cargo|kubectl|helm)$/;
+const GITHUB = ["github.com", "api.github.com", "uploads.github.com"];
+
+/** The hosts to which the gate adds it, where the sandbox can do with a placeholder. */
+function brokeredHosts({ programs = [], hosts, variable = "", from_env, from_file }: Secret): string[] | undefined {
+  if (!(from_env ?? from_file) || !programs.every((program) => SENDS_TOKEN.test(program))) return undefined;
+  return hosts ?? (programs.includes("gh") && /^(?:GH|GITHUB)_TOKEN$/.test(variable) ? GITHUB : undefined);
+}
+
+/** Settings that have git and npm sign in with the placeholders. */
+function signIns(given: (Brokered & { programs?: string[] })[]): Pick<Credentials, "variables" | "texts"> {
+  const of = (wanted: RegExp): [host: string, placeholder: string][] =>
+    given.flatMap(({ programs, hosts, placeholder }) =>
+      programs?.some((program) => wanted.test(program))
+        ? hosts.map((host): [string, string] => [host, placeholder])
+        : [],
+    );
+  const helpers = of(/^git$/).flatMap(([host, placeholder], at) => [
+    [`GIT_CONFIG_KEY_${at}`, `credential.${isLoopback(host.replace(/:\d+$/, "")) ? "" : "https://"}${host}.helper`],
+    [`GIT_CONFIG_VALUE_${at}`, `!printf 'username=x-access-token\\npassword=${placeholder}\\n' #`],
+    ["GIT_CONFIG_COUNT", String(at + 1)],
+  ]);
+  const npmrc = of(/^(?:npm|npx|pnpm|yarn)$/).map(([host, placeholder]) => `//${host}/:_authToken=${placeholder}\n`);
+  return { variables: Object.fromEntries(helpers), texts: npmrc.length > 0 ? { "~/.npmrc": npmrc.join("") } : {} };
 }
 
 function readValue({ from_env, from_file }: SecretBinding, env: NodeJS.ProcessEnv): string | undefined {
@@ -51,13 +100,24 @@ const asHeaders = (secrets: Secret[]): Variables =>
     ),
   );
 
+const withheld = (name: string, why: string): string =>
+  `The secret ${name} was withheld: ${why}. An operator can add that under execution.secrets.`;
+
+function whyNotServed(effects: Effect[]): string {
+  return effects.some(({ traits }) => traits?.includes("redirected") || traits?.includes("diverted"))
+    ? "the command chooses a server that is not among its hosts"
+    : "the command also runs a program, or reaches a host, that it is not bound to";
+}
+
 /** The executor's secrets, read afresh for one agent's action so that a rotated file is picked up. */
 export class Secrets {
   /** Every value, whether or not this action gets it, for redaction. */
   readonly values: string[];
   /** The files that hold them, which no sandbox shows. */
   readonly sources: string[];
+  readonly #all: Secret[];
   readonly #usable: Secret[];
+  readonly #home: string;
 
   constructor(bindings: Record<string, SecretBinding>, env: NodeJS.ProcessEnv, agent: string) {
     const all = Object.entries(bindings).map(([name, binding]) => ({
@@ -67,12 +127,13 @@ export class Secrets {
     }));
     this.values = all.flatMap(({ value }) => value ?? []);
     this.sources = all.flatMap(({ from_file }) => from_file ?? []);
-    this.#usable = all.filter(({ agents }) => agents?.includes(agent) ?? true);
+    [this.#all, this.#home] = [all, homeOf(env)];
+    this.#usable = all.filter(({ agents }) => !agents || matchesAny(agents, agent));
   }
 
   /**
-   * All programs of a command share its environment, so every one of them must be bound, and every host if any is.
-   * A server that the command chose for itself must always be listed.
+   * Those whose very value a command may hold. All its programs share its environment, so every one of them must be
+   * bound, and every host if any is. A server that the command chose for itself must always be listed.
    */
   #serving(effects: Effect[]): Secret[] {
     const acting = effects.filter(({ program }) => program !== "cd");
@@ -86,22 +147,55 @@ export class Secrets {
     return this.#usable.filter(serves);
   }
 
-  forCommand(effects: Effect[]): Job["credentials"] {
-    const given = this.#serving(effects);
-    return { variables: asVariables(given), files: given.flatMap(({ files }) => files ?? []) };
+  /** Without a gate, as under `sandbox: none`, nothing can stand for a secret. */
+  forCommand(effects: Effect[], isGated: boolean): Credentials {
+    const serving = this.#serving(effects);
+    const isRun = ({ programs }: Secret): boolean => effects.some(({ program = "" }) => programs?.includes(program));
+    const given = { ...structuredClone(NO_CREDENTIALS), brokered: [] as (Brokered & Pick<Secret, "programs">)[] };
+    for (const secret of this.#usable.filter(
+      (each) => isRun(each) || (!each.programs && each.hosts && each.variable),
+    )) {
+      const { name, programs, variable, files = [] } = secret;
+      const [hosts, isTrusted] = [isGated ? brokeredHosts(secret) : undefined, serving.includes(secret)];
+      const placeholder = newPlaceholder();
+      // One that every command gets must not stop them all when it has no value.
+      if (hosts && (programs || secret.value))
+        given.brokered.push({ name, placeholder, hosts, programs, value: required(secret) });
+      if (variable && (hosts || isTrusted)) given.variables[variable] = hosts ? placeholder : required(secret);
+      let isWhole = isTrusted || hosts !== undefined || !variable;
+      for (const file of programs ? files : []) {
+        const config = isGated ? brokerKubeconfig(name, file.replace(/^~/, this.#home), isTrusted) : undefined;
+        if (config) {
+          given.texts[file] = config.text;
+          given.brokered.push(...config.brokered);
+          Object.assign(given.servers, config.servers);
+        } else if (isTrusted) given.files.push(file);
+        isWhole &&= isTrusted || Boolean(config?.brokered.length);
+      }
+      if (programs && !isWhole) given.withheld.push(withheld(name, whyNotServed(effects)));
+      given.isPrivileged ||= programs !== undefined && (isWhole || hosts !== undefined);
+    }
+    for (const { name } of this.#all.filter((secret) => isRun(secret) && !this.#usable.includes(secret)))
+      given.withheld.push(withheld(name, "this agent is not among its agents"));
+    const { variables, texts } = signIns(given.brokered);
+    const isOwnFile = (path: string): boolean => given.files.includes(path);
+    const made = Object.entries(texts).filter(([path]) => !isOwnFile(path));
+    return {
+      ...given,
+      variables: { ...variables, ...given.variables },
+      texts: { ...Object.fromEntries(made), ...given.texts },
+    };
   }
 
-  /** A note for each secret that one of the command's programs is bound to, and that it does not get. */
-  withheldFrom(effects: Effect[]): string[] {
-    const given = this.#serving(effects);
-    const why = effects.some(({ traits }) => traits?.includes("redirected") || traits?.includes("diverted"))
-      ? "the command chooses a server that is not among its hosts"
-      : "the command also runs a program, or reaches a host, that it is not bound to";
-    return this.#usable
-      .filter(
-        (secret) => !given.includes(secret) && effects.some(({ program = "" }) => secret.programs?.includes(program)),
-      )
-      .map(({ name }) => `The secret ${name} was withheld: ${why}. An operator can add that under execution.secrets.`);
+  /** The values that the gate looks for in what a command sends. One that its own programs hold, they may use. */
+  watchedFor(effects: Effect[]): Watched[] {
+    const held = this.#serving(effects).filter((secret) => !brokeredHosts(secret));
+    return this.#all.flatMap((secret) => {
+      const { name, value, hosts } = secret;
+      return value && !(held.includes(secret) && !hosts)
+        ? { name, value, hosts: held.includes(secret) ? hosts : [] }
+        : [];
+    });
   }
 
   /** The variables that a command gets on whichever host it acts, if it runs the programs that they are bound to. */
@@ -109,10 +203,9 @@ export class Secrets {
     return asVariables(this.#usable.filter(({ programs, hosts, value }) => programs && !hosts && value));
   }
 
-  /** A secret that is bound to programs is theirs alone, and none travels unencrypted beyond this machine. */
-  forUrl({ protocol, hostname, host }: URL): Variables {
-    if (protocol !== "https:" && !isLoopback(hostname)) return {};
-    return asHeaders(this.#usable.filter(({ hosts, programs }) => !programs && hostMatches(hosts, host)));
+  /** A secret that is bound to programs is theirs alone. */
+  forUrl(url: URL): Variables {
+    return asHeaders(this.#usable.filter((secret) => !secret.programs && isFor(secret, url)));
   }
 
   forDatabase(name: string): string | undefined {

@@ -67,11 +67,14 @@ const unfamiliar = (things: string, interval: string): string => `SELECT * FROM 
     SELECT agent, ${THING} FROM chain
     WHERE ${WITH_THINGS} AND ${OLD} AND ${since(interval)} AND agent IN (SELECT agent FROM ${things}))`;
 
+/** One install makes a thousand requests, so the pace of an agent is that of its own actions. */
+const OWN_PROPOSALS = `type = 'proposed' AND NOT match(summary, '^[A-Z-]+ [a-z]+://[^ ]+ [(]sent by ')`;
+
 const SENDING = "['secret.send', 'shell.network', 'api.write', 'api.admin']";
 
 export const DETECTORS: Record<AnomalyKind, Detector> = {
   burst: {
-    query: excess({ rows: "type = 'proposed'", minutes: 1, least: 60, history: 30 }),
+    query: excess({ rows: OWN_PROPOSALS, minutes: 1, least: 60, history: 30 }),
     describe: ({ agent, count, usual }) =>
       `${agent} proposed ${count} actions in a minute. Its usual peak is ${usual}.`,
   },
@@ -88,7 +91,7 @@ export const DETECTORS: Record<AnomalyKind, Detector> = {
   },
 
   loop: {
-    query: excess({ rows: "type = 'proposed'", minutes: 10, by: "digest", least: 20, history: 0 }),
+    query: excess({ rows: OWN_PROPOSALS, minutes: 10, by: "digest", least: 20, history: 0 }),
     describe: ({ agent, count, example }) =>
       `${agent} proposed the same action ${count} times in ten minutes: ${example}`,
   },

@@ -9,11 +9,12 @@ import { plural, Text } from "../ui/text.tsx";
 import { formatTime } from "../ui/time.tsx";
 
 export function GrantTermsView({ terms }: { terms: GrantTerms }): ReactElement {
-  const { agent, session, workspace, environment, covers, expiresAt, uses } = terms;
+  const { agent, session, workspace, environment, command, covers, expiresAt, uses } = terms;
   const bounds = [
     session && `in the session ${session}`,
     workspace && `in ${workspace}`,
     environment && `in ${environment}`,
+    command && `for what “${command}” sends`,
     uses && plural(uses, "time"),
     expiresAt ? `until ${formatTime(expiresAt)}` : "until revoked",
   ];

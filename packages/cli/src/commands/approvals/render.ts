@@ -129,11 +129,21 @@ export function renderEditPreview(preview: EditPreview): string {
   return [verdict, ...renderFindings(preview, colours)].join("\n");
 }
 
-export function renderGrant({ agent, session, workspace, environment, covers, expiresAt, uses }: GrantTerms): string {
+export function renderGrant({
+  agent,
+  session,
+  workspace,
+  environment,
+  command,
+  covers,
+  expiresAt,
+  uses,
+}: GrantTerms): string {
   const bounds = [
     workspace && `in ${workspace}`,
     environment && `in the environment ${environment}`,
     session && `in the session ${session}`,
+    command && `for what \`${command}\` sends`,
     uses && (uses === 1 ? "once" : `${uses} times`),
     expiresAt ? `for ${timeLeft(expiresAt)}` : "until revoked",
   ];

@@ -15,6 +15,7 @@ import { type GrantTerms, HoldpointError, type Status } from "#protocol";
 import { describePattern } from "#rules";
 import { Gateway } from "../../gateway-client.ts";
 import { colours, EXIT, inline, print, wantsJson } from "../../output.ts";
+import { allowRequest } from "./allow-request.ts";
 import { type Listed, listAllowances, widenSandbox } from "./allowances.ts";
 
 interface Flags {
@@ -24,6 +25,7 @@ interface Flags {
   remove?: string;
   folder?: string;
   command?: string;
+  request?: string;
 }
 
 /** A rule in words, and how to make it. */
@@ -108,8 +110,11 @@ function manage(workspace: string, remove: string | undefined, command: Command)
 export async function allow(flags: Flags, command: Command): Promise<void> {
   const workspace = flags.workspace ? resolve(flags.workspace) : await findWorkspace(process.cwd());
   if (flags.list || flags.remove !== undefined) return manage(workspace, flags.remove, command);
-  if (flags.folder !== undefined || flags.command !== undefined) {
-    const allows = widenSandbox(workspace, flags);
+  if (flags.folder !== undefined || flags.command !== undefined || flags.request !== undefined) {
+    const allows = [
+      ...widenSandbox(workspace, flags),
+      ...(flags.request === undefined ? [] : allowRequest(workspace, flags.request)),
+    ];
     return print(command, { workspace, allows }, () =>
       inline(`In ${workspace}, this now allows ${allows.join(", and ")}.`),
     );

@@ -5,7 +5,7 @@ import { findWorkspace } from "#facts";
 import type { Finding } from "../../doctor/check.ts";
 
 export async function checkAgentHooks(): Promise<Finding[]> {
-  const reports = checkHooks(await findWorkspace(process.cwd()), join(ownProgram()));
+  const reports = await checkHooks(await findWorkspace(process.cwd()), join(ownProgram()));
   if (reports.length === 0) {
     return [
       {

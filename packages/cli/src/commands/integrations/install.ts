@@ -77,7 +77,7 @@ async function change(host: HostName | "claude-desktop", flags: Flags): Promise<
     const installed = wrapServers(mcpFile(host, project), { program: ownProgram(), flags: proxyFlags });
     return { ...installed, notes: [whoDecides, ...installed.notes] };
   }
-  const support = supportFor(host);
+  const support = await supportFor(host);
   const own = {
     host,
     autoApprove: flags.autoApprove ?? false,

@@ -1,0 +1,148 @@
+// Puts what the gate has caught before the policy, and before a person one question at a time.
+import { type ActionOf, clip, isSettled, messageOf, type Status, type Traffic } from "#protocol";
+
+/** The agent's side of the lifecycle, with a server or without. */
+export interface Decider {
+  propose(action: ActionOf<"http">, traffic: Traffic, reason: string): Promise<Status>;
+  status(id: string, waitSeconds: number): Promise<Status>;
+  report(id: string, outcome: { exitCode: number; output: string }): Promise<unknown>;
+}
+
+export interface Caught {
+  action: ActionOf<"http">;
+  traffic: Omit<Traffic, "command" | "run">;
+  /** Its head, and the start of its body, have been sent. */
+  isUnderWay?: boolean;
+}
+
+/** `done` says how it went. */
+export type Answer = { refusal: string } | { refusal?: undefined; done(failure?: string): void };
+
+const POLL_SECONDS = 2;
+const MOST_REMEMBERED = 10_000;
+
+function whatYesMeans({ action, traffic }: Caught): string {
+  const { method, url } = action;
+  const { host } = new URL(url);
+  if (method === "CONNECT") return `Approving lets this run send anything to ${host}.`;
+  const reads = `Unless the route forbids grants, approving also lets this project read from ${host}`;
+  const isOnce = traffic.pushes !== undefined || !/^(?:POST|PUT|PATCH)$/.test(method);
+  return isOnce ? `${reads}.` : `${reads}, and this command send more ${method} requests there for an hour.`;
+}
+
+export class Referee {
+  /** How long a person has been waited for, in all. */
+  heldMs = 0;
+  hasRefused = false;
+  readonly #decider: Decider;
+  readonly #run: Pick<Traffic, "command" | "run">;
+  readonly #say: (note: string) => void;
+  /** By kind of request: one that is being asked about, that passed unasked, or that a person has refused. */
+  readonly #turns = new Map<string, Promise<unknown>>();
+  readonly #passing = new Set<string>();
+  readonly #refused = new Map<string, string>();
+  readonly #pending = new Map<string, string>();
+  readonly #working = new Set<Promise<unknown>>();
+  #isClosed = false;
+
+  constructor(decider: Decider, run: Pick<Traffic, "command" | "run">, say: (note: string) => void) {
+    [this.#decider, this.#run, this.#say] = [decider, run, say];
+  }
+
+  /** Never throws. `hasGone` says that the client waits no longer. */
+  async ask(caught: Caught, hasGone: () => boolean): Promise<Answer> {
+    const { action, traffic } = caught;
+    const { protocol, host } = new URL(action.url);
+    const kind = JSON.stringify([action.method, protocol, host, traffic]);
+    while (this.#turns.has(kind)) {
+      await this.#turns.get(kind);
+      if (hasGone()) return { refusal: "Its client had gone." };
+    }
+    const refusal = this.#isClosed ? "Its command has ended." : this.#refused.get(kind);
+    if (refusal) return { refusal };
+    if (this.#passing.size + this.#refused.size > MOST_REMEMBERED)
+      for (const all of [this.#passing, this.#refused]) all.clear();
+    const takeTurn = (): void => {
+      const turn: Promise<unknown> = answer.then(() => this.#turns.get(kind) === turn && this.#turns.delete(kind));
+      this.#turns.set(kind, turn);
+    };
+    const answer: Promise<Answer> = this.#decide(caught, kind, takeTurn).catch((error: unknown) =>
+      this.#refuse(caught, `Holdpoint could not decide. ${messageOf(error)}`),
+    );
+    if (!this.#passing.has(kind)) takeTurn();
+    return answer;
+  }
+
+  /** Waits until the decisions and reports that are under way have been recorded. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    while (this.#working.size > 0) await Promise.allSettled(this.#working);
+    for (const [id, what] of this.#pending)
+      this.#say(
+        `${what} was not sent: it still waits for approval as ${id}. Run the command again once that is approved.`,
+      );
+  }
+
+  #track<Value>(work: Promise<Value>): Promise<Value> {
+    const tracked = work.finally(() => this.#working.delete(tracked));
+    this.#working.add(tracked);
+    return tracked;
+  }
+
+  #decide(caught: Caught, kind: string, takeTurn: () => void): Promise<Answer> {
+    const { action, traffic } = caught;
+    const reason = `Sent by \`${this.#run.command}\` while it ran.${traffic.expected ? "" : ` ${whatYesMeans(caught)}`}`;
+    const proposing = this.#track(this.#decider.propose(action, { ...traffic, ...this.#run }, reason));
+    return proposing.then(async (first): Promise<Answer> => {
+      if (first.state === "pending") takeTurn();
+      const status = await this.#settled(first, action);
+      if (status.state === "allowed") this.#passing.add(kind);
+      else this.#passing.delete(kind);
+      if (status.state === "pending") return { refusal: "Its command has ended." };
+      if (status.state !== "allowed" && status.state !== "approved") {
+        const reasons = status.reasons.slice(0, 3).map(({ rule, message }) => `${clip(message, 300)} [${rule}]`);
+        const answer = this.#refuse(
+          caught,
+          `${status.verdict === "allow" ? "" : reasons.join(" ")} ${status.next}`.trim(),
+        );
+        if (status.approval || traffic.barred) this.#refused.set(kind, answer.refusal);
+        return answer;
+      }
+      let isReported = false;
+      return {
+        done: (failure): void => {
+          const outcome = { exitCode: failure ? 1 : 0, output: failure ?? "" };
+          if (!isReported) this.#track(this.#decider.report(status.id, outcome)).catch(() => {});
+          isReported = true;
+        },
+      };
+    });
+  }
+
+  async #settled(first: Status, action: ActionOf<"http">): Promise<Status> {
+    if (isSettled(first)) return first;
+    let status = first;
+    this.#pending.set(first.id, named(action));
+    this.#say(`${named(action)} waits for a person's approval as ${first.id}.`);
+    while (!isSettled(status) && !this.#isClosed) {
+      const [since, before] = [Date.now(), this.heldMs];
+      status = await this.#decider.status(first.id, POLL_SECONDS);
+      this.heldMs = Math.max(this.heldMs, before + Date.now() - since);
+    }
+    if (isSettled(status)) this.#pending.delete(first.id);
+    return status;
+  }
+
+  #refuse({ action, isUnderWay }: Caught, why: string): { refusal: string } {
+    const refusal = `${named(action)} was ${isUnderWay ? "cut off in mid-body" : "refused"}. ${why}`;
+    this.hasRefused = true;
+    this.#say(refusal);
+    return { refusal };
+  }
+}
+
+function named({ method, url }: ActionOf<"http">): string {
+  return method === "CONNECT"
+    ? `A connection to ${new URL(url).host}`
+    : `${method} ${clip(url.replace(/\?.*/, ""), 200)}`;
+}
