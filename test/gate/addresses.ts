@@ -8,6 +8,5 @@ export const NAMES = [
 
 export const HOSTS_FILE = `127.0.0.1 localhost
 ${REMOTE} ${NAMES.join(" ")} misnamed.example.com
-127.0.0.1 inward.example.com
 169.254.7.7 linked.example.com
 `;

@@ -12,6 +12,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
+import { decode, encode } from "dns-packet";
 import { WebSocketServer } from "ws";
 import { NAMES, REMOTE } from "./addresses.ts";
 
@@ -100,6 +101,7 @@ export async function startIsland() {
       });
     if (path.endsWith("left-1.0.0.tgz"))
       return response.writeHead(302, { location: "https://cdn.example.com/blob?sig=1" }).end();
+    if (path.endsWith("/advisories/bulk")) return json({});
     if (path === "/blob") return response.end(file("left.tgz"));
     if (path === "/simple/right/")
       return response
@@ -181,10 +183,22 @@ export async function startIsland() {
     );
     await once(server.listen(port, address), "listening");
   }
-  // It knows no name, and notes what it is asked.
+  // It knows one name, which leads to loopback, and notes what it is asked.
   const resolver = createSocket("udp4", (query, { port, address }) => {
-    lookups.push(query.toString("latin1", 12));
-    resolver.send(Buffer.concat([query.subarray(0, 2), Buffer.from([0x81, 0x83]), query.subarray(4)]), port, address);
+    const { id, questions } = decode(query);
+    lookups.push(questions[0].name);
+    const answers = questions.filter(({ name, type }) => name === "inward.example.com" && type === "A");
+    resolver.send(
+      encode({
+        id,
+        type: "response",
+        flags: 0x180,
+        questions,
+        answers: answers.map((each) => ({ ...each, data: "127.0.0.1" })),
+      }),
+      port,
+      address,
+    );
   });
   await once(resolver.bind(53, "127.0.0.53"), "listening");
   return island;

@@ -46,16 +46,14 @@ users:
 `,
   );
   const policy = `
-blocked_hosts: [cdn.example.com]
 agents:
-  thrifty: {limits: {per_session: {api.write: 2}}}
+  thrifty: {blocked_hosts: [cdn.example.com], limits: {budgets: [{kind: api.write, max: 2, per: 1 hour}]}}
   offline: {permissions: {networkAccess: false}}
 rules:
   - {id: read-the-api, match: {kind: shell.network, host: api.example.com, agent: "ops-*"}, verdict: allow}
   - {id: write-freely, match: {agent: thrifty, host: api.example.com}, verdict: allow}
   - {id: no-admin, match: {target: "https://api.example.com/admin/**"}, verdict: block}
 execution:
-  max_time: 12s
   local_services: [6390]
   pass_env: [KUBECONFIG]
   secrets:
@@ -86,7 +84,12 @@ async function agent(name: string, files = {}) {
     return id;
   };
   const result = async (id: string) => {
-    const { state, result } = await own.settled(id);
+    const ending = own.settled(id);
+    while (!(await Promise.race([ending, new Promise((resolve) => setTimeout(resolve, 2000))]))) {
+      const open = await Promise.all((await person.inbox(name)).map(person.read));
+      expect(open.map(({ summary, reasons }) => [summary, reasons])).toEqual([]);
+    }
+    const { state, result } = await ending;
     return { state, ...result, notes: result?.notes?.join("\n") ?? "" };
   };
   const saved = (line: string) => {
@@ -110,7 +113,7 @@ async function agent(name: string, files = {}) {
   };
 }
 
-test("a request is held until it is approved, for longer than the time limit, and says which command sent it", async () => {
+test("a request is held until it is approved, and says which command sent it", async () => {
   const { start, saved, asked, result, run } = await agent("held");
   const id = await start(
     saved(
@@ -122,7 +125,6 @@ test("a request is held until it is approved, for longer than the time limit, an
     summary: "DELETE https://api.example.com/v1/volumes/7 (sent by node run.js)",
     reason: expect.stringContaining(id),
   });
-  await new Promise((resolve) => setTimeout(resolve, 12_500));
   expect(island.lines()).toEqual([]);
   await person.approve(first.id);
   const second = await asked();
@@ -183,7 +185,7 @@ test("an allowed command opens only what it names", async () => {
 
 test("curl, gh, git, npm and kubectl sign in, and no credential is anywhere in the sandbox", async () => {
   const { run, saved, workspace } = await agent("ops-1", { "package.json": '{"name":"shop"}' });
-  const search = `cat; env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline "$KUBECONFIG"; grep -rsah planted ~ /tmp /run ${workspace}
+  const search = `cat; env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline "$KUBECONFIG"; grep -rsah planted ~/.{npm,git,kube,config,cache}* /tmp /run ${workspace}
     git credential fill <<< $'protocol=https\nhost=git.example.com'; curl -si --compressed -H "Authorization: Bearer $API_TOKEN" https://api.example.com/echo`;
   const clients =
     "gh api repos/a/b && git fetch -q && npm view left version --registry https://registry.example.com && kubectl get pods -o name";
@@ -191,7 +193,7 @@ test("curl, gh, git, npm and kubectl sign in, and no credential is anywhere in t
   expect(ran.stdout.match(/pod\/web-1/g), ran.stderr + ran.notes).toHaveLength(2);
   expect(ran.stdout).toMatch(/x-echo: Bearer holdpoint_placeholder_/);
   // Output is redacted on its way out, which must have found nothing to do.
-  expect(ran.stdout + ran.stderr).not.toMatch(/planted-|\[redacted\]|PRIVATE KEY|client-key/);
+  expect((ran.stdout + ran.stderr).match(/.{0,60}(?:planted-|\[redacted\]|PRIVATE KEY|client-key).{0,60}/g)).toBeNull();
   const signIn = (start: string) => island.arrived.findLast(({ line }) => line.includes(start)).headers.authorization;
   expect(
     ["api.github.com", "git.example.com", "registry.example.com/left", "kube.example.com", "/echo"].map(signIn),

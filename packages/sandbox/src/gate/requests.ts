@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { type IncomingMessage, type ServerResponse, request as send } from "node:http";
 import type { Socket } from "node:net";
-import { pipeline } from "node:stream/promises";
+import { finished, pipeline } from "node:stream/promises";
 import { clip, messageOf } from "#protocol";
 import { Masker } from "../mask/masker.ts";
 import { addressOf, keyOf } from "./addresses.ts";
@@ -18,6 +18,7 @@ export interface Route extends Destination {
 
 /** This much of a body is read before the request is judged. The rest is searched on its way. */
 const START_BYTES = 64 * 1024;
+const BATCH_BYTES = 256 * 1024;
 const START_MS = 200;
 const LONGEST_URL = 4096;
 const OF_THIS_HOP = /^(?:connection|keep-alive|proxy-.*|te|upgrade|http2-settings|expect|alt-svc)$/i;
@@ -184,6 +185,19 @@ async function* searched(
 
 class Refused extends Error {}
 
+/** TLS delivers 16 KiB at a time, and writing each piece by itself costs more than encrypting it. */
+function pour(from: IncomingMessage, to: ServerResponse): Promise<void> {
+  from.on("data", (piece: Buffer) => {
+    if (!to.writableCorked) {
+      to.cork();
+      setImmediate(() => to.uncork());
+    }
+    if (!to.write(piece) && to.writableLength >= BATCH_BYTES) from.pause();
+  });
+  to.on("drain", () => from.resume());
+  return finished(from).then(() => void to.end());
+}
+
 async function relay(answer: IncomingMessage, response: ServerResponse, hider: Masker | undefined): Promise<void> {
   const hasBody = response.req.method !== "HEAD";
   const headers = pairsIn(answer.rawHeaders)
@@ -198,7 +212,7 @@ async function relay(answer: IncomingMessage, response: ServerResponse, hider: M
   );
   // A stream of events may say nothing for a long while.
   if (!answer.headers["content-length"]) response.flushHeaders();
-  if (!hider) return pipeline(answer, response);
+  if (!hider) return pour(answer, response);
   const hidden = async function* (body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     for await (const chunk of body) yield hider.push(chunk);
     yield hider.end();

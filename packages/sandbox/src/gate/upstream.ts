@@ -116,10 +116,14 @@ export class Upstream {
   }
 
   #context(ca: string | undefined, identity: Identity | undefined): Promise<SecureContext> {
+    const usual = async (): Promise<string[]> => {
+      const all = [...rootCertificates, ...(await this.#surroundings.authorities())];
+      return [...new Map(all.map((pem) => [pem.replace(/\s/g, ""), pem])).values()];
+    };
     const make = async (): Promise<SecureContext> =>
       createSecureContext({
         ...identity,
-        ca: ca ?? [...rootCertificates, ...(await this.#surroundings.authorities())],
+        ca: ca ?? (await usual()),
       });
     if (ca || identity) return make();
     this.#usual ??= make();
