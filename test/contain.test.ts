@@ -132,7 +132,9 @@ test("where no sandbox can start, install and doctor say so, and the other layer
     files: { ...SECRET, a: "a", "t.js": 'require("fs").rmSync("a")' },
     env: { HOLDPOINT_BWRAP: "/bin/false" },
   });
-  expect(installed.stdout).toMatch(/Keep is on.*\n.*Contain is off. bubblewrap cannot start.*\n.*Masking is on/);
+  expect(installed.stdout).toMatch(
+    /Keep is on.*\n.*Contain is off. bubblewrap cannot start.*\n.*Gate is off.*\n.*Masking is on/,
+  );
   expect(cli("doctor").stdout).toMatch(/claude-code layers.*Contain is off/);
   expect((await shell("node t.js; grep -r API_ .")).stdout).toBe("./.env:API_TOKEN=[hidden:API_TOKEN]\n");
   cli("undo");

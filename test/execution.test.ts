@@ -172,7 +172,7 @@ describe("containment", () => {
     putFiles(stack.workspace, { "reach.py": `import socket, sys\n${script.join("")}` });
     const { stdout, stderr } = await stack.cli("run", "--", "python3 reach.py");
     expect(stdout).toBe("");
-    for (const note of ["outside the workspace", "hides .env", "no network"]) expect(stderr).toContain(note);
+    for (const note of ["outside the workspace", "hides .env", "a loopback of its own"]) expect(stderr).toContain(note);
   });
 
   it("runs `npm test` and `git commit` with no question", async () => {

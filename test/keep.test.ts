@@ -219,7 +219,7 @@ test("with a server, changes show in its record, and `down` lets the hook go on 
   await expect.poll(() => stack.eventTypes(id), PATIENTLY).toContain("reported");
   const dataOf = async (wanted) => (await stack.events(id)).find(({ type }) => type === wanted).data;
   expect(await dataOf("reported")).toMatchObject({ counts: { changed: 1 }, effects: [{ kind: "filesystem.write" }] });
-  expect((await dataOf("proposed")).context.layers).toEqual(["keep", "contain", "mask"]);
+  expect((await dataOf("proposed")).context.layers).toEqual(["keep", "contain", "gate", "mask"]);
   cli("undo", id);
   expect(read("a")).toBe("old\n");
 

@@ -5,6 +5,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { isSecretPath } from "#effects";
+import { NO_CREDENTIALS } from "#sandbox";
 import { BWRAP, CODE, commitAll, LIMITS, putFiles, Rig } from "../../../../test/support/sandbox.ts";
 import { Sandbox } from "../sandbox.ts";
 import { isRehearsable } from "./access.ts";
@@ -77,13 +78,26 @@ describe("what an action can reach", () => {
     expect(result.stdout).toBe("TOKEN=hunter2\nnotes\n");
   });
 
-  it("reaches neither a port nor a socket file of the machine's, unless the network was granted", async () => {
+  it("reaches neither a port nor a socket file of the machine's, even where it uses the network", async () => {
     const { port } = await listening({ port: 0, host: "127.0.0.1" });
     const tcp = connect({ port, host: "127.0.0.1" });
     const result = await asCode(`${tcp}; ${connect(await listening(join(rig.root, "service.sock")))}`);
     expect(result.stdout).toBe("");
-    expect(result.notes[0]).toContain("no network");
-    expect((await asCode(tcp, { effects: [{ ...CODE[0], network: true }] })).stdout).toBe("reached");
+    expect(result.notes[0]).toContain("a loopback of its own");
+    expect((await asCode(tcp, { effects: [{ ...CODE[0], network: true }] })).stdout).toBe("");
+  });
+
+  it("is not timed while a person is asked about its connection", async () => {
+    const { port } = await listening({ port: 0, host: "127.0.0.1" });
+    const status = (state) => ({ id: "held", state, execute: false });
+    const decider = {
+      propose: async () => status("pending"),
+      status: () => new Promise((resolve) => setTimeout(resolve, 5000, status("approved"))),
+      report: async () => {},
+    };
+    const network = { ...rig.job("true").network, decider, localServices: [port] };
+    const result = await asCode(connect({ port, host: "127.0.0.1" }), { network, limits: { ...LIMITS, seconds: 4 } });
+    expect(result).toMatchObject({ exitCode: 0, stdout: "reached" });
   });
 
   it("follows no link out of the workspace in a file action", async () => {
@@ -178,7 +192,7 @@ describe("limits", () => {
   });
 
   it("redacts a secret that is printed in pieces", async () => {
-    const credentials = { variables: { TOKEN: "s3cret-value" }, files: [] };
+    const credentials = { ...NO_CREDENTIALS, variables: { TOKEN: "s3cret-value" } };
     const pieces = [];
     const more = { credentials, secrets: ["s3cret-value"], onOutput: (_stream, text) => pieces.push(text) };
     const result = await asCode('printf "<${TOKEN:0:5}"; sleep 0.05; printf "${TOKEN:5}>s3"', more);

@@ -39,7 +39,7 @@ export function explainRefusals(result: Result, access: Access, layout: Layout, 
   if (saying(OTHER_OWNER) || (foreign && denied)) {
     notes.push("The sandbox can change only files of the executor's own user and group. Run it as their owner.");
   }
-  if (result.exitCode !== 0 && /localhost|127\.0\.0\.1|::1|\[Errno 111\]/.test(saying(NOTHING_LISTENS))) {
+  if (saying(NOTHING_LISTENS)) {
     notes.push(
       "The sandbox has a loopback of its own. An operator can list a port of the machine's under execution.local_services.",
     );

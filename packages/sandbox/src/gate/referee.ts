@@ -31,8 +31,6 @@ function whatYesMeans({ action, traffic }: Caught): string {
 }
 
 export class Referee {
-  /** How long a person has been waited for, in all. */
-  heldMs = 0;
   hasRefused = false;
   readonly #decider: Decider;
   readonly #run: Pick<Traffic, "command" | "run">;
@@ -43,10 +41,16 @@ export class Referee {
   readonly #refused = new Map<string, string>();
   readonly #pending = new Map<string, string>();
   readonly #working = new Set<Promise<unknown>>();
+  #held = { ms: 0, since: 0 };
   #isClosed = false;
 
   constructor(decider: Decider, run: Pick<Traffic, "command" | "run">, say: (note: string) => void) {
     [this.#decider, this.#run, this.#say] = [decider, run, say];
+  }
+
+  /** How long a person has been waited for, in all. */
+  get heldMs(): number {
+    return this.#held.ms + (this.#pending.size > 0 ? Date.now() - this.#held.since : 0);
   }
 
   /** Never throws. `hasGone` says that the client waits no longer. */
@@ -122,14 +126,18 @@ export class Referee {
   async #settled(first: Status, action: ActionOf<"http">): Promise<Status> {
     if (isSettled(first)) return first;
     let status = first;
+    const noteTime = (): void => {
+      this.#held = { ms: this.heldMs, since: Date.now() };
+    };
+    noteTime();
     this.#pending.set(first.id, named(action));
-    this.#say(`${named(action)} waits for a person's approval as ${first.id}.`);
-    while (!isSettled(status) && !this.#isClosed) {
-      const [since, before] = [Date.now(), this.heldMs];
-      status = await this.#decider.status(first.id, POLL_SECONDS);
-      this.heldMs = Math.max(this.heldMs, before + Date.now() - since);
+    this.#say(`${named(action)} was held for a person's approval as ${first.id}.`);
+    try {
+      while (!isSettled(status) && !this.#isClosed) status = await this.#decider.status(first.id, POLL_SECONDS);
+    } finally {
+      noteTime();
+      this.#pending.delete(first.id);
     }
-    if (isSettled(status)) this.#pending.delete(first.id);
     return status;
   }
 
