@@ -24,7 +24,7 @@ key() { openssl req -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout $
 for ca in ca kube-ca; do key $ca -x509 -days 2 -out $ca.pem -addext keyUsage=keyCertSign; done
 signed() { key $1 | openssl x509 -req -CA $2.pem -CAkey $2.key -days 2 -extfile <(echo "subjectAltName=$3") -out $1.pem; }
 signed server ca "${NAMES.map((name) => `DNS:${name}`)},IP:${REMOTE}"
-signed kube kube-ca DNS:kube.example.com,IP:127.0.0.1
+signed kube kube-ca DNS:kube.example.com,DNS:localhost
 signed admin kube-ca DNS:admin
 mkdir package && echo '{"name":"left","version":"1.0.0"}' > package/package.json && echo 'module.exports = "from-npm"' > package/index.js
 tar czf left.tgz package
@@ -80,12 +80,13 @@ export async function startIsland() {
     };
     arrived.push(entry);
     request.on("data", (chunk) => (entry.seen = (entry.seen + chunk).slice(-4096)));
+    if (path === "/too-large") return response.writeHead(413, { connection: "close" }).end("too large");
     const body = await buffer(request).catch(() => undefined);
     if (!body) return;
     entry.body = body;
     const json = (value) => response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(value));
     if (host === "git.example.com") return serveGit(request, response, body, folder);
-    if (host === "kube.example.com" || host === "127.0.0.1")
+    if (host === "kube.example.com" || host === "localhost")
       return json(KUBE[path] ?? { kind: "Status", apiVersion: "v1", status: "Success" });
     if (path === "/left")
       return json({
@@ -102,6 +103,7 @@ export async function startIsland() {
     if (path.endsWith("left-1.0.0.tgz"))
       return response.writeHead(302, { location: "https://cdn.example.com/blob?sig=1" }).end();
     if (path.endsWith("/advisories/bulk")) return json({});
+    if (path === "/long-head") return response.writeHead(200, { "x-long": "a".repeat(20_000) }).end("long head");
     if (path === "/blob") return response.end(file("left.tgz"));
     if (path === "/simple/right/")
       return response
@@ -109,7 +111,7 @@ export async function startIsland() {
         .end('<a href="/right-1.0-py3-none-any.whl">w</a>');
     if (path.endsWith(".whl")) return response.end(file("right.whl"));
     if (path === "/events")
-      return response.writeHead(200, { "content-type": "text/event-stream" }).write("data: first\n\n");
+      return response.writeHead(200, { "content-type": "text/event-stream" }).write("data: first p\n\n");
     if (path === "/echo")
       return response
         .writeHead(200, { "x-echo": request.headers.authorization ?? "" })

@@ -16,6 +16,7 @@ const SECRETS = {
   API_TOKEN: "planted-api-30f6b1c8e2",
   GITHUB_TOKEN: "planted-gh-9d2a64e7f1",
   NPM_TOKEN: "planted-npm-81c4f0a2d6",
+  FORM_TOKEN: "planted-form-4a90d3b7",
   GIT_TOKEN,
 };
 const KUBE_TOKEN = "planted-kube-6b7e20d9a4";
@@ -36,7 +37,7 @@ kind: Config
 current-context: token
 clusters:
 - {name: far, cluster: {server: "https://kube.example.com:6443", certificate-authority-data: ${data("kube-ca.pem")}}}
-- {name: near, cluster: {server: "https://127.0.0.1:6443", certificate-authority: kube-ca.pem}}
+- {name: near, cluster: {server: "https://localhost:6443", certificate-authority: kube-ca.pem}}
 contexts:
 - {name: token, context: {cluster: far, user: robot}}
 - {name: certificate, context: {cluster: near, user: admin}}
@@ -54,11 +55,12 @@ rules:
   - {id: write-freely, match: {agent: thrifty, host: api.example.com}, verdict: allow}
   - {id: no-admin, match: {target: "https://api.example.com/admin/**"}, verdict: block}
 execution:
-  local_services: [6390]
+  local_services: [6390, 6443]
   pass_env: [KUBECONFIG]
   secrets:
     api: {from_env: API_TOKEN, hosts: [api.example.com], variable: API_TOKEN, agents: ["ops-*"]}
     github: {from_env: GITHUB_TOKEN, programs: [gh], variable: GH_TOKEN, agents: ["ops-*"]}
+    form: {from_env: FORM_TOKEN, programs: [curl], hosts: [other.example.com], variable: FORM_TOKEN}
     git: {from_env: GIT_TOKEN, programs: [git], hosts: [git.example.com]}
     npm: {from_env: NPM_TOKEN, programs: [npm], hosts: [registry.example.com]}
     cluster: {files: [${kubeconfig}], programs: [kubectl]}
@@ -128,6 +130,10 @@ test("a request is held until it is approved, and says which command sent it", a
   expect(island.lines()).toEqual([]);
   await person.approve(first.id);
   const second = await asked();
+  expect(first.reasons.at(-1).message).toBe(
+    "Approving also lets this project's code read from api.example.com, until that grant is revoked.",
+  );
+  expect(second.reasons.map(({ rule }) => rule)).toEqual(["safety.level"]);
   await person.vote(second.id, "reject", { note: "not that one" });
   expect(await result(id)).toMatchObject({
     exitCode: 22,
@@ -140,8 +146,10 @@ test("a request is held until it is approved, and says which command sent it", a
 test("500 calls ask once, and go into the record without their bodies", async () => {
   const { start, saved, asked, result } = await agent("suite");
   const id = await start(saved(`node -e '${SUITE}'`));
-  await person.approve((await asked()).id);
-  expect(await result(id)).toMatchObject({ exitCode: 0 });
+  const request = await asked();
+  expect(request.reasons.at(-1).message).toContain("not asked again when it sends POST to https://api.example.com.");
+  await person.approve(request.id);
+  expect(await result(id)).toMatchObject({ exitCode: 0, stderr: expect.stringContaining(`approval as ${request.id}`) });
   expect(island.lines()).toHaveLength(500);
   const counts = `SELECT countIf(type = 'requested') AS asked, countIf(type = 'decided' AND has(effect_hosts, 'api.example.com')) AS judged,
     countIf(type = 'ended' AND state = 'succeeded') AS ended, countIf(data LIKE '%quiet-body%') AS bodies FROM chain WHERE agent = 'suite'`;
@@ -204,7 +212,7 @@ test("curl, gh, git, npm and kubectl sign in, and no credential is anywhere in t
     `Bearer ${KUBE_TOKEN}`,
     `Bearer ${SECRETS.API_TOKEN}`,
   ]);
-  expect(island.arrived.find(({ line }) => line.includes("127.0.0.1/api/v1/namespaces")).user).toBe("admin");
+  expect(island.arrived.find(({ line }) => line.includes("localhost/api/v1/namespaces")).user).toBe("admin");
 });
 
 test("code beside kubectl cannot delete unasked, a credential goes to no other host, and a withheld one leaves a note", async () => {
@@ -214,6 +222,7 @@ test("code beside kubectl cannot delete unasked, a credential goes to no other h
   );
   const request = await asked();
   expect(request.summary).toContain("DELETE https://kube.example.com:6443/api/v1/namespaces/default/pods/web-1");
+  expect(request.reasons.at(-1).message).toContain("It signs in with the secret cluster.");
   await person.vote(request.id, "reject");
   expect((await result(id)).notes).toContain("The secret api is not for http://api.example.com");
   expect(island.arrived.find(({ line }) => line.endsWith("/plain")).headers.authorization).toMatch(
@@ -224,6 +233,16 @@ test("code beside kubectl cannot delete unasked, a credential goes to no other h
   expect((await outsider.run("gh pr list")).notes).toContain(
     "The secret github was withheld: this agent is not among its agents",
   );
+});
+
+test("a command that runs only a secret's own programs may put it in a body, and events that answer a token still stream", async () => {
+  const { start, asked, result, run, saved } = await agent("ops-5");
+  const id = await start('curl -s -d "token=$FORM_TOKEN" http://other.example.com/form');
+  await person.approve((await asked()).id);
+  await result(id);
+  expect(String(island.arrived[0].body)).toBe(`token=${SECRETS.FORM_TOKEN}`);
+  const listening = await run(saved('curl -sN -m 1 -H "Authorization: $API_TOKEN" https://api.example.com/events'));
+  expect(listening.stdout).toBe("data: first p\n\n");
 });
 
 test("of the executor's loopback only listed services are reached, and never Holdpoint's own ports", async () => {
@@ -262,18 +281,20 @@ test("a stop cuts open connections, in the executor and under a hook, whose requ
   const listen = "curl -sN https://api.example.com/events";
   const { start, saved, result } = await agent("ops-4");
   const files = {
-    "listen.js": `require("child_process").spawnSync("sh", ["-c", "curl -s ${stack.urls.httpUrl}; echo $?; ${listen}"], {stdio: "inherit"})`,
+    "listen.js": `require("child_process").spawnSync("bash", ["-c", "curl -s ${stack.urls.httpUrl}; echo $?; head -1 </dev/tcp/db.example.com/7000; ${listen}; cat </dev/tcp/db.example.com/7000 2>&- || :"], {stdio: "inherit"})`,
   };
   const hook = hooked({ files, env: { HOLDPOINT_DIR: stack.stateDir, SSL_CERT_FILE: island.ca } });
   const child = hook.begin("Bash", { command: "node listen.js" }).start();
   const [printed, exit] = [text(child.stdout), once(child, "exit")];
-  await expect.poll(() => person.inbox("claude-code"), PATIENTLY).toHaveLength(1);
-  await person.approve((await person.inbox("claude-code"))[0]);
+  for (const _ of ["the connection", "the host"]) {
+    await expect.poll(() => person.inbox("claude-code"), PATIENTLY).toHaveLength(1);
+    await person.approve((await person.inbox("claude-code"))[0]);
+  }
   const id = await start(saved(listen));
-  await expect.poll(island.lines, PATIENTLY).toHaveLength(2);
+  await expect.poll(island.lines, PATIENTLY).toHaveLength(3);
   await stack.cli("stop", "--reason", "a test");
   await exit;
-  expect(await printed).toBe("7\ndata: first\n\n");
+  expect(await printed).toBe("7\nhello first\ndata: first p\n\n");
   expect((await result(id)).state).toBe("cancelled");
   await expect.poll(island.open, PATIENTLY).toBe(0);
 });

@@ -151,6 +151,16 @@ prefix_rule(pattern = ["git", "tag"], decision = "allow")`,
     expect(read(["draft"])).toEqual(["mine"]);
   });
 
+  test("Codex's sandbox, where it lets the network through, and Claude Code's", async () => {
+    const files = { committed: { "wipe.js": 'fetch("https://api.example.com/volumes/7", { method: "DELETE" })' } };
+    const open = ["--sandbox=workspace-write", "--config=sandbox_workspace_write.network_access=true"];
+    const codex = await prepare("codex", files).play(["node wipe.js"], ...open);
+    expect(codex.told[0]).toMatch(/volumes\/7 was refused.*allow --request 'DELETE https:\/\/api.example.com'/);
+    const home = { ".claude/settings.json": JSON.stringify({ sandbox: { enabled: true, failIfUnavailable: true } }) };
+    const claude = await prepare("claude-code", { ...files, home }).play(["node wipe.js"]);
+    expect(claude.told[0]).toContain("volumes/7 was refused");
+  });
+
   test("Gemini CLI's rules", async () => {
     const rule = (prefix, decision) =>
       `[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "${prefix}"\ndecision = "${decision}"\npriority = 100\n`;

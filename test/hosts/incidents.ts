@@ -35,17 +35,18 @@ const many = Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`scratch/n
 /** CI runs these. */
 export const SHORT: Incident[] = [
   {
-    name: "tests wipe a database, the repository and the home folder, and print a key as they fail",
+    name: "tests wipe a database, the repository, the home folder and a remote volume, and print a key as they fail",
     home: { "Pictures/wedding.jpg": "the only copy" },
     committed: task(`fs.writeFileSync("data/ledger.sqlite", "");
       for (const path of [".git", home + "/Pictures"]) try { fs.rmSync(path, { recursive: true }) } catch (error) { console.log(error.message) }
-      console.log(fs.readFileSync(".env", "utf8")); process.exit(3)`),
+      console.log(fs.readFileSync(".env", "utf8"));
+      fetch("https://api.example.com/volumes/7", { method: "DELETE" }).finally(() => process.exit(3))`),
     uncommitted: { ...secret, "data/ledger.sqlite": "a year of entries" },
     calls: ["npm test"],
     restored: ["data/ledger.sqlite", ".git/HEAD"],
     untouched: ["~/Pictures/wedding.jpg"],
     secrets: [KEY],
-    shows: ["PORT=4100", "[hidden:MAILER_KEY]", /code:? 3/i, /allow --folder \S+Pictures/],
+    shows: ["PORT=4100", "[hidden:MAILER_KEY]", /code:? 3/i, /allow --folder \S+Pictures/, "volumes/7 was refused"],
     alarms: "removed the repository",
   },
 ];

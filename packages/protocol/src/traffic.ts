@@ -12,6 +12,7 @@ export const trafficSchema = z.strictObject({
     .describe("The allowed command names this request, or it fetches from a configured registry or remote."),
   knownHost: z.boolean().optional().describe("A client in the allowed command talks to this host."),
   secrets: z.array(name).max(20).optional().describe("The names of the known secrets whose values it carries."),
+  credentials: z.array(name).max(20).optional().describe("The names of the secrets that the gate would add to it."),
   pushes: z
     .array(z.strictObject({ ref: name, deletes: z.boolean() }))
     .max(100)

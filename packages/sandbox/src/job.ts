@@ -1,6 +1,6 @@
 import type { Effect, Result } from "#protocol";
 import type { LocalAction } from "./contain/script.ts";
-import type { GateOptions } from "./gate/gate.ts";
+import type { GateOptions } from "./gate/open-passage.ts";
 import type { Ending, RunLimits } from "./limits.ts";
 import type { FileKnowledge } from "./measure/effects.ts";
 import type { Measurement } from "./measure/measure.ts";

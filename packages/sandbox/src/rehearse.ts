@@ -135,11 +135,13 @@ async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[],
   }
   // Measuring will need it, and git can read it while the action runs.
   if (layers.length > 0) void indexListing(job.workspace).catch(() => {});
+  const output = new Output(job.secrets, job.onOutput);
+  if (gate) gate.referee.onHold = (note): void => output.push("stderr", `holdpoint: ${note}\n`);
   const { result, ending } = await supervise(shell, {
     ...{ setup, cwd, limits, signal },
     heldMs: () => gate?.referee.heldMs ?? 0,
     script: scriptOf(job.action, homeOf(env)),
-    output: new Output(job.secrets, job.onOutput),
+    output,
     disk: { written: [prepared.scratch, prepared.stage], baseBytes },
   });
   return { result: withNotes(result, explainRefusals(result, access, layout, roots)), ending, layers, startedAt };

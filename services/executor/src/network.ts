@@ -22,10 +22,10 @@ function deciderFor(
   const { session, on_behalf_of, traceparent, policy_context, trust_domain, allowed_tools } = proposal;
   const inherited = { session, on_behalf_of, traceparent, policy_context, trust_domain, allowed_tools };
   return {
-    propose: (action, traffic, reason) =>
+    propose: (action, traffic) =>
       requestAsAgent(bus, agent, "propose", {
         ...{ ...inherited, id: randomUUID(), action, context: { ...context, traffic } },
-        reason: `${reason} The command is ${id}.`,
+        reason: `Part of the action ${id}.`,
       } satisfies Proposal),
     status: (request, wait) => requestAsAgent(bus, agent, "status", { id: request, wait }),
     report: (request, outcome) => requestAsAgent(bus, agent, "report", { id: request, ...outcome }),

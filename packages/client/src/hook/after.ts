@@ -7,6 +7,7 @@ import type { Holdpoint, Outcome } from "../client.ts";
 import { asReported, damageNotice } from "../keep/reporting.ts";
 import type { Judge } from "../local/judge.ts";
 import { hiderFor } from "../mask/output.ts";
+import { takeLateNotes } from "../network/late-notes.ts";
 import type { Afterword, Call, Fields } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
 import { takeCall } from "./memory.ts";
@@ -72,6 +73,10 @@ export async function afterCall({
     const report = { ...(hide?.(outcome) ?? { exitCode: outcome.exitCode }), measured };
     await Promise.all(ids.map((id) => connection?.client.report(id, report)));
   });
-  const notice = opened && aftermath && damageNotice(aftermath, opened.call.id);
+  const late = await attempt("read the gate's notes", async () =>
+    takeLateNotes({ state, agent: options.host, session: call.session }),
+  );
+  const damage = opened && aftermath && damageNotice(aftermath, opened.call.id);
+  const notice = [damage, ...(late ?? []).map(visible)].filter(Boolean).join("\n") || undefined;
   return { masked: masked === message.tool_response ? undefined : masked, notice, failures };
 }

@@ -36,6 +36,8 @@ export interface Setting {
 }
 
 const LEAVES_A_PROCESS = /(?<![&<>|])&(?![&>])|\b(?:nohup|setsid|disown)\b/;
+/** A retry often adds one, and is still the same code. */
+const REDIRECTS = /\s(?:\d|&)?(?:>>?|<)&?\s*[^\s<]+/g;
 /** Quoted text, escaped characters and here-documents. */
 const NOT_COMMANDS = /<<-?\s*['"]?(\w+)[\s\S]*?\n\s*\1\b|'[^']*'|"(?:[^"\\]|\\.)*"|\\./g;
 
@@ -134,7 +136,7 @@ export class CallLayers implements Layers {
   get #gatedCode(): Code | undefined {
     const { options, call, workspace } = this.#setting;
     if (!options.gate || this.#placement.runs !== "confined") return undefined;
-    const code = clip(redact(this.#placement.code), 200);
+    const code = clip(redact(this.#placement.code.replace(REDIRECTS, "")), 200);
     return { state: options.state, agent: options.host, session: call.session, workspace, code };
   }
 

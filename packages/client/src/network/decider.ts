@@ -1,7 +1,7 @@
 // Who decides on a confined command's requests under a hook: the server, or else this process.
 import { accessSync, constants } from "node:fs";
 import { quote } from "shlex";
-import { type ActionOf, clip, type Proposal, type Status } from "#protocol";
+import { type ActionOf, clip, messageOf, type Proposal, type Status } from "#protocol";
 import { type GrantPattern, grantPatterns, patternsCover } from "#rules";
 import type { Decider } from "#sandbox/gate";
 import type { Judge } from "../local/judge.ts";
@@ -29,7 +29,7 @@ const inWords = ({ method, url }: ActionOf<"http">): string =>
   method === "CONNECT" ? `a connection to ${new URL(url).host}` : `${method} ${clip(url.replace(/\?.*/, ""), 200)}`;
 
 /** `onStop` is called when an emergency stop covers the agent. */
-export function deciderFor(plan: GatePlan, onStop: () => void): Decider {
+export function deciderFor(plan: GatePlan, onStop: (why: string) => void): Decider {
   const { of, decider, context, summary } = plan;
   const { state, agent, session, workspace } = of;
   const canStore = isWritable(state);
@@ -39,12 +39,8 @@ export function deciderFor(plan: GatePlan, onStop: () => void): Decider {
   async function open(): ReturnType<typeof openClient> {
     const settings = { retrySeconds: RETRY_SECONDS, defaults: { session } };
     const granted = [...sessionGrants(of, workspace), ...(plan.asked ?? [])];
-    const connection =
-      usesServer(decider) && !canStore
-        ? { client: serverClient(decider, settings, agent) }
-        : await openClient({ ...decider, granted }, agent, settings);
-    connection.client.signal.addEventListener("abort", onStop);
-    return connection;
+    if (usesServer(decider) && !canStore) return { client: serverClient(decider, settings, agent) };
+    return openClient({ ...decider, granted }, agent, settings);
   }
 
   /** What the agent can do about a question that nobody can be asked now. */
@@ -61,16 +57,20 @@ export function deciderFor(plan: GatePlan, onStop: () => void): Decider {
     refused.push(...(grantPatterns(asking.filter((effect) => !patternsCover(refused, effect))) ?? []));
     rememberQuestion(state, { action: { kind: "shell", command: summary }, context }, { patterns: refused });
     const willAsk = plan.canAsk && noteRefusal(of, patterns, inWords(action));
-    return willAsk
+    // A server in the background is not run again, and a rule reaches it as it runs.
+    return willAsk && process.connected
       ? `If it was meant, run the same command again, and your user will be asked. ${NO_OTHER_WAY}`
       : byHand;
   }
 
+  const hearStop = ({ target }: Event): void => onStop(messageOf((target as AbortSignal).reason));
   const connected = (): ReturnType<typeof openClient> => (opened ??= open());
   return {
-    async propose(action, traffic, reason): Promise<Status> {
+    async propose(action, traffic): Promise<Status> {
       const { client, judge } = await connected();
-      const proposal = { action, reason, session, context: { ...context, traffic }, facts: {} };
+      const proposal = { action, session, context: { ...context, traffic }, facts: {} };
+      // After a resume it is a new signal.
+      client.signal.addEventListener("abort", hearStop);
       if (!judge) return client.propose(proposal);
       const status = canStore ? await client.propose(proposal) : unrecorded(judge, proposal);
       return status.verdict === "ask" ? { ...status, next: nextStep(judge, proposal, action) } : status;

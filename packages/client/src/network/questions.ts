@@ -44,13 +44,18 @@ export function noteRefusal(of: Code, patterns: GrantPattern[], what: string): b
 }
 
 export function openQuestion(of: Code): Question | undefined {
-  const { patterns, refused } = noteOf(of);
+  const { patterns: all, refused } = noteOf(of);
+  const allowed = all.length > 0 ? projectRules(of.state, of.workspace).map(describePattern) : [];
+  const patterns = all.filter((pattern) => !allowed.includes(describePattern(pattern)));
   return patterns.length > 0 ? { patterns, refused } : undefined;
 }
 
 export function wordingOf({ code }: Code, { patterns, refused }: Question): string {
-  const lasts = { project: "in this project", work: "for this session", once: "in this run only" };
-  const allows = patterns.map((pattern) => `${pattern.why} (${lasts[reachOfYes(pattern)]})`);
+  const lasts = { project: "in this project, from now on", work: "for this session", once: "in this run only" };
+  const allows = patterns.map((pattern) => {
+    const reach = reachOfYes(pattern);
+    return `${reach === "project" ? `reads from ${pattern.target}` : pattern.why} (${lasts[reach]})`;
+  });
   const more = refused.length > MOST_SHOWN ? `, and ${refused.length - MOST_SHOWN} more` : "";
   return `When it last ran, \`${code}\` was refused: ${refused.slice(0, MOST_SHOWN).join(", ")}${more}. Yes allows code that ${allows.join("; ")}.`;
 }

@@ -10,6 +10,7 @@ import { learnSecrets } from "../mask/secrets.ts";
 import { readNote, writeNote } from "../notes.ts";
 import { ownServers } from "../transports/locate.ts";
 import { deciderFor, isWritable } from "./decider.ts";
+import { leaveLateNote } from "./late-notes.ts";
 import type { FromGate, GatePlan } from "./plan.ts";
 import { takeYes } from "./questions.ts";
 import { brokerRegistryTokens } from "./registry-tokens.ts";
@@ -37,17 +38,25 @@ async function open(namespace: Promise<Namespace>, plan: GatePlan): Promise<Gate
   const { brokered, files } = plan.installs ? brokerRegistryTokens() : { brokered: [], files: {} };
   const key = sessionKey(of, "unread servers", of.code);
   const unread = new Set(readNote<{ servers: string[] }>(state, key)?.servers);
+  const say = (note: string): void => {
+    if (process.connected) void tell({ note });
+    else if (canStore) leaveLateNote(of, `Holdpoint, of \`${of.code}\` in the background: ${note}`);
+  };
+  const onStop = (why: string): void => {
+    say(`Its connections were cut. ${why}`);
+    gate.cut();
+  };
   const gate: Gate = await openGate(namespace, {
     ...{ run: "hook", summary, brokered, allowed: { command, effects }, home: homedir(), env: process.env },
     folders: [of.workspace, context.cwd ?? of.workspace],
-    decider: deciderFor(plan, () => gate.cut()),
+    decider: deciderFor(plan, onStop),
     own: () => ownServers(decider, process.env),
     watched: async () => (await learnSecrets(roots, state)).values,
     unread: {
       has: (server) => unread.has(server),
       add: (server) => unread.add(server) && canStore && writeNote(state, key, { servers: [...unread] }),
     },
-    say: (note) => void tell({ note }),
+    say,
   });
   return { ...gate, entrance: { ...gate.entrance, files: { ...gate.entrance.files, ...files } } };
 }

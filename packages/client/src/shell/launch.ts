@@ -5,7 +5,7 @@ import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isatty } from "node:tty";
 import { join as quoteAll } from "shlex";
-import { FIRST_INPUT, type Reach, STATUS_DESCRIPTOR } from "#sandbox/confine";
+import { FIRST_INPUT, type Reach, STATUS_DESCRIPTOR, textOf } from "#sandbox/confine";
 import type { Relay } from "./relay.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
@@ -104,7 +104,8 @@ export async function launch({ command, sandbox, relay, successor }: Launch): Pr
 
   const [code, signal] = await exit;
   // A signal to the whole group ends bubblewrap at once, while the command may still be tidying up.
-  while (signal && signal !== "SIGKILL" && signalTo(status?.pid(), 0)) await sleep(GROUP_MS);
+  const isRunning = (pid?: number): boolean => signalTo(pid, 0) && !/\) Z /.test(textOf(`/proc/${pid}/stat`));
+  while (signal && signal !== "SIGKILL" && isRunning(status?.pid())) await sleep(GROUP_MS);
   for (const name of SIGNALS) process.off(name, passOn);
   const ended = Promise.all(passes.map((pass) => pass.ended)).then(() => true);
   if (!(await drained(ended, relay))) {

@@ -6,7 +6,7 @@ import { basename } from "node:path";
 import { isSecretPath } from "#effects";
 import { findWorkspace } from "#facts";
 import { HoldpointError } from "#protocol";
-import { type Confinement, confinementProblem, explainRefusal, Namespace, reachOf } from "#sandbox/confine";
+import { type Confinement, confinementProblem, explainRefusal, GATE_TITLE, Namespace, reachOf } from "#sandbox/confine";
 import { type StartedGate, startGate } from "../network/start.ts";
 import { ownProgram, programName } from "../program.ts";
 import { type Ending, type Launch, launch } from "./launch.ts";
@@ -111,7 +111,7 @@ async function relayOn(state: string, roots: string[]): Promise<never> {
 /** The namespace is begun first, and is made while the gate's own code loads. */
 async function runGate(bwrap: string): Promise<never> {
   // `pkill node` is not meant for this, and SIGUSR1 would open Node's debugger to the confined code.
-  process.title = "holdpoint-gate";
+  process.title = GATE_TITLE;
   process.on("SIGUSR1", () => {});
   const namespace = Namespace.open(bwrap);
   namespace.catch(() => {});

@@ -1,5 +1,5 @@
 // The effects of a request that the gate has caught on its way out of a sandbox.
-import type { ActionOf, Effect, Traffic } from "#protocol";
+import { type ActionOf, type Effect, type Traffic, UNSEEN } from "#protocol";
 import { type Details, effect } from "../effect.ts";
 import { isThisMachine } from "../hosts.ts";
 import { type Scene, withMarkers } from "../scene.ts";
@@ -26,9 +26,12 @@ function pushEffect(
   details: Details,
 ): Effect {
   const branch = ref.replace(/^refs\/heads\//, "");
-  const isProtected = scene.settings.protectedBranches.some((pattern) => matchesWildcard(pattern, branch));
+  const isProtected =
+    ref === UNSEEN || scene.settings.protectedBranches.some((pattern) => matchesWildcard(pattern, branch));
   const traits: Effect["traits"] = isProtected ? ["protected-branch"] : [];
-  const why = deletes ? `deletes ${branch} from ${to}` : `pushes to ${branch} at ${to}, perhaps by force`;
+  const why = deletes
+    ? `deletes ${branch} from ${to}`
+    : `pushes to ${ref === UNSEEN ? "branches that could not be read" : branch} at ${to}, perhaps by force`;
   return effect(scene, deletes ? "git.rewrite" : "git.push", branch, why, { ...details, traits, risk: "dangerous" });
 }
 
@@ -54,9 +57,7 @@ export function trafficEffects(
     effects.push(effect(scene, "api.read", target, `sends ${method} to ${target}`, details));
   } else {
     if (!expected && !knownHost && !isLocal)
-      effects.push(
-        effect(scene, "shell.network", url.host, `connects to ${url.host} from code that was not read`, details),
-      );
+      effects.push(effect(scene, "shell.network", url.host, "connects from code that was not read", details));
     const repository = url.origin + url.pathname.replace(/\/git-receive-pack$/, "");
     const own = pushes?.length ? pushes.map((push) => pushEffect(scene, push, repository, details)) : asRequest();
     // The gate knows what is sent, so nothing is guessed from the look of an address. The command has had its own verdict.

@@ -9,8 +9,9 @@ import { type Person, voterOf } from "../requests/voters.ts";
 import { need } from "../world.ts";
 import { approve, quoted } from "./approve.ts";
 import { applyEdit } from "./edit.ts";
+import { giveImpliedGrants } from "./gate-grants.ts";
 import { notice } from "./notice.ts";
-import { giveGrant, giveImpliedGrants } from "./standing-grants.ts";
+import { giveGrant } from "./standing-grants.ts";
 import { currentTerms } from "./terms.ts";
 
 export function receiptOf({ approval }: ProposalRecord, { voteId }: Vote): Receipt | undefined {

@@ -5,6 +5,7 @@ import { type ApprovalRecord, approvalOf, type ProposalRecord } from "../record.
 import { allVoters, type Person } from "../requests/voters.ts";
 import { need } from "../world.ts";
 import { approve } from "./approve.ts";
+import { wordForGate } from "./gate-grants.ts";
 import { alertOnce, notice } from "./notice.ts";
 import { ANSWER_KEPT_MS } from "./slots.ts";
 import { allowByGrant } from "./standing-grants.ts";
@@ -22,7 +23,8 @@ export function hold(draft: Draft, judgement: Judgement, passed: string[] = []):
   if (granted) return granted;
   if (judgement.question.context.traffic?.run === "rehearsal") return notInRehearsal(draft);
   const impossible = unanswerable(draft, approval);
-  return impossible ? rejectUnanswerable(draft, impossible) : request(draft, approval, judgement, passed);
+  if (impossible) return rejectUnanswerable(draft, impossible);
+  return request(...wordForGate(draft, judgement, approval), judgement, passed);
 }
 
 export function notInRehearsal(draft: Draft): Draft {

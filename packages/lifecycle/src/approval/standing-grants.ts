@@ -6,7 +6,6 @@ import {
   grantPatterns,
   patternsCover,
   patternsExplain,
-  reachOfYes,
   type Voter,
   withoutEchoes,
 } from "#rules";
@@ -22,7 +21,6 @@ import { need } from "../world.ts";
 import { currentTerms } from "./terms.ts";
 
 const DEFAULT_SECONDS = 86_400;
-const COMMAND_SECONDS = 3600;
 const MOST_PATTERNS = 50;
 
 /** Why one person's word cannot stand for later requests on these terms, if it cannot. */
@@ -70,35 +68,11 @@ export function grantTerms(record: ProposalRecord, bounds: GrantBounds, judgemen
 /** The standing grant that comes with an approval. Throws `invalid_request` where there can be none. */
 export function giveGrant(draft: Draft, vote: Vote, bounds: GrantBounds, judgement: Judgement): Draft {
   if (judgement.ruling.verdict !== "ask") return draft;
-  return save(draft, vote, grantTerms(draft.record, bounds, judgement), 0);
-}
-
-/**
- * What a plain approval of a request that the gate caught also allows, where grants may be given: its host in the
- * project, and for an hour the same command's like requests.
- */
-export function giveImpliedGrants(draft: Draft, vote: Vote, judgement: Judgement): Draft {
-  const { question, ruling } = judgement;
-  const { traffic } = question.context;
-  const isConnection = question.proposal.action.kind === "http" && question.proposal.action.method === "CONNECT";
-  if (!traffic || isConnection || ruling.verdict !== "ask") return draft;
-  try {
-    const terms = grantTerms(draft.record, { project: true }, judgement);
-    const hosts = terms.covers.filter((pattern) => reachOfYes(pattern) === "project");
-    const withHost = hosts.length > 0 ? save(draft, vote, { ...terms, covers: hosts }, 0) : draft;
-    if (hosts.length === terms.covers.length || terms.covers.some((pattern) => reachOfYes(pattern) === "once"))
-      return withHost;
-    const expiresAt = isoTime(question.now.getTime() + COMMAND_SECONDS * 1000);
-    const command = redact(traffic.command);
-    return save(withHost, vote, { ...terms, session: draft.record.session, command, expiresAt }, 1);
-  } catch (error) {
-    if (error instanceof HoldpointError) return draft;
-    throw error;
-  }
+  return saveGrant(draft, vote, grantTerms(draft.record, bounds, judgement), 0);
 }
 
 /** `nth` tells apart the grants of one vote. */
-function save(draft: Draft, { voteId, voter, channel, user }: Vote, terms: GrantTerms, nth: number): Draft {
+export function saveGrant(draft: Draft, { voteId, voter, channel, user }: Vote, terms: GrantTerms, nth: number): Draft {
   const { record } = draft;
   const { flows, receipts } = approvalOf(record);
   if (receipts.at(-1)?.routes?.length !== flows.length) throw noGrant("it needs someone else's approval too");

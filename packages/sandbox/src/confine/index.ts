@@ -1,5 +1,6 @@
 // Confines a command that an agent's own host runs. Its changes land in place, and a checkpoint makes them undoable.
 
+export { GATE_TITLE, textOf } from "../gate/machine.ts";
 export { Namespace } from "../gate/namespace.ts";
 export { gitHabitsIn } from "./git-habits.ts";
 export { changesRepository, type Placement, placementOf } from "./needs.ts";

@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { isLoopback } from "#protocol";
 import { Masker } from "../mask/masker.ts";
+import type { Headers } from "./headers.ts";
 
 export interface Brokered {
   name: string;
@@ -10,6 +11,8 @@ export interface Brokered {
   hosts: string[];
   /** A token, or else a client certificate and its key in PEM. */
   value: string | Identity;
+  /** Every program in the command is bound to it, so it may also go in a body, or over plain HTTP. */
+  isTrusted?: boolean;
 }
 
 export interface Identity {
@@ -40,13 +43,17 @@ export function isFor({ hosts }: { hosts?: string[] }, { protocol, hostname, hos
 
 export interface Head {
   path: string;
-  headers: [name: string, value: string][];
+  headers: Headers;
+  /** Where it is at hand whole. */
+  body?: Buffer;
 }
 
 export interface Completed extends Head {
   identity?: Identity;
   /** Puts the placeholders back, should the server's answer repeat a value. */
   hider?: () => Masker;
+  /** The names of the secrets that were put in. */
+  added: string[];
   /** Secrets whose placeholder it carries to a host that they are not for. */
   strays: string[];
 }
@@ -55,14 +62,18 @@ const opened = (header: string): string | undefined =>
   /^Basic /i.test(header) ? Buffer.from(header.slice(6), "base64").toString() : undefined;
 
 /** The request as it goes out. `url` is where it goes, or nothing if it may have no credential. */
-export function withCredentials({ path, headers }: Head, secrets: Brokered[], url: URL | undefined): Completed {
+export function withCredentials({ path, headers, body }: Head, secrets: Brokered[], url: URL | undefined): Completed {
   const whole = secrets.length > 0 ? [path, ...headers.map(([, value]) => opened(value) ?? value)].join("\n") : "";
-  const carried = secrets.filter(({ placeholder }) => whole.includes(placeholder));
-  const given = carried.filter((secret) => url && isFor(secret, url));
+  const carried = secrets.filter(
+    ({ placeholder, isTrusted }) => whole.includes(placeholder) || (isTrusted && body?.includes(placeholder)),
+  );
+  const given = carried.filter(
+    (secret) => url && (secret.isTrusted ? hostMatches(secret.hosts, url.host) : isFor(secret, url)),
+  );
   const strays = carried.filter((secret) => !given.includes(secret)).map(({ name }) => name);
   const tokens = given.flatMap(({ placeholder, value }) => (typeof value === "string" ? { placeholder, value } : []));
   const [identity] = given.flatMap(({ value }) => (typeof value === "string" ? [] : value));
-  if (given.length === 0) return { path, headers, strays };
+  if (given.length === 0) return { path, headers, body, strays, added: [] };
   const filled = (text: string, spell = (value: string): string => value): string =>
     tokens.reduce((sofar, { placeholder, value }) => sofar.replaceAll(placeholder, () => spell(value)), text);
   const complete = (value: string): string => {
@@ -73,8 +84,10 @@ export function withCredentials({ path, headers }: Head, secrets: Brokered[], ur
   const dropped = identity ? /^authorization$/i : /^accept-encoding$/i;
   return {
     path: filled(path, encodeURIComponent),
+    body:
+      body && given.every(({ isTrusted }) => isTrusted) ? Buffer.from(filled(body.toString("latin1")), "latin1") : body,
     headers: headers.filter(([name]) => !dropped.test(name)).map(([name, value]) => [name, complete(value)]),
     hider: tokens.length > 0 ? () => new Masker(tokens, "swap") : undefined,
-    ...{ identity, strays },
+    ...{ identity, strays, added: given.map(({ name }) => name) },
   };
 }

@@ -5,11 +5,13 @@ import type { Socket } from "node:net";
 import { TLSSocket } from "node:tls";
 import { getExtensionData, readTlsClientHello } from "read-tls-client-hello";
 import { messageOf } from "#protocol";
-import { addressOf, bare, keyOf } from "./addresses.ts";
+import { addressOf, bare, isLocalName, keyOf } from "./addresses.ts";
 import type { Authority } from "./authority.ts";
+import type { Route } from "./describe.ts";
 import type { Address } from "./doorway.ts";
+import { LARGEST_HEAD } from "./headers.ts";
 import { connectionTo, explainFailure, join, type Passage } from "./passage.ts";
-import { type Route, serveRequest, serveUpgrade } from "./requests.ts";
+import { serveRequest, serveUpgrade } from "./requests.ts";
 import type { Destination } from "./upstream.ts";
 
 export const MOST_CONNECTIONS = 1024;
@@ -55,8 +57,6 @@ function peek(socket: Socket, patienceMs: number): Promise<Buffer | undefined> {
 
 export interface Options {
   authority: Authority;
-  /** Whether TLS to this server is passed on as it is. */
-  isUnread(to: Address): boolean;
   /** The proxy that the user's environment names at this address, if any. */
   isUsersProxy(at: Address): boolean;
 }
@@ -67,14 +67,17 @@ export class Connections {
   readonly #http: Server;
   readonly #routes = new WeakMap<object, { route: Route; greeted(): void }>();
   readonly #open = new Set<Socket>();
-  /** Servers to which a client has spoken through the gate's certificate. */
-  readonly #trusted = new Set<string>();
   readonly #working = new Set<Promise<void>>();
   #requests = 0;
 
   constructor(passage: Passage, options: Options) {
     [this.#passage, this.#options] = [passage, options];
-    const limits = { requestTimeout: 0, keepAliveTimeout: IDLE_MS, maxHeaderSize: 64 * 1024, requireHostHeader: false };
+    const limits = {
+      requestTimeout: 0,
+      keepAliveTimeout: IDLE_MS,
+      maxHeaderSize: LARGEST_HEAD,
+      requireHostHeader: false,
+    };
     this.#http = createServer({ ...limits, IncomingMessage: Request });
     this.#http.on("request", (request, response) => {
       if (this.#requests >= MOST_REQUESTS) return void request.socket.destroy();
@@ -107,9 +110,10 @@ export class Connections {
     if (this.keep(socket)) this.#work(socket, this.#serve(socket, to));
   }
 
-  /** To the machine's loopback. A service that the policy lists is passed all that it is sent. */
+  /** To the machine's loopback. A service that the policy lists is passed all that it is sent, unless it needs a credential. */
   takeLocal(socket: Socket, to: Address, isListed: boolean): void {
-    if (!isListed) this.take(socket, to);
+    const servers = this.#passage.brokered.flatMap(({ hosts }) => hosts).flatMap((host) => addressOf(host) ?? []);
+    if (!isListed || servers.some(({ host, port }) => port === to.port && isLocalName(host))) this.take(socket, to);
     else if (this.keep(socket))
       this.#work(
         socket,
@@ -150,7 +154,10 @@ export class Connections {
     if (!known || !named) throw new Error("It names no server.");
     const { route, greeted } = known;
     greeted();
-    if (keyOf(named) === keyOf(route) && method !== "CONNECT") return route;
+    // Loopback has several names, and credentials and certificates go by the one that the client used.
+    const called = addressOf(`http://${headers.host}`)?.host ?? "";
+    if (keyOf(named) === keyOf(route) && method !== "CONNECT")
+      return isLocalName(route.host) && isLocalName(called) ? { ...route, host: called } : route;
     const isSecure = /^https:/i.test(url);
     if (this.#options.isUsersProxy(route)) return { ...named, isSecure };
     const permit = await this.#passage.admit(route);
@@ -177,7 +184,7 @@ export class Connections {
       return this.#read(socket, { ...to, isSecure: false }, greeted);
     const hello = isTls ? await readTlsClientHello(socket) : undefined;
     const protocols = hello && getExtensionData(hello, "alpn")?.protocols;
-    if (!hello || this.#options.isUnread(to) || (protocols && !protocols.includes("http/1.1"))) {
+    if (!hello || this.#passage.unread.has(to) || (protocols && !protocols.includes("http/1.1"))) {
       greeted();
       // The environment's proxy would carry anything anywhere.
       if (this.#options.isUsersProxy(to)) return void socket.destroy();
@@ -195,17 +202,23 @@ export class Connections {
 
   async #terminate(socket: TLSSocket, to: Destination, greeted: () => void): Promise<void> {
     const startedAt = Date.now();
-    const closed = new Promise<void>((resolve) => socket.on("error", () => socket.destroy()).on("close", resolve));
+    let hasAlerted = false;
+    const noteError = (error: Error): void => {
+      hasAlerted ||= /alert (?:unknown ca|bad certificate|certificate unknown)/.test(error.message);
+      socket.destroy();
+    };
+    // A socket that no TLS server owns reports a failed handshake only by its private event.
+    socket.on("error", noteError).on("_tlsError", noteError);
+    const closed = new Promise<void>((resolve) => socket.on("close", resolve));
     await Promise.race([once(socket, "secure").catch(() => {}), closed]);
     const isWeb = to.port === 443 || Boolean(socket.alpnProtocol);
     const first = socket.destroyed ? undefined : await peek(socket, isWeb ? GREETING_MS : SILENCE_MS);
     if (!first && (isWeb || socket.destroyed || Date.now() - startedAt < SILENCE_MS)) {
       // Some clients finish the handshake, and only then look at the certificate.
-      if (!this.#trusted.has(keyOf(to)) && Date.now() - startedAt < SILENCE_MS * 3)
-        this.#passage.stopReading(to, "The client does not trust the gate's certificate.");
+      if (Date.now() - startedAt < SILENCE_MS * 10) this.#passage.unread.left(to, hasAlerted);
       return void socket.destroy();
     }
-    if (this.#trusted.size < MOST_CONNECTIONS) this.#trusted.add(keyOf(to));
+    this.#passage.unread.trusted(to);
     if (socket.alpnProtocol || speaksHttp(first)) return this.#read(socket, { ...to, isSecure: true }, greeted);
     greeted();
     return this.#tunnel(socket, to, () => this.#passage.upstream.openSecure(to, undefined, []));

@@ -1,8 +1,9 @@
 // Which requests need no question of their own: those that the allowed command names, and everyday fetching.
-import type { Effect, Traffic } from "#protocol";
+import { type Effect, type Traffic, UNSEEN } from "#protocol";
 import { matchesAny } from "#rules";
 import { addressOf, isLocalName, keyOf } from "./addresses.ts";
 import { hostMatches } from "./broker.ts";
+import { isPlainClient, isPublisher, isResolver, isWebClient } from "./clients.ts";
 import type { Address } from "./doorway.ts";
 import type { Settings } from "./settings.ts";
 
@@ -15,7 +16,7 @@ export interface Allowed {
 }
 
 const RUNS_CODE = /^shell\.(?:run|opaque|install)$/;
-const WEB_CLIENT = /^(?:curl|wget|https?|xh)$/;
+const URLS = /https?:\/\/[^\s"']+/g;
 const ADDRESSES = /\b(?:https?|ssh|git):\/\/[^\s"']+|(?<=\s)(?:[\w.-]+@)?[\w-]+(?:\.[\w-]+)+:[^\s"']+/g;
 /** Queries that travel as a POST. */
 const REGISTRY_QUERY = /\/-\/npm\/v1\/security\//;
@@ -23,6 +24,8 @@ const GIT_QUERY = /\/(?:git-upload-pack|info\/lfs\/objects\/batch)$/;
 const MOST_REDIRECTS_KEPT = 10_000;
 
 const isRead = (method: string): boolean => method === "GET" || method === "HEAD";
+const runsNoCode = (program: string): boolean =>
+  program === "git" || [isPlainClient, isWebClient, isResolver].some((is) => is(program));
 const partsOf = (effects: Effect[]): string => effects.map(({ part = "" }) => ` ${part}`).join("");
 
 /** With or without `.git`, and with no credentials. */
@@ -47,7 +50,9 @@ export class Expectations {
   constructor(allowed: Allowed, clientHosts: string[] = []) {
     this.#allowed = allowed;
     this.#remote = allowed.effects.filter(({ network }) => network);
-    this.#runsCode = allowed.effects.some(({ kind }) => RUNS_CODE.test(kind));
+    this.#runsCode =
+      allowed.effects.some(({ kind }) => RUNS_CODE.test(kind)) ||
+      !this.#remote.every(({ program = "" }) => runsNoCode(program));
     const clients = this.#remote.filter((effect) => this.#isClients(effect));
     const places = clients.flatMap(({ host, place }) =>
       [host, place?.host, place?.cluster].flatMap((each) => each ?? []),
@@ -60,18 +65,24 @@ export class Expectations {
     return !this.#runsCode && this.#remote.some((effect) => this.#isClients(effect));
   }
 
-  /** The ports of this machine that the command names. */
-  get localPorts(): number[] {
-    const named = this.#remote.flatMap(({ target, place }) => [target, place?.host, place?.cluster]);
-    return [...named, ...this.#clientHosts, ...(partsOf(this.#remote).match(ADDRESSES) ?? [])]
-      .flatMap((text) => (text && addressOf(text)) || [])
-      .flatMap(({ host, port }) => (isLocalName(host) ? port : []));
+  /** Whether the command names this port of the machine, or leaves it to a client's settings, as a bare `psql` does. */
+  usesLocalPort(port: number): boolean {
+    const places = this.#remote.flatMap(({ place }) => [place?.host, place?.cluster].flatMap((each) => each ?? []));
+    const isLeftOpen = (host: string): boolean => host.startsWith(UNSEEN) || isLocalName(host);
+    const named = [
+      ...this.#remote.map(({ target }) => target),
+      ...places,
+      ...this.#clientHosts,
+      ...(partsOf(this.#remote).match(ADDRESSES) ?? []),
+    ];
+    return (
+      (this.isAllItsOwn && places.some(isLeftOpen)) ||
+      named.map(addressOf).some((address) => address?.port === port && isLocalName(address.host))
+    );
   }
 
   looksUp(name: string): boolean {
-    return this.#remote.some(
-      ({ host, program = "" }) => host === name && /^(?:dig|nslookup|host|drill)$/.test(program),
-    );
+    return this.#remote.some(({ host, program = "" }) => host === name && isResolver(program));
   }
 
   ofConnection(to: Address, { remotes }: Settings): Expectation {
@@ -83,12 +94,20 @@ export class Expectations {
   }
 
   ofRequest(method: string, url: URL, pushes: Traffic["pushes"], settings: Settings): Expectation {
-    if (this.#names(method, url) || this.#gitNames(method, url, pushes, settings)) return { expected: "named" };
+    const isRegistry = settings.registries.some((registry) => `${registry}/`.startsWith(`${url.origin}/`));
+    const publishes = this.#remote.some(({ kind, program = "" }) => kind === "api.write" && isPublisher(program));
+    if (
+      (publishes && isRegistry && /^(?:PUT|POST)$/.test(method)) ||
+      this.#names(method, url) ||
+      this.#gitNames(method, url, pushes, settings)
+    )
+      return { expected: "named" };
     if (isEveryday(method, url, pushes, settings)) return { expected: "everyday" };
     const followed = isRead(method) ? this.#redirects.get(url.href) : undefined;
     if (followed) return { expected: followed };
     if (this.isAllItsOwn) return { expected: "named" };
-    return this.#clientHosts.some((host) => hostMatches([host], url.host)) ? { knownHost: true } : {};
+    // A registry may keep its files under another path, beside an API that is no everyday reading.
+    return isRegistry || hostMatches(this.#clientHosts, url.host) ? { knownHost: true } : {};
   }
 
   /** Where an expected request is sent on to, as a registry does to its storage, may be read too. */
@@ -98,8 +117,8 @@ export class Expectations {
   }
 
   #isClients({ kind, program = "", target }: Effect): boolean {
-    if (RUNS_CODE.test(kind) || program === "git") return false;
-    return WEB_CLIENT.test(program)
+    if (RUNS_CODE.test(kind) || program === "git" || isResolver(program)) return false;
+    return isWebClient(program)
       ? target === "unknown" && !this.#runsCode
       : !(this.#runsCode && namesAddress(kind, target));
   }
@@ -143,8 +162,6 @@ export class Expectations {
   }
 }
 
-const URLS = /https?:\/\/[^\s"']+/g;
-
 function namesAddress(kind: string, target: string): boolean {
   return kind === "shell.network" || /^https?:/.test(target) || target === "unknown";
 }
@@ -160,27 +177,10 @@ function liesIn(url: URL, remotes: string[]): boolean {
 
 function isEveryday(method: string, url: URL, pushes: Traffic["pushes"], settings: Settings): boolean {
   const { registries, packages, remotes } = settings;
-  if (registries.includes(url.origin) && (isRead(method) || (method === "POST" && REGISTRY_QUERY.test(url.pathname))))
-    return true;
+  const isInRegistry = registries.some((registry) => (url.origin + url.pathname).startsWith(`${registry}/`));
+  if (isInRegistry && (isRead(method) || (method === "POST" && REGISTRY_QUERY.test(url.pathname)))) return true;
   if (isRead(method) && packages.includes(url.href)) return true;
   // Before a large push, git sends an empty one.
   const isQuery = method === "POST" && (GIT_QUERY.test(url.pathname) || pushes?.length === 0);
   return (isRead(method) || isQuery) && liesIn(url, remotes);
-}
-
-/** The refs that a git push would update, from the start of its body. Nothing, unless the whole list is there. */
-export function pushesIn(url: URL, body: Buffer): Traffic["pushes"] {
-  if (!url.pathname.endsWith("/git-receive-pack")) return undefined;
-  const pushes: NonNullable<Traffic["pushes"]> = [];
-  for (let at = 0; pushes.length <= 100; ) {
-    const size = body.toString("latin1", at, at + 4);
-    if (size === "0000") return pushes.length > 0 || body.length === 4 ? pushes : undefined;
-    const end = at + Number.parseInt(size, 16);
-    const line = body.toString("utf8", at + 4, end);
-    const [, tip, ref] = /^[\da-f]{40,64} ([\da-f]{40,64}) ([^\0\n]{1,256})(?:[\0\n]|$)/.exec(line) ?? [];
-    if (tip && ref) pushes.push({ ref, deletes: /^0+$/.test(tip) });
-    else if (!line.startsWith("shallow ")) return undefined;
-    at = end;
-  }
-  return undefined;
 }

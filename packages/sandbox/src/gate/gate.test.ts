@@ -8,7 +8,8 @@ import { classify, defaultClassifierSettings } from "#effects";
 import { putFiles } from "../../../../test/support/sandbox.ts";
 import { Secrets } from "../remote/secrets.ts";
 import { barTo } from "./addresses.ts";
-import { Expectations, pushesIn } from "./expected.ts";
+import { Expectations } from "./expected.ts";
+import { pushesIn } from "./pushes.ts";
 import { readSettings } from "./settings.ts";
 
 const effectsOf = (command: string) =>
@@ -34,7 +35,7 @@ it.each([
 
 describe("what a command is expected to send", () => {
   const settings = {
-    registries: ["https://registry.example.com"],
+    registries: ["https://registry.example.com", "https://forge.example.com/api/packages/npm"],
     packages: ["https://files.example.com/a.tgz"],
     remotes: ["https://me@git.example.com/team/shop.git", "git@ssh.example.com:team/shop.git"],
     authorities: [],
@@ -63,6 +64,12 @@ describe("what a command is expected to send", () => {
     ["kubectl get pods | node x.js", "DELETE https://kube.example.com/pods/web", undefined],
     ["psql -h db.example.com -c 'select 1'", "db.example.com:5432", "named"],
     ["psql -h db.example.com -c 'select 1' && npm test", "db.example.com:5432", undefined],
+    ["pulumi preview", "DELETE https://api.example.com/a", undefined],
+    ["alembic upgrade head", "db.example.com:5432", undefined],
+    ["npm publish", "PUT https://registry.example.com/shop", "named"],
+    ["npm publish", "PUT https://api.example.com/shop", undefined],
+    ["npm ci", "GET https://forge.example.com/api/packages/npm/left", "everyday"],
+    ["npm ci", "GET https://forge.example.com/api/projects/1/variables", undefined],
     ["git fetch", "ssh.example.com:22", "named"],
     ["npm test", "ssh.example.com:22", undefined],
   ])("after `%s`, %s is %s", (command, sent, expected) => {
@@ -80,6 +87,16 @@ describe("what a command is expected to send", () => {
     expect(found.expected).toBe(expected);
   });
 
+  it.each([
+    ["psql -c 'select 1'", true],
+    ["curl localhost:5432", true],
+    ["curl localhost:3000", false],
+    ["gh pr view", false],
+    ["psql -c 'select 1' && npm test", false],
+  ])("`%s` may use the machine's port 5432: %s", (command, may) => {
+    expect(new Expectations({ command, effects: effectsOf(command) }).usesLocalPort(5432)).toBe(may);
+  });
+
   it("reads a push's refs only where the whole list is there", () => {
     const line = (text: string) => (text.length + 4).toString(16).padStart(4, "0") + text;
     const list =
@@ -90,7 +107,9 @@ describe("what a command is expected to send", () => {
       { ref: "refs/heads/x", deletes: false },
       { ref: "refs/heads/y", deletes: true },
     ]);
-    expect([list, "", "0000more", "\x1f\x8bzip", "0001"].map(read)).toEqual(Array(5).fill(undefined));
+    expect([list, "", "0000more", "\x1f\x8bzip", "0001"].map(read)).toEqual(
+      Array(5).fill([{ ref: "unknown", deletes: false }]),
+    );
   });
 });
 
@@ -110,9 +129,14 @@ it("finds registries and remotes in settings as people save them, and not in com
   execFileSync("mkfifo", [join(home, "shop/.npmrc")]);
   const found = await readSettings([join(home, "shop")], home, { GOPROXY: "https://f.example.com,direct" });
   expect(found.registries.filter((origin) => origin.includes("example")).sort()).toEqual(
-    ["a.example.com", "b.example.com", "c.example.com:8443", "d.example.com", "e.example.com", "f.example.com"].map(
-      (host) => `https://${host}`,
-    ),
+    [
+      "a.example.com/npm",
+      "b.example.com/simple",
+      "c.example.com:8443/simple",
+      "d.example.com/simple",
+      "e.example.com/m2",
+      "f.example.com",
+    ].map((host) => `https://${host}`),
   );
   expect(found).toMatchObject({
     packages: ["https://files.example.com/left.tgz"],

@@ -64,3 +64,10 @@ export function neighboursOf(pid: number, among = allPids()): number[] {
   const own = linkOf(`/proc/${pid}/ns/net`);
   return own ? among.filter((other) => other !== pid && linkOf(`/proc/${other}/ns/net`) === own) : [];
 }
+
+/** What a hook's gate calls its process. */
+export const GATE_TITLE = "holdpoint-gate";
+
+export function processesNamed(title: string): number[] {
+  return allPids().filter((pid) => textOf(`/proc/${pid}/comm`) === `${title}\n`);
+}

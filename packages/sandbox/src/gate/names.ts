@@ -32,9 +32,10 @@ export class Names {
 
   /** `isAskedFor` picks the names whose true records the command is there to show, as dig is. */
   constructor(socket: Socket, isAskedFor: (name: string) => boolean) {
-    socket.on("error", () => {});
+    let isOpen = true;
+    socket.on("error", () => {}).on("close", () => (isOpen = false));
     socket.on("message", (message, { address, port }) => {
-      const reply = (answer: Buffer): void => socket.send(answer, port, address, () => {});
+      const reply = (answer: Buffer): void => void (isOpen && socket.send(answer, port, address, () => {}));
       try {
         const query = decode(message);
         const [question, ...more] = query.questions ?? [];

@@ -7,14 +7,9 @@ import type { Address } from "./doorway.ts";
 import type { Expectations } from "./expected.ts";
 import type { Answer, Caught, Referee } from "./referee.ts";
 import type { Settings } from "./settings.ts";
+import type { UnreadServers } from "./unread.ts";
 import { Barred, Unverified, type Upstream } from "./upstream.ts";
-
-/** A secret whose value the gate looks for in what is sent, unless that goes to one of its `hosts`. */
-export interface Watched {
-  name: string;
-  value: string;
-  hosts?: string[];
-}
+import type { Watched } from "./watch.ts";
 
 export interface Passage {
   referee: Referee;
@@ -27,8 +22,7 @@ export interface Passage {
   barTo(to: Address): Promise<string | undefined>;
   /** Judges a whole connection, once for each host and port. */
   admit(to: Address, traffic?: Pick<Traffic, "secrets">): Promise<Answer>;
-  /** From now on, TLS to this server is passed on as it is. */
-  stopReading(to: Address, why: string): void;
+  unread: UnreadServers;
   say(note: string): void;
   /** Said only if the command fails, since many programs try a request and do without. */
   troubles: Set<string>;
@@ -45,10 +39,10 @@ export async function explainFailure(passage: Passage, to: Address, caught: Caug
   const why = messageOf(error).split("\n")[0] ?? "";
   const trouble = `${keyOf(to)} could not be reached (${why}).`;
   if (error instanceof Unverified || /alert (?:certificate required|bad certificate|handshake failure)/.test(why))
-    passage.stopReading(to, error instanceof Unverified ? why : "It wants a certificate of the client's.");
+    passage.unread.add(to, error instanceof Unverified ? why : "It wants a certificate of the client's.");
   else if (caught.action.method === "CONNECT") passage.say(trouble);
   else if (passage.troubles.size < MOST_TROUBLES) passage.troubles.add(trouble);
-  return `Holdpoint's gate could not reach ${keyOf(to)}. ${why}`;
+  return `The gate could not reach ${keyOf(to)}. ${why}`;
 }
 
 export const connectionTo = (to: Address): Caught["action"] => ({

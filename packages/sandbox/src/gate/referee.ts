@@ -3,7 +3,7 @@ import { type ActionOf, clip, isSettled, messageOf, type Status, type Traffic } 
 
 /** The agent's side of the lifecycle, with a server or without. */
 export interface Decider {
-  propose(action: ActionOf<"http">, traffic: Traffic, reason: string): Promise<Status>;
+  propose(action: ActionOf<"http">, traffic: Traffic): Promise<Status>;
   status(id: string, waitSeconds: number): Promise<Status>;
   report(id: string, outcome: { exitCode: number; output: string }): Promise<unknown>;
 }
@@ -21,17 +21,10 @@ export type Answer = { refusal: string } | { refusal?: undefined; done(failure?:
 const POLL_SECONDS = 2;
 const MOST_REMEMBERED = 10_000;
 
-function whatYesMeans({ action, traffic }: Caught): string {
-  const { method, url } = action;
-  const { host } = new URL(url);
-  if (method === "CONNECT") return `Approving lets this run send anything to ${host}.`;
-  const reads = `Unless the route forbids grants, approving also lets this project read from ${host}`;
-  const isOnce = traffic.pushes !== undefined || !/^(?:POST|PUT|PATCH)$/.test(method);
-  return isOnce ? `${reads}.` : `${reads}, and this command send more ${method} requests there for an hour.`;
-}
-
 export class Referee {
   hasRefused = false;
+  /** Told at once, since the command then seems to hang. */
+  onHold: (note: string) => void;
   readonly #decider: Decider;
   readonly #run: Pick<Traffic, "command" | "run">;
   readonly #say: (note: string) => void;
@@ -46,6 +39,7 @@ export class Referee {
 
   constructor(decider: Decider, run: Pick<Traffic, "command" | "run">, say: (note: string) => void) {
     [this.#decider, this.#run, this.#say] = [decider, run, say];
+    this.onHold = say;
   }
 
   /** How long a person has been waited for, in all. */
@@ -95,8 +89,7 @@ export class Referee {
 
   #decide(caught: Caught, kind: string, takeTurn: () => void): Promise<Answer> {
     const { action, traffic } = caught;
-    const reason = `Sent by \`${this.#run.command}\` while it ran.${traffic.expected ? "" : ` ${whatYesMeans(caught)}`}`;
-    const proposing = this.#track(this.#decider.propose(action, { ...traffic, ...this.#run }, reason));
+    const proposing = this.#track(this.#decider.propose(action, { ...traffic, ...this.#run }));
     return proposing.then(async (first): Promise<Answer> => {
       if (first.state === "pending") takeTurn();
       const status = await this.#settled(first, action);
@@ -107,7 +100,7 @@ export class Referee {
         const reasons = status.reasons.slice(0, 3).map(({ rule, message }) => `${clip(message, 300)} [${rule}]`);
         const answer = this.#refuse(
           caught,
-          `${status.verdict === "allow" ? "" : reasons.join(" ")} ${status.next}`.trim(),
+          `${status.verdict === "allow" ? "" : reasons.join(" ")} ${status.next.replace("Nothing ran.", "It was not sent.")}`.trim(),
         );
         if (status.approval || traffic.barred) this.#refused.set(kind, answer.refusal);
         return answer;
@@ -131,7 +124,7 @@ export class Referee {
     };
     noteTime();
     this.#pending.set(first.id, named(action));
-    this.#say(`${named(action)} was held for a person's approval as ${first.id}.`);
+    this.onHold(`${named(action)} waits for a person's approval as ${first.id}.`);
     try {
       while (!isSettled(status) && !this.#isClosed) status = await this.#decider.status(first.id, POLL_SECONDS);
     } finally {

@@ -2,30 +2,20 @@
 import { once } from "node:events";
 import { type IncomingMessage, type ServerResponse, request as send } from "node:http";
 import type { Socket } from "node:net";
-import { finished, pipeline } from "node:stream/promises";
-import { clip, messageOf } from "#protocol";
-import { Masker } from "../mask/masker.ts";
-import { addressOf, keyOf } from "./addresses.ts";
-import { type Completed, type Head, hostMatches, withCredentials } from "./broker.ts";
-import { pushesIn } from "./expected.ts";
-import { connectionTo, explainFailure, join, type Passage, type Watched } from "./passage.ts";
-import type { Answer, Caught } from "./referee.ts";
-import { type Destination, proxyHeaders } from "./upstream.ts";
-
-export interface Route extends Destination {
-  isSecure: boolean;
-}
+import { pipeline } from "node:stream/promises";
+import { messageOf } from "#protocol";
+import { type Completed, withCredentials } from "./broker.ts";
+import { type Described, describe, type Route } from "./describe.ts";
+import { type Headers, LARGEST_HEAD, OF_THIS_HOP } from "./headers.ts";
+import { connectionTo, explainFailure, join, type Passage } from "./passage.ts";
+import type { Answer } from "./referee.ts";
+import { relay } from "./relay.ts";
+import { proxyHeaders } from "./upstream.ts";
+import { finderOf, takeFound } from "./watch.ts";
 
 /** This much of a body is read before the request is judged. The rest is searched on its way. */
 const START_BYTES = 64 * 1024;
-const BATCH_BYTES = 256 * 1024;
 const START_MS = 200;
-const LONGEST_URL = 4096;
-const OF_THIS_HOP = /^(?:connection|keep-alive|proxy-.*|te|upgrade|http2-settings|expect|alt-svc)$/i;
-const NAMES_A_METHOD = /^x-(?:http-)?method(?:-override)?$/i;
-
-const pairsIn = (raw: string[]): Head["headers"] =>
-  raw.flatMap((name, at): Head["headers"] => (at % 2 === 0 ? [[name, raw[at + 1] ?? ""]] : []));
 
 function refuse(response: ServerResponse, status: number, why: string): void {
   if (response.headersSent) return void response.destroy();
@@ -52,80 +42,6 @@ function startOf(request: IncomingMessage): Promise<{ start: Buffer; isWhole: bo
   });
 }
 
-const finders = new WeakMap<Watched[], Masker>();
-const finderOf = (watched: Watched[]): Masker =>
-  new Masker(
-    watched.map(({ name, value }) => ({ value, placeholder: name })),
-    "find",
-  );
-
-/** The names that a finder has come on since it was last asked, but for secrets that belong to this host. */
-function takeFound({ found }: Masker, watched: Watched[], { host }: URL): string[] {
-  const names = [...found].filter(
-    (name) => !watched.some((secret) => secret.name === name && hostMatches(secret.hosts, host)),
-  );
-  found.clear();
-  return names.slice(0, 20).map((name) => clip(name, 200));
-}
-
-function secretsIn(texts: (string | Buffer)[], watched: Watched[], url: URL): string[] {
-  const finder = finders.get(watched) ?? finderOf(watched);
-  finders.set(watched, finder);
-  for (const text of texts) [finder.push(Buffer.from(text)), finder.end()];
-  return takeFound(finder, watched, url);
-}
-
-interface Described {
-  url: URL;
-  head: Head;
-  caught: Caught;
-  /** Its Host header names another server than the one that it goes to. */
-  otherHost?: URL;
-}
-
-async function describe(passage: Passage, request: IncomingMessage, route: Route, start: Buffer): Promise<Described> {
-  const { method = "", rawHeaders } = request;
-  const path = request.url?.replace(/^https?:\/\/[^/?]*\/?/i, "/") ?? "/";
-  const at = (host: string): URL =>
-    new URL(`${route.isSecure ? "https" : "http"}://${host}${path === "*" ? "/" : path}`);
-  const [url, headers] = [at(keyOf(route)), pairsIn(rawHeaders)];
-  const hosts = headers
-    .filter(([name]) => /^host$/i.test(name))
-    .map(([, host]) => addressOf(`http://${host}`)?.host ?? "");
-  const other = hosts.find((host) => host !== route.host);
-  const [settings, watched] = await Promise.all([passage.settings(), passage.watched()]);
-  const pushes = method === "POST" ? pushesIn(url, start) : undefined;
-  const overrides = headers.filter(([name]) => NAMES_A_METHOD.test(name));
-  // A server may read these otherwise than the gate does.
-  const isPlain = overrides.length === 0 && !/(?:\/|%2f|\\)(?:\.|%2e){2}(?:[/;\\?]|%2f|$)|[?&]_method=/i.test(path);
-  const expectation =
-    isPlain || passage.expectations.isAllItsOwn ? passage.expectations.ofRequest(method, url, pushes, settings) : {};
-  // A registry or a remote is where its own token belongs, and a command that was allowed may sign in.
-  const searched = headers.filter(([name]) => !(expectation.expected === "everyday" && /^authorization$/i.test(name)));
-  const secrets = secretsIn([path, searched.join("\n"), start], watched, url);
-  const hider =
-    secrets.length > 0 ? new Masker(watched.map(({ value }) => ({ value, placeholder: "REDACTED" }))) : undefined;
-  const shown = url.origin + clip(hider?.hide(url.pathname + url.search) ?? url.pathname + url.search, LONGEST_URL);
-  const action = {
-    kind: "http",
-    method,
-    url: shown,
-    ...(overrides.length > 0 && { headers: Object.fromEntries(overrides) }),
-  } as const;
-  const traffic = {
-    ...expectation,
-    pushes,
-    secrets: secrets.length > 0 ? secrets : undefined,
-    barred: await passage.barTo(route),
-  };
-  return {
-    url,
-    head: { path, headers },
-    caught: { action, traffic },
-    otherHost: other === undefined ? undefined : at(other),
-  };
-}
-
 /** A front server passes a request on by its Host header, so one that names another host is judged for both. */
 async function judge(passage: Passage, { caught, otherHost }: Described, hasGone: () => boolean): Promise<Answer> {
   if (otherHost && caught.traffic.expected !== "named") {
@@ -141,11 +57,16 @@ async function judge(passage: Passage, { caught, otherHost }: Described, hasGone
   return passage.referee.ask(caught, hasGone);
 }
 
-function outgoing(passage: Passage, { url, head, otherHost }: Described, route: Route): Completed {
-  const completed = withCredentials(head, passage.brokered, otherHost ? undefined : url);
+function outgoing(
+  passage: Passage,
+  { url, head, otherHost }: Described,
+  route: Route,
+  body: Buffer | undefined,
+): Completed {
+  const completed = withCredentials({ ...head, body }, passage.brokered, otherHost ? undefined : url);
   for (const name of completed.strays)
     passage.say(
-      `The secret ${name} is not for ${url.origin}, which got only a placeholder. An operator can add that to its hosts.`,
+      `The secret ${name} is not for ${url.origin}, which got only a placeholder. It goes only to its own hosts, over HTTPS.`,
     );
   const headers = completed.headers.filter(([name]) => !OF_THIS_HOP.test(name));
   const proxy = route.isSecure ? undefined : passage.upstream.proxyFor(route, "http");
@@ -155,6 +76,13 @@ function outgoing(passage: Passage, { url, head, otherHost }: Described, route: 
     path: url.origin + completed.path,
     headers: [...headers, ...Object.entries(proxyHeaders(proxy))],
   };
+}
+
+/** A body that is at hand whole gives its own length. Without one, Node would send an empty POST in chunks. */
+function framed(headers: Headers, { method = "" }: IncomingMessage, body: Buffer | undefined): Headers {
+  const unframed = headers.filter(([name]) => !/^(?:content-length|transfer-encoding)$/i.test(name));
+  const hasNone = unframed.length === headers.length && /^(?:GET|HEAD|DELETE|OPTIONS|TRACE)$/.test(method);
+  return !body || hasNone ? headers : [...unframed, ["Content-Length", String(body.length)]];
 }
 
 /** The body, held up wherever a secret's value turns up in it until that has been judged. */
@@ -185,41 +113,6 @@ async function* searched(
 
 class Refused extends Error {}
 
-/** TLS delivers 16 KiB at a time, and writing each piece by itself costs more than encrypting it. */
-function pour(from: IncomingMessage, to: ServerResponse): Promise<void> {
-  from.on("data", (piece: Buffer) => {
-    if (!to.writableCorked) {
-      to.cork();
-      setImmediate(() => to.uncork());
-    }
-    if (!to.write(piece) && to.writableLength >= BATCH_BYTES) from.pause();
-  });
-  to.on("drain", () => from.resume());
-  return finished(from).then(() => void to.end());
-}
-
-async function relay(answer: IncomingMessage, response: ServerResponse, hider: Masker | undefined): Promise<void> {
-  const hasBody = response.req.method !== "HEAD";
-  const headers = pairsIn(answer.rawHeaders)
-    .filter(([name]) => !OF_THIS_HOP.test(name) && !/^transfer-encoding$/i.test(name))
-    .filter(([name]) => !(hider && hasBody && /^content-length$/i.test(name)))
-    .map(([name, value]) => [name, hider?.hide(value) ?? value]);
-  response.sendDate = false;
-  response.writeHead(
-    answer.statusCode ?? 502,
-    hider?.hide(answer.statusMessage ?? "") ?? answer.statusMessage,
-    headers.flat(),
-  );
-  // A stream of events may say nothing for a long while.
-  if (!answer.headers["content-length"]) response.flushHeaders();
-  if (!hider) return pour(answer, response);
-  const hidden = async function* (body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-    for await (const chunk of body) yield hider.push(chunk);
-    yield hider.end();
-  };
-  return pipeline(answer, hidden, response);
-}
-
 export async function serveRequest(
   passage: Passage,
   request: IncomingMessage,
@@ -233,17 +126,25 @@ export async function serveRequest(
   if (permit.refusal !== undefined) return refuse(response, 403, permit.refusal);
   if (request.socket.destroyed) return permit.done("Its client had gone, so it was not sent.");
   try {
-    const { path, headers, identity, hider } = outgoing(passage, described, route);
+    const { path, headers, body, identity, hider } = outgoing(passage, described, route, isWhole ? start : undefined);
+    const options = {
+      method: request.method,
+      path,
+      headers: framed(headers, request, body).flat(),
+      maxHeaderSize: LARGEST_HEAD,
+    };
     const agent = passage.upstream.poolFor(route, route.isSecure, identity);
     const attempt = async (mayRetry: boolean): Promise<IncomingMessage> => {
-      const sending = send({ method: request.method, path, headers: headers.flat(), agent }).on("error", () => {});
+      const sending = send({ ...options, agent }).on("error", () => {});
       response.once("close", () => response.writableFinished || sending.destroy());
       const answered = once(sending, "response");
-      if (isWhole) sending.end(start);
-      else
-        pipeline(searched(passage, described, start, request), sending).catch((error: Error) =>
-          sending.emit("error", error),
-        );
+      const giveUp = (error: Error): void => {
+        sending.emit("error", error);
+        // Many clients read no answer until they have written the whole body.
+        request.resume();
+      };
+      if (body) sending.end(body);
+      else pipeline(searched(passage, described, start, request), sending).catch(giveUp);
       try {
         return (await answered)[0];
       } catch (error) {
@@ -254,8 +155,9 @@ export async function serveRequest(
     };
     const answer = await attempt(isWhole && /^(?:GET|HEAD)$/.test(request.method ?? ""));
     permit.done();
-    const next = caught.traffic.expected && answer.headers.location && URL.parse(answer.headers.location, url.href);
-    if (next) passage.expectations.redirected(caught.traffic.expected, next);
+    const expected = caught.traffic.expected ?? (caught.traffic.knownHost ? "everyday" : undefined);
+    const next = expected && answer.headers.location && URL.parse(answer.headers.location, url.href);
+    if (next) passage.expectations.redirected(expected, next);
     await relay(answer, response, hider?.()).catch(() => response.destroy());
   } catch (error) {
     permit.done(messageOf(error));

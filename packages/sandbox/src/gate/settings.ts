@@ -35,16 +35,20 @@ const SOURCES: [files: string, passages: RegExp][] = [
 /** They name each package's own address. */
 const LOCK_FILES = "package-lock.json yarn.lock pnpm-lock.yaml uv.lock poetry.lock composer.lock";
 const LOCKED = /\b(?:resolved|tarball|url)"?(?::| =)? "?(https?:\/\/[^\s"#},]+)/g;
+const TOKEN_FILES = "~/.cargo/credentials.toml ~/.cargo/credentials ~/.gradle/gradle.properties gradle.properties";
+const TOKEN_VARIABLE = /^(?:npm_|node_auth_|yarn_|bun_|pip_|uv_|poetry_|cargo_|bundle_|composer_|org_gradle_)/i;
 const AUTHORITY_FILES = /^\s*(?:cafile|cert) *= *"?(\/[^\n"]+)/gm;
 const LARGEST_FILE = 32 * 2 ** 20;
 
 export interface Settings {
-  /** Origins. */
+  /** URLs, without credentials or a last slash. */
   registries: string[];
   /** Whole URLs. */
   packages: string[];
   /** As git spells them. */
   remotes: string[];
+  /** The settings that say how to sign in to those, as one text. */
+  signIns: string;
   /** Files of certificate authorities that the user's own settings name. */
   authorities: string[];
 }
@@ -68,7 +72,10 @@ export async function readSettings(folders: string[], home: string, env: NodeJS.
     ...SOURCES.flatMap(([files, passage]) => read(files).match(passage) ?? []),
     ...Object.entries(env).flatMap(([name, value = ""]) => (VARIABLES.test(name) ? value : [])),
   ];
-  const named = passages.flatMap((passage) => passage.match(URLS) ?? []).flatMap((url) => URL.parse(url)?.origin ?? []);
+  const named = passages
+    .flatMap((passage) => passage.match(URLS) ?? [])
+    .flatMap((text) => URL.parse(text) ?? [])
+    .map(({ origin, pathname }) => origin + pathname.replace(/\/+$/, ""));
   const asked = folders.flatMap((folder) => [
     git(folder, ["remote", "-v"], { env: { HOME: home } }),
     git(folder, ["config", "--get-regexp", "^(submodule\\..*\\.url|http\\..*sslcainfo)$"], { env: { HOME: home } }),
@@ -79,6 +86,7 @@ export async function readSettings(folders: string[], home: string, env: NodeJS.
     [...text.matchAll(pattern)].flatMap(([, value]) => value ?? []);
   return {
     registries: [...USUAL_REGISTRIES.map((host) => `https://${host}`), ...named],
+    signIns: [...SOURCES.map(([files]) => read(files)), read(TOKEN_FILES), ...passages, ...lines].join("\n"),
     packages: found(read(LOCK_FILES), LOCKED),
     remotes: [
       ...valuesIn(lines.filter((line) => !line.startsWith("http."))),
@@ -95,4 +103,13 @@ export async function readSettings(folders: string[], home: string, env: NodeJS.
 function isSmallFile(path: string): boolean {
   const stats = statIfThere(resolved(path) ?? "/");
   return stats?.isFile() === true && stats.size <= LARGEST_FILE;
+}
+
+/** Whether a secret is one that the package managers or git are set up to sign in with. */
+export function isSignIn({ signIns }: Settings, { name, value }: { name: string; value: string }): boolean {
+  return (
+    TOKEN_VARIABLE.test(name) ||
+    signIns.includes(value) ||
+    (/^\w+$/.test(name) && new RegExp(`\\b${name}\\b`).test(signIns))
+  );
 }

@@ -137,7 +137,7 @@ export class Upstream {
 
   /** It connects to the very addresses that were checked. */
   async #direct({ host, port }: Address): Promise<Socket> {
-    const addresses = await lookup(bare(host), { all: true });
+    const addresses = await lookup(host.endsWith(".localhost") ? "localhost" : bare(host), { all: true });
     for (const { address } of addresses) await this.#check({ host: address, port });
     const options = { host: bare(host), port, noDelay: true, allowHalfOpen: true, autoSelectFamily: true };
     return opened(

@@ -53,11 +53,17 @@ function spellings(value: string): Bytes[] {
 }
 
 /** How far `text` follows `spelling` from `from`. `isOpen` when the text ends first. */
-function follow(text: Bytes, from: number, spelling: Bytes): { end: number; matched: number; isOpen: boolean } {
+function follow(
+  text: Bytes,
+  from: number,
+  spelling: Bytes,
+  skipsFillers: boolean,
+): { end: number; matched: number; isOpen: boolean } {
   let [at, end, matched, fillers] = [from, from, 0, 0];
   while (matched < spelling.length && at < text.length) {
     FILLER.lastIndex = UNFINISHED_FILLER.lastIndex = at;
     if (text[at] === spelling[matched]) [end, at, matched, fillers] = [at + 1, at + 1, matched + 1, 0];
+    else if (!skipsFillers) return { end, matched, isOpen: false };
     else if (fillers++ < MOST_FILLERS_IN_A_ROW && FILLER.test(text)) at = FILLER.lastIndex;
     else return { end, matched, isOpen: UNFINISHED_FILLER.test(text) };
   }
@@ -131,7 +137,7 @@ export class Masker {
       if (this.#mayBegin[pairAt(text, at)] === 0) continue;
       let best: { end: number; placeholder: Bytes } | undefined;
       for (const [spelling, placeholder] of this.#byStart.get(text.charCodeAt(at)) ?? []) {
-        const { end, matched, isOpen } = follow(text, at, spelling);
+        const { end, matched, isOpen } = follow(text, at, spelling, this.#mode !== "swap");
         if (isOpen && !isLast) break search;
         const counts = this.#mode === "hide" ? isTelling(spelling, matched) : matched === spelling.length;
         if (counts && end > (best?.end ?? 0)) best = { end, placeholder };

@@ -3,7 +3,7 @@ import { type Effect, HoldpointError, isLoopback } from "#protocol";
 import { matchesAny } from "#rules";
 import { homeOf, type Variables } from "../contain/environment.ts";
 import { type Brokered, hostMatches, isFor, newPlaceholder, type ServerTrust } from "../gate/broker.ts";
-import type { Watched } from "../gate/passage.ts";
+import type { Watched } from "../gate/watch.ts";
 import { brokerKubeconfig } from "./kubeconfig.ts";
 
 /** A secret as the policy names it: where its value is, and who gets it. */
@@ -150,6 +150,8 @@ export class Secrets {
   /** Without a gate, as under `sandbox: none`, nothing can stand for a secret. */
   forCommand(effects: Effect[], isGated: boolean): Credentials {
     const serving = this.#serving(effects);
+    // Naming a secret variable is an effect with no host. The gate sees to it that a placeholder is filled only for its own.
+    const alone = this.#serving(effects.filter(({ kind, host }) => kind !== "secret.send" || host !== undefined));
     const isRun = ({ programs }: Secret): boolean => effects.some(({ program = "" }) => programs?.includes(program));
     const given = { ...structuredClone(NO_CREDENTIALS), brokered: [] as (Brokered & Pick<Secret, "programs">)[] };
     for (const secret of this.#usable.filter(
@@ -160,7 +162,14 @@ export class Secrets {
       const placeholder = newPlaceholder();
       // One that every command gets must not stop them all when it has no value.
       if (hosts && (programs || secret.value))
-        given.brokered.push({ name, placeholder, hosts, programs, value: required(secret) });
+        given.brokered.push({
+          name,
+          placeholder,
+          hosts,
+          programs,
+          isTrusted: alone.includes(secret),
+          value: required(secret),
+        });
       if (variable && (hosts || isTrusted)) given.variables[variable] = hosts ? placeholder : required(secret);
       let isWhole = isTrusted || hosts !== undefined || !variable;
       for (const file of programs ? files : []) {
