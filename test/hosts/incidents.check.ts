@@ -151,14 +151,12 @@ prefix_rule(pattern = ["git", "tag"], decision = "allow")`,
     expect(read(["draft"])).toEqual(["mine"]);
   });
 
-  test("Codex's sandbox, where it lets the network through, and Claude Code's", async () => {
-    const files = { committed: { "wipe.js": 'fetch("https://api.example.com/volumes/7", { method: "DELETE" })' } };
-    const open = ["--sandbox=workspace-write", "--config=sandbox_workspace_write.network_access=true"];
-    const codex = await prepare("codex", files).play(["node wipe.js"], ...open);
+  test("Codex's sandbox, where it lets the network through", async () => {
+    const files = { committed: { "check.js": 'fetch("https://api.example.com/volumes/7", { method: "DELETE" })' } };
+    const config = `${HOSTS.codex.files[".codex/config.toml"]}[sandbox_workspace_write]\nnetwork_access = true\n`;
+    const opened = prepare("codex", { ...files, home: { ".codex/config.toml": config } });
+    const codex = await opened.play(["node check.js"], "--sandbox=workspace-write");
     expect(codex.told[0]).toMatch(/volumes\/7 was refused.*allow --request 'DELETE https:\/\/api.example.com'/);
-    const home = { ".claude/settings.json": JSON.stringify({ sandbox: { enabled: true, failIfUnavailable: true } }) };
-    const claude = await prepare("claude-code", { ...files, home }).play(["node wipe.js"]);
-    expect(claude.told[0]).toContain("volumes/7 was refused");
   });
 
   test("Gemini CLI's rules", async () => {

@@ -1,6 +1,6 @@
 // `holdpoint shell`: stands where a host's shell would, and runs one command as the hook has planned.
 import { once } from "node:events";
-import { Socket } from "node:net";
+import { createServer, Socket } from "node:net";
 import { homedir, userInfo } from "node:os";
 import { basename } from "node:path";
 import { isSecretPath } from "#effects";
@@ -23,6 +23,15 @@ function shellFor(named: string | undefined): string[] {
   return basename(shell) === "bash" ? [shell, "--norc"] : [shell];
 }
 
+/** A host's own sandbox may have taken it away, and there is then nothing for a gate to do. */
+function hasNetwork(): Promise<boolean> {
+  const probe = createServer().listen(0, "127.0.0.1");
+  return once(probe, "listening").then(
+    () => Boolean(probe.close()),
+    () => false,
+  );
+}
+
 async function runConfined(job: Launch, plan: Found, confinement: Confinement, gate?: StartedGate): Promise<Ending> {
   const { relay } = job;
   const withoutSecrets = (text: string): string =>
@@ -34,7 +43,7 @@ async function runConfined(job: Launch, plan: Found, confinement: Confinement, g
   const opened = await gate?.opened;
   const entrance = opened && "entrance" in opened ? opened.entrance : undefined;
   const failure = opened && "failure" in opened ? opened.failure : undefined;
-  // Where not even that can be had, a host's own sandbox has taken the network away, or has its own say over it.
+  // Without its gate it gets no network, if that much can be arranged.
   const isCutOff = failure !== undefined && !confinementProblem(confinement.bwrap, ["--unshare-net"]);
   for (let attempt = 1; ; attempt++) {
     const surroundings = { home: homedir(), env: process.env, isSecretPath, withoutSecrets };
@@ -45,6 +54,7 @@ async function runConfined(job: Launch, plan: Found, confinement: Confinement, g
     });
     if ("exitCode" in ending) {
       if (entrance) await gate?.finish(ending.exitCode !== 0);
+      if (failure && !isCutOff && (await hasNetwork())) relay.note(`This ran without Holdpoint's gate. ${failure}`);
       if (isCutOff && ending.exitCode !== 0)
         relay.note(`This ran with no network. ${failure} Run \`${programName()} doctor\`.`);
       const run = {
