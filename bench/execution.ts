@@ -9,6 +9,8 @@ const FILES_PER_FOLDER = 25;
 const CHANGES: Record<string, (round: string) => string> = {
   edit: () => "echo line >> src/0/0/0.ts",
   create: (round) => `echo line > src/0/0/new-${round}.ts`,
+  // Code that was not read gets a gate.
+  script: () => "bash edit.sh",
 };
 
 async function timed(work: () => Promise<unknown>): Promise<number> {
@@ -54,7 +56,7 @@ async function measure(rig: Rig, command: (round: string) => string): Promise<Re
 
 const rows: Record<string, Record<string, number>> = {};
 for (const count of [100, 50_000]) {
-  const rig = await Rig.make({ files: repository(count) });
+  const rig = await Rig.make({ files: { ...repository(count), "edit.sh": "echo line >> src/0/0/0.ts\n" } });
   commitAll(rig.workspace);
   await once(spawn("sync", ["-f", rig.workspace]), "close");
   for (const [name, command] of Object.entries(CHANGES)) rows[`${name}, ${count} files`] = await measure(rig, command);
