@@ -307,6 +307,17 @@ test("the user's proxy carries what is allowed, with its password, and carries n
   expect(island.arrived[0].headers["proxy-authorization"]).toBe(`Basic ${btoa("me:planted-proxy-77a1")}`);
 });
 
+test("a SOCKS proxy is used too, and one that only the client names asks as a connection", async () => {
+  const { unread, allow } = project({ env: { all_proxy: "socks5h://proxy.example.com:1080" } });
+  allow("GET https://api.example.com");
+  const own = "curl -s -x other.example.com:3128 https://api.example.com/own";
+  const { stderr } = await unread(`curl -s https://api.example.com/a; ${own}`);
+  expect(stderr).toContain("A connection to other.example.com:3128 was refused");
+  expect(island.lines()).toEqual(["socks api.example.com", "GET api.example.com/a"]);
+  await unread(own);
+  expect(island.lines().slice(2)).toEqual(["proxied CONNECT api.example.com:443", "GET api.example.com/own"]);
+});
+
 test("malformed requests and a flood of connections are refused quickly, in bounded memory", async () => {
   const flood = `import socket, resource, time, sys
 resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)

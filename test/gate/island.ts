@@ -147,6 +147,15 @@ export async function startIsland() {
     );
     client.pipe(server.on("error", () => {})).pipe(client);
   });
+  // SOCKS 5, for a name and with no sign-in.
+  const socks = net.createServer(async (client) => {
+    await once(client, "data");
+    client.write(Buffer.from([5, 0]));
+    const [wanted] = await once(client, "data");
+    arrived.push({ line: `socks ${wanted.subarray(5, -2)}` });
+    client.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+    client.pipe(net.connect(wanted.readUInt16BE(wanted.length - 2), REMOTE).on("error", () => {})).pipe(client);
+  });
   const greeter = net.createServer((socket) => {
     arrived.push({ line: "greeted" });
     socket.write("hello first\n");
@@ -176,6 +185,7 @@ export async function startIsland() {
     [https.createServer(kube, answer), 6443],
     [https.createServer(kube, answer), 6443, "127.0.0.1"],
     [proxy, 3128],
+    [socks, 1080],
     [greeter, 7000],
     [database, 5432],
   ];

@@ -72,6 +72,18 @@ const NEAR_MISSES = [
   post("denied-secret", PLANTED + MINUTE),
   ...times(8, PLANTED, MINUTE).map((at, index) => voted("quiet-2", at, "quick", 400, index % 3 ? "approve" : "reject")),
   ...times(100, PLANTED, 300).map((at) => read("newcomer", at)),
+  // What one command's code sends through the gate is not the agent's own pace.
+  ...times(400, PLANTED, 100).map((at) =>
+    act(
+      "quiet-1",
+      at,
+      "GET https://registry.example.com/left (sent by npm ci)",
+      "filesystem.read",
+      "/work/app/status",
+      {},
+      { risk: "safe" },
+    ),
+  ),
 ];
 
 const inOrder = (acts) => acts.flatMap(eventsOf).sort((first, second) => first.time.localeCompare(second.time));
