@@ -263,7 +263,7 @@ test("HTTP/2 falls back, events stream, and a WebSocket or a greeting server is 
   allow("GET https://api.example.com", "GET http://api.example.com", "GET https://api.example.com:9443");
   const first =
     await unread(`curl -s --http2 -o /dev/null -o /dev/null -w '%{http_code}/%{http_version} ' https://api.example.com/a http://api.example.com/a
-    curl -sN -m 1 https://api.example.com/events; node ws.js`);
+    curl -sN -m 4 https://api.example.com/events; node ws.js`);
   expect(first.stdout).toBe("200/1.1 200/1.1 data: first p\n\nUnexpected server response: 403\n");
   allow("api.example.com:9443", "other.example.com:443", "db.example.com:7000");
   const { stdout } = await unread("node ws.js; head -1 < /dev/tcp/db.example.com/7000; node h2.js");

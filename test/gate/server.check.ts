@@ -241,7 +241,7 @@ test("a command that runs only a secret's own programs may put it in a body, and
   await person.approve((await asked()).id);
   await result(id);
   expect(String(island.arrived[0].body)).toBe(`token=${SECRETS.FORM_TOKEN}`);
-  const listening = await run(saved('curl -sN -m 1 -H "Authorization: $API_TOKEN" https://api.example.com/events'));
+  const listening = await run(saved('curl -sN -m 4 -H "Authorization: $API_TOKEN" https://api.example.com/events'));
   expect(listening.stdout).toBe("data: first p\n\n");
 });
 

@@ -76,7 +76,8 @@ export class Expectations {
       ...(partsOf(this.#remote).match(ADDRESSES) ?? []),
     ];
     return (
-      (this.isAllItsOwn && places.some(isLeftOpen)) ||
+      (this.isAllItsOwn &&
+        (places.some(isLeftOpen) || this.#remote.some(({ place }) => place?.context && !place.cluster))) ||
       named.map(addressOf).some((address) => address?.port === port && isLocalName(address.host))
     );
   }

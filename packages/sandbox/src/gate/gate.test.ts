@@ -89,6 +89,8 @@ describe("what a command is expected to send", () => {
 
   it.each([
     ["psql -c 'select 1'", true],
+    ["kubectl get pods", true],
+    ["kubectl --server https://kube.example.com get pods", false],
     ["curl localhost:5432", true],
     ["curl localhost:3000", false],
     ["gh pr view", false],
