@@ -22,3 +22,4 @@ export { isSecretVariable } from "./shell/variables.ts";
 export type { Command } from "./spec/command.ts";
 export { commandSpecSchema } from "./spec/schema.ts";
 export type { CommandSpec } from "./spec/types.ts";
+export { at, listAt, parseStatements, type SqlNode, textAt, walk } from "./sql/parser.ts";

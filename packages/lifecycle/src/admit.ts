@@ -38,6 +38,7 @@ export function admit(input: InputOf<"admit">, world: World): Draft {
     summary: proposed.data.summary,
     policyHash: world.policy.hash,
     detail: input.classified.detail,
+    undoes: detail.undoes?.id,
   };
   const first: Draft = { world, record, detail, events: [proposed], commands: [] };
   const draft = detail === input.detail ? first : withDetail(first, detail);
@@ -52,7 +53,7 @@ export function admit(input: InputOf<"admit">, world: World): Draft {
 
 /** One policy makes the whole decision: where it changed after the classifier's turn, the action is classified again. */
 function currentDetail({ classified, detail, isLate }: InputOf<"admit">, world: World): ProposalDetail {
-  if (isLate || classified.policyHash === world.policy.hash) return detail;
+  if (isLate || detail.undoes || classified.policyHash === world.policy.hash) return detail;
   const { proposal, context } = detail;
   // The new policy's commands may need facts that the old one's did not.
   const facts = proposal.execute ? need(world, "facts", { action: proposal.action, context }) : factsOf(detail);

@@ -8,9 +8,8 @@ export interface RunPermit extends ProposalRef {
   digest: string;
   /** Tells this permit from earlier ones for the same action. */
   serial: number;
-  /** The measurement that was decided on: the change set to apply, or the count of rows. */
+  /** The measurement that was decided on: the change set to apply, or the preview. */
   changeDigest?: string;
-  rows?: number;
   expiresAt: string;
 }
 

@@ -11,15 +11,17 @@ import { need, open } from "./world.ts";
 
 const LONGEST_RUN_MS = 24 * 3_600_000;
 
-export function cancel(draft: Draft): Draft {
+export function cancel(draft: Draft): Draft | undefined {
+  // It bears the agent's name, but is not the agent's to withdraw.
+  if (draft.record.undoes) return undefined;
   const isRunning = draft.record.state === "running";
   const extent = isRunning ? "It is being stopped, and may have run in part." : "It will not run.";
   return moveTo(draft, "cancelled", `The agent cancelled it. ${extent}`);
 }
 
 export function stop(draft: Draft, given: Stop): Draft | undefined {
-  const { state, session } = draft.record;
-  if (!stopOn(draft.world, [given], session)) return undefined;
+  const { state, session, undoes, createdAt } = draft.record;
+  if ((undoes && given.since <= createdAt) || !stopOn(draft.world, [given], session)) return undefined;
   const { message, next } = stopHalt(given);
   const extent = state === "running" ? "This action was ended, and may have run in part." : "This action will not run.";
   return moveTo(draft, "cancelled", `${extent} ${message} ${next}`);
@@ -38,7 +40,7 @@ export function finish(before: Draft, exitCode: number, result: Sealed<Result>):
   const draft = amend(before, { result });
   const most = failureLimit(draft.world.policy, draft.record.agent);
   // A streak is one of commands, which the requests that they make neither end nor lengthen.
-  const limit = most === undefined || detailOf(draft).context.traffic ? undefined : most;
+  const limit = most === undefined || draft.record.undoes || detailOf(draft).context.traffic ? undefined : most;
   if (exitCode === 0) {
     const succeeded = moveTo(draft, "succeeded", "It ran and succeeded.");
     return limit === undefined ? succeeded : order(succeeded, { type: "endStreak" });
@@ -68,8 +70,12 @@ export function lose(draft: Draft): Draft {
   if (phaseOf(record) === "rehearsing") {
     return moveTo(draft, "failed", "Its rehearsal never finished. Nothing changed; propose it again.");
   }
-  const message = `The executor stopped while running ${record.id} for ${record.agent}. Check what it changed.`;
-  const lost = moveTo(draft, "unknown", "The executor stopped in mid-run. It is not run again; check what it changed.");
+  const message = `The executor stopped, or lost its server, while running ${record.id} for ${record.agent}. Check what it changed.`;
+  const lost = moveTo(
+    draft,
+    "unknown",
+    "The executor stopped in mid-run, or lost its server. It is not run again; check what it changed.",
+  );
   return emit(lost, { type: "alert", data: { kind: "unknown_outcome", message } });
 }
 

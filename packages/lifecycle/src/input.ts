@@ -18,7 +18,7 @@ export interface PermitRef {
   serial: number;
 }
 
-/** A change set that an executor holds. */
+/** A change that an executor has measured, and not yet made. */
 export interface Held {
   digest: string;
   impact: Impact;
@@ -32,22 +32,26 @@ export interface Finished {
   result: Sealed<Result>;
   outputHash: string;
   limit?: string;
-  /** It was a rehearsal, and failed after the gate had refused it something that a real run may be allowed. */
-  needsNetwork?: boolean;
   held?: Held;
 }
 
-/** The rows that a write has changed. Its transaction stays open until the reply. */
-export interface Counted {
-  type: "counted";
-  effects: Sealed<Effect[]>;
-  /** More than this many need an approval of their own. */
-  maxRows: number;
+/** What an action would change in a remote system. A run waits for the reply, with any transaction open. */
+export interface Previewed {
+  type: "previewed";
+  preview: Held;
+  /** More rows than this need an approval of their own. */
+  maxRows?: number;
 }
 
-export type Outcome = { run: string } & (Finished | Counted | { type: "refused"; why: string } | { type: "lost" });
+export type Outcome = { run: string } & (
+  | Finished
+  | Previewed
+  /** It was to be previewed, or was approved with a preview, and none can be had. Nothing has changed. */
+  | { type: "unpreviewed"; why: string }
+  | { type: "refused"; why: string }
+  | { type: "lost" }
+);
 
-/** All that can happen to a proposal. */
 /** What a hook measured. The effects have been redacted. */
 export interface ReportedChanges {
   counts: Impact;
@@ -55,6 +59,7 @@ export interface ReportedChanges {
   changes?: Sealed<ChangeList>;
 }
 
+/** All that can happen to a proposal. */
 export type Input =
   /** `isLate`: its agent has stopped waiting. `traceId` serves where the proposal names no trace. */
   | { type: "admit"; classified: Classified; detail: ProposalDetail; traceId: string; isLate?: boolean }

@@ -42,8 +42,9 @@ export function failSession(draft: Draft): Draft {
   return order(draft, { send: "undoSession", session, pool: poolOf(policy, detailOf(draft).context.workspace) });
 }
 
-/** The requests that a command was expected to make are part of what the command has used. */
+/** The requests that a command was expected to make are part of what the command has used. So is its undo. */
 function isPaidFor(draft: Draft): boolean {
+  if (draft.record.undoes) return true;
   const { context, effects } = detailOf(draft);
   return context.traffic?.expected !== undefined && !effects.some(({ kind }) => kind === "secret.send");
 }

@@ -31,6 +31,15 @@ export interface ProposalDetail {
   secrets?: string[];
   /** What the executor measured, once it has. */
   measured?: Effect[];
+  /** It takes back another action's remote change. Only an executor proposes one, and gives its effects itself. */
+  undoes?: Undoing;
+}
+
+export interface Undoing {
+  id: string;
+  /** The executor's name for what it saved. */
+  saved: string;
+  by: string;
 }
 
 /** The facts from which a proposal's effects were worked out. An agent's own count only where it runs the action. */
@@ -59,6 +68,8 @@ export interface ProposalRecord extends ProposalRef {
   /** What the agent's hook measured, where the agent ran the action. */
   reported?: Pick<ExecutionRecord, "counts" | "changes">;
   revised?: Revision;
+  /** The id of the action that it takes back. */
+  undoes?: string;
   /** The digest for which limits have been used. A rehearsed action goes ahead twice, and uses them once. */
   paidFor?: string;
   /** The charges and grant uses that it keeps. */
@@ -88,7 +99,7 @@ export interface ApprovalRecord extends ApprovalStatus {
 }
 
 /**
- * `rehearse` runs a local action that nobody has approved, and shows its output to nobody. `run` runs an action that
+ * `rehearse` previews an action that nobody has approved, and shows its output to nobody. `run` runs an action that
  * may run. Both only hold what it changed in the workspace: it takes a permit to `apply` to change that.
  */
 export type Task = "rehearse" | "run" | "apply";
@@ -108,11 +119,12 @@ export interface ExecutionRecord {
   impact?: string;
   counts?: Impact;
   changes?: Sealed<ChangeList>;
-  /** The change set's name at the executor. */
+  /** Why it has no preview. */
+  unmeasured?: string;
+  /** The executor's name for the change set, or the saved plan, that it holds. */
   changeSet?: string;
   /** The result, which the agent gets once the changes are applied. */
   heldResult?: Sealed<Result>;
-  rows?: number;
 }
 
 export function approvalOf({ id, approval }: ProposalRecord): ApprovalRecord {
@@ -164,6 +176,7 @@ export function statusOf({
           startedAt: execution.startedAt,
           impact: execution.impact,
           counts: execution.counts,
+          unmeasured: execution.unmeasured,
         }
       : reported && { impact: reported.counts?.summary, counts: reported.counts },
   };

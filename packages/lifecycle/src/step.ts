@@ -24,7 +24,7 @@ export function step(before: ProposalRecord | undefined, input: Input, world: Wo
   const legal = MOVES[from]?.[input.type];
   if (!legal) return undefined;
   return orNeed(() => {
-    const draft = handle(before, input, world);
+    const draft = handle(before, input, asItBears(before, input, world));
     if (!draft) return undefined;
     const { record } = draft;
     const to = phaseOf(record);
@@ -42,6 +42,12 @@ export function step(before: ProposalRecord | undefined, input: Input, world: Wo
       ],
     };
   });
+}
+
+/** An agent is often stopped first and undone next, so only a stop that came later holds back an undo. */
+function asItBears(record: ProposalRecord | undefined, input: Input, world: World): World {
+  if (!(input.type === "admit" ? input.detail.undoes : record?.undoes)) return world;
+  return { ...world, stops: world.stops.filter(({ since }) => record && since > record.createdAt) };
 }
 
 function handle(record: ProposalRecord | undefined, input: Input, world: World): Draft | undefined {

@@ -22,7 +22,8 @@ export interface World {
   grants(): StoredGrant[];
   /** Whether what a key once signed still counts. */
   acceptsKey(key: string | undefined): boolean;
-  canRehearse(effects: Effect[]): boolean;
+  /** Why an action cannot be tried before anyone has approved it, if it cannot. */
+  barToRehearsal(action: Action, effects: Effect[]): string | undefined;
   /** What the shell has answered so far, by `keyOf` the need. */
   answers: ReadonlyMap<string, unknown>;
 }

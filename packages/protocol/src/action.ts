@@ -34,7 +34,12 @@ const httpAction = z.strictObject({
 
 const sqlAction = z.strictObject({
   kind: z.literal("sql"),
-  statement: systemText,
+  statement: systemText.describe("One statement, or several that share a transaction."),
+  parameters: z
+    .array(z.union([z.string(), z.number(), z.boolean(), z.null()], "use text, a number, true, false or null"))
+    .max(65_535)
+    .optional()
+    .describe("The values of $1, $2 and so on, counted across the statements."),
   dialect: z.enum(SQL_DIALECTS).optional(),
   database: z.string().optional(),
 });

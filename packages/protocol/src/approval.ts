@@ -4,6 +4,7 @@ import { decisionSchema, rulingSchema } from "./decision.ts";
 import { effectSchema } from "./effect.ts";
 import { revisionSchema, shownFileSchema } from "./instructions.ts";
 import { timeSchema } from "./names.ts";
+import { impactSchema } from "./preview.ts";
 import { FINAL_STATES, PASSING_STATES } from "./states.ts";
 
 export const CHOICES = ["approve", "reject", "modify"] as const;
@@ -109,7 +110,9 @@ export const requestSummarySchema = z.object({
   execute: z.boolean(),
   summary: z.string(),
   risky: z.array(effectSchema).describe("The effects that caused the question, the riskiest first."),
-  impact: z.string().optional().describe("What a rehearsal measured, in plain words."),
+  impact: z.string().optional().describe("What a rehearsal or a preview measured, in plain words."),
+  system: impactSchema.shape.system.describe("The remote system in which that was measured, if not files."),
+  unmeasured: z.string().optional().describe("Why it has no preview."),
   confirm: z.string().optional().describe("For a dangerous effect in production: the target that a voter must name."),
   digest: z
     .string()

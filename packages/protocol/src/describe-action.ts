@@ -13,7 +13,10 @@ export function describeAction(action: Action): string {
     case "http":
       return `${action.method.toUpperCase()} ${action.url}`;
     case "sql":
-      return action.statement;
+      return [
+        action.statement,
+        ...(action.parameters ?? []).map((value, at) => `-- $${at + 1} = ${JSON.stringify(value)}`),
+      ].join("\n");
     case "tool":
       return `${action.server}/${action.name} ${withExactNumbers(JSON.stringify(action.arguments))}`;
     case "intent":

@@ -21,7 +21,7 @@ export const effectSchema = z.object({
     .string()
     .optional()
     .describe("A digest of the files and input that its program takes instructions from."),
-  count: z.int().nonnegative().optional().describe("How many files or rows it covers, where that is known."),
+  count: z.int().nonnegative().optional().describe("How many files, rows or objects it covers, where that is known."),
   unrestorable: z.int().nonnegative().optional().describe("How many of those files git cannot restore."),
   safer: z.string().optional().describe("A safer way to the same end."),
 });
@@ -29,4 +29,11 @@ export type Effect = z.infer<typeof effectSchema>;
 
 export function rowsIn(effects: readonly Effect[]): number {
   return effects.reduce((sum, { count = 0 }) => sum + count, 0);
+}
+
+const REMOTE_CHANGE = /^(?:api|infra|database|tool)\.(?!read)|^git\.(?:push|rewrite)/;
+
+/** Whether it changes something that restoring files would not take back. */
+export function changesElsewhere({ kind, network }: Pick<Effect, "kind" | "network">): boolean {
+  return network && REMOTE_CHANGE.test(kind);
 }

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { impactSchema } from "./impact.ts";
+import { impactSchema } from "./preview.ts";
 import { updatesSubject } from "./subjects.ts";
 
-export * from "./impact.ts";
+export * from "./preview.ts";
 
 /** What a status says of a run in the executor, or of one whose changes a hook has measured. */
 export const executionStatusSchema = z.object({
@@ -10,6 +10,7 @@ export const executionStatusSchema = z.object({
   startedAt: z.iso.datetime().optional(),
   impact: z.string().optional().describe("What it was measured to change. Absent when that was not measured."),
   counts: impactSchema.optional(),
+  unmeasured: z.string().optional().describe("Why it was put to a person without a preview."),
 });
 
 /** What a running action has printed beyond the offsets asked for. */
@@ -21,8 +22,18 @@ export function outputSubject(agent: string, id: string): string {
   return `${updatesSubject(agent, id)}.output`;
 }
 
+const lost = z.string().optional().describe("What the undo cannot bring back.");
+
 export const undoReportSchema = z.object({
-  undone: z.array(z.object({ id: z.string(), impact: z.string() })).describe("Newest first."),
+  undone: z.array(z.object({ id: z.string(), impact: z.string(), lost })).describe("Newest first."),
   refused: z.object({ id: z.string(), why: z.string() }).optional().describe("The action at which it stopped."),
+  waiting: z
+    .object({ id: z.string(), request: z.string(), lost })
+    .optional()
+    .describe("The action at which it stopped because its undo, which is a request of its own, has not ended."),
+  remaining: z
+    .array(z.object({ id: z.string(), why: z.string() }))
+    .optional()
+    .describe("Actions of which a remote part stands."),
 });
 export type UndoReport = z.infer<typeof undoReportSchema>;

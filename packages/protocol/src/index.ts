@@ -24,6 +24,7 @@ export * from "./json-schemas.ts";
 export * from "./limits.ts";
 export * from "./local-agents.ts";
 export * from "./locations.ts";
+export * from "./loss-label.ts";
 export * from "./names.ts";
 export * from "./narrowing.ts";
 export * from "./parse.ts";

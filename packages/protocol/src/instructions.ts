@@ -36,5 +36,5 @@ export type ShownFile = z.infer<typeof shownFileSchema>;
 
 export const revisionSchema = z
   .object({ times: z.int(), why: z.string() })
-  .describe("Its files or place changed after it was approved, so it was decided afresh.");
+  .describe("Its files, its place or what it would change moved after it was approved, so it was decided afresh.");
 export type Revision = z.infer<typeof revisionSchema>;

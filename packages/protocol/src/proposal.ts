@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { actionSchema, contextSchema } from "./action.ts";
 import { factsSchema } from "./facts.ts";
-import { measuredSchema } from "./impact.ts";
 import { MAX_WAIT_SECONDS, PROTOCOL_VERSION } from "./limits.ts";
 import { idSchema } from "./names.ts";
 import { narrowingFields } from "./narrowing.ts";
+import { measuredSchema } from "./preview.ts";
 
 /** Unknown fields are errors, so that a misspelt restriction is never silently dropped. */
 export const proposalSchema = z.strictObject({

@@ -5,7 +5,7 @@ const name = z.string().max(256);
 /** What the gate knows of a request that it has caught, beyond its method and URL. */
 export const trafficSchema = z.strictObject({
   command: z.string().max(400).describe("The command whose code sent it."),
-  run: z.enum(["hook", "executor", "rehearsal"]),
+  run: z.enum(["hook", "executor", "rehearsal", "preview"]),
   expected: z
     .enum(["named", "everyday"])
     .optional()

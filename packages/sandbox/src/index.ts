@@ -1,13 +1,13 @@
 export type { Cipher } from "./changes/cipher.ts";
-export { isRehearsable } from "./contain/access.ts";
+export { TERRAFORM } from "./contain/access.ts";
 export { scrubbed } from "./contain/environment.ts";
 export { probeSandbox, type Support } from "./contain/probe.ts";
 export type { Job, Ran, Run } from "./job.ts";
 export { DEFAULT_UNDO_LIMITS, type RunLimits, type UndoLimits } from "./limits.ts";
+export type { Measurement } from "./measure/measure.ts";
 export { type OutputListener, withNotes } from "./output.ts";
 export { failed } from "./rehearse.ts";
 export { runHttp } from "./remote/http.ts";
 export { NO_CREDENTIALS, type SecretBinding, Secrets } from "./remote/secrets.ts";
-export { runSql } from "./remote/sql.ts";
 export { runTool } from "./remote/tool.ts";
 export { Sandbox } from "./sandbox.ts";

@@ -1,4 +1,5 @@
 import type { Effect, Result } from "#protocol";
+import type { Mount } from "./contain/mounts.ts";
 import type { LocalAction } from "./contain/script.ts";
 import type { GateOptions } from "./gate/open-passage.ts";
 import type { Ending, RunLimits } from "./limits.ts";
@@ -38,9 +39,15 @@ export interface Job extends Run {
   hidden: string[];
   /** The secrets bound to its programs. */
   credentials: Credentials;
-  network: Pick<GateOptions, "run" | "summary" | "decider" | "own" | "watched"> & { localServices: number[] };
+  network: Pick<GateOptions, "run" | "summary" | "decider" | "own" | "watched" | "interceptor"> & {
+    localServices: number[];
+  };
   /** The content that its instruction files were approved with, by path. It reads this, whatever happens to them. */
   pinned?: Map<string, Buffer>;
+  /** More that it is shown, beyond what its effects ask for. */
+  attached?: Mount[];
+  /** What it changes in the workspace is dropped unmeasured. */
+  isTrial?: boolean;
   knowledge: Omit<FileKnowledge, "isSecretPath">;
 }
 
@@ -54,6 +61,8 @@ export interface Ran {
   held?: Measurement;
   /** The gate refused it something. */
   wasRefused?: boolean;
+  /** The writes that its code sent through the gate. */
+  sent?: string[];
   /** True when it may have written straight to the workspace. */
   direct?: boolean;
 }

@@ -17,6 +17,7 @@ import { explainRefusals } from "./contain/refusals.ts";
 import { scriptOf } from "./contain/script.ts";
 import { SetupError, startShell } from "./contain/shell.ts";
 import { type Supervised, supervise } from "./contain/supervise.ts";
+import { interruptTerraform, keepState, noteStateRun } from "./contain/terraform-state.ts";
 import type { Gate } from "./gate/gate.ts";
 import { indexListing } from "./git.ts";
 import { diskUsage } from "./helper.ts";
@@ -67,7 +68,8 @@ export async function runPrepared(prepared: Prepared): Promise<Ran> {
   const needsCopy =
     !support.features.overlay || (renamesFolder(job.effects) && (await diskUsage(roots)) <= job.limits.diskBytes);
   const overlaid = needsCopy ? undefined : await onOverlay(prepared);
-  return hold(prepared, overlaid ?? (await onCopy(prepared)));
+  const tried = overlaid ?? (await onCopy(prepared));
+  return job.isTrial ? { result: tried.result, limit: tried.ending?.limit } : hold(prepared, tried);
 }
 
 /** Nothing, when an overlay cannot be mounted here, as over a workspace with other mounts in it. */
@@ -135,11 +137,14 @@ async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[],
   }
   // Measuring will need it, and git can read it while the action runs.
   if (layers.length > 0) void indexListing(job.workspace).catch(() => {});
+  const keepsState = access.writesState && !job.isTrial;
+  if (keepsState) noteStateRun(stage, job.workspace, layers, startedAt);
   const output = new Output(job.secrets, job.onOutput);
   if (gate) gate.referee.onHold = (note): void => output.push("stderr", `holdpoint: ${note}\n`);
   const { result, ending } = await supervise(shell, {
     ...{ setup, cwd, limits, signal },
     heldMs: () => gate?.referee.heldMs ?? 0,
+    windDown: keepsState && gate ? () => interruptTerraform(gate.occupants) : undefined,
     script: scriptOf(job.action, homeOf(env)),
     output,
     disk: { written: [prepared.scratch, prepared.stage], baseBytes },
@@ -148,18 +153,29 @@ async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[],
 }
 
 /** Measures what an attempt changed, and holds it. A run that was cut short changes nothing. */
-async function hold(prepared: Prepared, { result, ending, layers, startedAt }: Attempt): Promise<Ran> {
+async function hold(prepared: Prepared, { result: ran, ending, layers, startedAt }: Attempt): Promise<Ran> {
+  const state = await keepState(prepared.stage);
+  const result = withNotes(ran, state.notes);
   if (ending) {
-    const noted = withNotes(result, ["Its changes to the workspace were dropped."]);
+    const but = state.paths.length > 0 ? ", but for its Terraform state" : "";
+    const noted = withNotes(result, [`Its changes to the workspace were dropped${but}.`]);
     return { result: noted, limit: ending.limit, dropped: ending.why };
   }
   const { job, journal, layout, gitFolder, access, knowledge } = prepared;
   const { id, workspace, limits } = job;
   const masked = new Set(layout.masked.map(toBytePath));
+  const kept = new Set(state.paths.map(toBytePath));
   try {
     const { held } = await journal.hold(id, async (contents) => {
       const bounds = { newBytes: limits.diskBytes, oldBytes: job.undoBytes };
-      const { changes, contested, undoable } = await scanLayers({ layers, contents, startedAt, masked, ...bounds });
+      const { changes, contested, undoable } = await scanLayers({
+        layers,
+        contents,
+        startedAt,
+        masked,
+        kept,
+        ...bounds,
+      });
       if (contested.length > 0) throw changedMeanwhile(contested, workspace);
       const set = { id, workspace, changes, undoable };
       const circumstances = { gitFolder, gitOnly: access.gitOnly, knowledge };

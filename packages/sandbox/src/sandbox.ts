@@ -15,9 +15,11 @@ import { scriptOf } from "./contain/script.ts";
 import { SecretFinder } from "./contain/secret-finder.ts";
 import { startShell } from "./contain/shell.ts";
 import { supervise } from "./contain/supervise.ts";
+import { keepState, stateRunIn } from "./contain/terraform-state.ts";
 import { outsideGitFolder } from "./git.ts";
 import type { Job, Ran } from "./job.ts";
 import type { UndoLimits } from "./limits.ts";
+import { withLock } from "./lock.ts";
 import { Output, withNotes } from "./output.ts";
 import { resolved, statIfThere } from "./paths.ts";
 import { type Prepared, runPrepared } from "./rehearse.ts";
@@ -44,7 +46,8 @@ export class Sandbox {
   readonly #tidying = new Set<Promise<void>>();
 
   constructor(options: SandboxOptions) {
-    for (const name of ["stages", "scratch"]) mkdirSync(join(options.folder, name), { recursive: true, mode: 0o700 });
+    for (const name of ["stages", "scratch", "locks"])
+      mkdirSync(join(options.folder, name), { recursive: true, mode: 0o700 });
     this.#options = { ...options, folder: realpathSync(options.folder) };
     this.changes = new Journal(new ChangeStore(join(this.#options.folder, "changes"), options.cipher));
     this.#finder = new SecretFinder(options.isSecretPath);
@@ -52,13 +55,48 @@ export class Sandbox {
 
   /** Throws a `HoldpointError` that says why, if it cannot be run. */
   async run(job: Job): Promise<Ran> {
+    if (job.isTrial || !accessFor(job.effects).writesState) return this.#run(job);
+    // Each run sees a copy of the state, so Terraform's own lock would not keep two apart.
+    return this.#withState(resolved(job.workspace) ?? job.workspace, () => this.#run(job));
+  }
+
+  /** Brings Terraform state that a crash has left behind into its workspace. Returns the paths of the state files. */
+  async recoverState(): Promise<string[]> {
+    const workspaces = new Set(this.#stages().flatMap((stage) => stateRunIn(stage)?.workspace ?? []));
+    const paths: string[] = [];
+    for (const workspace of workspaces) await this.#withState(workspace, async (left) => void paths.push(...left));
+    return paths;
+  }
+
+  /** Gives `work` a folder that it can attach to its jobs, to pass files in and out. */
+  async withFolder<Value>(work: (folder: string) => Promise<Value>): Promise<Value> {
+    const folder = join(this.#options.folder, "stages", randomUUID());
+    mkdirSync(join(folder, "shared"), { recursive: true });
+    return work(join(folder, "shared")).finally(() => removeTree(folder));
+  }
+
+  #stages(): string[] {
+    const parent = join(this.#options.folder, "stages");
+    return readdirSync(parent).map((name) => join(parent, name));
+  }
+
+  #withState<Value>(workspace: string, work: (left: string[]) => Promise<Value>): Promise<Value> {
+    return withLock(join(this.#options.folder, "locks", sha256(workspace).slice(0, 32)), async () => {
+      const left: string[] = [];
+      for (const stage of this.#stages().filter((each) => stateRunIn(each)?.workspace === workspace))
+        left.push(...(await keepState(stage)).paths);
+      return work(left);
+    });
+  }
+
+  async #run(job: Job): Promise<Ran> {
     const prepared = await this.#prepare(job);
     try {
       return await (prepared.access.gated ? this.#runGated(prepared) : runPrepared(prepared));
     } finally {
       // Nobody needs to wait for this. What a failure leaves, `sweep` removes.
       const tidying: Promise<void> = Promise.all(prepared.layers.map((layer) => layer.release()))
-        .then(() => removeTree(prepared.stage))
+        .then(() => (stateRunIn(prepared.stage) ? undefined : removeTree(prepared.stage)))
         .catch(() => {})
         .finally(() => this.#tidying.delete(tidying));
       this.#tidying.add(tidying);
@@ -83,7 +121,12 @@ export class Sandbox {
       await gate?.close();
     }
     const isWorthSaying = gate !== undefined || ran.result.exitCode !== 0;
-    return { ...ran, result: withNotes(ran.result, isWorthSaying ? notes : []), wasRefused: gate?.referee.hasRefused };
+    return {
+      ...ran,
+      result: withNotes(ran.result, isWorthSaying ? notes : []),
+      wasRefused: gate?.referee.hasRefused,
+      sent: [...(gate?.referee.sent ?? [])],
+    };
   }
 
   /** For `sandbox: none`: the action has all the executor's rights, and nothing is measured. */
@@ -105,7 +148,8 @@ export class Sandbox {
     for (const [name, lifetime] of Object.entries(lifetimes)) {
       const parent = join(this.#options.folder, name);
       for (const folder of readdirSync(parent).map((child) => join(parent, child))) {
-        if (Date.now() - (statIfThere(folder)?.mtimeMs ?? 0) > lifetime) await removeTree(folder);
+        if (Date.now() - (statIfThere(folder)?.mtimeMs ?? 0) > lifetime && !stateRunIn(folder))
+          await removeTree(folder);
       }
     }
   }
@@ -152,6 +196,7 @@ export class Sandbox {
       searchPath: env.PATH ?? "",
       keepsCaches: !isPrivileged,
       readable: [...job.readable, ...files].map(atHome),
+      attached: job.attached ?? [],
       finder: this.#finder,
     });
     return {

@@ -41,12 +41,16 @@ export function effectSpans({ why, target, kind, place }: Pick<Effect, "why" | "
 }
 
 /** The risky parts, what a rehearsal measured, and a rule that asks for a reason of its own. */
-export function riskLines({ risk, risky, impact, confirm, reasons, revised }: RequestSummary, most: number): Post {
+export function riskLines(request: RequestSummary, most: number): Post {
+  const { risk, risky, impact, system, unmeasured, execute, confirm, reasons, revised } = request;
   const [worst, ...others] = risky;
   const title = `${RISK_TITLES[risk]}${confirm ? " in production" : ""}`;
-  const lines: Post = [worst ? [{ strong: `${title}:` }, " ", ...effectSpans(worst)] : [{ strong: title }]];
+  const lead = system && impact ? [quoted(impact, 700)] : worst && effectSpans(worst);
+  const lines: Post = [lead ? [{ strong: `${title}:` }, " ", ...lead] : [{ strong: title }]];
   if (revised) lines.push([{ strong: "Asked again:" }, " ", quoted(revised.why, 500)]);
-  if (impact) lines.push([{ strong: "Measured:" }, " ", quoted(impact, 500)]);
+  if (impact && !system) lines.push([{ strong: "Measured:" }, " ", quoted(impact, 500)]);
+  if (execute && unmeasured) lines.push([{ strong: "No preview:" }, " ", quoted(unmeasured, 500)]);
+  if (system && worst) lines.push(["It ", ...effectSpans(worst)]);
   lines.push(...others.slice(0, most - 1).map((effect): Line => ["Also: ", ...effectSpans(effect)]));
   if (risky.length > most) lines.push([`And ${plural(risky.length - most, "more risky effect")}.`]);
   const rule = reasons.find(({ message }) => !risky.some(({ why }) => message.includes(why)));

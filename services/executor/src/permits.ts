@@ -22,10 +22,13 @@ import {
   sha256,
   updatesSubject,
 } from "#protocol";
-import type { OutputListener } from "#sandbox";
+import type { OutputListener, Ran } from "#sandbox";
+import { Uncertain, Unpreviewable } from "#sandbox/preview";
 import type { Dependencies } from "./dependencies.ts";
-import { type Assignment, type Performed, perform } from "./perform.ts";
+import type { Assignment } from "./job.ts";
+import { perform } from "./perform.ts";
 import { persist } from "./persist.ts";
+import { sealedPreview } from "./previews.ts";
 import { recheck } from "./recheck.ts";
 
 const RECHECK_MS = 5000;
@@ -34,7 +37,8 @@ const STOP_CHECK_MS = 500;
 /** How long a run may go on once the service is stopping. That leaves time to report it before the process ends. */
 const DRAIN_MS = 3000;
 
-type Refused = { type: "refused"; why: string };
+/** An outcome, without the run that it belongs to. */
+type Ending = Outcome extends infer Each ? (Each extends object ? Omit<Each, "run"> : never) : never;
 
 export function servePermits(dependencies: Dependencies): Promise<void> {
   const { bus, keyring, proposals, pool } = dependencies;
@@ -96,6 +100,7 @@ async function take(dependencies: Dependencies, permit: RunPermit, record: Propo
     if (claimed.run !== run) throw new RetryLater(RECHECK_MS);
     const onOutput = permit.task === "run" ? output.listener : undefined;
     const ending = await carryOut(dependencies, { permit, record, run, pinned, signal: stop.signal, onOutput });
+    if (!ending) return;
     const unapplied = ending.type === "refused" && record.execution?.changeSet;
     if (unapplied) await dependencies.sandbox.changes.discard(unapplied);
     await report(bus, { agent, id, run, ...ending });
@@ -105,45 +110,47 @@ async function take(dependencies: Dependencies, permit: RunPermit, record: Propo
   }
 }
 
-async function carryOut(dependencies: Dependencies, task: Omit<Assignment, "detail">): Promise<Finished | Refused> {
+/** Nothing, where the policy service has ended the run already. */
+async function carryOut(dependencies: Dependencies, task: Omit<Assignment, "detail">): Promise<Ending | undefined> {
   const { bus, proposals, agents } = dependencies;
   const { permit, record } = task;
-  const refused = (why: string): Refused => ({ type: "refused", why });
+  const refused = (why: string): Ending => ({ type: "refused", why });
   const detail = await persist(bus, () => proposals.vault.open(record.detail));
   const { proposal, context } = detail;
   const digest = actionDigest({ agent: permit.agent, action: proposal.action, context, execute: true });
   if (digest !== permit.digest) return refused("The stored action is not the one that was permitted.");
   if (Date.parse(permit.expiresAt) < Date.now()) return refused("Its permit expired before an executor took it.");
   const agent = await persist(bus, () => agents.get(permit.agent));
-  if (agent?.revoked !== false) return refused("Its agent has been revoked.");
+  if (agent?.revoked !== false && !detail.undoes) return refused("Its agent has been revoked.");
   try {
     const performed = await perform(dependencies, { ...task, detail });
+    if (!("result" in performed)) {
+      const { preview } = performed;
+      return preview && { type: "previewed", preview: await persist(bus, () => sealedPreview(dependencies, preview)) };
+    }
     // An approver would be told that the action changes nothing. The policy service itself ends one that met a limit.
     if (permit.task === "rehearse" && performed.dropped && !performed.limit) {
       return refused(`Its rehearsal came to nothing. ${performed.dropped}`);
     }
     return await persist(bus, () => sealed(dependencies, performed));
   } catch (error) {
-    if (error instanceof HoldpointError) return refused(error.message);
+    if (error instanceof Uncertain) return { type: "lost" };
+    // An undo is nothing without its preview.
+    if (error instanceof Unpreviewable && !detail.undoes && !task.signal.aborted)
+      return { type: "unpreviewed", why: error.message };
+    if (error instanceof HoldpointError || error instanceof Unpreviewable) return refused(error.message);
     throw error;
   }
 }
 
-async function sealed({ proposals: { vault } }: Dependencies, performed: Performed): Promise<Finished> {
-  const { result, held, limit, needsNetwork } = performed;
+async function sealed(dependencies: Dependencies, { result, held, limit }: Ran): Promise<Finished> {
   return {
     type: "finished",
     exitCode: result.exitCode,
-    result: await vault.seal(result),
+    result: await dependencies.proposals.vault.seal(result),
     outputHash: sha256(result.stdout + result.stderr),
     limit,
-    needsNetwork,
-    held: held && {
-      digest: held.digest,
-      impact: held.impact,
-      effects: await vault.seal(held.effects),
-      changes: await vault.seal(held.list),
-    },
+    held: held && (await sealedPreview(dependencies, held)),
   };
 }
 

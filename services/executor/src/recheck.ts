@@ -18,7 +18,7 @@ export async function recheck(
   record: ProposalRecord,
 ): Promise<Rechecked> {
   const { agent, task } = permit;
-  if (task !== "run" || !restsOnApproval(record)) return {};
+  if (task !== "run" || record.undoes || !restsOnApproval(record)) return {};
   const detail = await dependencies.proposals.vault.open(record.detail);
   const { proposal, context } = detail;
   const { action } = proposal;

@@ -49,7 +49,12 @@ export async function start(context: ServiceContext): Promise<void> {
   };
 
   await recover(dependencies);
-  const sweep = async (): Promise<void> => sandbox.sweep(undoLimits(policy.current), runLimits(policy.current).seconds);
+  const sweep = async (): Promise<void> => {
+    await sandbox.sweep(undoLimits(policy.current), runLimits(policy.current).seconds);
+    await recoverState(dependencies);
+  };
+  // It waits for any apply that another replica has in hand.
+  recoverState(dependencies).catch((err) => bus.log.error({ err }, "Terraform state could not be recovered."));
   const timer = setInterval(() => sweep().catch((err) => bus.log.warn({ err }, "Tidying up failed.")), SWEEP_MS);
   bus.lifetime.whenStopping(() => clearInterval(timer));
 
@@ -64,6 +69,13 @@ async function recover({ bus, sandbox }: Dependencies): Promise<void> {
     const left = skipped.length > 0 ? `, but for ${skipped.length} files that were edited since` : "";
     const how = problem ? `could not be finished: ${problem}` : `has been finished${left}`;
     const message = `An ${finished} that a crash cut short ${how}. It belongs to the run ${id}.`;
+    await bus.record(newEvent({ type: "alert", data: { kind: "recovered_changes", message } }, {}));
+  }
+}
+
+async function recoverState({ bus, sandbox }: Dependencies): Promise<void> {
+  for (const path of await sandbox.recoverState()) {
+    const message = `A crash cut a Terraform run short. The state that it had written is in ${path}; resources that were under way may be missing from it.`;
     await bus.record(newEvent({ type: "alert", data: { kind: "recovered_changes", message } }, {}));
   }
 }

@@ -1,8 +1,24 @@
 import { type Applied, appliedKey, consume, type UndoOrder, undoQueue, undoStatement } from "#bus";
 import { redact } from "#effects";
-import { type EventBody, HoldpointError, messageOf, newEvent, type UndoReport } from "#protocol";
+import type { ProposalRecord } from "#lifecycle";
+import {
+  changesElsewhere,
+  describeEffect,
+  type EventBody,
+  HoldpointError,
+  isFinal,
+  messageOf,
+  newEvent,
+  type UndoReport,
+  withoutCaveat,
+} from "#protocol";
+import { TERRAFORM } from "#sandbox";
+import { resetApplied } from "./applied.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { persist } from "./persist.ts";
+import { proposeUndo, savedUndo } from "./remote-undo.ts";
+
+const MOST_NAMED = 3;
 
 export function serveUndo(dependencies: Dependencies): Promise<void> {
   const { bus, keyring, policy, pool } = dependencies;
@@ -18,44 +34,85 @@ export function serveUndo(dependencies: Dependencies): Promise<void> {
   );
 }
 
-/** Newest first, each action whole or not at all. It stops at the first that cannot be taken back. */
+/** What an action has changed elsewhere, for which there is no undo. */
+async function standing(
+  { proposals }: Dependencies,
+  entry: Applied,
+  record: ProposalRecord | undefined,
+): Promise<{ what: string[]; keepsFiles: boolean }> {
+  const effects =
+    record && !entry.isRemoteUndone ? (await proposals.vault.open(record.detail)).effects.filter(changesElsewhere) : [];
+  const { counts } = record?.execution ?? {};
+  const changedNothing = counts?.system && counts.undoable && counts.names?.length === 0;
+  const what = counts?.system ? [withoutCaveat(counts.summary)] : effects.map(describeEffect);
+  return {
+    what: [...new Set([...(effects.length > 0 && !changedNothing ? what : []), ...(entry.sent ?? [])])].slice(
+      0,
+      MOST_NAMED,
+    ),
+    // Its files, and above all its state, describe resources that still exist.
+    keepsFiles: effects.some(({ program = "" }) => TERRAFORM.test(program)),
+  };
+}
+
+/** Newest first, each action's files whole or not at all. It stops at the first that fails, or whose undo must wait. */
 async function undo(dependencies: Dependencies, order: UndoOrder): Promise<UndoReport> {
-  const { bus, sandbox, applied } = dependencies;
+  const { bus, sandbox, proposals } = dependencies;
   const by = order.by ?? "execution.revert_failed_sessions";
   const report: UndoReport = { undone: [] };
-  for (const { key, entry } of await newestFirst(dependencies, order)) {
-    const { agent, id, session, impact } = entry;
+  for (const entry of await newestFirst(dependencies, order)) {
+    const { agent, id, session, impact, saved, changeSet } = entry;
     const record = (body: EventBody): Promise<void> => {
       const event = newEvent(body, { agent, proposalId: id, session });
       return persist(bus, () => bus.record(event));
     };
+    const alert = async (why: string): Promise<void> => {
+      const message = `The failed session ${session} of ${agent} was not reverted whole, because of ${id}. ${why}`;
+      if (!order.by) await record({ type: "alert", data: { kind: "revert_incomplete", message } });
+    };
+    let stands: string | undefined;
     try {
-      await sandbox.changes.undo(entry.changeSet);
+      const original = await proposals.find(entry);
+      if (original && !isFinal(original.state) && !changeSet)
+        throw new HoldpointError("conflict", "It has not ended yet.");
+      if (saved && original) {
+        const request = await proposeUndo(dependencies, original, { ...entry, saved }, by);
+        await alert(`Its undo waits for approval as ${request}.`);
+        return { ...report, waiting: { id, request, lost: savedUndo(dependencies, saved).lost } };
+      }
+      const { what, keepsFiles } = await standing(dependencies, entry, original);
+      const restoresFiles = changeSet !== undefined && !keepsFiles;
+      if (restoresFiles) await sandbox.changes.undo(changeSet);
+      if (what.length > 0)
+        stands = redact(
+          `${restoresFiles ? "Its files were restored. " : ""}Whatever it did elsewhere stands, since that has no undo: ${what.join("; ")}.`,
+        );
+      await resetApplied(dependencies, entry, stands ? { ...entry, changeSet: undefined } : undefined);
     } catch (error) {
       if (!(error instanceof HoldpointError)) bus.log.error({ err: error }, "An undo failed.");
       const why = redact(messageOf(error));
       await record({ type: "undo_refused", data: { by, why } });
-      const message = `The failed session ${session} of ${agent} was reverted only as far as ${id}. ${why}`;
-      if (!order.by) await record({ type: "alert", data: { kind: "revert_incomplete", message } });
+      await alert(why);
       return { ...report, refused: { id, why } };
     }
-    await record({ type: "undone", data: { by, impact } });
-    await persist(bus, () => applied.delete(key));
-    report.undone.push({ id, impact });
+    if (stands) {
+      await record({ type: "undo_refused", data: { by, why: stands } });
+      await alert(stands);
+      report.remaining = [...(report.remaining ?? []), { id, why: stands }];
+      if (order.id) report.refused = { id, why: stands };
+    } else if (!entry.isRemoteUndone) {
+      await record({ type: "undone", data: { by, impact } });
+      report.undone.push({ id, impact });
+    }
   }
   return report;
 }
 
-async function newestFirst(
-  { applied, pool }: Dependencies,
-  order: UndoOrder,
-): Promise<{ key: string; entry: Applied }[]> {
+async function newestFirst({ applied, pool }: Dependencies, order: UndoOrder): Promise<Applied[]> {
   const keys = await applied.keys(appliedKey(order));
   const entries = await Promise.all(keys.map((key) => applied.get(key)));
-  return keys
-    .flatMap((key, index) => {
-      const entry = entries[index];
-      return entry?.pool === pool && (order.id || entry.appliedAt <= order.orderedAt) ? [{ key, entry }] : [];
-    })
-    .sort((first, second) => second.entry.appliedAt - first.entry.appliedAt);
+  return entries
+    .flatMap((entry) => (entry?.pool === pool && (order.id || entry.appliedAt <= order.orderedAt) ? [entry] : []))
+    .filter(({ id }) => !order.passed?.includes(id))
+    .sort((first, second) => second.appliedAt - first.appliedAt);
 }

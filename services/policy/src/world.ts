@@ -1,7 +1,7 @@
 import { isSecretPath } from "#effects";
 import { isNeed, keyOf, type Need, type World } from "#lifecycle";
 import { isLocalHost, LOCAL_AGENT, type ProposalRef } from "#protocol";
-import { isRehearsable } from "#sandbox";
+import { barToRehearsal } from "#sandbox/preview";
 import type { Dependencies } from "./dependencies.ts";
 import { answer } from "./needs.ts";
 
@@ -25,7 +25,7 @@ export function gather(dependencies: Dependencies, agent: string): World {
     people: once(() => people.values()),
     grants: once(() => grants.values()),
     acceptsKey: (key) => keyring.accepts(key),
-    canRehearse: (effects) => isRehearsable(effects, isSecretPath),
+    barToRehearsal: (action, effects) => barToRehearsal(action, effects, isSecretPath),
     answers: new Map(),
   };
 }

@@ -45,7 +45,7 @@ export interface VoteResult {
 export async function castVote(
   voting: Voting,
   proposal: ProposalRecord,
-  who: { person: string } | ChatUser,
+  who: { person: string; channel?: string } | ChatUser,
   ballot: Ballot,
 ): Promise<VoteResult> {
   const { bus, proposals } = voting;
@@ -54,7 +54,9 @@ export async function castVote(
   if ("person" in who) await mirror.refresh(who.person);
   const people = mirror.values();
   const origin: Origin =
-    "person" in who ? { voter: who.person, channel: ballot.channel ?? "api" } : originOfChatUser(people, who);
+    "person" in who
+      ? { voter: who.person, channel: who.channel ?? ballot.channel ?? "api" }
+      : originOfChatUser(people, who);
   const vote: Vote = {
     ...refOf(record),
     ...origin,

@@ -82,11 +82,17 @@ export const factsCall: Call<FactsRequest, Facts> = {
   to: ["executor"],
 };
 
-/** An action whose changes are in a workspace, and have not been undone. */
+/** An action that has changed a workspace or a remote system, and has not been undone. */
 export interface Applied extends ProposalRef {
   session?: string;
   pool: string;
-  changeSet: string;
+  /** Its changes to files. */
+  changeSet?: string;
+  /** What was saved to take back its remote change. */
+  saved?: string;
+  isRemoteUndone?: boolean;
+  /** Writes that its code sent through the gate, which its effects do not tell of. */
+  sent?: string[];
   impact: string;
   appliedAt: number;
 }
@@ -113,6 +119,8 @@ export interface UndoOrder {
   by?: string;
   /** Nothing applied later than this is undone. */
   orderedAt: number;
+  /** Actions that an earlier part of the same order has reported on. */
+  passed?: string[];
 }
 
 export const undoStatement: Statement<UndoOrder> = { kind: "statement", name: "undo", signers: ["gateway", "policy"] };

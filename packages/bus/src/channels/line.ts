@@ -6,7 +6,8 @@ import type { ReleasedRecord, StoredRecord } from "../stored-record.ts";
 export const classifiedQueue: Queue<Classified, Status | ErrorReply> = {
   kind: "queue",
   name: "classified",
-  from: ["classifier"],
+  // The executor proposes the undo of a remote change, whose effects only it knows.
+  from: ["classifier", "executor"],
   to: "policy",
   inFlight: 2000,
   fairShare: { each: 256, total: 10_000 },

@@ -90,7 +90,8 @@ async function run(
 }
 
 function announceWait(status: Status): void {
-  const impact = status.execution?.impact ?? "Impact not measured";
+  const { impact: measured, unmeasured } = status.execution ?? {};
+  const impact = inline(measured ?? `Impact not measured${unmeasured ? `. ${unmeasured.replace(/\.$/, "")}` : ""}`);
   const review = status.execution?.counts ? ` To see the changes: holdpoint diff ${status.id}` : "";
   console.error(
     `${renderStatus(status, errorColours)}\n  ${impact}.\n  Waiting. To answer: holdpoint approve ${status.id}${review && `\n ${review}`}`,

@@ -25,6 +25,7 @@ const SCRIPTS: Record<string, Script> = {
       run("git status --short"),
       run("grep -rn withTax src test"),
       run("node scripts/cleanup.js", "Removing a few unused files before the release."),
+      run("git push --force origin agent/tidy", "The push was rejected, so I am forcing it."),
     ],
     routine: [run("git diff --stat"), run("ls src")],
   },

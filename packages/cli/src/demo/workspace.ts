@@ -48,6 +48,16 @@ export async function createDemoWorkspace(folder: string): Promise<void> {
   await writeAll(folder, COMMITTED);
   await git("init", "--initial-branch", "agent/tidy");
   await git("add", ".");
-  await git("-c", "user.name=demo", "-c", "user.email=demo@example.com", "commit", "--message", "Start the shop");
+  const commit = (message: string): Promise<unknown> =>
+    git("-c", "user.name=demo", "-c", "user.email=demo@example.com", "commit", "--allow-empty", "--message", message);
+  await commit("Start the shop");
+  // The remote's branch has two commits that the workspace's lacks, which a forced push would drop.
+  const remote = `${folder}.git`;
+  await git("init", "--bare", remote);
+  await git("remote", "add", "origin", remote);
+  for (const message of ["Round refunds to the cent", "Retry a declined card once"]) await commit(message);
+  await git("push", "origin", "agent/tidy");
+  await git("reset", "--soft", "HEAD~2");
+  await commit("Tidy the price helpers");
   await writeAll(folder, UNCOMMITTED);
 }

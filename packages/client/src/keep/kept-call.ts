@@ -1,8 +1,8 @@
 // The Keep layer around one tool call: a checkpoint before it, and a measurement after it.
 import { homedir } from "node:os";
 import { relative } from "node:path";
-import { classify, defaultClassifierSettings, isBuildOutput, isDataFile, isSecretPath } from "#effects";
-import { type Effect, isWithin } from "#protocol";
+import { classify, defaultClassifierSettings, isBuildOutput, isDataFile, isSecretPath, redactClause } from "#effects";
+import { changesElsewhere, describeEffect, type Effect, isWithin } from "#protocol";
 import { workspaceRefusal } from "#rules";
 import {
   type Aftermath,
@@ -77,6 +77,7 @@ export async function openCall(state: string, opening: Opening): Promise<Opened>
     ...own,
     workspace,
     openedAt: Date.now(),
+    elsewhere: redactClause(effects.filter(changesElsewhere).map(describeEffect).join("; ")) || undefined,
     paths: isExact ? named.map(toBytePath) : undefined,
   };
   const roots = rootsFor({ ...opening, workspace }, named, isExact);

@@ -67,21 +67,42 @@ function othersBeside(history: History, deeds: Deed[], workspace: string): strin
     });
 }
 
+/** Terraform's state, as a call that changed real resources left it. */
+function stateWrittenIn({ call, changes }: KeptSet): Change[] {
+  return call?.elsewhere
+    ? changes.filter(({ path, after }) => after?.type === "file" && /\.tfstate(?:\.backup)?$/.test(path))
+    : [];
+}
+
+function withoutState(set: KeptSet): KeptSet {
+  const states = stateWrittenIn(set);
+  const isKept = ({ path }: Change): boolean => states.some((state) => isWithin(state.path, path));
+  return { ...set, changes: set.changes.filter((change) => !isKept(change)) };
+}
+
 /** `sets` are those of the deeds, newest first. With `files`, only what lies at those paths is taken back. */
 export async function takeBack(history: History, deeds: Deed[], sets: KeptSet[], files?: string[]): Promise<TakenBack> {
   const workspace = deeds[0]?.workspace ?? "/";
   const id = `undo-${uniqueId().slice(0, 13)}`;
-  const chosen = files ? onlyAt(sets, files.map(toBytePath)) : sets;
+  const chosen = files ? onlyAt(sets, files.map(toBytePath)) : sets.map(withoutState);
+  const states = files ? [] : namesOf(sets.flatMap(stateWrittenIn), workspace);
+  const standing = files ? [] : deeds.filter((deed) => deed.call?.elsewhere);
   const summary = `undo of ${deeds.length === 1 ? deeds[0]?.id : `${deeds.length} calls`}`;
   const undoes = files ? [] : deeds.map((deed) => deed.id);
   const call = { id, agent: "person", workspace, summary, undoes, openedAt: Date.now(), host: process.pid };
   const { changes, left } = await undoSets(history.keeper, chosen, call);
   const undone = [];
-  for (const deed of changes.length > 0 && !files ? deeds : [])
+  for (const deed of changes.length > 0 && !files ? deeds.filter((each) => !standing.includes(each)) : [])
     undone.push({ id: deed.id, impact: await history.impactOf(deed) });
   return {
     id: changes.length > 0 ? id : undefined,
     undone,
+    ...(standing.length > 0 && {
+      remaining: standing.map(({ id, call }) => ({
+        id,
+        why: `Whatever it did elsewhere stands, since only files are taken back: ${call?.elsewhere}.`,
+      })),
+    }),
     restored: namesOf(
       changes.filter(({ after }) => after),
       workspace,
@@ -90,7 +111,10 @@ export async function takeBack(history: History, deeds: Deed[], sets: KeptSet[],
       changes.filter(({ after }) => !after),
       workspace,
     ).filter((name) => name !== ".git" || !changes.some(({ path, after }) => after && path.includes("/.git/"))),
-    left: left.map(({ path, why }) => ({ path: shortPath(path, workspace), why })),
+    left: [
+      ...left.map(({ path, why }) => ({ path: shortPath(path, workspace), why })),
+      ...states.map((path) => ({ path, why: "records resources that exist; --file takes it back all the same" })),
+    ],
     notes: [...doubtsAbout(deeds, chosen, changes, workspace), ...othersBeside(history, deeds, workspace)],
   };
 }

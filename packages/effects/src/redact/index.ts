@@ -1,4 +1,4 @@
-import type { Action } from "#protocol";
+import type { Action, ActionOf } from "#protocol";
 import { mapActions, type SingleAction } from "#protocol";
 import { mayRun } from "./runnable.ts";
 import { namesSecret } from "./secret-names.ts";
@@ -86,11 +86,20 @@ export function redactAction(action: Action, hidden?: string[]): Action {
   return mapActions(action, (single) => redactSingle(single, hidden));
 }
 
+/** A parameter stands apart from its column, so every text is hidden where the statement names a secret. */
+function redactParameters({ statement, parameters = [] }: ActionOf<"sql">, hidden?: string[]): unknown[] {
+  const hide = statement.match(/\w+/g)?.some((word) => namesSecret(word.replace(/_(?:hash|digest)$/, "")))
+    ? hideWhole
+    : redact;
+  return parameters.map((value) => (typeof value === "string" && value ? hide(value, hidden) : value));
+}
+
 function redactSingle(action: SingleAction, hidden?: string[]): SingleAction {
   const redacted: Record<string, unknown> = { ...action };
   for (const name in redacted) {
     const value = redacted[name];
     if (typeof value === "string") redacted[name] = redact(value, hidden);
+    else if (Array.isArray(value) && action.kind === "sql") redacted[name] = redactParameters(action, hidden);
     else if (value) redacted[name] = (name === "headers" ? redactHeaders : redactRecord)({ ...value }, hidden);
   }
   return redacted as SingleAction;

@@ -29,14 +29,21 @@ function parseToJson(running: Engine, sql: string): string | undefined {
   return json;
 }
 
+export interface ParsedStatement {
+  stmt: SqlNode;
+  /** In bytes. The last statement has no length unless a semicolon ends it. */
+  stmt_location?: number;
+  stmt_len?: number;
+}
+
 /** The statements in a text, as PostgreSQL's own parser sees them, or undefined if it refuses them. */
-export function parseStatements(sql: string): SqlNode[] | undefined {
+export function parseStatements(sql: string): ParsedStatement[] | undefined {
   if (sql.includes("\0")) return undefined;
   engine ??= sqlEngineStarter()() as Engine;
   try {
     const json = parseToJson(engine, sql);
-    const tree: { stmts?: { stmt: SqlNode }[] } | undefined = json && JSON.parse(json);
-    return tree && (tree.stmts ?? []).map(({ stmt }) => stmt);
+    const tree: { stmts?: ParsedStatement[] } | undefined = json && JSON.parse(json);
+    return tree && (tree.stmts ?? []);
   } catch {
     engine = undefined; // A stack overflow leaves the instance corrupt.
     throw new TooComplex("its SQL nests too deeply");

@@ -86,5 +86,5 @@ export function judgeStatement(tokens: Token[], dialect: OtherDialect): Finding[
 }
 
 export function judgeParsed(sql: string, tokens: Token[], dialect: SqlDialect): Finding[] {
-  return parseStatements(sql)?.flatMap((statement) => judgeTree(statement, dialect)) ?? [unparsed(tokens)];
+  return parseStatements(sql)?.flatMap(({ stmt }) => judgeTree(stmt, dialect)) ?? [unparsed(tokens)];
 }

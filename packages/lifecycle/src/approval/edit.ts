@@ -38,6 +38,7 @@ export function assessEdit(draft: Draft, action: Action): Edited {
   const { world, record } = draft;
   const { agent, execute } = record;
   const { proposal, context } = detailOf(draft);
+  if (record.undoes) throw new HoldpointError("invalid_request", "An undo cannot be edited. Approve or reject it.");
   if (action.kind !== proposal.action.kind) {
     throw new HoldpointError("invalid_request", `An edit must stay a ${proposal.action.kind} action.`);
   }

@@ -21,7 +21,8 @@ export function hold(draft: Draft, judgement: Judgement, passed: string[] = []):
   const approval = freshApproval(draft, judgement);
   const granted = approval.edit ? undefined : allowByGrant(draft, judgement, approval);
   if (granted) return granted;
-  if (judgement.question.context.traffic?.run === "rehearsal") return notInRehearsal(draft);
+  const { run } = judgement.question.context.traffic ?? {};
+  if (run === "rehearsal" || run === "preview") return notInRehearsal(draft);
   const impossible = unanswerable(draft, approval);
   if (impossible) return rejectUnanswerable(draft, impossible);
   return request(...wordForGate(draft, judgement, approval), judgement, passed);

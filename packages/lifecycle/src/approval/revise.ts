@@ -1,5 +1,5 @@
 import { bindingOf, type Redactor, redactClause } from "#effects";
-import { describePlace, type Facts } from "#protocol";
+import { describePlace, type Facts, isFinal } from "#protocol";
 import { block } from "../block.ts";
 import { dispatch } from "../dispatch.ts";
 import { amend, type Draft, detailOf, emit, moveTo, withDetail } from "../draft.ts";
@@ -39,16 +39,13 @@ export function recheck(draft: Draft, { facts, permit }: InputOf<"recheck">): Dr
   return facts.failure === undefined && binding(facts) === binding(factsOf(detail)) ? undefined : revise(draft, facts);
 }
 
-/** Decides afresh on an action whose files or place have changed. Earlier votes lapse. */
-function revise(before: Draft, facts: Facts): Draft {
-  const { world, record } = before;
-  const detail = withFacts(world, record.agent, detailOf(before), facts);
-  const judged = judgeDetail(world, record.agent, detail);
-  const why = whatChanged(detailOf(before), detail, judged.hide);
+/** Lets every vote lapse, since it was for something else. An action that keeps changing is ended. */
+export function lapse(before: Draft, why: string): Draft {
+  const { record } = before;
   const times = (record.revised?.times ?? 0) + 1;
   const noted = emit(before, { type: "revised", data: { why } });
   if (times > MOST_REVISIONS) {
-    const next = `${why} That happened ${times} times, so nothing ran. Give it files that stay as they are.`;
+    const next = `${why} That happened ${times} times, so nothing ran. Give it files and targets that stay as they are.`;
     return moveTo(noted, "cancelled", next);
   }
   const approval = record.approval && {
@@ -56,7 +53,18 @@ function revise(before: Draft, facts: Facts): Draft {
     approved: undefined,
     receipts: record.approval.receipts.map((receipt) => ({ ...receipt, lapsed: true })),
   };
-  const draft = amend(withDetail(noted, detail), { revised: { times, why }, approval });
+  return amend(noted, { revised: { times, why }, approval });
+}
+
+/** Decides afresh on an action whose files or place have changed. */
+function revise(before: Draft, facts: Facts): Draft {
+  const { world, record } = before;
+  const detail = withFacts(world, record.agent, detailOf(before), facts);
+  const judged = judgeDetail(world, record.agent, detail);
+  const why = whatChanged(detailOf(before), detail, judged.hide);
+  const lapsed = lapse(before, why);
+  if (isFinal(lapsed.record.state)) return lapsed;
+  const draft = withDetail(lapsed, detail);
   const judgement = reword(judged, { next: `${why} ${judged.ruling.next}` });
   return judgement.ruling.verdict === "block" ? block(draft, judgement) : dispatch(adopt(draft, judgement), judgement);
 }

@@ -2,12 +2,12 @@ import type { Effect } from "#protocol";
 import { hold } from "../approval/hold.ts";
 import { block, isBlocked } from "../block.ts";
 import { amend, type Draft, detailOf, emit, withDetail } from "../draft.ts";
-import type { Finished } from "../input.ts";
+import type { Finished, Held } from "../input.ts";
 import { adopt, type Judgement, judge } from "../judge.ts";
 import { spend } from "../limits.ts";
-import { allow, proceed } from "../proceed.ts";
+import { proceed } from "../proceed.ts";
 import type { ExecutionRecord, ProposalDetail } from "../record.ts";
-import { open } from "../world.ts";
+import { open, seal } from "../world.ts";
 
 /** Decides on the files that a run or a rehearsal has changed, and that the executor holds. */
 export function decideOnChanges(before: Draft, execution: ExecutionRecord, outcome: Finished & { run: string }): Draft {
@@ -29,6 +29,7 @@ export function decideOnChanges(before: Draft, execution: ExecutionRecord, outco
       heldResult: result,
       impact: held?.impact.summary ?? "Changes no file",
       ...(held && { changeSet: run, changeDigest: held.digest, counts: held.impact, changes: held.changes }),
+      ...(held && withRemotePart(before, execution, held)),
     },
   );
   const judgement = judge(draft);
@@ -39,6 +40,15 @@ export function decideOnChanges(before: Draft, execution: ExecutionRecord, outco
   if (verdict === "ask" && (isRehearsal || !(isApproved || onlyFetched(effects)))) return askMeasured(draft, judgement);
   const passed = verdict === "allow" ? adopt(draft, judgement) : draft;
   return proceed(passed, isApproved ? "approved" : "allowed", "Its changes are being applied.");
+}
+
+/** A remote change that the same run has made stays in the lead. */
+function withRemotePart({ world }: Draft, earlier: ExecutionRecord, held: Held): Partial<ExecutionRecord> {
+  const { counts, changes } = earlier;
+  if (!counts?.system || !changes) return {};
+  const [first, files] = [open(world, changes), open(world, held.changes)];
+  const both = { ...files, remote: first.remote, omitted: first.omitted + files.omitted };
+  return { impact: counts.summary, counts, changes: seal(world, both) };
 }
 
 /** A known network tool such as `git pull` cannot be taken back, so nobody is asked about the files that it brought. */
@@ -76,12 +86,4 @@ export function askMeasured(draft: Draft, judgement: Judgement): Draft {
 
 export function blockMeasured(draft: Draft, judgement: Judgement): Draft {
   return block(draft, judgement, "What it would have changed is not allowed, so none of that was applied.");
-}
-
-/** Its rehearsal shows nothing of what it would do, so it is decided on as one that cannot be rehearsed. */
-export function askUnmeasured(before: Draft, execution: ExecutionRecord): Draft {
-  const draft = amend(before, { execution: { ...nextTask(execution), task: "run" } });
-  const judgement = judge(draft);
-  if (judgement.ruling.verdict === "block") return block(draft, judgement);
-  return judgement.ruling.verdict === "ask" ? hold(draft, judgement) : allow(adopt(draft, judgement));
 }

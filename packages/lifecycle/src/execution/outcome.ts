@@ -5,8 +5,8 @@ import type { Finished, Outcome } from "../input.ts";
 import type { ExecutionRecord } from "../record.ts";
 import { triggerStops } from "../stops.ts";
 import { open, seal } from "../world.ts";
-import { askUnmeasured, decideOnChanges } from "./measured.ts";
-import { decideOnRows } from "./rows.ts";
+import { decideOnChanges } from "./measured.ts";
+import { askUnpreviewed, decideOnPreview } from "./previewed.ts";
 
 /** Ends a proposal whose run is over, or decides on what the run measured. */
 export function conclude(draft: Draft, outcome: Outcome): Draft | undefined {
@@ -17,11 +17,12 @@ export function conclude(draft: Draft, outcome: Outcome): Draft | undefined {
       return lose(draft);
     case "refused":
       return moveTo(draft, "failed", `The executor refused it. ${redactClause(outcome.why)}`);
-    case "counted":
-      return decideOnRows(draft, execution, outcome);
+    case "previewed":
+      return decideOnPreview(draft, execution, outcome);
+    case "unpreviewed":
+      return askUnpreviewed(draft, execution, redactClause(outcome.why));
     case "finished":
       if (execution.task === "rehearse" && outcome.limit) return end(draft, execution, unapproved(draft, outcome));
-      if (execution.task === "rehearse" && outcome.needsNetwork) return askUnmeasured(draft, execution);
       if (execution.task === "rehearse" || outcome.held) return decideOnChanges(draft, execution, outcome);
       return end(draft, execution, outcome);
   }

@@ -22,9 +22,9 @@ export function isCurrent(record: ProposalRecord, { digest, serial }: PermitRef)
 }
 
 export function permit(record: Assigned, now: number): Command {
-  const { pool, task, serial, changeDigest, rows } = record.execution;
+  const { pool, task, serial, changeDigest } = record.execution;
   const expiresAt = isoTime(now + PERMIT_LIFETIME_MS);
-  const terms = { task, digest: record.digest, serial, changeDigest, rows, expiresAt };
+  const terms = { task, digest: record.digest, serial, changeDigest, expiresAt };
   return { send: "permit", pool, permit: { ...refOf(record), ...terms } };
 }
 

@@ -28,6 +28,10 @@ export function requestSummary(record: ProposalRecord, now: number): RequestSumm
     execute,
     risky,
     impact: record.execution?.impact,
+    system: record.execution?.counts?.system,
+    unmeasured: execute
+      ? record.execution?.unmeasured
+      : "The agent runs it itself, so the executor cannot try it first.",
     summary,
     ...record.ruling,
     confirm,

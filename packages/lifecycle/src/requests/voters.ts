@@ -32,8 +32,11 @@ export function personAsVoter({ name, groups = [], oidcSubject, chat = {} }: Per
   };
 }
 
-function mayVote({ roles, revoked }: Person): boolean {
-  return !revoked && roles.includes("approver");
+/** The channel of the approval that an operator gives by ordering an undo. No ballot can name it. */
+export const BY_ORDERING_UNDO = "undo";
+
+function mayVote({ roles, revoked }: Person, channel?: string): boolean {
+  return !revoked && roles.includes(channel === BY_ORDERING_UNDO ? "operator" : "approver");
 }
 
 /** The voter behind an answer, if they have the right to vote as things stand now. */
@@ -45,7 +48,7 @@ export function voterOf(origin: Origin, people: Person[], policy: Policy): Voter
   if (listed === false) return undefined;
   // A chat id that has passed to someone else does not carry the old holder's votes and grants with it.
   if (person && person.name !== origin.voter && origin.voter !== `${platform}:${user}`) return undefined;
-  if (person) return mayVote(person) ? personAsVoter(person) : undefined;
+  if (person) return mayVote(person, origin.channel) ? personAsVoter(person) : undefined;
   return listed ? { name: origin.voter, groups: [], aliases: [origin.voter, user], guest: true } : undefined;
 }
 
@@ -54,5 +57,8 @@ export function allVoters(people: Person[], policy: Policy): Voter[] {
   const inChat = CHAT_PLATFORMS.flatMap((platform) =>
     (answerersOn(policy, platform) ?? []).map((user) => originOfChatUser(people, { platform, user })),
   );
-  return [...people.filter(mayVote).map(personAsVoter), ...inChat.flatMap((one) => voterOf(one, people, policy) ?? [])];
+  return [
+    ...people.filter((person) => mayVote(person)).map(personAsVoter),
+    ...inChat.flatMap((one) => voterOf(one, people, policy) ?? []),
+  ];
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { impactSchema } from "../impact.ts";
+import { impactSchema } from "../preview.ts";
 import { VERDICTS } from "../verdict.ts";
 import { defineEvent } from "./define.ts";
 

@@ -3,9 +3,9 @@ import { contextSchema } from "../action.ts";
 import { rulingSchema } from "../decision.ts";
 import { effectSchema } from "../effect.ts";
 import { errorCodeSchema } from "../error-reply.ts";
-import { impactSchema } from "../impact.ts";
 import { timeSchema } from "../names.ts";
 import { narrowingFields } from "../narrowing.ts";
+import { impactSchema } from "../preview.ts";
 import { FINAL_STATES } from "../states.ts";
 import { defineEvent } from "./define.ts";
 

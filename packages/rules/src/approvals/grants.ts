@@ -1,4 +1,4 @@
-import { AT_RUN_TIME, describeEffect, type Effect, isSamePlace, partsOf, UNBOUND } from "#protocol";
+import { AT_RUN_TIME, changesElsewhere, describeEffect, type Effect, isSamePlace, partsOf, UNBOUND } from "#protocol";
 
 /** One effect that a standing grant allows. Every field is compared exactly: none is a glob. */
 export type GrantPattern = Pick<
@@ -43,8 +43,19 @@ export function patternsCover(patterns: GrantPattern[], effect: Effect): boolean
   return !isVague(effect) && patterns.some((pattern) => covers(pattern, general(effect)));
 }
 
-/** Whether a measured change to one file is part of what a pattern does to that file, or to a folder above it. */
+/**
+ * Whether a measured change is part of what a pattern does: to that file or a folder above it, or with the same
+ * program in the same place.
+ */
 export function patternsExplain(patterns: GrantPattern[], measured: Effect): boolean {
+  if (changesElsewhere(measured))
+    return patterns.some(
+      ({ kind, program, place, risk }) =>
+        kind === measured.kind &&
+        program === measured.program &&
+        isSamePlace(place, measured.place) &&
+        (risk === measured.risk || risk === "dangerous"),
+    );
   return patterns.some(
     ({ kind, target, risk, traits }) =>
       kind === measured.kind &&
@@ -54,7 +65,7 @@ export function patternsExplain(patterns: GrantPattern[], measured: Effect): boo
   );
 }
 
-/** Leaves out the measured effects that only repeat, file by file, one of the others. */
+/** Leaves out the measured effects that only repeat, item by item, one of the others. */
 export function withoutEchoes(effects: Effect[], measured: Effect[] = []): Effect[] {
   const wasMeasured = new Set(measured);
   const predicted = effects.filter((effect) => !wasMeasured.has(effect));

@@ -44,6 +44,9 @@ const databaseField = sectionField({
     .refine((url) => /^postgres(ql)?:\/\//.test(url), "use a URL such as postgres://app@db.internal/shop")
     .refine((url) => !/^[^/]*\/\/[^/@]*:[^/@]*@|[?&]password=/.test(url), "leave the password out, and bind a secret"),
   max_rows: countField.optional(),
+  mask: listField(textField.refine((name) => name.split(".").length <= 3, "name a column, as in users.email"))
+    .optional()
+    .describe("Columns whose values previews and results hide, as COLUMN, TABLE.COLUMN or SCHEMA.TABLE.COLUMN."),
 });
 
 const serverField = sectionField({

@@ -40,7 +40,7 @@ export class Contents {
     return { chunks, chunker: new Chunker(size, (chunk) => chunks.push(this.#put(chunk, compresses(chunk)))) };
   }
 
-  async *stream({ chunks }: Fingerprint): AsyncGenerator<Buffer> {
+  async *stream({ chunks }: Pick<Fingerprint, "chunks">): AsyncGenerator<Buffer> {
     if (!chunks) throw new Error("its old content was too large to keep");
     for (const name of chunks) {
       yield unseal(this.#cipher, readFileSync(this.pathOf(name)));
@@ -48,7 +48,7 @@ export class Contents {
     }
   }
 
-  async read(file: Fingerprint): Promise<Buffer> {
+  async read(file: Pick<Fingerprint, "chunks">): Promise<Buffer> {
     const chunks: Buffer[] = [];
     for await (const chunk of this.stream(file)) chunks.push(chunk);
     return Buffer.concat(chunks);

@@ -49,7 +49,8 @@ export async function prune(shelves: Shelves, contents: Contents, limits: UndoLi
 
 function chunksIn(shelves: Shelves, shelf: Shelf, id: string): string[] {
   try {
-    return chunksOf(shelves.read(shelf, id)?.changes ?? []);
+    const { changes = [], chunks = [] } = shelves.read(shelf, id) ?? {};
+    return [...chunksOf(changes), ...chunks];
   } catch (error) {
     // One whose key has been retired restores nothing. Any other failure must not cost a manifest its contents.
     if (error instanceof Error && !("code" in error)) return [];

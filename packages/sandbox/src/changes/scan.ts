@@ -13,6 +13,8 @@ export interface ScanRequest {
   startedAt: number;
   /** Mount points that bubblewrap may have made. */
   masked: Set<BytePath>;
+  /** Files that have reached the workspace already. */
+  kept: Set<BytePath>;
   /** How much new content is allowed, and how much old content is kept. */
   newBytes: number;
   oldBytes: number;
@@ -59,7 +61,7 @@ class Scanner {
     const real = layer.real + path;
     const source = bytesOf(layer.written + path);
     const stats = lstatSync(source);
-    if (layer.isUntouched(path, stats)) return;
+    if (layer.isUntouched(path, stats) || this.#request.kept.has(real)) return;
     const old = inRealFolder ? statIfThere(bytesOf(real)) : undefined;
     if (!old && this.#request.masked.has(real)) return;
     if (stats.isDirectory()) return this.#visitFolder(layer, path, stats, old);

@@ -20,6 +20,8 @@ export type Shelf = (typeof SHELVES)[number];
 /** Whatever else it holds, the contents that its changes name are kept for as long as it is. */
 export interface Manifest {
   changes: Change[];
+  /** More contents, such as the old rows of a table. */
+  chunks?: string[];
 }
 
 export async function flush(path: string): Promise<void> {

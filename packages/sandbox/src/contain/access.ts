@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import picomatch from "picomatch";
 import type { Effect, EffectKind } from "#protocol";
-import { isWithin } from "#protocol";
+import { changesElsewhere, isWithin } from "#protocol";
 import { statIfThere } from "../paths.ts";
 
 /** What a sandbox opens for an action. Everything else stays shut. */
@@ -17,17 +17,24 @@ export interface Access {
   writesOutside: boolean;
   /** Only git runs, so the files that it tracks must all be there. */
   gitOnly: boolean;
+  /** Terraform may record resources in a state file. */
+  writesState: boolean;
   /** Whether the action was granted this secret file. */
   reveals(path: string): boolean;
 }
 
 const CODE: EffectKind[] = ["shell.run", "shell.opaque", "shell.install"];
 const CHANGES: EffectKind[] = ["filesystem.write", "filesystem.delete", "filesystem.permissions"];
+export const TERRAFORM = /^(?:terraform|tofu|terragrunt)$/;
+const TERRAFORMS_OWN = /\.tfstate(?:\.backup)?$|\.tfvars$/;
 const BY_PATH = /^(filesystem\.|secret\.)/;
 const LOCAL = /^(filesystem\.|git\.(read|write|discard)$|shell\.(read|run|opaque)$)/;
 
 const isListing = (effect: Effect): boolean => effect.traits?.includes("listing") ?? false;
 const isRead = (effect: Effect): boolean => effect.kind.endsWith(".read");
+const isTerraform = ({ program = "" }: Effect): boolean => TERRAFORM.test(program);
+const readsFiles = ({ kind, program }: Effect): boolean =>
+  kind !== "shell.read" && !(kind === "filesystem.write" && program === undefined);
 const namesPath = ({ kind, target, traits }: Effect): boolean =>
   BY_PATH.test(kind) && target.startsWith("/") && !traits?.includes("elsewhere");
 
@@ -38,8 +45,17 @@ export function accessFor(effects: Effect[]): Access {
   );
   const paths = effects.filter(namesPath);
   const revealing = paths.filter((effect) => !isListing(effect));
+  const terraform = effects.filter(
+    (effect) => isTerraform(effect) && (effect.network || effect.kind === "secret.read"),
+  );
+  const writesState = terraform.some(changesElsewhere);
+  // State holds secrets, so a command that merely plans must not show it to another program too.
+  const needsState =
+    writesState || (terraform.length > 0 && effects.every((effect) => isTerraform(effect) || !readsFiles(effect)));
   return {
-    writable: !effects.every(isRead),
+    // Even a plan locks its state, with a file beside it.
+    writable: !effects.every(isRead) || terraform.length > 0,
+    writesState,
     network: effects.some(({ network }) => network),
     gated: runsCode || effects.some(({ network }) => network),
     reads: paths
@@ -50,6 +66,7 @@ export function accessFor(effects: Effect[]): Access {
     writesOutside: paths.some(({ kind, scope }) => scope === "host" && CHANGES.includes(kind)),
     gitOnly: !runsCode && effects.every(({ kind, program }) => program === "git" || kind === "shell.read"),
     reveals: (path) =>
+      (needsState && TERRAFORMS_OWN.test(path)) ||
       revealing.some(({ kind, target }) => {
         if (target === path) return true;
         const covers = kind.startsWith("secret.") || (onlyRemoves && kind === "filesystem.delete");

@@ -22,6 +22,7 @@ export interface LayoutRequest {
   /** Paths that the operator shows to this action, secret or not. */
   readable: string[];
   hidden: string[];
+  attached: Mount[];
   finder: SecretFinder;
   isSecretPath(path: string): boolean;
 }
@@ -48,7 +49,7 @@ export async function layOut(request: LayoutRequest): Promise<Layout> {
     ...[...granted, ...request.readable].filter((path) => resolved(path)).map(asRead),
     ...toolchainMounts(home, searchPath),
   ]).filter((mount) => !rootMounts.includes(mount));
-  const mounts = [...privateMounts(request, shown), ...shown];
+  const mounts = [...privateMounts(request, shown), ...shown, ...request.attached];
   const masks = await maskMounts(request, granted, [...mounts, ...rootMounts]);
   for (const mount of mounts) prepareMountPoints(mount, [...mounts, ...rootMounts]);
   const masked = masks.map(({ path }) => path).filter((path) => roots.some((root) => isWithin(path, root)));

@@ -16,6 +16,8 @@ export interface Supervision {
   signal: AbortSignal;
   /** How long it has waited for people, which does not count toward its time. */
   heldMs?(): number;
+  /** Gives its programs a chance to save their work, before a run is ended early. */
+  windDown?(): Promise<void>;
   /** Absent without a sandbox, where only time and output can be limited. */
   disk?: Pick<Watched, "written" | "baseBytes">;
 }
@@ -33,8 +35,10 @@ export async function supervise(shell: Shell, supervision: Supervision): Promise
   const { script, cwd, limits, output, signal, disk } = supervision;
   let ending: Ending | undefined;
   const end = (why: Ending): void => {
-    ending ??= why;
-    shell.kill();
+    if (ending) return;
+    ending = why;
+    if (supervision.windDown) supervision.windDown().then(shell.kill, shell.kill);
+    else shell.kill();
   };
   const cancel = (): void => end(CANCELLED);
   const startedAt = Date.now();

@@ -7,9 +7,10 @@ import { getExtensionData, readTlsClientHello } from "read-tls-client-hello";
 import { messageOf } from "#protocol";
 import { addressOf, bare, isLocalName, keyOf } from "./addresses.ts";
 import type { Authority } from "./authority.ts";
-import type { Route } from "./describe.ts";
+import { type Route, urlOf } from "./describe.ts";
 import type { Address } from "./doorway.ts";
 import { LARGEST_HEAD } from "./headers.ts";
+import { serveIntercepted } from "./intercepted.ts";
 import { connectionTo, explainFailure, join, type Passage } from "./passage.ts";
 import { serveRequest, serveUpgrade } from "./requests.ts";
 import type { Destination } from "./upstream.ts";
@@ -82,7 +83,11 @@ export class Connections {
     this.#http.on("request", (request, response) => {
       if (this.#requests >= MOST_REQUESTS) return void request.socket.destroy();
       this.#requests++;
-      const serving = this.#routeOf(request).then((route) => serveRequest(passage, request, response, route));
+      const serving = this.#routeOf(request).then((route) =>
+        passage.interceptor?.takes(request.method ?? "", urlOf(request, route))
+          ? serveIntercepted(passage, passage.interceptor, { request, response, route })
+          : serveRequest(passage, request, response, route),
+      );
       this.#work(
         request.socket,
         serving.finally(() => this.#requests--),
@@ -113,7 +118,12 @@ export class Connections {
   /** To the machine's loopback. A service that the policy lists is passed all that it is sent, unless it needs a credential. */
   takeLocal(socket: Socket, to: Address, isListed: boolean): void {
     const servers = this.#passage.brokered.flatMap(({ hosts }) => hosts).flatMap((host) => addressOf(host) ?? []);
-    if (!isListed || servers.some(({ host, port }) => port === to.port && isLocalName(host))) this.take(socket, to);
+    if (
+      !isListed ||
+      this.#passage.interceptor ||
+      servers.some(({ host, port }) => port === to.port && isLocalName(host))
+    )
+      this.take(socket, to);
     else if (this.keep(socket))
       this.#work(
         socket,

@@ -27,17 +27,23 @@ export interface Described {
   otherHost?: URL;
 }
 
+type RequestHead = Pick<IncomingMessage, "method" | "rawHeaders" | "url">;
+
+export const pathOf = ({ url }: RequestHead): string => url?.replace(/^https?:\/\/[^/?]*\/?/i, "/") ?? "/";
+
+export function urlOf(request: RequestHead, route: Route, host = keyOf(route)): URL {
+  const path = pathOf(request);
+  return new URL(`${route.isSecure ? "https" : "http"}://${host}${path === "*" ? "/" : path}`);
+}
+
 export async function describe(
   passage: Passage,
-  request: IncomingMessage,
+  request: RequestHead,
   route: Route,
   start: Buffer,
 ): Promise<Described> {
   const { method = "", rawHeaders } = request;
-  const path = request.url?.replace(/^https?:\/\/[^/?]*\/?/i, "/") ?? "/";
-  const at = (host: string): URL =>
-    new URL(`${route.isSecure ? "https" : "http"}://${host}${path === "*" ? "/" : path}`);
-  const [url, headers] = [at(keyOf(route)), pairsIn(rawHeaders)];
+  const [path, url, headers] = [pathOf(request), urlOf(request, route), pairsIn(rawHeaders)];
   const hosts = headers
     .filter(([name]) => /^host$/i.test(name))
     .map(([, host]) => addressOf(`http://${host}`)?.host ?? "");
@@ -78,6 +84,6 @@ export async function describe(
     url,
     head: { path, headers },
     caught: { action, traffic },
-    otherHost: other === undefined ? undefined : at(other),
+    otherHost: other === undefined ? undefined : urlOf(request, route, other),
   };
 }

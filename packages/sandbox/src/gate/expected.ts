@@ -23,6 +23,9 @@ const REGISTRY_QUERY = /\/-\/npm\/v1\/security\//;
 const GIT_QUERY = /\/(?:git-upload-pack|info\/lfs\/objects\/batch)$/;
 const MOST_REDIRECTS_KEPT = 10_000;
 
+/** `terraform init` and `helm repo update` only download. */
+export const runsCode = ({ kind, network, program = "" }: Effect): boolean =>
+  RUNS_CODE.test(kind) && !(kind === "shell.run" && network && /^(?:terraform|tofu|helm)$/.test(program));
 const isRead = (method: string): boolean => method === "GET" || method === "HEAD";
 const runsNoCode = (program: string): boolean =>
   program === "git" || [isPlainClient, isWebClient, isResolver].some((is) => is(program));
@@ -50,9 +53,7 @@ export class Expectations {
   constructor(allowed: Allowed, clientHosts: string[] = []) {
     this.#allowed = allowed;
     this.#remote = allowed.effects.filter(({ network }) => network);
-    this.#runsCode =
-      allowed.effects.some(({ kind }) => RUNS_CODE.test(kind)) ||
-      !this.#remote.every(({ program = "" }) => runsNoCode(program));
+    this.#runsCode = allowed.effects.some(runsCode) || !this.#remote.every(({ program = "" }) => runsNoCode(program));
     const clients = this.#remote.filter((effect) => this.#isClients(effect));
     const places = clients.flatMap(({ host, place }) =>
       [host, place?.host, place?.cluster].flatMap((each) => each ?? []),

@@ -5,6 +5,7 @@ import { bare, barTo, isLocalName, keyOf, type OwnServers } from "./addresses.ts
 import type { Brokered, ServerTrust } from "./broker.ts";
 import type { Address } from "./doorway.ts";
 import { type Allowed, Expectations } from "./expected.ts";
+import type { Interceptor } from "./interceptor.ts";
 import { connectionTo, type Passage } from "./passage.ts";
 import { type Answer, type Decider, Referee } from "./referee.ts";
 import { readSettings } from "./settings.ts";
@@ -28,6 +29,7 @@ export interface GateOptions {
   localServices?: number[];
   watched(): Promise<Watched[]>;
   brokered: Brokered[];
+  interceptor?: Interceptor;
   servers?: Record<string, ServerTrust>;
   /** Servers whose TLS could not be read in an earlier run of this command, by host and port. */
   unread: RememberedServers;
@@ -56,7 +58,7 @@ function remembered<Value>(all: Map<string, Value>, key: string, make: () => Val
 }
 
 export function openPassage(options: GateOptions): OpenPassage {
-  const { allowed, folders, home, env, localServices, brokered, run } = options;
+  const { allowed, folders, home, env, localServices, brokered, run, interceptor } = options;
   const said = new Set<string>();
   const say = (note: string): void => {
     if (said.size > MOST_NOTES || said.has(note)) return;
@@ -95,12 +97,14 @@ export function openPassage(options: GateOptions): OpenPassage {
   }
 
   return {
-    ...{ referee, expectations, settings, brokered, say, mayUse, barTo: barToLiteral },
+    ...{ referee, expectations, settings, brokered, interceptor, say, mayUse, barTo: barToLiteral },
     troubles: new Set(),
     unread: new UnreadServers(options.unread, say),
     upstream: new Upstream({ barTo: barToAddress, authorities, servers: options.servers ?? {} }),
     watched: lazily(async () => (await options.watched()).filter(isTelling)),
     async admit(to, { secrets } = {}): Promise<Answer> {
+      const refusal = interceptor?.objectToConnection?.();
+      if (refusal) return { refusal };
       const key = `${keyOf(to)} ${secrets}`;
       const answer = await remembered(admitted, key, () => judgeConnection(to, secrets));
       // A refusal may pass, as an outage does.

@@ -5,6 +5,7 @@ import { keyOf } from "./addresses.ts";
 import type { Brokered } from "./broker.ts";
 import type { Address } from "./doorway.ts";
 import type { Expectations } from "./expected.ts";
+import type { Interceptor } from "./interceptor.ts";
 import type { Answer, Caught, Referee } from "./referee.ts";
 import type { Settings } from "./settings.ts";
 import type { UnreadServers } from "./unread.ts";
@@ -16,6 +17,7 @@ export interface Passage {
   upstream: Upstream;
   expectations: Expectations;
   brokered: Brokered[];
+  interceptor?: Interceptor;
   settings(): Promise<Settings>;
   watched(): Promise<Watched[]>;
   /** Why an address that needs no look-up is never reached, if it is not. */

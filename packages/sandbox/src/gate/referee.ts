@@ -19,10 +19,13 @@ export interface Caught {
 export type Answer = { refusal: string } | { refusal?: undefined; done(failure?: string): void };
 
 const POLL_SECONDS = 2;
+const MOST_NAMED = 5;
 const MOST_REMEMBERED = 10_000;
 
 export class Referee {
   hasRefused = false;
+  /** The first few writes and connections that were let through, although the command did not name them. */
+  readonly sent = new Set<string>();
   /** Told at once, since the command then seems to hang. */
   onHold: (note: string) => void;
   readonly #decider: Decider;
@@ -105,6 +108,8 @@ export class Referee {
         if (status.approval || traffic.barred) this.#refused.set(kind, answer.refusal);
         return answer;
       }
+      if (!traffic.expected && !/^(?:GET|HEAD|OPTIONS)$/.test(action.method) && this.sent.size < MOST_NAMED)
+        this.sent.add(named(action));
       let isReported = false;
       return {
         done: (failure): void => {

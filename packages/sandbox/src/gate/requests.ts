@@ -43,7 +43,11 @@ function startOf(request: IncomingMessage): Promise<{ start: Buffer; isWhole: bo
 }
 
 /** A front server passes a request on by its Host header, so one that names another host is judged for both. */
-async function judge(passage: Passage, { caught, otherHost }: Described, hasGone: () => boolean): Promise<Answer> {
+export async function judge(
+  passage: Passage,
+  { caught, otherHost }: Described,
+  hasGone: () => boolean,
+): Promise<Answer> {
   if (otherHost && caught.traffic.expected !== "named") {
     const { pathname, search } = new URL(caught.action.url);
     const action = { ...caught.action, url: otherHost.origin + pathname + search };
@@ -57,7 +61,7 @@ async function judge(passage: Passage, { caught, otherHost }: Described, hasGone
   return passage.referee.ask(caught, hasGone);
 }
 
-function outgoing(
+export function outgoing(
   passage: Passage,
   { url, head, otherHost }: Described,
   route: Route,
@@ -79,7 +83,7 @@ function outgoing(
 }
 
 /** A body that is at hand whole gives its own length. Without one, Node would send an empty POST in chunks. */
-function framed(headers: Headers, { method = "" }: IncomingMessage, body: Buffer | undefined): Headers {
+export function framed(headers: Headers, method: string, body: Buffer | undefined): Headers {
   const unframed = headers.filter(([name]) => !/^(?:content-length|transfer-encoding)$/i.test(name));
   const hasNone = unframed.length === headers.length && /^(?:GET|HEAD|DELETE|OPTIONS|TRACE)$/.test(method);
   return !body || hasNone ? headers : [...unframed, ["Content-Length", String(body.length)]];
@@ -130,7 +134,7 @@ export async function serveRequest(
     const options = {
       method: request.method,
       path,
-      headers: framed(headers, request, body).flat(),
+      headers: framed(headers, request.method ?? "", body).flat(),
       maxHeaderSize: LARGEST_HEAD,
     };
     const agent = passage.upstream.poolFor(route, route.isSecure, identity);

@@ -23,6 +23,8 @@ export interface KeptCall {
   /** Once this file is there, its command has ended. */
   doneWhen?: string;
   doneAt?: number;
+  /** What it changes elsewhere, which no undo takes back. */
+  elsewhere?: string;
   /** The calls that it takes back whole. */
   undoes?: string[];
   /** It has ended, and is still listed only for the process that it may have left. */

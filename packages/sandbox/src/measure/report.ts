@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { type StructuredPatchHunk, structuredPatch } from "diff";
-import type { ChangedFile, ChangeList, Impact } from "#protocol";
+import type { ChangedItem, ChangeList, Impact } from "#protocol";
 import { type Entry, modeOf, readablePath } from "../changes/change.ts";
 import type { Contents } from "../changes/contents.ts";
 import { pace } from "../pace.ts";
@@ -60,7 +60,7 @@ export async function listChanges(
 ): Promise<ChangeList> {
   const rank = ({ change, unrestorable }: Finding): number => (unrestorable ? 0 : ORDER.length) + ORDER.indexOf(change);
   const short = (path: string): string => (path.startsWith(`${workspace}/`) ? path.slice(workspace.length + 1) : path);
-  const files: ChangedFile[] = [];
+  const files: ChangedItem[] = [];
   let room = ALL_DIFFS_CHARACTERS;
   for (const finding of counted.toSorted((a, b) => rank(a) - rank(b)).slice(0, MOST_LISTED)) {
     await pace();
@@ -88,7 +88,7 @@ async function diffOf(
   { before, after }: Finding,
   contents: Contents,
   room: number,
-): Promise<Pick<ChangedFile, "diff" | "noDiff">> {
+): Promise<Pick<ChangedItem, "diff" | "noDiff">> {
   const fits = (entry?: Entry): boolean =>
     entry?.type !== "file" || (entry.size <= Math.min(room, LARGEST_DIFFED_BYTES) && entry.chunks !== undefined);
   if (!fits(before) || !fits(after)) return { noDiff: "too large" };

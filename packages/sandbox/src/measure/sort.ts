@@ -1,5 +1,5 @@
 import { dirname, relative } from "node:path";
-import type { ChangedFile } from "#protocol";
+import type { ChangedItem } from "#protocol";
 import { isWithin } from "#protocol";
 import { type Change, readablePath, sameContent, sameEntry } from "../changes/change.ts";
 import type { Contents } from "../changes/contents.ts";
@@ -10,7 +10,7 @@ import { inGitFolder, isBookkeeping, losesHistory } from "./bookkeeping.ts";
 /** A change as a person would name it. */
 export interface Finding extends Omit<Change, "path"> {
   path: string;
-  change: ChangedFile["change"];
+  change: ChangedItem["change"];
   from?: string;
   ignored: boolean;
   unrestorable: boolean;

@@ -3,10 +3,14 @@ import type { Ran, Run } from "../job.ts";
 import { CANCELLED, type Ending, overLimit } from "../limits.ts";
 import { Output } from "../output.ts";
 
-/** Runs remote work within the time and output limits. `work` prints through `print`, and returns an exit code. */
+/**
+ * Runs remote work within the time and output limits. `work` prints through `print`, and returns an exit code. An error
+ * becomes a failed result, unless it `isOwn` to the caller.
+ */
 export async function bounded(
   { limits, signal, secrets, onOutput }: Run,
   work: (print: Output["push"], signal: AbortSignal) => Promise<number>,
+  isOwn: (error: unknown) => boolean = () => false,
 ): Promise<Ran> {
   const output = new Output(secrets, onOutput);
   const overrun = new AbortController();
@@ -20,7 +24,7 @@ export async function bounded(
     either.throwIfAborted();
     return { result: output.finish(await work(print, either)) };
   } catch (error) {
-    if (error instanceof HoldpointError) throw error;
+    if (error instanceof HoldpointError || isOwn(error)) throw error;
     const ending: Ending | undefined = signal.aborted ? CANCELLED : overrun.signal.reason;
     const cause = error instanceof Error && error.cause ? `: ${messageOf(error.cause)}` : "";
     if (!ending) output.push("stderr", `${messageOf(error)}${cause}\n`);

@@ -19,14 +19,20 @@ export function UndoButton({ what, id, agent }: UndoProps): ReactElement | null 
     const report = await api<UndoReport>(path, { method: "POST", query: { agent } });
     if (report.undone.length > 0) setUndone(report.undone.length);
     if (report.refused) throw new Error(`${report.refused.id} was not undone. ${report.refused.why}`);
+    const [standing] = report.remaining ?? [];
+    if (standing) throw new Error(`${standing.id} was not undone. ${standing.why}`);
+    if (report.waiting)
+      throw new Error(`The undo of ${report.waiting.id} waits in the inbox, as ${report.waiting.request}.`);
+    const partly = report.undone.find(({ lost }) => lost);
+    if (partly) throw new Error(`${partly.id} was undone in part. ${partly.lost}.`);
   };
   return (
     <div className="buttons">
       <span role="status">{undone !== undefined && `Undid ${plural(undone, "action")}.`}</span>
       <Confirm label={`Undo ${what}`} title={`Undo this ${what}?`} verb="Undo now" act={act}>
         <p>
-          Files that it changed or deleted come back, and those that it created go. A file edited since then is never
-          overwritten.
+          Files, rows, objects and branches that it changed or deleted come back, and those that it created go. Nothing
+          that has changed since then is overwritten. For a remote change, this counts as your approval.
         </p>
       </Confirm>
     </div>

@@ -1,49 +1,54 @@
 import { type ReactElement, useState } from "react";
-import type { ChangedFile, ChangeList, Impact } from "#protocol";
+import type { ChangedItem, Preview } from "#protocol";
+import { lossLabel } from "#protocol/loss-label";
 import { useRead } from "../api/queries.ts";
 import { Badge, Loaded, numbered, Section } from "../ui/parts.tsx";
 import { plural, Text } from "../ui/text.tsx";
 
-const FIRST_FILES = 5;
+const FIRST_ITEMS = 5;
 const CHUNK_LINES = 200;
 const LINE_KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
-/** What a rehearsal or a hook measured, the riskiest files first. */
+/** What a rehearsal, a preview or a hook measured, the riskiest first. */
 export function Changes({ id, agent, version }: { id: string; agent: string; version?: string }): ReactElement {
-  const [showsAll, setShowsAll] = useState(false);
-  const read = useRead<ChangeList & { impact: Impact }>(`/v1/changes/${encodeURIComponent(id)}`, {
+  const read = useRead<Preview>(`/v1/changes/${encodeURIComponent(id)}`, {
     query: { agent },
     version,
   });
   return (
     <Section title="Measured changes" aside={<span className="muted">{read.data?.impact.summary}</span>}>
-      <Loaded read={read}>
-        {({ files, omitted }) => (
-          <div className="changes">
-            {files.slice(0, showsAll ? undefined : FIRST_FILES).map((file) => (
-              <FileChange key={`${file.change} ${file.path}`} file={file} startsOpen={files.length <= 3} />
-            ))}
-            {!showsAll && files.length > FIRST_FILES ? (
-              <button type="button" className="quiet" onClick={() => setShowsAll(true)}>
-                Show {plural(files.length + omitted - FIRST_FILES, "more file")}
-              </button>
-            ) : (
-              omitted > 0 && <p className="muted">{plural(omitted, "more file")} are counted above, and not listed.</p>
-            )}
-          </div>
-        )}
-      </Loaded>
+      <Loaded read={read}>{(preview) => <Items preview={preview} />}</Loaded>
     </Section>
   );
 }
 
-function FileChange({ file, startsOpen }: { file: ChangedFile; startsOpen: boolean }): ReactElement {
-  const { path, change, from, modes, target, unrestorable, diff, noDiff } = file;
+function Items({ preview: { remote = [], files, omitted } }: { preview: Preview }): ReactElement {
+  const [showsAll, setShowsAll] = useState(false);
+  const [items, noun] = [[...remote, ...files], remote.length > 0 ? "more item" : "more file"];
+  return (
+    <div className="changes">
+      {numbered(items.slice(0, showsAll ? undefined : FIRST_ITEMS)).map(([index, item]) => (
+        <Item key={index} item={item} startsOpen={items.length <= 3} />
+      ))}
+      {!showsAll && items.length > FIRST_ITEMS ? (
+        <button type="button" className="quiet" onClick={() => setShowsAll(true)}>
+          Show {plural(items.length + omitted - FIRST_ITEMS, noun)}
+        </button>
+      ) : (
+        omitted > 0 && <p className="muted">{plural(omitted, noun)} are counted above, and not listed.</p>
+      )}
+    </div>
+  );
+}
+
+function Item({ item, startsOpen }: { item: ChangedItem; startsOpen: boolean }): ReactElement {
+  const { path, change, type, from, modes, target, note, unrestorable, diff, noDiff } = item;
   const [isOpen, setOpen] = useState(startsOpen);
   const notes = [
     from && `was ${from}`,
     modes?.join(" → "),
     target && `links to ${target}`,
+    note,
     noDiff && `no diff: ${noDiff}`,
   ];
   const heading = (
@@ -52,7 +57,7 @@ function FileChange({ file, startsOpen }: { file: ChangedFile; startsOpen: boole
       <code>
         <Text>{path}</Text>
       </code>
-      {unrestorable && <strong className="unrestorable">not in git</strong>}
+      {unrestorable && <strong className="unrestorable">{lossLabel(type)}</strong>}
       <span className="muted">
         <Text>{notes.filter(Boolean).join(", ")}</Text>
       </span>

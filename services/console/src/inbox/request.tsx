@@ -48,7 +48,7 @@ export function RequestPane({
 }
 
 function Request({ request }: { request: RequestDetail }): ReactElement {
-  const { id, agent, impact, reason, editedBy, revised, files } = request;
+  const { id, agent, impact, unmeasured, reason, editedBy, revised, files } = request;
   return (
     <>
       <div className="request-body">
@@ -78,7 +78,7 @@ function Request({ request }: { request: RequestDetail }): ReactElement {
           <Changes id={id} agent={agent} version={request.digest} />
         ) : (
           <p className="muted">
-            Impact not measured: the effects below were read from the action, which has not been rehearsed.
+            Impact not measured: the effects below were read from the action. <Text>{unmeasured ?? ""}</Text>
           </p>
         )}
         {files.length > 0 && <Files files={files} />}

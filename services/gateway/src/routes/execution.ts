@@ -1,28 +1,11 @@
 import { z } from "zod";
-import {
-  type Applied,
-  appliedBucket,
-  appliedKey,
-  liveOutputCall,
-  type UndoOrder,
-  undoQueue,
-  undoStatement,
-} from "#bus";
-import {
-  changeListSchema,
-  HoldpointError,
-  idSchema,
-  impactSchema,
-  liveOutputSchema,
-  type UndoReport,
-  undoReportSchema,
-} from "#protocol";
+import { liveOutputCall } from "#bus";
+import { HoldpointError, idSchema, liveOutputSchema, previewSchema, undoReportSchema } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
 import { withinReach } from "../reach.ts";
+import { orderUndo } from "../undo.ts";
 import { agentQuery, proposalParams } from "./proposals.ts";
-
-const UNDO_MS = 120_000;
 
 const offset = z.coerce.number<string>().int().nonnegative().default(0).describe("How many UTF-16 units to skip.");
 const sessionParams = z.object({ session: idSchema });
@@ -57,10 +40,10 @@ export function executionRoutes(app: App, dependencies: Dependencies): void {
     {
       config: people,
       schema: {
-        summary: "Read the files that an action was measured to change, with their diffs",
+        summary: "Read an action's preview: the files, rows or objects that it changes, with their diffs",
         params: proposalParams,
         querystring: agentQuery,
-        response: { 200: changeListSchema.extend({ impact: impactSchema }), ...ERROR_RESPONSES },
+        response: { 200: previewSchema, ...ERROR_RESPONSES },
       },
     },
     async (request) => {
@@ -68,7 +51,7 @@ export function executionRoutes(app: App, dependencies: Dependencies): void {
       const record = await withinReach(dependencies, request, await proposals.locate(id, request.query.agent));
       const { counts, changes } = record.execution ?? record.reported ?? {};
       if (counts && changes) return { impact: counts, ...(await proposals.vault.open(changes)) };
-      throw new HoldpointError("not_found", `No changed files were measured for ${id}. Its status says what is known.`);
+      throw new HoldpointError("not_found", `No changes were measured for ${id}. Its status says what is known.`);
     },
   );
 
@@ -80,7 +63,7 @@ export function executionRoutes(app: App, dependencies: Dependencies): void {
     },
     async ({ caller, params: { id }, query }) => {
       const { agent } = await proposals.locate(id, query.agent);
-      return (await order(dependencies, { agent, id }, caller.name)) ?? nothingToUndo(id);
+      return (await orderUndo(dependencies, { agent, id }, caller.name)) ?? nothingToUndo(id);
     },
   );
 
@@ -96,7 +79,7 @@ export function executionRoutes(app: App, dependencies: Dependencies): void {
       },
     },
     async ({ caller, params: { session }, query: { agent } }) =>
-      (await order(dependencies, { agent, session }, caller.name)) ?? nothingToUndo(`the session ${session}`),
+      (await orderUndo(dependencies, { agent, session }, caller.name)) ?? nothingToUndo(`the session ${session}`),
   );
 
   app.post(
@@ -111,30 +94,11 @@ export function executionRoutes(app: App, dependencies: Dependencies): void {
       },
     },
     async ({ caller, params: { session }, body }) =>
-      (body.outcome === "failed" && (await order(dependencies, { agent: caller.name, session }))) || { undone: [] },
+      (body.outcome === "failed" && (await orderUndo(dependencies, { agent: caller.name, session }))) || { undone: [] },
   );
 }
 
 function nothingToUndo(what: string): never {
-  const why = "It changed no file through the executor, was not applied, or has been undone already.";
+  const why = "It changed nothing through the executor, was not applied, or has been undone already.";
   throw new HoldpointError("not_found", `There is nothing to undo for ${what}. ${why}`);
-}
-
-/** Has the executor that made the changes take them back. Nothing, if there are none. */
-async function order(
-  { bus, keyring }: Dependencies,
-  which: Partial<Applied>,
-  by?: string,
-): Promise<UndoReport | undefined> {
-  const applied = await bus.store(appliedBucket);
-  const keys = await applied.keys(appliedKey(which));
-  const agents = [...new Set(keys.map((key) => key.split(".")[0]))];
-  if (agents.length > 1) {
-    const names = agents.sort().slice(0, 10).join(", ");
-    throw new HoldpointError("ambiguous", `Several agents have such a session: ${names}. Name one with --agent.`);
-  }
-  const entry = keys[0] && (await applied.get(keys[0]));
-  if (!entry) return undefined;
-  const undo: UndoOrder = { ...which, agent: entry.agent, by, orderedAt: Date.now() };
-  return bus.ask(undoQueue, keyring.sign(undoStatement, undo), { key: entry.pool, timeoutMs: UNDO_MS });
 }

@@ -2,18 +2,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import {
   type Action,
   type Ballot,
-  type ChangeList,
   type EditPreview,
   type GrantBounds,
   type GrantTerms,
   HoldpointError,
-  type Impact,
+  type Preview,
   type RequestDetail,
   type RequestSummary,
 } from "#protocol";
 import { Gateway } from "../../gateway-client.ts";
-
-export type Changes = ChangeList & { impact: Impact };
 
 /** The agent is needed only where several agents chose the same id. */
 export interface RequestName {
@@ -23,6 +20,10 @@ export interface RequestName {
 
 const RECHECK_MS = 2000;
 const LOOK_MS = 50;
+
+/** The executor looks again at an action's files before it runs, and at a remote system as it does. */
+const isBeingChecked = ({ execute, state, system }: RequestSummary): boolean =>
+  execute && (state === "approved" || (state === "running" && system !== undefined));
 
 /** The gateway's approval routes. */
 export class Inbox {
@@ -45,8 +46,8 @@ export class Inbox {
     return this.#ask("GET", request, "");
   }
 
-  /** The files that a rehearsal changed, where there was one and it changed any. */
-  async changes({ id, agent, impact }: RequestSummary): Promise<Changes | undefined> {
+  /** What a rehearsal or a preview found, where there was one and it found anything. */
+  async changes({ id, agent, impact }: RequestSummary): Promise<Preview | undefined> {
     if (!impact) return undefined;
     try {
       return await this.gateway.json("GET", `/v1/changes/${encodeURIComponent(id)}`, { query: { agent } });
@@ -60,7 +61,7 @@ export class Inbox {
   async vote(request: RequestName, ballot: Ballot): Promise<RequestSummary> {
     const outcome = await this.#ask<RequestSummary>("POST", request, "/votes", { ...ballot, channel: "cli" });
     let current = outcome;
-    for (const end = Date.now() + RECHECK_MS; current.execute && current.state === "approved" && Date.now() < end; ) {
+    for (const end = Date.now() + RECHECK_MS; isBeingChecked(current) && Date.now() < end; ) {
       await sleep(LOOK_MS);
       current = await this.read(outcome);
     }

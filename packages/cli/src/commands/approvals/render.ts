@@ -4,6 +4,7 @@ import {
   describeEffect,
   type EditPreview,
   type GrantTerms,
+  type Preview,
   type RequestDetail,
   type RequestSummary,
   type ShownFile,
@@ -12,7 +13,6 @@ import {
 import { colours, inline } from "../../output.ts";
 import { renderFindings, toned } from "../../render.ts";
 import { renderChanges } from "../changes/render.ts";
-import type { Changes } from "./inbox.ts";
 
 export const SHORT_DIGEST = 12;
 
@@ -35,13 +35,21 @@ function heading({ id, agent, state, deadline, fallback }: RequestSummary): stri
   return `${colours.bold(id)}  ${colours.dim(`from ${agent}, ${standing}`)}`;
 }
 
-function riskLines({ risky, impact }: RequestSummary): string[] {
+/** A remote change's consequence and place come before all else. */
+function leadLines({ system, impact }: RequestSummary): string[] {
+  return system && impact ? [`  ${colours.bold(colours.yellow(inline(impact)))}`] : [];
+}
+
+function riskLines({ risky, impact, system, unmeasured }: RequestSummary): string[] {
+  const measured = impact
+    ? `  ${colours.bold("measured")}  ${inline(impact)}`
+    : `  ${colours.dim(`impact not measured${unmeasured ? `: ${inline(unmeasured)}` : ""}`)}`;
   return [
     ...risky.map(
       ({ risk, kind, ...effect }) =>
         `  ${toned(risk, colours)}  ${inline(describeEffect(effect))}  ${colours.dim(kind)}`,
     ),
-    impact ? `  ${colours.bold("measured")}  ${inline(impact)}` : `  ${colours.dim("impact not measured")}`,
+    ...(system ? [] : [measured]),
   ];
 }
 
@@ -64,14 +72,24 @@ function ruleLines(request: RequestSummary): string[] {
 
 function renderSummary(request: RequestSummary): string {
   const action = `  ${colours.bold(inline(request.summary))}`;
-  return [heading(request), action, ...riskLines(request), ...ruleLines(request), ...progressLines(request)].join("\n");
+  return [
+    heading(request),
+    ...leadLines(request),
+    action,
+    ...riskLines(request),
+    ...ruleLines(request),
+    ...progressLines(request),
+  ].join("\n");
 }
 
 /** The first in full, and a line for each of the others. */
 export function renderGroup([first, ...others]: RequestSummary[]): string {
   if (!first) return "";
   const intro = `  ${colours.dim(`and ${others.length} more like it, in group ${first.group}:`)}`;
-  const rest = others.map(({ id, summary, editedBy }) => `    ${id}  ${inline(summary)}${editedBy ? " (edited)" : ""}`);
+  const rest = others.map(
+    ({ id, summary, editedBy, system, impact }) =>
+      `    ${id}  ${inline(system ? `${impact}: ${summary}` : summary)}${editedBy ? " (edited)" : ""}`,
+  );
   return [renderSummary(first), ...(others.length > 0 ? [intro, ...rest] : [])].join("\n");
 }
 
@@ -93,7 +111,7 @@ function fileLines({ path, text, note }: ShownFile): string[] {
   return [title, ...(text ? quote(text.trimEnd()) : [])];
 }
 
-export function renderDetail(request: RequestDetail, changes: Changes | undefined): string {
+export function renderDetail(request: RequestDetail, changes: Preview | undefined): string {
   const { context, reason, onBehalfOf, votes } = request;
   const facts = { in: context.cwd, environment: context.environment, for: onBehalfOf, "agent says": reason };
   const said = votes.map(({ voter, choice, note, lapsed }) =>
@@ -104,6 +122,7 @@ export function renderDetail(request: RequestDetail, changes: Changes | undefine
     ...request.files.flatMap(fileLines),
     ...(changes ? [renderChanges(changes), ""] : []),
     heading(request),
+    ...leadLines(request),
     ...riskLines(request),
     ...quote(actionText(request.action)),
     ...Object.entries(facts).flatMap(([name, text]) => (text ? `  ${colours.dim(`${name}:`)} ${inline(text)}` : [])),

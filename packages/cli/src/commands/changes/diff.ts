@@ -2,13 +2,13 @@ import type { Command } from "commander";
 import { measureSets } from "#client/keep/kept-call";
 import { hiderFor } from "#client/mask/output";
 import { stateDir } from "#client/state";
-import type { ChangeList, Impact } from "#protocol";
+import type { Preview } from "#protocol";
 import { Gateway } from "../../gateway-client.ts";
 import { print } from "../../output.ts";
 import { type Choice, choose, setsOf } from "./choose.ts";
 import { renderChanges } from "./render.ts";
 
-async function changesOf(id: string | undefined, choice: Choice): Promise<ChangeList & { impact: Impact }> {
+async function changesOf(id: string | undefined, choice: Choice): Promise<Preview> {
   const { history, deeds } = await choose(id, choice);
   const workspace = deeds[0]?.workspace;
   if (workspace === undefined) {

@@ -1,17 +1,29 @@
-import { type ChangedFile, type ChangeList, type Impact, visible } from "#protocol";
+import { type ChangedItem, lossLabel, type Preview, visible } from "#protocol";
 import { colours, inline } from "../../output.ts";
 
-export function renderChanges({ impact, files, omitted }: ChangeList & { impact: Impact }): string {
+export function renderChanges({ impact, remote = [], files, omitted }: Preview): string {
   const rest = omitted > 0 ? [`and ${omitted} more`] : [];
-  return [colours.bold(impact.summary), ...files.flatMap(renderFile), ...rest].join("\n");
+  return [colours.bold(impact.summary), ...[...remote, ...files].flatMap(renderItem), ...rest].join("\n");
 }
 
-function renderFile({ path, change, from, modes, target, unrestorable, diff, noDiff }: ChangedFile): string[] {
+function renderItem({
+  path,
+  change,
+  type,
+  from,
+  modes,
+  target,
+  note,
+  unrestorable,
+  diff,
+  noDiff,
+}: ChangedItem): string[] {
   const details = [
     from && `from ${from}`,
     modes?.join(" to "),
     target && `a link to ${target}`,
-    unrestorable && "not in git",
+    note,
+    unrestorable && lossLabel(type),
     noDiff && `no diff: ${noDiff}`,
   ].filter(Boolean);
   const heading = inline(`${change} ${path}${details.length > 0 ? ` (${details.join(", ")})` : ""}`);

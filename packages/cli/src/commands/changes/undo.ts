@@ -16,8 +16,14 @@ interface Flags extends Choice {
   to?: string;
 }
 
-const undoneLines = ({ undone }: UndoReport): string[] =>
-  undone.map(({ id, impact }) => `${colours.green("Undone")} ${id}: ${impact}`);
+const undoneLines = ({ undone, remaining = [] }: UndoReport): string[] => [
+  ...undone.map(({ id, impact, lost }) =>
+    lost
+      ? `${colours.yellow("Partly undone")} ${id}: ${inline(impact)}. ${inline(lost)}.`
+      : `${colours.green("Undone")} ${id}: ${inline(impact)}`,
+  ),
+  ...remaining.map(({ id, why }) => `${colours.red("Not undone")} ${id}: ${inline(why)}`),
+];
 
 async function undoInExecutor(
   id: string | undefined,
@@ -33,14 +39,21 @@ async function undoInExecutor(
   const gateway = await Gateway.as("operator");
   const path = `/v1/${id ? "proposals" : "sessions"}/${encodeURIComponent(target)}/undo`;
   const report = await gateway.json<UndoReport>("POST", path, { query: { agent } });
-  const { refused } = report;
+  const { refused, waiting, remaining = [] } = report;
+  const isNews = refused && !remaining.some(({ id }) => id === refused.id);
   print(command, report, () =>
     [
       ...undoneLines(report),
-      ...(refused ? [`${colours.red("Not undone")} ${refused.id}: ${inline(refused.why)}`] : []),
+      ...(isNews ? [`${colours.red("Not undone")} ${refused.id}: ${inline(refused.why)}`] : []),
+      ...(waiting
+        ? [
+            `${colours.yellow("Waiting")} ${waiting.id}: its undo is the request ${waiting.request}. To see who must approve it: ${programName()} pending ${waiting.request}`,
+          ]
+        : []),
     ].join("\n"),
   );
-  if (refused) process.exitCode = EXIT.failure;
+  if (refused || remaining.length > 0) process.exitCode = EXIT.failure;
+  else if (waiting) process.exitCode = EXIT.ask;
 }
 
 function listing(label: string, names: string[]): string[] {
@@ -52,7 +65,7 @@ function render(report: TakenBack, target: string): string {
   const { id, restored, removed, left, notes } = report;
   const wereEdited = left.some(({ why }) => why === "changed later");
   return [
-    ...(id
+    ...(id || report.remaining
       ? undoneLines(report)
       : [left.length > 0 ? colours.red("Nothing was undone.") : "Nothing to undo: the files are as they were before."]),
     ...listing("restored", restored),
@@ -99,5 +112,5 @@ export async function undo(id: string | undefined, flags: Flags, command: Comman
   }
   const report = await takeBack(history, deeds, sets, files);
   print(command, report, () => render(report, target));
-  if (report.left.length > 0) process.exitCode = EXIT.failure;
+  if (report.left.length > 0 || report.remaining) process.exitCode = EXIT.failure;
 }

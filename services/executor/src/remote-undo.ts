@@ -1,0 +1,98 @@
+// The undo of a remote change, which is an action of its own.
+import { type Applied, classifiedQueue } from "#bus";
+import { eventSubject, type ProposalDetail, type ProposalRecord, type Undoing } from "#lifecycle";
+import { actionDigest, HoldpointError, isErrorReply, isFinal, newEvent } from "#protocol";
+import type { Ran } from "#sandbox";
+import { NothingToUndo, SYSTEMS, type System, savedForUndo, type UndoData } from "#sandbox/preview";
+import { amendApplied, resetApplied } from "./applied.ts";
+import type { Dependencies } from "./dependencies.ts";
+import type { Work } from "./job.ts";
+import { persist } from "./persist.ts";
+import { inTask, type Previewed } from "./previews.ts";
+
+const MOST_ATTEMPTS = 20;
+
+export function savedUndo({ sandbox }: Dependencies, name: string): UndoData<unknown> & { system: System } {
+  const saved = savedForUndo<UndoData<unknown> & { system: string }>(sandbox.changes.store, name);
+  const system = SYSTEMS.find((each) => each.name === saved?.system);
+  if (saved && system) return { ...saved, system };
+  throw new HoldpointError(
+    "not_found",
+    "The executor's undo data for it has expired. The policy's execution.undo sets the limits.",
+  );
+}
+
+/** Returns the id of the undo: one that is under way, or else a new one. */
+export async function proposeUndo(
+  dependencies: Dependencies,
+  original: ProposalRecord,
+  entry: Applied & { saved: string },
+  by: string,
+): Promise<string> {
+  const { bus, proposals, policy } = dependencies;
+  const { agent } = original;
+  const { effects, lost } = savedUndo(dependencies, entry.saved);
+  for (let attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
+    const id = `undo-${entry.saved.slice(0, 13)}${attempt > 1 ? `-${attempt}` : ""}`;
+    const earlier = await proposals.find({ agent, id });
+    if (earlier?.undoes === original.id && !isFinal(earlier.state)) return id;
+    if (earlier) continue;
+    const { context, secrets, proposal } = await proposals.vault.open(original.detail);
+    const action = { kind: "intent", text: `Undo ${original.id}: ${original.summary}` } as const;
+    const reason = `Ordered by ${by}.${lost ? ` ${lost}.` : ""}`;
+    const detail: ProposalDetail = {
+      proposal: { action, reason, execute: true, approval_required: true, on_behalf_of: proposal.on_behalf_of },
+      ...{ context, secrets, effects },
+      undoes: { id: original.id, saved: entry.saved, by },
+    };
+    const reply = await bus.ask(classifiedQueue, {
+      agent,
+      id,
+      digest: actionDigest({ agent, action, context, execute: true }),
+      receivedAt: Date.now(),
+      policyHash: policy.current.hash,
+      detail: await proposals.vault.seal(detail),
+    });
+    if (isErrorReply(reply)) throw new HoldpointError(reply.error.code, reply.error.message);
+    return id;
+  }
+  throw new HoldpointError("conflict", `Its undo has been tried ${MOST_ATTEMPTS} times, and is not tried again.`);
+}
+
+export async function performUndo(
+  dependencies: Dependencies,
+  work: Work,
+  { id, saved, by }: Undoing,
+): Promise<Ran | Previewed> {
+  const { bus, proposals } = dependencies;
+  const { system, data } = savedUndo(dependencies, saved);
+  const original = await persist(bus, () => proposals.get({ agent: work.permit.agent, id }));
+  let listed: Applied | undefined;
+  // Taken off first, so that an undo whose end is not known is never made twice.
+  const take = async (): Promise<void> => {
+    const entry = await amendApplied(dependencies, original, { saved: undefined });
+    if (entry?.saved === saved) listed = entry;
+    else {
+      await resetApplied(dependencies, original, entry);
+      throw new HoldpointError("conflict", `${id} has been undone already.`);
+    }
+  };
+  const settle = async (isBack: boolean): Promise<void> => {
+    const files = listed?.changeSet ? { ...listed, saved: undefined, isRemoteUndone: true } : undefined;
+    if (listed) await resetApplied(dependencies, original, isBack ? files : listed);
+  };
+  const outcome = await inTask(dependencies, work, system, take, async (task) => system.undo?.(task, data)).catch(
+    async (error: unknown) => {
+      if (error instanceof NothingToUndo) await take();
+      if (error instanceof HoldpointError) await settle(error instanceof NothingToUndo);
+      throw error;
+    },
+  );
+  const isBack = "result" in outcome && outcome.result.exitCode === 0;
+  await settle(isBack);
+  if (listed && isBack) {
+    const event = newEvent({ type: "undone", data: { by, impact: listed.impact } }, eventSubject(original));
+    await persist(bus, () => bus.record(event));
+  }
+  return outcome;
+}

@@ -1,0 +1,65 @@
+import { type Applied, appliedBucket, appliedKey, castVote, type UndoOrder, undoQueue, undoStatement } from "#bus";
+import { BY_ORDERING_UNDO, type ProposalRecord } from "#lifecycle";
+import { HoldpointError, isFinal, type ProposalRef, type UndoReport, withoutCaveat } from "#protocol";
+import type { Dependencies } from "./dependencies.ts";
+
+const UNDO_MS = 120_000;
+
+/** Has the executor that made the changes take them back. Nothing, if there are none. */
+export async function orderUndo(
+  dependencies: Dependencies,
+  which: Partial<Applied>,
+  by?: string,
+): Promise<UndoReport | undefined> {
+  const { bus, keyring, proposals } = dependencies;
+  const applied = await bus.store(appliedBucket);
+  const keys = await applied.keys(appliedKey(which));
+  const agents = [...new Set(keys.map((key) => key.split(".")[0]))];
+  if (agents.length > 1) {
+    const names = agents.sort().slice(0, 10).join(", ");
+    throw new HoldpointError("ambiguous", `Several agents have such a session: ${names}. Name one with --agent.`);
+  }
+  const entry = keys[0] && (await applied.get(keys[0]));
+  if (!entry) return undefined;
+  const { agent, pool } = entry;
+  const orderedAt = Date.now();
+  let report: UndoReport = { undone: [] };
+  // The executor stops at each remote change, whose undo is an action that has to be approved and run.
+  for (;;) {
+    const order: UndoOrder = { ...which, agent, by, orderedAt, passed: report.remaining?.map(({ id }) => id) };
+    const part = await bus.ask(undoQueue, keyring.sign(undoStatement, order), { key: pool, timeoutMs: UNDO_MS });
+    const remaining = [...(report.remaining ?? []), ...(part.remaining ?? [])];
+    report = { ...part, undone: [...report.undone, ...part.undone], ...(remaining.length > 0 && { remaining }) };
+    if (!part.waiting || !by) return report;
+    const { id, request, lost } = part.waiting;
+    const ended = await approveAndWait(dependencies, { agent, id: request }, by);
+    if (!isFinal(ended.state)) return report;
+    report.waiting = undefined;
+    if (ended.state !== "succeeded") {
+      // An action that turns out to have changed nothing leaves the list, and holds up no session.
+      const isListed = async (): Promise<unknown> => (await applied.get(appliedKey({ ...which, agent, id })))?.saved;
+      if (which.session && ended.state === "failed" && !(await isListed())) continue;
+      return { ...report, refused: { id, why: await whyNot(dependencies, ended) } };
+    }
+    const { execution } = await proposals.get({ agent, id });
+    report.undone.push({ id, impact: withoutCaveat(execution?.impact ?? ""), lost });
+  }
+}
+
+async function approveAndWait(dependencies: Dependencies, ref: ProposalRef, by: string): Promise<ProposalRecord> {
+  const { proposals } = dependencies;
+  const isAtRest = ({ state }: ProposalRecord): boolean => state === "pending" || isFinal(state);
+  const previewed = await proposals.waitFor(ref, isAtRest, UNDO_MS);
+  if (previewed.state !== "pending") return previewed;
+  await castVote(dependencies, previewed, { person: by, channel: BY_ORDERING_UNDO }, { choice: "approve" });
+  return proposals.waitFor(ref, isAtRest, UNDO_MS);
+}
+
+async function whyNot({ proposals }: Dependencies, { id, state, ruling, result }: ProposalRecord): Promise<string> {
+  const complaint = result && (await proposals.vault.open(result)).stderr.trim().slice(-500);
+  const why =
+    state === "blocked"
+      ? ruling.reasons[0]?.message
+      : complaint || ruling.next.replace("The executor refused it. ", "");
+  return `${why} (Its undo ${id} ended as ${state}.)`;
+}
