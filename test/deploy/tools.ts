@@ -8,6 +8,8 @@ const CONDA_PACKAGES = {
   helm: "kubernetes-helm",
   "kube-apiserver": "kubernetes-server>=1.33",
   etcd: "etcd",
+  tofu: "opentofu",
+  kubectl: "kubernetes-client",
 };
 type Tool = keyof typeof CONDA_PACKAGES;
 
@@ -20,7 +22,7 @@ const find = (name: string) =>
 /** Whether to skip for want of a program. In CI the test runs all the same, and fails. */
 export function lacks(...names: string[]) {
   const missing = names.filter((name) => !find(name) && !(name in CONDA_PACKAGES && findOnPath(CONDA_CLIENT)));
-  if (missing.length > 0) console.warn(`Deployment tests need ${missing.join(" and ")}, which cannot be found.`);
+  if (missing.length > 0) console.warn(`These tests need ${missing.join(" and ")}, which cannot be found.`);
   return missing.length > 0 && process.env.CI !== "true";
 }
 

@@ -36,7 +36,7 @@ export class Previews {
 
   /** The status once the proposal has ended or waits for a person. */
   async outcome(id: string) {
-    const patiently = { ...PATIENTLY, timeout: 100_000, interval: 25 };
+    const patiently = { ...PATIENTLY, timeout: 45_000, interval: 25 };
     await expect.poll(async () => (await this.status(id)).state, patiently).not.toMatch(/^(allowed|approved|running)$/);
     return this.status(id);
   }

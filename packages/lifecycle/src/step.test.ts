@@ -41,7 +41,7 @@ function apply(record, { input, at = 0, policy: given = policy({}), people = ["a
       people: usual.people,
       grants: () => world.grants ?? [],
       acceptsKey: () => true,
-      canRehearse: () => world.rehearses ?? false,
+      barToRehearsal: () => (world.rehearses ? undefined : "It cannot be tried."),
       answers,
     });
     if (!isNeed(result) || result.need === "wait") return result;
@@ -117,7 +117,17 @@ const changed = (kind, risk) =>
   });
 const [wrote, destroyed] = [changed("filesystem.write", "warning"), changed("filesystem.delete", "dangerous")];
 const counted = (rows) =>
-  outcome({ type: "counted", maxRows: 10, effects: sealed([effect("database.write", "warning", rows)]) });
+  outcome({
+    type: "previewed",
+    maxRows: 10,
+    preview: {
+      digest: `${rows} rows`,
+      impact: { summary: `Changes ${rows} rows`, undoable: true },
+      effects: sealed([effect("database.write", "warning", rows)]),
+      changes: sealed({}),
+    },
+  });
+const unpreviewed = outcome({ type: "unpreviewed", why: "It timed out." });
 const tick = on((_record, _policy, readAt) => ({ type: "tick", votes: [], readAt }));
 const report = (exitCode) => on(() => ({ type: "report", result: result(exitCode), outputHash: "h" }));
 const settle = on(() => ({ type: "settle" }));
@@ -132,6 +142,8 @@ const [rehearses, underStop] = [{ rehearses: true }, { stops: [stop] }];
 const [lenient, pair] = [{ policy: route({ fallback: "allow" }) }, { policy: route({ quorum: 2 }) }];
 const noRoom = { policy: policy({ limits: { budgets: [{ kind: "infra.delete", max: 0, per: "1h" }] } }) };
 const late = { at: 31 * MINUTE };
+const previewing = [admit(RISKY, { execute: true, ...rehearses }), claim()];
+const shown = (rows) => [...previewing, counted(rows)(), approve(), claim()];
 
 const allowed = [admit(HARMLESS)];
 const pending = [admit(RISKY, asked)];
@@ -478,6 +490,19 @@ const CASES = [
   ],
   ["a few rows may be committed", sql, counted(10)(allows), "running", "rehearsed decided", ""],
   ["too many rows ask", sql, counted(11)(allows), "pending", "rehearsed decided requested", "workflow"],
+  ["a preview asks", previewing, counted(3)(), "pending", "rehearsed decided requested", "workflow notify"],
+  ["a preview is blocked", previewing, counted(3)(blocks), "blocked", "rehearsed decided ended", "discard"],
+  ["no preview still asks", previewing, unpreviewed(), "pending", "decided requested", "workflow"],
+  ["what was shown may be applied, however many rows", shown(11), counted(11)(), "running", "rehearsed", ""],
+  ["what has moved asks again", shown(3), counted(4)(), "pending", "revised rehearsed decided requested", "discard"],
+  [
+    "what can no longer be checked asks again",
+    shown(3),
+    unpreviewed(),
+    "pending",
+    "revised decided requested",
+    "discard",
+  ],
   ["the executor refuses a run", running, outcome({ type: "refused", why: "No." })(), "failed", "ended", ""],
   ...Object.entries({ running, applying }).flatMap(([name, given]) => [
     [`${name} ends well`, given, finished(0)(), "succeeded", "finished ended", "index"],

@@ -17,7 +17,7 @@ import { explainRefusals } from "./contain/refusals.ts";
 import { scriptOf } from "./contain/script.ts";
 import { SetupError, startShell } from "./contain/shell.ts";
 import { type Supervised, supervise } from "./contain/supervise.ts";
-import { interruptTerraform, keepState, noteStateRun } from "./contain/terraform-state.ts";
+import { GRACE_MS, INTERRUPTER, keepState, noteStateRun } from "./contain/terraform-state.ts";
 import type { Gate } from "./gate/gate.ts";
 import { indexListing } from "./git.ts";
 import { diskUsage } from "./helper.ts";
@@ -120,7 +120,13 @@ async function tick(): Promise<number> {
 async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[], baseBytes = 0): Promise<Attempt> {
   const { job, support, access, layout, env, roots, setup, gate, files, stage } = prepared;
   const { limits, cwd, signal } = job;
-  const isolation = { features: support.features, gated: gate !== undefined, memoryBytes: limits.memoryBytes };
+  const keepsState = access.writesState && !job.isTrial;
+  const isolation = {
+    endsItself: keepsState,
+    features: support.features,
+    gated: gate !== undefined,
+    memoryBytes: limits.memoryBytes,
+  };
   const args = bwrapArguments(
     withPins([...rootMounts, ...layout.mounts, ...mountsOf(files, join(stage, "files"))], job, join(stage, "pins")),
     isolation,
@@ -137,14 +143,13 @@ async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[],
   }
   // Measuring will need it, and git can read it while the action runs.
   if (layers.length > 0) void indexListing(job.workspace).catch(() => {});
-  const keepsState = access.writesState && !job.isTrial;
-  if (keepsState) noteStateRun(stage, job.workspace, layers, startedAt);
+  if (keepsState) noteStateRun(stage, layers, { workspace: job.workspace, startedAt, root: shell.root });
   const output = new Output(job.secrets, job.onOutput);
   if (gate) gate.referee.onHold = (note): void => output.push("stderr", `holdpoint: ${note}\n`);
   const { result, ending } = await supervise(shell, {
     ...{ setup, cwd, limits, signal },
     heldMs: () => gate?.referee.heldMs ?? 0,
-    windDown: keepsState && gate ? () => interruptTerraform(gate.occupants) : undefined,
+    ...(keepsState && { setup: setup + INTERRUPTER, graceMs: GRACE_MS }),
     script: scriptOf(job.action, homeOf(env)),
     output,
     disk: { written: [prepared.scratch, prepared.stage], baseBytes },

@@ -15,7 +15,7 @@ import { scriptOf } from "./contain/script.ts";
 import { SecretFinder } from "./contain/secret-finder.ts";
 import { startShell } from "./contain/shell.ts";
 import { supervise } from "./contain/supervise.ts";
-import { keepState, stateRunIn } from "./contain/terraform-state.ts";
+import { keepLeftState, stateRunIn } from "./contain/terraform-state.ts";
 import { outsideGitFolder } from "./git.ts";
 import type { Job, Ran } from "./job.ts";
 import type { UndoLimits } from "./limits.ts";
@@ -84,7 +84,7 @@ export class Sandbox {
     return withLock(join(this.#options.folder, "locks", sha256(workspace).slice(0, 32)), async () => {
       const left: string[] = [];
       for (const stage of this.#stages().filter((each) => stateRunIn(each)?.workspace === workspace))
-        left.push(...(await keepState(stage)).paths);
+        left.push(...(await keepLeftState(stage)).paths);
       return work(left);
     });
   }

@@ -64,13 +64,19 @@ export function askUnpreviewed(before: Draft, execution: ExecutionRecord, unmeas
   if (judgement.ruling.verdict === "block") return block(draft, judgement);
   if (judgement.ruling.verdict === "allow") return allow(adopt(draft, judgement));
   const worded = withNews(judgement, lapsed, before);
-  return hold(lapsed === before ? draft : adopt(draft, worded), worded);
+  return hold(adopt(draft, worded), worded);
 }
 
 function withNews(judgement: Judgement, { record: { revised } }: Draft, before: Draft, reasons?: Reason[]): Judgement {
   const { ruling } = judgement;
   const next = revised && revised !== before.record.revised ? `${revised.why} ${ruling.next}` : ruling.next;
-  return reword(judgement, { next, reasons: reasons ?? ruling.reasons });
+  // The preview lists each item, so a rule that the action's text has met need not speak of them all again.
+  const isPredicted = ({ effect = 0 }: Reason): boolean => effect < judgement.question.effects.length;
+  const met = ruling.reasons.filter(isPredicted).map(({ rule }) => rule);
+  return reword(judgement, {
+    next,
+    reasons: reasons ?? ruling.reasons.filter((each) => isPredicted(each) || !met.includes(each.rule)),
+  });
 }
 
 function whatMoved({ world }: Draft, { impact = "", changes }: ExecutionRecord, now: Held): string {

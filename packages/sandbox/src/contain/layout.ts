@@ -49,9 +49,10 @@ export async function layOut(request: LayoutRequest): Promise<Layout> {
     ...[...granted, ...request.readable].filter((path) => resolved(path)).map(asRead),
     ...toolchainMounts(home, searchPath),
   ]).filter((mount) => !rootMounts.includes(mount));
-  const mounts = [...privateMounts(request, shown), ...shown, ...request.attached];
+  const own = privateMounts(request, shown);
+  const mounts = [...own, ...shown, ...request.attached];
   const masks = await maskMounts(request, granted, [...mounts, ...rootMounts]);
-  for (const mount of mounts) prepareMountPoints(mount, [...mounts, ...rootMounts]);
+  for (const mount of own) prepareMountPoints(mount, [...mounts, ...rootMounts]);
   const masked = masks.map(({ path }) => path).filter((path) => roots.some((root) => isWithin(path, root)));
   return { mounts: [...mounts, ...masks], masked };
 }

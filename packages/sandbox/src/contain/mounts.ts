@@ -24,6 +24,8 @@ export interface Isolation {
   features: Features;
   /** It starts in a network namespace that a gate has made for it, and keeps that. */
   gated: boolean;
+  /** Its setup sees to it that it ends with its command and its executor, so it is not killed with them. */
+  endsItself?: boolean;
   /** The size of each file system that lives in memory. */
   memoryBytes: number;
 }
@@ -48,7 +50,8 @@ export function bwrapArguments(mounts: Mount[], isolation: Isolation): string[] 
   const all: Mount[] = [...mounts, { type: "empty", path: "/dev/shm" }];
   return [
     // Only the pid namespace and --die-with-parent together end background children.
-    ...["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"],
+    ...["--unshare-all", "--unshare-user", "--new-session", "--cap-drop", "ALL"],
+    ...(isolation.endsItself ? [] : ["--die-with-parent"]),
     ...(features.hardened ? ["--disable-userns"] : []),
     ...(gated ? ["--share-net"] : []),
     ...["--proc", "/proc", "--dev", "/dev"],

@@ -17,8 +17,9 @@ const WAITING_SHELL = [
   "exec 5> >(:) 6> >(:)",
   "echo $$ >&3",
   "IFS= read -r -d '' holdpoint_setup && IFS= read -r -d '' holdpoint_command || exit 125",
-  "exec >&5 2>&6 3>&- 5>&- 6>&-",
+  "exec >&5 2>&6 5>&- 6>&-",
   'eval "$holdpoint_setup"',
+  "exec 3>&-",
   'eval "$holdpoint_command"',
 ].join("; ");
 const BASH = ["bash", "--norc", "-c", WAITING_SHELL, "bash"];
@@ -47,6 +48,8 @@ export interface Shell {
   /** Resolves with the exit code once every process has ended and all output has been passed on. */
   run(setup: string, script: Script, listener: (stream: Stream, chunk: Buffer) => void): Promise<number>;
   kill(): void;
+  /** Closes the descriptor 3 that its setup had, as the end of this process would. */
+  letGo(): void;
 }
 
 /** Starts bash, under `bwrap` (a program and its arguments) if that is given. */
@@ -64,6 +67,7 @@ export async function startShell(bwrap: string[] | undefined, env: Variables): P
   const kill = (): void => {
     if (child.exitCode === null && child.signalCode === null) killIfThere(init ?? -pid);
   };
+  const letGo = (): void => void child.stdio[3]?.destroy();
   try {
     const pipes = Object.entries(PIPES).map(([stream, number]) => {
       const fd = openSync(`${root}/proc/${pid}/fd/${number}`, constants.O_RDONLY | constants.O_NONBLOCK);
@@ -74,12 +78,13 @@ export async function startShell(bwrap: string[] | undefined, env: Variables): P
       for (const { stream, socket } of pipes) socket.on("data", (chunk: Buffer) => listener(stream, chunk));
       child.stdin?.end(`${input === undefined ? "exec </dev/null\n" : ""}${setup}\0${command}\0${input ?? ""}`);
       const exitCode = await exited;
+      letGo();
       if (!init) killIfThere(-pid);
       await Promise.race([drained, setTimeout(DRAIN_MS, undefined, { ref: false })]);
       for (const { socket } of pipes) socket.destroy();
       return exitCode;
     };
-    return { root, run, kill };
+    return { root, run, kill, letGo };
   } catch (error) {
     kill();
     throw error;

@@ -16,8 +16,8 @@ export interface Supervision {
   signal: AbortSignal;
   /** How long it has waited for people, which does not count toward its time. */
   heldMs?(): number;
-  /** Gives its programs a chance to save their work, before a run is ended early. */
-  windDown?(): Promise<void>;
+  /** How long it has to end itself, once it is let go of. Without it, an early end is a kill. */
+  graceMs?: number;
   /** Absent without a sandbox, where only time and output can be limited. */
   disk?: Pick<Watched, "written" | "baseBytes">;
 }
@@ -37,8 +37,9 @@ export async function supervise(shell: Shell, supervision: Supervision): Promise
   const end = (why: Ending): void => {
     if (ending) return;
     ending = why;
-    if (supervision.windDown) supervision.windDown().then(shell.kill, shell.kill);
-    else shell.kill();
+    if (supervision.graceMs === undefined) shell.kill();
+    else setTimeout(shell.kill, supervision.graceMs).unref();
+    shell.letGo();
   };
   const cancel = (): void => end(CANCELLED);
   const startedAt = Date.now();

@@ -8,18 +8,40 @@ import { readablePath } from "../changes/change.ts";
 import type { Layer } from "../changes/layer.ts";
 import { textOf } from "../gate/machine.ts";
 import { resolved, SETTLED_MS, statIfThere } from "../paths.ts";
-import { TERRAFORM } from "./access.ts";
 
 const NOTE = "terraform.json";
 const HEAD_BYTES = 512;
-const GRACE_MS = 30_000;
-const LOOK_MS = 10;
+const LOOK_MS = 100;
+export const GRACE_MS = 30_000;
+
+/**
+ * Terraform writes down what it has made only now and then, but at once when it is interrupted. This waits inside the
+ * sandbox until the executor lets go of descriptor 3, or dies. It holds the output pipes open, so that a last message
+ * does not kill Terraform, and stops the shell, so that nothing further starts.
+ */
+export const INTERRUPTER = `( (
+  exec 7</proc/self/fd/1 8</proc/self/fd/2 >/dev/null 2>&1; read -r _ <&3; pids=
+  for process in /proc/[0-9]*; do
+    read -r name <$process/comm && case $name in tofu | terraform) pids+=" \${process#/proc/}";; esac
+  done
+  [[ "$pids " == *" $$ "* ]] || kill -STOP $$
+  kill -INT $pids && for _ in {1..${GRACE_MS / LOOK_MS}}; do
+    alive=; for pid in $pids; do grep -qv ') Z ' /proc/$pid/stat && alive=1; done
+    [ -n "$alive" ] || break; sleep ${LOOK_MS / 1000}
+  done
+  kill -KILL -1
+) & )
+`;
 
 const noteSchema = z.object({
   workspace: z.string(),
   startedAt: z.number(),
+  /** The sandbox's file system, which is there for as long as it runs. */
+  root: z.string(),
   folders: z.array(z.object({ written: z.string(), real: z.string() })),
 });
+
+type StateRun = z.infer<typeof noteSchema>;
 
 export interface KeptState {
   /** The state files that the run wrote, by their path in the workspace. */
@@ -28,13 +50,13 @@ export interface KeptState {
 }
 
 /** Written before the run starts, so that its state can be found after a crash too. */
-export function noteStateRun(stage: string, workspace: string, layers: Layer[], startedAt: number): void {
+export function noteStateRun(stage: string, layers: Layer[], run: Omit<StateRun, "folders">): void {
   const folders = layers.map(({ written, real }) => ({ written: readablePath(written), real: readablePath(real) }));
-  writeFileSync(join(stage, `${NOTE}.draft`), JSON.stringify({ workspace, startedAt, folders }), { flush: true });
+  writeFileSync(join(stage, `${NOTE}.draft`), JSON.stringify({ ...run, folders }), { flush: true });
   renameSync(join(stage, `${NOTE}.draft`), join(stage, NOTE));
 }
 
-export function stateRunIn(stage: string): z.infer<typeof noteSchema> | undefined {
+export function stateRunIn(stage: string): StateRun | undefined {
   const text = textOf(join(stage, NOTE));
   return text ? noteSchema.parse(JSON.parse(text)) : undefined;
 }
@@ -98,12 +120,9 @@ export async function keepState(stage: string): Promise<KeptState> {
   return kept;
 }
 
-/** Terraform writes what it has made only now and then, but at once when it is interrupted. */
-export async function interruptTerraform(among: () => number[]): Promise<void> {
-  const running = (): number[] => among().filter((pid) => TERRAFORM.test(textOf(`/proc/${pid}/comm`).trim()));
-  // A second signal, which a wrapper would pass on, ends it without saving.
-  const first = running().filter((pid) => textOf(`/proc/${pid}/comm`) !== "terragrunt\n");
-  for (const pid of first) process.kill(pid, "SIGINT");
-  const deadline = Date.now() + GRACE_MS;
-  while (first.some((pid) => statIfThere(`/proc/${pid}`)) && Date.now() < deadline) await sleep(LOOK_MS);
+/** A sandbox outlives a crashed executor for as long as Terraform takes to save. */
+export async function keepLeftState(stage: string): Promise<KeptState> {
+  const { root = "" } = stateRunIn(stage) ?? {};
+  for (const end = Date.now() + GRACE_MS; statIfThere(root) && Date.now() < end; ) await sleep(LOOK_MS);
+  return keepState(stage);
 }

@@ -80,8 +80,8 @@ export class Saves {
     return this.#store.contents.read({ chunks });
   }
 
-  lines(chunks: Blob): AsyncIterable<string> {
-    return createInterface({ input: Readable.from(this.#store.contents.stream({ chunks }), { highWaterMark: 1 }) });
+  async *lines(chunks: Blob): AsyncGenerator<string> {
+    yield* createInterface({ input: Readable.from(this.#store.contents.stream({ chunks }), { highWaterMark: 1 }) });
   }
 
   #save<Value>(name: string, fill: (newBlob: () => BlobWriter) => Promise<Value>): Promise<Value> {

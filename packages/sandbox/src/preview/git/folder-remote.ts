@@ -14,7 +14,7 @@ export function mountsFor({ paths }: Task, repository: string, url: string, type
   const isBare = source && !source.endsWith("/.git") && ["HEAD", "objects", "refs", "config"].every(has);
   if (paths.own.some(overlaps)) throw new Unpreviewable("The remote lies in the workspace.");
   if (!isBare || paths.hidden.some(overlaps))
-    throw new Unpreviewable("The remote is neither a server nor a bare repository that the executor can reach.");
+    throw new Unpreviewable(`${path} is not a bare repository that the executor can reach.`);
   const fixed = ["config", "hooks"].filter(has);
   return [
     { type, path, source },

@@ -18,7 +18,7 @@ import {
   targetOf,
 } from "./api.ts";
 import { Dependents } from "./dependents.ts";
-import { asSettled, helmRecordIn, isHelmRecord, type KubeObject, type ObjectChange } from "./objects.ts";
+import { asSettled, helmRecordIn, isHelmRecord, isSame, type KubeObject, type ObjectChange } from "./objects.ts";
 
 const MOST_WRITES = 2000;
 const BUILT_IN_GROUP =
@@ -122,6 +122,13 @@ export class DryRun implements Interceptor {
       earlier || method === "POST" ? earlier?.before : api.get(pathOf(name)),
       method === "DELETE" ? api.call(method, path, options) : api.pass({ ...request, path }),
     ]);
+    // The first server-side apply of an object moves its fields to a new manager, and then applies them again.
+    const addsNothing =
+      body?.includes('"/metadata/managedFields"') ||
+      url.searchParams.get("fieldManager") === "kubectl-last-applied" ||
+      (isOk(tried) && isSame(jsonIn(tried.body), earlier?.after));
+    if (earlier?.after && method === "PATCH" && !target.subresource && addsNothing)
+      return jsonReply(200, earlier.after);
     const reply = this.#asIfEarlierWereMade(request, target, tried, earlier, name);
     if (!isOk(reply)) return reply;
     const answered = jsonIn(reply.body);

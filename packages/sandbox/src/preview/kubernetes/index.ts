@@ -1,5 +1,5 @@
 // kubectl and helm: the gate turns their writes into dry runs for the preview, and later lets only those writes through.
-import { changesElsewhere, HoldpointError, messageOf, UNSEEN } from "#protocol";
+import { changesElsewhere, type Effect, HoldpointError, messageOf, UNSEEN } from "#protocol";
 import { runsCode } from "../../gate/expected.ts";
 import { plainReply } from "../../gate/interceptor.ts";
 import type { Ran } from "../../job.ts";
@@ -81,7 +81,18 @@ const reversed = (changes: ObjectChange[]): ObjectChange[] =>
 function undoOf(task: Task, applied: Applied): UndoData<Applied> {
   const lost = applied.changes.flatMap((change) => (lossIn(change) ? `${nameOf(change)}: ${lossIn(change)}` : []));
   const more = lost.length > 5 ? `, and ${lost.length - 5} more` : "";
-  const effects = effectsOf(reversed(applied.changes), task.effects);
+  // Its own preview names each object.
+  const kinds = effectsOf(reversed(applied.changes), task.effects).map(
+    ({ count: _count, ...effect }): [string, Effect] => {
+      const why =
+        effect.kind === "infra.delete" ? "deletes the objects that an action made" : "puts objects back as they were";
+      return [
+        `${effect.kind} ${effect.place?.namespace}`,
+        { ...effect, target: effect.place?.namespace ?? applied.cluster, why },
+      ];
+    },
+  );
+  const effects = [...new Map(kinds).values()];
   return {
     effects: effects.length > 0 ? effects : task.effects.filter(changesElsewhere),
     lost: lost.length > 0 ? `${lost.slice(0, 5).join("; ")}${more}` : undefined,
@@ -110,7 +121,8 @@ async function perform(task: Task): Promise<Ran | undefined> {
   const guard = new OnlyPlanned(plan, usesHelm(task));
   const ran = await task.shell(commandOf(task), { interceptor: guard });
   // A write that was cut off may have been made, so its planned form stays. An undo passes over what never changed.
-  const made = new Map([...plan.changes, ...guard.made]);
+  const sent = [...plan.changes].filter(([path, { goesWith = path }]) => guard.sent.has(goesWith));
+  const made = new Map([...sent, ...guard.made]);
   task.saves.amendUndo(undoOf(task, { ...applied, changes: [...made.values()] }));
   const [refusal] = guard.refusals;
   return refusal

@@ -23,6 +23,8 @@ const MOST_TRIES = 5;
 export class OnlyPlanned implements Interceptor {
   /** What has really been changed, by the path that the plan gave it. */
   readonly made = new Map<string, ObjectChange>();
+  /** The objects to which a write was sent, and not refused by the server. */
+  readonly sent = new Set<string>();
   readonly refusals = new Set<string>();
   readonly #plan: DryRun;
   readonly #left: DryRun["writes"];
@@ -48,7 +50,7 @@ export class OnlyPlanned implements Interceptor {
     const key = requestKey(request, this.#hasHelm);
     const planned = isCluster ? this.#left.find((write) => write.key === key) : undefined;
     const path = planned?.path ?? `${target?.collection}/${target?.name}`;
-    if (!isCluster || !(planned || (await this.#takesBack(api, request, path))))
+    if (!isCluster || !(planned || (await this.#goesNoFurther(api, request, path))))
       return this.#refuse(`${method} ${url.pathname} was not in its preview, so it was not sent.`);
     // Taken at once, since a client may send two alike side by side.
     if (planned) this.#left.splice(this.#left.indexOf(planned), 1);
@@ -64,8 +66,8 @@ export class OnlyPlanned implements Interceptor {
     return failure(403, "Forbidden", `Holdpoint: ${why}`);
   }
 
-  /** A client whose rollout fails may record that, and put back what it has changed. */
-  async #takesBack(api: Api, request: Caught, path: string): Promise<boolean> {
+  /** A client may record a failed rollout, put back what it has changed, or write it again as it is. */
+  async #goesNoFurther(api: Api, request: Caught, path: string): Promise<boolean> {
     const { method, url, body } = request;
     if (this.#hasHelm && /\/(?:secrets|configmaps)(?:\/|$)/.test(url.pathname) && method !== "DELETE")
       if (isHelmRecord(path) || (method === "POST" && body?.includes("helm.sh/release.v1"))) return this.made.size > 0;
@@ -75,7 +77,7 @@ export class OnlyPlanned implements Interceptor {
     const dry = new URL(url);
     dry.searchParams.set("dryRun", "All");
     const tried = await api.pass({ ...request, path: dry.pathname + dry.search });
-    return isOk(tried) && isSame(jsonIn(tried.body), made.before);
+    return isOk(tried) && [made.before, made.after].some((side) => isSame(jsonIn(tried.body), side));
   }
 
   async #send(api: Api, request: Caught, target: Target, key: string): Promise<Reply> {
@@ -92,7 +94,9 @@ export class OnlyPlanned implements Interceptor {
         return this.#refuse(`${path} has changed since its preview, so it was left alone.`);
       if (reply && current?.metadata.resourceVersion === version) break;
       version = current?.metadata.resourceVersion;
+      this.sent.add(key);
       reply = await this.#atVersion(api, request, current);
+      if (!earlier && reply.status >= 400 && reply.status < 500) this.sent.delete(key);
       if (reply.status !== 409 || method === "PUT") break;
     }
     if (!reply || !isOk(reply)) return reply ?? failure(409, "Conflict", "It keeps changing.");
