@@ -98,8 +98,8 @@ describe("in the executor", () => {
     expect(received).toEqual([{ token: "cluster-token", context: "staging", body: "replicas: 0\n" }]);
     await expect.poll(() => stack.eventTypes("fix"), PATIENTLY).toContain("ended");
     expect((await stack.eventTypes("fix")).filter((type) => /revised|started/.test(type))).toEqual([
-      "revised",
-      "started",
+      ...["started", "revised"],
+      ...["started", "started"],
     ]);
     expect((await stack.json("audit", "explain", "fix")).answer.match(/\bana\b/g)).toHaveLength(1);
   });
@@ -108,7 +108,7 @@ describe("in the executor", () => {
     writeFiles(stack.workspace, { "slow.yaml": "approved\n" });
     await agent.hold("slow", "kubectl apply --request-timeout=2 -f slow.yaml");
     await ana.approve("slow");
-    await expect.poll(async () => (await agent.status("slow")).execution.startedAt, PATIENTLY).toBeDefined();
+    await expect.poll(async () => (await agent.status("slow")).state, PATIENTLY).toBe("running");
     writeFiles(stack.workspace, { "slow.yaml": "rewritten\n" });
     await agent.settled("slow");
     expect([received.map(({ body }) => body), stack.read("slow.yaml")]).toEqual([["approved\n"], "rewritten\n"]);

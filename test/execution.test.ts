@@ -4,7 +4,6 @@ import { existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { join, resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { startPostgres, withoutPostgres } from "./support/postgres.ts";
 import { commitAll, putFiles, snapshot } from "./support/sandbox.ts";
 import { PATIENTLY, Stack } from "./support/stack.ts";
 
@@ -15,7 +14,6 @@ const sources = (from, to) =>
   );
 
 let stack: Stack;
-let postgres: Awaited<ReturnType<typeof startPostgres>>;
 let web: Server;
 let origin: string;
 const requests = [];
@@ -30,7 +28,6 @@ beforeAll(async () => {
   await once(web, "listening");
   const host = `127.0.0.1:${web.address().port}`;
   origin = `http://${host}`;
-  postgres = withoutPostgres ? undefined : await startPostgres(TOKEN);
   stack = new Stack({
     env: {
       BOUND: TOKEN,
@@ -53,12 +50,10 @@ beforeAll(async () => {
   const execution = {
     revert_failed_sessions: true,
     trust_rehearsal: true,
-    max_rows: 10,
     pools: { far: { workspaces: [join(stack.root, "far")] } },
-    databases: postgres && { shop: { url: postgres.url } },
     servers: { notes: { command: [process.execPath, resolve("test/support/notes-server.mjs")] } },
     secrets: {
-      bound: { from_env: "BOUND", hosts: [host], databases: ["shop"], servers: ["notes"], variable: "NOTES_TOKEN" },
+      bound: { from_env: "BOUND", hosts: [host], servers: ["notes"], variable: "NOTES_TOKEN" },
     },
   };
   const rules = [
@@ -75,7 +70,7 @@ beforeAll(async () => {
 
 afterAll(async () => {
   web.close();
-  await Promise.all([stack.dispose(), postgres?.stop()]);
+  await stack.dispose();
 });
 
 const asAgent = async (method, path, body?) => (await stack.http(stack.token("agent"), method, path, body)).body;
@@ -293,15 +288,5 @@ describe("remote actions", () => {
       state: "failed",
       next: expect.stringContaining("execution.servers"),
     });
-  });
-
-  it.skipIf(withoutPostgres)("asks with the count about a SQL write that touches too many rows", async () => {
-    await postgres.query("CREATE TABLE orders AS SELECT id, false AS paid FROM generate_series(1, 100) id");
-    const paid = async () => (await postgres.query("SELECT count(*) FROM orders WHERE paid"))[0].count;
-    await attempt("rows", { kind: "sql", database: "shop", statement: "UPDATE orders SET paid = true WHERE id > 40" });
-    expect(await approve("rows")).toMatchObject({ state: "pending", execution: { impact: "Changes 60 rows" } });
-    expect(await paid()).toBe("0");
-    expect(await approve("rows")).toMatchObject({ state: "succeeded" });
-    expect(await paid()).toBe("60");
   });
 });

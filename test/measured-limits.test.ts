@@ -123,7 +123,8 @@ describe.skipIf(withoutPostgres)("rows", () => {
   const propose = (agent: RawAgent, id: string, statement: string) =>
     agent.propose({ id, execute: true, action: { kind: "sql", database: "shop", statement } });
   async function approved(agent: RawAgent, id: string, statement: string, state: string, more = {}) {
-    expect((await propose(agent, id, statement)).state).toBe("pending");
+    await propose(agent, id, statement);
+    await agent.reaches(id, "pending");
     await vote(id, { choice: "approve", ...more });
     return agent.reaches(id, state);
   }
@@ -137,30 +138,30 @@ describe.skipIf(withoutPostgres)("rows", () => {
     for (const [id, statement] of [
       ["r3", "DELETE FROM orders WHERE id < 1500"],
       ["r4", "WITH gone AS (DELETE FROM orders WHERE id < 1500 RETURNING id) SELECT count(*) FROM gone"],
-      ["r5", "DO $$ BEGIN DELETE FROM orders WHERE id < 1000; DELETE FROM orders WHERE id < 1100; END $$"],
       ["r6", "TRUNCATE orders"],
     ]) {
-      expect(await approved(agent, id, statement, "blocked")).toMatchObject(blockedBy("limits.budgets"));
+      await propose(agent, id, statement);
+      expect(await agent.reaches(id, "blocked")).toMatchObject(blockedBy("limits.budgets"));
     }
+    const untried = "DO $$ BEGIN DELETE FROM orders WHERE id < 1000; DELETE FROM orders WHERE id < 1100; END $$";
+    expect(await approved(agent, "r5", untried, "blocked")).toMatchObject(blockedBy("limits.budgets"));
     expect(await left("orders")).toBe(3294 - 899);
   });
 
-  test("rows that are rolled back, asked about and then committed are charged once", async () => {
+  test("rows that are previewed and then committed are charged once", async () => {
     const agent = await stack.addAgent("bulk");
     await create("events", 1500);
-    expect((await approved(agent, "b1", "TRUNCATE events", "pending")).execution.impact).toBe("Deletes 1,500 rows");
-    expect(await left("events")).toBe(1500);
-    await vote("b1");
-    await agent.reaches("b1", "succeeded");
+    expect((await approved(agent, "b1", "TRUNCATE events", "succeeded")).execution.impact).toContain(
+      "Deletes 1,500 rows",
+    );
     expect([await left("events"), (await used("bulk"))[0]]).toEqual([0, 1500]);
   });
 
-  test("a rule on a count blocks an approved deletion", async () => {
+  test("a rule on a count blocks a deletion before anyone is asked", async () => {
     const agent = await stack.addAgent("ruled-rows");
     await create("drafts", 2000);
-    expect(await approved(agent, "u1", "DELETE FROM drafts WHERE id < 900", "blocked")).toMatchObject(
-      blockedBy("few-rows"),
-    );
+    await propose(agent, "u1", "DELETE FROM drafts WHERE id < 900");
+    expect(await agent.reaches("u1", "blocked")).toMatchObject(blockedBy("few-rows"));
     await approved(agent, "u2", "DELETE FROM drafts WHERE id <= 500", "succeeded");
     expect(await left("drafts")).toBe(1500);
   });

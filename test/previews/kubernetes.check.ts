@@ -168,6 +168,8 @@ describe.skipIf(lacks("kube-apiserver", "etcd", "helm", "kubectl"))("previews on
     "kubectl replace --force -n usual -f c.yaml",
     "cat c.yaml | kubectl replace -n usual -f -",
     "kubectl delete -n usual configmaps --all",
+    "kubectl delete -n usual job none --ignore-not-found && kubectl apply -n usual -f c.yaml",
+    `kubectl patch -n usual configmap c -p '{"metadata":{"finalizers":["example.com/hold"]}}'`,
     "kubectl create namespace fresh && kubectl apply -n fresh -f c.yaml",
   ])("%s", async (command) => {
     if (!kubectl("get namespace usual --ignore-not-found"))
@@ -176,7 +178,7 @@ describe.skipIf(lacks("kube-apiserver", "etcd", "helm", "kubectl"))("previews on
     const all = (exactly?: boolean) => [
       contents("usual", exactly),
       contents("fresh", exactly),
-      kubectl("get -n usual configmap c -o jsonpath={.metadata.labels} --ignore-not-found"),
+      kubectl("get -n usual configmap c -o jsonpath={.metadata.labels}{.metadata.finalizers} --ignore-not-found"),
       kubectl("get -n usual deployment api -o jsonpath={.spec.template.metadata}"),
     ];
     const [before, exactly] = [all(), all(true)];
@@ -258,6 +260,37 @@ describe.skipIf(lacks("kube-apiserver", "etcd", "helm", "kubectl"))("previews on
         execution: { unmeasured: expect.stringContaining(why) },
       });
     expect(contents("waits", true)).toEqual(exactly);
+  });
+
+  test("a chart with a hook is installed into a namespace that exists, and one with random values runs on a second approval", async () => {
+    namespaceWith("hooks", configMap("c", 1));
+    const hook = "{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, annotations: {helm.sh/hook: pre-install}}}";
+    writeFiles(workspace, {
+      "hooked/Chart.yaml": "apiVersion: v2\nname: hooked\nversion: 1.0.0\n",
+      "hooked/templates/all.yaml": manifest(
+        hook,
+        configMap("own", "{{ if .Values.random }}{{ randAlpha 8 }}{{ end }}"),
+      ),
+    });
+    await line.apply("helm install hooked ./hooked -n hooks --create-namespace");
+    const { id } = await line.previewed("helm upgrade hooked ./hooked -n hooks --set random=true");
+    expect((await line.approve(id)).execution.unmeasured).toContain("something different each time");
+    expect((await line.approve(id)).state).toBe("succeeded");
+  });
+
+  test("an undo that would delete a volume claim waits for a second order, and a deleted job is not claimed back", async () => {
+    const job =
+      "{apiVersion: batch/v1, kind: Job, metadata: {name: once}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: m, image: m}]}}}}";
+    namespaceWith("claims", job);
+    writeFiles(workspace, { "claim.yaml": manifest(CLAIM) });
+    const { id } = await line.apply("kubectl apply -n claims -f claim.yaml");
+    expect(await line.stack.cli("undo", id)).toMatchObject({
+      code: 3,
+      stdout: expect.stringContaining("1 of them a volume claim"),
+    });
+    expect([contents("claims").length, (await line.undo(id)).undone.length]).toEqual([2, 1]);
+    const deleted = await line.apply("kubectl delete -n claims job once");
+    expect((await line.undo(deleted.id)).refused.why).toContain("stands");
   });
 
   test("an object that moves in mid-apply is left alone, and a killed executor's changes can be undone", async () => {

@@ -31,10 +31,13 @@ describe.skipIf(withoutPostgres)("previews on PostgreSQL", () => {
     await line.up(
       {
         approvals: { routes: [{ id: "pair", match: { agent: "paired" }, users: ["ana", "ben", "olga"], quorum: 2 }] },
-        rules: [{ id: "trusted", match: { agent: "trusted", kind: "database.*" }, verdict: "allow" }],
+        rules: [{ id: "trusted", match: { agent: "trusted*", kind: "database.*" }, verdict: "allow" }],
         execution: {
           max_rows: 50,
-          databases: { shop: { url: postgres.url, mask: ["orders.email"] } },
+          databases: {
+            shop: { url: postgres.url, mask: ["orders.email"] },
+            plain: { url: postgres.url.replace(/postgres$/, "plain") },
+          },
           secrets: { shop: { from_env: "SHOP", databases: ["shop"] } },
         },
       },
@@ -153,6 +156,8 @@ describe.skipIf(withoutPostgres)("previews on PostgreSQL", () => {
       ["CREATE INDEX CONCURRENTLY ON missing (id)", "missing does not exist"],
       ["DELETE FROM lines WHERE id = 1; VACUUM lines", "cannot be in a transaction"],
       ["DELETE FROM lines WHERE id = 1; COMMIT; DELETE FROM lines", "share one transaction"],
+      ["ALTER TABLE lines DROP COLUMN nope", "has no column nope"],
+      ["ALTER TYPE mood ADD VALUE 'glad'; SELECT 'glad'::mood", "new value cannot be used"],
       ["DELETE FROM lines WHERE id = $1", "there are 0 parameters"],
     ]) {
       const { state, next, approval } = await line.propose(sql(statement));
@@ -199,6 +204,20 @@ describe.skipIf(withoutPostgres)("previews on PostgreSQL", () => {
     expect((await line.propose(`psql ${postgres.url} -Atc "${read}"`)).result.stdout).toBe(
       "1|[REDACTED]|[REDACTED]|[REDACTED]\n",
     );
+    await postgres.query(
+      "CREATE VIEW contacts AS SELECT id, email AS address FROM orders; CREATE VIEW more AS SELECT * FROM contacts",
+    );
+    for (const query of [
+      "SELECT * FROM more",
+      "SELECT max(email) AS count FROM orders",
+      "SELECT lower(b) FROM orders o(a, b)",
+      "SELECT id, lower(address) FROM contacts",
+    ])
+      expect((await line.propose(sql(query))).result.stdout).toMatch(/^(?!.*buyer).*REDACTED/s);
+    expect((await line.propose(`psql ${postgres.url} -c "TABLE orders" | tee out.txt`)).result.stdout).toMatch(
+      /^(?!.*buyer).*REDACTED/s,
+    );
+    expect((await line.propose(`psql ${postgres.url} --csv -c "TABLE orders"`)).next).toContain("has masked columns");
     const other = await line.propose(`psql ${postgres.url}x -c "DELETE FROM lines"`);
     expect([other.state, other.execution.unmeasured]).toEqual([
       "pending",
@@ -219,6 +238,16 @@ describe.skipIf(withoutPostgres)("previews on PostgreSQL", () => {
     await line.stack.cli("stop", "--agent", "trusted");
     expect((await line.as("operator", "POST", "/v1/sessions/work/undo", {})).undone).toHaveLength(3);
     expect(await everything()).toEqual(before);
+  });
+
+  test("psql with an option that has no preview is no way round the row limit", async () => {
+    const { token } = await addHttpAgent(line.stack, "trusted-too");
+    const { state, reasons } = await line.propose(
+      `psql ${postgres.url.replace(/postgres$/, "plain")} --csv -c "DELETE FROM lines"`,
+      {},
+      token,
+    );
+    expect([state, reasons[0].rule]).toEqual(["pending", "execution.preview"]);
   });
 
   test("an operator's undo is one approval, on a route that needs two", async () => {

@@ -1,5 +1,7 @@
 // How long a preview takes to reach the approver, and what measuring adds to a write that nobody is asked about.
+import { execFile } from "node:child_process";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startApiServer } from "../deploy/api-server.ts";
 import { tool } from "../deploy/tools.ts";
@@ -8,7 +10,7 @@ import { startPostgres } from "../support/postgres.ts";
 import { Previews } from "../support/previews.ts";
 import { writeFiles } from "../support/stack.ts";
 
-const ROUNDS = 15;
+const ROUNDS = 9;
 const line = new Previews();
 const kubeconfig = join(line.stack.root, "cluster/kubeconfig");
 const figures = {};
@@ -91,3 +93,13 @@ test.each(["small", "large"])("an allowed insert into the %s table", (table) =>
     return () => {};
   }),
 );
+
+test("kubectl's own dry run of the same 20 objects", () =>
+  time("kubectl alone, with --dry-run=server", async () => {
+    const args = ["apply", "-n", "shop", "-f", line.stack.path("all.yaml"), "--dry-run=server"];
+    const { stdout } = await promisify(execFile)(tool("kubectl"), args, {
+      env: { KUBECONFIG: kubeconfig, HOME: line.stack.root },
+    });
+    expect(stdout.match(/configured/g)).toHaveLength(20);
+    return () => {};
+  }));

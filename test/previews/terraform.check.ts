@@ -75,7 +75,7 @@ describe.skipIf(lacks("tofu"))("previews of OpenTofu", () => {
       ["db", "old", "web"],
       ["db", "old", "web"],
     ]);
-    expect((await line.propose("tofu -chdir=infra plan")).result.stdout).toContain("No changes");
+    expect((await line.propose("ls && tofu -chdir=infra plan | tee plan.txt")).result.stdout).toContain("No changes");
     expect((await line.propose("tofu -chdir=infra plan && grep -r horse infra")).result?.stdout ?? "").not.toContain(
       "correct-horse",
     );
@@ -134,7 +134,7 @@ describe.skipIf(lacks("tofu"))("previews of OpenTofu", () => {
     ]);
   });
 
-  test("an apply that is allowed asks once it would destroy, and a broken configuration asks nobody", async () => {
+  test("an apply that is allowed asks once it would destroy, and a plan that fails is said to", async () => {
     configure("allowed", resource("kept"));
     expect((await line.propose("tofu -chdir=allowed apply -auto-approve")).state).toBe("succeeded");
     expect([
@@ -147,10 +147,9 @@ describe.skipIf(lacks("tofu"))("previews of OpenTofu", () => {
       true,
     ]);
     configure("broken", "resource {\n");
-    expect(await line.propose("tofu -chdir=broken apply -auto-approve")).toMatchObject({
-      state: "failed",
-      next: expect.stringContaining("nobody was asked"),
-    });
+    expect((await line.propose("tofu -chdir=broken apply -auto-approve")).execution.unmeasured).toContain(
+      "It gave no plan",
+    );
   });
 
   test.each([

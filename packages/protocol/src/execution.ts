@@ -28,7 +28,12 @@ export const undoReportSchema = z.object({
   undone: z.array(z.object({ id: z.string(), impact: z.string(), lost })).describe("Newest first."),
   refused: z.object({ id: z.string(), why: z.string() }).optional().describe("The action at which it stopped."),
   waiting: z
-    .object({ id: z.string(), request: z.string(), lost })
+    .object({
+      id: z.string(),
+      request: z.string(),
+      lost,
+      impact: z.string().optional().describe("What the undo would do."),
+    })
     .optional()
     .describe("The action at which it stopped because its undo, which is a request of its own, has not ended."),
   remaining: z

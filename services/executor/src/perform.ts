@@ -2,7 +2,7 @@ import { redirectCall } from "#bus";
 import { refOf } from "#lifecycle";
 import { changesElsewhere, HoldpointError } from "#protocol";
 import { failed, type Ran, runHttp, runTool, Secrets, withNotes } from "#sandbox";
-import { Unpreviewable } from "#sandbox/preview";
+import { OutOfScope, Unpreviewable } from "#sandbox/preview";
 import { amendApplied, resetApplied } from "./applied.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { type Assignment, jobOf, type Work } from "./job.ts";
@@ -14,7 +14,7 @@ import { runLimits } from "./settings.ts";
 /** Throws a `HoldpointError` when the action cannot be run, and `Unpreviewable` when a preview is needed and fails. */
 export async function perform(dependencies: Dependencies, assignment: Assignment): Promise<Ran | Previewed> {
   const { env, policy } = dependencies;
-  const { permit, detail, signal, onOutput } = assignment;
+  const { permit, record, detail, signal, onOutput } = assignment;
   if (permit.task === "apply") return apply(dependencies, assignment);
   const secrets = new Secrets(policy.current.settings.execution?.secrets ?? {}, env, permit.agent);
   const bounds = { limits: runLimits(policy.current), signal, secrets: secrets.values, onOutput };
@@ -23,10 +23,14 @@ export async function perform(dependencies: Dependencies, assignment: Assignment
   const system = systemOf(dependencies, detail);
   const needsPreview = permit.task === "rehearse" || permit.changeDigest !== undefined;
   if (!system && permit.changeDigest !== undefined) throw new Unpreviewable("The policy has changed.");
+  const isApprovedUnseen = !needsPreview && record.approval?.approved === true;
   try {
-    if (system) return await performRemote(dependencies, work, system);
+    // Rows can be counted as they change, whatever kept them from being previewed.
+    if (system && (!isApprovedUnseen || system.name === "postgres"))
+      return await performRemote(dependencies, work, system);
   } catch (error) {
-    if (!(error instanceof Unpreviewable) || needsPreview || signal.aborted) throw error;
+    const goesOn = error instanceof OutOfScope || (error instanceof Unpreviewable && isApprovedUnseen);
+    if (!goesOn || needsPreview || signal.aborted) throw error;
   }
   return permit.task === "rehearse" ? rehearse(dependencies, work) : runUnpreviewed(dependencies, work);
 }

@@ -41,9 +41,8 @@ export function systemOf(
   const { sandbox, execution: { databases = {} } = {} } = policy.current.settings;
   if (sandbox === "none" && action.kind !== "sql") return undefined;
   // What psql reads is masked only where its SQL runs as an action's does.
-  const isMaskedRead =
-    Object.values(databases).some(({ mask }) => mask?.length) && effects.every(({ kind }) => kind.endsWith(".read"));
-  if (isMaskedRead && effects.some(({ program }) => program === "psql"))
+  const masks = Object.values(databases).some(({ mask }) => mask?.length);
+  if (masks && effects.some(({ program }) => program === "psql"))
     return SYSTEMS.find(({ name }) => name === "postgres");
   const system = systemFor(action, effects);
   return typeof system === "string" ? undefined : system;

@@ -32,8 +32,8 @@ export async function orderUndo(
     report = { ...part, undone: [...report.undone, ...part.undone], ...(remaining.length > 0 && { remaining }) };
     if (!part.waiting || !by) return report;
     const { id, request, lost } = part.waiting;
-    const ended = await approveAndWait(dependencies, { agent, id: request }, by);
-    if (!isFinal(ended.state)) return report;
+    const ended = await approveAndWait(dependencies, { agent, id: request }, by, orderedAt);
+    if (!isFinal(ended.state)) return { ...report, waiting: { ...part.waiting, impact: ended.execution?.impact } };
     report.waiting = undefined;
     if (ended.state !== "succeeded") {
       // An action that turns out to have changed nothing leaves the list, and holds up no session.
@@ -46,11 +46,18 @@ export async function orderUndo(
   }
 }
 
-async function approveAndWait(dependencies: Dependencies, ref: ProposalRef, by: string): Promise<ProposalRecord> {
+async function approveAndWait(
+  dependencies: Dependencies,
+  ref: ProposalRef,
+  by: string,
+  orderedAt: number,
+): Promise<ProposalRecord> {
   const { proposals } = dependencies;
   const isAtRest = ({ state }: ProposalRecord): boolean => state === "pending" || isFinal(state);
   const previewed = await proposals.waitFor(ref, isAtRest, UNDO_MS);
-  if (previewed.state !== "pending") return previewed;
+  // An undo that itself loses data, as that of a new volume claim does, takes a second order, given after seeing that.
+  const isUnseenLoss = previewed.execution?.counts?.unrestorable && Date.parse(previewed.createdAt) >= orderedAt;
+  if (previewed.state !== "pending" || isUnseenLoss) return previewed;
   await castVote(dependencies, previewed, { person: by, channel: BY_ORDERING_UNDO }, { choice: "approve" });
   return proposals.waitFor(ref, isAtRest, UNDO_MS);
 }

@@ -3,7 +3,7 @@ import { type ChangedItem, canonicalJson, isFinal, type Reason, rowsIn } from "#
 import { hold } from "../approval/hold.ts";
 import { lapse } from "../approval/revise.ts";
 import { block } from "../block.ts";
-import { amend, type Draft, detailOf, moveTo, order } from "../draft.ts";
+import { amend, type Draft, detailOf, moveTo, order, withDetail } from "../draft.ts";
 import type { Held, Previewed } from "../input.ts";
 import { adopt, type Judgement, judge, judgeDetail, reword } from "../judge.ts";
 import { spend } from "../limits.ts";
@@ -14,6 +14,11 @@ import { askMeasured, blockMeasured, nextTask, noteMeasurement } from "./measure
 import { discardHeld } from "./task.ts";
 
 const MOST_NAMED = 5;
+
+const needingPerson = (detail: ProposalDetail): ProposalDetail => ({
+  ...detail,
+  proposal: { ...detail.proposal, approval_required: true },
+});
 
 /** Decides on what an action would change in a remote system. A run may make the change only if it goes on running. */
 export function decideOnPreview(
@@ -44,8 +49,7 @@ export function decideOnPreview(
   const { verdict } = judgement.ruling;
   const reasons = wasShown || verdict === "block" ? [] : reasonsToAsk(judgement, preview, maxRows);
   // No rule or grant that allows the action can wave these through.
-  if (reasons.length > 0)
-    return putToPeople(before, { ...detail, proposal: { ...detail.proposal, approval_required: true } }, reasons);
+  if (reasons.length > 0) return putToPeople(before, needingPerson(detail), reasons);
   const draft = noteMeasurement(before, detail, shown);
   if (verdict === "block") return blockMeasured(draft, judgement);
   const passed = verdict === "allow" ? adopt(draft, judgement) : draft;
@@ -54,16 +58,21 @@ export function decideOnPreview(
 
 /** Puts an action to people without a preview, which is never a reason to let it through. */
 export function askUnpreviewed(before: Draft, execution: ExecutionRecord, unmeasured: string): Draft {
-  const lapsed =
-    execution.task === "run" ? lapse(before, `It can no longer be checked against its preview. ${unmeasured}`) : before;
+  const wasShown = execution.task === "run" && before.record.approval?.approved;
+  const lapsed = wasShown ? lapse(before, `It can no longer be checked against its preview. ${unmeasured}`) : before;
   if (isFinal(lapsed.record.state)) return lapsed;
   const { pool, workspace, serial, startedAt } = nextTask(execution);
   const next = { pool, workspace, serial, startedAt, task: "run", unmeasured } as const;
-  const draft = order(amend(lapsed, { execution: next }), ...discardHeld(execution));
+  const assigned = order(amend(lapsed, { execution: next }), ...discardHeld(execution));
+  // What it changes could not be counted, so no rule or grant that allows it stands in for a person.
+  const detail = detailOf(assigned);
+  const draft =
+    execution.task === "run" ? withDetail(assigned, needingPerson({ ...detail, measured: undefined })) : assigned;
   const judgement = judge(draft);
   if (judgement.ruling.verdict === "block") return block(draft, judgement);
   if (judgement.ruling.verdict === "allow") return allow(adopt(draft, judgement));
-  const worded = withNews(judgement, lapsed, before);
+  const reasons = [{ rule: "execution.preview", message: "What it would change could not be measured." }];
+  const worded = withNews(judgement, lapsed, before, execution.task === "run" && !wasShown ? reasons : undefined);
   return hold(adopt(draft, worded), worded);
 }
 

@@ -33,8 +33,13 @@ const LOCAL = /^(filesystem\.|git\.(read|write|discard)$|shell\.(read|run|opaque
 const isListing = (effect: Effect): boolean => effect.traits?.includes("listing") ?? false;
 const isRead = (effect: Effect): boolean => effect.kind.endsWith(".read");
 const isTerraform = ({ program = "" }: Effect): boolean => TERRAFORM.test(program);
-const readsFiles = ({ kind, program }: Effect): boolean =>
-  kind !== "shell.read" && !(kind === "filesystem.write" && program === undefined);
+const searchesFiles = (effect: Effect): boolean =>
+  effect.kind === "filesystem.read" &&
+  !isListing(effect) &&
+  (effect.traits?.includes("recursive") ||
+    effect.target === "unknown" ||
+    fixedPart(effect.target) !== effect.target ||
+    statIfThere(effect.target)?.isDirectory() === true);
 const namesPath = ({ kind, target, traits }: Effect): boolean =>
   BY_PATH.test(kind) && target.startsWith("/") && !traits?.includes("elsewhere");
 
@@ -49,9 +54,12 @@ export function accessFor(effects: Effect[]): Access {
     (effect) => isTerraform(effect) && (effect.network || effect.kind === "secret.read"),
   );
   const writesState = terraform.some(changesElsewhere);
-  // State holds secrets, so a command that merely plans must not show it to another program too.
+  // State holds secrets, so no search beside Terraform may find it. Nor may code beside a plan, which nobody approves.
+  const others = effects.filter((effect) => !isTerraform(effect));
   const needsState =
-    writesState || (terraform.length > 0 && effects.every((effect) => isTerraform(effect) || !readsFiles(effect)));
+    terraform.length > 0 &&
+    !others.some(searchesFiles) &&
+    (writesState || !others.some(({ kind }) => CODE.includes(kind)));
   return {
     // Even a plan locks its state, with a file beside it.
     writable: !effects.every(isRead) || terraform.length > 0,

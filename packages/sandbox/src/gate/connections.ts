@@ -181,7 +181,8 @@ export class Connections {
   }
 
   async #serve(socket: Socket, to: Destination): Promise<void> {
-    const isWeb = WEB_PORTS.includes(to.port) || this.#options.isUsersProxy(to);
+    const isWeb =
+      WEB_PORTS.includes(to.port) || this.#options.isUsersProxy(to) || this.#passage.interceptor?.needsToRead;
     if (NEVER_WEB.includes(to.port)) return this.#tunnel(socket, to, () => this.#passage.upstream.open(to, false));
     const deadline = setTimeout(() => socket.destroy(), GREETING_MS).unref();
     const greeted = (): void => clearTimeout(deadline);

@@ -21,8 +21,8 @@ export type Send = (message: Message) => Promise<Reply>;
 export interface Interceptor {
   takes(method: string, url: URL): boolean;
   answer(request: Message & { url: URL }, send: Send): Promise<Reply>;
-  /** Why a connection whose content cannot be read may not be opened, if it may not. */
-  objectToConnection?(): string | undefined;
+  /** It must see every write, so no connection may be opened whose content cannot be read. */
+  readonly needsToRead?: boolean;
 }
 
 export const plainReply = (status: number, text: string): Reply => ({

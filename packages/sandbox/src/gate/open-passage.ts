@@ -85,6 +85,7 @@ export function openPassage(options: GateOptions): OpenPassage {
     isIP(bare(host))
       ? remembered(literalBars, keyOf({ host, port }), () => barToAddress({ host: bare(host), port }))
       : undefined;
+  const troubles = new Set<string>();
   const admitted = new Map<string, Promise<Answer>>();
 
   async function judgeConnection(to: Address, secrets: string[] | undefined): Promise<Answer> {
@@ -98,13 +99,16 @@ export function openPassage(options: GateOptions): OpenPassage {
 
   return {
     ...{ referee, expectations, settings, brokered, interceptor, say, mayUse, barTo: barToLiteral },
-    troubles: new Set(),
+    troubles,
     unread: new UnreadServers(options.unread, say),
     upstream: new Upstream({ barTo: barToAddress, authorities, servers: options.servers ?? {} }),
     watched: lazily(async () => (await options.watched()).filter(isTelling)),
     async admit(to, { secrets } = {}): Promise<Answer> {
-      const refusal = interceptor?.objectToConnection?.();
-      if (refusal) return { refusal };
+      if (interceptor?.needsToRead) {
+        const refusal = `A connection to ${keyOf(to)} was refused, since a preview cannot see what goes over it.`;
+        troubles.add(refusal);
+        return { refusal };
+      }
       const key = `${keyOf(to)} ${secrets}`;
       const answer = await remembered(admitted, key, () => judgeConnection(to, secrets));
       // A refusal may pass, as an outage does.

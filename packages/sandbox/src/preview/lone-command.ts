@@ -4,14 +4,17 @@ import { constants, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { quote } from "shlex";
 import { type Command, type PipelineNode, parse } from "unbash";
-import { changesElsewhere, clip, type Effect, HoldpointError, type Result } from "#protocol";
+import { changesElsewhere, clip, type Effect, type Result } from "#protocol";
 import type { Ran } from "../job.ts";
 import { statIfThere } from "../paths.ts";
-import { PREVIEW_SECONDS, SHARED, type ShellOptions, type Task, Unpreviewable } from "./system.ts";
+import { OutOfScope, PREVIEW_SECONDS, SHARED, type ShellOptions, type Task, Unpreviewable } from "./system.ts";
 
 const LARGEST_SHARED_FILE = 64 * 2 ** 20;
 const STEP = "holdpoint_step";
 const BY_ITSELF = "It does other things besides. Proposed by itself, that step can be previewed.";
+
+/** `prelude` is shell that runs before the whole line. */
+type StepOptions = ShellOptions & { prelude?: string };
 
 export const wordsOf = (words: string[]): string => words.map(quote).join(" ");
 
@@ -36,13 +39,6 @@ export function complaintIn({ stderr, notes = [] }: Result): string {
     ...notes,
   ];
   return clip(lines.join(" ").replace(/\s+/g, " ").trim(), 800);
-}
-
-/** The action would fail in the same way. A run ends with that failure, and nobody is asked about it. */
-export function cannotRun(task: Task, result: Result): Ran {
-  if (task.isPreview)
-    throw new HoldpointError("invalid_request", `It cannot run, so nobody was asked: ${complaintIn(result)}`);
-  return { result: { ...result, exitCode: result.exitCode || 1 } };
 }
 
 function callsIn(node: PipelineNode): Command[] {
@@ -76,43 +72,43 @@ export class LoneCommand {
     const isHarmless = (effect: Effect): boolean =>
       changesElsewhere(effect) ||
       effect.kind.endsWith(".read") ||
-      (effect.kind === "filesystem.write" && effect.program === undefined && effect.scope === "workspace") ||
+      (effect.kind === "filesystem.write" && (effect.program ?? "tee") === "tee" && effect.scope === "workspace") ||
       mayRunToo(effect);
-    if (!call?.name) throw new Unpreviewable("This use of the program has no preview.");
+    if (!call?.name) throw new OutOfScope("This use of the program has no preview.");
     const spelt = (name: string): string => source.slice(0, call.name?.pos) + name + source.slice(call.name?.end);
     const isAlone =
       others.length === 0 &&
       !statements.some(({ background }) => background) &&
       task.effects.every(isHarmless) &&
       !task.classify({ kind: "shell", command: spelt("true") }).some(changesElsewhere);
-    if (!isAlone) throw new Unpreviewable(BY_ITSELF);
+    if (!isAlone) throw new OutOfScope(BY_ITSELF);
     [this.program, this.#task, this.#line] = [call.name.value, task, spelt(STEP)];
   }
 
   /** Runs the line for real, with `body` in the call's place. */
-  run(body: string, options?: ShellOptions): Promise<Ran> {
-    return this.#task.shell(`${STEP}() (\n${body}\n)\n${this.#line}`, options);
+  run(body: string, options?: StepOptions): Promise<Ran> {
+    return this.#task.shell(`${options?.prelude ?? ""}${STEP}() (\n${body}\n)\n${this.#line}`, options);
   }
 
   /** Runs it as a trial. The result is that of `body`, whatever the rest of the line does with it. */
-  async look(body: string, options?: ShellOptions): Promise<Ran> {
+  async look(body: string, options?: StepOptions): Promise<Ran> {
     const task = this.#task;
     rmSync(join(task.shared, "status"), { force: true });
     const recorded = `(\n${body}\n) >${SHARED}/stdout 2>${SHARED}/stderr; echo $? >${SHARED}/status`;
     const ran = await this.run(recorded, { seconds: PREVIEW_SECONDS, ...options, isTrial: true });
     const status = sharedText(task, "status");
     if (ran.limit) throw new Unpreviewable(`Its preview reached the ${ran.limit} limit.`);
-    if (!status) throw new Unpreviewable(`The line did not get as far as ${this.program}. ${complaintIn(ran.result)}`);
+    if (!status) throw new OutOfScope(`The line did not get as far as ${this.program}. ${complaintIn(ran.result)}`);
     const [stdout, stderr] = [sharedText(task, "stdout"), sharedText(task, "stderr")];
     const result = { ...ran.result, exitCode: Number(status), stdout, stderr };
-    if (result.exitCode !== 0 && (ran.wasRefused || result.exitCode === 127))
-      throw new Unpreviewable(complaintIn(result));
+    if (result.exitCode === 127) throw new OutOfScope(complaintIn(result));
+    if (result.exitCode !== 0 && ran.wasRefused) throw new Unpreviewable(complaintIn(result));
     return { ...ran, result };
   }
 
   /** The call's arguments, input and folder, as the shell would give them. `more` is shell that runs there too. */
-  async resolve(more = ":"): Promise<{ args: string[]; stdin: string; folder: string }> {
-    await this.look(`printf '%s\\0' "$PWD" "$@" >${SHARED}/args; cat >${SHARED}/stdin\n${more}`);
+  async resolve(more = ":", options?: StepOptions): Promise<{ args: string[]; stdin: string; folder: string }> {
+    await this.look(`printf '%s\\0' "$PWD" "$@" >${SHARED}/args; cat >${SHARED}/stdin\n${more}`, options);
     const [folder = "", ...args] = sharedText(this.#task, "args").split("\0").slice(0, -1);
     return { args, folder, stdin: sharedText(this.#task, "stdin") };
   }

@@ -6,8 +6,11 @@ import type { Interceptor } from "../gate/interceptor.ts";
 import type { Ran, Run } from "../job.ts";
 import type { Saves } from "./saves.ts";
 
-/** No preview can be had, and nothing has changed. The message tells an approver why. */
+/** Its preview failed, and nothing has changed. A person is asked, even about an allowed action, and is told why. */
 export class Unpreviewable extends Error {}
+
+/** It is not of a form that has a preview, so it is decided on by its text alone. */
+export class OutOfScope extends Unpreviewable {}
 
 /** The change may or may not have been made. */
 export class Uncertain extends Error {}

@@ -47,7 +47,7 @@ async function undoInExecutor(
       ...(isNews ? [`${colours.red("Not undone")} ${refused.id}: ${inline(refused.why)}`] : []),
       ...(waiting
         ? [
-            `${colours.yellow("Waiting")} ${waiting.id}: its undo is the request ${waiting.request}. To see who must approve it: ${programName()} pending ${waiting.request}`,
+            `${colours.yellow("Waiting")} ${waiting.id}: its undo needs approval${waiting.impact ? `: ${inline(waiting.impact)}` : ""}. To see it: ${programName()} pending ${waiting.request}`,
           ]
         : []),
     ].join("\n"),

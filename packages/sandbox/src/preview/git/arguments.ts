@@ -1,4 +1,4 @@
-import { Unpreviewable } from "../system.ts";
+import { OutOfScope } from "../system.ts";
 
 export interface Push {
   /** What comes before `push`. */
@@ -18,14 +18,14 @@ export function readPush(args: string[]): Push {
   const global = args.slice(0, start);
   // Settings on the command line can name programs to run, or other refs to push.
   const isPlain = global.every((word, at) => word === "-C" || word === "--no-pager" || global[at - 1] === "-C");
-  if (!isPlain) throw new Unpreviewable("It changes git's settings for the push.");
+  if (!isPlain) throw new OutOfScope("It changes git's settings for the push.");
   const push: Push = { global, forDryRun: [], kept: [] };
   for (let at = start + 1; at < args.length; at++) {
     const word = args[at] ?? "";
     if (word === "-o" || word === "--push-option") push.kept.push(word, args[++at] ?? "");
     else if (KEPT.test(word)) push.kept.push(word);
     else if (CHOOSES.test(word) || !word.startsWith("-")) push.forDryRun.push(word);
-    else throw new Unpreviewable(`A push with ${word.split("=")[0]} has no preview.`);
+    else throw new OutOfScope(`A push with ${word.split("=")[0]} has no preview.`);
     if (!word.startsWith("-")) push.remote ??= word;
   }
   return push;

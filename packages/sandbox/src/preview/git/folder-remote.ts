@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import { isWithin } from "#protocol";
 import type { Mount } from "../../contain/mounts.ts";
 import { resolved } from "../../paths.ts";
-import { type Task, Unpreviewable } from "../system.ts";
+import { OutOfScope, type Task } from "../system.ts";
 
 /** Shows a remote that is a bare repository on this machine. Its hooks and settings stay as they are. */
 export function mountsFor({ paths }: Task, repository: string, url: string, type: "read" | "write"): Mount[] {
@@ -12,9 +12,9 @@ export function mountsFor({ paths }: Task, repository: string, url: string, type
   const overlaps = (other: string): boolean => isWithin(source ?? path, other) || isWithin(other, source ?? path);
   const has = (name: string): boolean => resolved(join(source ?? path, name)) === join(source ?? path, name);
   const isBare = source && !source.endsWith("/.git") && ["HEAD", "objects", "refs", "config"].every(has);
-  if (paths.own.some(overlaps)) throw new Unpreviewable("The remote lies in the workspace.");
+  if (paths.own.some(overlaps)) throw new OutOfScope("The remote lies in the workspace.");
   if (!isBare || paths.hidden.some(overlaps))
-    throw new Unpreviewable(`${path} is not a bare repository that the executor can reach.`);
+    throw new OutOfScope(`${path} is not a bare repository that the executor can reach.`);
   const fixed = ["config", "hooks"].filter(has);
   return [
     { type, path, source },

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { withoutCredentials } from "#effects";
 import { HoldpointError } from "#protocol";
 import type { Ran } from "../../job.ts";
-import { cannotRun, complaintIn, LoneCommand, sharedFile, sharedText, wordsOf } from "../lone-command.ts";
+import { complaintIn, LoneCommand, sharedFile, sharedText, wordsOf } from "../lone-command.ts";
 import { type Blob, blobOf } from "../saves.ts";
-import { NothingToUndo, PREVIEW_SECONDS, type System, type Task, type UndoData, Unpreviewable } from "../system.ts";
+import { NothingToUndo, OutOfScope, PREVIEW_SECONDS, type System, type Task, type UndoData } from "../system.ts";
 import { readPush } from "./arguments.ts";
 import { mountsFor } from "./folder-remote.ts";
 import { effectsOf, foundIn, type RefChange, refChangesIn, reversed } from "./refs.ts";
@@ -37,11 +37,13 @@ async function perform(task: Task): Promise<Ran | undefined> {
   const git = wordsOf([command.program, ...push.global]);
   const named = await command.look(remoteScript(git, push.remote));
   const [folder = "", remote = "", url = "", ...moreUrls] = named.result.stdout.trimEnd().split("\n");
-  if (named.result.exitCode !== 0) return cannotRun(task, named.result);
-  if (moreUrls.length > 0) throw new Unpreviewable("The remote has several addresses to push to.");
+  if (named.result.exitCode !== 0) throw new OutOfScope(complaintIn(named.result));
+  if (moreUrls.length > 0) throw new OutOfScope("The remote has several addresses to push to.");
   const reading = mountsFor(task, folder, url, "read");
   const { result } = await command.look(lookScript(git, push.forDryRun, url), { attached: reading });
-  if (result.exitCode !== 0) return cannotRun(task, { ...result, stdout: "" });
+  if (task.isPreview && /^!/m.test(sharedText(task, "dry-run")))
+    throw new HoldpointError("invalid_request", `It cannot run, so nobody was asked: ${complaintIn(result)}`);
+  if (result.exitCode !== 0) throw new OutOfScope(`Its dry run failed: ${complaintIn(result)}`);
 
   const refs = refChangesIn(task);
   const address = withoutCredentials(url);

@@ -28,6 +28,11 @@ export function targetOf(path: string): Target | undefined {
 /** These ask who may do what, and store nothing. */
 export const isReview = ({ group }: Target): boolean => /^(?:authorization|authentication)\.k8s\.io$/.test(group);
 
+export const isBuiltIn = (group: string): boolean =>
+  /^(?:|apps|batch|policy|autoscaling|(?:networking|storage|scheduling|admissionregistration|rbac\.authorization|apiextensions)\.k8s\.io)$/.test(
+    group,
+  );
+
 export const isRead = (method: string): boolean => method === "GET" || method === "HEAD";
 
 export const isOk = ({ status }: Reply): boolean => status >= 200 && status < 300;
@@ -68,7 +73,7 @@ export const isDryRun = ({ method, url, body }: Caught): boolean =>
 /** Fields that a client fills from the clock or from the object's latest version. */
 const PASSING = /^(?:resourceVersion|managedFields|generation|status|kubectl\.kubernetes\.io\/restartedAt)$/;
 
-/** Equal for two requests that ask for the same change. A chart may make up a Secret's values anew each time. */
+/** Equal for two requests that ask for the same change. A chart may make up a Secret's values, or a reason to restart, each time. */
 export function requestKey(request: Caught, makesUpSecrets: boolean): string {
   const { method, url, body = Buffer.alloc(0) } = request;
   const isSecret = /\/secrets(?:\/|$)/.test(url.pathname);
@@ -77,7 +82,7 @@ export function requestKey(request: Caught, makesUpSecrets: boolean): string {
   if (record && makesUpSecrets) return `${method} ${url.pathname} ${record}`;
   const steady = (key: string, value: unknown): unknown => {
     if (PASSING.test(key) && (key !== "status" || typeof value === "object")) return undefined;
-    if (makesUpSecrets && key.startsWith("checksum/")) return undefined;
+    if (makesUpSecrets && /^(?:checksum\/|rollme$)/.test(key)) return undefined;
     return makesUpSecrets && isSecret && /^(?:data|stringData)$/.test(key) && value ? Object.keys(value) : value;
   };
   const content = jsonIn(body) === undefined ? body : canonicalJson([JSON.parse(String(body), steady)]);
@@ -102,6 +107,16 @@ export class Api {
   pass({ method, path, headers, body }: Message): Promise<Reply> {
     const others = headers.filter(([name]) => !/^accept$/i.test(name));
     return this.#send({ method, path, body, headers: [...others, ["Accept", JSON_TYPE]] });
+  }
+
+  /** Where a delete has a body, the server takes its options from that alone. */
+  dryRun(request: Caught): Promise<Reply> {
+    const url = new URL(request.url);
+    url.searchParams.set("dryRun", "All");
+    const path = url.pathname + url.search;
+    return request.method === "DELETE"
+      ? this.call("DELETE", path, { ...deleteOptionsOf(request), dryRun: ["All"] })
+      : this.pass({ ...request, path });
   }
 
   /** Nothing, where it is not there. */

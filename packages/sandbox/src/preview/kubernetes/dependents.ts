@@ -1,6 +1,6 @@
 // What goes with a deleted object: a namespace's contents, the objects that it owns, or those of a definition's kind.
 import { Unpreviewable } from "../system.ts";
-import { type Api, isOk, jsonIn, targetOf } from "./api.ts";
+import { type Api, isBuiltIn, isOk, jsonIn, targetOf } from "./api.ts";
 import { comesWithNamespace, hasController, type KubeObject, type ObjectChange } from "./objects.ts";
 
 const MOST_OBJECTS = 5000;
@@ -30,19 +30,21 @@ interface Listed {
 }
 
 export class Dependents {
-  /** Kinds that these credentials may not list. */
+  /** Kinds that these credentials may not list, and owners whose objects were not searched for. */
   readonly unlisted = new Set<string>();
   readonly #namespaces = new Map<string, Promise<Listed[]>>();
   #kinds: Promise<Kind[]> | undefined;
 
   /** Owners come before what they own. */
   async of(api: Api, path: string, object: KubeObject, isOrphaning = false): Promise<ObjectChange[]> {
-    const { prefix = "" } = targetOf(path) ?? {};
+    const { prefix = "", group = "" } = targetOf(path) ?? {};
     const { name = "", namespace, uid } = object.metadata;
     let found: Listed[] = [];
     if (object.kind === "Namespace") found = await this.#inNamespace(api, prefix, name);
     else if (object.kind === "CustomResourceDefinition") found = await this.#list(api, prefix, kindDefinedBy(object));
     else if (namespace && !isOrphaning) found = ownedBy(uid, await this.#inNamespace(api, prefix, namespace));
+    // What such an object owns may be of any kind, in any namespace.
+    else if (!isOrphaning && !isBuiltIn(group)) this.unlisted.add(path);
     const services = new Set(
       found.flatMap(({ object }) => (object.kind === "Service" && object.spec?.selector ? [object.metadata.name] : [])),
     );

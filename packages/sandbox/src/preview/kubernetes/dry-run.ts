@@ -1,12 +1,13 @@
 // Turns each write of a client into a server-side dry run, and answers its later reads as if they had been made.
 import { messageOf } from "#protocol";
 import type { Interceptor, Reply, Send } from "../../gate/interceptor.ts";
-import { Unpreviewable } from "../system.ts";
+import { OutOfScope, Unpreviewable } from "../system.ts";
 import {
   Api,
   type Caught,
   deleteOptionsOf,
   failure,
+  isBuiltIn,
   isDryRun,
   isOk,
   isRead,
@@ -21,12 +22,11 @@ import { Dependents } from "./dependents.ts";
 import { asSettled, helmRecordIn, isHelmRecord, isSame, type KubeObject, type ObjectChange } from "./objects.ts";
 
 const MOST_WRITES = 2000;
-const BUILT_IN_GROUP =
-  /^(?:|apps|batch|policy|autoscaling|(?:networking|storage|rbac\.authorization|apiextensions)\.k8s\.io)$/;
 /** These reach a program in the cluster, which may act on a GET. */
 const REACHES_INSIDE = /^(?:proxy|exec|attach|portforward)/;
 
 export class DryRun implements Interceptor {
+  readonly needsToRead = true;
   /** The one server that was written to. */
   origin: string | undefined;
   /** By path, in the order in which they were first touched. */
@@ -35,17 +35,15 @@ export class DryRun implements Interceptor {
   readonly writes: { key: string; path: string }[] = [];
   readonly dependents = new Dependents();
   /** Why there can be no preview, once that is known. */
-  obstacle: string | undefined;
+  obstacle: Error | undefined;
+  /** The writes that the server turned down, as it does a delete of something that is not there. */
+  readonly turnedDown = new Set<string>();
   readonly #hasHelm: boolean;
   readonly #onProgress: () => void;
   readonly #checks = new Map<string, Promise<void>>();
 
   constructor(hasHelm: boolean, onProgress: () => void) {
     [this.#hasHelm, this.#onProgress] = [hasHelm, onProgress];
-  }
-
-  objectToConnection(): string {
-    return this.#giveUp("It opens a connection whose content cannot be read.");
   }
 
   takes(method: string, url: URL): boolean {
@@ -63,20 +61,16 @@ export class DryRun implements Interceptor {
       if (target && isReview(target)) return await send(request);
       const isKnown = target && (!target.subresource || (target.subresource === "scale" && method !== "DELETE"));
       if (!isKnown || (method !== "POST" && !isRead(method) && !target.name))
-        throw new Unpreviewable(`It sends ${method} ${url.origin}${url.pathname}, which has no dry run.`);
+        throw new OutOfScope(`It sends ${method} ${url.origin}${url.pathname}, which has no dry run.`);
       if (isRead(method)) return await this.#read(api, request, target);
       this.#onProgress();
       await this.#checkServer(api, url, target);
       return isDryRun(request) ? await send(request) : await this.#write(api, request, target);
     } catch (error) {
-      return failure(403, "Forbidden", this.#giveUp(messageOf(error)));
+      this.obstacle ??= error instanceof Unpreviewable ? error : new Unpreviewable(messageOf(error));
+      this.#onProgress();
+      return failure(403, "Forbidden", messageOf(error));
     }
-  }
-
-  #giveUp(why: string): string {
-    this.obstacle ??= why;
-    this.#onProgress();
-    return why;
   }
 
   /** A server that does not know `dryRun` would make the change. */
@@ -91,9 +85,9 @@ export class DryRun implements Interceptor {
       const { gitVersion = "" } =
         jsonIn<{ gitVersion?: string }>((await api.call("GET", `${prefix}/version`)).body) ?? {};
       if (!(Number(/^v1\.(\d+)/.exec(gitVersion)?.[1]) >= 19))
-        throw new Unpreviewable("The server is not known to offer dry runs.");
+        throw new OutOfScope("The server is not known to offer dry runs.");
     });
-    if (BUILT_IN_GROUP.test(group)) return;
+    if (isBuiltIn(group)) return;
     const version = collection.slice(`${prefix}/apis/${group}/`.length).split("/")[0];
     await once(`${prefix} ${group}`, async () => {
       const service = await api.call("GET", `${prefix}/apis/apiregistration.k8s.io/v1/apiservices/${version}.${group}`);
@@ -113,14 +107,9 @@ export class DryRun implements Interceptor {
       (this.#hasHelm ? helmRecordIn(String(body?.toString("latin1"))) : undefined);
     const pathOf = (called: string | undefined): string => `${target.collection}/${called}`;
     const earlier = this.changes.get(pathOf(name));
-    const dry = new URL(url);
-    dry.searchParams.set("dryRun", "All");
-    const path = dry.pathname + dry.search;
-    // Where a delete has a body, the server takes its options from that alone.
-    const options = { ...deleteOptionsOf(request), dryRun: ["All"] };
     const [before, tried] = await Promise.all([
       earlier || method === "POST" ? earlier?.before : api.get(pathOf(name)),
-      method === "DELETE" ? api.call(method, path, options) : api.pass({ ...request, path }),
+      api.dryRun(request),
     ]);
     // The first server-side apply of an object moves its fields to a new manager, and then applies them again.
     const addsNothing =
@@ -130,7 +119,10 @@ export class DryRun implements Interceptor {
     if (earlier?.after && method === "PATCH" && !target.subresource && addsNothing)
       return jsonReply(200, earlier.after);
     const reply = this.#asIfEarlierWereMade(request, target, tried, earlier, name);
-    if (!isOk(reply)) return reply;
+    if (!isOk(reply)) {
+      this.turnedDown.add(requestKey(request, this.#hasHelm));
+      return reply;
+    }
     const answered = jsonIn(reply.body);
     const isMadeUp = method === "POST" && !name && answered?.metadata.generateName;
     const key = pathOf(isMadeUp ? `${isMadeUp}*${this.writes.length}` : (name ?? answered?.metadata.name));

@@ -6,10 +6,18 @@ import type { Ran } from "../../job.ts";
 import { failed } from "../../rehearse.ts";
 import { complaintIn, wordsOf } from "../lone-command.ts";
 import { digestOf } from "../report.ts";
-import { NothingToUndo, PREVIEW_SECONDS, type System, type Task, type UndoData, Unpreviewable } from "../system.ts";
+import {
+  NothingToUndo,
+  OutOfScope,
+  PREVIEW_SECONDS,
+  type System,
+  type Task,
+  type UndoData,
+  Unpreviewable,
+} from "../system.ts";
 import { Api, jsonReply } from "./api.ts";
 import { DryRun } from "./dry-run.ts";
-import { type ObjectChange, specificationOf } from "./objects.ts";
+import { isRestorable, type ObjectChange, specificationOf } from "./objects.ts";
 import { OnlyPlanned } from "./only-planned.ts";
 import { effectsOf, foundIn, lossIn, nameOf } from "./report.ts";
 import { planRestore, restore } from "./restore.ts";
@@ -41,12 +49,14 @@ async function dryRun(task: Task): Promise<DryRun> {
   const { result, limit } = await task
     .shell(commandOf(task), { isTrial: true, interceptor: plan, seconds: PREVIEW_SECONDS, signal: ending.signal })
     .finally(() => clearTimeout(timer));
-  if (plan.obstacle) throw new Unpreviewable(plan.obstacle);
+  if (plan.obstacle) throw plan.obstacle;
   if (limit || ending.signal.aborted)
     throw new Unpreviewable(
       "Its dry run did not end in time. It may wait for something that only a real change brings.",
     );
-  if (result.exitCode !== 0) throw new Unpreviewable(`Its dry run failed: ${complaintIn(result)}`);
+  // One that fails before any write would fail in just that way.
+  const Failure = plan.writes.length > 0 ? Unpreviewable : OutOfScope;
+  if (result.exitCode !== 0) throw new Failure(`Its dry run failed: ${complaintIn(result)}`);
   return plan;
 }
 
@@ -102,19 +112,24 @@ function undoOf(task: Task, applied: Applied): UndoData<Applied> {
 
 async function perform(task: Task): Promise<Ran | undefined> {
   if (task.effects.some((effect) => runsCode(effect) || /^shell\.(?:network|sudo|system)/.test(effect.kind)))
-    throw new Unpreviewable("It runs other code too. Proposed by itself, the change can be previewed.");
+    throw new OutOfScope("It runs other code too. Proposed by itself, the change can be previewed.");
   const plan = await dryRun(task);
   const identity = identityOf(plan);
-  // Otherwise the person would be asked again and again.
-  if (task.isApproved?.(identity) === false && digestOf(identityOf(await dryRun(task))) !== digestOf(identity))
+  // Otherwise a person would be asked again and again, or it would be stopped half-way.
+  const mayVary = task.isApproved
+    ? !task.isApproved(identity)
+    : !task.isPreview && (usesHelm(task) || /[$`]/.test(commandOf(task)));
+  if (mayVary && digestOf(identityOf(await dryRun(task))) !== digestOf(identity))
     throw new Unpreviewable("It sends something different each time, as a chart with random values does.");
   const named = task.effects.find(changesElsewhere)?.place?.context;
   const context = named === UNSEEN ? undefined : named;
   const { origin = "" } = plan;
   const cluster = context ?? URL.parse(origin)?.host ?? "the cluster";
   const changes = [...plan.changes.values()];
+  // A dry run's new object has a uid that the real one will not.
+  for (const { before, after } of changes) if (after && !before) after.metadata.uid = undefined;
   const applied: Applied = { origin, cluster, signIn: signInOf(task, context), changes };
-  if (!task.isPreview && changes.length > 0) await task.saves.forUndo(async () => undoOf(task, applied));
+  if (!task.isPreview && changes.some(isRestorable)) await task.saves.forUndo(async () => undoOf(task, applied));
   if (!(await task.decide({ ...foundIn(changes, cluster, task.effects, [...plan.dependents.unlisted]), identity })))
     return undefined;
 
@@ -135,7 +150,7 @@ async function undo(task: Task, { origin, cluster, signIn, changes }: Applied): 
   const lines: string[] = [];
   const work = async (api: Api): Promise<Ran | undefined> => {
     const back = await planRestore(api, changes);
-    if (back.length === 0) throw new NothingToUndo("The objects are as they were before, or cannot be made again");
+    if (back.length === 0) throw new NothingToUndo("The objects are as they were before");
     const identity = back.map(({ path, before, after }) => [path, specificationOf(before), specificationOf(after)]);
     if (!(await task.decide({ ...foundIn(back, cluster, task.effects), identity }))) return undefined;
     const stopped = await restore(api, back, (line) => lines.push(`${line}\n`)).catch(messageOf);

@@ -61,6 +61,23 @@ export function isSame(first: KubeObject | undefined, second: KubeObject | undef
   return canonicalJson([specificationOf(first)]) === canonicalJson([specificationOf(second)]);
 }
 
+/** The specification with the fields that the cluster fills too, for a write that changes one of those. */
+export function inFull(object: KubeObject | undefined): Fields | undefined {
+  const { finalizers, ownerReferences } = object?.metadata ?? {};
+  const specification = specificationOf(object);
+  return (
+    object && {
+      ...specification,
+      spec: object.spec,
+      metadata: { ...(specification?.metadata as Fields), finalizers, ownerReferences },
+    }
+  );
+}
+
+export function isSameInFull(first: KubeObject | undefined, second: KubeObject | undefined): boolean {
+  return canonicalJson([inFull(first)]) === canonicalJson([inFull(second)]);
+}
+
 export function isSecretIn({ kind }: KubeObject, path: (string | number)[]): boolean {
   return kind === "Secret" && path.length === 2 && /^(?:data|stringData)$/.test(String(path[0]));
 }
@@ -88,7 +105,11 @@ const LOSSES: Record<string, string> = {
 /** What an undo cannot bring back of a deleted object. */
 export const lossOf = ({ kind = "" }: KubeObject): string | undefined => LOSSES[kind];
 
-export const canBeMadeAgain = (object: KubeObject): boolean => object.kind !== "Job" && !hasController(object);
+/** Whether an undo has anything to do for it. */
+export function isRestorable({ before, after, isManaged }: ObjectChange): boolean {
+  if (before && !after) return !isManaged && before.kind !== "Job" && !hasController(before);
+  return !isSameInFull(before, after);
+}
 
 /** A deleted object as it can be created. `uids` gives the new uid of each owner that has been created again. */
 export function asNew(object: KubeObject, uids: Map<string, string>): KubeObject {

@@ -21,6 +21,7 @@ import { isHelmRecord, isSame, type KubeObject, type ObjectChange } from "./obje
 const MOST_TRIES = 5;
 
 export class OnlyPlanned implements Interceptor {
+  readonly needsToRead = true;
   /** What has really been changed, by the path that the plan gave it. */
   readonly made = new Map<string, ObjectChange>();
   /** The objects to which a write was sent, and not refused by the server. */
@@ -34,10 +35,6 @@ export class OnlyPlanned implements Interceptor {
     [this.#plan, this.#left, this.#hasHelm] = [plan, [...plan.writes], hasHelm];
   }
 
-  objectToConnection(): string {
-    return "Its preview opened no such connection.";
-  }
-
   takes(method: string): boolean {
     return !isRead(method);
   }
@@ -49,6 +46,8 @@ export class OnlyPlanned implements Interceptor {
     if (target && (isReview(target) || (isCluster && isDryRun(request)))) return send(request);
     const key = requestKey(request, this.#hasHelm);
     const planned = isCluster ? this.#left.find((write) => write.key === key) : undefined;
+    const tried = isCluster && !planned && this.#plan.turnedDown.has(key) ? await api.dryRun(request) : undefined;
+    if (tried && !isOk(tried)) return tried;
     const path = planned?.path ?? `${target?.collection}/${target?.name}`;
     if (!isCluster || !(planned || (await this.#goesNoFurther(api, request, path))))
       return this.#refuse(`${method} ${url.pathname} was not in its preview, so it was not sent.`);
@@ -74,9 +73,7 @@ export class OnlyPlanned implements Interceptor {
     const made = this.made.get(path);
     if (!made || method === "POST") return false;
     if (method === "DELETE") return !made.before;
-    const dry = new URL(url);
-    dry.searchParams.set("dryRun", "All");
-    const tried = await api.pass({ ...request, path: dry.pathname + dry.search });
+    const tried = await api.dryRun(request);
     return isOk(tried) && [made.before, made.after].some((side) => isSame(jsonIn(tried.body), side));
   }
 

@@ -3,8 +3,10 @@ import { countOf } from "../../measure/report.ts";
 import { diffOf, measuredEffect, sentenceOf } from "../report.ts";
 import type { Found } from "../system.ts";
 import {
+  inFull,
   isHelmRecord,
-  isSame,
+  isRestorable,
+  isSameInFull,
   isSecretIn,
   type KubeObject,
   lossOf,
@@ -32,7 +34,7 @@ function changeOf({ before, after }: ObjectChange): Change | undefined {
   if (!after) return before && "deleted";
   if (!before) return "created";
   if (before.metadata.uid !== after.metadata.uid) return "replaced";
-  return isSame(before, after) ? undefined : "changed";
+  return isSameInFull(before, after) ? undefined : "changed";
 }
 
 /** What cannot come back of it. */
@@ -77,9 +79,10 @@ export function foundIn(
     const { before, after, change, goesWith = "", isManaged } = each;
     const [owner, loss] = [byPath.get(goesWith), lossIn(each)];
     const note = [owner && `goes with ${nameOf(owner)}`, loss].filter(Boolean).join("; ") || undefined;
+    const formOf = change === "changed" ? inFull : specificationOf;
     const diff = isManaged
       ? undefined
-      : diffOf(specificationOf(before), specificationOf(after), (path) => isSecretIn(objectOf(each), path));
+      : diffOf(formOf(before), formOf(after), (path) => isSecretIn(objectOf(each), path));
     return { path: nameOf(each), type: "object", change, note, diff, unrestorable: loss ? true : undefined };
   });
   const count = (...kinds: Change[]): number => shown.filter(({ change }) => kinds.includes(change)).length;
@@ -90,13 +93,12 @@ export function foundIn(
   const within = namespaces.length > 3 ? countOf(namespaces.length, "namespace") : namespaces.join(", ");
   const claims = shown.filter((each) => lossIn(each) && each.before?.kind === "PersistentVolumeClaim").length;
   const volumes = claims > 0 ? `, ${claims} of them ${claims === 1 ? "a volume claim" : "volume claims"}` : "";
-  const unseen =
-    unlisted.length > 0 ? `. More may go, since ${countOf(unlisted.length, "kind")} could not be listed` : "";
+  const unseen = unlisted.length > 0 ? ". More may go with it than could be listed" : "";
   return {
     consequence: `${sentenceOf(clauses, "Changes no object")}${within && ` in ${within}`} on ${cluster}${volumes}${unseen}`,
     items,
     counts: { created: count("created"), changed: count("changed"), deleted: count("deleted", "replaced") },
     effects: effectsOf(changes, predicted),
-    undo: shown.some(lossIn) || unlisted.length > 0 ? "partly" : "whole",
+    undo: shown.some(lossIn) || unlisted.length > 0 ? (changes.some(isRestorable) ? "partly" : "never") : "whole",
   };
 }

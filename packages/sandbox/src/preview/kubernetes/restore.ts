@@ -2,7 +2,7 @@
 import { HoldpointError } from "#protocol";
 import { type Api, isOk, jsonIn, messageIn, targetOf } from "./api.ts";
 import { Dependents } from "./dependents.ts";
-import { asNew, canBeMadeAgain, isSame, type ObjectChange } from "./objects.ts";
+import { asNew, isRestorable, isSame, isSameInFull, lossOf, type ObjectChange } from "./objects.ts";
 import { nameOf } from "./report.ts";
 
 const MOST_NAMED = 5;
@@ -16,14 +16,16 @@ function refuse(changes: ObjectChange[], why: string): never {
 export async function planRestore(api: Api, changes: ObjectChange[]): Promise<ObjectChange[]> {
   const back: ObjectChange[] = [];
   const [going, edited]: [ObjectChange[], ObjectChange[]] = [[], []];
-  for (const change of changes) {
-    const { path, before, after, isManaged } = change;
-    if (isManaged || (before && !after && !canBeMadeAgain(before)) || (before && after && isSame(before, after)))
-      continue;
+  for (const change of changes.filter(isRestorable)) {
+    const { path, before, after } = change;
     const now = await api.get(path);
+    const isLike = isSame(before, after) ? isSameInFull : isSame;
+    // One that someone else has made under the same name holds their data.
+    const isAnother =
+      now && lossOf(now) && after?.metadata.uid !== undefined && now.metadata.uid !== after.metadata.uid;
     if (now?.metadata.deletionTimestamp) going.push(change);
-    else if (isSame(now, before)) continue;
-    else if (isSame(now, after)) back.push({ path, before: now, after: before });
+    else if (isLike(now, before)) continue;
+    else if (isLike(now, after) && !isAnother) back.push({ path, before: now, after: before });
     else edited.push(change);
   }
   if (going.length > 0) refuse(going, "still being deleted. Undo it once that has finished.");

@@ -2,15 +2,15 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { FieldDef } from "pg";
-import { HIDDEN } from "#effects";
+import { type Command, HIDDEN } from "#effects";
 import { type ActionOf, changesElsewhere, HoldpointError, MAX_OUTPUT_BYTES } from "#protocol";
 import type { Ran } from "../../job.ts";
 import { countOf } from "../../measure/report.ts";
 import { LoneCommand } from "../lone-command.ts";
-import { type Database, SHARED, type System, type Task, Unpreviewable } from "../system.ts";
+import { type Database, OutOfScope, SHARED, type System, type Task, Unpreviewable } from "../system.ts";
 import type { Row } from "./connection.ts";
 import { Masks } from "./masking.ts";
-import { type Psql, printed, readPsql } from "./psql.ts";
+import { databaseReached, type Psql, printed, readPsql } from "./psql.ts";
 import { restore, type Written } from "./restore.ts";
 import { inSession } from "./session.ts";
 import { readScript, type Script, type Statement } from "./statements.ts";
@@ -30,7 +30,7 @@ const asJson = (fields: FieldDef[], rows: Row[]): string =>
 /** Rows are printed as lines of JSON, in the server's own spelling, or else as psql prints them. */
 function runScript(task: Task, database: Database, script: Script, psql?: Psql): Promise<Ran | undefined> {
   const onlyReads = !task.effects.some(changesElsewhere);
-  if (onlyReads && task.isPreview) throw new Unpreviewable("It only reads.");
+  if (onlyReads && task.isPreview) throw new OutOfScope("It only reads.");
   return inSession(task, database, async ({ connection, connect, print }) => {
     const isMasked = await new Masks(database.mask).forResults(connection);
     // What a write returns is shown only once it is committed. More than this would be cut off anyway.
@@ -74,8 +74,26 @@ function performSql(
   return runScript(task, databaseNamed(task, database), readScript(statement, parameters));
 }
 
-async function performPsql(task: Task): Promise<Ran | undefined> {
-  if (task.databases.length === 0) throw new Unpreviewable("The policy names no database under execution.databases.");
+/** The real psql would count no rows and mask no column, so it is no way round either on a database that the policy names. */
+function whatInstead(task: Task, error: Error): Error {
+  const [database, calls] = [databaseReached(task), task.commands().filter(({ program }) => program === "psql")];
+  const describes = ({ name, value = "" }: Command["flags"][number]): boolean =>
+    !/^(?:-[cf]|--(?:command|file))$/.test(name) || /^\\[dl]\w*\+?(?: [\w.*"]+)?$/.test(value);
+  const onlyDescribes = calls.every(
+    ({ flags }) => flags.every(describes) && flags.some(({ name }) => /^(?:-[cl]|--(?:command|list))$/.test(name)),
+  );
+  if (database?.mask.length && !onlyDescribes)
+    return new HoldpointError(
+      "invalid_request",
+      `${database.name} has masked columns, which psql itself would show. ${error.message} Send plain SQL, in a psql call by itself or as a sql action.`,
+    );
+  return database && task.effects.some(changesElsewhere)
+    ? new Unpreviewable(error.message)
+    : new OutOfScope(error.message);
+}
+
+async function readCall(task: Task): Promise<{ command: LoneCommand; psql: Psql; script: Script }> {
+  if (task.databases.length === 0) throw new OutOfScope("The policy names no database under execution.databases.");
   const command = new LoneCommand(task, (program) => program === "psql");
   const psql = await readPsql(task, command);
   let script: Script;
@@ -86,6 +104,13 @@ async function performPsql(task: Task): Promise<Ran | undefined> {
       "It is not plain SQL for one transaction: it may hold psql's own commands or variables, COPY, or a ROLLBACK.",
     );
   }
+  return { command, psql, script };
+}
+
+async function performPsql(task: Task): Promise<Ran | undefined> {
+  const { command, psql, script } = await readCall(task).catch((error: unknown) => {
+    throw error instanceof Unpreviewable ? whatInstead(task, error) : error;
+  });
   const ran = await runScript({ ...task, onOutput: undefined }, psql.database, script, psql);
   if (!ran || ran.limit || task.signal.aborted) return ran;
   // The rest of the line gets the output, as it would have from psql.

@@ -1,14 +1,31 @@
 // The columns whose values the policy hides.
 import type { FieldDef } from "pg";
-import { HIDDEN, listAt, namesSecret, textAt, walk } from "#effects";
+import { at, HIDDEN, listAt, namesSecret, textAt, walk } from "#effects";
 import type { Connection } from "./connection.ts";
 import type { Statement } from "./statements.ts";
-import type { Table } from "./tables.ts";
+import type { Column, Table } from "./tables.ts";
 
 const ORIGINS = `
   SELECT attrelid || '.' || attnum AS origin, attname AS column, relname AS table, nspname AS schema, relkind IN ('r', 'p') AND NOT relispartition AS "isPlain"
   FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_class c ON c.oid = attrelid JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
   WHERE lower(attname) = ANY($1)`;
+
+/** The columns of views that are built on these, but for those that bear the name of another column that the view reads. */
+const IN_VIEWS = `
+  WITH RECURSIVE uses AS (
+    SELECT ev_class AS view, refobjid AS id, refobjsubid AS sub FROM pg_catalog.pg_depend
+    JOIN pg_catalog.pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid WHERE refobjid <> ev_class),
+  masked(id, sub) AS (
+    SELECT split_part(origin, '.', 1)::oid, split_part(origin, '.', 2)::int FROM unnest($1::text[]) AS origin
+    UNION SELECT attrelid, attnum FROM masked m JOIN uses u ON u.id = m.id AND u.sub IN (m.sub, 0)
+    JOIN pg_catalog.pg_attribute a ON attrelid = u.view AND attnum > 0
+    WHERE NOT EXISTS (
+      SELECT FROM uses o JOIN pg_catalog.pg_attribute b ON b.attrelid = o.id AND b.attnum = o.sub
+      WHERE o.view = u.view AND b.attname = a.attname AND (o.id, o.sub) <> (m.id, m.sub)))
+  SELECT id || '.' || sub AS origin, attname AS column, relname AS table
+  FROM masked JOIN pg_catalog.pg_attribute ON attrelid = id AND attnum = sub JOIN pg_catalog.pg_class c ON c.oid = id`;
+
+const BIGINT = 20;
 
 const looksSecret = (column: string): boolean => namesSecret(column.replace(/_(?:hash|digest)$/, ""));
 
@@ -27,9 +44,11 @@ export class Masks {
   }
 
   /** A value as a preview shows it. Columns that are named like secrets are hidden there too, also inside JSON. */
-  inPreview({ names }: Table, column: string, value: string): string | undefined {
-    if (looksSecret(column) || this.#covers(names, column)) return undefined;
-    return value.replace(/"([^"\\]{1,63})": ?(?:"(?:[^"\\]|\\.)*"|[\d.-]+)/g, (whole, key: string) =>
+  inPreview({ names }: Table, { name: column, type }: Column, value: string): string | undefined {
+    // A trigger that keeps a whole row as text keeps no names with it.
+    const isWholeRow = type === "text" && /^\(.*,.*\)$/s.test(value);
+    if (isWholeRow || looksSecret(column) || this.#covers(names, column)) return undefined;
+    return value.replace(/"([^"\\]{1,63})"(?::|=>) ?(?:"(?:[^"\\]|\\.)*"|[\d.-]+)/g, (whole, key: string) =>
       looksSecret(key) || this.#patterns.some((pattern) => pattern.column === key.toLowerCase())
         ? `"${key}": "${HIDDEN}"`
         : whole,
@@ -43,13 +62,20 @@ export class Masks {
     const found = await connection.rows<
       Record<"origin" | "column" | "table" | "schema", string> & { isPlain: boolean }
     >(ORIGINS, columns);
-    const masked = found.filter(
+    const named = found.filter(
       ({ column, table, schema, isPlain }) => !isPlain || this.#covers([table, `${schema}.${table}`], column),
     );
+    const masked = await connection.rows<Record<"origin" | "column" | "table", string>>(
+      IN_VIEWS,
+      named.map(({ origin }) => origin),
+    );
+    const used = masked.map(({ column }) => column.toLowerCase());
     const origins = new Set(masked.map(({ origin }) => origin));
     const tables = new Set(masked.map(({ table }) => table));
-    return (statement, { tableID, columnID, name }) =>
-      tableID ? origins.has(`${tableID}.${columnID}`) : name !== "count" && mayCompute(statement, tables, columns);
+    return (statement, { tableID, columnID, name, dataTypeID }) =>
+      tableID
+        ? origins.has(`${tableID}.${columnID}`)
+        : !(name === "count" && dataTypeID === BIGINT) && mayCompute(statement, tables, used);
   }
 
   #covers(tableNames: string[], column: string): boolean {
@@ -72,6 +98,7 @@ function mayCompute({ type, node }: Statement, tables: Set<string>, columns: str
       relations.add(textAt(relation, "relname") ?? "");
     for (const name of [textAt(fields, "alias", "aliasname"), textAt(fields, "relation", "alias", "aliasname")])
       rows.add(name ?? "");
+    if (at(fields, "alias", "colnames")) used.add("*");
     if (inner === "ColumnRef")
       used.add(textAt(listAt(fields, "fields").at(-1), "String", "sval")?.toLowerCase() ?? "*");
     return true;

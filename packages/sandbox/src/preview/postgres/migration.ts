@@ -28,6 +28,8 @@ export interface Inspected {
   losses: string[];
   /** Tables that go, with their rows. */
   dropped: { table: Table; rows: number }[];
+  /** The name in the catalogue of each table and column that an earlier statement renames. */
+  formerly: Map<string, string[]>;
 }
 
 function relationName(relation: unknown): string[] {
@@ -200,26 +202,35 @@ async function inspectOne(
   const notes = [];
   let old = "";
   for (const parts of namesRelation ? subjects : []) {
-    const id = await idOf(connection, parts, lookUp);
+    const id = await idOf(connection, into.formerly.get(parts.at(-1) ?? "") ?? parts, lookUp);
     if (!id && mustExist && !node.missing_ok)
       throw new HoldpointError("invalid_request", `It cannot run: ${parts.join(".")} does not exist. Check its name.`);
     if (!id) continue;
     if (catalogue) await noteLosses(connection, [catalogue, id, 0], into);
-    for (const { subtype, name } of alterationsOf(node).filter(
+    const adds = alterationsOf(node).some(({ subtype }) => subtype === "AT_AddColumn");
+    for (const { subtype, name, missing_ok } of alterationsOf(node).filter(
       (command) => /Column(?:Type)?$/.test(String(command.subtype)) && command.name,
     )) {
       for (const [nth, table] of (await familyOf(connection, [id])).entries()) {
         const number = await connection.value<number>(
           "SELECT attnum FROM pg_catalog.pg_attribute WHERE attrelid = $1 AND attname = $2",
           table.id,
-          name,
+          into.formerly.get(`column ${name}`)?.[0] ?? name,
         );
+        const isMissing = !number && nth === 0 && !missing_ok && into.items.length === 0 && !adds;
+        if (isMissing)
+          throw new HoldpointError(
+            "invalid_request",
+            `It cannot run: ${parts.join(".")} has no column ${name}. Check its name.`,
+          );
         if (number && subtype === "AT_DropColumn") await noteLosses(connection, ["pg_class", table.id, number], into);
         else if (nth === 0) old += definitionOf(table, String(name));
       }
       if (subtype === "AT_AlterColumnType") notes.push("may rewrite the table, and round or cut its values");
     }
   }
+  if (node.renameType === "OBJECT_TABLE" && subjects[0]) into.formerly.set(String(node.newname), subjects[0]);
+  if (node.renameType === "OBJECT_COLUMN") into.formerly.set(`column ${node.newname}`, [String(node.subname)]);
   if (type === "DropdbStmt") into.losses.push(`drops the database ${node.dbname}`);
   if (type === "DropStmt" && !catalogue && node.behavior === "DROP_CASCADE")
     notes.push("what depends on it is not listed");
@@ -249,7 +260,7 @@ async function inspectOne(
 }
 
 export async function inspect(connection: Connection, statements: Statement[]): Promise<Inspected> {
-  const inspected: Inspected = { items: [], losses: [], dropped: [] };
+  const inspected: Inspected = { items: [], losses: [], dropped: [], formerly: new Map() };
   let isAsCatalogued = true;
   for (const statement of statements) {
     await inspectOne(connection, statement, isAsCatalogued, inspected);

@@ -3,7 +3,7 @@ import type { Connection } from "./connection.ts";
 
 const MOST_ROUNDS = 10;
 const ACTS_OUTSIDE =
-  /\b(?:dblink\w*|https?(?:_\w+)?\s*\(|pg_background\w*|setval|lo_export|pg_(?:terminate|cancel)_backend|pg_file_\w+|pg_reload_conf|to\s+program|from\s+program|aws_(?:lambda|s3)|(?:alter|drop|lock)\s+table|truncate\s+(?!on|or))/i;
+  /\b(?:dblink\w*|https?(?:_\w+)?\s*\(|pg_background\w*|setval|lo_export|pg_(?:terminate|cancel)_backend|pg_file_\w+|pg_reload_conf|to\s+program|from\s+program|aws_(?:lambda|s3)|(?:alter|drop)\s+\w+|refresh\s+materialized|(?:lock|reindex|truncate)\s+(?!(?:on|or)\b)[\w"])/i;
 /** Volatile functions in C that only compute. */
 const COMPUTES =
   /^(?:uuid_generate_\w+|gen_random_\w+|gen_salt|pgp_\w+|moddatetime|insert_username|autoinc|tsvector_\w+)$/;

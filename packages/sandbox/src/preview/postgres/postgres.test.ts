@@ -69,10 +69,33 @@ describe.skipIf(withoutPostgres)("SQL on PostgreSQL", () => {
     ["TRUNCATE orders CASCADE", ["delete items 80", "delete orders 40"]],
     ["TRUNCATE old.logs", ["delete old.logs 30"]],
     ["DROP SCHEMA old CASCADE", ["delete old.logs 30"]],
+    ["ALTER TABLE items RENAME TO gone; DROP TABLE gone", ["delete items 80"]],
     ["ALTER TABLE items ALTER note TYPE text", []],
   ])("counts by table and kind, and leaves nothing: %s", async (statement, effects) => {
     const before = await everything();
     expect([counted(await sql.preview(statement)), await everything()]).toEqual([effects, before]);
+  });
+
+  it.each(["TRUNCATE orders CASCADE", "EXECUTE 'TRUN' || 'CATE items'"])(
+    "never hides what a trigger truncates: %s",
+    async (body) => {
+      await postgres.query(`CREATE FUNCTION wipe() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${body}; RETURN NULL; END $$;
+      CREATE TRIGGER wipe AFTER INSERT ON notes EXECUTE FUNCTION wipe()`);
+      await expect(sql.preview("INSERT INTO notes VALUES (1)")).rejects.toThrow(/reaches wipe|truncates or alters/);
+    },
+  );
+
+  it.each([
+    "INSERT INTO history (was) VALUES ('sync'); UPDATE orders o SET cents = s.total FROM shops s WHERE s.id = 2 AND o.id = 10",
+    "INSERT INTO items SELECT 1, 40, total FROM shops WHERE id = 2 ON CONFLICT (of, nth) DO UPDATE SET note = excluded.note",
+    "MERGE INTO orders o USING shops s ON s.id = 2 AND o.id = 10 WHEN MATCHED THEN UPDATE SET cents = s.total, touched = now()",
+    "UPDATE orders SET touched = '2020-01-01', cents = (SELECT total FROM shops WHERE id = 2) WHERE id = 10",
+  ])("is bound to the values that it copies, and not to the clock: %s", async (statement) => {
+    const shown = await sql.preview(statement);
+    await postgres.query("UPDATE shops SET total = 9 WHERE id = 2");
+    expect((await sql.runAs(statement, shown)).ran).toBeUndefined();
+    await postgres.query("UPDATE shops SET total = 0 WHERE id = 2");
+    expect((await sql.runAs(statement, shown)).ran.result.exitCode).toBe(0);
   });
 
   it("counts, as it runs, what a preview cannot try", async () => {

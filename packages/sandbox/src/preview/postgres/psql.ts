@@ -3,7 +3,7 @@ import { parseArgs } from "node:util";
 import type { FieldDef } from "pg";
 import { isLoopback } from "#protocol";
 import { type LoneCommand, sharedText, wordsOf } from "../lone-command.ts";
-import { type Database, SHARED, type Task, Unpreviewable } from "../system.ts";
+import { type Database, OutOfScope, SHARED, type Task, Unpreviewable } from "../system.ts";
 import type { Row, Tag } from "./connection.ts";
 import type { Statement } from "./statements.ts";
 
@@ -58,6 +58,18 @@ function parsed(
 const addressOf = (host: string, port: string | undefined, name: string): string =>
   `${isLoopback(host) ? "localhost" : host.toLowerCase()}:${port || 5432}/${name}`;
 
+/** The policy's database that a command's text and settings lead to, whatever else the command does. */
+export function databaseReached({ effects, databases }: Task): Database | undefined {
+  const places = effects.flatMap(({ program, place: { host = "", database = "" } = {} }) => {
+    const server = program === "psql" ? URL.parse(`postgres://${host}`) : undefined;
+    return server ? addressOf(server.hostname, server.port, database) : [];
+  });
+  return databases.find(({ url }) => {
+    const { hostname, port, pathname } = new URL(url);
+    return places.includes(addressOf(hostname, port, decodeURIComponent(pathname.slice(1))));
+  });
+}
+
 export async function readPsql(task: Task, command: LoneCommand): Promise<Psql> {
   const { args, stdin } = await command.resolve(
     `printf '%s\\0' ${VARIABLES.map((name) => `"$${name}"`).join(" ")} >${SHARED}/variables`,
@@ -83,7 +95,7 @@ export async function readPsql(task: Task, command: LoneCommand): Promise<Psql> 
       (!user || user === part(own.username))
     );
   });
-  if (!database) throw new Unpreviewable("Its database and user are not among the policy's execution.databases.");
+  if (!database) throw new OutOfScope("Its database and user are not among the policy's execution.databases.");
 
   const sources = tokens.flatMap((token) =>
     token.kind === "option" && /^(?:command|file)$/.test(token.name) ? token : [],

@@ -149,7 +149,8 @@ export async function restore(
   );
   try {
     const status = await connection.value<string | null>("SELECT txid_status($1)", written.transaction);
-    if (status && status !== "committed") throw new NothingToUndo("Its transaction was never committed");
+    if (status === "in progress") throw refusal("Its transaction has not ended yet. Try again shortly.");
+    if (status === "aborted") throw new NothingToUndo("Its transaction was never committed");
     const steps = [];
     for (const [at, change] of written.changes.entries()) {
       const [table] = await tablesOf(connection, [change.table.id]);

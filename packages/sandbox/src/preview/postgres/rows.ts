@@ -81,11 +81,11 @@ export function inWords({ inserted, updated, deleted }: Counts): string {
 function sampleOf({ table, counts, read }: TableChange, masks: Masks): string {
   const { samples = [] } = read ?? {};
   const line = (sign: string, row: Row, isShown: (position: number) => boolean): string => {
-    const fields = table.columns.flatMap(({ name }, position) => {
+    const fields = table.columns.flatMap((column, position) => {
       const value = row[position] ?? null;
-      const shown = value === null ? null : masks.inPreview(table, name, value);
+      const shown = value === null ? null : masks.inPreview(table, column, value);
       return isShown(position)
-        ? `${name}: ${shown === undefined ? HIDDEN : JSON.stringify(shown && clip(shown, LONGEST_VALUE))}`
+        ? `${column.name}: ${shown === undefined ? HIDDEN : JSON.stringify(shown && clip(shown, LONGEST_VALUE))}`
         : [];
     });
     return `${sign}${fields.join(", ")}\n`;

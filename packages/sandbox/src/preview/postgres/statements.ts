@@ -81,6 +81,14 @@ export function readScript(sql: string, parameters: unknown[] = []): Script {
     );
   const alone = all.length > 1 && statements.find((statement) => statement.standsAlone);
   if (alone) throw refusal(`${alone.text.split(/\s+/, 3).join(" ")} cannot be in a transaction. Propose it by itself.`);
+  const isUsedTooSoon = ({ type, node }: Statement, nth: number): boolean =>
+    type === "AlterEnumStmt" &&
+    !node.oldVal &&
+    statements.slice(nth + 1).some((later) => later.type !== type && later.text.includes(`'${node.newVal}'`));
+  if (statements.some(isUsedTooSoon))
+    throw refusal(
+      "An enum's new value cannot be used in the transaction that adds it. Propose ALTER TYPE by itself first.",
+    );
   if (statements.some(({ type, node }) => type === "CopyStmt" && !node.filename))
     throw refusal("COPY needs a client to send or take its rows. Use INSERT or SELECT.");
   return { statements, isSerializable: isWrapped && /serializable/i.test(all[0]?.text ?? "") };

@@ -1,5 +1,5 @@
 // Runs a script in one transaction, as far as it takes to know what it changes, and commits only on a yes.
-import { changesElsewhere, type Effect } from "#protocol";
+import { changesElsewhere, type Effect, HoldpointError } from "#protocol";
 import { type Database, type Found, type Task, type UndoData, Unpreviewable } from "../system.ts";
 import { comparedColumns } from "./compared.ts";
 import type { Connection } from "./connection.ts";
@@ -23,6 +23,8 @@ import {
 import { Transaction } from "./transaction.ts";
 
 export const LOCK_WAIT = { preview: "SET LOCAL lock_timeout = '1s'", run: "SET LOCAL lock_timeout = '30s'" };
+const HOLDS_TABLE = `SELECT count(*) > 0 FROM pg_catalog.pg_locks JOIN pg_catalog.pg_class c ON c.oid = relation
+  WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock' AND relpersistence <> 't' AND locktype = 'relation'`;
 const NOTHING: Counts = { inserted: 0, updated: 0, deleted: 0 };
 
 export interface Session {
@@ -153,6 +155,11 @@ export async function write(
       if (task.isPreview && statement.type === "VariableSetStmt") await connection.run(lockWait);
     }
     if (rest.length === 0) await connection.run("SET CONSTRAINTS ALL IMMEDIATE");
+    if (await connection.value(HOLDS_TABLE))
+      throw new HoldpointError(
+        "invalid_request",
+        "A trigger of it truncates or alters a table, which cannot be measured, so it was rolled back. Run it in a DO block.",
+      );
     const emptied: Table[] = [];
     for (const statement of rest) emptied.push(...(await emptiedBy(connection, statement)));
 
@@ -191,12 +198,14 @@ export async function write(
       new Masks(database.mask),
     );
     const unseenRows = sumOf(unseen, "inserted", "updated", "deleted");
+    const undo = isUndoable() && unseen.length === 0 ? (restarts ? "partly" : "whole") : "never";
     const found: Found = {
       ...measured,
       effects: [...measured.effects, ...newsIn(divided.effects, task.effects)],
       maxRows: database.maxRows,
-      undo: isUndoable() && unseen.length === 0 ? (restarts ? "partly" : "whole") : "never",
+      undo,
       identity: {
+        undo,
         rows: changes.map(({ table, counts, read }) => [table.quotedName, counts, read?.identity]),
         schema: inspected.items.map(({ path, note, diff }) => [path, note?.startsWith("about") ? "" : note, diff]),
         // Nobody has seen these, so more than a few need an approval of their own.

@@ -2,9 +2,9 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Ran } from "../../job.ts";
-import { cannotRun, LoneCommand, sharedFile, sharedText, wordsOf } from "../lone-command.ts";
+import { complaintIn, LoneCommand, sharedFile, sharedText, wordsOf } from "../lone-command.ts";
 import { type Blob, blobOf } from "../saves.ts";
-import { type Found, SHARED, type System, type Task, Unpreviewable } from "../system.ts";
+import { type Found, OutOfScope, SHARED, type System, type Task, Unpreviewable } from "../system.ts";
 import { readApply } from "./arguments.ts";
 import { foundIn } from "./plan.ts";
 import { OnlyReads } from "./reads.ts";
@@ -24,24 +24,31 @@ async function perform(task: Task): Promise<Ran | undefined> {
     // As in `tofu init && tofu plan -out=p && tofu apply p`.
     ({ program = "" }) => PROGRAM.test(program),
   );
-  const { args, stdin } = await command.resolve();
+  const interceptor = new OnlyReads();
+  // A plan earlier in the line must not lock the state either.
+  const trial = {
+    interceptor,
+    seconds: task.limits.seconds,
+    prelude: 'export TF_CLI_ARGS_plan="$TF_CLI_ARGS_plan -lock=false"\n',
+  };
+  const { args, stdin } = await command.resolve(":", trial);
   const apply = readApply(args);
   const isSeen = task.isPreview || task.isApproved !== undefined;
   if (!apply || !(apply.isConfirmed || stdin.trim() === "yes" || (stdin === "" && isSeen)))
-    throw new Unpreviewable("It would stop at Terraform's own question.");
+    throw new OutOfScope("It would stop at Terraform's own question.");
   const program = wordsOf([command.program, ...apply.global]);
   const makePlan = apply.file
     ? `cd ${wordsOf([apply.folder])} && cp -- ${wordsOf([apply.file])} ${PLAN} && cd - >/dev/null`
     : `${program} plan ${wordsOf(apply.forPlan)} -input=false -lock=false -no-color -out=${PLAN}`;
-  const interceptor = new OnlyReads();
   const { result } = await command.look(
     `${makePlan} && ${program} show -json ${PLAN} >${SHARED}/plan.json || exit
     ${program} state pull 2>/dev/null | head -c 512 >${SHARED}/state; true`,
-    { interceptor, seconds: task.limits.seconds },
+    trial,
   );
   if (interceptor.refused) throw new Unpreviewable(`Planning it would have sent ${interceptor.refused}.`);
   const plan = sharedFile(task, "plan");
-  if (result.exitCode !== 0 || !plan) return cannotRun(task, { ...result, stdout: "" });
+  if (result.exitCode !== 0 && !isSeen) return { result: { ...result, stdout: "" } };
+  if (result.exitCode !== 0 || !plan) throw new Unpreviewable(`It gave no plan. ${complaintIn(result)}`);
 
   const fresh = foundIn(sharedText(task, "plan.json"), sharedText(task, "state"), apply.folder, task.effects);
   const approved = task.isApproved?.(fresh.identity) ? task.saves.fromPreview<SavedPlan>() : undefined;
