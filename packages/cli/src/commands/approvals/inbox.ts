@@ -22,8 +22,8 @@ const RECHECK_MS = 2000;
 const LOOK_MS = 50;
 
 /** The executor looks again at an action's files before it runs, and at a remote system as it does. */
-const isBeingChecked = ({ execute, state, system }: RequestSummary): boolean =>
-  execute && (state === "approved" || (state === "running" && system !== undefined));
+const isBeingChecked = ({ execute, state, system, revised }: RequestSummary): boolean =>
+  execute && (state === "approved" || (state === "running" && (system ?? revised) !== undefined));
 
 /** The gateway's approval routes. */
 export class Inbox {

@@ -136,7 +136,7 @@ export function renderDetail(request: RequestDetail, changes: Preview | undefine
 export function renderOutcome(request: RequestSummary): string {
   const { id, state, needed, next, votes } = request;
   const last = votes.at(-1)?.choice;
-  if (state === "pending" && request.revised && votes.at(-1)?.lapsed)
+  if (/^(?:pending|running)$/.test(state) && request.revised && votes.at(-1)?.lapsed)
     return `${colours.yellow("changed")}  ${id}\n  ${inline(request.revised.why)} Nothing ran. Read it again: holdpoint pending ${id}`;
   if (state === "pending") return `${colours.yellow("counted")}  ${id} still needs ${needed} to approve`;
   if (state === "blocked" || last === "modify") return `${toned(state, colours)}  ${id}\n  ${inline(next)}`;
