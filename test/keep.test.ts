@@ -1,6 +1,6 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { hooked } from "./support/hooked.ts";
@@ -42,6 +42,19 @@ describe("with no server", () => {
         .filter(({ undone }) => undone)
         .map(({ id }) => id),
     ).toEqual([second.id, json("log").at(-2).id]);
+  });
+
+  test("undo keeps the state that an apply wrote, and does not claim its resources", async () => {
+    const tofu = "#!/bin/sh\necho new > terraform.tfstate; echo made > output.txt\n";
+    const { shell, cli, read, path } = hooked({
+      files: { "terraform.tfstate": "old\n", "bin/tofu": tofu },
+      policy: "rules: [{ id: all, match: { kind: '*' }, verdict: allow }]",
+    });
+    chmodSync(path("bin/tofu"), 0o755);
+    await shell(`PATH=${path("bin")}:/usr/bin:/bin tofu apply -auto-approve`);
+    const { status, stdout } = cli("undo");
+    expect([status, read("terraform.tfstate"), read("output.txt")]).toEqual([1, "new\n", false]);
+    expect(stdout).toMatch(/^Not undone .*stands.*tofu apply/);
   });
 
   test("undo leaves later work, restores single files, and copies out what it cannot put back", async () => {

@@ -146,7 +146,7 @@ describe.skipIf(withoutChromium)("signing in", () => {
     expect((await stack.cli("pending")).code).toBe(0);
   });
 
-  test("`holdpoint demo` leads to a rehearsed deletion, and leaves nothing behind", async () => {
+  test("`holdpoint demo` leads to a rehearsed deletion and a previewed push, and leaves nothing behind", async () => {
     const demo = launch([...HOLDPOINT, "demo", "--json"], { env: { HOLDPOINT_DIR: stack.stateDir } });
     try {
       await demo.printed(/"ready".*\n/);
@@ -157,6 +157,8 @@ describe.skipIf(withoutChromium)("signing in", () => {
       await button(page, "Approve").click();
       await page.locator(".answer-bar .badge").getByText("succeeded").waitFor();
       expect(existsSync(`${workspace}/src/legacy`)).toBe(false);
+      await page.getByRole("link", { name: /Drops 2 commits and adds 1 commit on agent\/tidy/ }).click();
+      await page.locator(".diff .removed").getByText("Round refunds to the cent").waitFor();
       expect((await demo.stop("SIGINT")).code).toBe(0);
       expect(existsSync(workspace)).toBe(false);
     } finally {

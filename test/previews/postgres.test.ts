@@ -112,6 +112,14 @@ describe.skipIf(withoutPostgres)("previews on PostgreSQL", () => {
     expect((await line.approve(id)).state).toBe("pending");
   });
 
+  test("a parameter that may be a password stays out of the record", async () => {
+    await postgres.query("CREATE TABLE users (password text)");
+    const { id } = await line.apply(sql("INSERT INTO users (password) VALUES ($1)", { parameters: ["correct horse"] }));
+    await recorded(line.stack, id, "ended", 1);
+    expect(JSON.stringify([await line.stack.events(id), await line.changes(id)])).not.toContain("correct horse");
+    expect(await count("users WHERE password = 'correct horse'")).toBe(1);
+  });
+
   test("undo refuses where a row has changed since, or another has come to depend on one", async () => {
     const changed = await line.apply(sql("UPDATE lines SET cents = 0 WHERE id <= 2"));
     await postgres.query("UPDATE lines SET cents = 7 WHERE id = 2");

@@ -109,6 +109,15 @@ describe("a request in Slack", () => {
     expect(Boolean(reviewDialog(requestFor(action)).submit)).toBe(place !== "elsewhere");
   });
 
+  test("leads with a remote change's consequence and place", () => {
+    const impact = "Deletes 14 objects in payments on prod-eu1. Cannot be fully undone";
+    const [first] = cardOf(
+      requestFor(shell("kubectl delete ns payments"), { impact, system: "kubernetes" }),
+      [],
+    ).blocks;
+    expect(first.elements[0].elements.map(({ text }) => text).join("")).toBe(`Dangerous: ${impact}`);
+  });
+
   test("leads with the risk and its impact, then why it asks", () => {
     const reasons = [{ message: "It deletes /w/data." }, { message: "Changes are frozen on Fridays." }];
     const { blocks } = cardOf(requestFor(shell("rm -rf data"), { impact: "Deletes 200 files", reasons }), []);

@@ -65,10 +65,11 @@ async function runShell(
 ): Promise<Ran> {
   const { isTrial, interceptor, attached = [], seconds = Infinity, signal } = options;
   const job = jobOf(dependencies, work, { kind: "shell", command }, true);
+  const isUndoing = work.detail.undoes && work.permit.task === "run";
   const own: Partial<Job> = {
     isTrial,
     attached: [...attached, { type: "write", path: SHARED, source: shared }],
-    network: { ...job.network, interceptor, run: isTrial ? "preview" : "executor" },
+    network: { ...job.network, interceptor, run: isTrial && !isUndoing ? "preview" : "executor" },
     limits: { ...job.limits, seconds: Math.min(job.limits.seconds, seconds) },
     signal: signal ? AbortSignal.any([job.signal, signal]) : job.signal,
     onOutput: isTrial ? undefined : job.onOutput,

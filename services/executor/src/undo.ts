@@ -73,6 +73,10 @@ async function undo(dependencies: Dependencies, order: UndoOrder): Promise<UndoR
     let stands: string | undefined;
     try {
       const original = await proposals.find(entry);
+      if (!original && !changeSet) {
+        await resetApplied(dependencies, entry);
+        throw new HoldpointError("not_found", "Its record has expired.");
+      }
       if (original && !isFinal(original.state) && !changeSet)
         throw new HoldpointError("conflict", "It has not ended yet.");
       if (saved && original) {
@@ -100,8 +104,8 @@ async function undo(dependencies: Dependencies, order: UndoOrder): Promise<UndoR
       await alert(stands);
       report.remaining = [...(report.remaining ?? []), { id, why: stands }];
       if (order.id) report.refused = { id, why: stands };
-    } else if (!entry.isRemoteUndone) {
-      await record({ type: "undone", data: { by, impact } });
+    } else {
+      if (!entry.isRemoteUndone) await record({ type: "undone", data: { by, impact } });
       report.undone.push({ id, impact });
     }
   }

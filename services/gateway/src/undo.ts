@@ -29,7 +29,11 @@ export async function orderUndo(
     const order: UndoOrder = { ...which, agent, by, orderedAt, passed: report.remaining?.map(({ id }) => id) };
     const part = await bus.ask(undoQueue, keyring.sign(undoStatement, order), { key: pool, timeoutMs: UNDO_MS });
     const remaining = [...(report.remaining ?? []), ...(part.remaining ?? [])];
-    report = { ...part, undone: [...report.undone, ...part.undone], ...(remaining.length > 0 && { remaining }) };
+    report = {
+      ...part,
+      undone: [...report.undone, ...part.undone.filter(({ id }) => id !== report.undone.at(-1)?.id)],
+      ...(remaining.length > 0 && { remaining }),
+    };
     if (!part.waiting || !by) return report;
     const { id, request, lost } = part.waiting;
     const ended = await approveAndWait(dependencies, { agent, id: request }, by, orderedAt);

@@ -117,7 +117,9 @@ async function performPsql(task: Task): Promise<Ran | undefined> {
   const { stdout, stderr, exitCode, truncated } = ran.result;
   writeFileSync(join(task.shared, "printed"), stdout, { flag: "wx" });
   writeFileSync(join(task.shared, "complaint"), stderr && `ERROR:  ${stderr}`, { flag: "wx" });
-  const line = await command.run(`cat ${SHARED}/printed; cat ${SHARED}/complaint >&2; exit ${exitCode}`);
+  const line = await command
+    .run(`cat ${SHARED}/printed; cat ${SHARED}/complaint >&2; exit ${exitCode}`)
+    .catch(() => ran);
   return { ...line, result: { ...line.result, ...(truncated && { truncated }) } };
 }
 

@@ -3,7 +3,7 @@ import type { Connection } from "./connection.ts";
 
 const MOST_ROUNDS = 10;
 const ACTS_OUTSIDE =
-  /\b(?:dblink\w*|https?(?:_\w+)?\s*\(|pg_background\w*|setval|lo_export|pg_(?:terminate|cancel)_backend|pg_file_\w+|pg_reload_conf|to\s+program|from\s+program|aws_(?:lambda|s3)|(?:alter|drop)\s+\w+|refresh\s+materialized|(?:lock|reindex|truncate)\s+(?!(?:on|or)\b)[\w"])/i;
+  /\b(?:dblink\w*|https?(?:_\w+)?\s*\(|pg_background\w*|setval|lo_export|pg_(?:terminate|cancel)_backend|pg_file_\w+|pg_reload_conf|to\s+program|from\s+program|aws_(?:lambda|s3)|(?:alter|drop)\s+(?:table|index|schema|view|sequence|type)|refresh\s+materialized|(?:lock|reindex|truncate)\s+(?!(?:on|or)\b)[\w"])/i;
 /** Volatile functions in C that only compute. */
 const COMPUTES =
   /^(?:uuid_generate_\w+|gen_random_\w+|gen_salt|pgp_\w+|moddatetime|insert_username|autoinc|tsvector_\w+)$/;
@@ -30,11 +30,18 @@ const FUNCTIONS = `
   FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = prolang
   WHERE lower(proname) = ANY($1) AND pronamespace <> 'pg_catalog'::regnamespace`;
 
-/** Follows every name in the statement, and in the code that those lead to. It errs toward finding something. */
-export async function effectOutside(connection: Connection, text: string): Promise<string | undefined> {
+/**
+ * Follows every name in the statement, and in the code that those lead to. It errs toward finding something. `seen`
+ * has the names that earlier statements have led to.
+ */
+export async function effectOutside(
+  connection: Connection,
+  text: string,
+  seen: Set<string>,
+): Promise<string | undefined> {
   if (/\bsetval\s*\(/i.test(text)) return "It sets a sequence, which a rollback does not take back.";
-  const seen = new Set<string>();
-  let texts = [text];
+  // A quote inside a comment or another kind of string would pair the others wrongly.
+  let texts = [/--|\/\*|\$\w*\$|\\|"[^"]*'[^"]*"/.test(text) ? text : text.replace(/'[^']*'/g, "")];
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const names = texts.flatMap((each) => [
       ...(each.match(/[\p{L}_][\p{L}\d_$]*/gu) ?? []),

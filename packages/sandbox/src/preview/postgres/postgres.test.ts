@@ -102,6 +102,10 @@ describe.skipIf(withoutPostgres)("SQL on PostgreSQL", () => {
     const block = "DO $$ BEGIN DELETE FROM notes WHERE shop = 2; END $$";
     await expect(sql.preview(block)).rejects.toThrow("procedural code");
     expect((await sql.run(block)).found).toMatchObject({ undo: "never", counts: { deleted: 6 } });
+    const wide = "DO $$ BEGIN DELETE FROM notes; END $$";
+    const { found } = await sql.run(wide, { isApproved: () => false });
+    await postgres.query("INSERT INTO notes VALUES (1)");
+    expect((await sql.runAs(wide, found)).ran).toBeUndefined();
     const estimate = async () => (await postgres.query("SELECT pg_stat_get_live_tuples('items'::regclass) AS n"))[0].n;
     await expect.poll(estimate, { timeout: 30_000 }).toBe("80");
     expect(counted((await sql.run("DO $$ BEGIN TRUNCATE items; END $$")).found)).toEqual(["delete items 80"]);

@@ -6,7 +6,7 @@ import { type Connection, PLAIN_SPELLING, quoted } from "./connection.ts";
 import { Masks } from "./masking.ts";
 import { foundIn, sumOf } from "./report.ts";
 import { readChanges, type TableChange } from "./rows.ts";
-import { columnList, nameOf, type Table, tablesOf } from "./tables.ts";
+import { columnList, NO_ROWS, nameOf, type Table, tablesOf } from "./tables.ts";
 import { Transaction } from "./transaction.ts";
 
 const BATCH_CHARACTERS = 2 * 2 ** 20;
@@ -120,7 +120,7 @@ async function verify(transaction: Transaction, wanted: TableChange[]): Promise<
   const expected = new Map(wanted.map(({ table, read }) => [table.id, `${read?.removed} ${read?.added}`]));
   await transaction.reading(async () => {
     for (const table of await tablesOf(transaction.connection, [...counts.keys(), ...expected.keys()])) {
-      const server = counts.get(table.id) ?? { inserted: 0, updated: 0, deleted: 0 };
+      const server = counts.get(table.id) ?? NO_ROWS;
       const { read } = await readChanges(table, server, transaction.changes(table, server));
       if (`${read?.removed} ${read?.added}` !== (expected.get(table.id) ?? "0 0"))
         throw refusal(

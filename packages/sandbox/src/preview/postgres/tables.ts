@@ -27,6 +27,8 @@ export interface Table {
 
 export type Counts = Record<"inserted" | "updated" | "deleted", number>;
 
+export const NO_ROWS: Counts = { inserted: 0, updated: 0, deleted: 0 };
+
 const TABLES = `
   SELECT c.oid::text AS id, format('%I.%I', n.nspname, c.relname) AS "quotedName", pg_relation_size(c.oid)::float8 AS bytes,
     greatest(pg_stat_get_live_tuples(c.oid), c.reltuples)::float8 AS "estimatedRows",

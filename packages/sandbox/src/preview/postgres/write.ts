@@ -3,29 +3,21 @@ import { changesElsewhere, type Effect, HoldpointError } from "#protocol";
 import { type Database, type Found, type Task, type UndoData, Unpreviewable } from "../system.ts";
 import { comparedColumns } from "./compared.ts";
 import type { Connection } from "./connection.ts";
+import { mayChangeRows } from "./ddl.ts";
 import { Masks } from "./masking.ts";
-import { emptiedBy, inspect, lockedBy, mayChangeRows } from "./migration.ts";
+import { emptiedBy, inspect, lockedBy } from "./migration.ts";
 import { effectOutside } from "./outside.ts";
 import { asDeletion, barToUndo, foundIn, rowEffects, sumOf } from "./report.ts";
 import { inverted, type Written } from "./restore.ts";
 import { type Keeping, readChanges, type TableChange } from "./rows.ts";
 import { isQuery, type Script, type Statement } from "./statements.ts";
-import {
-  type Counts,
-  canBeRead,
-  countsSince,
-  countsSoFar,
-  rowsOf,
-  type Table,
-  tableFiles,
-  tablesOf,
-} from "./tables.ts";
+import { canBeRead, NO_ROWS, rowsOf, type Table, tablesOf } from "./tables.ts";
 import { Transaction } from "./transaction.ts";
+import { runUntried } from "./untried.ts";
 
 export const LOCK_WAIT = { preview: "SET LOCAL lock_timeout = '1s'", run: "SET LOCAL lock_timeout = '30s'" };
 const HOLDS_TABLE = `SELECT count(*) > 0 FROM pg_catalog.pg_locks JOIN pg_catalog.pg_class c ON c.oid = relation
   WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock' AND relpersistence <> 't' AND locktype = 'relation'`;
-const NOTHING: Counts = { inserted: 0, updated: 0, deleted: 0 };
 
 export interface Session {
   task: Task;
@@ -48,14 +40,15 @@ interface Divided {
 async function divide({ task, connection }: Session, { statements }: Script): Promise<Divided> {
   const read = statements.map(({ text }) => task.classify({ kind: "sql", statement: text, dialect: "postgres" }));
   const effects = read.flat().filter(changesElsewhere);
+  const seen = new Set<string>();
   for (const [at, statement] of statements.entries()) {
     const unknown = read[at]?.find(
-      ({ kind }) => kind === "database.admin" || (task.isPreview && kind.startsWith("secret.")),
+      ({ kind }) => /^(?:database\.admin|shell\.opaque)$/.test(kind) || (task.isPreview && kind.startsWith("secret.")),
     );
     const why = unknown
       ? `It ${unknown.why}.`
       : isQuery(statement)
-        ? await effectOutside(connection, statement.text)
+        ? await effectOutside(connection, statement.text, seen)
         : undefined;
     if (why || !isQuery(statement)) return { tried: statements.slice(0, at), rest: statements.slice(at), why, effects };
   }
@@ -75,7 +68,7 @@ async function readRows(
   const changes: TableChange[] = [];
   await transaction.reading(async () => {
     for (const table of await tablesOf(connection, [...counts.keys(), ...emptied.map(({ id }) => id)])) {
-      const server = isEmptied(table) ? { ...NOTHING, deleted: Infinity } : (counts.get(table.id) ?? NOTHING);
+      const server = isEmptied(table) ? { ...NO_ROWS, deleted: Infinity } : (counts.get(table.id) ?? NO_ROWS);
       if (canBeRead(table)) {
         const rows = transaction.changes(table, server, isEmptied(table));
         changes.push(await readChanges(table, server, rows, { compared: comparedColumns(tried, table), keeping }));
@@ -87,38 +80,6 @@ async function readRows(
   });
   await transaction.closePast();
   return changes.filter((change) => sumOf([change], "inserted", "updated", "deleted") > 0);
-}
-
-/** Runs the statements that were not tried, and counts the rows that they change. */
-async function runRest({ connection, execute }: Session, rest: Statement[]): Promise<TableChange[]> {
-  const counts = new Map<string, Counts>();
-  const add = (id: string, { inserted, updated, deleted }: Counts): void => {
-    const old = counts.get(id) ?? NOTHING;
-    counts.set(id, {
-      inserted: old.inserted + inserted,
-      updated: old.updated + updated,
-      deleted: old.deleted + deleted,
-    });
-  };
-  for (const statement of rest) {
-    if (!mayChangeRows(statement) && statement.type !== "TruncateStmt") {
-      await execute(statement);
-      continue;
-    }
-    const [earlier, files] = [await countsSoFar(connection), await tableFiles(connection)];
-    await execute(statement);
-    if (statement === rest.at(-1)) await connection.run("SET CONSTRAINTS ALL IMMEDIATE");
-    for (const [id, more] of await countsSince(connection, earlier)) add(id, more);
-    if (!mayChangeRows(statement)) continue;
-    for (const [id, { file }] of await tableFiles(connection)) {
-      const old = files.get(id);
-      if (old && old.file !== file && old.rows > 0) add(id, { ...NOTHING, deleted: old.rows });
-    }
-  }
-  return (await tablesOf(connection, [...counts.keys()])).map((table) => ({
-    table,
-    counts: counts.get(table.id) ?? NOTHING,
-  }));
 }
 
 /** The number of rows that were committed, or nothing if the change may not be made. */
@@ -185,7 +146,7 @@ export async function write(
 
     const inspected = await inspect(connection, rest);
     const isAlone = rest.some(({ standsAlone }) => standsAlone);
-    const unseen = task.isPreview || isAlone ? [] : await runRest(session, rest);
+    const unseen = task.isPreview || isAlone ? [] : await runUntried(connection, rest, execute);
     if (unseen.length > 0) task.saves.dropHeld();
     const writing = task.isPreview ? rest.filter(mayChangeRows).length : 0;
     const untried = {
@@ -199,19 +160,21 @@ export async function write(
     );
     const unseenRows = sumOf(unseen, "inserted", "updated", "deleted");
     const undo = isUndoable() && unseen.length === 0 ? (restarts ? "partly" : "whole") : "never";
+    const shown = {
+      undo,
+      rows: changes.map(({ table, counts, read }) => [table.quotedName, counts, read?.identity]),
+      schema: inspected.items.map(({ path, note, diff }) => [path, note?.startsWith("about") ? "" : note, diff]),
+    };
+    // Whoever approved statements that were not tried has approved a few rows. More need an approval of their own.
+    const isAsApproved = unseen.length === 0 || (unseenRows <= database.maxRows && task.isApproved?.(shown));
     const found: Found = {
       ...measured,
       effects: [...measured.effects, ...newsIn(divided.effects, task.effects)],
       maxRows: database.maxRows,
       undo,
-      identity: {
-        undo,
-        rows: changes.map(({ table, counts, read }) => [table.quotedName, counts, read?.identity]),
-        schema: inspected.items.map(({ path, note, diff }) => [path, note?.startsWith("about") ? "" : note, diff]),
-        // Nobody has seen these, so more than a few need an approval of their own.
-        unseen:
-          unseenRows > database.maxRows ? unseen.map(({ table, counts }) => [table.quotedName, counts]) : undefined,
-      },
+      identity: isAsApproved
+        ? shown
+        : { ...shown, unseen: unseen.map(({ table, counts }) => [table.quotedName, counts]) },
     };
     if (task.isPreview || isAlone) await connection.run("ROLLBACK");
     if (!(await task.decide(found))) return undefined;
