@@ -114,6 +114,8 @@ test("a protected branch is blocked however the push reaches it, and a push that
   expect((await line.propose("git push origin sly")).state).toBe("blocked");
   git(workspace, "config", "--unset", "remote.origin.push");
   expect(refs()).toBe(before);
+  colleaguePushes("sly", "Ahead");
+  expect((await line.propose("git push folder sly")).result.stderr).toContain("rejected");
   startBranch("develop");
   colleaguePushes("develop", "Ahead");
   expect(await line.propose("git push origin develop")).toMatchObject({

@@ -193,7 +193,8 @@ describe.skipIf(withoutPostgres)("previews on PostgreSQL", () => {
 
   test("psql -c and -f are previewed on a database that the policy names, and masked columns stay hidden", async () => {
     writeFiles(line.stack.workspace, {
-      "db/fix.sql": "\ufeff-- tidy\r\n\\set ON_ERROR_STOP on\r\nBEGIN;\r\nTRUNCATE lines;\r\nCOMMIT;\r\n",
+      "db/fix.sql":
+        "\ufeff-- tidy\r\n\\set ON_ERROR_STOP on\r\nBEGIN;\r\nTRUNCATE lines RESTART IDENTITY;\r\nCOMMIT;\r\n",
     });
     const before = await everything();
     const file = await line.apply(`cd db && psql ${postgres.url} -f fix.sql 2>&1 | tail -n 1`);
@@ -202,7 +203,11 @@ describe.skipIf(withoutPostgres)("previews on PostgreSQL", () => {
       "TRUNCATE TABLE\n",
     ]);
     await line.undo(file.id);
-    expect(await everything()).toEqual(before);
+    expect([await everything(), await postgres.query("SELECT nextval('lines_id_seq')")]).toEqual([
+      before,
+      [{ nextval: "301" }],
+    ]);
+    expect((await line.previewed(`psql ${postgres.url} < db/fix.sql`)).impact.deleted).toBe(300);
     const { result } = await line.apply(
       `psql ${postgres.url} -c "DELETE FROM lines WHERE id < 3 RETURNING id, 'x' AS mark"`,
     );
@@ -212,11 +217,13 @@ describe.skipIf(withoutPostgres)("previews on PostgreSQL", () => {
     expect((await line.propose(`psql ${postgres.url} -Atc "${read}"`)).result.stdout).toBe(
       "1|[REDACTED]|[REDACTED]|[REDACTED]\n",
     );
+    await postgres.query("UPDATE orders SET note = '' WHERE id = 1");
     await postgres.query(
       "CREATE VIEW contacts AS SELECT id, email AS address FROM orders; CREATE VIEW more AS SELECT * FROM contacts",
     );
     for (const query of [
       "SELECT * FROM more",
+      "SELECT was FROM history",
       "SELECT max(email) AS count FROM orders",
       "SELECT lower(b) FROM orders o(a, b)",
       "SELECT id, lower(address) FROM contacts",

@@ -57,7 +57,7 @@ describe.skipIf(lacks("tofu"))("previews of OpenTofu", () => {
     configure(
       "infra",
       password,
-      resource("db", "input = var.pw"),
+      resource("db", "input = var.pw", `echo \${var.pw} > dsn.txt`),
       resource("old"),
       resource("web", 'triggers_replace = "1"'),
     );
@@ -74,6 +74,10 @@ describe.skipIf(lacks("tofu"))("previews of OpenTofu", () => {
       "succeeded",
       ["db", "old", "web"],
       ["db", "old", "web"],
+    ]);
+    expect([stack.read("infra/dsn.txt"), JSON.stringify(await line.changes(first.id)).includes("horse")]).toEqual([
+      "correct-horse\n",
+      false,
     ]);
     expect((await line.propose("ls && tofu -chdir=infra plan | tee plan.txt")).result.stdout).toContain("No changes");
     expect((await line.propose("tofu -chdir=infra plan && grep -r horse infra")).result?.stdout ?? "").not.toContain(
@@ -150,6 +154,21 @@ describe.skipIf(lacks("tofu"))("previews of OpenTofu", () => {
     expect((await line.propose("tofu -chdir=broken apply -auto-approve")).execution.unmeasured).toContain(
       "It gave no plan",
     );
+  });
+
+  test("state that lies outside the workspace is refused, and not taken for empty", async () => {
+    const elsewhere = `${stack.root}/prod.tfstate`;
+    configure("outside", `terraform {\n  backend "local" {\n    path = "${elsewhere}"\n  }\n}\n`, resource("lost"));
+    for (const command of [
+      "cd outside && tofu init && tofu apply -auto-approve",
+      "tofu -chdir=outside plan",
+      `tofu -chdir=infra apply -state=${elsewhere}`,
+    ])
+      expect(await line.propose(command)).toMatchObject({
+        state: "failed",
+        next: expect.stringContaining(`${elsewhere}, lies outside`),
+      });
+    expect(cloud.has("lost")).toBe(false);
   });
 
   test.each([

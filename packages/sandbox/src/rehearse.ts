@@ -186,6 +186,9 @@ async function hold(prepared: Prepared, { result: ran, ending, layers, startedAt
       const circumstances = { gitFolder, gitOnly: access.gitOnly, knowledge };
       return { ...set, held: changes.length > 0 ? await measure(set, contents, circumstances) : undefined };
     });
+    // Terraform may have written a sensitive value into any of them.
+    for (const file of access.writesState ? (held?.list.files ?? []) : [])
+      if (file.diff) Object.assign(file, { diff: undefined, noDiff: "secret" });
     return { result, held };
   } catch (error) {
     if (error instanceof TooMuchWritten) return { ...drop(result, overLimit("disk", limits).why), limit: "disk" };

@@ -14,6 +14,7 @@ import type { Support } from "./contain/probe.ts";
 import { scriptOf } from "./contain/script.ts";
 import { SecretFinder } from "./contain/secret-finder.ts";
 import { startShell } from "./contain/shell.ts";
+import { checkStatePlace } from "./contain/state-place.ts";
 import { supervise } from "./contain/supervise.ts";
 import { keepLeftState, stateRunIn } from "./contain/terraform-state.ts";
 import { outsideGitFolder } from "./git.ts";
@@ -186,6 +187,8 @@ export class Sandbox {
     const gitFolder = outsideGitFolder(workspace);
     const all = [...new Set([workspace, gitFolder, ...job.folders].flatMap((path) => (path && resolved(path)) || []))];
     const roots = all.filter((root) => !all.some((other) => other !== root && isWithin(root, other)));
+    const cwd = resolved(job.cwd) ?? job.cwd;
+    if (job.action.kind === "shell") checkStatePlace(job.action.command, job.effects, { cwd, workspace, roots });
     const access = accessFor(job.effects);
     const scratch = this.#scratchOf(job.owner, workspace);
     mkdirSync(scratch, { recursive: true });
@@ -200,7 +203,7 @@ export class Sandbox {
       finder: this.#finder,
     });
     return {
-      job: { ...job, workspace, cwd: resolved(job.cwd) ?? job.cwd },
+      job: { ...job, workspace, cwd },
       ...{ support, env, roots, gitFolder, access, layout, scratch },
       files: Object.fromEntries(Object.entries(texts).map(([path, text]) => [atHome(path), text])),
       setup: await gitSetup(workspace, home, layout.masked),

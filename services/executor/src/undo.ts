@@ -87,9 +87,10 @@ async function undo(dependencies: Dependencies, order: UndoOrder): Promise<UndoR
       const { what, keepsFiles } = await standing(dependencies, entry, original);
       const restoresFiles = changeSet !== undefined && !keepsFiles;
       if (restoresFiles) await sandbox.changes.undo(changeSet);
+      const how = original?.state === "succeeded" ? "" : "It did not succeed, so it may have done none of this. ";
       if (what.length > 0)
         stands = redact(
-          `${restoresFiles ? "Its files were restored. " : ""}Whatever it did elsewhere stands, since that has no undo: ${what.join("; ")}.`,
+          `${restoresFiles ? "Its files were restored. " : ""}${how}Whatever it did elsewhere stands, since that has no undo: ${what.join("; ")}.`,
         );
       await resetApplied(dependencies, entry, stands ? { ...entry, changeSet: undefined } : undefined);
     } catch (error) {

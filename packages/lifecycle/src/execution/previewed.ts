@@ -98,7 +98,7 @@ function whatMoved({ world }: Draft, { impact = "", changes }: ExecutionRecord, 
   const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
   const where = names.length > 0 ? `: ${names.slice(0, MOST_NAMED).join(", ")}${more}` : "";
   const then = impact === now.impact.summary ? "" : ` It was approved as: ${impact}.`;
-  return redactClause(`What it would change has moved since it was approved${where}.${then}`);
+  return redactClause(`What it would change is not what was approved${where}.${then}`);
 }
 
 /**

@@ -49,7 +49,9 @@ export function refusalOf(record: ProposalRecord, vote: Vote, voter: Voter | und
   // A rejection stands whatever has changed, so that an edit cannot outrun it.
   if (vote.choice === "reject") return undefined;
   if (vote.digest !== requestDigest(record)) {
-    const how = record.revised ? ", since its files or place have changed, and approve it with its digest" : "";
+    const how = record.revised
+      ? ", since its files, its place or its preview have changed, and approve it with its digest"
+      : "";
     return { code: "changed", why: `the action is not the one that you saw; read it again${how}` };
   }
   return vote.choice === "modify" ? editRefusal(approval) : approvalRefusal(approval, vote, turn);

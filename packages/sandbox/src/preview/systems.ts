@@ -15,7 +15,12 @@ export function systemFor(action: Action, effects: Effect[]): System | string {
   const changes = effects.filter(changesElsewhere);
   const system = SYSTEMS.find(({ owns }) => changes.length > 0 && changes.every(owns));
   if (effects.some(({ kind }) => kind.startsWith("secret."))) return "It uses a secret that nobody has granted it yet.";
-  if (effects.some(({ kind, traits }) => kind === "shell.opaque" || traits?.includes("elsewhere")))
+  // The SQL that psql is handed is read before any of it runs.
+  if (
+    effects.some(
+      ({ kind, traits, program }) => (kind === "shell.opaque" && program !== "psql") || traits?.includes("elsewhere"),
+    )
+  )
     return "Not all of what it does is understood.";
   if (system) return system;
   const programs = [...new Set(changes.flatMap(({ program }) => program ?? []))].slice(0, 3).join(" and ");

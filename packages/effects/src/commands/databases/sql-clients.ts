@@ -64,6 +64,9 @@ function sqlClient({
       ...texts.flatMap((text) => sqlEffects(scene, text, dialect, address && hostOf(address))),
       ...paths.flatMap((path) => fileOfSql(call, path, dialect)),
     ];
+    // SQL that was not seen still goes to this database.
+    if (dialect === "postgres" && texts.some((text) => text.includes(UNKNOWN)))
+      effects.push(effect(scene, "database.admin", "database", "runs SQL that may do anything"));
     if (!inOperands) return effects;
     const [file = ":memory:"] = operands;
     // A database in memory is gone when the command ends.

@@ -6,7 +6,15 @@ import { HoldpointError } from "#protocol";
 import type { Ran } from "../../job.ts";
 import { complaintIn, LoneCommand, sharedFile, sharedText, wordsOf } from "../lone-command.ts";
 import { type Blob, blobOf } from "../saves.ts";
-import { NothingToUndo, OutOfScope, PREVIEW_SECONDS, type System, type Task, type UndoData } from "../system.ts";
+import {
+  NothingToUndo,
+  OutOfScope,
+  PREVIEW_SECONDS,
+  SHARED,
+  type System,
+  type Task,
+  type UndoData,
+} from "../system.ts";
 import { readPush } from "./arguments.ts";
 import { mountsFor } from "./folder-remote.ts";
 import { effectsOf, foundIn, type RefChange, refChangesIn, reversed } from "./refs.ts";
@@ -41,8 +49,11 @@ async function perform(task: Task): Promise<Ran | undefined> {
   if (moreUrls.length > 0) throw new OutOfScope("The remote has several addresses to push to.");
   const reading = mountsFor(task, folder, url, "read");
   const { result } = await command.look(lookScript(git, push.forDryRun, url), { attached: reading });
-  if (task.isPreview && /^!/m.test(sharedText(task, "dry-run")))
-    throw new HoldpointError("invalid_request", `It cannot run, so nobody was asked: ${complaintIn(result)}`);
+  if (/^!/m.test(sharedText(task, "dry-run"))) {
+    if (task.isPreview)
+      throw new HoldpointError("invalid_request", `It cannot run, so nobody was asked: ${complaintIn(result)}`);
+    return command.run(`cat ${SHARED}/stderr >&2; exit 1`);
+  }
   if (result.exitCode !== 0) throw new OutOfScope(`Its dry run failed: ${complaintIn(result)}`);
 
   const refs = refChangesIn(task);

@@ -80,7 +80,13 @@ function itemOf({ ref, before, after, gained, lost }: RefChange): ChangedItem {
 export function foundIn(task: Task, refs: RefChange[], address: string): Found {
   const items = refs.toSorted((first, second) => second.lost.count - first.lost.count).map(itemOf);
   const count = (...kinds: string[]): number => items.filter(({ change }) => kinds.includes(change)).length;
-  const total = (side: "gained" | "lost"): number => refs.reduce((sum, ref) => sum + ref[side].count, 0);
+  // A tag is usually on commits that a branch brings too.
+  const branches = refs.filter(({ ref }) => !ref.startsWith("refs/tags/"));
+  const total = (side: "gained" | "lost"): number =>
+    Math.max(
+      branches.reduce((sum, ref) => sum + ref[side].count, 0),
+      ...refs.map((ref) => ref[side].count),
+    );
   const where = refs.length > 3 ? countOf(refs.length, "ref") : items.map(({ path }) => path).join(", ");
   const counts = { created: count("created"), changed: count("changed", "replaced"), deleted: count("deleted") };
   const isOnly = (kind: keyof typeof counts): boolean => counts[kind] === refs.length;

@@ -32,14 +32,15 @@ function runScript(task: Task, database: Database, script: Script, psql?: Psql):
   const onlyReads = !task.effects.some(changesElsewhere);
   if (onlyReads && task.isPreview) throw new OutOfScope("It only reads.");
   return inSession(task, database, async ({ connection, connect, print }) => {
-    const isMasked = await new Masks(database.mask).forResults(connection);
+    const masks = new Masks(database.mask);
+    const isMasked = await masks.forResults(connection);
     // What a write returns is shown only once it is committed. More than this would be cut off anyway.
     let [held, room, commands] = ["", 2 * MAX_OUTPUT_BYTES, new Set<string>()];
     const execute = async (statement: Statement): Promise<void> => {
       let result: { fields: FieldDef[]; rows: Row[] } | undefined;
       const tag = await connection.statement(statement.text, statement.values, (raw, fields) => {
         const hidden = fields.map((field) => isMasked(statement, field));
-        const rows = raw.map((row) => row.map((value, at) => (hidden[at] && value !== null ? HIDDEN : value)));
+        const rows = raw.map((row) => row.map((value, at) => value && (hidden[at] ? HIDDEN : masks.inJson(value))));
         result ??= { fields, rows: [] };
         if (onlyReads && !psql) return print("stdout", asJson(fields, rows));
         if (room < 0) return;
@@ -85,7 +86,7 @@ function whatInstead(task: Task, error: Error): Error {
   if (database?.mask.length && !onlyDescribes)
     return new HoldpointError(
       "invalid_request",
-      `${database.name} has masked columns, which psql itself would show. ${error.message} Send plain SQL, in a psql call by itself or as a sql action.`,
+      `${error.message} And psql itself may not run on ${database.name}, which has masked columns. Send plain SQL, in a psql call by itself or as a sql action.`,
     );
   return database && task.effects.some(changesElsewhere)
     ? new Unpreviewable(error.message)
@@ -94,7 +95,11 @@ function whatInstead(task: Task, error: Error): Error {
 
 async function readCall(task: Task): Promise<{ command: LoneCommand; psql: Psql; script: Script }> {
   if (task.databases.length === 0) throw new OutOfScope("The policy names no database under execution.databases.");
-  const command = new LoneCommand(task, (program) => program === "psql");
+  const command = new LoneCommand(
+    task,
+    (program) => program === "psql",
+    ({ program }) => program === "psql",
+  );
   const psql = await readPsql(task, command);
   let script: Script;
   try {

@@ -48,8 +48,14 @@ export class Masks {
     // A trigger that keeps a whole row as text keeps no names with it.
     const isWholeRow = type === "text" && /^\(.*,.*\)$/s.test(value);
     if (isWholeRow || looksSecret(column) || this.#covers(names, column)) return undefined;
+    return this.inJson(value, looksSecret);
+  }
+
+  /** A masked column stays hidden where it has been copied into JSON under its own name, as audit triggers do. */
+  inJson(value: string, isHiddenToo?: (key: string) => boolean): string {
+    if (this.isEmpty && !isHiddenToo) return value;
     return value.replace(/"([^"\\]{1,63})"(?::|=>) ?(?:"(?:[^"\\]|\\.)*"|[\d.-]+)/g, (whole, key: string) =>
-      looksSecret(key) || this.#patterns.some((pattern) => pattern.column === key.toLowerCase())
+      isHiddenToo?.(key) || this.#patterns.some(({ column }) => column === key.toLowerCase())
         ? `"${key}": "${HIDDEN}"`
         : whole,
     );

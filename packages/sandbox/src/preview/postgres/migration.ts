@@ -9,6 +9,8 @@ import { alterationsOf, LOCKS, lockOf, mayChangeRows, relationName, subjectsOf }
 import type { Statement } from "./statements.ts";
 import { canBeRead, rowsOf, type Table, tablesOf } from "./tables.ts";
 
+export const NOT_TRIED = "not tried, so the rows that it changes are not shown";
+
 export interface Inspected {
   items: ChangedItem[];
   /** For the summary, such as "drops the column note of orders, with 12 values". */
@@ -180,13 +182,8 @@ async function inspectOne(
     type: "schema",
     change: isNew ? "created" : "changed",
     note:
-      [
-        mayChangeRows(statement) && "not tried, so the rows that it changes are not shown",
-        lock && `its lock ${LOCKS[lock]}`,
-        ...notes,
-      ]
-        .filter(Boolean)
-        .join("; ") || undefined,
+      [mayChangeRows(statement) && NOT_TRIED, lock && `its lock ${LOCKS[lock]}`, ...notes].filter(Boolean).join("; ") ||
+      undefined,
     diff: marked("-", old) + marked("+", text),
   });
 }

@@ -1,7 +1,7 @@
 // `psql -c` and `-f` on a database that the policy names. Their SQL runs as an action's does, and prints as psql would.
 import { parseArgs } from "node:util";
 import type { FieldDef } from "pg";
-import { isLoopback } from "#protocol";
+import { isLoopback, messageOf } from "#protocol";
 import { type LoneCommand, sharedText, wordsOf } from "../lone-command.ts";
 import { type Database, OutOfScope, SHARED, type Task, Unpreviewable } from "../system.ts";
 import type { Row, Tag } from "./connection.ts";
@@ -50,8 +50,8 @@ function parsed(
 ): ReturnType<typeof parseArgs<{ options: typeof OPTIONS; tokens: true; allowPositionals: true }>> {
   try {
     return parseArgs({ args, options: OPTIONS, tokens: true, allowPositionals: true });
-  } catch {
-    throw new Unpreviewable("It uses an option of psql's that has no preview.");
+  } catch (error) {
+    throw new Unpreviewable(`psql's option ${/'(-[^' ,]+)/.exec(messageOf(error))?.[1] ?? "here"} has no preview.`);
   }
 }
 

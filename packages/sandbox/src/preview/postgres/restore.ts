@@ -17,6 +17,8 @@ export interface Written {
   password?: string;
   transaction: string;
   changes: TableChange[];
+  /** It set its tables' sequences back to their start. */
+  restarts: boolean;
 }
 
 const refusal = (why: string): HoldpointError => new HoldpointError("conflict", why);
@@ -115,6 +117,16 @@ function together(steps: (string | undefined)[]): string {
     : "";
 }
 
+/** So that the next insert does not get the id of a row that is back. */
+async function catchUpSequences(connection: Connection, { quotedName, columns }: Table): Promise<void> {
+  for (const { name } of columns.filter(({ isGenerated, type }) => isGenerated && /^(?:small|big)?int/.test(type)))
+    await connection.rows(
+      `SELECT setval(own, greatest(most, pg_sequence_last_value(own)))
+      FROM (SELECT pg_get_serial_sequence($1, $2)::regclass AS own, max(${quoted(name)}) AS most FROM ${quotedName}) AS found WHERE most > 0`,
+      ...[quotedName, name],
+    );
+}
+
 async function verify(transaction: Transaction, wanted: TableChange[]): Promise<void> {
   const counts = await transaction.counts();
   const expected = new Map(wanted.map(({ table, read }) => [table.id, `${read?.removed} ${read?.added}`]));
@@ -187,6 +199,7 @@ export async function restore(
     await connection.run("SET CONSTRAINTS ALL IMMEDIATE");
     await verify(transaction, back);
     await setTriggers(connection, tables, true);
+    for (const table of written.restarts ? tables : []) await catchUpSequences(connection, table);
     await transaction.commit();
     return sumOf(back, "inserted", "updated", "deleted");
   } finally {

@@ -5,7 +5,7 @@ import { comparedColumns } from "./compared.ts";
 import type { Connection } from "./connection.ts";
 import { mayChangeRows } from "./ddl.ts";
 import { Masks } from "./masking.ts";
-import { emptiedBy, inspect, lockedBy } from "./migration.ts";
+import { emptiedBy, inspect, lockedBy, NOT_TRIED } from "./migration.ts";
 import { effectOutside } from "./outside.ts";
 import { asDeletion, barToUndo, foundIn, rowEffects, sumOf } from "./report.ts";
 import { inverted, type Written } from "./restore.ts";
@@ -131,11 +131,8 @@ export async function write(
     const look = async (): Promise<UndoData<Written> | undefined> => {
       changes = await readRows(transaction, divided, emptied, keeping);
       if (changes.length === 0 || !isUndoable()) return undefined;
-      const data = { database: database.name, password: sealed, transaction: transaction.id, changes };
-      const lost = restarts
-        ? "The sequences that it restarted stay as they are, and may give out ids that are in use"
-        : undefined;
-      return { effects: rowEffects(changes.map(inverted), task.effects), lost, data };
+      const data = { database: database.name, password: sealed, transaction: transaction.id, changes, restarts };
+      return { effects: rowEffects(changes.map(inverted), task.effects), data };
     };
     if (task.isPreview || !onlyEmpties) await look();
     else
@@ -159,7 +156,7 @@ export async function write(
       new Masks(database.mask),
     );
     const unseenRows = sumOf(unseen, "inserted", "updated", "deleted");
-    const undo = isUndoable() && unseen.length === 0 ? (restarts ? "partly" : "whole") : "never";
+    const undo = isUndoable() && unseen.length === 0 ? "whole" : "never";
     const shown = {
       undo,
       rows: changes.map(({ table, counts, read }) => [table.quotedName, counts, read?.identity]),
@@ -169,6 +166,10 @@ export async function write(
     const isAsApproved = unseen.length === 0 || (unseenRows <= database.maxRows && task.isApproved?.(shown));
     const found: Found = {
       ...measured,
+      // They have been run by now, and their rows are listed.
+      items: measured.items.map((item) =>
+        unseen.length > 0 && item.note === NOT_TRIED ? { ...item, note: undefined } : item,
+      ),
       effects: [...measured.effects, ...newsIn(divided.effects, task.effects)],
       maxRows: database.maxRows,
       undo,

@@ -42,6 +42,7 @@ async function perform(task: Task): Promise<Ran | undefined> {
     : `${program} plan ${wordsOf(apply.forPlan)} -input=false -lock=false -no-color -out=${PLAN}`;
   const { result } = await command.look(
     `${makePlan} && ${program} show -json ${PLAN} >${SHARED}/plan.json || exit
+    ${program} workspace show >${SHARED}/workspace 2>/dev/null
     ${program} state pull 2>/dev/null | head -c 512 >${SHARED}/state; true`,
     trial,
   );
@@ -50,7 +51,11 @@ async function perform(task: Task): Promise<Ran | undefined> {
   if (result.exitCode !== 0 && !isSeen) return { result: { ...result, stdout: "" } };
   if (result.exitCode !== 0 || !plan) throw new Unpreviewable(`It gave no plan. ${complaintIn(result)}`);
 
-  const fresh = foundIn(sharedText(task, "plan.json"), sharedText(task, "state"), apply.folder, task.effects);
+  const fresh = foundIn(
+    sharedText(task, "plan.json"),
+    { state: sharedText(task, "state"), stack: sharedText(task, "workspace").trim().split("\n").at(-1) || "default" },
+    task.effects,
+  );
   const approved = task.isApproved?.(fresh.identity) ? task.saves.fromPreview<SavedPlan>() : undefined;
   if (task.isApproved?.(fresh.identity) && !approved) throw new Unpreviewable("The executor no longer holds its plan.");
   if (!approved) await task.saves.forRun(async (newBlob) => ({ plan: blobOf(newBlob(), plan), found: fresh }));

@@ -106,7 +106,7 @@ function parsed(json: string): Plan {
 }
 
 /** `state` is the start of the state, which a saved plan is good for only until the next write. */
-export function foundIn(json: string, state: string, folder: string, predicted: Effect[]): Found {
+export function foundIn(json: string, { state, stack }: Record<"state" | "stack", string>, predicted: Effect[]): Found {
   const plan = parsed(json);
   const masker = new Masker(
     sensitiveIn(plan).map((value) => ({ value, placeholder: HIDDEN })),
@@ -117,7 +117,7 @@ export function foundIn(json: string, state: string, folder: string, predicted: 
   const items = ORDER.flatMap((kind) => listed.filter(({ change }) => change === kind));
   const count = (...kinds: string[]): number => items.filter(({ change }) => kinds.includes(change)).length;
   const clauses = ORDER.map((kind) => count(kind) > 0 && `${VERBS[kind]} ${countOf(count(kind), "resource")}`);
-  const { stack = "default", folder: placed = folder } = predicted.find(({ place }) => place)?.place ?? {};
+  const { folder: placed = "." } = predicted.find(({ place }) => place)?.place ?? {};
   return {
     consequence: `${sentenceOf(clauses, "Changes no resource")} in the workspace ${stack}${placed === "." ? "" : ` of ${placed}`}`,
     items,
@@ -132,6 +132,7 @@ export function foundIn(json: string, state: string, folder: string, predicted: 
     ),
     // What it would set is in the saved plan, so only what it starts from can move.
     identity: {
+      stack,
       state: state.match(/"(?:serial|lineage)": *[^,]+/g),
       changes: resources.map(({ address, change }) => [address, change.actions, change.before]),
     },
