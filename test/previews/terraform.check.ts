@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname } from "node:path";
@@ -183,6 +183,9 @@ describe.skipIf(lacks("tofu"))("previews of OpenTofu", () => {
     await cutShort(id);
     expect((await line.outcome(id)).state).toBe(ending);
     await expect.poll(() => readdirSync(stack.path(ending)), PATIENTLY).toContain("terraform.tfstate");
+    await expect
+      .poll(() => execFileSync("ps", ["-eo", "args"]).toString(), PATIENTLY)
+      .not.toContain(`${slow} && sleep`);
     expect([recorded(ending), (await line.undo(id)).undone]).toEqual([expect.arrayContaining([made]), []]);
   });
 });

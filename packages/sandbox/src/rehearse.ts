@@ -3,50 +3,25 @@ import { setTimeout } from "node:timers/promises";
 import { HoldpointError, messageOf, type Result } from "#protocol";
 import { toBytePath } from "./changes/change.ts";
 import { changedMeanwhile } from "./changes/conflicts.ts";
-import type { Journal } from "./changes/journal.ts";
 import { copyLayer, type Layer, overlayLayer } from "./changes/layer.ts";
 import { scanLayers, TooMuchWritten } from "./changes/scan.ts";
-import { type Access, renamesFolder } from "./contain/access.ts";
-import { homeOf, type Variables } from "./contain/environment.ts";
+import { renamesFolder } from "./contain/access.ts";
+import { homeOf } from "./contain/environment.ts";
 import { mountsOf } from "./contain/gated.ts";
-import type { Layout } from "./contain/layout.ts";
 import { bwrapArguments, type Mount } from "./contain/mounts.ts";
 import { withPins } from "./contain/pins.ts";
-import type { Support } from "./contain/probe.ts";
 import { explainRefusals } from "./contain/refusals.ts";
 import { scriptOf } from "./contain/script.ts";
 import { SetupError, startShell } from "./contain/shell.ts";
 import { type Supervised, supervise } from "./contain/supervise.ts";
 import { GRACE_MS, INTERRUPTER, keepState, noteStateRun } from "./contain/terraform-state.ts";
-import type { Gate } from "./gate/gate.ts";
 import { indexListing } from "./git.ts";
 import { diskUsage } from "./helper.ts";
-import type { Job, Ran } from "./job.ts";
+import type { Ran } from "./job.ts";
 import { formatBytes, overLimit } from "./limits.ts";
-import type { FileKnowledge } from "./measure/effects.ts";
 import { measure } from "./measure/measure.ts";
 import { Output, withNotes } from "./output.ts";
-
-/** A job with its sandbox worked out. */
-export interface Prepared {
-  job: Job;
-  support: Extract<Support, { usable: true }>;
-  env: Variables;
-  roots: string[];
-  gitFolder?: string;
-  access: Access;
-  layout: Layout;
-  setup: string;
-  knowledge: FileKnowledge;
-  journal: Journal;
-  scratch: string;
-  gate?: Gate;
-  /** Files that exist only in the sandbox, by path. */
-  files: Record<string, string | Buffer>;
-  /** A folder for this run alone. It and the layers, which are added as they are made, are the caller's to tidy. */
-  stage: string;
-  layers: Layer[];
-}
+import type { Prepared } from "./prepared.ts";
 
 interface Attempt extends Supervised {
   layers: Layer[];
@@ -118,9 +93,8 @@ async function tick(): Promise<number> {
 }
 
 async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[], baseBytes = 0): Promise<Attempt> {
-  const { job, support, access, layout, env, roots, setup, gate, files, stage } = prepared;
+  const { job, support, access, layout, env, roots, setup, gate, files, stage, keepsState } = prepared;
   const { limits, cwd, signal } = job;
-  const keepsState = access.writesState && !job.isTrial;
   const isolation = {
     endsItself: keepsState,
     features: support.features,

@@ -23,7 +23,8 @@ import type { UndoLimits } from "./limits.ts";
 import { withLock } from "./lock.ts";
 import { Output, withNotes } from "./output.ts";
 import { resolved, statIfThere } from "./paths.ts";
-import { type Prepared, runPrepared } from "./rehearse.ts";
+import type { Prepared } from "./prepared.ts";
+import { runPrepared } from "./rehearse.ts";
 import { removeTree } from "./remove.ts";
 
 export interface SandboxOptions {
@@ -38,6 +39,8 @@ export interface SandboxOptions {
 
 const DAY_MS = 86_400_000;
 const SCRATCH_KEPT_MS = 7 * DAY_MS;
+
+const keepsState = ({ isTrial, effects }: Job): boolean => !isTrial && accessFor(effects).writesState;
 
 /** Runs shell and file actions. What they change is held in `changes` until it is applied or discarded. */
 export class Sandbox {
@@ -56,7 +59,7 @@ export class Sandbox {
 
   /** Throws a `HoldpointError` that says why, if it cannot be run. */
   async run(job: Job): Promise<Ran> {
-    if (job.isTrial || !accessFor(job.effects).writesState) return this.#run(job);
+    if (!keepsState(job)) return this.#run(job);
     // Each run sees a copy of the state, so Terraform's own lock would not keep two apart.
     return this.#withState(resolved(job.workspace) ?? job.workspace, () => this.#run(job));
   }
@@ -105,8 +108,8 @@ export class Sandbox {
   }
 
   async #runGated(prepared: Prepared): Promise<Ran> {
-    const { job, support, env, files } = prepared;
-    const { gate, notes } = await gateFor(job, support.bwrap, homeOf(env), this.#options.env);
+    const { job, env, files } = prepared;
+    const { gate, notes } = await gateFor(prepared, homeOf(env), this.#options.env);
     const { variables = {}, unset = [], files: gates = {} } = gate?.entrance ?? {};
     const kept = Object.entries(env).filter(([name]) => !unset.includes(name));
     let ran: Ran;
@@ -208,6 +211,7 @@ export class Sandbox {
       files: Object.fromEntries(Object.entries(texts).map(([path, text]) => [atHome(path), text])),
       setup: await gitSetup(workspace, home, layout.masked),
       knowledge: { ...job.knowledge, isSecretPath },
+      keepsState: keepsState(job),
       journal: this.changes,
       stage: join(folder, "stages", randomUUID()),
       layers: [],

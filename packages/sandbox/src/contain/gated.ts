@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { messageOf } from "#protocol";
 import { type Gate, openGate } from "../gate/gate.ts";
 import { Namespace } from "../gate/namespace.ts";
-import type { Job } from "../job.ts";
+import type { Prepared } from "../prepared.ts";
 import type { Mount } from "./mounts.ts";
 
 const MOST_UNREAD = 1000;
@@ -18,7 +18,11 @@ export interface Gated {
 }
 
 /** Without a gate an action has no network. One that says it needs some is then not run at all. */
-export async function gateFor(job: Job, bwrap: string, home: string, env: NodeJS.ProcessEnv): Promise<Gated> {
+export async function gateFor(
+  { job, support, keepsState }: Prepared,
+  home: string,
+  env: NodeJS.ProcessEnv,
+): Promise<Gated> {
   const { action, effects, network, credentials, workspace, cwd, owner } = job;
   const command = action.kind === "shell" ? action.command : "";
   const notes: string[] = [];
@@ -26,7 +30,7 @@ export async function gateFor(job: Job, bwrap: string, home: string, env: NodeJS
   if (unreadServers.size > MOST_UNREAD) unreadServers.clear();
   const isRehearsal = network.run === "rehearsal";
   try {
-    const gate = await openGate(Namespace.open(bwrap), {
+    const gate = await openGate(Namespace.open(support.bwrap, keepsState), {
       ...{
         ...network,
         home,

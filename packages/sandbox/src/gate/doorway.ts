@@ -37,6 +37,7 @@ export function doorway(): void {
   });
   // With the gate gone, a server in here could be neither reached nor found by its port.
   process.on("disconnect", () => {
+    if (process.env.ENDS_ITSELF) process.exit();
     const own = fs.readlinkSync("/proc/self/ns/net");
     for (const pid of fs.readdirSync("/proc").map(Number)) {
       try {

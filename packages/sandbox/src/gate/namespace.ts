@@ -46,13 +46,19 @@ export class Namespace {
     child.on("disconnect", () => this.#waiting.forEach((answer) => void answer(undefined)));
   }
 
-  static async open(bwrap: string): Promise<Namespace> {
+  /** What runs in it is killed when the gate goes, unless it `endsItself`. */
+  static async open(bwrap: string, endsItself = false): Promise<Namespace> {
     const [ip, nsenter] = [needed("ip", "iproute2"), needed("nsenter", "util-linux")];
     const rights = ["--unshare-user", "--cap-add", "CAP_NET_ADMIN", "--cap-add", "CAP_NET_BIND_SERVICE"];
     const isRoot = isRealRoot();
     const setup = ["/bin/sh", "-c", SETUP, "sh", ip, systemTool("nft") ?? "false", RULES, process.execPath];
     const args = [...(isRoot ? [] : rights), "--unshare-net", "--dev-bind", "/", "/", ...setup, `(${doorway})()`];
-    const child = spawn(bwrap, args, { cwd: "/", env: {}, detached: true, stdio: ["ignore", "ignore", "pipe", "ipc"] });
+    const child = spawn(bwrap, args, {
+      cwd: "/",
+      env: endsItself ? { ENDS_ITSELF: "1" } : {},
+      detached: true,
+      stdio: ["ignore", "ignore", "pipe", "ipc"],
+    });
     child.on("error", () => {});
     const complaint = child.stderr ? text(child.stderr).catch(messageOf) : "";
     const failure = once(child, "close").then(async () => (await complaint).trim().split("\n")[0], messageOf);

@@ -1,0 +1,32 @@
+import type { Journal } from "./changes/journal.ts";
+import type { Layer } from "./changes/layer.ts";
+import type { Access } from "./contain/access.ts";
+import type { Variables } from "./contain/environment.ts";
+import type { Layout } from "./contain/layout.ts";
+import type { Support } from "./contain/probe.ts";
+import type { Gate } from "./gate/gate.ts";
+import type { Job } from "./job.ts";
+import type { FileKnowledge } from "./measure/effects.ts";
+
+/** A job with its sandbox worked out. */
+export interface Prepared {
+  job: Job;
+  support: Extract<Support, { usable: true }>;
+  env: Variables;
+  roots: string[];
+  gitFolder?: string;
+  access: Access;
+  /** Terraform may write state in it, and must get the time to. */
+  keepsState: boolean;
+  layout: Layout;
+  setup: string;
+  knowledge: FileKnowledge;
+  journal: Journal;
+  scratch: string;
+  gate?: Gate;
+  /** Files that exist only in the sandbox, by path. */
+  files: Record<string, string | Buffer>;
+  /** A folder for this run alone. It and the layers, which are added as they are made, are the caller's to tidy. */
+  stage: string;
+  layers: Layer[];
+}
