@@ -78,3 +78,10 @@ export function highestRisk(effects: readonly { risk: Risk }[]): Risk {
 
 /** Stands for the digest of instructions that could not be read in full. */
 export const UNBOUND = "unknown";
+
+const REMOTE_CHANGE = /^(?:api|infra|database|tool)\.(?!read)|^git\.(?:push|rewrite)/;
+
+/** Whether it changes something that restoring files would not take back. */
+export function changesElsewhere({ kind, network }: { kind: EffectKind; network: boolean }): boolean {
+  return network && REMOTE_CHANGE.test(kind);
+}

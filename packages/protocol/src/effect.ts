@@ -30,10 +30,3 @@ export type Effect = z.infer<typeof effectSchema>;
 export function rowsIn(effects: readonly Effect[]): number {
   return effects.reduce((sum, { count = 0 }) => sum + count, 0);
 }
-
-const REMOTE_CHANGE = /^(?:api|infra|database|tool)\.(?!read)|^git\.(?:push|rewrite)/;
-
-/** Whether it changes something that restoring files would not take back. */
-export function changesElsewhere({ kind, network }: Pick<Effect, "kind" | "network">): boolean {
-  return network && REMOTE_CHANGE.test(kind);
-}
