@@ -8,7 +8,7 @@ import { rowsOf } from "../../services/audit/src/chain/stored.ts";
 import { ChainWriter } from "../../services/audit/src/chain/writer.ts";
 import type { Database } from "../../services/audit/src/clickhouse/database.ts";
 import { embeddedFolder } from "../../services/audit/src/clickhouse/embedded.ts";
-import { DERIVED } from "../../services/audit/src/clickhouse/schema.ts";
+import { DERIVED } from "../../services/audit/src/clickhouse/migrations.ts";
 import { eventsOf, everydayAct, seeded } from "./fleet.ts";
 
 export const START = Date.parse("2026-01-10T00:00:00Z");

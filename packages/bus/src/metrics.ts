@@ -20,6 +20,7 @@ export const metrics = {
   turnedAway: counter("backlog_refusals", "Proposals refused because the audit backlog was full."),
   auditFailures: counter("audit_failures", "Failures of the audit service's tasks.", "task"),
   stored: counter("audit_stored_events", "Events written to ClickHouse."),
+  unsent: gauge("audit_unsent_events", "Events that have yet to reach the OpenTelemetry collector."),
   chainBroken: gauge("audit_chain_broken", "1 if the last verification found a fault."),
   up: gauge("service_up", "1 while the service is serving and reaches NATS.", "service"),
   lag: gauge("queue_messages", "Messages that wait in a queue or are being handled.", "queue"),

@@ -15,6 +15,8 @@ import { stopsBucket } from "./channels/controls.ts";
 import { Mirror } from "./mirror.ts";
 import type { Store } from "./store.ts";
 
+const MOST_LATER_ORDERS = 10;
+
 type Listener = (target: StopTarget) => void;
 
 function keyOf({ agent, group }: StopTarget): string {
@@ -24,6 +26,17 @@ function keyOf({ agent, group }: StopTarget): string {
 
 function isSame(first: Stop, second: Stop): boolean {
   return first.kind === second.kind && first.session === second.session && first.workspace === second.workspace;
+}
+
+/** A stop that is in force keeps its first time, from which it counts, and notes who else has ordered it and why. */
+function withOrder(held: Stop[], stop: Stop): Stop[] | undefined {
+  const inForce = held.find((other) => isSame(other, stop));
+  if (!inForce) return [...held, stop];
+  const { by, reason, since: time } = stop;
+  const { also = [] } = inForce;
+  if ([inForce, ...also].some((order) => order.by === by && order.reason === reason)) return undefined;
+  const amended = { ...inForce, also: [...also, { by, reason, time }].slice(-MOST_LATER_ORDERS) };
+  return held.map((other) => (other === inForce ? amended : other));
 }
 
 /** Whether a request names a stop that is stored under its target. */
@@ -80,20 +93,21 @@ export class Stops {
   async stop(wanted: Omit<Stop, "since">): Promise<Stop> {
     const stop: Stop = { ...wanted, since: isoTime() };
     const same = (other: Stop): boolean => isSame(other, stop);
-    const stops = await this.#store.update(keyOf(stop), (held = []) => (held.some(same) ? undefined : [...held, stop]));
+    const stops = await this.#store.update(keyOf(stop), (held = []) => withOrder(held, stop));
     await this.#mirror.refresh(keyOf(stop));
     const inForce = stops?.find(same) ?? stop;
     const about = { agent: stop.agent, session: stop.session || undefined };
     const id = `${inForce.kind}/${keyOf(inForce)}/${inForce.session}/${inForce.since}`;
+    const later = inForce.also?.find(({ by, reason }) => by === stop.by && reason === stop.reason);
+    const first = { ...inForce, also: undefined };
     // The ids let a caller that failed half-way ask again, and still be recorded once.
     await this.#bus
       .record(
-        newEvent({ type: "stopped", data: inForce }, about, id),
-        newEvent(
-          { type: "alert", data: { kind: inForce.kind, message: stopHalt(inForce).message } },
-          about,
-          `${id}/alert`,
-        ),
+        newEvent({ type: "stopped", data: first }, about, id),
+        newEvent({ type: "alert", data: { kind: first.kind, message: stopHalt(first).message } }, about, `${id}/alert`),
+        ...(later
+          ? [newEvent({ type: "stopped", data: { ...stop, since: first.since } }, about, `${id}/${later.time}`)]
+          : []),
       )
       .catch((cause: unknown) => {
         const message = `The ${stop.kind} is in force, but could not be recorded yet. Check the audit service, then give it again.`;

@@ -18,21 +18,24 @@ export async function localToken(identity: LocalIdentity): Promise<string> {
 /** The gateway, as one caller: HOLDPOINT_TOKEN's holder if that is set, and otherwise a local identity. */
 export class Gateway {
   readonly url: string;
-  readonly #token: string;
+  #tokens: string[];
 
-  private constructor(url: string, token: string) {
+  private constructor(url: string, ...tokens: string[]) {
     this.url = url;
-    this.#token = token;
+    this.#tokens = tokens;
   }
 
-  static async as(identity: LocalIdentity): Promise<Gateway> {
+  /** `standIn` acts where the first local identity has been revoked. */
+  static async as(identity: LocalIdentity, standIn?: LocalIdentity): Promise<Gateway> {
     const { HOLDPOINT_URL: url, HOLDPOINT_TOKEN: token } = process.env;
     if (url) {
       // The local tokens belong to the local gateway, and are never sent to another.
       if (!token) throw new HoldpointError("invalid_request", "HOLDPOINT_URL is set. Set HOLDPOINT_TOKEN as well.");
       return new Gateway(url.replace(/\/+$/, ""), token);
     }
-    return Gateway.local(identity, token);
+    const gateway = await Gateway.local(identity, token);
+    if (standIn && !token) gateway.#tokens.push(await localToken(standIn));
+    return gateway;
   }
 
   /** The gateway of the `up` on this state folder, whatever HOLDPOINT_URL says. */
@@ -62,6 +65,10 @@ export class Gateway {
     const { statusCode = 0 } = response;
     if (statusCode >= 200 && statusCode < 300) return response;
     const reply = await json(response).catch(() => undefined);
+    if (statusCode === 401 && this.#tokens.length > 1) {
+      this.#tokens = this.#tokens.slice(1);
+      return this.open(method, path, { body, query });
+    }
     if (isErrorReply(reply)) throw new HoldpointError(reply.error.code, reply.error.message);
     throw new HoldpointError("unavailable", `${this.url} answered ${statusCode}. Check that it is Holdpoint.`);
   }
@@ -80,7 +87,7 @@ export class Gateway {
     const { request } = this.url.startsWith("https:") ? await import("node:https") : await import("node:http");
     const text = Buffer.isBuffer(body) ? body : body === undefined ? "" : JSON.stringify(body);
     const headers = {
-      authorization: `Bearer ${this.#token}`,
+      authorization: `Bearer ${this.#tokens[0]}`,
       "content-type": Buffer.isBuffer(body) ? "application/octet-stream" : "application/json",
       "content-length": Buffer.byteLength(text),
     };

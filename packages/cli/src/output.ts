@@ -45,3 +45,10 @@ export function table(rows: string[][]): string[] {
       .trimEnd(),
   );
 }
+
+/** Untrusted lines behind a bar, where none can pose as ours. */
+export function quote(text: string): string[] {
+  return visible(text)
+    .split("\n")
+    .map((line) => `  ${colours.dim("│")} ${line}`);
+}

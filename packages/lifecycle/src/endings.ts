@@ -35,8 +35,8 @@ export function report(draft: Draft, { result, outputHash, measured }: InputOf<"
   return finish(emit(noted, { type: "reported", data: { exitCode, outputHash, counts, effects } }), exitCode, result);
 }
 
-/** Ends a proposal that has run, by its exit code. */
-export function finish(before: Draft, exitCode: number, result: Sealed<Result>): Draft {
+/** Ends a proposal that has run, by its exit code. `why` is given where that code is not the command's own. */
+export function finish(before: Draft, exitCode: number, result: Sealed<Result>, why?: string): Draft {
   const draft = amend(before, { result });
   const most = failureLimit(draft.world.policy, draft.record.agent);
   // A streak is one of commands, which the requests that they make neither end nor lengthen.
@@ -45,7 +45,11 @@ export function finish(before: Draft, exitCode: number, result: Sealed<Result>):
     const succeeded = moveTo(draft, "succeeded", "It ran and succeeded.");
     return limit === undefined ? succeeded : order(succeeded, { type: "endStreak" });
   }
-  const failed = moveTo(draft, "failed", `It failed with exit code ${exitCode}. The result has its output.`);
+  const failed = moveTo(
+    draft,
+    "failed",
+    `${why ?? `It failed with exit code ${exitCode}.`} The result has its output.`,
+  );
   return limit === undefined ? failed : pauseIfRepeated(failed, result, limit);
 }
 

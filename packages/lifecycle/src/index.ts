@@ -10,6 +10,7 @@ export { unkeptBy } from "./limits.ts";
 export * from "./moves.ts";
 export { proposedEvent } from "./proposed-event.ts";
 export * from "./record.ts";
+export { listedRequest } from "./requests/listing.ts";
 export * from "./requests/readers.ts";
 export * from "./requests/refusal.ts";
 export * from "./requests/view.ts";

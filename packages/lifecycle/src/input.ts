@@ -32,6 +32,8 @@ export interface Finished {
   result: Sealed<Result>;
   outputHash: string;
   limit?: string;
+  /** Why its changes were not applied, where that was not the command's own doing. */
+  dropped?: string;
   held?: Held;
 }
 
@@ -68,7 +70,7 @@ export type Input =
   /** The facts just before a run: from the agent, or from an executor that found them changed. */
   | { type: "recheck"; facts: Facts; permit?: PermitRef }
   | { type: "outcome"; outcome: Outcome }
-  /** Counts the first of the stored votes that has no receipt. */
+  /** Counts one of the stored votes that have no receipt: a rejection, or else the first. */
   | { type: "vote"; votes: VerifiedVote[] }
   /** Does what a request's clock makes due. `votes` are all that were stored by `readAt`. */
   | { type: "tick"; votes: VerifiedVote[]; readAt: number }

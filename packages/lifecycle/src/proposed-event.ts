@@ -24,6 +24,7 @@ export function proposedEvent({ proposal, context }: ProposalDetail, digest: str
       digest,
       reason: proposal.reason && redact(proposal.reason),
       onBehalfOf: proposal.on_behalf_of && redact(proposal.on_behalf_of),
+      traceparent: proposal.traceparent,
       narrowing: narrowing.length > 0 ? redactValues(Object.fromEntries(narrowing)) : undefined,
     },
   };

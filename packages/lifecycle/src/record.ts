@@ -15,6 +15,7 @@ import {
   type State,
   type Status,
   subjectToken,
+  type UndoOutlook,
 } from "#protocol";
 import type { Flow } from "#rules";
 import type { Receipt } from "./requests/vote.ts";
@@ -89,13 +90,16 @@ export interface ApprovalRecord extends ApprovalStatus {
   /** The effects that caused the question: redacted, the riskiest first. */
   risky: Effect[];
   confirm?: string;
+  production?: boolean;
+  undo?: UndoOutlook;
   group: string;
   /** Equal for proposals that put the very same question. */
   key: string;
   receipts: Receipt[];
   approved?: boolean;
-  /** The digest of the agent's own action, once an edit has replaced it. */
+  /** Of the agent's own action, once an edit has replaced it. */
   proposedDigest?: string;
+  proposedSummary?: string;
 }
 
 /**

@@ -7,6 +7,7 @@ import { revisionSchema, shownFileSchema } from "./instructions.ts";
 import { timeSchema } from "./names.ts";
 import { impactSchema } from "./preview.ts";
 import { FINAL_STATES, PASSING_STATES } from "./states.ts";
+import { UNDO_OUTLOOKS, type UndoOutlook } from "./undo-outlook.ts";
 
 export const CHOICES = ["approve", "reject", "modify"] as const;
 export type Choice = (typeof CHOICES)[number];
@@ -89,13 +90,24 @@ export const approvalStatusSchema = z.object({
 });
 export type ApprovalStatus = z.infer<typeof approvalStatusSchema>;
 
-const countedVoteSchema = z.object({
+const castVoteSchema = z.object({
   voter: z.string(),
   choice: z.enum(CHOICES),
   channel: z.string(),
   time: timeSchema,
   note: z.string().optional(),
-  lapsed: z.boolean().optional().describe("True once the action, its files or its place have changed."),
+});
+
+const countedVoteSchema = castVoteSchema.extend({
+  lapsed: z
+    .boolean()
+    .optional()
+    .describe("True once the action, its files, its place or its voter's right has changed."),
+  revoked: z.boolean().optional().describe("Its voter has been revoked since."),
+});
+
+const uncountedVoteSchema = castVoteSchema.extend({
+  why: z.string().optional().describe("Why it was refused. Without this, it is stored and waits to be counted."),
 });
 
 const routeProgressSchema = z.object({
@@ -120,6 +132,11 @@ export const requestSummarySchema = z.object({
   system: impactSchema.shape.system.describe("The remote system in which that was measured, if not files."),
   unmeasured: z.string().optional().describe("Why it has no preview."),
   confirm: z.string().optional().describe("For a dangerous effect in production: the target that a voter must name."),
+  production: z.boolean().describe("Whether it may reach production."),
+  undo: z
+    .enum(Object.keys(UNDO_OUTLOOKS) as UndoOutlook[])
+    .optional()
+    .describe("How much could be taken back."),
   digest: z
     .string()
     .describe("Covers the action, its context, its files and place, and any rehearsed changes. Send it with a vote."),
@@ -130,11 +147,22 @@ export const requestSummarySchema = z.object({
   routes: z.array(routeProgressSchema).describe("Each must reach its quorum."),
   votes: z.array(countedVoteSchema),
   editedBy: z.string().optional(),
+  original: z.string().optional().describe("The summary of the agent's own action, once an edit has replaced it."),
   revised: revisionSchema.optional(),
   group: z.string().describe("The same for like requests of one agent."),
   link: z.string().describe("Its page, as a path on the gateway."),
 });
 export type RequestSummary = z.infer<typeof requestSummarySchema>;
+
+/** A request as it stands for the person who asks for it. */
+export const listedRequestSchema = requestSummarySchema.extend({
+  uncounted: z.array(uncountedVoteSchema),
+  agentRevoked: z.boolean().optional(),
+  bars: z
+    .object({ read: z.string().optional(), answer: z.string().optional(), approve: z.string().optional() })
+    .describe("Why the caller cannot read it in full, answer it at all, or approve it."),
+});
+export type ListedRequest = z.infer<typeof listedRequestSchema>;
 
 /** A request with its whole action. */
 export const requestDetailSchema = z.object({
@@ -146,6 +174,9 @@ export const requestDetailSchema = z.object({
   onBehalfOf: z.string().optional(),
 });
 export type RequestDetail = z.infer<typeof requestDetailSchema>;
+
+export const openedRequestSchema = requestDetailSchema.extend(listedRequestSchema.shape);
+export type OpenedRequest = z.infer<typeof openedRequestSchema>;
 
 /** How an edited action would be decided, before any rehearsal. */
 export const editPreviewSchema = z.object({ ...rulingSchema.shape, summary: z.string() });

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { effectSchema } from "./effect.ts";
+import { effectSchema, placeSchema } from "./effect.ts";
 import { EFFECT_KINDS, RISKS } from "./effect-kinds.ts";
 import { eventSchema } from "./events/event.ts";
 import { VERDICTS } from "./verdict.ts";
@@ -27,8 +27,8 @@ const rowsSchema = z.array(z.record(z.string(), z.unknown()));
 export type Rows = z.infer<typeof rowsSchema>;
 
 export const signedCheckpointSchema = z.object({ key: z.string(), payload: z.string(), signature: z.string() });
-/** What a hook decides by itself. Nothing else is imported, so an import can hold no vote. */
-const TRAIL_TYPES = ["proposed", "decided", "reported", "ended"];
+/** What a hook's machine does by itself. Nothing else is imported, so an import can hold no vote. */
+const TRAIL_TYPES = ["proposed", "decided", "reported", "ended", "undone", "redone"];
 export const trailEventSchema = eventSchema
   .refine(({ type }) => TRAIL_TYPES.includes(type), `only ${TRAIL_TYPES.join(", ")} can be imported`)
   // ClickHouse would store another time than the one that was hashed, and the record would never verify again.
@@ -72,13 +72,30 @@ const proposalRowSchema = z.object({
   rules: texts,
   effect_kinds: texts,
   policy_hash: z.string(),
-  allowed_by: z.enum(["vote", "grant", "rule", "fallback", ""]),
+  places: z.array(placeSchema),
+  allowed_by: z.enum(["vote", "edit", "grant", "rule", "fallback", ""]),
   approvers: texts,
+  edited_by: z.string(),
+  joined: z.string().describe("The proposal whose request it shared."),
+  undone: z.enum(["whole", "partly", ""]),
   state: z.string(),
   outcome_from: z.enum(["executor", "agent", ""]).describe("An outcome from the agent is its own word."),
   imported: z.boolean().describe("From a hook's local trail, and so that machine's own word."),
 });
 export type ProposalRow = z.infer<typeof proposalRowSchema>;
+
+const sessionRowSchema = z.object({
+  agent: z.string(),
+  session: z.string(),
+  began: z.string(),
+  latest: z.string().describe("The time of its last action."),
+  actions: z.int(),
+  ...counts,
+});
+export type SessionRow = z.infer<typeof sessionRowSchema>;
+
+const session = text.describe("An id, or a pattern with * and ?, in any letter case.");
+const place = text.describe("A part of a place's name, or PART=NAME as in namespace=payments, in any letter case.");
 
 const waitsSchema = z.object({ requests: z.int(), median: z.number().nullable(), p90: z.number().nullable() });
 const tallySchema = z.object({ actions: z.int(), ...counts, interruptions: z.int(), per100: z.number().nullable() });
@@ -90,12 +107,15 @@ export const AUDIT_QUESTIONS = {
     summary: "Proposals, newest first",
     params: z.strictObject({
       ...scope,
-      session: text,
+      session,
+      place,
       verdict: z.enum(VERDICTS).optional(),
       risk: z.enum(RISKS).optional(),
       rule: text,
       effect: z.enum([...EFFECT_KINDS, ...DOMAINS]).optional(),
-      target: text.describe("A part of the target, or a pattern for all of it with * and ?."),
+      target: text.describe(
+        "A part of a target or a place, or a pattern for all of it with * and ?, in any letter case.",
+      ),
       before: cursor,
       limit,
     }),
@@ -107,9 +127,16 @@ export const AUDIT_QUESTIONS = {
     params: z.strictObject({ id: z.string(), agent: text }),
     reply: proposalRowSchema.extend({
       answer: z.string().describe("Who allowed it, or why nobody did."),
+      error: z.string().optional().describe("What a failed action printed last, for those who may see its output."),
       effects: z.array(effectSchema),
       events: z.array(storedEventSchema),
     }),
+  },
+  sessions: {
+    route: "GET /v1/audit/sessions",
+    summary: "Agent sessions with an action that matches, the last to act first",
+    params: z.strictObject({ ...scope, session, place, before: cursor, limit }),
+    reply: z.object({ sessions: z.array(sessionRowSchema), next }),
   },
   session: {
     route: "GET /v1/audit/sessions/:id",
@@ -144,6 +171,12 @@ export const AUDIT_QUESTIONS = {
     params: z.strictObject({ ...scope, before: cursor, limit }),
     reply: z.object({ alerts: z.array(storedEventSchema), next }),
   },
+  policies: {
+    route: "GET /v1/audit/policies",
+    summary: "Changes of policy, each with its redacted text and its author, newest first",
+    params: z.strictObject({ ...period, before: cursor, limit }),
+    reply: z.object({ changes: z.array(storedEventSchema), next }),
+  },
   chain: {
     route: "GET /v1/audit/chain",
     summary: "The state of the hash chain",
@@ -166,16 +199,20 @@ export const AUDIT_QUESTIONS = {
   export: {
     route: "GET /v1/audit/export",
     summary: "The events that were recorded in a period, as a file",
-    params: z.strictObject({ ...period, format: z.enum(EXPORT_FORMATS).default("jsonl") }),
+    params: z.strictObject({
+      ...period,
+      after: cursor.describe("Go on from the event with this `seq`."),
+      format: z.enum(EXPORT_FORMATS).default("jsonl"),
+    }),
   },
   history: {
     route: "GET /v1/audit/history",
-    summary: "Each proposal with its first decision and its answer, as JSON lines",
+    summary: "Each proposal with its decisions, its measurement and its answer, as JSON lines",
     params: z.strictObject(scope),
   },
   sql: {
     route: "POST /v1/audit/sql",
-    summary: "Run a read-only query (operators only)",
+    summary: "Run a read-only query. An analyst's may read only the audit views",
     params: z.strictObject({ query: z.string().min(1).max(100_000) }),
     reply: rowsSchema,
   },
@@ -197,6 +234,12 @@ export interface PastProposal {
   time: string;
   proposed: DataOf<"proposed">;
   decided: DataOf<"decided">;
+  /** The last decision on the action as the agent proposed it, if there was more than one. */
+  redecided?: DataOf<"decided">;
+  /** What the executor last measured that action to change. */
+  rehearsed?: DataOf<"rehearsed">;
+  /** It was put to people before anything was measured. */
+  askedFirst?: boolean;
   /** For one that asked: `approved` by people as it stood, `refused` by them, or neither. */
   answer: "approved" | "refused" | "";
 }

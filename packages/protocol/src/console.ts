@@ -1,4 +1,5 @@
-import type { RequestSummary } from "./approval.ts";
+import type { ListedRequest } from "./approval.ts";
+import type { Stop } from "./controls.ts";
 import type { Ruling } from "./decision.ts";
 import type { Role } from "./identity.ts";
 
@@ -12,9 +13,15 @@ export interface Viewer {
   roles: Role[];
 }
 
+export interface SignInWays {
+  oidc: boolean;
+  /** What to type before a command's name, to reach this installation. */
+  program: string;
+}
+
 /** One line of the live stream. One with no requests only shows that the connection stands. */
 export interface LiveUpdate {
-  requests: RequestSummary[];
+  requests: ListedRequest[];
 }
 
 export interface ListedAgent {
@@ -22,6 +29,8 @@ export interface ListedAgent {
   workspace?: string;
   actsFor?: string;
   revoked: boolean;
+  /** Those that cover it or one of its sessions. */
+  stops: Stop[];
 }
 
 export interface Explanation extends Ruling {

@@ -31,6 +31,10 @@ export const stopSchema = z.object({
   reason: z.string().optional(),
   cause: proposalRefSchema.optional().describe("The proposal for which the policy ordered it."),
   since: timeSchema,
+  also: z
+    .array(z.object({ by: z.string(), reason: z.string().optional(), time: timeSchema }))
+    .optional()
+    .describe("The last ten orders for the same stop that came while it was in force."),
 });
 export type Stop = z.infer<typeof stopSchema>;
 
@@ -48,6 +52,7 @@ export type Resumed = z.infer<typeof resumedSchema>;
 export const limitUseSchema = z.object({
   title: z.string(),
   session: z.string().optional(),
+  perSession: z.boolean().optional().describe("It holds for each session by itself."),
   used: z.number().describe("In actions, effects or cost, and in seconds for a session's length."),
   max: z.number(),
 });

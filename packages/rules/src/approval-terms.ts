@@ -19,6 +19,7 @@ const DEFAULT_TIMEOUT_SECONDS = 30 * 60;
 export interface RequestTerms {
   timeoutSeconds: number;
   fallback: "reject" | "allow";
+  production: boolean;
   /** Every one of them must reach its quorum. */
   flows: Flow[];
   /** The effects that caused the question. */
@@ -111,6 +112,7 @@ export function requestTerms(policy: Policy, question: Question): RequestTerms {
     timeoutSeconds: Math.min(Math.max(...timeouts), LONGEST_WAIT_SECONDS),
     fallback: !needsPerson && routes.every((route) => route.fallback === "allow") ? "allow" : "reject",
     flows: routes.map(flowOf),
+    production: effects.some((effect) => isProduction(situation, effect)),
     asking,
     critical,
   };

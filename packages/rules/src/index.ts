@@ -1,3 +1,4 @@
+export * from "./after-measuring.ts";
 export * from "./approval-terms.ts";
 export * from "./assess.ts";
 export { classifierSettings } from "./classifier-settings.ts";
@@ -28,10 +29,12 @@ export { policyJsonSchema } from "./parse/json-schema.ts";
 export { parsePolicy } from "./parse/parse-policy.ts";
 export { compilePolicy, defaultPolicy } from "./policy.ts";
 export type { Halt, Question } from "./question.ts";
+export { isReplayable, questionOf } from "./redecide.ts";
 export * from "./replay.ts";
 export type { AnomalyKind } from "./schema/anomalies.ts";
 export * from "./schema/approvals.ts";
 export * from "./schema/chat.ts";
 export * from "./schema/execution.ts";
 export type { Settings } from "./schema/policy.ts";
+export { undoOutlook } from "./undo-outlook.ts";
 export { BUILT_IN_RULES } from "./vocabulary.ts";

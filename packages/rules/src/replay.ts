@@ -1,14 +1,15 @@
-import { type Action, mapActions, type PastProposal, type Ruling, VERDICTS, type Verdict } from "#protocol";
-import { decide } from "./decide.ts";
+import { clip, type PastProposal, type Ruling, VERDICTS, type Verdict } from "#protocol";
 import type { Policy } from "./deciding/model.ts";
-import type { Question } from "./question.ts";
+import { isReplayable, redecide } from "./redecide.ts";
 
 const EXAMPLES = 3;
+const LONGEST_ACTION = 200;
 
 export const NOT_REPLAYED = [
   "limits, budgets, pauses and stops, which depend on what the policy had let through before",
   "the classifier's settings (commands, trusted servers, production markers, protected branches, environment, workspace folders): effects stand as they were worked out then",
-  "rehearsals, approval routes, timeouts and anomaly responses",
+  "what an action that was never run or rehearsed would have changed",
+  "approvers' edits, approval routes, timeouts, the limit on rows and anomaly responses",
   "conditions on a file's content, on redacted text, or on effects beyond an action's 100 weightiest",
 ];
 
@@ -22,6 +23,7 @@ export interface Change {
   count: number;
   /** How many of these a person refused when asked. */
   refused: number;
+  /** A few that differ, or with `listed`, the first so many. */
   examples: { id: string; action: string }[];
 }
 
@@ -37,54 +39,37 @@ export interface Replay {
   notReplayed: string[];
 }
 
-/** The question as it stood then, as far as the record tells. */
-export function questionOf({ agent, time, proposed, decided }: PastProposal): Question {
-  const action = mapActions(proposed.action as Action, (part) => ("content" in part ? { ...part, content: "" } : part));
-  const grantedAt = new Set(
-    decided.reasons.filter(({ rule }) => rule === "standing_grant").map(({ effect }) => effect),
-  );
-  return {
-    agent,
-    proposal: { ...proposed.narrowing, action, execute: proposed.execute, on_behalf_of: proposed.onBehalfOf },
-    context: proposed.context,
-    effects: decided.effects,
-    now: new Date(time),
-    secretRead: decided.memory?.secretRead,
-    tightened: decided.memory?.tightened,
-    granted: (effect) => grantedAt.has(decided.effects.indexOf(effect)),
-  };
-}
-
-/** Too large an action is recorded as clipped text, from which nothing can be decided. */
-export function isReplayable({ proposed, decided }: PastProposal): boolean {
-  return !decided.memory?.halted && !("clipped" in proposed.action);
-}
-
 const rulesOf = ({ reasons }: Ruling): string => [...new Set(reasons.map(({ rule }) => rule))].sort().join(", ");
 
-export async function replay(policy: Policy, history: AsyncIterable<PastProposal> | PastProposal[]): Promise<Replay> {
+export async function replay(
+  policy: Policy,
+  history: AsyncIterable<PastProposal> | PastProposal[],
+  listed?: number,
+): Promise<Replay> {
   const tally = (): Record<Verdict, number> => ({ allow: 0, ask: 0, block: 0 });
   const totals = { replayed: 0, skipped: 0, changed: 0, before: tally(), after: tally() };
   const changes = new Map<string, Change>();
   for await (const past of history) {
     totals[isReplayable(past) ? "replayed" : "skipped"]++;
     if (!isReplayable(past)) continue;
-    const ruling = decide(policy, questionOf(past));
-    const [from, to] = [past.decided.verdict, ruling.verdict];
+    const [recorded, ruling] = [past.redecided ?? past.decided, redecide(policy, past)];
+    const [from, to] = [recorded.verdict, ruling.verdict];
     totals.before[from]++;
     totals.after[to]++;
     if (from === to) continue;
     totals.changed++;
-    const group = { from, to, rule: rulesOf(ruling), was: rulesOf(past.decided), agent: past.agent };
+    const group = { from, to, rule: rulesOf(ruling), was: rulesOf(recorded), agent: past.agent };
     const key = JSON.stringify(group);
     const change = changes.get(key) ?? { ...group, count: 0, refused: 0, examples: [] };
     changes.set(key, change);
     change.count++;
     if (past.answer === "refused") change.refused++;
-    const action = past.proposed.summary;
-    if (change.examples.length < EXAMPLES && !change.examples.some((example) => example.action === action)) {
-      change.examples.push({ id: past.id, action });
-    }
+    const { examples } = change;
+    const action = clip(past.proposed.summary, LONGEST_ACTION);
+    const isWanted = listed
+      ? examples.length < listed
+      : examples.length < EXAMPLES && !examples.some((example) => example.action === action);
+    if (isWanted) examples.push({ id: past.id, action });
   }
   return { ...totals, changes: [...changes.values()].sort(mostLenientFirst), notReplayed: NOT_REPLAYED };
 }

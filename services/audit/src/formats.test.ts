@@ -3,7 +3,7 @@ import { createHash, verify } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
 import { openRecord } from "../../../test/support/audit-record.ts";
-import { FIRST_MIGRATION } from "./clickhouse/schema.ts";
+import { FIRST_MIGRATION } from "./clickhouse/migration-1.ts";
 
 const record = await openRecord();
 afterAll(() => record.close());

@@ -4,6 +4,7 @@ import { type Chunks, type Environment, Keyring, type Keys } from "#bus";
 import { type AuditQuestion, HoldpointError } from "#protocol";
 import { Database } from "./clickhouse/database.ts";
 import { embeddedFolder } from "./clickhouse/embedded.ts";
+import { isMigrated, migrate } from "./clickhouse/migrations.ts";
 import { answer } from "./questions/answer.ts";
 
 interface Place {
@@ -20,6 +21,10 @@ export async function* answerOffline({ env, stateDir, keys }: Place, name: Audit
   }
   const database = await Database.open(env, stateDir, "reading");
   try {
+    if (!(await isMigrated(database))) {
+      const writing = await Database.open(env, stateDir, "writing");
+      await migrate(writing).finally(() => writing.close());
+    }
     yield* answer({ quick: database, bulk: database, keyring: new Keyring(keys), keys, stateDir }, name, params);
   } finally {
     await database.close();

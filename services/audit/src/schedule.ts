@@ -3,7 +3,7 @@ import { type Bus, metrics } from "#bus";
 
 const LONGEST_RETRY_MS = 5000;
 
-type Task = "checkpoint" | "retention" | "anomalies";
+type Task = "checkpoint" | "retention" | "anomalies" | "otlp";
 
 /** Sleeps, but no longer than the service lives. */
 export function pause({ lifetime }: Bus, ms: number): Promise<void> {

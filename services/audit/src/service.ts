@@ -49,12 +49,16 @@ export async function start(context: ServiceContext): Promise<void> {
 
   const [quick, bulk] = [await open("reading"), await open("reading")];
   const sources: Sources = { quick, bulk, keyring, keys: secrets.keys, stateDir, live: await liveView(bus, writer) };
-  answerAtLength(bus, auditCall, async function* ({ name, params }) {
+  answerAtLength(bus, auditCall, async function* ({ name, params, viewsOnly }) {
     await prepared();
     if (!MAY_LAG.has(name)) await catchUp();
-    yield* answer(sources, name, params);
+    yield* answer({ ...sources, viewsOnly }, name, params);
   });
   await watchForAnomalies(bus, bulk);
+  if (upkeep.HOLDPOINT_OTLP_URL) {
+    const { exportToCollector } = await import("./otlp/exporter.ts");
+    await exportToCollector(bus, await open("reading"), writer, upkeep.HOLDPOINT_OTLP_URL);
+  }
 }
 
 async function prepare(bus: Bus, database: Database, writer: ChainWriter): Promise<void> {

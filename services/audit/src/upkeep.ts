@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Environment, readSettings, type ServiceContext } from "#bus";
+import { type Environment, OTLP_POSITION, positionsBucket, readSettings, type ServiceContext } from "#bus";
 import { isLoopback, newEvent } from "#protocol";
 import { Publisher } from "./chain/publisher.ts";
 import { trim } from "./chain/retention.ts";
@@ -9,15 +9,18 @@ import { repeat } from "./schedule.ts";
 
 const RETENTION_EVERY_SECONDS = 6 * 3600;
 
-const witnessUrl = z
-  .url({ protocol: /^https?$/, abort: true, error: "use a URL such as https://host/checkpoints" })
-  .refine((url) => url.startsWith("https:") || isLoopback(new URL(url).hostname), "use https beyond this machine")
-  .refine((url) => !new URL(url).username, "put the credential in HOLDPOINT_CHECKPOINT_TOKEN");
+const outsideUrl = (example: string, credential: string): z.ZodURL =>
+  z
+    .url({ protocol: /^https?$/, abort: true, error: `use a URL such as ${example}` })
+    .refine((url) => !new URL(url).username, `put the credential in ${credential}`);
 
 const settingsSchema = z.object({
   HOLDPOINT_CHECKPOINT_SECONDS: z.coerce.number().min(1).default(300),
-  HOLDPOINT_CHECKPOINT_URL: witnessUrl.optional(),
+  HOLDPOINT_CHECKPOINT_URL: outsideUrl("https://host/checkpoints", "HOLDPOINT_CHECKPOINT_TOKEN")
+    .refine((url) => url.startsWith("https:") || isLoopback(new URL(url).hostname), "use https beyond this machine")
+    .optional(),
   HOLDPOINT_CHECKPOINT_TOKEN: z.string().optional(),
+  HOLDPOINT_OTLP_URL: outsideUrl("https://collector:4318", "OTEL_EXPORTER_OTLP_HEADERS").optional(),
   HOLDPOINT_AUDIT_RETENTION_DAYS: z.coerce.number().int().min(1).max(36_500).optional(),
 });
 
@@ -47,7 +50,13 @@ export function keepUp(
   if (!days) return;
   const retain = async (): Promise<void> => {
     const cutoff = new Date(Date.now() - days * 86_400_000);
-    const broken = await trim({ database, writer, keepCheckpoint, stopping: bus.lifetime.stopping }, cutoff);
+    const sentThrough = settings.HOLDPOINT_OTLP_URL
+      ? ((await (await bus.store(positionsBucket)).get(OTLP_POSITION))?.seq ?? 0)
+      : undefined;
+    const broken = await trim(
+      { database, writer, keepCheckpoint, sentThrough, stopping: bus.lifetime.stopping },
+      cutoff,
+    );
     if (!broken) return;
     const message = `Retention dropped nothing, because the record does not verify. ${broken.problem}`;
     await bus.record(newEvent({ type: "alert", data: { kind: "chain_broken", message, evidence: broken } }));

@@ -122,6 +122,6 @@ async function apply(dependencies: Dependencies, { permit, record }: Assignment)
   } catch (error) {
     if (!(error instanceof HoldpointError)) throw error;
     if ("changeSet" in own) await resetApplied(dependencies, record, before);
-    return { result: failed(result, error.message) };
+    return { result: failed(result, error.message), dropped: error.message };
   }
 }

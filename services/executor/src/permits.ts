@@ -153,13 +153,14 @@ async function carryOut(dependencies: Dependencies, task: Omit<Assignment, "deta
   }
 }
 
-async function sealed(dependencies: Dependencies, { result, held, limit }: Ran): Promise<Finished> {
+async function sealed(dependencies: Dependencies, { result, held, limit, dropped }: Ran): Promise<Finished> {
   return {
     type: "finished",
     exitCode: result.exitCode,
     result: await dependencies.proposals.vault.seal(result),
     outputHash: sha256(result.stdout + result.stderr),
     limit,
+    dropped,
     held: held && (await sealedPreview(dependencies, held)),
   };
 }

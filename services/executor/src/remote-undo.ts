@@ -1,5 +1,6 @@
 // The undo of a remote change, which is an action of its own.
 import { type Applied, classifiedQueue } from "#bus";
+import { redact } from "#effects";
 import { eventSubject, type ProposalDetail, type ProposalRecord, type Undoing } from "#lifecycle";
 import { actionDigest, HoldpointError, isErrorReply, isFinal, newEvent } from "#protocol";
 import type { Ran } from "#sandbox";
@@ -65,7 +66,7 @@ export async function performUndo(
   { id, saved, by }: Undoing,
 ): Promise<Ran | Previewed> {
   const { bus, proposals } = dependencies;
-  const { system, data } = savedUndo(dependencies, saved);
+  const { system, data, lost } = savedUndo(dependencies, saved);
   const original = await persist(bus, () => proposals.get({ agent: work.permit.agent, id }));
   let listed: Applied | undefined;
   // Taken off first, so that an undo whose end is not known is never made twice.
@@ -91,7 +92,10 @@ export async function performUndo(
   const isBack = "result" in outcome && outcome.result.exitCode === 0;
   await settle(isBack);
   if (listed && isBack) {
-    const event = newEvent({ type: "undone", data: { by, impact: listed.impact } }, eventSubject(original));
+    const event = newEvent(
+      { type: "undone", data: { by, impact: listed.impact, lost: lost && redact(lost) } },
+      eventSubject(original),
+    );
     await persist(bus, () => bus.record(event));
   }
   return outcome;

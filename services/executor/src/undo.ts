@@ -83,6 +83,7 @@ async function undo(dependencies: Dependencies, order: UndoOrder): Promise<UndoR
     };
     let stands: string | undefined;
     let lost: string | undefined;
+    let restoresFiles = false;
     try {
       const original = await proposals.find(entry);
       if (!original && !changeSet) {
@@ -97,8 +98,8 @@ async function undo(dependencies: Dependencies, order: UndoOrder): Promise<UndoR
         return { ...report, waiting: { id, request, lost: savedUndo(dependencies, saved).lost } };
       }
       const { what, keepsFiles } = await standing(dependencies, entry, original);
-      const restoresFiles = changeSet !== undefined && !keepsFiles;
-      if (restoresFiles) lost = leftAlone(await sandbox.changes.undo(changeSet));
+      restoresFiles = changeSet !== undefined && !keepsFiles;
+      if (changeSet && restoresFiles) lost = leftAlone(await sandbox.changes.undo(changeSet));
       const how = original?.state === "succeeded" ? "" : "It did not succeed, so it may have done none of this. ";
       if (what.length > 0)
         stands = redact(
@@ -112,12 +113,13 @@ async function undo(dependencies: Dependencies, order: UndoOrder): Promise<UndoR
       return { ...report, refused: { id, why } };
     }
     if (stands) {
+      if (restoresFiles) await record({ type: "undone", data: { by, impact, lost: stands } }, `${changeSet}/undone`);
       await record({ type: "undo_refused", data: { by, why: stands } });
       await alert(stands);
       report.remaining = [...(report.remaining ?? []), { id, why: stands }];
       if (order.id) report.refused = { id, why: stands };
     } else {
-      const data = { by, impact: lost ? `${impact}. ${lost}` : impact };
+      const data = { by, impact, lost };
       if (!entry.isRemoteUndone) await record({ type: "undone", data }, changeSet && `${changeSet}/undone`);
       report.undone.push({ id, impact, ...(lost && { lost }) });
     }

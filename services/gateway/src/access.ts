@@ -1,5 +1,5 @@
 import type { FastifyRequest } from "fastify";
-import { HOST_HEADER, HoldpointError, type Role } from "#protocol";
+import { HOST_HEADER, HoldpointError, type Role, SESSION_KEY_HEADER } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
 import type { Caller } from "./registry.ts";
 
@@ -29,22 +29,44 @@ export function guardRoutes(dependencies: Dependencies): (request: FastifyReques
       request.callers = callers;
       return;
     }
-    const error = callers[0]
-      ? new HoldpointError(
-          "forbidden",
-          `Only an ${access.join(" or ")} may do this, and ${callers[0].name} is not one.`,
-        )
-      : new HoldpointError(
-          "unauthenticated",
-          "The token is missing, wrong or revoked. Send `Authorization: Bearer TOKEN`.",
-        );
-    throw await dependencies.refusals.refuse(request, error, callers[0]);
+    if (!callers[0]) throw await refuseStranger(dependencies, request);
+    const message = `Only an ${access.join(" or ")} may do this, and ${callers[0].name} is not one.`;
+    throw await dependencies.refusals.refuse(request, new HoldpointError("forbidden", message), callers[0]);
   };
+}
+
+async function refuseStranger({ registry, refusals }: Dependencies, request: FastifyRequest): Promise<HoldpointError> {
+  const token = tokenOf(request);
+  const revoked = token && (await registry.revokedHolder(token, String(request.headers[HOST_HEADER])));
+  const hadSession = !token && SESSION_KEY_HEADER in request.headers;
+  const message = revoked
+    ? remedyFor(revoked)
+    : hadSession
+      ? "You are signed out. Sign in again."
+      : "The token is missing, wrong or revoked. Send `Authorization: Bearer TOKEN`.";
+  return refusals.refuse(
+    request,
+    new HoldpointError("unauthenticated", message),
+    undefined,
+    Boolean(revoked) || hadSession,
+  );
+}
+
+function remedyFor(revoked: Caller): string {
+  const { name } = revoked;
+  if (revoked.kind === "agent")
+    return `The agent ${name} has been revoked. An operator can let it back in with \`holdpoint agents add ${name}\`.`;
+  const again = `\`holdpoint people add ${name} --role ${revoked.roles.join(",")}\``;
+  return `The person ${name} has been revoked. Set HOLDPOINT_TOKEN to a token of your own, or have an operator run ${again}.`;
+}
+
+function tokenOf({ headers }: FastifyRequest): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
 }
 
 /** The holder of the bearer token, or else the people for whom the console session stands. */
 export async function identify({ registry, sessions, site }: Dependencies, request: FastifyRequest): Promise<Caller[]> {
-  const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
+  const token = tokenOf(request);
   if (token) return [(await registry.identify(token, String(request.headers[HOST_HEADER]))) ?? []].flat();
   const session = site.sessionOf(request);
   if (!session) return [];
@@ -54,4 +76,8 @@ export async function identify({ registry, sessions, site }: Dependencies, reque
 
 function rolesOf(caller: Caller): string[] {
   return caller.kind === "person" ? caller.roles : ["agent"];
+}
+
+export function isOperator({ callers }: Pick<FastifyRequest, "callers">): boolean {
+  return callers.some((caller) => rolesOf(caller).includes("operator"));
 }

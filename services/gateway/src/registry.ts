@@ -63,13 +63,24 @@ export class Registry {
 
   /** `host` is the name under which the local agent's token asks to act. */
   async identify(token: string, host = ""): Promise<Caller | undefined> {
+    const holder = await this.#holderOf(token, host);
+    return holder?.revoked ? undefined : holder;
+  }
+
+  /** Whose token this was, if they have been revoked and not added again. */
+  async revokedHolder(token: string, host: string): Promise<Caller | undefined> {
+    const holder = await this.#holderOf(token, host);
+    return holder?.revoked ? holder : undefined;
+  }
+
+  async #holderOf(token: string, host: string): Promise<Caller | undefined> {
     const holder = tokenHolder(token);
     if (!holder) return undefined;
     const found = await (holder.kind === "agent" ? this.#agents : this.#people).get(holder.name);
-    if (!found || found.revoked || !tokenMatches(token, found.tokenHash)) return undefined;
+    if (!found || !tokenMatches(token, found.tokenHash)) return undefined;
     if ("roles" in found) return { kind: "person", ...found };
-    const agent = found.name === LOCAL_AGENT && isLocalHost(host) ? await this.#hostOf(found, host) : found;
-    return agent.revoked ? undefined : { kind: "agent", ...agent };
+    const isForHost = found.name === LOCAL_AGENT && !found.revoked && isLocalHost(host);
+    return { kind: "agent", ...(isForHost ? await this.#hostOf(found, host) : found) };
   }
 
   /** The hosts that act with the local agent's token. */

@@ -46,7 +46,7 @@ export async function serveApprovals(dependencies: Dependencies, ledger: Ledger)
 }
 
 /**
- * Counts a request's votes in the order in which they were cast, then does whatever the clock says is due.
+ * Counts a request's stored votes, then does whatever the clock says is due.
  * Nothing here rests on the workflow that asked: votes come from the ballot box, and time from this machine.
  */
 async function review(

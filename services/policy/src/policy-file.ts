@@ -3,11 +3,14 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ACTIVE_POLICY, type Bus, checkPolicySize, type PolicySource, policyBucket, type ServiceContext } from "#bus";
 import { redact } from "#effects";
-import { HoldpointError, messageOf, newEvent, sha256 } from "#protocol";
+import { clip, HoldpointError, messageOf, newEvent, sha256 } from "#protocol";
 import { defaultPolicy, parsePolicy } from "#rules";
+import { authorOf } from "./policy-author.ts";
 
 // Reading by path follows editors that rename and the links that Kubernetes swaps, which a watch on the file does not.
 const POLL_MS = 250;
+/** In JSON no character takes more than six bytes, so this many fit in a 1 MB message. */
+const LONGEST_RECORDED = 100_000;
 
 /** The file's text, or why it cannot be read. */
 interface Reading {
@@ -28,7 +31,10 @@ function isSame(first: Reading, second: Reading): boolean {
 
 /** One write puts a policy in force for the whole fleet. It is not made if another replica has written since `revision`. */
 async function publish(bus: Bus, source: PolicySource, hash: string, revision: number): Promise<boolean> {
-  const data = { policyHash: hash, source: source.path ?? "default" };
+  const { path, text } = source;
+  const ofFile =
+    path === undefined ? {} : { text: clip(redact(text), LONGEST_RECORDED), ...(await authorOf(path, text)) };
+  const data = { policyHash: hash, source: path ?? "default", ...ofFile };
   // Replicas that see the same change give it the same id, so it is recorded once.
   await bus.record(newEvent({ type: "policy_changed", data }, {}, `policy/${revision}/${hash}`));
   return (await (await bus.store(policyBucket)).swap(ACTIVE_POLICY, source, revision)) !== undefined;

@@ -38,15 +38,23 @@ export interface VoteResult {
   record: ProposalRecord;
 }
 
+export class VoteStored extends HoldpointError {
+  constructor() {
+    const when = "when the approvals service and Temporal are back, or else before the request expires";
+    super("unavailable", `Your answer is stored, and will be counted ${when}.`);
+  }
+}
+
 /**
  * Signs and casts a vote, and waits to learn whether it counted. One that did not is recorded too.
- * Throws `unavailable` where the vote is stored but nothing has counted it yet.
+ * Throws `VoteStored` where the vote is stored but nothing has counted it yet.
  */
 export async function castVote(
   voting: Voting,
   proposal: ProposalRecord,
   who: { person: string; channel?: string } | ChatUser,
   ballot: Ballot,
+  waitMs = COUNTING_MS,
 ): Promise<VoteResult> {
   const { bus, proposals } = voting;
   const record = await requestOf(proposals, proposal);
@@ -72,7 +80,7 @@ export async function castVote(
   // The policy service checks all this again. Checking here keeps strangers from filling the ballot box.
   const policy = await bus.once(LivePolicy, () => LivePolicy.open(bus));
   const refusal = refusalOf(record, vote, voterOf(origin, people, policy.current));
-  if (!refusal) return submit(voting, record, vote);
+  if (!refusal) return submit(voting, record, vote, waitMs);
   await bus.record(newEvent(votedEvent(vote, refusal), eventSubject(record)));
   return { refusal, record };
 }
@@ -84,7 +92,12 @@ function impliedDigest(record: ProposalRecord, { voter }: Origin): string {
   return edit && edit.by !== voter ? proposedDigest : requestDigest(record);
 }
 
-async function submit({ bus, keyring, proposals }: Voting, seen: ProposalRecord, vote: Vote): Promise<VoteResult> {
+async function submit(
+  { bus, keyring, proposals }: Voting,
+  seen: ProposalRecord,
+  vote: Vote,
+  waitMs: number,
+): Promise<VoteResult> {
   const signed = keyring.sign(voteStatement, vote);
   const ballots = await bus.store(ballotsBucket);
   await ballots.update(recordKey(seen), (box = []) => [
@@ -93,12 +106,8 @@ async function submit({ bus, keyring, proposals }: Voting, seen: ProposalRecord,
   ]);
   await bus.send(messageTo(votesQueue, { ...refOf(seen), vote: signed }));
   const isOver = (record: ProposalRecord): boolean => record.state !== "pending" || Boolean(receiptOf(record, vote));
-  const record = await proposals.waitFor(seen, isOver, COUNTING_MS);
-  if (!isOver(record)) {
-    const message =
-      "Your answer is stored, and will be counted when the approvals service and Temporal are back, or else before the request expires.";
-    throw new HoldpointError("unavailable", message);
-  }
+  const record = await proposals.waitFor(seen, isOver, waitMs);
+  if (!isOver(record)) throw new VoteStored();
   const receipt = receiptOf(record, vote);
   return { record, refusal: receipt ? receipt.refusal : lateRefusal(record) };
 }

@@ -9,10 +9,13 @@ export async function requestOf(proposals: Proposals, record: ProposalRecord): P
   return joined ? proposals.get({ agent: record.agent, id: joined }) : record;
 }
 
-/** The requests that wait for an answer, oldest first. */
+/** The proposals whose own request waits for an answer, oldest first. */
+export async function openRecords(proposals: Proposals): Promise<ProposalRecord[]> {
+  return (await proposals.pending()).filter(({ approval }) => !approval?.joined);
+}
+
 export async function openRequests(proposals: Proposals): Promise<RequestSummary[]> {
-  const records = (await proposals.pending()).filter(({ approval }) => !approval?.joined);
-  return records.map((record) => requestSummary(record, Date.now()));
+  return (await openRecords(proposals)).map((record) => requestSummary(record, Date.now()));
 }
 
 /** For an approver, through the gateway. */

@@ -8,7 +8,7 @@ export const voteStatement: Statement<Vote> = { kind: "statement", name: "vote",
 
 /**
  * Each request's uncounted votes, in the order in which they were cast. The policy service counts from here, so
- * nobody who controls Temporal can withhold a vote or change the order.
+ * nobody who controls Temporal can withhold a vote or choose the order.
  */
 export const ballotsBucket: Bucket<Signed<Vote>[]> = {
   kind: "bucket",

@@ -45,7 +45,25 @@ export interface Scan {
 
 export const scanBucket: Bucket<Scan> = { kind: "bucket", name: "scan", writers: ["audit"], readers: [] };
 
-export const auditCall: Call<{ name: AuditQuestion; params: unknown }, Piece> = {
+/** How far the record has been sent to an OpenTelemetry collector. */
+export interface Position {
+  seq: number;
+  /** The replica that sends, and until when no other will, in milliseconds since 1970. */
+  lease?: { holder: string; until: number };
+}
+
+export const OTLP_POSITION = "otlp";
+
+export const positionsBucket: Bucket<Position> = { kind: "bucket", name: "positions", writers: ["audit"], readers: [] };
+
+export interface AuditRequest {
+  name: AuditQuestion;
+  params: unknown;
+  /** SQL may then read the views and nothing else. */
+  viewsOnly?: boolean;
+}
+
+export const auditCall: Call<AuditRequest, Piece> = {
   kind: "call",
   name: "audit",
   from: ["gateway"],

@@ -1,8 +1,9 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { type AgentCredentials, agentInbox } from "#protocol";
+import { type AgentCredentials, agentInbox, LOCAL_AGENT } from "#protocol";
 import { Gateway } from "../gateway-client.ts";
+import { replaceLocalToken } from "../local/token-files.ts";
 import { namedWorkspace } from "../local/workspace.ts";
 import { colours, print, table } from "../output.ts";
 import { stateDir, writePrivate } from "../state-folder.ts";
@@ -28,6 +29,7 @@ export function addAgentCommands(program: Command): void {
         body: { name, workspace, actsFor: options.for },
       });
       if (creds) await writePrivate(credsPath(name), creds);
+      const local = name === LOCAL_AGENT ? [await replaceLocalToken("agent", token)] : [];
       const added = { name, token, creds: creds ? credsPath(name) : null, natsUrl, httpUrl: gateway.url };
       print(command, added, () => {
         const facts = table([
@@ -36,7 +38,7 @@ export function addAgentCommands(program: Command): void {
           ["NATS", `${natsUrl}, with the inbox prefix ${agentInbox(name)}`],
           ["Credentials", added.creds ?? "none: this NATS server has users of its own"],
         ]);
-        return [`${colours.green("Added")} ${name}`, ...facts.map((line) => `  ${line}`)].join("\n");
+        return [`${colours.green("Added")} ${name}`, ...facts.map((line) => `  ${line}`), ...local].join("\n");
       });
     });
 

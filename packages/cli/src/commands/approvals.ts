@@ -1,6 +1,13 @@
 import type { Command } from "commander";
 import { commandLine } from "#client/run/options";
-import { type Action, actionSchema, HoldpointError, parseMessage, type RequestSummary } from "#protocol";
+import {
+  type Action,
+  actionSchema,
+  HoldpointError,
+  type ListedRequest,
+  parseMessage,
+  type RequestSummary,
+} from "#protocol";
 import { EXIT, print, wantsJson } from "../output.ts";
 import { AGENT_OPTION, addGrantCommands, boundsFrom, type GrantOptions, withGrantOptions } from "./approvals/grants.ts";
 import { grouped, Inbox, type RequestName, withText } from "./approvals/inbox.ts";
@@ -60,15 +67,22 @@ export function addApprovalCommands(program: Command): void {
   addGrantCommands(program);
 }
 
+/** They are the reader's, who need not be the one to answer. */
+const withoutBars = ({ bars: _bars, ...request }: ListedRequest): object => request;
+
 async function pending(id: string | undefined, { agent }: AnswerOptions, command: Command): Promise<void> {
-  const inbox = await Inbox.open(id === undefined ? "approver" : "operator");
+  const inbox = await Inbox.toRead();
   if (id !== undefined) {
     const request = await inbox.read({ id, agent });
     const changes = await inbox.changes(request);
-    return print(command, { ...request, changes }, () => renderDetail(request, changes));
+    return print(command, { ...withoutBars(request), changes }, () => renderDetail(request, changes));
   }
   const requests = await inbox.list({ agent });
-  print(command, requests, () => grouped(requests).map(renderGroup).join("\n\n") || "Nothing is waiting.");
+  print(
+    command,
+    requests.map(withoutBars),
+    () => grouped(requests).map(renderGroup).join("\n\n") || "Nothing is waiting.",
+  );
 }
 
 /** People copy the short form that `pending` prints. */

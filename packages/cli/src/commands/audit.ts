@@ -5,14 +5,24 @@ import { EXIT, inline, print, printJson, wantsJson } from "../output.ts";
 import { hasCode } from "../state-folder.ts";
 import { ask, askJson, askLines, parseMoment } from "./audit/ask.ts";
 import { type ExportOptions, exportTo, formatOf, importTrails } from "./audit/files.ts";
-import { renderExplanation, renderProposals, renderRows, renderTimeline, renderVerification } from "./audit/render.ts";
+import {
+  renderExplanation,
+  renderPolicies,
+  renderProposals,
+  renderRows,
+  renderSessions,
+  renderTimeline,
+  renderVerification,
+} from "./audit/render.ts";
 import { type VerifyOptions, verify } from "./audit/verify.ts";
 
 type Options = Record<string, string | undefined>;
 
+const PLACE_OPTION = ["--place <text>", "a part of a place's name, or one such as namespace=payments"] as const;
+
 export function addAuditCommands(program: Command): void {
   const audit = program.command("audit").description("query and verify the record");
-  for (const add of [addQuestions, addVerifying, addFiles]) add(audit);
+  for (const add of [addLists, addStories, addVerifying, addFiles]) add(audit);
 }
 
 function withPeriod(command: Command): Command {
@@ -21,23 +31,48 @@ function withPeriod(command: Command): Command {
     .option("--until <when>", "likewise", parseMoment);
 }
 
-function addQuestions(audit: Command): void {
-  withPeriod(audit.command("find"))
+function withPages(command: Command): Command {
+  return withPeriod(command)
+    .option("--limit <n>", "how many, 500 at most (default: 50)")
+    .option("--before <cursor>", "go on from an earlier page");
+}
+
+const moreAfter = ({ next }: { next?: number }): string => (next ? `\nThere are more: add --before ${next}` : "");
+
+function addLists(audit: Command): void {
+  withPages(audit.command("find"))
     .description("list proposals, newest first, with who allowed each")
     .option("--effect <kind>", "such as filesystem.delete or git.*")
-    .option("--target <text>", "a part of an effect's target, or a pattern for all of it with * and ?")
+    .option("--target <text>", "a part of an effect's target or place, or a pattern for all of it with * and ?")
+    .option(...PLACE_OPTION)
     .option("--agent <name>")
     .option("--session <id>")
     .option("--verdict <verdict>", "allow, ask or block")
     .option("--rule <id>", "a rule that decided")
-    .option("--limit <n>", "how many, 500 at most (default: 50)")
-    .option("--before <cursor>", "go on from an earlier page")
     .action(async (options: Options, command: Command) => {
       const page = await askJson("activity", options);
-      const more = page.next ? `\nThere are more: add --before ${page.next}` : "";
-      print(command, page, () => renderProposals(page.proposals) + more);
+      print(command, page, () => renderProposals(page.proposals) + moreAfter(page));
     });
 
+  withPages(audit.command("sessions"))
+    .description("list agent sessions, the last to act first")
+    .option("--agent <name>")
+    .option("--session <id>", "an id, or a pattern with * and ?")
+    .option(...PLACE_OPTION)
+    .action(async (options: Options, command: Command) => {
+      const page = await askJson("sessions", options);
+      print(command, page, () => renderSessions(page.sessions) + moreAfter(page));
+    });
+
+  withPages(audit.command("policies"))
+    .description("list changes of policy, newest first, each with its author and its redacted text")
+    .action(async (options: Options, command: Command) => {
+      const page = await askJson("policies", options);
+      print(command, page, () => renderPolicies(page.changes) + moreAfter(page));
+    });
+}
+
+function addStories(audit: Command): void {
   audit
     .command("explain")
     .description("say who allowed a proposal, and all that happened to it")
@@ -112,10 +147,11 @@ function addFiles(audit: Command): void {
   withPeriod(audit.command("export"))
     .description("write the events that were recorded in a period")
     .addOption(new Option("--format <format>", "default: by the file's ending, else jsonl").choices(EXPORT_FORMATS))
+    .option("--after <seq>", "go on from the event with this number, the last of an earlier export")
     .option("-o, --output <file>", "default: standard output")
     .action(async (options: ExportOptions, command: Command) => {
-      const { output, since, until } = options;
-      const params = { since, until, format: formatOf(options) };
+      const { output, since, until, after } = options;
+      const params = { since, until, after, format: formatOf(options) };
       if (!output) return exportToTerminal(params, wantsJson(command));
       const bytes = await exportTo(output, params);
       print(

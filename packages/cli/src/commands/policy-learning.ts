@@ -22,13 +22,14 @@ export function addLearningCommands(policy: Command): void {
   withScope(policy.command("replay"))
     .description("show what a candidate policy would have decided differently")
     .argument("<file>")
-    .action(async (file: string, scope: Scope, command: Command) => {
+    .option("--all", "list every action that would change, and not a few of each kind")
+    .action(async (file: string, { all, ...scope }: Scope & { all?: true }, command: Command) => {
       const [{ readPolicy }, { replay }, { renderReplay }] = await Promise.all([
         import("./policy/files.ts"),
         import("#rules"),
         import("./learning/render.ts"),
       ]);
-      const outcome = await replay(await readPolicy(file), askLines<PastProposal>("history", scope));
+      const outcome = await replay(await readPolicy(file), askLines<PastProposal>("history", scope), all && Infinity);
       print(command, outcome, () => renderReplay(outcome));
     });
 

@@ -61,7 +61,8 @@ export function addServerCommands(program: Command): void {
         print(
           command,
           ready,
-          () => `${renderReady(ready)}\n\nScripted agents are waiting for you. Open the console's link.`,
+          () =>
+            `${renderReady(ready)}\n\nScripted agents are waiting for you. Open the console's link. For another:\n  ${ready.program} login`,
         );
       }),
     );

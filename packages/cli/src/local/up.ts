@@ -74,7 +74,7 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
   return {
     status: "ready",
     httpUrl,
-    // There is none where the local approver or operator has been revoked.
+    // There is none where the local approver and operator have both been revoked.
     consoleUrl: (await localLink().catch(() => undefined))?.url,
     natsUrl: publicNatsUrl(env),
     temporalAddress: env.HOLDPOINT_TEMPORAL_ADDRESS ?? "",

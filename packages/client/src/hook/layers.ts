@@ -250,6 +250,7 @@ export class CallLayers implements Layers {
     const parts = actions.flatMap(actionsIn).map((part) => ("content" in part ? { ...part, content: "" } : part));
     this.#opened = await (await import("../keep/kept-call.ts")).openCall(runner.state, {
       ...{ effects, workspace, id: call.id ?? status.id, agent: status.agent, session: call.session },
+      proposalId: call.id === undefined || call.id === status.id ? undefined : status.id,
       summary: clip(
         parts
           .slice(0, 20)

@@ -88,7 +88,7 @@ export function reportEvent({ exitCode, output = "", error = "", measured }: Rep
 }
 
 /** One append, so that hooks running side by side do not mix their lines. */
-export function appendToTrail(state: string, about: EventSubject, bodies: EventBody[]): void {
+export function appendToTrail(state: string, about: EventSubject, bodies: EventBody[]): AuditEvent[] {
   const time = isoTime();
   const id = uniqueId();
   const [proposalId, session] = [about.proposalId, about.session].map((given) => given && publicId(given));
@@ -106,4 +106,5 @@ export function appendToTrail(state: string, about: EventSubject, bodies: EventB
   const lines = events.map((event) => `${JSON.stringify(event)}\n`).join("");
   mkdirSync(join(state, "trail"), { recursive: true, mode: 0o700 });
   appendFileSync(join(state, "trail", `${time.slice(0, 10)}.jsonl`), lines, { mode: 0o600 });
+  return events;
 }

@@ -4,7 +4,7 @@ import { amend, type Draft, emit, moveTo } from "../draft.ts";
 import type { Judgement } from "../judge.ts";
 import { proceed } from "../proceed.ts";
 import { approvalOf } from "../record.ts";
-import { requestDigest } from "../requests/refusal.ts";
+import { requestDigest, standingApprovals } from "../requests/refusal.ts";
 
 type Ground = (EventBody & { type: "approved" })["data"]["by"];
 
@@ -20,7 +20,8 @@ export function approve(draft: Draft, now: Judgement, by: Ground, how: string): 
   const moved = approval.edit && !record.execute ? offerEdit(draft) : proceed(draft, "approved", next);
   if (isBlocked(moved)) return moved;
   const approved = amend(moved, { approval: { ...approval, approved: true } });
-  return emit(approved, { type: "approved", data: { by, digest: requestDigest(record) } });
+  const approvers = by === "votes" ? [...new Set(standingApprovals(approval).map(({ voter }) => voter))] : undefined;
+  return emit(approved, { type: "approved", data: { by, approvers, digest: requestDigest(record) } });
 }
 
 export function offerEdit(draft: Draft): Draft {

@@ -18,8 +18,10 @@ export function receiptOf({ approval }: ProposalRecord, { voteId }: Vote): Recei
   return approval?.receipts.find((receipt) => receipt.voteId === voteId);
 }
 
+/** A rejection goes first: while votes wait, its voter cannot know of an approval that is stored before it. */
 export function firstUncounted(record: ProposalRecord, votes: VerifiedVote[]): VerifiedVote | undefined {
-  return votes.find((vote) => vote.agent === record.agent && vote.id === record.id && !receiptOf(record, vote));
+  const open = votes.filter((vote) => vote.agent === record.agent && vote.id === record.id && !receiptOf(record, vote));
+  return open.find(({ choice }) => choice === "reject") ?? open[0];
 }
 
 /** Gives one vote its receipt, under the policy and the people as they are now. */
@@ -83,7 +85,7 @@ function turnOf(approval: ApprovalRecord, receipt: Receipt, people: Person[], po
 }
 
 /** Notes the routes on which each approval counts. One whose voter has since lost the right lapses. */
-function recount(approval: ApprovalRecord, people: Person[], policy: Policy): ApprovalRecord {
+export function recount(approval: ApprovalRecord, people: Person[], policy: Policy): ApprovalRecord {
   const standing = standingApprovals(approval);
   const receipts = approval.receipts.map((receipt) => {
     if (!standing.includes(receipt)) return receipt;

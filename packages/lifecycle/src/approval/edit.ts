@@ -1,6 +1,6 @@
 import { redactAction, redactRuling, requestFacts } from "#effects";
 import { type Action, actionDigest, canonicalJson, type Facts, HoldpointError } from "#protocol";
-import { classifierSettings } from "#rules";
+import { classifierSettings, requestTerms, undoOutlook } from "#rules";
 import { dispatch } from "../dispatch.ts";
 import { amend, type Draft, detailOf, emit, order, withDetail } from "../draft.ts";
 import { describeProposal, type Judgement, judgeDetail } from "../judge.ts";
@@ -66,10 +66,17 @@ export function applyEdit(before: Draft, vote: Vote): Draft {
   }
   const { action, summary } = proposedEvent(detail, digest).data;
   const policyHash = judgement.policy.hash;
-  const { receipts, proposedDigest = record.digest } = approvalOf(record);
+  const { receipts, proposedDigest = record.digest, proposedSummary = record.summary } = approvalOf(record);
+  const { policy, question } = judgement;
   const approval = {
     ...approvalOf(record),
     proposedDigest,
+    proposedSummary,
+    // These were about the old action. If the new one asks, it gets terms of its own.
+    risky: [],
+    confirm: undefined,
+    production: requestTerms(policy, question).production,
+    undo: undoOutlook(policy, question, judgement.ruling),
     edit: { by: vote.voter, note: vote.note, summary, action: showable(detail.proposal.action) },
     receipts: receipts.map((receipt) => (receipt.voteId === vote.voteId ? receipt : { ...receipt, lapsed: true })),
   };

@@ -1,6 +1,6 @@
 import { bindingOf, type Redactor, redactClause, redactRuling } from "#effects";
 import { canonicalJson, describePlace, type Effect, isoTime, MOST_LISTED, RISKS, sha256 } from "#protocol";
-import { requestTerms, withoutEchoes } from "#rules";
+import { requestTerms, undoOutlook, withoutEchoes } from "#rules";
 import type { Draft } from "../draft.ts";
 import type { Judgement } from "../judge.ts";
 import type { ApprovalRecord, ProposalRecord } from "../record.ts";
@@ -27,7 +27,7 @@ function confirmationOf({ target, program, kind }: Effect, hide: Redactor): stri
 /** The terms on which a proposal waits from now on. Whatever was said about an action that an edit replaced lapses. */
 export function freshApproval({ world, record }: Draft, judgement: Judgement): ApprovalRecord {
   const { policy, question, ruling, hide } = judgement;
-  const { timeoutSeconds, fallback, flows, critical, ...terms } = requestTerms(policy, question);
+  const { timeoutSeconds, fallback, flows, critical, production, ...terms } = requestTerms(policy, question);
   const asking = withoutEchoes(terms.asking, question.measured);
   // The reasons start with the rarest, which a long list of like effects must not push out of sight.
   const named = ruling.reasons.flatMap(({ effect = -1 }) => ruling.effects[effect] ?? []);
@@ -41,6 +41,7 @@ export function freshApproval({ world, record }: Draft, judgement: Judgement): A
   return {
     edit: record.approval?.edit,
     proposedDigest: record.approval?.proposedDigest,
+    proposedSummary: record.approval?.proposedSummary,
     receipts: record.approval?.receipts.map((receipt) => ({ ...receipt, lapsed: true })) ?? [],
     openedAt,
     notifiedUntil: openedAt,
@@ -50,8 +51,11 @@ export function freshApproval({ world, record }: Draft, judgement: Judgement): A
     requesters: requesters.flatMap((name) => name ?? []),
     risky: redactRuling({ ...ruling, reasons: [], effects: riskiestFirst.slice(0, MOST_LISTED.risky) }, hide).effects,
     confirm: critical && confirmationOf(critical, hide),
+    production,
+    undo: undoOutlook(policy, question, ruling, record.execution?.counts),
     group: shortHash({
       agent: record.agent,
+      production: production || undefined,
       like: [
         ...new Set(
           asking.map(({ kind, risk, program, place }) => `${kind} ${risk} ${program} ${describePlace(place)}`),
@@ -74,10 +78,11 @@ export function freshApproval({ world, record }: Draft, judgement: Judgement): A
 /** A waiting request's terms under the policy now in force. Its deadline stays, and its fallback never loosens. */
 export function currentTerms(approval: ApprovalRecord, { policy, question, ruling, hide }: Judgement): ApprovalRecord {
   if (ruling.verdict !== "ask") return approval;
-  const { flows, fallback, critical } = requestTerms(policy, question);
+  const { flows, fallback, critical, production } = requestTerms(policy, question);
   return {
     ...approval,
     flows,
+    production,
     fallback: fallback === "allow" ? approval.fallback : "reject",
     confirm: critical && confirmationOf(critical, hide),
   };

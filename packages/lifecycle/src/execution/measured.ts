@@ -1,4 +1,5 @@
-import type { Effect } from "#protocol";
+import { redactorFor, redactRuling } from "#effects";
+import { onceRehearsed, onlyFetched } from "#rules";
 import { hold } from "../approval/hold.ts";
 import { block, isBlocked } from "../block.ts";
 import { amend, type Draft, detailOf, emit, withDetail } from "../draft.ts";
@@ -15,12 +16,11 @@ export function decideOnChanges(before: Draft, execution: ExecutionRecord, outco
   const { held, result, run } = outcome;
   const { effects, ...detail } = detailOf(before);
   const isRehearsal = execution.task === "rehearse";
-  const trusted = isRehearsal && world.policy.settings.execution?.trust_rehearsal;
   const draft = noteMeasurement(
     before,
     {
       ...detail,
-      effects: trusted ? effects.map(asKnownCode) : effects,
+      effects: isRehearsal ? onceRehearsed(world.policy, effects) : effects,
       measured: held ? open(world, held.effects) : [],
     },
     {
@@ -51,16 +51,6 @@ function withRemotePart({ world }: Draft, earlier: ExecutionRecord, held: Held):
   return { impact: counts.summary, counts, changes: seal(world, both) };
 }
 
-/** A known network tool such as `git pull` cannot be taken back, so nobody is asked about the files that it brought. */
-function onlyFetched(effects: Effect[]): boolean {
-  const runsCode = ({ kind, traits }: Effect): boolean => kind === "shell.run" || Boolean(traits?.includes("guessed"));
-  return effects.some(({ network }) => network) && !effects.some(runsCode);
-}
-
-function asKnownCode(effect: Effect): Effect {
-  return effect.kind === "shell.opaque" ? { ...effect, kind: "shell.run", risk: "warning" } : effect;
-}
-
 /** The run is over, so whatever follows needs a new permit. */
 export function nextTask(execution: ExecutionRecord): ExecutionRecord {
   return { ...execution, serial: execution.serial + 1, run: undefined };
@@ -73,9 +63,11 @@ export function noteMeasurement(
   execution: ExecutionRecord & { impact: string },
 ): Draft {
   const { impact, counts, changeDigest } = execution;
+  const measured = { ...draft.record.ruling, effects: detail.measured ?? [], reasons: [], observed: undefined };
+  const { effects } = redactRuling(measured, redactorFor(detail.secrets));
   return emit(amend(withDetail(draft, detail), { execution }), {
     type: "rehearsed",
-    data: { impact, counts, changeDigest },
+    data: { impact, counts, effects, changeDigest },
   });
 }
 

@@ -38,12 +38,17 @@ function unapproved({ world }: Draft, outcome: Finished): Finished {
   };
 }
 
-function end(draft: Draft, execution: ExecutionRecord, { exitCode, outputHash, result, limit }: Finished): Draft {
+function end(
+  draft: Draft,
+  execution: ExecutionRecord,
+  { exitCode, outputHash, result, limit, dropped }: Finished,
+): Draft {
   const changeDigest = execution.task === "apply" ? execution.changeDigest : undefined;
   const ended = finish(
     emit(draft, { type: "finished", data: { exitCode, outputHash, changeDigest, limit } }),
     exitCode,
     result,
+    dropped && redactClause(dropped),
   );
   const { id, agent } = draft.record;
   return limit ? triggerStops(ended, "exhaustion", `The run ${id} of ${agent} reached a limit: ${limit}.`) : ended;

@@ -1,5 +1,6 @@
 import { redactClause } from "#effects";
 import { type ChangedItem, canonicalJson, isFinal, type Reason, rowsIn } from "#protocol";
+import { newsInPreview } from "#rules";
 import { hold } from "../approval/hold.ts";
 import { lapse } from "../approval/revise.ts";
 import { block } from "../block.ts";
@@ -101,24 +102,12 @@ function whatMoved({ world }: Draft, { impact = "", changes }: ExecutionRecord, 
   return redactClause(`What it would change is not what was approved${where}.${then}`);
 }
 
-/**
- * The action has been allowed, or approved unseen, so only news asks again: too many rows, one of the operator's rules
- * that its text did not meet, or another kind of change that cannot be taken back, as when an apply would destroy.
- */
+/** The action has been allowed, or approved unseen, so only news asks again. */
 function reasonsToAsk({ policy, question, ruling }: Judgement, { impact }: Held, maxRows = Infinity): Reason[] {
   const rows = rowsIn(question.measured ?? []);
   if (rows > maxRows) {
     const message = `It changes ${rows.toLocaleString("en")} rows, which is more than was allowed, so it was rolled back.`;
     return [{ rule: "execution.max_rows", message }];
   }
-  if (ruling.verdict !== "ask") return [];
-  const predicted = question.effects;
-  const met = ruling.reasons.filter(({ effect = 0 }) => effect < predicted.length).map(({ rule }) => rule);
-  const isForeseen = (effect: number): boolean =>
-    predicted.some(({ kind }) => kind === ruling.effects[effect]?.kind || kind.endsWith(".admin"));
-  return ruling.reasons.filter(
-    ({ rule, effect = 0 }) =>
-      (!met.includes(rule) && policy.settings.rules?.some(({ id }) => id === rule)) ||
-      !(impact.undoable || isForeseen(effect)),
-  );
+  return newsInPreview(policy, question, ruling, impact);
 }

@@ -18,7 +18,7 @@ function progress(approval: ApprovalRecord, now: string): RequestSummary["routes
 export function requestSummary(record: ProposalRecord, now: number): RequestSummary {
   const { id, agent, session, state, execute, summary, createdAt } = record;
   const approval = approvalOf(record);
-  const { risky, confirm, deadline, fallback, group } = approval;
+  const { risky, confirm, undo, deadline, fallback, group } = approval;
   const routes = progress(approval, state === "pending" ? isoTime(now) : approval.notifiedUntil);
   return {
     id,
@@ -35,6 +35,9 @@ export function requestSummary(record: ProposalRecord, now: number): RequestSumm
     summary,
     ...record.ruling,
     confirm,
+    production:
+      approval.production ?? (confirm !== undefined || risky.some(({ traits }) => traits?.includes("production"))),
+    undo,
     digest: requestDigest(record),
     createdAt,
     deadline,
@@ -45,6 +48,7 @@ export function requestSummary(record: ProposalRecord, now: number): RequestSumm
       .filter(({ refusal }) => !refusal)
       .map(({ voter, choice, channel, time, note, lapsed }) => ({ voter, choice, channel, time, note, lapsed })),
     editedBy: approval.edit?.by,
+    original: approval.proposedSummary,
     revised: record.revised,
     group,
     link: `/requests/${encodeURIComponent(id)}?agent=${agent}`,

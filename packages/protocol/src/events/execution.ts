@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { effectSchema } from "../effect.ts";
 import { impactSchema } from "../preview.ts";
 import { VERDICTS } from "../verdict.ts";
 import { defineEvent } from "./define.ts";
@@ -8,6 +9,7 @@ export const executionEvents = [
   defineEvent("rehearsed", "The action's changes were measured, and are held until they are decided on.", {
     impact: z.string(),
     counts: impactSchema.optional(),
+    effects: z.array(effectSchema).optional().describe("The measured effects, the riskiest hundred."),
     changeDigest: z.string().optional(),
   }),
   defineEvent("redirected", "An HTTP redirect was judged.", { url: z.string(), verdict: z.enum(VERDICTS) }),
@@ -17,6 +19,13 @@ export const executionEvents = [
     changeDigest: z.string().optional().describe("The change set that was applied."),
     limit: z.string().optional().describe("The limit that ended it."),
   }),
-  defineEvent("undone", "The action's changes were taken back.", { by: z.string(), impact: z.string() }),
+  defineEvent("undone", "The action's changes were taken back.", {
+    by: z.string(),
+    impact: z.string(),
+    lost: z.string().optional().describe("What was not taken back."),
+  }),
+  defineEvent("redone", "The undo of a hook's call was itself undone, so the call's changes stand again.", {
+    by: z.string(),
+  }),
   defineEvent("undo_refused", "The action's changes could not be taken back.", { by: z.string(), why: z.string() }),
 ] as const;

@@ -18,6 +18,7 @@ export const lineEvents = [
     digest: z.string(),
     reason: z.string().optional(),
     onBehalfOf: z.string().optional(),
+    traceparent: z.string().optional(),
     narrowing: z.object(narrowingFields).optional().describe("The restrictions that the proposal set on itself."),
   }),
   defineEvent("decided", "The policy gave its verdict on the action's effects.", {

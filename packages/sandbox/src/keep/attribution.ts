@@ -5,6 +5,8 @@ import type { BytePath, Change } from "../changes/change.ts";
 /** A tool call, or an undo, that may change files in place. */
 export interface KeptCall {
   id: string;
+  /** Its id in the record, where that is another. */
+  proposalId?: string;
   agent: string;
   session?: string;
   workspace: string;

@@ -60,7 +60,7 @@ async function raise(bus: Bus, alert: Scan["unsent"][number], responses: Respons
 /** Counted here because the scan passes each event exactly once, on one replica. */
 async function observeWaits(database: Database, after: number, through: number): Promise<void> {
   const closings = `FROM chain WHERE ${IN_SPAN}
-    AND (type = 'approved' OR (type = 'ended' AND state IN ('rejected', 'expired')))`;
+    AND (type IN ('approved', 'modified') OR (type = 'ended' AND state IN ('rejected', 'expired')))`;
   const span = { after, through };
   if ((await database.select(`SELECT seq ${closings} LIMIT 1`, span)).length === 0) return;
   const closed = await database.select<{ outcome: string; wait_seconds: number }>(

@@ -15,18 +15,20 @@ interface Trimming {
   writer: ChainWriter;
   /** Publishes the latest checkpoint. Nothing goes unless it succeeds. */
   keepCheckpoint: () => Promise<void>;
+  /** The last event that a collector has taken, where one is to get them all. */
+  sentThrough?: number;
   stopping?: AbortSignal;
 }
 
 /** Drops the months that lie wholly before `cutoff`, oldest first. Returns the fault that kept one from going. */
 export async function trim(trimming: Trimming, cutoff: Date): Promise<Verification | undefined> {
-  const { database, writer, keepCheckpoint, stopping } = trimming;
+  const { database, writer, keepCheckpoint, sentThrough = Infinity, stopping } = trimming;
   const months = await database.select<Month>(
     `SELECT toYYYYMM(recorded) AS month, max(c.seq) AS seq, argMax(c.hash, c.seq) AS hash
     FROM holdpoint.chain AS c WHERE toYYYYMM(recorded) < {month:UInt32} GROUP BY month ORDER BY month`,
     { month: cutoff.getUTCFullYear() * 100 + cutoff.getUTCMonth() + 1 },
   );
-  for (const month of months) {
+  for (const month of months.filter(({ seq }) => seq <= sentThrough)) {
     const { checkpoint } = await writer.settle();
     const start = checkpoint.start ?? GENESIS;
     if (month.seq > start.seq) {

@@ -3,8 +3,7 @@ import type { Database } from "../clickhouse/database.ts";
 import { ROW_COLUMNS, type Row } from "./row.ts";
 
 /** Larger pages take more memory and save no time. */
-const PAGE_ROWS = 8000;
-const PAGE_BYTES = 16 * 1024 ** 2;
+const PAGE = { rows: 8000, bytes: 16 * 1024 ** 2 };
 
 export const IN_SPAN = "seq > {after:UInt64} AND seq <= {through:UInt64}";
 
@@ -12,13 +11,17 @@ export const IN_SPAN = "seq > {after:UInt64} AND seq <= {through:UInt64}";
 export type Span = { after: number; through: number };
 
 /** Divides a stretch into pages of bounded size, stepping over places where there is no row. */
-export async function* pagesOf(database: Database, { after, through }: Span): AsyncGenerator<Span> {
+export async function* pagesOf(
+  database: Database,
+  { after, through }: Span,
+  { rows, bytes } = PAGE,
+): AsyncGenerator<Span> {
   while (after < through) {
     const { end } = await database.one<{ end: number }>(
       `SELECT max(seq) AS end FROM (
         SELECT seq, sum(bytes) OVER (ORDER BY seq) - bytes AS earlier FROM holdpoint.chain WHERE ${IN_SPAN}
-      ) WHERE earlier < ${PAGE_BYTES}`,
-      { after, through: Math.min(after + PAGE_ROWS, through) },
+      ) WHERE earlier < ${bytes}`,
+      { after, through: Math.min(after + rows, through) },
     );
     if (end > after) {
       yield { after, through: end };

@@ -4,8 +4,8 @@ import type { Checkpoint, Signed } from "#bus";
 import { newEvent } from "#protocol";
 import { eventsOf, everydayAct, seeded } from "../../../../bench/audit/fleet.ts";
 import { openRecord } from "../../../../test/support/audit-record.ts";
+import { FIRST_MIGRATION } from "../clickhouse/migration-1.ts";
 import { migrate } from "../clickhouse/migrations.ts";
-import { FIRST_MIGRATION } from "../clickhouse/schema.ts";
 import { hashRow, INSERT_TARGET, type Row } from "./row.ts";
 import { verifyExport } from "./verify-export.ts";
 

@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Checkpoint } from "#bus";
 import type { Progress, Verification } from "#protocol";
 import type { Database } from "../clickhouse/database.ts";
-import { DERIVED } from "../clickhouse/schema.ts";
+import { DERIVED } from "../clickhouse/migrations.ts";
 import { startOf } from "./checkpoints.ts";
 import type { Link } from "./row.ts";
 import { IN_SPAN, pagesOf, rowsOf, type Span, storedRange } from "./stored.ts";

@@ -4,9 +4,11 @@ import { furthest, openCheckpoints, readJournal, startOf } from "../chain/checkp
 import { newestSeal, storedRange } from "../chain/stored.ts";
 import { type Signatures, verifyStored } from "../chain/verify.ts";
 import type { Database } from "../clickhouse/database.ts";
-import { exportEvents, history } from "./export.ts";
-import { alerts, busiest, verdicts, waits } from "./overview.ts";
-import { activity, proposal, session } from "./proposals.ts";
+import { exportEvents } from "./export.ts";
+import { history } from "./history.ts";
+import { alerts, busiest, policies, verdicts, waits } from "./overview.ts";
+import { activity, proposal } from "./proposals.ts";
+import { session, sessions } from "./sessions.ts";
 import { runSql } from "./sql.ts";
 
 /** What only a running service knows. */
@@ -24,6 +26,8 @@ export interface Sources {
   keys: Keys;
   stateDir: string;
   live?: Live;
+  /** SQL may then read the views and nothing else. */
+  viewsOnly?: boolean;
 }
 
 type Answerer<Name extends AuditQuestion> = (sources: Sources, params: AuditParams<Name>) => Chunks;
@@ -36,12 +40,14 @@ const ANSWERERS: { [Name in AuditQuestion]: Answerer<Name> } = {
   activity: ({ quick }, params) => asJson(activity(quick, params)),
   proposal: ({ quick }, params) => asJson(proposal(quick, params)),
   session: ({ quick }, params) => asJson(session(quick, params)),
+  sessions: ({ quick }, params) => asJson(sessions(quick, params)),
+  policies: ({ quick }, params) => asJson(policies(quick, params)),
   verdicts: ({ quick }, params) => asJson(verdicts(quick, params)),
   waits: ({ quick }, params) => asJson(waits(quick, params)),
   busiest: ({ quick }, params) => asJson(busiest(quick, params)),
   alerts: ({ quick }, params) => asJson(alerts(quick, params)),
   chain: (sources) => asJson(chainState(sources)),
-  sql: ({ bulk }, { query }) => asJson(runSql(bulk, query)),
+  sql: ({ bulk, viewsOnly }, { query }) => asJson(runSql(bulk, query, viewsOnly)),
   history: ({ bulk }, params) => history(bulk, params),
   async *export(sources, params): Chunks {
     const head = await latest(sources);

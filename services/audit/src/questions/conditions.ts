@@ -11,7 +11,6 @@ const FILTERS: Record<string, string> = {
   session: "session = {session:String}",
   verdict: "verdict = {verdict:String}",
   risk: "risk = {risk:String}",
-  rule: "has(rules, {rule:String})",
   before: "seq < {before:UInt64}",
   after: "seq > {after:UInt64}",
 };

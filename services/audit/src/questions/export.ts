@@ -1,8 +1,8 @@
 import { stringify } from "csv-stringify/sync";
 import type { Chunks } from "#bus";
-import type { AuditParams } from "#protocol";
+import { type AuditParams, HoldpointError } from "#protocol";
 import type { Link, Row } from "../chain/row.ts";
-import { IN_SPAN, pagesOf, rowsOf, type Span } from "../chain/stored.ts";
+import { pagesOf, rowsOf, type Span, storedRange } from "../chain/stored.ts";
 import type { Database } from "../clickhouse/database.ts";
 import { filtersOf } from "./conditions.ts";
 import { asParquet } from "./parquet.ts";
@@ -21,13 +21,27 @@ const FLAT_COLUMNS: (keyof Row)[] = [
   "data",
 ];
 
-async function spanOf(database: Database, where: string, params: Record<string, unknown>): Promise<Span> {
+export async function spanOf(database: Database, where: string, params: Record<string, unknown>): Promise<Span> {
   const query = `SELECT greatest(min(seq), 1) - 1 AS after, max(seq) AS through FROM chain WHERE ${where}`;
   return database.one<Span>(query, params);
 }
 
+/** An export that goes on from an earlier one must leave no gap, nor take another record for the same. */
+async function checkGoesOn(database: Database, after: number, start: Link): Promise<void> {
+  const { last } = await storedRange(database);
+  if (after > last) {
+    const message = `The record ends at event ${last}, before ${after}. Check that it is the one that you exported.`;
+    throw new HoldpointError("conflict", message);
+  }
+  if (after < start.seq) {
+    const message = `Retention has dropped the events ${after + 1} to ${start.seq}. To go on without them, start after ${start.seq}.`;
+    throw new HoldpointError("conflict", message);
+  }
+}
+
 /** The period is that of recording, so an export is one unbroken stretch of the chain. */
 export async function* exportEvents(database: Database, given: AuditParams<"export">, start: Link): Chunks {
+  if (given.after) await checkGoesOn(database, given.after, start);
   const { where, params } = filtersOf(given);
   const span = await spanOf(database, where.replaceAll("time ", "recorded "), params);
   if (given.format === "parquet") yield* asParquet(rowsIn(database, span), FLAT_COLUMNS);
@@ -54,28 +68,4 @@ async function* asJsonLines(database: Database, span: Span, start: Link): Chunks
     return line;
   };
   for await (const rows of rowsIn(database, span)) yield rows.map(toLine).join("");
-}
-
-/** A proposal and its first decision are stored together, so they are neighbours in the chain. */
-export async function* history(database: Database, given: AuditParams<"history">): Chunks {
-  const { where, params } = filtersOf(given);
-  for await (const page of pagesOf(database, await spanOf(database, `type = 'proposed' AND ${where}`, params))) {
-    const proposed = `FROM chain WHERE type = 'proposed' AND ${IN_SPAN} AND ${where}`;
-    const rows = await database.select<Record<string, string>>(
-      `SELECT p.agent AS agent, p.proposal_id AS id, d.time AS time, p.data AS proposed, d.data AS decided, a.answer AS answer
-      FROM (SELECT seq, agent, proposal_id, data ${proposed}) AS p
-      ASOF JOIN (SELECT seq, agent, proposal_id, time, data FROM chain
-        WHERE type = 'decided' AND NOT again AND seq > {after:UInt64} AND seq <= {through:UInt64} + 100) AS d
-        ON p.agent = d.agent AND p.proposal_id = d.proposal_id AND p.seq < d.seq
-      LEFT JOIN (SELECT agent, proposal_id,
-          multiIf(countIf(choice IN ('reject', 'modify')) > 0, 'refused', countIf(actor = 'votes') > 0, 'approved', '') AS answer
-        FROM chain WHERE type IN ('voted', 'approved') AND seq > {after:UInt64} AND proposal_id IN (SELECT proposal_id ${proposed})
-        GROUP BY agent, proposal_id) AS a ON p.agent = a.agent AND p.proposal_id = a.proposal_id
-      ORDER BY p.seq`,
-      { ...params, ...page },
-    );
-    const toLine = ({ proposed, decided, ...rest }: Record<string, string>): string =>
-      `${JSON.stringify(rest).slice(0, -1)},"proposed":${proposed},"decided":${decided}}\n`;
-    yield rows.map(toLine).join("");
-  }
 }

@@ -1,5 +1,5 @@
-import type { AuditParams, AuditReply, Verdict } from "#protocol";
-import type { Database } from "../clickhouse/database.ts";
+import type { AuditParams, AuditReply, StoredEvent, Verdict } from "#protocol";
+import { type Database, literal } from "../clickhouse/database.ts";
 import { EVENT_COLUMNS, type EventRow, filtersOf, pageOf, parseEvent } from "./conditions.ts";
 
 const COUNTS =
@@ -35,7 +35,7 @@ export function verdicts(database: Database, given: AuditParams<"verdicts">): Pr
 export function waits(database: Database, given: AuditParams<"waits">): Promise<AuditReply<"waits">> {
   const { where, params } = filtersOf(given);
   const select = `SELECT ${STARTS[given.bucket]}(time) AS start, count() AS requests,
-      quantileExact(0.5)(wait_seconds) AS median, quantileExact(0.9)(wait_seconds) AS p90
+      round(quantileExactInclusive(0.5)(wait_seconds), 3) AS median, round(quantileExactInclusive(0.9)(wait_seconds), 3) AS p90
     FROM (SELECT agent, requested_at AS time, wait_seconds FROM approvals WHERE closed_at IS NOT NULL) WHERE ${where}`;
   return overTime<AuditReply<"waits">["total"]>(database, select, params, { requests: 0, median: null, p90: null });
 }
@@ -58,10 +58,24 @@ export async function busiest(database: Database, given: AuditParams<"busiest">)
   };
 }
 
-export async function alerts(database: Database, given: AuditParams<"alerts">): Promise<AuditReply<"alerts">> {
+async function newestOfType(
+  database: Database,
+  type: string,
+  given: AuditParams<"policies">,
+): Promise<{ rows: StoredEvent[]; next?: number }> {
   const { where, params } = filtersOf(given);
-  const query = `SELECT ${EVENT_COLUMNS} FROM chain WHERE type = 'alert' AND ${where}
+  const query = `SELECT ${EVENT_COLUMNS} FROM chain WHERE type = ${literal(type)} AND ${where}
     ORDER BY seq DESC LIMIT ${given.limit + 1}`;
   const { rows, next } = pageOf(await database.select<EventRow>(query, params), given.limit);
-  return { alerts: rows.map(parseEvent), next };
+  return { rows: rows.map(parseEvent), next };
+}
+
+export async function alerts(database: Database, given: AuditParams<"alerts">): Promise<AuditReply<"alerts">> {
+  const { rows, next } = await newestOfType(database, "alert", given);
+  return { alerts: rows, next };
+}
+
+export async function policies(database: Database, given: AuditParams<"policies">): Promise<AuditReply<"policies">> {
+  const { rows, next } = await newestOfType(database, "policy_changed", given);
+  return { changes: rows, next };
 }

@@ -34,10 +34,11 @@ interface Refused {
  * Runs an analyst's query. The connection is read-only and its user has no source, but neither stops the scalar
  * `file()` or INTO OUTFILE in the embedded engine, so the text is checked too.
  */
-export async function runSql(database: Database, text: string): Promise<Rows> {
+export async function runSql(database: Database, text: string, viewsOnly = false): Promise<Rows> {
   try {
     const { query } = await database.one<{ query: string }>("SELECT formatQuery({text:String}) AS query", { text });
     check(query, await refusedNames(database));
+    if (viewsOnly) await checkViewsOnly(database, query);
     // As a subquery, the text can be only a SELECT, with no output file.
     const rows = await database.select<Rows[number]>(`SELECT * FROM (\n${query}\n) LIMIT ${MOST_ROWS + 1}`);
     if (rows.length <= MOST_ROWS) return rows;
@@ -60,9 +61,32 @@ async function refusedNames(database: Database): Promise<Refused> {
   return refused;
 }
 
+const tokensOf = (query: string): RegExpExecArray[] =>
+  [...query.matchAll(TOKEN)].filter(([text]) => text.trim() !== "");
+
+const BEYOND_VIEWS = `SELECT lower(name) AS name, 'database' AS kind FROM system.databases WHERE name != 'holdpoint'
+  UNION ALL SELECT arrayJoin(['system', 'information_schema']), 'database'
+  UNION ALL SELECT lower(name), 'table' FROM system.tables WHERE database = 'holdpoint' AND engine != 'View'`;
+
+/** Past `check`, a query can reach a table only by its name, and one of another database only by that one's. */
+async function checkViewsOnly(database: Database, query: string): Promise<void> {
+  const beyond = await database.select<{ name: string; kind: string }>(BEYOND_VIEWS);
+  const tokens = tokensOf(query);
+  for (const [index, [, quoted, word]] of tokens.entries()) {
+    const given = quoted ?? word ?? "";
+    const parts = given.toLowerCase().split(".");
+    const qualifies = parts.length > 1 || tokens[index + 1]?.[0] === ".";
+    if (beyond.some(({ name, kind }) => parts.includes(name) && (kind === "table" || qualifies))) {
+      const advice =
+        "An analyst can query the views, such as events and proposals. If it is a name of your own, choose another.";
+      throw new HoldpointError("forbidden", `${given} is not one of the audit views. ${advice}`);
+    }
+  }
+}
+
 function check(query: string, refused: Refused): void {
   if (!/^[\s(]*(SELECT|WITH)\b/.test(query)) throw onlySelect();
-  const tokens = [...query.matchAll(TOKEN)].filter(([text]) => text.trim() !== "");
+  const tokens = tokensOf(query);
   for (const [index, [text, quoted, word, comment, , stray]] of tokens.entries()) {
     if (comment ?? stray) throw new HoldpointError("invalid_request", `Write the query without ${text} in its names.`);
     if (word === "SETTINGS" || word === "OUTFILE" || word === "FORMAT") throw onlySelect();

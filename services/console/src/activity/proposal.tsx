@@ -1,15 +1,20 @@
 import type { ReactElement } from "react";
 import { Link } from "wouter";
-import type { AuditReply, Status } from "#protocol";
+import type { AuditReply, Status, StoredEvent } from "#protocol";
 import { useRead } from "../api/queries.ts";
 import { useHasRole } from "../api/viewer.ts";
 import { Changes } from "../inbox/changes.tsx";
+import { Failure, GrantsGiven, UndoneNotice } from "../inbox/outcome.tsx";
 import { Effects } from "../ui/findings.tsx";
 import { requestLink, sessionLink, useNamed } from "../ui/links.ts";
 import { Badge, Facts, Loaded, Page, Section } from "../ui/parts.tsx";
 import { Text } from "../ui/text.tsx";
+import { endingIn } from "./rows.tsx";
 import { Timeline } from "./timeline.tsx";
 import { UndoButton } from "./undo.tsx";
+
+const dataOf = ({ events }: AuditReply<"proposal">, type: string): StoredEvent["data"] | undefined =>
+  events.find((event) => event.type === type)?.data;
 
 export function ProposalPage(): ReactElement {
   const { id, agent } = useNamed();
@@ -25,26 +30,25 @@ export function ProposalPage(): ReactElement {
   const { result, execution } = status ?? {};
   const output = `${result?.stdout ?? ""}${result?.stderr ?? ""}`;
   return (
-    <Page
-      title="Proposal"
-      aside={
-        result && status?.execute && execution?.counts?.undoable && <UndoButton what="action" id={id} agent={agent} />
-      }
-    >
+    <Page title="Proposal" aside={read.data && <UndoButton what="action" id={id} agent={read.data.agent} />}>
       <Loaded read={read}>
         {(proposal) => (
           <>
+            <UndoneNotice recorded={proposal} />
             <pre className="code action">
               <Text>{proposal.summary}</Text>
             </pre>
             <p>
-              <Badge>{proposal.state}</Badge> <Text>{proposal.answer}</Text>{" "}
-              {proposal.state === "pending" && enabled && (
+              <Badge>{endingIn(proposal)}</Badge> <Text>{proposal.answer}</Text>{" "}
+              {enabled && proposal.events.some(({ type }) => type === "requested" || type === "joined") && (
                 <Link href={requestLink(proposal.agent, id)}>Open the request</Link>
               )}
             </p>
+            <Failure recorded={proposal} />
             <Facts
               rows={[
+                ["Outcome", dataOf(proposal, "ended")?.why as string | undefined],
+                ["Proposed as", dataOf(proposal, "modified") && (dataOf(proposal, "proposed")?.summary as string)],
                 [
                   "Agent",
                   <Link key="agent" href={`/agents/${proposal.agent}`}>
@@ -62,16 +66,24 @@ export function ProposalPage(): ReactElement {
                 ["Id", id],
                 ["Trace", proposal.trace_id],
                 ["Policy", proposal.policy_hash],
+                [
+                  "To undo",
+                  !status?.execute &&
+                    execution?.counts?.undoable &&
+                    !proposal.undone &&
+                    "Run holdpoint undo on the agent's machine, which keeps the files.",
+                ],
               ]}
             />
             <Section title="Effects">
               <Effects effects={proposal.effects} />
             </Section>
+            <GrantsGiven events={proposal.events} />
             {execution?.counts && <Changes id={id} agent={proposal.agent} />}
             <Section title="Events">
               <Timeline events={proposal.events} />
             </Section>
-            {output && (
+            {output && output.trim() !== proposal.error && (
               <Section title="Output">
                 <pre className="code">
                   <Text>{output}</Text>

@@ -3,7 +3,7 @@ import type { ReactElement } from "react";
 import type { AuditReply } from "#protocol";
 import { api } from "../api/http.ts";
 import { useNamed } from "../ui/links.ts";
-import { Loaded, Page } from "../ui/parts.tsx";
+import { Page, Problem } from "../ui/parts.tsx";
 import { Timeline } from "./timeline.tsx";
 import { UndoButton } from "./undo.tsx";
 
@@ -18,12 +18,18 @@ export function SessionPage(): ReactElement {
     getNextPageParam: ({ next }) => next,
     refetchInterval: 3000,
   });
+  if (!read.data)
+    return (
+      <div className="page">
+        {read.error ? <Problem error={read.error} /> : <p className="muted loading">Loading…</p>}
+      </div>
+    );
   return (
     <Page
       title={`Session ${id}${agent ? ` of ${agent}` : ""}`}
       aside={<UndoButton what="session" id={id} agent={agent} />}
     >
-      <Loaded read={read}>{({ pages }) => <Timeline events={pages.flatMap(({ events }) => events)} />}</Loaded>
+      <Timeline events={read.data.pages.flatMap(({ events }) => events)} />
       {read.hasNextPage && (
         <button type="button" onClick={() => read.fetchNextPage()}>
           Show later events

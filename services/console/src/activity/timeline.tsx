@@ -7,23 +7,29 @@ import { Text } from "../ui/text.tsx";
 import { Time } from "../ui/time.tsx";
 
 /** The fields that say most, whatever the type of event. The rest is one click away. */
-const TELLING_FIELDS = ["voter", "by", "note", "impact", "why", "message"];
+const TELLING_FIELDS = ["voter", "by", "note", "impact", "lost", "why", "message"];
 
-function gist({ data }: StoredEvent): string {
+function gist({ type, data }: StoredEvent): string {
   const rules = Array.isArray(data.reasons) ? data.reasons.map(({ rule }) => rule) : [];
   const words = TELLING_FIELDS.map((field) => data[field]).filter((value) => typeof value === "string");
   const exit = typeof data.exitCode === "number" ? [`exit code ${data.exitCode}`] : [];
+  const edit = type === "modified" ? [`to “${data.summary}”`] : [];
   const claim = typeof data.reason === "string" ? [`gave the reason “${data.reason}”`] : [];
-  return [...new Set(rules), ...claim, ...words, ...exit, ...(data.counted === false ? ["not counted"] : [])].join(
-    " · ",
-  );
+  return [
+    ...new Set(rules),
+    ...claim,
+    ...words,
+    ...edit,
+    ...exit,
+    ...(data.counted === false ? ["not counted"] : []),
+  ].join(" · ");
 }
 
 /** Actions overlap in time, so each one's events are kept together, at the place of its first. */
 function byProposal(events: StoredEvent[]): StoredEvent[] {
   const groups = new Map<string | number, StoredEvent[]>();
   for (const event of events) {
-    const key = event.proposal_id || event.seq;
+    const key = event.proposal_id ? `${event.agent}/${event.proposal_id}` : event.seq;
     groups.set(key, [...(groups.get(key) ?? []), event]);
   }
   return [...groups.values()].flat();

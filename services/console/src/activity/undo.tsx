@@ -1,8 +1,9 @@
 import { type ReactElement, useState } from "react";
 import type { UndoReport } from "#protocol";
 import { api } from "../api/http.ts";
+import { useRead } from "../api/queries.ts";
 import { useHasRole } from "../api/viewer.ts";
-import { Confirm } from "../ui/dialog.tsx";
+import { Dialog } from "../ui/dialog.tsx";
 import { plural } from "../ui/text.tsx";
 
 interface UndoProps {
@@ -13,7 +14,10 @@ interface UndoProps {
 
 export function UndoButton({ what, id, agent }: UndoProps): ReactElement | null {
   const [undone, setUndone] = useState<number>();
-  if (!useHasRole("operator")) return null;
+  const isOperator = useHasRole("operator");
+  const query = { agent, [what === "action" ? "id" : "session"]: id };
+  const isUndoable = useRead<boolean>("/console/undoable", { query, everyMs: 5000, enabled: isOperator }).data;
+  const [isOpen, setOpen] = useState(false);
   const act = async (): Promise<void> => {
     const path = `/v1/${what === "action" ? "proposals" : "sessions"}/${encodeURIComponent(id)}/undo`;
     const report = await api<UndoReport>(path, { method: "POST", query: { agent } });
@@ -29,12 +33,19 @@ export function UndoButton({ what, id, agent }: UndoProps): ReactElement | null 
   return (
     <div className="buttons">
       <span role="status">{undone !== undefined && `Undid ${plural(undone, "action")}.`}</span>
-      <Confirm label={`Undo ${what}`} title={`Undo this ${what}?`} verb="Undo now" act={act}>
-        <p>
-          Files, rows, objects and branches that it changed or deleted come back, and those that it created go. Nothing
-          that has changed since then is overwritten. For a remote change, this counts as your approval.
-        </p>
-      </Confirm>
+      {isUndoable && (
+        <button type="button" onClick={() => setOpen(true)}>
+          Undo {what}
+        </button>
+      )}
+      {isOpen && (
+        <Dialog title={`Undo this ${what}?`} verb="Undo now" act={act} onClose={() => setOpen(false)}>
+          <p>
+            Files, rows, objects and branches that it changed or deleted come back, and those that it created go.
+            Nothing that has changed since then is overwritten. For a remote change, this counts as your approval.
+          </p>
+        </Dialog>
+      )}
     </div>
   );
 }

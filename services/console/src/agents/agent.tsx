@@ -1,6 +1,7 @@
 import type { ReactElement } from "react";
 import { Link, useParams } from "wouter";
 import type { AgentEnvelope, Capabilities, LimitUse, ListedAgent } from "#protocol";
+import { LOCAL_AGENT } from "#protocol/local-agents";
 import { describeStopTarget } from "#protocol/stop-target";
 import { api } from "../api/http.ts";
 import { useRead } from "../api/queries.ts";
@@ -8,22 +9,45 @@ import { useHasRole } from "../api/viewer.ts";
 import { StopButton, StopNotice } from "../shell/stops.tsx";
 import { Confirm } from "../ui/dialog.tsx";
 import { sessionLink } from "../ui/links.ts";
-import { Badge, Facts, Loaded, numbered, Page, Section } from "../ui/parts.tsx";
+import { Facts, Loaded, numbered, Page, Problem, Section } from "../ui/parts.tsx";
 import { sentence } from "../ui/text.tsx";
 import { Grants } from "./grants.tsx";
+import { Standing } from "./list.tsx";
 
 export function AgentPage(): ReactElement {
   const { name } = useParams<{ name: string }>();
-  const agent = useRead<ListedAgent[]>("/console/agents").data?.find((listed) => listed.name === name);
+  const read = useRead<ListedAgent[]>("/console/agents", { everyMs: 3000 });
+  return (
+    <Loaded read={read}>
+      {(agents) => {
+        const agent = agents.find((listed) => listed.name === name);
+        return agent ? (
+          <Agent agent={agent} />
+        ) : (
+          <div className="page">
+            <Problem error={{ message: `There is no agent ${name}. The Agents page lists those that are enrolled.` }} />
+          </div>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function Agent({ agent }: { agent: ListedAgent }): ReactElement {
+  const { name } = agent;
   const read = useRead<Capabilities>("/capabilities", { query: { agent: name }, everyMs: 3000 });
   const isOperator = useHasRole("operator");
   const seesGrants = useHasRole("approver", "operator");
   return (
     <Page
-      title={name}
-      aside={agent?.revoked ? <Badge>revoked</Badge> : agent && isOperator && <Controls name={name} />}
+      title={
+        <>
+          {name} <Standing agent={agent} />
+        </>
+      }
+      aside={!agent.revoked && isOperator && <Controls name={name} />}
     >
-      {read.data?.stops?.map((stop) => (
+      {agent.stops.map((stop) => (
         <StopNotice key={`${stop.kind} ${describeStopTarget(stop)}`} stop={stop} />
       ))}
       <div className="columns">
@@ -63,6 +87,9 @@ function Controls({ name }: { name: string }): ReactElement {
           Its token and NATS credentials stop working for good. To let it back in, add it again and give it the new
           ones.
         </p>
+        {name === LOCAL_AGENT && (
+          <p>The local commands and hooks act as this agent, so they stop working until it is added again.</p>
+        )}
       </Confirm>
     </div>
   );
@@ -73,7 +100,7 @@ function nameLists({ allowed, blocked }: AgentEnvelope["tools"]): string {
   return [...parts, ...(blocked.length > 0 ? [`never ${blocked.join(", ")}`] : [])].join("; ") || "any";
 }
 
-function Envelope({ envelope, agent }: { envelope: AgentEnvelope; agent?: ListedAgent }): ReactElement {
+function Envelope({ envelope, agent }: { envelope: AgentEnvelope; agent: ListedAgent }): ReactElement {
   const permissions = (held: boolean): string =>
     Object.entries(envelope.permissions)
       .flatMap(([permission, value]) => (value === held ? [permission] : []))
@@ -81,9 +108,9 @@ function Envelope({ envelope, agent }: { envelope: AgentEnvelope; agent?: Listed
   return (
     <Facts
       rows={[
-        ["Workspace", agent?.workspace],
+        ["Workspace", agent.workspace],
         ["Boundary", envelope.workspaceBoundary ? "held to its workspace" : "none"],
-        ["Acts for", agent?.actsFor],
+        ["Acts for", agent.actsFor],
         ["Groups", envelope.groups.join(", ")],
         ["Level", `${envelope.level}${envelope.readOnly ? ", read-only" : ""}`],
         ["Profile", envelope.profile],
@@ -109,13 +136,14 @@ function Limits({ agent }: { agent: string }): ReactElement {
         {(limits) => (
           <ul className="rows">
             {limits.length === 0 && <li className="muted">The policy sets no limit for this agent.</li>}
-            {numbered(limits).map(([index, { title, session, used, max }]) => (
+            {numbered(limits).map(([index, { title, session, perSession, used, max }]) => (
               <li key={index}>
                 <meter aria-label={title} value={used} max={max} high={max * 0.8} />
                 <span>
                   {figure(used)} of {figure(max)}
                   <small>
                     {sentence(title)} {session && <Link href={sessionLink(agent, session)}>{session}</Link>}
+                    {perSession && session === undefined && "(no session has begun)"}
                   </small>
                 </span>
               </li>

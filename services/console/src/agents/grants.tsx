@@ -8,7 +8,7 @@ import { Badge, Loaded, numbered, Section } from "../ui/parts.tsx";
 import { plural, Text } from "../ui/text.tsx";
 import { formatTime } from "../ui/time.tsx";
 
-export function GrantTermsView({ terms }: { terms: GrantTerms }): ReactElement {
+export function GrantTermsView({ terms, verb = "may do" }: { terms: GrantTerms; verb?: string }): ReactElement {
   const { agent, session, workspace, environment, command, covers, expiresAt, uses } = terms;
   const bounds = [
     session && `in the session ${session}`,
@@ -21,7 +21,7 @@ export function GrantTermsView({ terms }: { terms: GrantTerms }): ReactElement {
   return (
     <div>
       <p>
-        <Text>{`${agent} may do this without asking, ${bounds.filter(Boolean).join(", ")}:`}</Text>
+        <Text>{`${agent} ${verb} this without asking, ${bounds.filter(Boolean).join(", ")}:`}</Text>
       </p>
       <ul className="rows effects">
         {numbered(covers).map(([index, { risk, kind, target, place }]) => (

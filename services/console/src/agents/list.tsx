@@ -1,21 +1,23 @@
 import type { ReactElement } from "react";
 import { Link } from "wouter";
-import type { ListedAgent, Stop } from "#protocol";
+import type { ListedAgent } from "#protocol";
 import { describeStopTarget } from "#protocol/stop-target";
 import { useRead } from "../api/queries.ts";
 import { StopNotice, useStops } from "../shell/stops.tsx";
-import { Badge, ConnectAnAgent, Loaded, Page, Section } from "../ui/parts.tsx";
+import { ConnectAnAgent } from "../ui/connect-an-agent.tsx";
+import { Badge, Loaded, Page, Section } from "../ui/parts.tsx";
 import { Text } from "../ui/text.tsx";
 
-function standingOf({ name, revoked }: ListedAgent, stops: Stop[]): string {
-  if (revoked) return "revoked";
-  const own = stops.filter(({ agent = name, session, group }) => agent === name && session === undefined && !group);
-  if (own.length === 0) return "active";
-  return own.some(({ kind }) => kind === "stop") ? "stopped" : "paused";
+export function Standing({ agent: { revoked, stops } }: { agent: ListedAgent }): ReactElement {
+  const whole = stops.filter(({ session }) => session === undefined);
+  const [ones, extent] = whole.length > 0 ? [whole, ""] : [stops, "partly "];
+  if (revoked || ones.length === 0) return <Badge>{revoked ? "revoked" : "active"}</Badge>;
+  const isStopped = ones.some(({ kind }) => kind === "stop");
+  return <Badge tone={isStopped ? "bad" : "warn"}>{extent + (isStopped ? "stopped" : "paused")}</Badge>;
 }
 
 export function AgentsPage(): ReactElement {
-  const read = useRead<ListedAgent[]>("/console/agents", { everyMs: 10_000 });
+  const read = useRead<ListedAgent[]>("/console/agents", { everyMs: 3000 });
   const stops = useStops().data ?? [];
   return (
     <Page title="Agents">
@@ -30,7 +32,7 @@ export function AgentsPage(): ReactElement {
                     <code className="muted">
                       <Text>{agent.workspace ?? "no workspace"}</Text>
                     </code>
-                    <Badge>{standingOf(agent, stops)}</Badge>
+                    <Standing agent={agent} />
                   </Link>
                 </li>
               ))}

@@ -21,10 +21,18 @@ export function keepSessionKey(key: string): void {
 }
 
 /** Reloads, so that nothing of the session stays on the screen or in memory. */
-export function forgetSession(): void {
-  localStorage.removeItem(KEY_ITEM);
+export function startAfresh(): void {
+  sessionStorage.clear();
   location.reload();
 }
+
+export function forgetSession(): void {
+  localStorage.removeItem(KEY_ITEM);
+  startAfresh();
+}
+
+// Tabs share one session, so each follows when another signs in or out.
+addEventListener("storage", ({ key }) => key === KEY_ITEM && startAfresh());
 
 export function withQuery(path: string, query: Query = {}): string {
   const given = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
@@ -44,7 +52,8 @@ export async function send(path: string, { method, query, body, signal }: Option
   const reply: unknown = await response?.json().catch(() => undefined);
   if (!isErrorReply(reply)) throw new HoldpointError("unavailable", "Holdpoint cannot be reached. Try again shortly.");
   // A POST to the session is a sign-in: a spent link must not end the session that the browser already has.
-  if (response?.status === 401 && key && !(path === "/console/session" && body)) forgetSession();
+  const isSignIn = path === "/console/session" && body;
+  if (response?.status === 401 && key === localStorage.getItem(KEY_ITEM) && !isSignIn) forgetSession();
   throw new HoldpointError(reply.error.code, reply.error.message);
 }
 

@@ -1,8 +1,11 @@
-import { useSyncExternalStore } from "react";
-import type { LiveUpdate, RequestSummary } from "#protocol";
+import type { ListedRequest, LiveUpdate } from "#protocol";
+import { RISKS } from "#protocol/effect-kinds";
 import { jsonLines } from "#protocol/json-lines";
+import { follow, openAnswers } from "./answers.ts";
 import { api, chunksOf, send } from "./http.ts";
 import { queryClient } from "./queries.ts";
+import { keyOf, requestPath } from "./requests.ts";
+import { createStore } from "./store.ts";
 
 /** The gateway sends a line every five seconds. */
 const SILENCE_MS = 12_000;
@@ -10,50 +13,48 @@ const RETRY_MS = 1000;
 
 export interface Live {
   connection: "connecting" | "live" | "lost";
-  /** In the order in which they appeared. An answered one keeps its place, so that no row moves under the pointer. */
-  requests: RequestSummary[];
+  /**
+   * The gravest first, and then those that came later, at the end. An answered one keeps its place, so that no row
+   * moves under the pointer.
+   */
+  requests: ListedRequest[];
 }
 
-let live: Live = { connection: "connecting", requests: [] };
-const listeners = new Set<() => void>();
+const live = createStore<Live>({ connection: "connecting", requests: [] });
+const update = (change: Partial<Live>): void => live.set({ ...live.get(), ...change });
+export const useLive = live.use;
 
-function update(change: Partial<Live>): void {
-  live = { ...live, ...change };
-  for (const listener of listeners) listener();
-}
+export const gravityOf = ({ production, risk }: ListedRequest): number =>
+  Number(production) * RISKS.length + RISKS.indexOf(risk);
+const gravestFirst = (requests: ListedRequest[]): ListedRequest[] =>
+  requests.toSorted((first, second) => gravityOf(second) - gravityOf(first));
 
-function subscribe(listener: () => void): () => void {
-  listeners.add(listener);
-  return () => listeners.delete(listener);
-}
-
-export function useLive<Part>(select: (live: Live) => Part): Part {
-  return useSyncExternalStore(subscribe, () => select(live));
-}
-
-export const keyOf = ({ agent, id }: { agent: string; id: string }): string => `${agent}/${id}`;
-export const requestPath = (id: string): string => `/v1/requests/${encodeURIComponent(id)}`;
-
-function merge(changed: RequestSummary[]): void {
-  const known = new Map(live.requests.map((request) => [keyOf(request), request]));
+function merge(changed: ListedRequest[]): void {
+  const known = new Map(live.get().requests.map((request) => [keyOf(request), request]));
   for (const request of changed) {
     if (request.state === "pending" || known.has(keyOf(request))) known.set(keyOf(request), request);
   }
   update({ requests: [...known.values()] });
+  follow(changed);
 }
 
+/** The request that is open stays, so that the keys go on from its place. */
 export function clearAnswered(): void {
-  update({ requests: live.requests.filter(({ state }) => state === "pending") });
+  const isKept = ({ state, link }: ListedRequest): boolean =>
+    state === "pending" || link === location.pathname + location.search;
+  update({ requests: gravestFirst(live.get().requests.filter(isKept)) });
 }
 
 async function readInbox(): Promise<void> {
-  const pending = await api<RequestSummary[]>("/v1/requests");
+  const pending = await api<ListedRequest[]>("/v1/requests");
   const open = new Set(pending.map(keyOf));
-  const endedMeanwhile = live.requests.filter((request) => request.state === "pending" && !open.has(keyOf(request)));
+  const followed = [...live.get().requests.filter(({ state }) => state === "pending"), ...openAnswers()];
   const ended = await Promise.all(
-    endedMeanwhile.map(({ id, agent }) => api<RequestSummary>(requestPath(id), { query: { agent } }).catch(() => [])),
+    followed
+      .filter((request) => !open.has(keyOf(request)))
+      .map(({ id, agent }) => api<ListedRequest>(requestPath(id), { query: { agent } }).catch(() => [])),
   );
-  merge([...pending, ...ended.flat()]);
+  merge([...gravestFirst(pending), ...ended.flat()]);
 }
 
 async function listen(seesRequests: boolean): Promise<void> {
@@ -65,9 +66,9 @@ async function listen(seesRequests: boolean): Promise<void> {
     )) {
       clearTimeout(watchdog);
       // The inbox is read once the stream stands, so that no change falls between the two.
-      if (live.connection !== "live") {
+      if (live.get().connection !== "live") {
         if (seesRequests) await readInbox();
-        if (live.connection === "lost") void queryClient.invalidateQueries();
+        if (live.get().connection === "lost") void queryClient.invalidateQueries();
         update({ connection: "live" });
       } else if (requests.length > 0) merge(requests);
       watchdog = setTimeout(() => abort.abort(), SILENCE_MS);

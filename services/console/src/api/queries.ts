@@ -7,6 +7,7 @@ import {
   useQuery,
 } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
+import type { SignInWays } from "#protocol";
 import { api, type Query } from "./http.ts";
 
 const TYPING_PAUSE_MS = 200;
@@ -68,4 +69,9 @@ export function useChange<Reply, Input = void>(
   change: (input: Input) => Promise<Reply>,
 ): UseMutationResult<Reply, Error, Input> {
   return useMutation({ mutationFn: change, onSettled: () => void queryClient.invalidateQueries() });
+}
+
+/** What a person types to reach this installation from a terminal. */
+export function useProgram(): string {
+  return useRead<SignInWays>("/console/sign-in").data?.program ?? "holdpoint";
 }

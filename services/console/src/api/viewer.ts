@@ -7,3 +7,7 @@ export const ViewerContext = createContext<Viewer>({ name: "", roles: [] });
 export function useHasRole(...roles: Role[]): boolean {
   return useContext(ViewerContext).roles.some((role) => roles.includes(role));
 }
+
+export function useViewerName(): string {
+  return useContext(ViewerContext).name;
+}

@@ -1,101 +1,92 @@
-import { type MouseEvent, memo, type ReactElement, useEffect, useRef } from "react";
+import { type ReactElement, useState } from "react";
 import { useRoute, useSearchParams } from "wouter";
 import { navigate } from "wouter/use-browser-location";
-import type { RequestSummary } from "#protocol";
-import { clearAnswered, keyOf, useLive } from "../api/live.ts";
-import { Badge, ConnectAnAgent } from "../ui/parts.tsx";
+import type { ListedRequest } from "#protocol";
+import { useAnswers } from "../api/answers.ts";
+import { clearAnswered, useLive } from "../api/live.ts";
+import { keyOf } from "../api/requests.ts";
+import { ConnectAnAgent } from "../ui/connect-an-agent.tsx";
 import { useShortcuts, useShortcutsAreOff } from "../ui/shortcuts.ts";
-import { Text } from "../ui/text.tsx";
-import { Countdown } from "../ui/time.tsx";
-import { consequenceOf } from "./consequence.ts";
+import { clearFilters, FilterBar, matches, useFilters } from "./filters.tsx";
+import { Groups } from "./groups.tsx";
 import { RequestPane } from "./request.tsx";
+import { Row } from "./row.tsx";
 
 export function InboxPage(): ReactElement {
   const requests = useLive((live) => live.requests);
   const isLoading = useLive((live) => live.connection === "connecting");
+  const answers = useAnswers((all) => all);
+  const filters = useFilters();
+  // A narrow screen has room for the list or for the groups.
+  const [showsGroups, setShowsGroups] = useState(false);
   const [, params] = useRoute("/requests/:id");
   const id = params ? decodeURIComponent(params.id) : undefined;
   const agent = useSearchParams()[0].get("agent") ?? undefined;
-  const position = requests.findIndex((request) => request.id === id && request.agent === agent);
-  const waiting = requests.filter(({ state }) => state === "pending").length;
+  const position = requests.findIndex((request) => request.id === id && request.agent === (agent ?? request.agent));
+  const selected = requests[position];
+  const isShown = (request: ListedRequest): boolean => matches(filters, request, keyOf(request) in answers);
+  const shown = requests.filter(isShown);
+  const waiting = requests.filter(({ state }) => state === "pending");
+  const hidden = waiting.length - shown.filter(({ state }) => state === "pending").length;
 
-  const open = (request: RequestSummary | undefined): void => request && navigate(request.link);
-  useShortcuts({ j: () => open(requests[position + 1]), k: () => open(requests[position - 1]) });
+  const open = (request: ListedRequest | undefined): void => request && navigate(request.link);
+  useShortcuts({
+    j: () => open(requests.slice(position + 1).find(isShown)),
+    k: () => open(requests.slice(0, Math.max(position, 0)).findLast(isShown)),
+  });
   const shortcutsAreOff = useShortcutsAreOff();
 
-  if (requests.length === 0 && !id) {
-    return isLoading ? (
-      <p className="muted loading">Loading…</p>
-    ) : (
-      <ConnectAnAgent title="Nothing is waiting for you" />
-    );
-  }
+  if (isLoading) return <p className="muted loading">Loading…</p>;
+  if (requests.length === 0 && !id) return <ConnectAnAgent title="Nothing is waiting for you" />;
   return (
-    <div className={`inbox ${id ? "has-request" : ""}`}>
+    <div className={`inbox ${id ? "has-request" : showsGroups && !filters.group ? "shows-groups" : ""}`}>
       <section className="queue" aria-label="Requests">
         <header>
-          <h1>{waiting.toLocaleString("en")} waiting</h1>
-          {waiting < requests.length && (
+          <h1>{waiting.length.toLocaleString("en")} waiting</h1>
+          {hidden > 0 && (
+            <button type="button" className="quiet" onClick={clearFilters}>
+              Show {hidden} hidden
+            </button>
+          )}
+          {requests.some((request) => request.state !== "pending" && request !== selected) && (
             <button type="button" className="quiet" onClick={clearAnswered}>
               Clear answered
             </button>
           )}
+          {!filters.group && (
+            <button type="button" className="quiet narrow-only" onClick={() => setShowsGroups(!showsGroups)}>
+              {showsGroups ? "List" : "Groups"}
+            </button>
+          )}
         </header>
+        <FilterBar waiting={waiting} />
         {shortcutsAreOff && (
           <p className="notice warn" role="status">
             Shortcuts are off, since you seemed to be typing. <kbd>Esc</kbd> turns them on.
           </p>
         )}
         <ul>
-          {requests.map((request, index) => (
-            <Row key={keyOf(request)} request={request} isSelected={index === position} />
+          {shown.map((request) => (
+            <Row
+              key={keyOf(request)}
+              request={request}
+              answer={answers[keyOf(request)]}
+              isSelected={request === selected}
+            />
           ))}
         </ul>
       </section>
       {id ? (
-        <RequestPane key={`${agent}/${id}`} id={id} agent={agent} listed={requests[position]} />
+        <RequestPane
+          key={`${agent}/${id}`}
+          id={id}
+          agent={agent}
+          listed={selected}
+          alike={shown.filter(({ group }) => group === selected?.group)}
+        />
       ) : (
-        <p className="hint muted">
-          Choose a request, or move through them with <kbd>J</kbd> and <kbd>K</kbd>.
-        </p>
+        <Groups requests={shown} />
       )}
     </div>
   );
-}
-
-// A plain anchor: a thousand router links would each draw again on every move.
-const Row = memo(function Row({ request, isSelected }: { request: RequestSummary; isSelected: boolean }): ReactElement {
-  const row = useRef<HTMLLIElement>(null);
-  useEffect(() => {
-    if (isSelected && !row.current?.matches(":hover")) row.current?.scrollIntoView({ block: "nearest" });
-  }, [isSelected]);
-  const isPending = request.state === "pending";
-  return (
-    <li ref={row} className={isPending ? request.risk : "answered"}>
-      <a href={request.link} aria-current={isSelected || undefined} onClick={followInPage}>
-        <strong>
-          <Text>{consequenceOf(request)}</Text>
-        </strong>
-        <code>
-          <Text>{request.summary.slice(0, 200)}</Text>
-        </code>
-        <span className="meta">
-          <span>{request.agent}</span>
-          {isPending ? (
-            <span>
-              <Countdown deadline={request.deadline} /> left
-            </span>
-          ) : (
-            <Badge>{request.state}</Badge>
-          )}
-        </span>
-      </a>
-    </li>
-  );
-});
-
-function followInPage(event: MouseEvent<HTMLAnchorElement>): void {
-  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  navigate(event.currentTarget.href);
 }

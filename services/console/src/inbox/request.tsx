@@ -1,59 +1,111 @@
 import type { ReactElement } from "react";
 import { Link } from "wouter";
-import type { AuditReply, Effect, RequestDetail, RequestSummary } from "#protocol";
+import type { AuditReply, Effect, ListedRequest, OpenedRequest, RequestDetail } from "#protocol";
 import { actionsIn } from "#protocol/batch";
 import { describeAction } from "#protocol/describe-action";
 import { ProposalRows } from "../activity/rows.tsx";
-import { requestPath } from "../api/live.ts";
 import { useRead } from "../api/queries.ts";
+import { requestPath } from "../api/requests.ts";
 import { markParts } from "../ui/action-text.ts";
 import { Effects, Reasons } from "../ui/findings.tsx";
 import { proposalLink, sessionLink } from "../ui/links.ts";
 import { Badge, Facts, Loaded, numbered, Section } from "../ui/parts.tsx";
-import { plural, Text } from "../ui/text.tsx";
-import { Countdown, Time } from "../ui/time.tsx";
-import { AnswerBar } from "./answer.tsx";
+import { Text } from "../ui/text.tsx";
+import { Countdown } from "../ui/time.tsx";
+import { AnswerBar, BarredAnswers } from "./answer.tsx";
 import { Changes } from "./changes.tsx";
 import { consequenceOf } from "./consequence.ts";
 import { Files } from "./files.tsx";
+import { Failure, GrantsGiven, UndoneNotice } from "./outcome.tsx";
+import { Gravity, Outlook, Places } from "./tags.tsx";
+import { Votes } from "./votes.tsx";
 
 const RECENT_ACTIONS = 5;
 
-export function RequestPane({
-  id,
-  agent,
-  listed,
-}: {
+interface PaneProps {
   id: string;
   agent?: string;
-  listed?: RequestSummary;
-}): ReactElement {
+  listed?: ListedRequest;
+  /** The listed requests of its group. */
+  alike: ListedRequest[];
+}
+
+export function RequestPane({ id, agent, listed, alike }: PaneProps): ReactElement {
   // The live stream says when a listed request has changed. One that is not listed is looked at now and then.
   const version =
-    listed && `${listed.digest} ${listed.state} ${listed.votes.length} ${listed.routes.map(({ tier }) => tier)}`;
-  const read = useRead<RequestDetail>(requestPath(id), {
+    listed && JSON.stringify([listed.digest, listed.state, listed.votes, listed.uncounted, listed.routes, listed.bars]);
+  const isClosed = Boolean(listed?.bars.read);
+  const read = useRead<OpenedRequest>(requestPath(id), {
     query: { agent },
     version,
     keepsLast: true,
     everyMs: listed ? undefined : 3000,
+    enabled: !isClosed,
   });
   return (
     <article className="request" aria-label="Request">
       <Link href="/" className="back">
         ← Inbox
       </Link>
-      <Loaded read={read}>{(request) => <Request request={request} />}</Loaded>
+      {listed && isClosed ? (
+        <OthersRequest request={listed} />
+      ) : (
+        <Loaded read={read}>{(request) => <Request request={request} alike={alike} />}</Loaded>
+      )}
     </article>
   );
 }
 
-function Request({ request }: { request: RequestDetail }): ReactElement {
-  const { id, agent, impact, unmeasured, reason, editedBy, revised, files } = request;
+/** All that someone outside its routes may see. */
+function OthersRequest({ request }: { request: ListedRequest }): ReactElement {
   return (
     <>
       <div className="request-body">
         <Heading request={request} />
-        {editedBy && <p className="notice warn">{editedBy} has edited this action. Earlier votes have lapsed.</p>}
+        <pre className="code action">
+          <Text>{request.summary}</Text>
+        </pre>
+        <p className="muted">This is a redacted summary. You cannot read more, since {request.bars.read}.</p>
+        <Section title="Effects">
+          <Effects effects={request.effects} />
+        </Section>
+        <Votes request={request} />
+      </div>
+      <BarredAnswers request={request} />
+    </>
+  );
+}
+
+function Request({ request, alike }: { request: OpenedRequest; alike: ListedRequest[] }): ReactElement {
+  const { id, agent, state, impact, unmeasured, reason, editedBy, original, revised, files } = request;
+  // Grants, errors and undo are told by the record.
+  const recorded = useRead<AuditReply<"proposal">>(`/v1/audit/proposals/${encodeURIComponent(id)}`, {
+    query: { agent },
+    version: state,
+    everyMs: 3000,
+    enabled: state !== "pending",
+  }).data;
+  return (
+    <>
+      <div className="request-body">
+        <Heading request={request} />
+        <UndoneNotice recorded={recorded} />
+        <Failure recorded={recorded} />
+        <GrantsGiven events={recorded?.events} />
+        {editedBy && (
+          <div className="notice warn edit">
+            {editedBy} has edited this action, and earlier votes have lapsed.
+            {original && (
+              <>
+                {" "}
+                The agent had proposed:
+                <pre className="original">
+                  <Text>{original}</Text>
+                </pre>
+              </>
+            )}
+          </div>
+        )}
         {revised && (
           <p className="notice warn">
             <Text>{revised.why}</Text> Nothing ran, and earlier votes have lapsed.
@@ -68,7 +120,7 @@ function Request({ request }: { request: RequestDetail }): ReactElement {
         ))}
         {reason && (
           <p className="claim">
-            <span>The agent's own claim</span>
+            <span>The agent's own claim{editedBy && ", for what it had proposed"}</span>
             <q>
               <Text>{reason}</Text>
             </q>
@@ -85,7 +137,7 @@ function Request({ request }: { request: RequestDetail }): ReactElement {
         <Section title="Effects">
           <Effects effects={request.effects} />
         </Section>
-        <Section title="Why you are asked">
+        <Section title={request.verdict === "ask" ? "Why you are asked" : "The rules that decided"}>
           <Reasons reasons={request.reasons} />
         </Section>
         <Votes request={request} />
@@ -107,28 +159,31 @@ function Request({ request }: { request: RequestDetail }): ReactElement {
           />
         </Section>
       </div>
-      <AnswerBar request={request} />
+      <AnswerBar request={request} alike={alike} isUndone={recorded?.undone === "whole"} />
     </>
   );
 }
 
-function Heading({ request }: { request: RequestDetail }): ReactElement {
-  const { agent, session, onBehalfOf, context, state, deadline, fallback } = request;
+function Heading({ request }: { request: ListedRequest & Partial<RequestDetail> }): ReactElement {
+  const { agent, agentRevoked, session, onBehalfOf, context, state, deadline, fallback } = request;
   return (
     <header>
       <h2>
-        <Text>{consequenceOf(request)}</Text>
+        <Text>{consequenceOf(request, false)}</Text>
       </h2>
       <p className="meta">
-        <Badge>{request.risk}</Badge>
+        <Gravity request={request} />
+        <Places request={request} />
+        {state === "pending" && <Outlook request={request} />}
         <Link href={`/agents/${agent}`}>{agent}</Link>
+        {agentRevoked && <Badge tone="bad">agent revoked</Badge>}
         {session && <Link href={sessionLink(agent, session)}>session {session}</Link>}
         {onBehalfOf && (
           <span>
             for <Text>{onBehalfOf}</Text>
           </span>
         )}
-        {context.environment && (
+        {context?.environment && (
           <span>
             in <Text>{context.environment}</Text>
           </span>
@@ -170,33 +225,6 @@ function WholeAction({ action, risky }: Pick<RequestDetail, "action" | "risky">)
         </Section>
       ))}
     </>
-  );
-}
-
-function Votes({ request: { votes, routes, needed, state } }: { request: RequestDetail }): ReactElement {
-  const waitingFor = routes.filter(({ quorum, approvedBy }) => state === "pending" && approvedBy.length < quorum);
-  return (
-    <Section
-      title="Votes"
-      aside={state === "pending" && <span className="muted">needs {plural(needed, "more approval")}</span>}
-    >
-      <ul className="rows">
-        {numbered(votes).map(([index, { voter, choice, channel, time, note, lapsed }]) => (
-          <li key={index}>
-            <Badge>{lapsed ? "lapsed" : choice}</Badge>
-            <span>
-              {voter} through {channel} at <Time at={time} /> {note && <Text>{`“${note}”`}</Text>}
-            </span>
-          </li>
-        ))}
-        {waitingFor.map(({ route, users, groups, tier }) => (
-          <li key={route} className="muted">
-            Waiting for {[...users, ...groups.map((group) => `the group ${group}`)].join(", ") || "any approver"}
-            {tier > 0 && ", after escalation"}
-          </li>
-        ))}
-      </ul>
-    </Section>
   );
 }
 

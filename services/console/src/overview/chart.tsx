@@ -65,22 +65,22 @@ export function BarChart<Point extends { time: string }>({
 }
 
 interface RankingProps {
-  rows: { name: string; href: string; allow: number; ask: number; block: number }[];
+  rows: { name: string; href: string; allow?: number; ask: number; block: number }[];
 }
 
 export function Ranking({ rows }: RankingProps): ReactElement {
-  const top = Math.max(1, ...rows.map(({ allow, ask, block }) => allow + ask + block));
+  const top = Math.max(1, ...rows.map(({ allow = 0, ask, block }) => allow + ask + block));
   if (rows.length === 0) return <p className="muted">Nothing in this period.</p>;
   return (
     <ul className="ranking">
-      {rows.map(({ name, href, allow, ask, block }) => (
+      {rows.map(({ name, href, allow = 0, ask, block }) => (
         <li key={name}>
           <Link href={href}>{name}</Link>
           <svg
             viewBox={`0 0 ${top} 1`}
             preserveAspectRatio="none"
             role="img"
-            aria-label={`${allow} allowed, ${ask} asked, ${block} blocked`}
+            aria-label={`${allow > 0 ? `${allow} allowed, ` : ""}${ask} asked, ${block} blocked`}
           >
             <rect className="good" width={allow} height={1} />
             <rect className="warn" x={allow} width={ask} height={1} />

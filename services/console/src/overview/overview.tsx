@@ -4,7 +4,7 @@ import { type Query, withQuery } from "../api/http.ts";
 import { useRead } from "../api/queries.ts";
 import { Choice, Loaded, Page, Section } from "../ui/parts.tsx";
 import { plural } from "../ui/text.tsx";
-import { duration, useClock } from "../ui/time.tsx";
+import { closeDuration, useClock } from "../ui/time.tsx";
 import { BarChart, Ranking, type Span } from "./chart.tsx";
 import { Alerts, Chain } from "./record.tsx";
 
@@ -54,10 +54,11 @@ function Verdicts({ span, query }: PanelProps): ReactElement {
           {({ total, series }) => (
             <>
               <p className="figure">
-                <strong>{rounded(total.actions)}</strong> actions, {rounded(total.block)} blocked
+                <strong>{rounded(total.actions)}</strong> {total.actions === 1 ? "action" : "actions"},{" "}
+                {rounded(total.block)} blocked
               </p>
               <BarChart
-                label="Verdicts over time. A rehearsed action is decided twice"
+                label="Actions over time, by their last verdict"
                 span={span}
                 points={series}
                 format={rounded}
@@ -76,7 +77,8 @@ function Verdicts({ span, query }: PanelProps): ReactElement {
           {({ total, series }) => (
             <>
               <p className="figure">
-                <strong>{rounded(total.per100 ?? 0)}</strong> per 100 actions
+                <strong>{total.per100 === null ? "–" : rounded(total.per100)}</strong> per 100 actions,{" "}
+                {plural(total.interruptions, "request")}
               </p>
               <BarChart
                 label="Interruptions per 100 actions over time"
@@ -101,15 +103,15 @@ function Waits({ span, query }: PanelProps): ReactElement {
         {({ total, series }) => (
           <>
             <p className="figure">
-              <strong>{total.median === null ? "–" : duration(total.median)}</strong> median of{" "}
-              {plural(total.requests, "request")}
-              {total.p90 !== null && `, ${duration(total.p90)} at p90`}
+              <strong>{total.median === null ? "–" : closeDuration(total.median)}</strong> median of{" "}
+              {plural(total.requests, "closed request")}
+              {total.p90 !== null && `, ${closeDuration(total.p90)} at p90`}
             </p>
             <BarChart
               label="Median approval wait over time"
               span={span}
               points={series}
-              format={duration}
+              format={closeDuration}
               layers={[{ name: "median", tone: "plain", value: ({ median }) => median }]}
             />
           </>
@@ -123,23 +125,30 @@ function Busiest({ since }: { since: string }): ReactElement {
   const read = useRead<AuditReply<"busiest">>("/v1/audit/busiest", { query: { since, limit: 8 }, everyMs });
   return (
     <>
-      <Section title="Busiest rules">
+      <Section title="Busiest rules" aside={<span className="muted">asked or blocked</span>}>
         <Loaded read={read}>
           {({ rules }) => (
             <Ranking
-              rows={rules.map((row) => ({ ...row, name: row.rule, href: withQuery("/activity", { rule: row.rule }) }))}
+              rows={rules
+                .filter(({ ask, block }) => ask + block > 0)
+                .map(({ rule, ask, block }) => ({
+                  name: rule,
+                  href: withQuery("/activity", { rule, since }),
+                  ask,
+                  block,
+                }))}
             />
           )}
         </Loaded>
       </Section>
-      <Section title="Busiest agents">
+      <Section title="Busiest agents" aside={<span className="muted">actions</span>}>
         <Loaded read={read}>
           {({ agents }) => (
             <Ranking
               rows={agents.map((row) => ({
                 ...row,
                 name: row.agent,
-                href: withQuery("/activity", { agent: row.agent }),
+                href: withQuery("/activity", { agent: row.agent, since }),
               }))}
             />
           )}

@@ -6,7 +6,7 @@ import { useChange, useRead } from "../api/queries.ts";
 import { useHasRole } from "../api/viewer.ts";
 import { proposalLink } from "../ui/links.ts";
 import { Badge, Facts, Loaded, Problem, Section } from "../ui/parts.tsx";
-import { Text } from "../ui/text.tsx";
+import { plural, Text } from "../ui/text.tsx";
 import { Time } from "../ui/time.tsx";
 
 export function Chain(): ReactElement {
@@ -21,20 +21,41 @@ export function Chain(): ReactElement {
     <Section title="Audit chain" aside={button}>
       <Problem error={verify.error} />
       <Loaded read={read}>
-        {({ events, backlog, verified }) => (
-          <Facts
-            rows={[
-              [
-                "State",
-                <Badge key="state">{verified ? (verified.ok ? "intact" : "broken") : "not verified yet"}</Badge>,
-              ],
-              ["Fault", verified?.problem],
-              ["Verified", verified && <Time key="time" at={verified.time} />],
-              ["Events", events.toLocaleString("en")],
-              ["Waiting", backlog?.toLocaleString("en")],
-            ]}
-          />
-        )}
+        {({ events, last, backlog, verified }) => {
+          const through = verified && verified.first + verified.events - 1;
+          const newer = Math.min(last - (through ?? 0), events);
+          const state = verified?.ok
+            ? newer > 0
+              ? `intact up to event ${through}`
+              : "intact"
+            : verified
+              ? "broken"
+              : "not verified yet";
+          return (
+            <Facts
+              rows={[
+                [
+                  "State",
+                  <Badge key="state" tone={verified?.ok ? "good" : undefined}>
+                    {state}
+                  </Badge>,
+                ],
+                ["Fault", verified?.problem],
+                [
+                  "Verified",
+                  verified && (
+                    <>
+                      {plural(verified.events, "event")}, at <Time at={verified.time} />
+                    </>
+                  ),
+                ],
+                ["Not verified", verified?.ok && newer > 0 && plural(newer, "newer event")],
+                ["Events", events.toLocaleString("en")],
+                ["Waiting", Boolean(backlog) && plural(backlog ?? 0, "message")],
+              ]}
+            />
+          );
+        }}
       </Loaded>
     </Section>
   );

@@ -1,9 +1,11 @@
-import { type ReactElement, useEffect } from "react";
+import { type ReactElement, useEffect, useState } from "react";
 import { Link, Redirect, Route, Switch, useLocation } from "wouter";
 import type { Viewer } from "#protocol";
 import { ActivityPage } from "../activity/feed.tsx";
 import { ProposalPage } from "../activity/proposal.tsx";
 import { SessionPage } from "../activity/session.tsx";
+import { SessionsPage } from "../activity/sessions.tsx";
+import { SqlPage } from "../activity/sql.tsx";
 import { AgentPage } from "../agents/agent.tsx";
 import { AgentsPage } from "../agents/list.tsx";
 import { api, forgetSession, hasSession } from "../api/http.ts";
@@ -11,6 +13,7 @@ import { followLive, useLive } from "../api/live.ts";
 import { useRead } from "../api/queries.ts";
 import { useHasRole, ViewerContext } from "../api/viewer.ts";
 import { InboxPage } from "../inbox/inbox.tsx";
+import { ResultBanners } from "../inbox/results.tsx";
 import { OverviewPage } from "../overview/overview.tsx";
 import { PolicyPage } from "../policy/policy.tsx";
 import { Loaded } from "../ui/parts.tsx";
@@ -19,7 +22,7 @@ import { StopBanners, StopButton } from "./stops.tsx";
 
 const TABS = [
   { name: "Inbox", path: "/", covers: /^\/($|requests)/ },
-  { name: "Activity", path: "/activity", covers: /^\/(activity|sessions)/ },
+  { name: "Activity", path: "/activity", covers: /^\/(activity|sessions|sql)/ },
   { name: "Overview", path: "/overview", covers: /^\/overview/ },
   { name: "Agents", path: "/agents", covers: /^\/agents/ },
   { name: "Policy", path: "/policy", covers: /^\/policy/ },
@@ -32,14 +35,15 @@ export function App({ signInProblem }: { signInProblem?: string }): ReactElement
     <Loaded read={viewer}>
       {(known) => (
         <ViewerContext value={known}>
-          <Frame viewer={known} />
+          <Frame viewer={known} signInProblem={signInProblem} />
         </ViewerContext>
       )}
     </Loaded>
   );
 }
 
-function Frame({ viewer }: { viewer: Viewer }): ReactElement {
+function Frame({ viewer, signInProblem }: { viewer: Viewer; signInProblem?: string }): ReactElement {
+  const [problem, setProblem] = useState(signInProblem);
   const seesRequests = useHasRole("approver", "operator");
   const connection = useLive((live) => live.connection);
   // One stream serves the page for as long as it is open.
@@ -61,18 +65,31 @@ function Frame({ viewer }: { viewer: Viewer }): ReactElement {
         </button>
         <StopButton />
       </header>
-      <section aria-label="Notices" aria-live="assertive">
+      <section className="notices" aria-label="Notices" aria-live="assertive">
         {connection === "lost" && (
           <div className="banner warn">
             The connection to Holdpoint is lost, so this page may be out of date. Reconnecting…
           </div>
         )}
+        {problem && (
+          <div className="banner bad" role="alert">
+            <span>
+              {problem} You are still signed in as {viewer.name}.
+            </span>
+            <button type="button" onClick={() => setProblem(undefined)}>
+              Dismiss
+            </button>
+          </div>
+        )}
         <StopBanners />
+        <ResultBanners />
       </section>
       <main>
         <Switch>
           <Route path="/activity" component={ActivityPage} />
           <Route path="/activity/:id" component={ProposalPage} />
+          <Route path="/sessions" component={SessionsPage} />
+          <Route path="/sql" component={SqlPage} />
           <Route path="/sessions/:id" component={SessionPage} />
           <Route path="/overview" component={OverviewPage} />
           <Route path="/agents" component={AgentsPage} />

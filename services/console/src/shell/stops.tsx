@@ -46,7 +46,7 @@ export function StopButton({ agent }: { agent?: string }): ReactElement {
 }
 
 export function StopNotice({ stop }: { stop: Stop }): ReactElement {
-  const { agent, session, group, workspace, kind, by, reason, since } = stop;
+  const { agent, session, group, workspace, kind, by, reason, since, also = [] } = stop;
   const target = describeStopTarget(stop);
   return (
     <div className={`banner ${kind === "stop" ? "bad" : "warn"}`}>
@@ -55,6 +55,11 @@ export function StopNotice({ stop }: { stop: Stop }): ReactElement {
           {kind === "stop" ? "Stopped" : "Paused"}: <Text>{target}</Text>.
         </strong>{" "}
         By {by} at <Time at={since} />. {reason && <Text>{reason}</Text>}
+        {also.map((order) => (
+          <span key={order.time} className="also">
+            Again by {order.by} at <Time at={order.time} />. {order.reason && <Text>{order.reason}</Text>}
+          </span>
+        ))}
       </span>
       {useHasRole("operator") && (
         <Confirm

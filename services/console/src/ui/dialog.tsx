@@ -35,12 +35,13 @@ export function Dialog({
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
+    element?.querySelector<HTMLElement>("input, textarea, select")?.focus({ preventScroll: true });
     return () => void (element?.open && !isActing.current && turnShortcutsOff());
   }, []);
   const mayAct = ready && !obstacle && !isPending;
   const close = (): void => dialog.current?.close();
   const submit = (): void => {
-    if (!mayAct) return;
+    if (!mayAct || isActing.current) return;
     isActing.current = true;
     mutate(undefined, { onSuccess: close, onError: () => (isActing.current = false) });
   };
@@ -52,7 +53,10 @@ export function Dialog({
       onKeyDown={(event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit()}
     >
       <h2 id={titleId}>{title}</h2>
-      {children}
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it. */}
+      <div className="dialog-body" tabIndex={0}>
+        {children}
+      </div>
       {obstacle && !isPending && (
         <p className="notice warn" role="alert">
           {obstacle}

@@ -17,8 +17,8 @@ const TONES: Record<string, string> = {
 };
 
 /** A verdict, risk or state, in its colour. */
-export function Badge({ children }: { children: string }): ReactElement {
-  return <span className={`badge ${TONES[children] ?? ""}`}>{children}</span>;
+export function Badge({ children, tone = TONES[children] }: { children: string; tone?: string }): ReactElement {
+  return <span className={`badge ${tone ?? ""}`}>{children}</span>;
 }
 
 export function Section({
@@ -127,9 +127,10 @@ interface FieldProps {
   placeholder?: string;
   /** With this many rows, it is an editor for code. */
   rows?: number;
+  type?: "search" | "datetime-local";
 }
 
-export function Field({ label, value, onChange, placeholder, rows }: FieldProps): ReactElement {
+export function Field({ label, value, onChange, placeholder, rows, type }: FieldProps): ReactElement {
   const Control = rows ? "textarea" : "input";
   return (
     // biome-ignore lint/a11y/noLabelWithoutControl: Control is an input or a textarea.
@@ -138,6 +139,7 @@ export function Field({ label, value, onChange, placeholder, rows }: FieldProps)
       <Control
         value={value}
         rows={rows}
+        type={type}
         placeholder={placeholder}
         spellCheck={false}
         autoCapitalize="off"
@@ -145,22 +147,6 @@ export function Field({ label, value, onChange, placeholder, rows }: FieldProps)
         onChange={(event) => onChange(event.target.value)}
       />
     </label>
-  );
-}
-
-export function ConnectAnAgent({ title }: { title: string }): ReactElement {
-  return (
-    <div className="empty">
-      <h2>{title}</h2>
-      <p>To connect an agent, run one of these where Holdpoint runs:</p>
-      <Facts
-        rows={[
-          ["Try it", <code key="run">holdpoint run -- ls</code>],
-          ["A coding agent", <code key="install">holdpoint install claude-code</code>],
-          ["Your own agent", <code key="add">holdpoint agents add NAME</code>],
-        ]}
-      />
-    </div>
   );
 }
 

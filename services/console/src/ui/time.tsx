@@ -53,3 +53,11 @@ export function Time({ at }: { at: string }): ReactElement {
     </time>
   );
 }
+
+/** As `duration`, but to the second where rounding to minutes would mislead. */
+export function closeDuration(seconds: number): string {
+  const whole = Math.round(seconds);
+  return whole < 60 || whole >= 600 || whole % 60 === 0
+    ? duration(whole < 60 ? seconds : whole)
+    : `${Math.floor(whole / 60)} min ${whole % 60} s`;
+}

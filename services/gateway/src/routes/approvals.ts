@@ -1,7 +1,7 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
-import { castVote, grantPreviewCall, openRequests, previewEdit, rawRequestDetail, requestOf } from "#bus";
-import { type ProposalRecord, refOf, requestSummary } from "#lifecycle";
+import { castVote, grantPreviewCall, openRecords, previewEdit, rawRequestDetail, requestOf, VoteStored } from "#bus";
+import { type ProposalRecord, refOf } from "#lifecycle";
 import {
   actionSchema,
   ballotSchema,
@@ -9,12 +9,13 @@ import {
   grantBoundsSchema,
   grantTermsSchema,
   HoldpointError,
+  listedRequestSchema,
   nameSchema,
-  requestDetailSchema,
-  requestSummarySchema,
+  openedRequestSchema,
 } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
+import { listAll, listOne } from "../listing.ts";
 import { withinReach } from "../reach.ts";
 import { grantRoutes } from "./grants.ts";
 import { agentQuery, proposalParams } from "./proposals.ts";
@@ -22,6 +23,12 @@ import { agentQuery, proposalParams } from "./proposals.ts";
 const reading = { access: ["approver", "operator"] } as const;
 const answering = { access: ["approver"] } as const;
 const oneRequest = { params: proposalParams, querystring: agentQuery };
+const waitForCount = z.coerce
+  .number<string>()
+  .min(0)
+  .max(60)
+  .optional()
+  .describe("Seconds after which a vote that is stored, and not yet counted, gives 202.");
 
 type Named = FastifyRequest<{ Params: { id: string }; Querystring: { agent?: string } }>;
 
@@ -52,13 +59,16 @@ function requestRoutes(app: App, dependencies: Dependencies): void {
       schema: {
         summary: "List pending requests, oldest first",
         querystring: z.object({ agent: nameSchema.optional(), group: z.string().optional() }),
-        response: { 200: z.array(requestSummarySchema), ...ERROR_RESPONSES },
+        response: { 200: z.array(listedRequestSchema), ...ERROR_RESPONSES },
       },
     },
-    async ({ query }) =>
-      (await openRequests(proposals)).filter(
-        ({ agent, group }) => agent === (query.agent ?? agent) && group === (query.group ?? group),
-      ),
+    async ({ callers, query }) => {
+      const chosen = (await openRecords(proposals)).filter(
+        ({ agent, approval }) =>
+          agent === (query.agent ?? agent) && approval?.group === (query.group ?? approval?.group),
+      );
+      return listAll(dependencies, callers, chosen);
+    },
   );
 
   app.get(
@@ -68,10 +78,16 @@ function requestRoutes(app: App, dependencies: Dependencies): void {
       schema: {
         summary: "Read a request in full, pending or not. The action is not redacted",
         ...oneRequest,
-        response: { 200: requestDetailSchema, ...ERROR_RESPONSES },
+        response: { 200: openedRequestSchema, ...ERROR_RESPONSES },
       },
     },
-    async (request) => rawRequestDetail(proposals, await findReadable(dependencies, request)),
+    async (request) => {
+      const record = await findReadable(dependencies, request);
+      return {
+        ...(await rawRequestDetail(proposals, record)),
+        ...(await listOne(dependencies, request.callers, record)),
+      };
+    },
   );
 
   app.post(
@@ -80,15 +96,22 @@ function requestRoutes(app: App, dependencies: Dependencies): void {
       config: answering,
       schema: {
         summary: "Approve, reject or modify. A vote that is not counted is an error",
-        ...oneRequest,
+        params: proposalParams,
+        querystring: agentQuery.extend({ wait: waitForCount }),
         body: ballotSchema,
-        response: { 200: requestSummarySchema, ...ERROR_RESPONSES },
+        response: { 200: listedRequestSchema, 202: listedRequestSchema, ...ERROR_RESPONSES },
       },
     },
-    async (request) => {
+    async (request, reply) => {
+      const { caller, callers, body, query } = request;
       const seen = await find(dependencies, request);
-      const { record, refusal } = await castVote(dependencies, seen, { person: request.caller.name }, request.body);
-      if (!refusal) return requestSummary(record, Date.now());
+      const waitMs = query.wait === undefined ? undefined : query.wait * 1000;
+      const counted = await castVote(dependencies, seen, { person: caller.name }, body, waitMs).catch(
+        (error: unknown) => (error instanceof VoteStored && waitMs !== undefined ? undefined : Promise.reject(error)),
+      );
+      if (!counted) return reply.code(202).send(await listOne(dependencies, callers, await proposals.get(seen)));
+      const { record, refusal } = counted;
+      if (!refusal) return listOne(dependencies, callers, record);
       const code = refusal.code === "unauthorised" ? "forbidden" : "conflict";
       throw new HoldpointError(code, `Your answer to ${record.id} was not counted: ${refusal.why}.`);
     },

@@ -2,13 +2,25 @@ import { homedir } from "node:os";
 import { fileURLToPath } from "node:url";
 import staticFiles from "@fastify/static";
 import { z } from "zod";
-import { ACTIVE_POLICY, agentsBucket, auditCall, callAtLength, executorFacts, LivePolicy, policyBucket } from "#bus";
-import { redactorFor, redactRuling, secretsIn, withoutWorkspaceText } from "#effects";
+import {
+  ACTIVE_POLICY,
+  agentsBucket,
+  appliedBucket,
+  appliedKey,
+  auditCall,
+  callAtLength,
+  executorFacts,
+  LivePolicy,
+  policyBucket,
+  Stops,
+} from "#bus";
+import { redact, redactorFor, redactRuling, secretsIn, withoutWorkspaceText } from "#effects";
 import {
   type ActivePolicy,
   actionSchema,
   contextSchema,
   type Explanation,
+  idSchema,
   jsonLines,
   type ListedAgent,
   nameSchema,
@@ -16,6 +28,7 @@ import {
   timeSchema,
 } from "#protocol";
 import { assess, parsePolicy, replay } from "#rules";
+import { isOperator } from "../access.ts";
 import type { App, Dependencies } from "../dependencies.ts";
 import { liveRoute } from "./live.ts";
 
@@ -24,13 +37,17 @@ const PAGES = [
   "/requests/*",
   "/activity",
   "/activity/*",
+  "/sessions",
   "/sessions/*",
+  "/sql",
   "/overview",
   "/agents",
   "/agents/*",
   "/policy",
 ];
 const people = { config: { access: ROLES }, schema: { hide: true } } as const;
+/** For each kind of change. `policy replay --all` has no such bound. */
+const MOST_REPLAYED_LISTED = 2000;
 
 /** The console's pages, and the few routes that only it uses. */
 export async function consoleRoutes(app: App, dependencies: Dependencies): Promise<void> {
@@ -58,6 +75,7 @@ async function pageRoutes(app: App, { site }: Dependencies): Promise<void> {
 async function dataRoutes(app: App, { bus, env, stateDir }: Dependencies): Promise<void> {
   const [agents, sources] = await Promise.all([bus.store(agentsBucket), bus.store(policyBucket)]);
   const policy = await bus.once(LivePolicy, () => LivePolicy.open(bus));
+  const stops = await bus.once(Stops, () => Stops.open(bus));
 
   app.get("/console/agents", people, async (): Promise<ListedAgent[]> => {
     const listed = (await agents.values()).map(({ name, workspace, actsFor, revoked }) => ({
@@ -65,19 +83,34 @@ async function dataRoutes(app: App, { bus, env, stateDir }: Dependencies): Promi
       workspace: workspace ?? env.HOLDPOINT_WORKSPACE,
       actsFor,
       revoked,
+      stops: stops.concerning(policy.current, name),
     }));
     return listed.sort((first, second) => first.name.localeCompare(second.name));
   });
 
-  app.get("/console/policy", people, async (): Promise<ActivePolicy> => {
+  app.get("/console/policy", people, async (request): Promise<ActivePolicy> => {
     const { text = "", path } = (await sources.get(ACTIVE_POLICY)) ?? {};
-    return { hash: policy.current.hash, text, path };
+    return { hash: policy.current.hash, text: isOperator(request) ? text : redact(text), path };
   });
+
+  const which = z.strictObject({ agent: nameSchema.optional(), id: idSchema.optional(), session: idSchema.optional() });
+  app.get(
+    "/console/undoable",
+    { ...people, schema: { hide: true, querystring: which } },
+    async ({ query }): Promise<boolean> => {
+      const applied = await (await bus.store(appliedBucket)).values(appliedKey(query));
+      return applied.some(({ changeSet, saved }) => changeSet ?? saved);
+    },
+  );
 
   const draft = z.strictObject({ text: z.string(), since: timeSchema });
   app.post("/console/replay", { ...people, schema: { hide: true, body: draft } }, async ({ body: { text, since } }) => {
     const candidate = parsePolicy(text, "draft");
-    return replay(candidate, jsonLines(callAtLength(bus, auditCall, { name: "history", params: { since } })));
+    return replay(
+      candidate,
+      jsonLines(callAtLength(bus, auditCall, { name: "history", params: { since } })),
+      MOST_REPLAYED_LISTED,
+    );
   });
 
   // The executor looks wherever the context says, so a caller may not name a folder.
@@ -100,9 +133,8 @@ async function dataRoutes(app: App, { bus, env, stateDir }: Dependencies): Promi
     };
     const { ruling } = assess(policy.current, { ...subject, now: new Date() });
     const redacted = redactRuling(ruling, redactorFor(secretsIn(action, facts)));
-    const isOperator = request.callers.some((caller) => caller.kind === "person" && caller.roles.includes("operator"));
     return {
-      ...(isOperator ? redacted : withoutWorkspaceText(redacted, subject.facts)),
+      ...(isOperator(request) ? redacted : withoutWorkspaceText(redacted, subject.facts)),
       sawWorkspace: facts !== undefined,
     };
   });

@@ -40,7 +40,11 @@ function checkShape({ agent, session, group }: StopTarget): void {
 }
 
 export async function controlRoutes(app: App, { bus }: Dependencies): Promise<void> {
-  const [policy, stops, agents] = await Promise.all([LivePolicy.open(bus), Stops.open(bus), bus.store(agentsBucket)]);
+  const [policy, stops, agents] = await Promise.all([
+    bus.once(LivePolicy, () => LivePolicy.open(bus)),
+    bus.once(Stops, () => Stops.open(bus)),
+    bus.store(agentsBucket),
+  ]);
 
   /** A misspelt name must not look like a stop that worked. */
   const checkExists = async ({ agent, group }: StopTarget): Promise<void> => {
@@ -92,11 +96,15 @@ export async function controlRoutes(app: App, { bus }: Dependencies): Promise<vo
       const accounts = await bus.store(accountsBucket);
       const latest = (await accounts.entries(`${accountKey(["session", agent])}.*`)).slice(-SESSIONS_SHOWN).reverse();
       const sessions = latest.map(({ key }) => idOfToken(key.slice(key.lastIndexOf(".") + 1)));
-      const uses = limitsOn(policy.current, agent, sessions).map(async ({ account: name, meters }) => {
-        const account = await accounts.get(accountKey(name));
-        const session = name[0] === "session" ? name.at(-1) : undefined;
-        return meters.map((meter) => ({ ...useOf(meter, account, Date.now()), session }));
-      });
+      // Without a session there is nothing used, but the limits on each session are there all the same.
+      const uses = limitsOn(policy.current, agent, sessions.length > 0 ? sessions : [""]).map(
+        async ({ account: name, meters }) => {
+          const account = await accounts.get(accountKey(name));
+          const perSession = name[0] === "session" || undefined;
+          const session = perSession && sessions.length > 0 ? name.at(-1) : undefined;
+          return meters.map((meter) => ({ ...useOf(meter, account, Date.now()), session, perSession }));
+        },
+      );
       return (await Promise.all(uses)).flat();
     },
   );

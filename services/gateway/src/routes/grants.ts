@@ -34,7 +34,7 @@ export function grantRoutes(app: App, { bus }: Dependencies): void {
     },
     async (): Promise<StandingGrant[]> => {
       const stored = await (await bus.store(standingGrantsBucket)).values();
-      return stored.filter(isLive).map(({ grant, used }) => ({ ...grant, used }));
+      return stored.filter((each) => isLive(each, Date.now())).map(({ grant, used }) => ({ ...grant, used }));
     },
   );
 

@@ -2,7 +2,7 @@ import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import { SESSION_SECONDS } from "#bus";
 import type { Person } from "#lifecycle";
-import { HoldpointError, messageOf, newEvent, ROLES, type Viewer } from "#protocol";
+import { HoldpointError, messageOf, newEvent, ROLES, type SignInWays, type Viewer } from "#protocol";
 import { identify } from "../access.ts";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
@@ -22,8 +22,9 @@ function viewerOf(people: Person[]): Viewer {
 }
 
 export async function signInRoutes(app: App, dependencies: Dependencies): Promise<void> {
+  const { site } = dependencies;
   const hasOidc = Boolean(dependencies.env.HOLDPOINT_OIDC_ISSUER);
-  app.get("/console/sign-in", open, async () => ({ oidc: hasOidc }));
+  app.get("/console/sign-in", open, async (): Promise<SignInWays> => ({ oidc: hasOidc, program: site.program }));
   linkRoute(app, dependencies);
   sessionRoutes(app, dependencies);
   if (hasOidc) await oidcRoutes(app, dependencies);
@@ -68,7 +69,7 @@ function sessionRoutes(app: App, dependencies: Dependencies): void {
       refusals.checkQuota(request);
       const session = await sessions.redeem(request.body.code);
       if (!session) {
-        const message = "This link has been used or has expired. Get a new one with `holdpoint login`.";
+        const message = `This link has been used or has expired. Get a new one with \`${site.program} login\`.`;
         throw await refusals.refuse(request, new HoldpointError("unauthenticated", message));
       }
       const { name: person, roles } = viewerOf(session.people);

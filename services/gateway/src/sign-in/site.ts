@@ -5,6 +5,7 @@ import { HoldpointError, isLoopback, SESSION_KEY_HEADER } from "#protocol";
 
 const settingsSchema = z.object({
   HOLDPOINT_PORT: z.string(),
+  HOLDPOINT_DEMO_PROGRAM: z.string().default("holdpoint"),
   HOLDPOINT_PUBLIC_URL: z
     .url({ protocol: /^https?$/, error: "use a URL such as https://holdpoint.example.com" })
     .optional(),
@@ -16,9 +17,16 @@ export class Site {
   readonly secure: boolean;
   /** Browsers share cookies between ports, so each local installation has a name of its own. */
   readonly cookieName: string;
+  /** What a person types to reach this installation. The demo's state folder is not the usual one. */
+  readonly program: string;
 
   constructor(env: Environment) {
-    const { HOLDPOINT_PORT: port, HOLDPOINT_PUBLIC_URL: given } = readSettings(settingsSchema, env);
+    const {
+      HOLDPOINT_PORT: port,
+      HOLDPOINT_PUBLIC_URL: given,
+      HOLDPOINT_DEMO_PROGRAM,
+    } = readSettings(settingsSchema, env);
+    this.program = HOLDPOINT_DEMO_PROGRAM;
     this.url = new URL(given ?? `http://127.0.0.1:${port}`);
     this.secure = this.url.protocol === "https:";
     this.cookieName = this.secure ? "__Host-holdpoint" : `holdpoint-${this.url.port}`;

@@ -46,7 +46,7 @@ export function addGrantCommands(program: Command): void {
     .command("list", { isDefault: true })
     .description("list the grants that are in force")
     .action(async (_options: unknown, command: Command) => {
-      const all = await (await Inbox.open()).gateway.json<StandingGrant[]>("GET", "/v1/grants");
+      const all = await (await Inbox.toRead()).gateway.json<StandingGrant[]>("GET", "/v1/grants");
       print(command, all, () => all.map(renderStanding).join("\n\n") || "No standing grant is in force.");
     });
 
@@ -64,7 +64,7 @@ export function addGrantCommands(program: Command): void {
     .description("end a grant now")
     .argument("<id>", "the grant")
     .action(async (id: string, _options: unknown, command: Command) => {
-      const revoked = await (await Inbox.open()).gateway.json("DELETE", `/v1/grants/${encodeURIComponent(id)}`);
+      const revoked = await (await Inbox.toRead()).gateway.json("DELETE", `/v1/grants/${encodeURIComponent(id)}`);
       print(command, revoked, () => `Revoked ${id}`);
     });
 }

@@ -6,8 +6,9 @@ import {
   type GrantBounds,
   type GrantTerms,
   HoldpointError,
+  type ListedRequest,
+  type OpenedRequest,
   type Preview,
-  type RequestDetail,
   type RequestSummary,
 } from "#protocol";
 import { Gateway } from "../../gateway-client.ts";
@@ -33,16 +34,20 @@ export class Inbox {
     this.gateway = gateway;
   }
 
-  /** The local operator reads every request, and the local approver answers those that reach them. */
-  static async open(identity: "approver" | "operator" = "approver"): Promise<Inbox> {
-    return new Inbox(await Gateway.as(identity));
+  static async open(): Promise<Inbox> {
+    return new Inbox(await Gateway.as("approver"));
   }
 
-  list(query: { agent?: string; group?: string } = {}): Promise<RequestSummary[]> {
+  /** The local operator reads every request, and the local approver answers those that reach them. */
+  static async toRead(): Promise<Inbox> {
+    return new Inbox(await Gateway.as("operator", "approver"));
+  }
+
+  list(query: { agent?: string; group?: string } = {}): Promise<ListedRequest[]> {
     return this.gateway.json("GET", "/v1/requests", { query });
   }
 
-  read(request: RequestName): Promise<RequestDetail> {
+  read(request: RequestName): Promise<OpenedRequest> {
     return this.#ask("GET", request, "");
   }
 
@@ -82,8 +87,8 @@ export class Inbox {
 }
 
 /** Like requests together, each group at the place of its oldest. */
-export function grouped(requests: RequestSummary[]): RequestSummary[][] {
-  const groups = new Map<string, RequestSummary[]>();
+export function grouped(requests: ListedRequest[]): ListedRequest[][] {
+  const groups = new Map<string, ListedRequest[]>();
   for (const request of requests) groups.set(request.group, [...(groups.get(request.group) ?? []), request]);
   return [...groups.values()];
 }

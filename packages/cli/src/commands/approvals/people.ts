@@ -1,9 +1,13 @@
 import type { Command } from "commander";
 import { CHAT_PLATFORMS, type ChatPlatform, type ListedPerson, type PersonProfile, ROLES } from "#protocol";
 import { Gateway } from "../../gateway-client.ts";
+import { replaceLocalToken } from "../../local/token-files.ts";
 import { colours, inline, print, table } from "../../output.ts";
 
 type ProfileOptions = { role?: string[]; group?: string[]; oidc?: string } & Partial<Record<ChatPlatform, string>>;
+
+/** Each is named after its role. */
+const BUILT_IN = ["approver", "operator"] as const;
 
 const gather = (value: string, earlier: string[] = []): string[] => [
   ...earlier,
@@ -37,13 +41,16 @@ export function addPeopleCommands(program: Command): void {
     .description("register a person, by default as an approver, and print their token")
     .action(async (name: string, options: ProfileOptions, command: Command) => {
       const gateway = await Gateway.as("operator");
-      const body = { name, ...profileFrom({ role: ["approver"], ...options }) };
+      const builtIn = BUILT_IN.find((identity) => identity === name);
+      const body = { name, ...profileFrom({ role: [builtIn ?? "approver"], ...options }) };
       const added = await gateway.json<PersonProfile & { token: string }>("POST", "/v1/people", { body });
+      const local = builtIn ? [await replaceLocalToken(builtIn, added.token)] : [];
       print(command, { ...added, httpUrl: gateway.url }, () =>
         [
           `${colours.green("Added")} ${name} (${added.roles.join(", ")}). They act with these, shown only now:`,
           `  HOLDPOINT_URL=${gateway.url}`,
           `  HOLDPOINT_TOKEN=${added.token}`,
+          ...local,
         ].join("\n"),
       );
     });

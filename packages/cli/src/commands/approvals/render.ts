@@ -5,13 +5,14 @@ import {
   describeInput,
   type EditPreview,
   type GrantTerms,
+  type ListedRequest,
+  type OpenedRequest,
   type Preview,
-  type RequestDetail,
   type RequestSummary,
   type ShownFile,
-  visible,
+  UNDO_OUTLOOKS,
 } from "#protocol";
-import { colours, inline } from "../../output.ts";
+import { colours, inline, quote } from "../../output.ts";
 import { renderEffects, renderFindings, renderReasons, toned } from "../../render.ts";
 import { renderChangesBriefly } from "../changes/render.ts";
 
@@ -23,17 +24,10 @@ function timeLeft(deadline: string): string {
   return seconds < 2 * 3600 ? `${Math.ceil(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
 }
 
-/** Untrusted lines behind a bar, where none can pose as ours. */
-function quote(text: string): string[] {
-  return visible(text)
-    .split("\n")
-    .map((line) => `  ${colours.dim("│")} ${line}`);
-}
-
-function heading({ id, agent, state, deadline, fallback }: RequestSummary): string {
+function heading({ id, agent, state, deadline, fallback, production, undo }: RequestSummary): string {
   const then = fallback === "allow" ? ", then it is allowed" : "";
   const standing = state === "pending" ? `${timeLeft(deadline)} left${then}` : state;
-  return `${colours.bold(id)}  ${colours.dim(`from ${agent}, ${standing}`)}`;
+  return `${colours.bold(id)}  ${colours.dim(`from ${agent}, ${standing}${undo ? `; ${UNDO_OUTLOOKS[undo]}` : ""}`)}${production ? `  ${colours.bold(colours.red("production"))}` : ""}`;
 }
 
 /** A remote change's consequence and place come before all else. */
@@ -48,16 +42,28 @@ function riskLines({ risky, impact, system, unmeasured }: RequestSummary): strin
   return [...renderEffects(risky, colours), ...(system ? [] : [measured])];
 }
 
-function progressLines({ routes, editedBy, revised, digest }: RequestSummary): string[] {
+function progressLines({
+  routes,
+  editedBy,
+  original,
+  revised,
+  digest,
+  uncounted,
+  agentRevoked,
+}: ListedRequest): string[] {
   const lines = routes
     .filter(({ quorum, users, groups }) => quorum > 1 || users.length + groups.length > 0)
-    .map(({ route, quorum, approvedBy, users, groups }) => {
+    .map(({ route, quorum, approvedBy, users, groups, tier }) => {
       const who = [...users, ...groups.map((group) => `group ${group}`)].join(", ") || "any approver";
       const sofar = approvedBy.length > 0 ? ` (${approvedBy.join(", ")})` : "";
-      return `route ${route}: ${approvedBy.length} of ${quorum} approvals${sofar}, from ${who}`;
+      return `route ${route}: ${approvedBy.length} of ${quorum} approvals${sofar}, from ${who}${tier > 0 ? ", after escalation" : ""}`;
     });
   if (revised) lines.push(`asked again: ${revised.why} Approve it with --digest ${digest.slice(0, SHORT_DIGEST)}`);
   if (editedBy) lines.push(`edited by ${editedBy}: approve it with --digest ${digest.slice(0, SHORT_DIGEST)}`);
+  if (original) lines.push(`the agent had proposed: ${original}`);
+  for (const { voter, choice, why } of uncounted)
+    lines.push(`${voter}: ${choice}, ${why ? `not counted: ${why}` : "stored and waiting to be counted"}`);
+  if (agentRevoked) lines.push("its agent has been revoked");
   return lines.map((line) => `  ${inline(line)}`);
 }
 
@@ -65,7 +71,7 @@ function ruleLines(request: RequestSummary): string[] {
   return renderReasons(request.reasons, request.risky, colours);
 }
 
-function renderSummary(request: RequestSummary): string {
+function renderSummary(request: ListedRequest): string {
   const action = `  ${colours.bold(inline(request.summary))}`;
   return [
     heading(request),
@@ -78,7 +84,7 @@ function renderSummary(request: RequestSummary): string {
 }
 
 /** The first in full, and a line for each of the others. */
-export function renderGroup([first, ...others]: RequestSummary[]): string {
+export function renderGroup([first, ...others]: ListedRequest[]): string {
   if (!first) return "";
   const intro = `  ${colours.dim(`and ${others.length} more like it, in group ${first.group}:`)}`;
   const rest = others.map(
@@ -106,11 +112,11 @@ function fileLines({ path, text, note }: ShownFile): string[] {
   return [title, ...(text ? quote(text.trimEnd()) : [])];
 }
 
-export function renderDetail(request: RequestDetail, changes: Preview | undefined): string {
+export function renderDetail(request: OpenedRequest, changes: Preview | undefined): string {
   const { context, reason, onBehalfOf, votes } = request;
   const facts = { in: context.cwd, environment: context.environment, for: onBehalfOf, "agent says": reason };
-  const said = votes.map(({ voter, choice, note, lapsed }) =>
-    inline(`${voter}: ${choice}${note ? `, "${note}"` : ""}${lapsed ? " (lapsed)" : ""}`),
+  const said = votes.map(({ voter, choice, note, lapsed, revoked }) =>
+    inline(`${voter}${revoked ? " (revoked)" : ""}: ${choice}${note ? `, "${note}"` : ""}${lapsed ? " (lapsed)" : ""}`),
   );
   return [
     // Files and the diff come first, so that however long they are, the rest stays on the screen beside the prompt.

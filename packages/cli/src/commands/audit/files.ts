@@ -51,6 +51,7 @@ export interface ExportOptions {
   output?: string;
   since?: string;
   until?: string;
+  after?: string;
 }
 
 export function formatOf({ format, output = "" }: ExportOptions): string {

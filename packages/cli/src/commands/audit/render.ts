@@ -2,12 +2,14 @@ import {
   type AuditReply,
   clip,
   describePlace,
+  describePolicyChange,
   type ProposalRow,
   type Rows,
+  type SessionRow,
   type StoredEvent,
   type Verification,
 } from "#protocol";
-import { colours, inline, table } from "../../output.ts";
+import { colours, inline, quote, table } from "../../output.ts";
 
 const clock = (time = ""): string => time.slice(0, 19).replace("T", " ");
 
@@ -45,13 +47,41 @@ export function renderVerification({
   return [`${colours.green("intact")}  ${events} events`, ...facts.map((line) => `  ${line}`)].join("\n");
 }
 
-function outcomeOf({ state, outcome_from, imported }: ProposalRow): string {
-  return `${state}${outcome_from === "agent" ? " (reported by the agent)" : ""}${imported ? " (imported)" : ""}`;
+const UNDONE = { whole: ", then undone", partly: ", then partly undone", "": "" };
+
+function outcomeOf({ state, outcome_from, imported, undone }: ProposalRow): string {
+  return `${state}${outcome_from === "agent" ? " (reported by the agent)" : ""}${imported ? " (imported)" : ""}${UNDONE[undone]}`;
 }
 
-function allowerOf({ allowed_by, approvers, rules }: ProposalRow): string {
-  const names = allowed_by === "vote" ? approvers : allowed_by === "rule" ? rules : [];
-  return [allowed_by || "nobody", names.join(", ")].filter(Boolean).join(": ");
+function allowerOf({ allowed_by, approvers, edited_by, rules }: ProposalRow): string {
+  const names: Record<string, string[]> = { vote: approvers, edit: [edited_by], rule: rules };
+  return [allowed_by || "nobody", names[allowed_by]?.join(", ")].filter(Boolean).join(": ");
+}
+
+export function renderSessions(rows: SessionRow[]): string {
+  if (rows.length === 0) return "No session matches.";
+  return headedTable(
+    ["began (UTC)", "last action", "agent", "session", "actions", "asked", "blocked"],
+    rows.map((row) => [
+      clock(row.began),
+      clock(row.latest),
+      row.agent,
+      row.session,
+      ...[row.actions, row.ask, row.block].map(String),
+    ]),
+  );
+}
+
+export function renderPolicies(changes: StoredEvent[]): string {
+  const blocks = changes.map(({ time, data }) =>
+    [
+      colours.bold(
+        inline(`${clock(time)} UTC  ${String(data.policyHash).slice(0, 12)}  ${describePolicyChange(data)}`),
+      ),
+      ...(data.text ? quote(String(data.text).trimEnd()) : []),
+    ].join("\n"),
+  );
+  return blocks.join("\n\n") || "No change of policy matches.";
 }
 
 export function renderProposals(rows: ProposalRow[]): string {
@@ -70,9 +100,11 @@ export function renderProposals(rows: ProposalRow[]): string {
 }
 
 export function renderExplanation(proposal: AuditReply<"proposal">): string {
+  const original = proposal.events.find(({ type }) => type === "proposed")?.data.summary;
   const facts = [
     ["Agent", `${proposal.agent}${proposal.session && `, session ${proposal.session}`}`],
     ["Action", proposal.summary],
+    ...(original && original !== proposal.summary ? [["Proposed as", String(original)]] : []),
     ...proposal.effects.map(({ kind, target, risk, place }, index) => [
       index ? "" : "Effects",
       `${kind} ${target} (${risk})${place ? `, in ${describePlace(place)}` : ""}`,
@@ -81,7 +113,13 @@ export function renderExplanation(proposal: AuditReply<"proposal">): string {
     ["Trace", proposal.trace_id],
   ];
   const lines = table(facts.map((fact) => fact.map(inline))).map((line) => `  ${line}`);
-  return [colours.bold(inline(proposal.answer)), ...lines, "", renderTimeline(proposal.events)].join("\n");
+  return [
+    colours.bold(inline(proposal.answer)),
+    ...lines,
+    ...(proposal.error ? ["  Error", ...quote(proposal.error)] : []),
+    "",
+    renderTimeline(proposal.events),
+  ].join("\n");
 }
 
 type Data = StoredEvent["data"];
@@ -94,11 +132,12 @@ const TELLINGS: Record<string, (data: Data) => string> = {
   decided: (data) => `${data.again ? "again: " : ""}${data.verdict}, ${data.risk}: ${rulesOf(data)}${whyNot(data)}`,
   rehearsed: (data) => String(data.impact),
   finished: (data) => `exit code ${data.exitCode}${data.limit ? `, ended by the limit on ${data.limit}` : ""}`,
-  undone: (data) => `by ${data.by}: ${data.impact}`,
+  undone: (data) => `by ${data.by}: ${data.impact}${data.lost ? `. ${data.lost}` : ""}`,
   modified: (data) => `by ${data.by} to: ${data.summary} (${data.verdict})`,
   voted: (data) =>
-    `${data.voter}: ${data.choice} through ${data.channel}${data.counted ? "" : " (not counted)"}${data.note ? `, "${data.note}"` : ""}`,
-  approved: (data) => `by ${String(data.by).replace("_", " ")}`,
+    `${data.voter}: ${data.choice} through ${data.channel}${data.counted ? "" : ` (not counted: ${data.why})`}${data.note ? `, "${data.note}"` : ""}`,
+  approved: (data) =>
+    `by ${(data.approvers as string[] | undefined)?.join(" and ") || String(data.by).replace("_", " ")}`,
   revised: (data) => String(data.why),
   reported: (data) =>
     `exit code ${data.exitCode}, by the agent's own word${data.counts ? `. ${(data.counts as Data).summary}` : ""}`,

@@ -8,6 +8,7 @@ import { copyOut, netChanges, onlyAt, resolved, toBytePath } from "#sandbox/keep
 import { Gateway } from "../../gateway-client.ts";
 import { colours, EXIT, inline, print } from "../../output.ts";
 import { type Choice, choose, setsOf } from "./choose.ts";
+import { recordUndo } from "./record-undo.ts";
 
 const MOST_LISTED = 100;
 
@@ -111,6 +112,8 @@ export async function undo(id: string | undefined, flags: Flags, command: Comman
     );
   }
   const report = await takeBack(history, deeds, sets, files);
+  const unrecorded = await recordUndo(history, deeds, report, files);
+  if (unrecorded) report.notes.push(unrecorded);
   print(command, report, () => render(report, target));
   if (report.left.length > 0 || report.remaining) process.exitCode = EXIT.failure;
 }

@@ -10,6 +10,7 @@ function renderChange({ count, from, rule, was, agent, refused, examples }: Chan
   return [
     `  ${inline(`${count} for ${agent} by ${rule || "default"} (was ${from} by ${was || "default"})`)}${warning}`,
     ...examples.map(({ id, action }) => colours.dim(`      ${inline(`${clip(action, 100)}  [${id}]`)}`)),
+    ...(count > examples.length ? [colours.dim(`      and ${count - examples.length} more; --all lists them`)] : []),
   ];
 }
 

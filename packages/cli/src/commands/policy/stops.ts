@@ -19,7 +19,12 @@ function withTarget(command: Command): Command {
 
 function describeStop(stop: Stop): string {
   const what = `${stop.kind === "pause" ? "Paused" : "Stopped"} ${describeStopTarget(stop)} since ${stop.since}, by ${stop.by}`;
-  return `${inline(stop.reason ? `${what}: ${stop.reason}` : what)}\n  To lift it: ${inline(resumeCommand(stop))}`;
+  const also = (stop.also ?? []).map(
+    ({ by, reason, time }) => `  Ordered again at ${time}, by ${by}${reason ? `: ${reason}` : ""}`,
+  );
+  return [stop.reason ? `${what}: ${stop.reason}` : what, ...also, `  To lift it: ${resumeCommand(stop)}`]
+    .map(inline)
+    .join("\n");
 }
 
 export function addStopCommands(program: Command): void {

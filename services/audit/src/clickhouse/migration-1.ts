@@ -1,4 +1,4 @@
-// The first migration. There is one table, so an insert is whole or absent, and no count can drift from the chain.
+// The first migration, which never changes. There is one table, so an insert is whole or absent, and no count can drift from the chain.
 
 const PARSED = `JSONExtract(data, 'Tuple(
   verdict String, risk String, policyHash String, state String, summary String, digest String,
@@ -11,7 +11,7 @@ const field = (...path: string[]): string => path.reduce((tuple, name) => `tuple
 const WORD = "LowCardinality(String)";
 
 /** Fields of `data` that are also kept as columns, for speed. Verifying works them out again. */
-export const DERIVED: Record<string, [type: string, expression: string]> = {
+export const FIRST_DERIVED: Record<string, [type: string, expression: string]> = {
   bytes: ["UInt32", "length(data)"],
   imported: ["Bool", "startsWith(id, 'import:')"],
   // Several times quicker to read and compare than the two texts, and too long for anyone to find a collision.
@@ -55,7 +55,7 @@ const CHAIN = `CREATE TABLE IF NOT EXISTS holdpoint.chain (
   data String CODEC(ZSTD(1)),
   hash String CODEC(ZSTD(1)),
   seal String,
-  ${Object.entries(DERIVED)
+  ${Object.entries(FIRST_DERIVED)
     .map(([name, [type, expression]]) => `${name} ${type} MATERIALIZED ${expression}`)
     .join(",\n")},
   INDEX by_time time TYPE minmax GRANULARITY 1,

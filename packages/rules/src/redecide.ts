@@ -1,0 +1,75 @@
+// Decides a recorded proposal again, by the steps that the lifecycle took: on its text, then on what was measured.
+import { type Action, canonicalJson, type Effect, mapActions, type PastProposal, type Ruling } from "#protocol";
+import { newsInPreview, onceRehearsed, onlyFetched } from "./after-measuring.ts";
+import { decide } from "./decide.ts";
+import type { Policy } from "./deciding/model.ts";
+import type { Question } from "./question.ts";
+
+/** The executor's own grounds for asking, which no rule changes. */
+const EXECUTORS_RULE = /^execution\.(?:max_rows|preview)$/;
+
+/** Leaves out what a trusted rehearsal changes. */
+const identityOf = ({ kind, risk: _risk, ...effect }: Effect): string =>
+  canonicalJson({ ...effect, kind: kind.replace("shell.opaque", "shell.run") });
+
+function grantedIn({ reasons, effects }: Ruling): Effect[] {
+  return reasons.flatMap(({ rule, effect = -1 }) => (rule === "standing_grant" && effects[effect]) || []);
+}
+
+/** The question as it first stood, as far as the record tells. */
+export function questionOf({ agent, time, proposed, decided }: PastProposal): Question {
+  const action = mapActions(proposed.action as Action, (part) => ("content" in part ? { ...part, content: "" } : part));
+  const granted = grantedIn(decided);
+  return {
+    agent,
+    proposal: { ...proposed.narrowing, action, execute: proposed.execute, on_behalf_of: proposed.onBehalfOf },
+    context: proposed.context,
+    effects: decided.effects,
+    now: new Date(time),
+    secretRead: decided.memory?.secretRead,
+    tightened: decided.memory?.tightened,
+    granted: (effect) => granted.includes(effect),
+  };
+}
+
+/** Too large an action is recorded as clipped text, from which nothing can be decided. */
+export function isReplayable({ proposed, decided, redecided }: PastProposal): boolean {
+  return !decided.memory?.halted && !redecided?.memory?.halted && !("clipped" in proposed.action);
+}
+
+/** Events of the first release hold measured effects only among those of the decision that followed. */
+function measuredIn({ decided, redecided, rehearsed }: PastProposal): Effect[] | undefined {
+  if (!rehearsed || rehearsed.effects) return rehearsed?.effects;
+  const predicted = new Set(decided.effects.map(identityOf));
+  return redecided?.effects.filter((effect) => !predicted.has(identityOf(effect)));
+}
+
+export function redecide(policy: Policy, past: PastProposal): Ruling {
+  const { decided, redecided = decided, rehearsed, askedFirst } = past;
+  const question = questionOf(past);
+  const first = decide(policy, question);
+  if (first.verdict === "block") return first;
+  const measured = measuredIn(past);
+  const counts = rehearsed?.counts;
+  const unlessExecutorAsked = (ruling: Ruling): Ruling => {
+    const reasons = redecided.reasons.filter(({ rule }) => EXECUTORS_RULE.test(rule));
+    return ruling.verdict === "allow" && reasons.length > 0 ? { ...ruling, verdict: "ask", reasons } : ruling;
+  };
+  if (!measured) return unlessExecutorAsked(first);
+
+  const asks = first.verdict === "ask";
+  const couldBeTried =
+    decided.verdict === "ask"
+      ? !askedFirst
+      : Boolean(counts?.system) || !question.effects.some(({ network }) => network);
+  const effects = asks && couldBeTried ? onceRehearsed(policy, question.effects) : question.effects;
+  // A grant that allowed it covered all that was measured, although only so many reasons are recorded.
+  const byGrant = grantedIn(redecided);
+  const granted = new Set([...grantedIn(decided), ...byGrant, ...(byGrant.length > 0 ? measured : [])].map(identityOf));
+  const later: Question = { ...question, effects, measured, granted: (effect) => granted.has(identityOf(effect)) };
+  const second = decide(policy, later);
+  if (second.verdict === "block") return second;
+  if (asks) return couldBeTried ? second : first;
+  const isNews = counts?.system ? newsInPreview(policy, later, second, counts).length > 0 : !onlyFetched(effects);
+  return unlessExecutorAsked(isNews ? second : first);
+}

@@ -1,0 +1,87 @@
+// What `find`, the feed and the list of sessions match.
+import { type AuditParams, PLACE_PARTS } from "#protocol";
+import type { Params } from "../clickhouse/database.ts";
+import { filtersOf } from "./conditions.ts";
+
+type Search = Partial<AuditParams<"activity">>;
+
+function toLike(pattern: string, around: "%" | ""): string {
+  const escaped = pattern.trim().replace(/[\\%_]/g, "\\$&");
+  return /[*?]/.test(pattern) ? escaped.replaceAll("*", "%").replaceAll("?", "_") : `${around}${escaped}${around}`;
+}
+
+/** `namespace=payments` names one part, exactly. A bare name may lie within any. */
+function placeParams(place: string): Params {
+  const [, word = "", name = ""] = /^\s*(\w+)\s*[= ]\s*(\S.*)$/s.exec(place) ?? [];
+  const part = PLACE_PARTS.find((known) => known === word.toLowerCase());
+  return part ? { part, place: toLike(name, "") } : { part: "%", place: toLike(place, "%") };
+}
+
+/** All that is given must hold for one effect. */
+function effectCondition({ effect, target, place }: Search): string {
+  const tests = [
+    effect && "kind LIKE {effect:String}",
+    target && "(target ILIKE {target:String} OR arrayExists(name -> name ILIKE {target:String}, mapValues(place)))",
+    place && "mapExists((part, name) -> part LIKE {part:String} AND name ILIKE {place:String}, place)",
+  ].filter(Boolean);
+  if (tests.length === 0) return "1";
+  // Only the columns that are needed are read.
+  const columns = Object.entries({
+    kind: "effect_kinds",
+    ...(target && { target: "effect_targets" }),
+    ...((target || place) && { place: "arrayResize(effect_places, length(effect_kinds))" }),
+  });
+  return `arrayExists((${columns.map(([name]) => name)}) -> ${tests.join(" AND ")}, ${columns.map(([, column]) => column)})`;
+}
+
+const REDECIDED = "type IN ('decided', 'modified') AND again";
+
+/** An effect or a rule may be in any of a proposal's decisions and measurements, so that an edit hides nothing. */
+function everCondition(given: Search): string {
+  const { effect, target, place, rule, agent } = given;
+  if (!(effect || target || place || rule)) return "1";
+  const holds = `${effectCondition(given)} AND ${rule ? "arrayExists(rule -> rule ILIKE {rule:String}, rules)" : "1"}`;
+  const later = `(${REDECIDED} OR type IN ('rehearsed', 'reported')) AND ${filtersOf({ agent }).where}`;
+  return `(${holds} OR proposal_key IN (SELECT proposal_key FROM chain WHERE ${later} AND ${holds}))`;
+}
+
+/** The verdict and the risk are those of the last decision, which is the one that is shown. */
+function lastCondition({ verdict, risk, agent }: Search): string {
+  if ((verdict ?? risk) === undefined) return "1";
+  const holds = filtersOf({ verdict, risk }).where;
+  const whereLast = (outcome: number): string => `proposal_key IN (SELECT proposal_key FROM chain
+    WHERE ${REDECIDED} AND ${filtersOf({ agent }).where}
+    GROUP BY proposal_key HAVING argMax(${holds}, (time, seq)) = ${outcome})`;
+  return `(${holds} AND NOT ${whereLast(0)} OR ${whereLast(1)})`;
+}
+
+/** Selects the first decision of each proposal that matches. */
+export function searchFor(given: Search): { where: string; params: Params } {
+  const {
+    since,
+    until,
+    agent,
+    before,
+    verdict,
+    risk,
+    session,
+    effect = "",
+    target = "",
+    place = "",
+    rule = "",
+  } = given;
+  const scope = filtersOf({ since, until, agent, before });
+  const ofSession = session === undefined ? "1" : "session ILIKE {session:String}";
+  return {
+    where: `type = 'decided' AND NOT again AND ${scope.where} AND ${ofSession} AND ${everCondition(given)} AND ${lastCondition(given)}`,
+    params: {
+      ...scope.params,
+      ...filtersOf({ verdict, risk }).params,
+      ...placeParams(place),
+      session: toLike(session ?? "", ""),
+      rule: toLike(rule, ""),
+      effect: effect.replace("*", "%"),
+      target: toLike(target, "%"),
+    },
+  };
+}
