@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { eventsOf } from "../bench/audit/fleet.ts";
 import { freePort } from "../packages/cli/src/local/ports.ts";
 import { type Approver, addHttpAgent, addPerson, withTemporal } from "./support/approvers.ts";
+import { hooked } from "./support/hooked.ts";
 import { launch } from "./support/processes.ts";
 import { PATIENTLY, Stack, writeFiles } from "./support/stack.ts";
 
@@ -87,7 +88,9 @@ describe("for analysts", () => {
     expect((await get("waits")).total.requests).toBe(2);
     expect((await get("waits?agent=nobody")).total).toEqual({ requests: 0, median: null, p90: null });
     expect((await get("busiest")).agents).toMatchObject([{ agent: "builder", block: 2 }]);
-    expect((await analyst.http("POST", "/v1/audit/sql", { query: "SELECT 1" })).status).toBe(403);
+    expect((await analyst.http("POST", "/v1/audit/sql", { query: "SELECT 1 FROM votes" })).body).toHaveLength(2);
+    expect((await analyst.http("POST", "/v1/audit/sql", { query: "SELECT 1 FROM chain" })).status).toBe(403);
+    expect((await ana.http("POST", "/v1/audit/sql", { query: "SELECT 1" })).status).toBe(403);
     expect((await ana.http("GET", "/v1/audit/export")).status).toBe(403);
   });
 
@@ -245,6 +248,17 @@ test("a hook's trail is imported once, marked, and without its bad lines", async
     });
   }
   expect(await get("proposals/local")).toMatchObject({ imported: true, events: { length: 4 } });
+});
+
+test("an undo under a hook reaches the record, and so does taking it back", async () => {
+  const project = hooked({ files: { "a.txt": "old\n" }, env: { HOLDPOINT_DIR: stack.stateDir } });
+  await project.shell("echo new > a.txt");
+  const undone = async () => await stack.sql("SELECT undone, imported FROM proposals WHERE agent = 'claude-code'");
+  const { id } = project.json("undo");
+  expect(await undone()).toEqual([{ undone: "whole", imported: false }]);
+  project.json("undo", id);
+  await stack.cli("audit", "import");
+  expect([await undone(), project.read("a.txt")]).toEqual([[{ undone: "", imported: false }], "new\n"]);
 });
 
 test("with `up` stopped, the state folder is queried, exported and verified, also by an auditor", async () => {

@@ -1,7 +1,7 @@
 // What users stored with a release must open in every later one. The release is built from git history and really run,
 // since a saved folder would not last: requests, undo data and NATS's records all expire by the clock.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { proposalsBucket } from "#bus";
@@ -19,12 +19,23 @@ agents:
   thrifty: { limits: { rates: { max: 1, per: 1h } } }
 approvals:
   routes: [{ id: pair, match: { agent: pair }, quorum: 2 }]
+rules: [{ id: keep-migrations, match: { kind: filesystem.delete, target: migrations/** }, verdict: block }]
 `;
 
 const command = [...HOLDPOINT];
-const stack = new Stack({ policy, command, files: { "notes.txt": "old\n", "data/a.db": "a", "logs/a.db": "a" } });
+const stack = new Stack({
+  policy,
+  command,
+  files: {
+    "notes.txt": "old\n",
+    "data/a.db": "a",
+    "logs/a.db": "a",
+    "migrations/1.sql": "a",
+    "tidy.js": 'require("fs").rmSync("migrations/1.sql")',
+  },
+});
 const agents = {};
-let [ana, ben, natsAgent, chain] = [];
+let [ana, ben, natsAgent, chain, offline] = [];
 
 async function buildRelease() {
   const folder = join(stack.root, "release");
@@ -59,6 +70,8 @@ beforeAll(async () => {
   await agents.granted.settled("first");
   await natsAgent.run("undoable", "echo new > notes.txt");
   await natsAgent.reaches("undoable", "succeeded");
+  await natsAgent.run("script", "node tidy.js");
+  await natsAgent.reaches("script", "blocked");
   await stack.http(stack.token("operator"), "POST", "/v1/stops", { agent: "halted", reason: "From before" });
   chain = await allEvents();
   await natsAgent.connection.close();
@@ -66,6 +79,7 @@ beforeAll(async () => {
 
   command[1] = HOLDPOINT[1];
   for (const name of Object.keys(programs)) delete stack.env[name];
+  offline = await stack.json("audit", "find", "--target", "migrations/1.sql");
   await stack.up();
 }, 300_000);
 afterAll(() => stack.dispose());
@@ -122,6 +136,14 @@ test("an agent's NATS credentials work, and its run can be undone", async () => 
   await stack.json("undo", "undoable");
   expect(stack.read("notes.txt")).toBe("old\n");
   await recorded(stack, "undoable", "undone", 1);
+});
+
+test("the record is searched before any service has started on it, and what it measured is replayed", async () => {
+  expect(offline.proposals).toMatchObject([{ proposal_id: "script", places: [], undone: "" }]);
+  const draft = join(stack.root, "draft.yaml");
+  writeFileSync(draft, policy.replace(/^rules.*/m, ""));
+  const { changes } = await stack.json("policy", "replay", draft, "--agent", "raw");
+  expect(changes).toMatchObject([{ from: "block", was: "keep-migrations", examples: [{ id: "script" }] }]);
 });
 
 test("the audit chain goes on from where it was, and verifies", async () => {

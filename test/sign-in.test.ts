@@ -154,11 +154,19 @@ describe.skipIf(withoutChromium)("signing in", () => {
       const page = await openPage(browser, consoleUrl);
       await page.getByRole("link", { name: /Deletes 200 files, 3 of them not in git/ }).click();
       expect(existsSync(`${workspace}/src/legacy`)).toBe(true);
+      const reasons = await page.locator(".section", { hasText: "Why you are asked" }).locator("li code");
+      await reasons.first().waitFor();
+      expect(await reasons.allInnerTexts()).toEqual([...new Set(await reasons.allInnerTexts())]);
       await button(page, "Approve").click();
       await page.locator(".answer-bar .badge").getByText("succeeded").waitFor();
       expect(existsSync(`${workspace}/src/legacy`)).toBe(false);
       await page.getByRole("link", { name: /Drops 2 commits and adds 1 commit on agent\/tidy/ }).click();
       await page.locator(".diff .removed").getByText("Round refunds to the cent").waitFor();
+      await button(page, "Sign out").click();
+      const advice = await page.locator("pre", { hasText: "holdpoint login" }).innerText();
+      const typed = launch(["sh", "-c", advice.replace("holdpoint login", `${HOLDPOINT.join(" ")} login`)]);
+      await page.goto((await typed.finished).stdout.trim());
+      await button(page, "Sign out").waitFor();
       expect((await demo.stop("SIGINT")).code).toBe(0);
       expect(existsSync(workspace)).toBe(false);
     } finally {

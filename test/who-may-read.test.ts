@@ -74,7 +74,9 @@ test("a reported error is output, so the record does not hold it", async () => {
   await reporter.propose("failed", "cat customers.csv", { session: "s1" });
   await stack.http(reporter.token, "POST", "/v1/proposals/failed/report", { exitCode: 1, error: `bad row ${ROW}` });
   expect(JSON.stringify(await recorded(stack, "failed", "reported", 1))).not.toContain(ROW);
-  expect(await readers("/v1/audit/proposals/failed", "/v1/audit/sessions/s1", "/v1/audit/export")).toEqual([]);
+  expect(await readers("/v1/audit/sessions/s1", "/v1/audit/export")).toEqual([]);
+  expect(await readers("/v1/audit/proposals/failed")).toEqual(["opal"]);
+  expect((await stack.cli("audit", "explain", "failed")).stdout).toContain(`Error\n  │ bad row ${ROW}`);
   expect(await readers("/v1/proposals/failed")).toEqual(["opal"]);
 });
 

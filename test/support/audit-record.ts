@@ -21,8 +21,8 @@ export async function openRecord() {
   await migrate(writing);
   const reading = await Database.open({}, stateDir, "reading");
   let head = GENESIS;
-  const bytes = (name, params = {}) => {
-    const sources = { quick: reading, bulk: reading, keyring, keys, stateDir };
+  const bytes = (name, { viewsOnly, ...params } = {}) => {
+    const sources = { quick: reading, bulk: reading, keyring, keys, stateDir, viewsOnly };
     return buffer(Readable.from(answer(sources, name, AUDIT_QUESTIONS[name].params.parse(params))));
   };
   const lines = async (name, params?) => (await bytes(name, params)).toString().split("\n").filter(Boolean);

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { findOnPath } from "#client/search-path";
+import type { Stack } from "./stack.ts";
 
 const executablePath =
   process.env.CHROMIUM ??
@@ -47,3 +48,10 @@ export const button = (page: Page, name: string) => page.getByRole("button", { n
 export const dialogButton = (page: Page, name: string) =>
   page.getByRole("dialog").getByRole("button", { name, exact: true });
 export const sees = (page: Page, text: string | RegExp) => page.getByText(text).first().waitFor();
+
+/** A page of its own for the holder of a token. */
+export async function signedInWith(stack: Stack, browser: Browser, token: string, options?: BrowserContextOptions) {
+  const page = await openPage(browser, (await stack.http(token, "POST", "/v1/sign-in-links", {})).body.url, options);
+  await button(page, "Sign out").waitFor();
+  return page;
+}

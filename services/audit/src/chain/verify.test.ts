@@ -4,8 +4,7 @@ import type { Checkpoint, Signed } from "#bus";
 import { newEvent } from "#protocol";
 import { eventsOf, everydayAct, seeded } from "../../../../bench/audit/fleet.ts";
 import { openRecord } from "../../../../test/support/audit-record.ts";
-import { FIRST_MIGRATION } from "../clickhouse/migration-1.ts";
-import { migrate } from "../clickhouse/migrations.ts";
+import { MIGRATIONS, migrate } from "../clickhouse/migrations.ts";
 import { hashRow, INSERT_TARGET, type Row } from "./row.ts";
 import { verifyExport } from "./verify-export.ts";
 
@@ -99,11 +98,11 @@ describe("the stored record", () => {
   });
 
   test("migrations apply once each, and a newer schema is refused", async () => {
-    const next = [FIRST_MIGRATION, ["CREATE VIEW holdpoint.later AS SELECT 7 AS n"]];
+    const next = [...MIGRATIONS, ["CREATE VIEW holdpoint.later AS SELECT 7 AS n"]];
     await migrate(record.writing, next);
     await migrate(record.writing, next);
     expect(await record.reading.select("SELECT n FROM later")).toEqual([{ n: 7 }]);
-    await expect(migrate(record.writing)).rejects.toThrow(/version 2, from a newer/);
+    await expect(migrate(record.writing)).rejects.toThrow(/version 3, from a newer/);
   });
 
   test.each([

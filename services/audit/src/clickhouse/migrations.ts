@@ -7,7 +7,7 @@ import { EFFECT_PLACES, SECOND_MIGRATION } from "./migration-2.ts";
 export const DERIVED: typeof FIRST_DERIVED = { ...FIRST_DERIVED, effect_places: EFFECT_PLACES };
 
 /** Numbered by position. A released migration never changes, and each statement is safe to repeat. */
-const MIGRATIONS: string[][] = [FIRST_MIGRATION, SECOND_MIGRATION];
+export const MIGRATIONS: string[][] = [FIRST_MIGRATION, SECOND_MIGRATION];
 const APPLIED = { table: "holdpoint.migrations", columns: ["version"] };
 
 async function versionOf(database: Database): Promise<number> {

@@ -47,7 +47,13 @@ async function withSharedAnswers(database: Database, rows: ProposalRow[]): Promi
   const requests = ids.length > 0 ? await rowsWithIds(database, ids) : [];
   return rows.map((row) => {
     const request = requests.find(({ agent, proposal_id }) => agent === row.agent && proposal_id === row.joined);
-    return request ? { ...row, approvers: request.approvers, edited_by: request.edited_by } : row;
+    if (!request) return row;
+    // One that proposed the edit itself was not edited.
+    return {
+      ...row,
+      approvers: request.approvers,
+      edited_by: request.summary === row.summary ? "" : request.edited_by,
+    };
   });
 }
 

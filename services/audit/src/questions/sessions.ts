@@ -38,7 +38,7 @@ export async function session(database: Database, given: AuditParams<"session">)
   const query = `SELECT ${EVENT_COLUMNS} FROM chain WHERE (type, seq) IN
     (SELECT type, seq FROM chain WHERE ${where} ORDER BY seq LIMIT ${given.limit + 1}) ORDER BY seq`;
   const { rows, next } = pageOf(await database.select<EventRow>(query, params), given.limit);
-  if (rows.length === 0 && given.after === undefined) {
+  if (rows.length === 0 && !given.after) {
     throw new HoldpointError("not_found", `The record has no session ${given.id}. \`audit sessions\` lists them.`);
   }
   return { events: rows.map(parseEvent), next };

@@ -112,6 +112,30 @@ test("every documented view can be read", async () => {
   }
 });
 
+test.each([
+  "SELECT * FROM chain",
+  "SELECT * FROM holdpoint.`chain`",
+  'SELECT * FROM "holdpoint"."migrations"',
+  "SELECT * FROM 'chain'",
+  "SELECT 1 IN migrations",
+  "SELECT in(1, migrations)",
+  "SELECT (SELECT max(seq) FROM chain)",
+  "SELECT * FROM events WHERE EXISTS (SELECT 1 FROM system.one)",
+  "SELECT * FROM system . /**/ settings",
+  "SELECT * FROM `system`.processes",
+  "SELECT * FROM INFORMATION_SCHEMA.TABLES",
+  "SELECT * FROM merge('holdpoint', '^c')",
+  `SELECT file('${path}')`,
+])("an analyst is refused %s", async (query) => {
+  await expect(record.ask("sql", { query, viewsOnly: true })).rejects.toMatchObject({ code: "forbidden" });
+});
+
+test("an analyst reads the views, and may use those words as text", async () => {
+  const query =
+    "SELECT count() AS system FROM holdpoint.proposals AS p LEFT JOIN effects ON 1 WHERE p.summary != 'chain system.one'";
+  expect(await record.ask("sql", { query, viewsOnly: true })).toEqual([{ system: 1 }]);
+});
+
 test("too many rows are refused, not cut short", async () => {
   await expect(sql("SELECT number FROM numbers(100001)")).rejects.toMatchObject({ code: "too_large" });
 });

@@ -53,7 +53,8 @@ export function whoAllowed(story: Story): string {
   const { row, events, request, grant } = story;
   const rules = rulesIn(lastOf(events, "decided", "modified"));
   const shared = row.joined && `, on the request ${row.joined} for the same action`;
-  const edited = row.edited_by && `, after an edit by ${row.edited_by}`;
+  const editor = lastOf(request, "modified")?.data.by;
+  const edited = editor ? `, after an edit by ${editor}` : "";
   switch (row.allowed_by) {
     case "rule": {
       const wasAsked = lastOf(events, "requested", "joined");

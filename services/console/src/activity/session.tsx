@@ -2,6 +2,7 @@ import { useInfiniteQuery } from "@tanstack/react-query";
 import type { ReactElement } from "react";
 import type { AuditReply } from "#protocol";
 import { api } from "../api/http.ts";
+import { unlessRefused } from "../api/queries.ts";
 import { useNamed } from "../ui/links.ts";
 import { Page, Problem } from "../ui/parts.tsx";
 import { Timeline } from "./timeline.tsx";
@@ -16,7 +17,7 @@ export function SessionPage(): ReactElement {
       api<AuditReply<"session">>(path, { query: { agent, after: pageParam, limit: 200 }, signal }),
     initialPageParam: 0,
     getNextPageParam: ({ next }) => next,
-    refetchInterval: 3000,
+    refetchInterval: unlessRefused(3000),
   });
   if (!read.data)
     return (

@@ -8,6 +8,7 @@ import {
 } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import type { SignInWays } from "#protocol";
+import { HoldpointError } from "#protocol/errors";
 import { api, type Query } from "./http.ts";
 
 const TYPING_PAUSE_MS = 200;
@@ -27,6 +28,14 @@ interface ReadOptions {
   version?: string;
 }
 
+/** Asking again for what is missing or forbidden would make its message flicker, and record each refusal. */
+export function unlessRefused(everyMs?: number): (query: { state: { error: Error | null } }) => number | undefined {
+  return ({ state: { error } }) =>
+    error instanceof HoldpointError && ["not_found", "forbidden", "invalid_request"].includes(error.code)
+      ? undefined
+      : everyMs;
+}
+
 export function useRead<Reply>(
   path: string,
   { query, everyMs, enabled, version, keepsLast }: ReadOptions = {},
@@ -34,7 +43,7 @@ export function useRead<Reply>(
   return useQuery({
     queryKey: [path, query, version],
     queryFn: ({ signal }) => api<Reply>(path, { query, signal }),
-    refetchInterval: everyMs,
+    refetchInterval: unlessRefused(everyMs),
     placeholderData: keepsLast ? keepPreviousData : undefined,
     enabled,
   });
