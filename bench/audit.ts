@@ -73,6 +73,7 @@ async function queries(rig: Rig): Promise<void> {
   const [old] = ((await get("activity?before=500000&limit=1")) as AuditReply<"activity">).proposals;
   const paths = `activity activity?before=5000000 activity?agent=agent-7&verdict=block activity?target=no-such-target
     activity?effect=filesystem.delete&target=*/data/17 activity?until=${new Date(START + 86_400_000).toJSON()}
+    activity?place=no-such-place activity?session=${old?.session} sessions
     proposals/${old?.proposal_id} sessions/${old?.session}?limit=500 verdicts waits busiest alerts chain`;
   for (const path of paths.split(/\s+/)) {
     const times: number[] = [];

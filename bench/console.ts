@@ -47,7 +47,10 @@ try {
         .waitFor(),
     ),
   );
-  const diff = await timed(() => page.keyboard.press("j").then(() => page.locator(".diff .chunk").last().waitFor()));
+  const long = page.locator(".queue a", { hasText: "seq 1 10000" });
+  await long.scrollIntoViewIfNeeded();
+  const diff = await timed(() => long.dispatchEvent("click").then(() => page.locator(".diff .chunk").last().waitFor()));
+  await page.locator(".queue a").first().dispatchEvent("click");
   const moves: number[] = [];
   while (moves.length < MOVES) {
     const painted = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))";

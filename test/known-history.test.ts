@@ -319,7 +319,7 @@ describe.skipIf(withoutChromium)("a known history", () => {
     await page.getByLabel("Place").fill("");
     await expect
       .poll(() => page.locator(".feed .state").allInnerTexts(), PATIENTLY)
-      .toEqual(["11 actions, 6 asked, 2 blocked", "2 actions, 2 asked, 0 blocked"]);
+      .toEqual(["11 actions, 7 asked, 2 blocked", "2 actions, 2 asked, 0 blocked"]);
 
     const [[since], [until]] = [await timesOf("wipe", "decided"), await timesOf("edited", "proposed")];
     await go(`/activity?session=mORNING&since=${since}&until=${until}`);

@@ -90,7 +90,8 @@ const sessionRowSchema = z.object({
   began: z.string(),
   latest: z.string().describe("The time of its last action."),
   actions: z.int(),
-  ...counts,
+  asked: z.int().describe("How many of them waited for a person."),
+  blocked: z.int(),
 });
 export type SessionRow = z.infer<typeof sessionRowSchema>;
 

@@ -192,7 +192,7 @@ describe("the answers about one agent", () => {
     const second = await record.ask("sessions", { agent: "finder", limit: 1, before: first.next });
     expect([first, second]).toMatchObject([
       { sessions: [{ session: "night-10" }] },
-      { sessions: [{ session: "Night-1", actions: 1, allow: 1 }] },
+      { sessions: [{ session: "Night-1", actions: 1, asked: 0 }] },
     ]);
     expect(second.next).toBeUndefined();
   });

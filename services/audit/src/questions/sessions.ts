@@ -21,9 +21,11 @@ export async function sessions(database: Database, given: AuditParams<"sessions"
   if (rows.length === 0) return { sessions: [] };
   const counted = await database.select<SessionRow>(
     `SELECT agent, session, min(first) AS began, max(first) AS latest, count() AS actions,
-      countIf(last = 'allow') AS allow, countIf(last = 'ask') AS ask, countIf(last = 'block') AS block
-    FROM (SELECT agent, session, min(time) AS first, argMax(verdict, (time, seq)) AS last FROM chain
-      WHERE type IN ('decided', 'modified') AND session IN ${listLiteral(rows.map((row) => row.session))}
+      countIf(waited OR last = 'ask') AS asked, countIf(last = 'block') AS blocked
+    FROM (SELECT agent, session, min(time) AS first, argMaxIf(verdict, (time, seq), verdict != '') AS last,
+        countIf(type IN ('requested', 'joined')) > 0 AS waited
+      FROM chain WHERE type IN ('decided', 'modified', 'requested', 'joined')
+        AND session IN ${listLiteral(rows.map((row) => row.session))}
       GROUP BY agent, session, proposal_id)
     GROUP BY agent, session`,
   );

@@ -20,16 +20,16 @@ export function SessionsPage(): ReactElement {
           <>
             {sessions.length === 0 && <p className="muted">No session matches.</p>}
             <ul className="feed">
-              {sessions.map(({ agent, session, began, latest, actions, ask, block }) => (
+              {sessions.map(({ agent, session, began, latest, actions, asked, blocked }) => (
                 <li key={`${agent}/${session}`}>
                   <Link href={sessionLink(agent, session)}>
-                    <span className="span">
+                    <span>
                       <Time at={began} /> – <Time at={latest} />
                     </span>
                     <span className="agent">{agent}</span>
                     <code>{session}</code>
                     <span className="state">
-                      {plural(actions, "action")}, {ask} asked, {block} blocked
+                      {plural(actions, "action")}, {asked} asked, {blocked} blocked
                     </span>
                   </Link>
                 </li>

@@ -74,10 +74,13 @@ export function BarredAnswers({ request }: { request: ListedRequest }): ReactEle
 }
 
 function Ending({ request, isUndone }: { request: ListedRequest; isUndone?: boolean }): ReactElement {
+  const hasRun = ["running", "succeeded", "failed", "unknown"].includes(request.state);
   return (
     <p role="status">
       <Badge>{isUndone ? "undone" : endingOf(request)}</Badge>{" "}
-      <Text>{isUndone ? "It ran, and has been taken back." : request.next}</Text>
+      <Text>
+        {isUndone ? "It ran, and has been taken back." : hasRun ? request.next : `The agent was told: ${request.next}`}
+      </Text>
     </p>
   );
 }

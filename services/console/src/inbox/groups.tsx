@@ -1,4 +1,5 @@
 import { type ReactElement, useState } from "react";
+import { Link } from "wouter";
 import type { ListedRequest } from "#protocol";
 import { answer } from "../api/answers.ts";
 import { gravityOf } from "../api/live.ts";
@@ -83,9 +84,16 @@ function Group({ members }: { members: [ListedRequest, ...ListedRequest[]] }): R
         </p>
       </div>
       <div className="buttons">
-        <button type="button" disabled={waiting.length === 0} onClick={() => setFilters({ group: lead.group })}>
-          Show {waiting.length}
-        </button>
+        {waiting.length === 1 && (
+          <Link className="button" href={lead.link}>
+            Open
+          </Link>
+        )}
+        {waiting.length > 1 && (
+          <button type="button" onClick={() => setFilters({ group: lead.group })}>
+            Show {waiting.length}
+          </button>
+        )}
         <RejectAll requests={members} label="Reject all #" />
       </div>
     </li>

@@ -91,7 +91,18 @@ function Request({ request, alike }: { request: OpenedRequest; alike: ListedRequ
         <Heading request={request} />
         <UndoneNotice recorded={recorded} />
         <Failure recorded={recorded} />
-        <GrantsGiven events={recorded?.events} />
+        {revised && (
+          <p className="notice warn">
+            <Text>{revised.why}</Text> Nothing ran, and earlier votes have lapsed.
+          </p>
+        )}
+        {numbered(actionsIn(request.action)).map(([index, action]) => (
+          <WholeAction
+            key={index}
+            action={action}
+            risky={request.risky.filter(({ partIndex = 0 }) => partIndex === Number(index))}
+          />
+        ))}
         {editedBy && (
           <div className="notice warn edit">
             {editedBy} has edited this action, and earlier votes have lapsed.
@@ -106,18 +117,6 @@ function Request({ request, alike }: { request: OpenedRequest; alike: ListedRequ
             )}
           </div>
         )}
-        {revised && (
-          <p className="notice warn">
-            <Text>{revised.why}</Text> Nothing ran, and earlier votes have lapsed.
-          </p>
-        )}
-        {numbered(actionsIn(request.action)).map(([index, action]) => (
-          <WholeAction
-            key={index}
-            action={action}
-            risky={request.risky.filter(({ partIndex = 0 }) => partIndex === Number(index))}
-          />
-        ))}
         {reason && (
           <p className="claim">
             <span>The agent's own claim{editedBy && ", for what it had proposed"}</span>
@@ -126,6 +125,7 @@ function Request({ request, alike }: { request: OpenedRequest; alike: ListedRequ
             </q>
           </p>
         )}
+        <GrantsGiven events={recorded?.events} />
         {impact ? (
           <Changes id={id} agent={agent} version={request.digest} />
         ) : (

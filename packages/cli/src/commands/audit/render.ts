@@ -67,7 +67,7 @@ export function renderSessions(rows: SessionRow[]): string {
       clock(row.latest),
       row.agent,
       row.session,
-      ...[row.actions, row.ask, row.block].map(String),
+      ...[row.actions, row.asked, row.blocked].map(String),
     ]),
   );
 }
