@@ -267,6 +267,7 @@ test("with `up` stopped, the state folder is queried, exported and verified, als
   const [{ n }] = await stack.json("audit", "sql", "SELECT count() AS n FROM events");
   expect(await stack.json("audit", "verify")).toMatchObject({ ok: true, events: n, unsigned: 0 });
   expect(queryFile(`SELECT countIf(proposal_id = 'local') FROM file('${scratch("live.parquet")}')`).trim()).toBe("4");
+  expect((await stack.cli("audit", "export", "--after", String(n + 1))).stderr).toContain(`ends at event ${n}`);
   const csv = (await stack.cli("audit", "export", "--format", "csv")).stdout;
   expect([csv.trimEnd().split("\r\n").length, csv.includes(`,"'=cmd()",`), csv.includes(',"=cmd')]).toEqual([
     n + 1,

@@ -200,6 +200,10 @@ describe.skipIf(withoutChromium)("a busy inbox", () => {
       true,
     ]);
 
+    await ben.vote("both", "modify", { action: { kind: "shell", command: "rm -rf more" } });
+    await sees(page, "Your approval was counted, and has lapsed since.");
+    await button(page, "Approve").click({ trial: true });
+
     await open("paired", "orphan");
     await operator("DELETE", "/v1/agents/paired");
     await sees(page, "You cannot approve this. Its agent has been revoked, so nothing would run.");
@@ -213,11 +217,12 @@ describe.skipIf(withoutChromium)("a busy inbox", () => {
   test("an answer that is not sent, or is refused, says so after the approver has moved on", async () => {
     await agents.builder.propose("next", "rm -rf next");
     await open("builder", "lost");
-    const held = new Promise((resolve) => page.route("**/votes*", resolve, { times: 1 }));
+    const held = [];
+    await page.route("**/votes*", (route) => held.push(route), { times: 1 });
     await page.keyboard.press("Shift+A");
-    const route = await held;
+    await expect.poll(() => held.length, PATIENTLY).toBe(1);
     await page.keyboard.press("k");
-    await route.abort();
+    await held[0].abort();
     await sees(page, "Your approval was not sent: rm -rf lost");
     await page.reload();
     await row("rm -rf lost").getByText("not sent").waitFor();
@@ -270,6 +275,14 @@ describe.skipIf(withoutChromium)("a busy inbox", () => {
       .getByText("Nothing was applied, because work/a.txt changed after the action began.")
       .waitFor();
     expect(await textOf(page.locator(".answer-bar"))).not.toContain("exit code");
+    expect((await stack.cli("audit", "explain", "stale")).stdout).not.toContain("exit code");
+  });
+
+  test("a rehearsal that failed says so before anyone approves it", async () => {
+    await agents.builder.hold("failing", "rm missing.txt && rm -rf work");
+    await go("/requests/failing?agent=builder");
+    await page.getByRole("heading", { name: "Fails with exit code 1, and changes no file" }).waitFor();
+    await sees(page, "Measured: Fails with exit code 1");
   });
 
   test("a request's link survives signing in from another tab, and a spent link says so to someone signed in", async () => {

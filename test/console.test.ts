@@ -230,7 +230,7 @@ describe.skipIf(withoutChromium)("the console", () => {
     await page.getByLabel("Verdict").selectOption("allow");
     await expect
       .poll(async () => new Set(await page.locator(".feed .badge").allInnerTexts()), PATIENTLY)
-      .toEqual(new Set(["allow"]));
+      .toEqual(new Set(["allow", "edit"]));
 
     await go("/policy");
     await sees(page, (await stack.http(stack.token("agent"), "GET", "/capabilities")).body.policy);

@@ -293,14 +293,16 @@ describe.skipIf(withoutChromium)("a known history", () => {
         "blocked",
         "succeeded",
         "undone",
-        "succeeded",
+        "succeeded (its own word)",
         "edited, not run",
         "edited, succeeded",
-        "succeeded",
-        "succeeded",
+        "succeeded (its own word)",
+        "succeeded (its own word)",
         "blocked",
-        "succeeded",
+        "succeeded (its own word)",
       ]);
+    await go("/activity?risk=dangerous&target=notes");
+    await expect.poll(feed, PATIENTLY).toEqual(["rm -rf notes → ls notes"]);
   });
 
   test("actions and sessions are found by place, session and time, from the address", async () => {
@@ -377,7 +379,8 @@ describe.skipIf(withoutChromium)("a known history", () => {
       ]);
     await go("/policy");
     await page.getByText("committed by ana <ana@example.com>").click();
-    await sees(page, "# token: [REDACTED]");
+    await page.locator(".diff .added").getByText("# token: [REDACTED]").waitFor();
+    await page.locator(".diff .removed").getByText("keep-migrations").waitFor();
     expect(JSON.stringify(await ana.http("GET", "/console/policy"))).not.toContain(SECRET);
     await builder.propose("freed", "node tidy.js", { execute: true });
     expect(await builder.settled("freed")).toMatchObject({ verdict: "allow", state: "succeeded" });

@@ -77,7 +77,7 @@ test("each event is a log record, and each proposal a span under its agent's, sa
 
   const vote = received.logs.find(({ eventName }) => eventName === "holdpoint.voted");
   expect(vote).toMatchObject({ traceId: TRACE, spanId: root.spanId });
-  expect(vote.body.kvlistValue.values).toContainEqual({ key: "voter", value: { stringValue: "ana" } });
+  expect(JSON.parse(vote.body.stringValue)).toMatchObject({ voter: "ana", counted: true });
   expect([[...received.keys], JSON.stringify(received).includes(SECRET.slice(4))]).toEqual([["k1"], false]);
 });
 

@@ -35,6 +35,7 @@ export interface Finished {
   /** Why its changes were not applied, where that was not the command's own doing. */
   dropped?: string;
   held?: Held;
+  hasSent?: boolean;
 }
 
 /** What an action would change in a remote system. A run waits for the reply, with any transaction open. */

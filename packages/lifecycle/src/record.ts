@@ -123,6 +123,8 @@ export interface ExecutionRecord {
   impact?: string;
   counts?: Impact;
   changes?: Sealed<ChangeList>;
+  /** The run that was measured sent writes through the gate, which no undo takes back. */
+  hasSent?: boolean;
   /** Why it has no preview. */
   unmeasured?: string;
   /** The executor's name for the change set, or the saved plan, that it holds. */

@@ -1,5 +1,14 @@
 // Decides a recorded proposal again, by the steps that the lifecycle took: on its text, then on what was measured.
-import { type Action, canonicalJson, type Effect, mapActions, type PastProposal, type Ruling } from "#protocol";
+import {
+  type Action,
+  canonicalJson,
+  type Effect,
+  type Impact,
+  MOST_LISTED,
+  mapActions,
+  type PastProposal,
+  type Ruling,
+} from "#protocol";
 import { newsInPreview, onceRehearsed, onlyFetched } from "./after-measuring.ts";
 import { decide } from "./decide.ts";
 import type { Policy } from "./deciding/model.ts";
@@ -34,14 +43,33 @@ export function questionOf({ agent, time, proposed, decided }: PastProposal): Qu
 
 /** Too large an action is recorded as clipped text, from which nothing can be decided. */
 export function isReplayable({ proposed, decided, redecided }: PastProposal): boolean {
-  return !decided.memory?.halted && !redecided?.memory?.halted && !("clipped" in proposed.action);
+  const metLimit = ({ memory, reasons }: Ruling): boolean =>
+    memory?.halted === true || reasons[0]?.rule === "approvals.max_pending";
+  return !metLimit(decided) && !metLimit(redecided ?? decided) && !("clipped" in proposed.action);
 }
 
-/** Events of the first release hold measured effects only among those of the decision that followed. */
+/** Only a hundred effects are recorded with an event, so the files beyond those are added to the last of their kind. */
+function withAllCounted(effects: Effect[], { created, changed, renamed, deleted }: Impact): Effect[] {
+  const totals = { "filesystem.delete": deleted, "filesystem.write": created + changed + renamed };
+  const all = [...effects];
+  for (const [kind, total] of Object.entries(totals)) {
+    const listed = effects.filter((effect) => effect.kind === kind && !effect.traits?.includes("build-output"));
+    const unlisted = total - listed.reduce((sum, { count = 1 }) => sum + count, 0);
+    const last = listed.at(-1);
+    if (last && unlisted > 0) all[all.indexOf(last)] = { ...last, count: (last.count ?? 1) + unlisted };
+  }
+  return all;
+}
+
+/** The measurement lists the riskiest effects, and the decision that followed it those on which it turned. */
 function measuredIn({ decided, redecided, rehearsed }: PastProposal): Effect[] | undefined {
-  if (!rehearsed || rehearsed.effects) return rehearsed?.effects;
-  const predicted = new Set(decided.effects.map(identityOf));
-  return redecided?.effects.filter((effect) => !predicted.has(identityOf(effect)));
+  if (!rehearsed || !(rehearsed.effects ?? redecided)) return undefined;
+  const { effects: listed = [], counts } = rehearsed;
+  const known = new Set([...decided.effects, ...listed].map(identityOf));
+  const decisive = redecided?.effects ?? [];
+  const measured = [...listed, ...decisive.filter((effect) => !known.has(identityOf(effect)))];
+  const wasCut = Math.max(listed.length, decisive.length) >= MOST_LISTED.effects;
+  return wasCut && counts && !counts.system ? withAllCounted(measured, counts) : measured;
 }
 
 export function redecide(policy: Policy, past: PastProposal): Ruling {

@@ -153,7 +153,7 @@ async function carryOut(dependencies: Dependencies, task: Omit<Assignment, "deta
   }
 }
 
-async function sealed(dependencies: Dependencies, { result, held, limit, dropped }: Ran): Promise<Finished> {
+async function sealed(dependencies: Dependencies, { result, held, limit, dropped, sent = [] }: Ran): Promise<Finished> {
   return {
     type: "finished",
     exitCode: result.exitCode,
@@ -161,6 +161,7 @@ async function sealed(dependencies: Dependencies, { result, held, limit, dropped
     outputHash: sha256(result.stdout + result.stderr),
     limit,
     dropped,
+    hasSent: sent.length > 0 || undefined,
     held: held && (await sealedPreview(dependencies, held)),
   };
 }

@@ -6,29 +6,38 @@ import type { Caller } from "./registry.ts";
 const FAILURES_PER_ADDRESS = 20;
 const RECORDED_IN_ALL = 120;
 
-interface Minute {
-  began: number;
-  total: number;
-  byAddress: Map<string, number>;
+/** How many were refused in this minute, in all and by address. */
+class Tally {
+  #began = 0;
+  #total = 0;
+  #byAddress = new Map<string, number>();
+
+  from(address: string): number {
+    if (Date.now() - this.#began > 60_000) [this.#began, this.#total, this.#byAddress] = [Date.now(), 0, new Map()];
+    return this.#byAddress.get(address) ?? 0;
+  }
+
+  /** Counts one more, and says whether there is room to record it. */
+  add(address: string): boolean {
+    const earlier = this.from(address);
+    this.#byAddress.set(address, earlier + 1);
+    return earlier < FAILURES_PER_ADDRESS && ++this.#total <= RECORDED_IN_ALL;
+  }
 }
 
 /** Records refused callers. Strangers are counted by the minute, or anyone could guess for ever and fill the trail. */
 export class Refusals {
   readonly #bus: Bus;
-  #minute: Minute = { began: 0, total: 0, byAddress: new Map() };
+  readonly #strangers = new Tally();
+  readonly #stale = new Tally();
 
   constructor(bus: Bus) {
     this.#bus = bus;
   }
 
-  #current(): Minute {
-    if (Date.now() - this.#minute.began > 60_000) this.#minute = { began: Date.now(), total: 0, byAddress: new Map() };
-    return this.#minute;
-  }
-
   /** Throws for an address that has failed too often. */
   checkQuota({ ip }: FastifyRequest): void {
-    if ((this.#current().byAddress.get(ip) ?? 0) >= FAILURES_PER_ADDRESS) {
+    if (this.#strangers.from(ip) >= FAILURES_PER_ADDRESS) {
       throw new HoldpointError("busy", "Too many failed attempts from this address. Wait a minute.");
     }
   }
@@ -43,14 +52,8 @@ export class Refusals {
     caller?: Caller,
     isStale = false,
   ): Promise<HoldpointError> {
-    if (!caller) {
-      const { byAddress } = this.#current();
-      if (!isStale) {
-        this.checkQuota(request);
-        byAddress.set(request.ip, (byAddress.get(request.ip) ?? 0) + 1);
-      }
-      if (++this.#minute.total > RECORDED_IN_ALL) return error;
-    }
+    if (!caller && !isStale) this.checkQuota(request);
+    if (!caller && !(isStale ? this.#stale : this.#strangers).add(request.ip)) return error;
     const route = `${request.method} ${request.routeOptions.url}`;
     const person = caller?.kind === "person" ? caller.name : undefined;
     const data = { route, address: request.ip, message: error.message, person };

@@ -1,8 +1,7 @@
-import { pipeline } from "node:stream/promises";
+import { once } from "node:events";
 import { type Command, Option } from "commander";
 import { EXPORT_FORMATS, HoldpointError, type StoredEvent } from "#protocol";
 import { EXIT, inline, print, printJson, wantsJson } from "../output.ts";
-import { hasCode } from "../state-folder.ts";
 import { ask, askJson, askLines, parseMoment } from "./audit/ask.ts";
 import { type ExportOptions, exportTo, formatOf, importTrails } from "./audit/files.ts";
 import {
@@ -65,7 +64,9 @@ function addLists(audit: Command): void {
     });
 
   withPages(audit.command("policies"))
-    .description("list changes of policy, newest first, each with its author and its redacted text")
+    .description(
+      "list changes of policy, newest first, each with its author and what changed; --json has the whole text",
+    )
     .action(async (options: Options, command: Command) => {
       const page = await askJson("policies", options);
       print(command, page, () => renderPolicies(page.changes) + moreAfter(page));
@@ -178,8 +179,8 @@ async function exportToTerminal(params: { format: string }, asOneDocument: boole
     throw new HoldpointError("invalid_request", `Name a file for the ${params.format} export with --output.`);
   }
   const chunks = asOneDocument ? asArray(askLines("export", params)) : ask("export", params);
-  // A reader such as `head` may leave early.
-  await pipeline(chunks, process.stdout).catch((error) => hasCode(error, "EPIPE") || Promise.reject(error));
+  // In a pipeline, a refusal would become an error of standard output, and never be printed.
+  for await (const chunk of chunks) if (!process.stdout.write(chunk)) await once(process.stdout, "drain");
 }
 
 async function* asArray(events: AsyncIterable<unknown>): AsyncGenerator<string> {

@@ -51,7 +51,9 @@ export class History {
 
   /** By its id, or the start of one. */
   find(id: string): Deed | undefined {
-    const found = this.deeds.filter((deed) => deed.id === id || (id.length >= SHORTEST_ID && deed.id.startsWith(id)));
+    const found = this.deeds.filter(
+      (deed) => deed.id === id || deed.call?.proposalId === id || (id.length >= SHORTEST_ID && deed.id.startsWith(id)),
+    );
     if (found.length > 1)
       throw new HoldpointError("invalid_request", `${found.length} ids start with ${id}. Give more of it.`);
     return found[0];

@@ -52,7 +52,7 @@ export function freshApproval({ world, record }: Draft, judgement: Judgement): A
     risky: redactRuling({ ...ruling, reasons: [], effects: riskiestFirst.slice(0, MOST_LISTED.risky) }, hide).effects,
     confirm: critical && confirmationOf(critical, hide),
     production,
-    undo: undoOutlook(policy, question, ruling, record.execution?.counts),
+    undo: undoOutlook(policy, question, ruling, record.execution),
     group: shortHash({
       agent: record.agent,
       production: production || undefined,

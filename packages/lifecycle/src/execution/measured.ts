@@ -13,7 +13,7 @@ import { open, seal } from "../world.ts";
 /** Decides on the files that a run or a rehearsal has changed, and that the executor holds. */
 export function decideOnChanges(before: Draft, execution: ExecutionRecord, outcome: Finished & { run: string }): Draft {
   const { world, record } = before;
-  const { held, result, run } = outcome;
+  const { held, result, run, exitCode, hasSent } = outcome;
   const { effects, ...detail } = detailOf(before);
   const isRehearsal = execution.task === "rehearse";
   const draft = noteMeasurement(
@@ -27,7 +27,8 @@ export function decideOnChanges(before: Draft, execution: ExecutionRecord, outco
       ...nextTask(execution),
       task: "apply",
       heldResult: result,
-      impact: held?.impact.summary ?? "Changes no file",
+      hasSent,
+      impact: impactOf(held, exitCode),
       ...(held && { changeSet: run, changeDigest: held.digest, counts: held.impact, changes: held.changes }),
       ...(held && withRemotePart(before, execution, held)),
     },
@@ -40,6 +41,14 @@ export function decideOnChanges(before: Draft, execution: ExecutionRecord, outco
   if (verdict === "ask" && (isRehearsal || !(isApproved || onlyFetched(effects)))) return askMeasured(draft, judgement);
   const passed = verdict === "allow" ? adopt(draft, judgement) : draft;
   return proceed(passed, isApproved ? "approved" : "allowed", "Its changes are being applied.");
+}
+
+/** It is never run again, so an approver must know if what they would apply is a failure. */
+function impactOf(held: Held | undefined, exitCode: number): string {
+  if (exitCode === 0) return held?.impact.summary ?? "Changes no file";
+  return held
+    ? `${held.impact.summary}, and fails with exit code ${exitCode}`
+    : `Fails with exit code ${exitCode}, and changes no file`;
 }
 
 /** A remote change that the same run has made stays in the lead. */

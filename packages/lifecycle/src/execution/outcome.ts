@@ -43,12 +43,13 @@ function end(
   execution: ExecutionRecord,
   { exitCode, outputHash, result, limit, dropped }: Finished,
 ): Draft {
-  const changeDigest = execution.task === "apply" ? execution.changeDigest : undefined;
+  const why = dropped && redactClause(dropped);
+  const changeDigest = execution.task === "apply" && !why ? execution.changeDigest : undefined;
   const ended = finish(
-    emit(draft, { type: "finished", data: { exitCode, outputHash, changeDigest, limit } }),
+    emit(draft, { type: "finished", data: { exitCode, outputHash, changeDigest, limit, why } }),
     exitCode,
     result,
-    dropped && redactClause(dropped),
+    why,
   );
   const { id, agent } = draft.record;
   return limit ? triggerStops(ended, "exhaustion", `The run ${id} of ${agent} reached a limit: ${limit}.`) : ended;

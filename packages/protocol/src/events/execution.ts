@@ -18,6 +18,7 @@ export const executionEvents = [
     outputHash: z.string(),
     changeDigest: z.string().optional().describe("The change set that was applied."),
     limit: z.string().optional().describe("The limit that ended it."),
+    why: z.string().optional().describe("Why its changes were not applied. The exit code need not be its own then."),
   }),
   defineEvent("undone", "The action's changes were taken back.", {
     by: z.string(),

@@ -32,7 +32,7 @@ const VIEWS = {
       maxIf(${ORDER}, type IN ('requested', 'joined', 'modified', 'revised')) AS last_lapse,
       maxIf(${ORDER}, type = 'approved') > last_lapse AND verdict != 'block' AS is_approved,
       ${last("actor", "type = 'approved'")} AS approved_by,
-      maxIf(${ORDER}, type = 'joined') = last_lapse AS shares,
+      countIf(type = 'joined') > 0 AND maxIf(${ORDER}, type = 'joined') = last_lapse AS shares,
       ${last("JSONExtract(data, 'approvers', 'Array(String)')", "type = 'approved'")} AS named,
       groupArrayIf((${ORDER}, toString(actor)), type = 'voted' AND choice = 'approve') AS approvals
     SELECT agent, proposal_id,
@@ -71,7 +71,9 @@ const VIEWS = {
       maxIfOrNull(c.time, type = 'ended') AS ended_at,
       maxIf(c.imported, type = 'decided') AS imported,
       arrayDistinct(arrayFilter(place -> notEmpty(place), ${last("effect_places")})) AS places,
+      ${last("c.digest", "type IN ('proposed', 'modified')")} AS digest,
       toString(${last("actor", "type = 'modified'")}) AS edited_by,
+      if(edited_by = '', '', ${last("c.summary", "type = 'proposed'")}) AS original,
       if(shares, ${last("JSONExtractString(data, 'request')", "type = 'joined'")}, '') AS joined,
       ${last("multiIf(type = 'redone', '', JSONHas(data, 'lost'), 'partly', 'whole')", "type IN ('undone', 'redone')")} AS undone
     FROM holdpoint.chain AS c

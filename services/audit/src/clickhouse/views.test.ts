@@ -141,6 +141,35 @@ describe("the answers about one agent", () => {
     );
   });
 
+  test("a question that no request put is never said to be allowed by a rule", async () => {
+    const { act, at, row, answer } = of("unasked");
+    const asked = (id) => act(id, { verdict: "ask" }).slice(0, 2);
+    const trail = [
+      ...asked("prompted"),
+      at(2, "prompted", "reported", { exitCode: 0 }),
+      at(2, "prompted", "ended", { state: "succeeded" }),
+    ];
+    await record.add([
+      ...trail.map((event) => ({ ...event, id: `import:${event.id}` })),
+      ...asked("rehearsal"),
+      at(2, "rehearsal", "ended", { state: "failed", why: "Its rehearsal never finished." }),
+    ]);
+    expect([(await row("prompted")).allowed_by, (await row("rehearsal")).allowed_by]).toEqual(["", ""]);
+    expect(await answer("prompted")).toMatch(/The agent's host put the question, and it then ran.$/);
+    expect(await answer("rehearsal")).toBe("Nobody allowed it, and no person was asked. Its rehearsal never finished.");
+  });
+
+  test("an approval that a newer policy overruled is still told", async () => {
+    const { act, at, answer } = of("overruled");
+    await record.add([
+      ...act("late", { verdict: "ask" }),
+      at(1, "late", "voted", vote("ana")),
+      at(1, "late", "decided", { ...ruling("block", "x"), again: true }),
+      at(1, "late", "ended", { state: "blocked" }),
+    ]);
+    expect(await answer("late")).toMatch(/^It was blocked by .*, after the approval of ana /);
+  });
+
   test("an approval that the fallback gave is nobody's vote, whoever shares it", async () => {
     const { act, at, row } = of("sharer");
     await record.add([

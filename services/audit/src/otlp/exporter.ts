@@ -10,7 +10,7 @@ import { EVENT_COLUMNS, type EventRow, parseEvent } from "../questions/condition
 import { repeat } from "../schedule.ts";
 import { type Sent, toLogs, toSpans } from "./signals.ts";
 
-/** As OTLP's JSON, an event takes several times its own size, and a collector takes 20 MiB at most. */
+/** Well within the 20 MiB that a collector takes at once. */
 const PAGE = { rows: 1000, bytes: 1024 ** 2 };
 const EVERY_SECONDS = 2;
 const TIMEOUT_MS = 10_000;

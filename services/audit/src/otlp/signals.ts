@@ -8,7 +8,7 @@ import {
   TraceFlags,
   trace,
 } from "@opentelemetry/api";
-import { type AnyValueMap, SeverityNumber } from "@opentelemetry/api-logs";
+import { SeverityNumber } from "@opentelemetry/api-logs";
 import { resourceFromAttributes } from "@opentelemetry/resources";
 import { LoggerProvider, type ReadableLogRecord } from "@opentelemetry/sdk-logs";
 import { AlwaysOnSampler, type ReadableSpan, TracerProvider } from "@opentelemetry/sdk-trace";
@@ -69,7 +69,8 @@ export function toLogs(events: Sent[], firstOf: (event: Sent) => Sent | undefine
       observedTimestamp: new Date(event.recorded),
       severityText: severityOf(event),
       severityNumber: SeverityNumber[severityOf(event)],
-      body: event.data as AnyValueMap,
+      // As text, since a number from an agent may fit none of OTLP's types, and a collector would refuse the page.
+      body: JSON.stringify(event.data),
       attributes: {
         "log.record.uid": event.id,
         "holdpoint.seq": event.seq,
@@ -125,7 +126,9 @@ export function toSpans(stories: Sent[][]): ReadableSpan[] {
       next.spanId = spanIdOf(event, event.id);
       const closing = story.slice(index + 1).find(({ type }) => phase.endedBy.includes(type)) ?? end;
       const options = { startTime: new Date(event.time), attributes: subjectOf(first) };
-      tracer.startSpan(phase.name, options, trace.setSpan(ROOT_CONTEXT, root)).end(new Date(closing.time));
+      const span = tracer.startSpan(phase.name, options, trace.setSpan(ROOT_CONTEXT, root));
+      if (closing.data.exitCode) span.setStatus({ code: SpanStatusCode.ERROR });
+      span.end(new Date(closing.time));
     }
     if (FAILURES.includes(String(end.data.state)))
       root.setStatus({ code: SpanStatusCode.ERROR, message: String(end.data.why) });

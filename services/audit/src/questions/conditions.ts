@@ -1,5 +1,5 @@
 import type { StoredEvent } from "#protocol";
-import type { Params } from "../clickhouse/database.ts";
+import { type Database, literal, type Params } from "../clickhouse/database.ts";
 
 export const moment = (name: string): string => `parseDateTime64BestEffort({${name}:String}, 3, 'UTC')`;
 
@@ -36,4 +36,16 @@ export function parseEvent(row: EventRow): StoredEvent {
 /** `rows` was read with one more than the limit, to learn whether another page follows. */
 export function pageOf<Row extends { seq: number }>(rows: Row[], limit: number): { rows: Row[]; next?: number } {
   return { rows: rows.slice(0, limit), next: rows.length > limit ? rows[limit - 1]?.seq : undefined };
+}
+
+/** Reads one more than the limit, for `pageOf`. */
+export async function newestOfType(
+  database: Database,
+  type: string,
+  given: Params & { limit: number },
+): Promise<StoredEvent[]> {
+  const { where, params } = filtersOf(given);
+  const query = `SELECT ${EVENT_COLUMNS} FROM chain WHERE type = ${literal(type)} AND ${where}
+    ORDER BY seq DESC LIMIT ${given.limit + 1}`;
+  return (await database.select<EventRow>(query, params)).map(parseEvent);
 }

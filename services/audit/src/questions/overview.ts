@@ -1,6 +1,6 @@
-import type { AuditParams, AuditReply, StoredEvent, Verdict } from "#protocol";
-import { type Database, literal } from "../clickhouse/database.ts";
-import { EVENT_COLUMNS, type EventRow, filtersOf, pageOf, parseEvent } from "./conditions.ts";
+import type { AuditParams, AuditReply, Verdict } from "#protocol";
+import type { Database } from "../clickhouse/database.ts";
+import { filtersOf, newestOfType, pageOf } from "./conditions.ts";
 
 const COUNTS =
   "countIf(verdict = 'allow') AS allow, countIf(verdict = 'ask') AS ask, countIf(verdict = 'block') AS block";
@@ -58,24 +58,7 @@ export async function busiest(database: Database, given: AuditParams<"busiest">)
   };
 }
 
-async function newestOfType(
-  database: Database,
-  type: string,
-  given: AuditParams<"policies">,
-): Promise<{ rows: StoredEvent[]; next?: number }> {
-  const { where, params } = filtersOf(given);
-  const query = `SELECT ${EVENT_COLUMNS} FROM chain WHERE type = ${literal(type)} AND ${where}
-    ORDER BY seq DESC LIMIT ${given.limit + 1}`;
-  const { rows, next } = pageOf(await database.select<EventRow>(query, params), given.limit);
-  return { rows: rows.map(parseEvent), next };
-}
-
 export async function alerts(database: Database, given: AuditParams<"alerts">): Promise<AuditReply<"alerts">> {
-  const { rows, next } = await newestOfType(database, "alert", given);
+  const { rows, next } = pageOf(await newestOfType(database, "alert", given), given.limit);
   return { alerts: rows, next };
-}
-
-export async function policies(database: Database, given: AuditParams<"policies">): Promise<AuditReply<"policies">> {
-  const { rows, next } = await newestOfType(database, "policy_changed", given);
-  return { changes: rows, next };
 }

@@ -12,7 +12,7 @@ import { searchFor } from "./search.ts";
 import { whoAllowed } from "./who-allowed.ts";
 
 const PROPOSAL_COLUMNS = `agent, proposal_id, time, session, trace_id, summary, verdict, risk, rules, effect_kinds, places,
-  policy_hash, allowed_by, approvers, edited_by, joined, undone, state, outcome_from, imported`;
+  policy_hash, allowed_by, approvers, digest, edited_by, original, joined, undone, state, outcome_from, imported`;
 const MOST_EVENTS = 1000;
 
 function rowsWithIds(database: Database, ids: string[]): Promise<ProposalRow[]> {
@@ -52,7 +52,7 @@ async function withSharedAnswers(database: Database, rows: ProposalRow[]): Promi
     return {
       ...row,
       approvers: request.approvers,
-      edited_by: request.summary === row.summary ? "" : request.edited_by,
+      edited_by: request.digest === row.digest ? "" : request.edited_by,
     };
   });
 }

@@ -36,19 +36,20 @@ function effectCondition({ effect, target, place }: Search): string {
 
 const REDECIDED = "type IN ('decided', 'modified') AND again";
 
-/** An effect or a rule may be in any of a proposal's decisions and measurements, so that an edit hides nothing. */
+/** An effect, a rule or a risk may be in any of a proposal's decisions and measurements, so that an edit hides nothing. */
 function everCondition(given: Search): string {
-  const { effect, target, place, rule, agent } = given;
-  if (!(effect || target || place || rule)) return "1";
-  const holds = `${effectCondition(given)} AND ${rule ? "arrayExists(rule -> rule ILIKE {rule:String}, rules)" : "1"}`;
+  const { effect, target, place, rule, risk, agent } = given;
+  if (!(effect || target || place || rule || risk)) return "1";
+  const ofRule = rule ? "arrayExists(rule -> rule ILIKE {rule:String}, rules)" : "1";
+  const holds = `${effectCondition(given)} AND ${ofRule} AND ${filtersOf({ risk }).where}`;
   const later = `(${REDECIDED} OR type IN ('rehearsed', 'reported')) AND ${filtersOf({ agent }).where}`;
   return `(${holds} OR proposal_key IN (SELECT proposal_key FROM chain WHERE ${later} AND ${holds}))`;
 }
 
-/** The verdict and the risk are those of the last decision, which is the one that is shown. */
-function lastCondition({ verdict, risk, agent }: Search): string {
-  if ((verdict ?? risk) === undefined) return "1";
-  const holds = filtersOf({ verdict, risk }).where;
+/** The verdict is that of the last decision, which is the one that is shown. */
+function lastCondition({ verdict, agent }: Search): string {
+  if (verdict === undefined) return "1";
+  const holds = filtersOf({ verdict }).where;
   const whereLast = (outcome: number): string => `proposal_key IN (SELECT proposal_key FROM chain
     WHERE ${REDECIDED} AND ${filtersOf({ agent }).where}
     GROUP BY proposal_key HAVING argMax(${holds}, (time, seq)) = ${outcome})`;

@@ -20,13 +20,13 @@ export async function sessions(database: Database, given: AuditParams<"sessions"
   );
   if (rows.length === 0) return { sessions: [] };
   const counted = await database.select<SessionRow>(
-    `SELECT agent, session, min(first) AS began, max(first) AS latest, count() AS actions,
+    `SELECT agent, session, min(first) AS began, max(final) AS latest, count() AS actions,
       countIf(waited OR last = 'ask') AS asked, countIf(last = 'block') AS blocked
-    FROM (SELECT agent, session, min(time) AS first, argMaxIf(verdict, (time, seq), verdict != '') AS last,
+    FROM (SELECT agent, session, min(time) AS first, max(time) AS final, argMaxIf(verdict, (time, seq), verdict != '') AS last,
         countIf(type IN ('requested', 'joined')) > 0 AS waited
-      FROM chain WHERE type IN ('decided', 'modified', 'requested', 'joined')
+      FROM chain WHERE type IN ('decided', 'modified', 'requested', 'joined', 'ended')
         AND session IN ${listLiteral(rows.map((row) => row.session))}
-      GROUP BY agent, session, proposal_id)
+      GROUP BY agent, session, proposal_id HAVING last != '')
     GROUP BY agent, session`,
   );
   const inOrder = rows.flatMap((row) =>

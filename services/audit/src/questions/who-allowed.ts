@@ -31,11 +31,15 @@ function votesIn(request: StoredEvent[], choice: string, voters?: string[]): str
 function whyNobody({ row, events, request }: Story, rules: string, shared: string): string {
   const rejections = votesIn(request, "reject");
   if (row.state === "blocked") {
-    const approvals = lastOf(request, "approved") ? votesIn(request, "approve") : "";
     const blocker = row.verdict === "block" ? rules : rulesIn(lastOf(request, "decided"));
-    return approvals
-      ? `It was approved by ${approvals}${shared}, and then blocked by ${blocker}.`
-      : `Nobody allowed it: it was blocked by ${blocker}${shared}.`;
+    const approvals = votesIn(request, "approve", row.approvers);
+    const earlier = [
+      row.edited_by && `an edit by ${row.edited_by}`,
+      approvals && `the approval of ${approvals}`,
+      lastOf(request, "approved")?.data.by === "fallback" && "the fallback had let it go ahead",
+    ].filter(Boolean);
+    if (earlier.length > 0) return `It was blocked by ${blocker}${shared}, after ${earlier.join(" and ")}.`;
+    return `Nobody allowed it: it was blocked by ${blocker}${shared}.`;
   }
   if (row.state === "rejected" && rejections) return `Nobody allowed it: it was rejected by ${rejections}${shared}.`;
   if (row.state === "rejected" && row.edited_by) {

@@ -1,20 +1,22 @@
 import type { ReactElement } from "react";
 import { Link } from "wouter";
-import type { AuditReply, Status, StoredEvent } from "#protocol";
+import type { AuditReply, Status } from "#protocol";
 import { useRead } from "../api/queries.ts";
 import { useHasRole } from "../api/viewer.ts";
 import { Changes } from "../inbox/changes.tsx";
 import { Failure, GrantsGiven, UndoneNotice } from "../inbox/outcome.tsx";
 import { Effects } from "../ui/findings.tsx";
 import { requestLink, sessionLink, useNamed } from "../ui/links.ts";
-import { Badge, Facts, Loaded, Page, Section } from "../ui/parts.tsx";
+import { Badge, Facts, Loaded, Page, Section, toneOf } from "../ui/parts.tsx";
 import { Text } from "../ui/text.tsx";
 import { endingIn } from "./rows.tsx";
 import { Timeline } from "./timeline.tsx";
 import { UndoButton } from "./undo.tsx";
 
-const dataOf = ({ events }: AuditReply<"proposal">, type: string): StoredEvent["data"] | undefined =>
-  events.find((event) => event.type === type)?.data;
+function outcomeOf({ events, outcome_from }: AuditReply<"proposal">): string | undefined {
+  const why = events.findLast(({ type }) => type === "ended")?.data.why;
+  return why ? `${why}${outcome_from === "agent" ? " That is the agent's own report." : ""}` : undefined;
+}
 
 export function ProposalPage(): ReactElement {
   const { id, agent } = useNamed();
@@ -39,7 +41,10 @@ export function ProposalPage(): ReactElement {
               <Text>{proposal.summary}</Text>
             </pre>
             <p>
-              <Badge>{endingIn(proposal)}</Badge> <Text>{proposal.answer}</Text>{" "}
+              <Badge tone={proposal.undone || proposal.edited_by ? "warn" : toneOf(proposal.state)}>
+                {endingIn(proposal)}
+              </Badge>{" "}
+              <Text>{proposal.answer}</Text>{" "}
               {enabled && proposal.events.some(({ type }) => type === "requested" || type === "joined") && (
                 <Link href={requestLink(proposal.agent, id)}>Open the request</Link>
               )}
@@ -47,8 +52,8 @@ export function ProposalPage(): ReactElement {
             <Failure recorded={proposal} />
             <Facts
               rows={[
-                ["Outcome", dataOf(proposal, "ended")?.why as string | undefined],
-                ["Proposed as", dataOf(proposal, "modified") && (dataOf(proposal, "proposed")?.summary as string)],
+                ["Outcome", outcomeOf(proposal)],
+                ["Proposed as", proposal.original],
                 [
                   "Agent",
                   <Link key="agent" href={`/agents/${proposal.agent}`}>
@@ -71,7 +76,7 @@ export function ProposalPage(): ReactElement {
                   !status?.execute &&
                     execution?.counts?.undoable &&
                     !proposal.undone &&
-                    "Run holdpoint undo on the agent's machine, which keeps the files.",
+                    `Run “holdpoint undo ${id}” on the agent's machine, which keeps the files.`,
                 ],
               ]}
             />

@@ -8,9 +8,10 @@ import { Text } from "../ui/text.tsx";
 import { Time } from "../ui/time.tsx";
 
 /** What became of it, in a word or two. */
-export function endingIn({ state, undone, edited_by }: ProposalRow): string {
+export function endingIn({ state, undone, edited_by, outcome_from }: ProposalRow): string {
   if (undone) return undone === "whole" ? "undone" : "partly undone";
-  return edited_by ? `edited, ${state === "rejected" ? "not run" : state}` : state;
+  if (edited_by) return `edited, ${state === "rejected" ? "not run" : state}`;
+  return outcome_from === "agent" ? `${state} (its own word)` : state;
 }
 
 /** `brief` leaves out the agent. */
@@ -18,17 +19,17 @@ export function ProposalRows({ rows, brief = false }: { rows: ProposalRow[]; bri
   return (
     <ul className="feed">
       {rows.map((row) => {
-        const { agent, proposal_id: id, time, summary, verdict, state, places } = row;
+        const { agent, proposal_id: id, time, summary, original, verdict, state, places } = row;
         return (
           <li key={`${agent}/${id}`}>
             <Link href={proposalLink(agent, id)}>
               <Time at={time} />
               {!brief && <span className="agent">{agent}</span>}
               <span className="verdict">
-                <Badge>{verdict}</Badge>
+                <Badge tone={original ? "warn" : undefined}>{original ? "edit" : verdict}</Badge>
               </span>
               <code>
-                <Text>{summary.slice(0, 300)}</Text>
+                <Text>{original ? `${original.slice(0, 150)} → ${summary.slice(0, 150)}` : summary.slice(0, 300)}</Text>
               </code>
               {!brief && places.length > 0 && (
                 <span className="place">

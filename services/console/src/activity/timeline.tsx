@@ -11,8 +11,10 @@ const TELLING_FIELDS = ["voter", "by", "note", "impact", "lost", "why", "message
 
 function gist({ type, data }: StoredEvent): string {
   const rules = Array.isArray(data.reasons) ? data.reasons.map(({ rule }) => rule) : [];
-  const words = TELLING_FIELDS.map((field) => data[field]).filter((value) => typeof value === "string");
-  const exit = typeof data.exitCode === "number" ? [`exit code ${data.exitCode}`] : [];
+  const words = TELLING_FIELDS.map((field) =>
+    field === "by" && Array.isArray(data.approvers) ? `by ${data.approvers.join(" and ")}` : data[field],
+  ).filter((value) => typeof value === "string");
+  const exit = typeof data.exitCode === "number" && !data.why ? [`exit code ${data.exitCode}`] : [];
   const edit = type === "modified" ? [`to “${data.summary}”`] : [];
   const claim = typeof data.reason === "string" ? [`gave the reason “${data.reason}”`] : [];
   return [

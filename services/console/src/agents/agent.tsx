@@ -55,7 +55,7 @@ function Agent({ agent }: { agent: ListedAgent }): ReactElement {
           <Loaded read={read}>{({ envelope }) => envelope && <Envelope envelope={envelope} agent={agent} />}</Loaded>
         </Section>
         <div className="stack">
-          <Limits agent={name} />
+          {read.data && <Limits agent={name} failures={read.data.envelope?.limits.maxRepeatedFailures} />}
           {seesGrants && <Grants agent={name} />}
         </div>
       </div>
@@ -127,7 +127,7 @@ function Envelope({ envelope, agent }: { envelope: AgentEnvelope; agent: ListedA
   );
 }
 
-function Limits({ agent }: { agent: string }): ReactElement {
+function Limits({ agent, failures }: { agent: string; failures?: number }): ReactElement {
   const read = useRead<LimitUse[]>("/v1/limits", { query: { agent }, everyMs: 5000 });
   const figure = (value: number): string => value.toLocaleString("en", { maximumFractionDigits: 2 });
   return (
@@ -135,7 +135,10 @@ function Limits({ agent }: { agent: string }): ReactElement {
       <Loaded read={read}>
         {(limits) => (
           <ul className="rows">
-            {limits.length === 0 && <li className="muted">The policy sets no limit for this agent.</li>}
+            {Boolean(failures) && (
+              <li>A session is paused once an action has failed in the same way {failures} times in a row.</li>
+            )}
+            {limits.length === 0 && !failures && <li className="muted">The policy sets no limit for this agent.</li>}
             {numbered(limits).map(([index, { title, session, perSession, used, max }]) => (
               <li key={index}>
                 <meter aria-label={title} value={used} max={max} high={max * 0.8} />

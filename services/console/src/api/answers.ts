@@ -15,7 +15,7 @@ export interface Answer extends ProposalRef {
   choice: Choice;
   /** The time of the voter's last vote before this one, by the server's clock. */
   after: string;
-  result: "sending" | "counted" | "stored" | "refused" | "unsent";
+  result: "sending" | "counted" | "lapsed" | "stored" | "refused" | "unsent";
   why?: string;
   /** Its notice has been closed. */
   isDismissed?: boolean;
@@ -50,7 +50,10 @@ export function openAnswers(): Answer[] {
 function asSeenIn({ votes, uncounted }: ListedRequest, answer: Answer): Answer | undefined {
   const isIt = ({ voter, choice, time }: { voter: string; choice: Choice; time: string }): boolean =>
     voter === answer.voter && choice === answer.choice && time > answer.after;
-  if (votes.some(isIt)) return { ...answer, result: "counted", why: undefined };
+  const counted = votes.find(isIt);
+  // An edit is no approval, so it has nothing to lose.
+  if (counted)
+    return { ...answer, result: counted.lapsed && answer.choice !== "modify" ? "lapsed" : "counted", why: undefined };
   const vote = uncounted.find(isIt);
   if (!vote) return undefined;
   return vote.why
@@ -62,7 +65,7 @@ function asSeenIn({ votes, uncounted }: ListedRequest, answer: Answer): Answer |
 export function follow(requests: ListedRequest[]): void {
   const news = requests.flatMap((request) => {
     const answer = answers.get()[keyOf(request)];
-    const seen = answer && answer.result !== "counted" && answer.result !== "refused" && asSeenIn(request, answer);
+    const seen = answer && answer.result !== "refused" && asSeenIn(request, answer);
     return seen && seen.result !== answer.result ? seen : [];
   });
   if (news.length > 0) note(...news);

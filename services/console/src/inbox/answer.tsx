@@ -48,7 +48,7 @@ export function AnswerBar({ request, alike, isUndone }: BarProps): ReactElement 
     <div className="answer-bar">
       {own && <ResultLine answer={own} />}
       {request.state === "pending" ? (
-        <Answers key={request.digest} bars={request.bars} act={own?.result === "sending" ? undefined : act} />
+        <Answers key={request.digest} request={request} act={own?.result === "sending" ? undefined : act} />
       ) : (
         <Ending request={request} isUndone={isUndone} />
       )}
@@ -68,7 +68,7 @@ export function AnswerBar({ request, alike, isUndone }: BarProps): ReactElement 
 export function BarredAnswers({ request }: { request: ListedRequest }): ReactElement {
   return (
     <div className="answer-bar">
-      {request.state === "pending" ? <Answers bars={request.bars} /> : <Ending request={request} />}
+      {request.state === "pending" ? <Answers request={request} /> : <Ending request={request} />}
     </div>
   );
 }
@@ -79,19 +79,29 @@ function Ending({ request, isUndone }: { request: ListedRequest; isUndone?: bool
     <p role="status">
       <Badge>{isUndone ? "undone" : endingOf(request)}</Badge>{" "}
       <Text>
-        {isUndone ? "It ran, and has been taken back." : hasRun ? request.next : `The agent was told: ${request.next}`}
+        {isUndone
+          ? "It ran, and has been taken back."
+          : hasRun
+            ? `${request.next}${request.execute || request.state === "unknown" ? "" : " That is the agent's own report."}`
+            : `The agent was told: ${request.next}`}
       </Text>
     </p>
   );
 }
 
-function Answers({ bars, act }: { bars: ListedRequest["bars"]; act?: (name: DialogName) => void }): ReactElement {
+function Answers({
+  request: { bars, confirm },
+  act,
+}: {
+  request: ListedRequest;
+  act?: (name: DialogName) => void;
+}): ReactElement {
   const [isArmed, setArmed] = useState(false);
   useEffect(() => {
     const timer = setTimeout(() => setArmed(true), ARMING_MS);
     return () => clearTimeout(timer);
   }, []);
-  const ready = ANSWERS.filter(({ bar }) => act && isArmed && !bars[bar]);
+  const ready = ANSWERS.filter(({ name, bar }) => act && isArmed && !bars[bar] && !(name === "grant" && confirm));
   useShortcuts(Object.fromEntries(ready.map(({ key, name }) => [key, () => act?.(name)])));
   return (
     <>
@@ -106,6 +116,11 @@ function Answers({ bars, act }: { bars: ListedRequest["bars"]; act?: (name: Dial
           type="button"
           className={each.name}
           disabled={!ready.includes(each)}
+          title={
+            each.name === "grant" && confirm
+              ? "There is no standing grant for what is dangerous in production"
+              : undefined
+          }
           aria-describedby={bars[each.bar] && "bar"}
           onClick={() => act?.(each.name)}
         >

@@ -1,22 +1,46 @@
 import { type ReactElement, useState } from "react";
 import type { ChangedItem, Preview } from "#protocol";
+import { HoldpointError } from "#protocol/errors";
 import { lossLabel } from "#protocol/loss-label";
 import { useRead } from "../api/queries.ts";
+import { Diff } from "../ui/diff.tsx";
 import { Badge, Loaded, numbered, Section } from "../ui/parts.tsx";
 import { plural, Text } from "../ui/text.tsx";
 
 const FIRST_ITEMS = 5;
-const CHUNK_LINES = 200;
-const LINE_KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
 /** What a rehearsal, a preview or a hook measured, the riskiest first. */
-export function Changes({ id, agent, version }: { id: string; agent: string; version?: string }): ReactElement {
+export function Changes({
+  id,
+  agent,
+  version,
+  impact,
+}: {
+  id: string;
+  agent: string;
+  version?: string;
+  impact?: string;
+}): ReactElement {
   const read = useRead<Preview>(`/v1/changes/${encodeURIComponent(id)}`, {
     query: { agent },
     version,
   });
+  // What was measured to change nothing has no list.
+  if (read.error instanceof HoldpointError && read.error.code === "not_found")
+    return (
+      <p className="muted">
+        Measured: <Text>{impact ?? "no change"}</Text>.
+      </p>
+    );
   return (
-    <Section title="Measured changes" aside={<span className="muted">{read.data?.impact.summary}</span>}>
+    <Section
+      title="Measured changes"
+      aside={
+        <span className="muted">
+          <Text>{impact ?? read.data?.impact.summary ?? ""}</Text>
+        </span>
+      }
+    >
       <Loaded read={read}>{(preview) => <Items preview={preview} />}</Loaded>
     </Section>
   );
@@ -69,27 +93,5 @@ function Item({ item, startsOpen }: { item: ChangedItem; startsOpen: boolean }):
       <summary className="file">{heading}</summary>
       {isOpen && <Diff diff={diff} />}
     </details>
-  );
-}
-
-/** In chunks, which the browser lays out only as they come into view. Its own search still finds every line. */
-function Diff({ diff }: { diff: string }): ReactElement {
-  const lines = diff.replace(/\n$/, "").split("\n");
-  const chunks = Array.from({ length: Math.ceil(lines.length / CHUNK_LINES) }, (_, index) =>
-    lines.slice(index * CHUNK_LINES, (index + 1) * CHUNK_LINES),
-  );
-  return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it.
-    <div className="diff" tabIndex={0}>
-      {numbered(chunks).map(([position, chunk]) => (
-        <div key={position} className={position > 0 ? "chunk" : undefined}>
-          {numbered(chunk).map(([index, line]) => (
-            <div key={index} className={LINE_KINDS[line.charAt(0)]}>
-              <Text>{line}</Text>
-            </div>
-          ))}
-        </div>
-      ))}
-    </div>
   );
 }

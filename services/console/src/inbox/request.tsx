@@ -127,7 +127,7 @@ function Request({ request, alike }: { request: OpenedRequest; alike: ListedRequ
         )}
         <GrantsGiven events={recorded?.events} />
         {impact ? (
-          <Changes id={id} agent={agent} version={request.digest} />
+          <Changes id={id} agent={agent} version={request.digest} impact={impact} />
         ) : (
           <p className="muted">
             Impact not measured: the effects below were read from the action. <Text>{unmeasured ?? ""}</Text>

@@ -12,6 +12,7 @@ const NOUNS = { approve: "approval", reject: "rejection", modify: "edit" };
 const RESULTS = {
   sending: { words: "is being sent", short: "sending", tone: "" },
   counted: { words: "was counted", short: "counted", tone: "good" },
+  lapsed: { words: "was counted, and has lapsed since", short: "lapsed", tone: "warn" },
   stored: { words: "is stored, and waits to be counted", short: "stored, waiting", tone: "warn" },
   refused: { words: "was refused", short: "refused", tone: "bad" },
   unsent: { words: "was not sent", short: "not sent", tone: "bad" },

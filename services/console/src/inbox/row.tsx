@@ -22,7 +22,7 @@ function Standing({ request, answer }: Omit<RowProps, "isSelected">): ReactEleme
   return (
     <span className="standing">
       {request.agentRevoked && <Badge tone="bad">agent revoked</Badge>}
-      {answer && (isPending || answer.result !== "counted") ? (
+      {answer && (answer.result !== "counted" || (isPending && answer.choice === "approve")) ? (
         <ResultBadge answer={answer} />
       ) : (
         waits && <Badge tone="warn">vote waiting</Badge>

@@ -2,6 +2,7 @@ import type { ReactElement } from "react";
 import type { ActivePolicy, AuditReply } from "#protocol";
 import { describePolicyChange } from "#protocol/policy-change";
 import { useRead } from "../api/queries.ts";
+import { Diff } from "../ui/diff.tsx";
 import { Facts, Loaded, Page, Section } from "../ui/parts.tsx";
 import { Text } from "../ui/text.tsx";
 import { Time } from "../ui/time.tsx";
@@ -51,7 +52,7 @@ function Changes({ version }: { version: string }): ReactElement {
       <Loaded read={read}>
         {({ changes }) => (
           <ol className="timeline">
-            {changes.map(({ seq, time, data }) => (
+            {changes.map(({ seq, time, data, diff }) => (
               <li key={seq}>
                 <details>
                   <summary>
@@ -61,6 +62,7 @@ function Changes({ version }: { version: string }): ReactElement {
                       <Text>{describePolicyChange(data)}</Text>
                     </span>
                   </summary>
+                  {diff && <Diff diff={diff} />}
                   <pre className="code">
                     <Text>{String(data.text ?? "No text was recorded.")}</Text>
                   </pre>

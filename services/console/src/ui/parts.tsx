@@ -16,8 +16,10 @@ const TONES: Record<string, string> = {
   ),
 };
 
+export const toneOf = (word: string): string | undefined => TONES[word];
+
 /** A verdict, risk or state, in its colour. */
-export function Badge({ children, tone = TONES[children] }: { children: string; tone?: string }): ReactElement {
+export function Badge({ children, tone = toneOf(children) }: { children: string; tone?: string }): ReactElement {
   return <span className={`badge ${tone ?? ""}`}>{children}</span>;
 }
 

@@ -72,13 +72,13 @@ export function renderSessions(rows: SessionRow[]): string {
   );
 }
 
-export function renderPolicies(changes: StoredEvent[]): string {
-  const blocks = changes.map(({ time, data }) =>
+export function renderPolicies(changes: AuditReply<"policies">["changes"]): string {
+  const blocks = changes.map(({ time, data, diff }) =>
     [
       colours.bold(
         inline(`${clock(time)} UTC  ${String(data.policyHash).slice(0, 12)}  ${describePolicyChange(data)}`),
       ),
-      ...(data.text ? quote(String(data.text).trimEnd()) : []),
+      ...(data.text ? quote(diff ?? String(data.text).trimEnd()) : []),
     ].join("\n"),
   );
   return blocks.join("\n\n") || "No change of policy matches.";
@@ -94,22 +94,24 @@ export function renderProposals(rows: ProposalRow[]): string {
       row.agent,
       allowerOf(row),
       outcomeOf(row),
-      clip(row.summary, 100),
+      row.original
+        ? `${clip(row.original, 100)}  (edited by ${row.edited_by} to: ${clip(row.summary, 100)})`
+        : clip(row.summary, 100),
     ]),
   );
 }
 
 export function renderExplanation(proposal: AuditReply<"proposal">): string {
-  const original = proposal.events.find(({ type }) => type === "proposed")?.data.summary;
+  const effects = proposal.effects.map(
+    ({ kind, target, risk, place }) => `${kind} ${target} (${risk})${place ? `, in ${describePlace(place)}` : ""}`,
+  );
+  const unapplied = proposal.events.findLast(({ type }) => type === "finished")?.data.why;
   const facts = [
     ["Agent", `${proposal.agent}${proposal.session && `, session ${proposal.session}`}`],
     ["Action", proposal.summary],
-    ...(original && original !== proposal.summary ? [["Proposed as", String(original)]] : []),
-    ...proposal.effects.map(({ kind, target, risk, place }, index) => [
-      index ? "" : "Effects",
-      `${kind} ${target} (${risk})${place ? `, in ${describePlace(place)}` : ""}`,
-    ]),
-    ["Outcome", outcomeOf(proposal)],
+    ...(proposal.original ? [["Proposed as", proposal.original]] : []),
+    ...[...new Set(effects)].map((effect, index) => [index ? "" : "Effects", effect]),
+    ["Outcome", `${outcomeOf(proposal)}${unapplied ? `. ${unapplied}` : ""}`],
     ["Trace", proposal.trace_id],
   ];
   const lines = table(facts.map((fact) => fact.map(inline))).map((line) => `  ${line}`);
@@ -131,7 +133,8 @@ const TELLINGS: Record<string, (data: Data) => string> = {
   proposed: (data) => `${data.summary}${data.reason ? `  (its reason: ${data.reason})` : ""}`,
   decided: (data) => `${data.again ? "again: " : ""}${data.verdict}, ${data.risk}: ${rulesOf(data)}${whyNot(data)}`,
   rehearsed: (data) => String(data.impact),
-  finished: (data) => `exit code ${data.exitCode}${data.limit ? `, ended by the limit on ${data.limit}` : ""}`,
+  finished: (data) =>
+    String(data.why ?? `exit code ${data.exitCode}${data.limit ? `, ended by the limit on ${data.limit}` : ""}`),
   undone: (data) => `by ${data.by}: ${data.impact}${data.lost ? `. ${data.lost}` : ""}`,
   modified: (data) => `by ${data.by} to: ${data.summary} (${data.verdict})`,
   voted: (data) =>

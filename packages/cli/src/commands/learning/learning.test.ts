@@ -38,6 +38,26 @@ describe("replay", () => {
     });
   });
 
+  test("a flood of requests is a limit's doing, and files beyond those that are listed still count", async () => {
+    const flooded = past(remove("/w/db"));
+    flooded.decided = { ...flooded.decided, verdict: "block", reasons: [{ rule: "approvals.max_pending" }] };
+    const run = past({ kind: "shell.run", target: "node", risk: "warning" });
+    const effects = Array.from({ length: 100 }, (_, n) => ({
+      ...past(edit).decided.effects[0],
+      target: `/w/${n}`,
+      count: 1,
+    }));
+    const large = {
+      ...run,
+      rehearsed: { effects, counts: { created: 200, changed: 0, renamed: 0, deleted: 0 } },
+      redecided: { verdict: "ask", effects: [], reasons: [{ rule: "large_change" }] },
+    };
+    const withLimit = (most) =>
+      replay(parsePolicy(`protect: { max_changed_files: ${most} }`, "p.yaml"), [flooded, large]);
+    expect(await withLimit(199)).toMatchObject({ changed: 0, skipped: 1 });
+    expect(await withLimit(200)).toMatchObject({ changes: [{ from: "ask", to: "allow" }] });
+  });
+
   test("newly allowed actions come first, by rule and agent, with refusals marked", async () => {
     const rules =
       "[{id: wipe, match: {program: rm}, verdict: allow}, {id: no-sed, match: {program: sed}, verdict: block}]";
