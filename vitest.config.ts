@@ -8,6 +8,7 @@ const LONGEST = [
   "released-state",
   "chaos/chaos",
   "console",
+  "busy-inbox",
   "lifecycle",
   "audit-durability",
   "deploy/compose",

@@ -245,6 +245,9 @@ describe("over HTTP", () => {
       fault: "inserted",
     });
     await database.command("ALTER TABLE holdpoint.chain DROP PARTITION 201901");
+    // Nothing goes that a collector has yet to take.
+    await trim({ database, writer, keepCheckpoint: async () => {}, sentThrough: 1 }, new Date());
+    expect(await database.one("SELECT min(seq) AS first FROM holdpoint.chain")).toEqual({ first: 1 });
     await rig.serve("audit", retaining);
     await expect.poll(() => rig.ask("chain"), PATIENTLY).toMatchObject({ first: 9 });
     const checkpoints = witnessed.map(({ signed }) => signed);
