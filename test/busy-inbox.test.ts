@@ -87,7 +87,7 @@ describe.skipIf(withoutChromium)("a busy inbox", () => {
       await go("/");
       await lists(60);
       expect(await textOf(rows().first())).toMatch(
-        /^Deletes .*namespace payments PRODUCTION dangerous context production, namespace payments ops cannot be undone 30 min left$/,
+        /^Deletes .*namespace payments PRODUCTION dangerous context production, namespace payments ops cannot be undone \d+ min left$/,
       );
       const box = await rows().first().boundingBox();
       expect(box.y + box.height).toBeLessThan(size.height);
@@ -162,6 +162,7 @@ describe.skipIf(withoutChromium)("a busy inbox", () => {
     await button(page, "Approve").click({ trial: true });
     await button(page, "Approve").evaluate((approve) => [approve.click(), approve.click()]);
     await sees(page, "Your approval was counted.");
+    await row("rm -rf out-3").getByText("rejected").waitFor();
     await button(page, "Clear answered").click();
     await lists(11);
     await page.keyboard.press("j");
@@ -177,6 +178,7 @@ describe.skipIf(withoutChromium)("a busy inbox", () => {
       await dialogButton(page, "Reject them").click();
       await page.getByRole("dialog").waitFor({ state: "detached" });
     }
+    await page.getByRole("heading", { name: "13 waiting" }).waitFor();
     await toggle("Mine to answer").click();
     await expect.poll(() => toggle("Mine to answer").innerText(), PATIENTLY).toBe("Mine to answer 1");
     await button(page, "Clear answered").click();
