@@ -32,7 +32,7 @@ function textOf(request: ListedRequest): string {
   return [...words, ...placesOf(request), ...reasons.map(({ rule }) => rule)].filter(Boolean).join("\n").toLowerCase();
 }
 
-/** `wasAnswered` says whether it has been answered from this tab. Such a row stays, as any answered one does. */
+/** A row that was answered from this tab stays under "Mine to answer", so that no row moves. */
 export function matches({ search, agent, group, on }: Filters, request: ListedRequest, wasAnswered: boolean): boolean {
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
   const isOver = wasAnswered || (request.state !== "pending" && !request.bars.read);
