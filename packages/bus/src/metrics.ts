@@ -17,7 +17,10 @@ export const metrics = {
   violations: counter("permission_violations", "Attempts to go beyond what a caller is permitted.", "control"),
   stops: counter("stops", "Pauses and emergency stops.", "kind"),
   alerts: counter("alerts", "Alerts raised.", "kind"),
-  turnedAway: counter("backlog_refusals", "Proposals refused because the audit backlog was full."),
+  turnedAway: counter(
+    "backlog_refusals",
+    "Proposals refused because the audit backlog, or the disk of `up`, was full.",
+  ),
   auditFailures: counter("audit_failures", "Failures of the audit service's tasks.", "task"),
   stored: counter("audit_stored_events", "Events written to ClickHouse."),
   unsent: gauge("audit_unsent_events", "Events that have yet to reach the OpenTelemetry collector."),

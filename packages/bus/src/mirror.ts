@@ -24,7 +24,11 @@ export class Mirror<Value> {
     const mirror = new Mirror(bus, await bus.store(bucket), onChange);
     await mirror.#sync();
     // A watch takes many seconds to notice by itself that its server has gone.
-    bus.onReconnect(() => mirror.#resync());
+    bus.onReconnect(() => {
+      // A server that has lost data uses revisions again.
+      for (const entry of mirror.#entries.values()) entry.revision = 0;
+      mirror.#resync();
+    });
     bus.lifetime.onClose(() => mirror.#stopWatching?.());
     return mirror;
   }

@@ -34,6 +34,8 @@ const TOWARD_AGENTS: Partial<Record<ServiceName, Permissions>> = {
 export function servicePermissions(service: ServiceName): Permissions {
   const parts = [
     { publish: ["$JS.API.INFO"], subscribe: [`${serviceInbox(service)}.>`] },
+    // It watches the size of every bucket for lost data.
+    { publish: service === "policy" ? ["$JS.API.STREAM.INFO.*"] : [], subscribe: [] },
     TOWARD_AGENTS[service] ?? { publish: [], subscribe: [] },
     ...CHANNELS.map((channel) => channelPermissions(channel, service)),
   ];

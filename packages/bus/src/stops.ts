@@ -1,5 +1,6 @@
 import { stopHalt } from "#lifecycle";
 import {
+  type AuditEvent,
   HoldpointError,
   isLocalHost,
   isoTime,
@@ -24,7 +25,9 @@ function keyOf({ agent, group }: StopTarget): string {
   return agent === undefined ? "everything" : `agent.${agent}`;
 }
 
-function isSame(first: Stop, second: Stop): boolean {
+type Scope = Pick<Stop, "kind" | "session" | "workspace">;
+
+function isSame(first: Scope, second: Scope): boolean {
   return first.kind === second.kind && first.session === second.session && first.workspace === second.workspace;
 }
 
@@ -44,6 +47,17 @@ function names({ session, kind, workspace }: ResumeRequest, stop: Stop): boolean
   if (workspace !== undefined && workspace !== stop.workspace) return false;
   if (kind) return kind === stop.kind && session === stop.session;
   return session === stop.session || (session === undefined && stop.kind === "pause");
+}
+
+/** The stops that these `stopped` and `resumed` events leave in force. */
+export function stopsLeftBy(events: AuditEvent[]): Stop[] {
+  const isLifted = (stop: Stop): boolean =>
+    events.some(({ type, time, data }) => {
+      if (type !== "resumed" || time < stop.since || keyOf(data) !== keyOf(stop)) return false;
+      // The first release did not list them, and lifted all on the target.
+      return data.lifted?.some((each) => isSame(each, stop)) ?? (data.session ?? stop.session) === stop.session;
+    });
+  return events.flatMap(({ type, data }) => (type === "stopped" && !isLifted(data) ? [data] : []));
 }
 
 /** The emergency stops and pauses in force. Reading them costs no round trip. */
@@ -116,12 +130,26 @@ export class Stops {
     return inForce;
   }
 
+  async isStored(stop: Stop): Promise<boolean> {
+    return ((await this.#store.get(keyOf(stop))) ?? []).some((other) => isSame(other, stop));
+  }
+
+  /** Puts back a stop that was lost. It is on the record already. */
+  async reinstate(stop: Stop): Promise<void> {
+    await this.#store.update(keyOf(stop), (held = []) =>
+      held.some((other) => isSame(other, stop)) ? undefined : [...held, stop],
+    );
+    await this.#mirror.refresh(keyOf(stop));
+  }
+
   /** Lifts what the request names. An agent with no kind also names the pauses of its sessions, but not their stops. */
   async resume(request: ResumeRequest, by: string): Promise<Stop[]> {
     const key = keyOf(request);
     const lifted = ((await this.#store.get(key)) ?? []).filter((stop) => names(request, stop));
     if (lifted.length > 0) {
-      await this.#bus.record(newEvent({ type: "resumed", data: { ...request, by } }, { agent: request.agent }));
+      const scopes = lifted.map(({ kind, session, workspace }) => ({ kind, session, workspace }));
+      const data = { ...request, by, lifted: scopes };
+      await this.#bus.record(newEvent({ type: "resumed", data }, { agent: request.agent }));
       const isLifted = (stop: Stop): boolean => lifted.some((each) => isSame(each, stop) && each.since === stop.since);
       await this.#store.update(key, (held = []) => held.filter((stop) => !isLifted(stop)));
     }

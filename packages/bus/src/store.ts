@@ -8,6 +8,7 @@ export interface Entry<Value> {
   /** Absent where the key was never written, or was deleted. */
   value?: Value;
   revision: number;
+  writtenAt?: Date;
 }
 
 const CONFLICTS: number[] = [
@@ -109,6 +110,6 @@ export class Store<Value> {
 
   #toEntry(entry: KvEntry): Entry<Value> {
     const value = entry.operation === "PUT" ? decode<Value>(this.#bucket, entry).body : undefined;
-    return { key: entry.key, value, revision: entry.revision };
+    return { key: entry.key, value, revision: entry.revision, writtenAt: entry.created };
   }
 }

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { addAgentCommands } from "./commands/agents.ts";
 import { addApprovalCommands } from "./commands/approvals.ts";
 import { addAuditCommands } from "./commands/audit.ts";
+import { addBackupCommands } from "./commands/backup.ts";
 import { addChangeCommands } from "./commands/changes.ts";
 import { addCheckCommand } from "./commands/check.ts";
 import { addDeploymentCommands } from "./commands/deployment.ts";
@@ -15,7 +16,17 @@ import { addServerCommands } from "./commands/servers.ts";
 const GROUPS: [string, ((program: Command) => void)[]][] = [
   ["Act:", [addCheckCommand, addRunCommands, addIntegrationCommands, addChangeCommands]],
   ["Answer:", [addApprovalCommands, addReviewCommand, addLoginCommand]],
-  ["Operate:", [addServerCommands, addDeploymentCommands, addAgentCommands, addPolicyCommands, addAuditCommands]],
+  [
+    "Operate:",
+    [
+      addServerCommands,
+      addBackupCommands,
+      addDeploymentCommands,
+      addAgentCommands,
+      addPolicyCommands,
+      addAuditCommands,
+    ],
+  ],
 ];
 
 export function addAllCommands(program: Command): void {

@@ -17,7 +17,7 @@ export async function readStateFile<Schema extends z.ZodType>(
   } catch (error) {
     if (hasCode(error, "ENOENT")) return undefined;
     if (error instanceof Error && "syscall" in error) throw error;
-    const next = "Restore it from a backup, or upgrade Holdpoint.";
+    const next = "Run `holdpoint restore` with a backup, or upgrade Holdpoint.";
     throw new HoldpointError("conflict", `${path} is damaged, or was written by a newer Holdpoint. ${next}`);
   }
 }

@@ -1,4 +1,5 @@
-import type { ChangeList, Effect, Facts, Impact, ProposalRef, Result, Stop } from "#protocol";
+import type { ChangeList, Effect, Facts, FinalState, Impact, ProposalRef, Result, Stop } from "#protocol";
+import type { Remnant } from "./reconcile.ts";
 import type { ProposalDetail } from "./record.ts";
 import type { VerifiedVote } from "./requests/vote.ts";
 import type { Sealed } from "./sealed.ts";
@@ -83,6 +84,11 @@ export type Input =
   /** The watchdog looks for a proposal that its agent or executor has left. */
   | { type: "visit"; periodMs: number }
   /** One of its messages fails whenever it is handled. */
-  | { type: "abandon" };
+  | { type: "abandon" }
+  /**
+   * The stores disagree. `ended` is from the audit record. `isCurrent`: nothing can have happened to it that its record
+   * lacks. `remnant` serves where it has no record left.
+   */
+  | { type: "reconcile"; ended?: FinalState; isCurrent: boolean; remnant?: Remnant };
 
 export type InputOf<Type extends Input["type"]> = Extract<Input, { type: Type }>;

@@ -10,12 +10,13 @@ export function phaseOf(record: ProposalRecord | undefined): Phase {
   return ({ rehearse: "rehearsing", run: "running", apply: "applying" } as const)[record.execution?.task ?? "run"];
 }
 
-const ENDED_FROM_OUTSIDE = { cancel: ["cancelled"], stop: ["cancelled"] } as const;
+const ENDED_FROM_OUTSIDE = { cancel: ["cancelled"], stop: ["cancelled"], reconcile: FINAL_STATES } as const;
 
 /** Every legal move: from a phase, on an input, to one of these phases. A final state has none. */
 export const MOVES: { [From in Phase]?: { [On in Input["type"]]?: readonly Phase[] } } = {
   new: {
     admit: ["allowed", "pending", "rehearsing", "approved", "rejected", "blocked"],
+    reconcile: FINAL_STATES,
   },
   allowed: {
     claim: ["running", "applying", "blocked"],

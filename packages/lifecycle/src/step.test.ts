@@ -180,6 +180,17 @@ const recheckAnew = (world) => {
 };
 
 // What happens · given these moves · when this comes · then this phase, these events, and these commands at least.
+const remnant = {
+  agent: "builder",
+  id: "lost",
+  digest: "d",
+  execute: true,
+  summary: "ls",
+  verdict: "allow",
+  risk: "safe",
+};
+const reconciled = (more = {}) => on(() => ({ type: "reconcile", isCurrent: false, remnant, ...more }))();
+
 const CASES = [
   ["a harmless action is allowed", [], admit(HARMLESS), "allowed", "proposed decided", ""],
   ["one for the executor gets a permit", [], executed.allowed[0], "allowed", "proposed decided", "permit"],
@@ -519,6 +530,20 @@ const CASES = [
       [`a stop ends what is ${name}`, given, stopped(), "cancelled", "ended", commands],
     ];
   }),
+  ...Object.entries({ lost: [], ...PHASES }).flatMap(([name, given]) => [
+    ...FINAL_STATES.map((ended) => [
+      `what is ${name} takes the recorded ${ended}`,
+      given,
+      reconciled({ ended }),
+      ended,
+      "",
+      "",
+    ]),
+    [`what is ${name} in a backup may have run`, given, reconciled(), "unknown", "ended", ""],
+  ]),
+  ["a request that is intact did not run", pending, reconciled({ isCurrent: true }), "cancelled", "ended", "notify"],
+  ["nor did what no executor claimed", executed.approved, reconciled({ isCurrent: true }), "cancelled", "ended", ""],
+  ["what its agent was let run may have", allowed, reconciled({ isCurrent: true }), "unknown", "ended", ""],
 ];
 
 const words = (text) => text.split(" ").filter(Boolean);
@@ -585,6 +610,7 @@ describe("nothing happens", () => {
       stopped(),
       settle(),
       abandon(),
+      reconciled(),
     ])
       expect(apply(record, when)).toBeUndefined();
   });
@@ -605,7 +631,7 @@ test("a rehearsal that met a limit shows its output to nobody", () => {
   expect(JSON.parse(record.result.inline)).toMatchObject({ exitCode: 1, stdout: "" });
 });
 
-test("the diagram and the table in the docs are the moves", () => {
+test("the diagram in the docs is the moves", () => {
   const page = readFileSync("docs/architecture.md", "utf8");
   const arrows = new Map();
   for (const [from, input, to] of legalMoves) {
@@ -614,10 +640,6 @@ test("the diagram and the table in the docs are the moves", () => {
   }
   const drawn = page.match(/(?<=^ +)\w+ --> \w+: .*$/gm);
   expect(drawn).toEqual([...arrows].map(([arrow, inputs]) => `${arrow}: ${[...inputs].join(", ")}`));
-  for (const from of Object.keys(MOVES)) {
-    const endings = FINAL_STATES.filter((state) => legalMoves.some((move) => move[0] === from && move[2] === state));
-    expect(page).toMatch(new RegExp(`^\\| \`${from}\` \\|.*\\| ${endings.join(", ")} \\|$`, "m"));
-  }
 });
 
 test("a crowd of new files hides neither a production change nor a deletion from the approver or the record", () => {

@@ -12,6 +12,7 @@ import { conclude } from "./execution/outcome.ts";
 import { awaitsExecutor, claim, discardHeld, permit } from "./execution/task.ts";
 import type { Input } from "./input.ts";
 import { MOVES, phaseOf } from "./moves.ts";
+import { reconcile } from "./reconcile.ts";
 import type { ProposalRecord } from "./record.ts";
 import { type Need, orNeed, type World } from "./world.ts";
 
@@ -31,9 +32,10 @@ export function step(before: ProposalRecord | undefined, input: Input, world: Wo
     if (!legal.includes(to)) throw new Error(`The lifecycle has no move from ${from} to ${to} on ${input.type}.`);
     const events = before ? draft.events.map(asLater) : draft.events;
     const { state, ruling } = record;
+    const endsNow = isFinal(state) && !(input.type === "reconcile" && input.ended);
     return {
       record,
-      events: isFinal(state) ? [...events, { type: "ended", data: { state, why: ruling.next } }] : events,
+      events: endsNow ? [...events, { type: "ended", data: { state, why: ruling.next } }] : events,
       commands: [
         ...draft.commands,
         ...forExecutor(before, draft),
@@ -52,6 +54,7 @@ function asItBears(record: ProposalRecord | undefined, input: Input, world: Worl
 
 function handle(record: ProposalRecord | undefined, input: Input, world: World): Draft | undefined {
   if (input.type === "admit") return admit(input, world);
+  if (input.type === "reconcile") return reconcile(record, input, world);
   if (!record) return undefined;
   const draft: Draft = { world, record, events: [], commands: [] };
   switch (input.type) {

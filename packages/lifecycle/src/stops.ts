@@ -5,6 +5,7 @@ import { refOf } from "./record.ts";
 import { need, type World } from "./world.ts";
 
 export const BY_POLICY = "the policy";
+export const BY_COMPARISON = "the check of stored state";
 
 export function stopHalt(stop: Omit<Stop, "since">): Halt {
   const why = stop.reason ? `: ${stop.reason}` : ".";

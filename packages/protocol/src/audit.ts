@@ -12,6 +12,16 @@ export const verificationSchema = z.object({
   to: z.string().optional(),
   checkpoints: z.int().describe("How many signed checkpoints the chain matched."),
   unsigned: z.int().describe("How many events follow the last of those."),
+  restores: z
+    .array(
+      z.object({
+        backedUpAt: z.string(),
+        restoredAt: z.string(),
+        after: z.int().describe("The last event that was kept."),
+        givenUp: z.int().describe("How many checkpoints are of later events, which the backup did not hold."),
+      }),
+    )
+    .optional(),
   fault: z.enum(["edited", "removed", "inserted", "reordered", "cut_off", "rewritten"]).optional(),
   at: z.int().optional().describe("The number of the first event that cannot be trusted."),
   problem: z.string().optional(),

@@ -34,9 +34,9 @@ type Append = (entries: EventLine[], onInsert: () => void) => Promise<number>;
 
 /**
  * Moves events from NATS into the chain, and acknowledges them once they are in ClickHouse. Returns a function that
- * waits, for a few seconds at most, until the events that NATS now holds are written.
+ * waits, for a few seconds at most, until the events that NATS now holds are written, and says whether they are.
  */
-export async function takeEvents(bus: Bus, append: Append): Promise<() => Promise<void>> {
+export async function takeEvents(bus: Bus, append: Append): Promise<() => Promise<boolean>> {
   const consumer = await openConsumer(bus, eventsQueue);
   const held = new Set<JsMsg>();
   // A batch counts as sent once it only waits for ClickHouse, so that the next is made ready meanwhile.
@@ -132,13 +132,14 @@ async function write(
   if (written && batch[0]) metrics.latency.observe({ queue: eventsQueue.name }, ageOf(batch[0].message) / 1000);
 }
 
-async function catchUp(bus: Bus, consumer: Consumer, hurry: () => void): Promise<void> {
+async function catchUp(bus: Bus, consumer: Consumer, hurry: () => void): Promise<boolean> {
   const deadline = Date.now() + CATCH_UP_MS;
   const newest = (await bus.manager.streams.info(streamOf(eventsQueue))).state.last_seq;
   while (bus.serving && Date.now() < deadline && !bus.lifetime.stopping.aborted) {
     const { ack_floor, num_pending, num_ack_pending } = await consumer.info();
-    if (ack_floor.stream_seq >= newest || num_pending + num_ack_pending === 0) return;
+    if (ack_floor.stream_seq >= newest || num_pending + num_ack_pending === 0) return true;
     hurry();
     await pause(bus, 25);
   }
+  return false;
 }

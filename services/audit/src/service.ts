@@ -5,21 +5,29 @@ import {
   chainBucket,
   eventsQueue,
   metrics,
+  recordedControlsCall,
+  recordedProposalsCall,
+  remnantsCall,
   type ServiceContext,
+  serverRun,
   streamOf,
   verifiedBucket,
 } from "#bus";
-import { HoldpointError, isoTime, newEvent } from "#protocol";
+import { HoldpointError, isoTime } from "#protocol";
 import { watchForAnomalies } from "./anomalies/watch.ts";
 import { ChainWriter } from "./chain/writer.ts";
 import { Database, isRefusal, Unreachable } from "./clickhouse/database.ts";
 import { migrate } from "./clickhouse/migrations.ts";
+import { compareChain } from "./comparison/chain-end.ts";
+import { recordedControls, recordedProposals, remnants } from "./comparison/recorded.ts";
 import { takeEvents } from "./intake.ts";
 import { answer, type Live, type Sources } from "./questions/answer.ts";
 import { untilDone } from "./schedule.ts";
 import { keepUp, readUpkeep } from "./upkeep.ts";
 
+export { readJournal } from "./chain/checkpoints.ts";
 export { verifyExport } from "./chain/verify-export.ts";
+export { noteRestore } from "./comparison/restore-note.ts";
 export { answerOffline } from "./offline.ts";
 
 /** The overview may lag by a moment. Other answers wait for what is on its way, so people find what they just did. */
@@ -36,7 +44,7 @@ export async function start(context: ServiceContext): Promise<void> {
   const upkeep = readUpkeep(env);
   const database = await open("writing");
   const writer = new ChainWriter(database, await bus.store(chainBucket), keyring, await open("writing"));
-  const prepared = (): Promise<void> => bus.once(database, () => prepare(bus, database, writer));
+  const prepared = oncePerServerRun(bus, () => prepare(context, database, writer));
   // A ClickHouse that is down is waited for. One that refuses will not mend itself.
   await prepared().catch((error: unknown) => {
     if (!(error instanceof Unreachable)) throw error;
@@ -54,6 +62,13 @@ export async function start(context: ServiceContext): Promise<void> {
     if (!MAY_LAG.has(name)) await catchUp();
     yield* answer({ ...sources, viewsOnly }, name, params);
   });
+  bus.answer(recordedControlsCall, async ({ since }) => {
+    await prepared();
+    if (!(await catchUp())) throw new HoldpointError("unavailable", "Events are still on their way to ClickHouse.");
+    return recordedControls(quick, since);
+  });
+  bus.answer(recordedProposalsCall, (page) => recordedProposals(quick, page));
+  bus.answer(remnantsCall, (refs) => remnants(quick, refs));
   await watchForAnomalies(bus, bulk);
   if (upkeep.HOLDPOINT_OTLP_URL) {
     const { exportToCollector } = await import("./otlp/exporter.ts");
@@ -61,22 +76,23 @@ export async function start(context: ServiceContext): Promise<void> {
   }
 }
 
-async function prepare(bus: Bus, database: Database, writer: ChainWriter): Promise<void> {
+/** Does the work again after NATS has restarted, since it may have lost data. */
+function oncePerServerRun(bus: Bus, work: () => Promise<void>): () => Promise<void> {
+  let run = { server: serverRun(bus) };
+  return () => {
+    const server = serverRun(bus) ?? run.server;
+    if (server !== run.server) run = { server };
+    return bus.once(run, work);
+  };
+}
+
+async function prepare(context: ServiceContext, database: Database, writer: ChainWriter): Promise<void> {
   await migrate(database).catch((error: unknown) => {
     if (!isRefusal(error)) throw error;
     const next = "Check HOLDPOINT_CLICKHOUSE_USER, its password and its grants.";
     throw new HoldpointError("unavailable", `Cannot prepare the tables in ClickHouse: ${error.message} ${next}`);
   });
-  await recover(bus, writer);
-}
-
-async function recover(bus: Bus, writer: ChainWriter): Promise<void> {
-  const end = await writer.recover();
-  if (!end) return;
-  const message = `NATS had lost the end of the audit chain. It goes on from event ${end.seq}, the last signed one in ClickHouse. Verify it against a checkpoint of your own.`;
-  await bus.record(
-    newEvent({ type: "alert", data: { kind: "chain_recovered", message } }, {}, `recovered:${end.hash}`),
-  );
+  await compareChain(context, database, writer);
 }
 
 async function liveView(bus: Bus, writer: ChainWriter): Promise<Live> {

@@ -17,8 +17,8 @@ import {
 import { publicId } from "#effects";
 import { describeProposal } from "#lifecycle";
 import { actionDigest, parseMessage, proposalSchema } from "#protocol";
-import { watchBacklog } from "./backlog.ts";
 import { resolveContext } from "./context.ts";
+import { watchRoom } from "./room.ts";
 import { executorWorktrees } from "./worktrees.ts";
 
 const settingsSchema = z.object({
@@ -34,10 +34,10 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
   const agents = await Mirror.open(bus, agentsBucket);
   const policy = await LivePolicy.open(bus);
   const vault = new Vault(keyring, await bus.store(vaultBucket));
-  const backlogRefusal = await watchBacklog(bus);
+  const lackOfRoom = await watchRoom(bus, env);
 
   serveAgents(bus, agents, "propose", async ({ agent, data, replyTo }) => {
-    const refusal = backlogRefusal(agent.name);
+    const refusal = lackOfRoom(agent.name);
     // Sent directly, since a refusal that is returned would be recorded at once, and there is no room for that.
     if (refusal) return void (replyTo && bus.reply(replyTo, refusal));
     const sent = parseMessage(compiledSchema, data, "proposal");

@@ -3,6 +3,7 @@ import swagger from "@fastify/swagger";
 import { type FastifyError, type FastifyReply, type FastifyRequest, fastify } from "fastify";
 import { jsonSchemaTransform, type ZodTypeProvider } from "fastify-type-provider-zod";
 import type { z } from "zod";
+import { fullDisk } from "#bus";
 import { ERROR_STATUS, HoldpointError, MAX_PROPOSAL_BYTES, readJson, toErrorReply, validate } from "#protocol";
 import { guardRoutes } from "./access.ts";
 import type { App, Dependencies } from "./dependencies.ts";
@@ -87,8 +88,10 @@ export async function createApp(dependencies: Dependencies): Promise<App> {
     throw new HoldpointError("not_found", "There is no such route. /openapi.json lists them.");
   });
   app.setErrorHandler((thrown: FastifyError, _request, reply) => {
-    const error = userError(thrown);
-    if (!error) bus.log.error({ err: thrown }, "A request failed.");
+    const known = userError(thrown);
+    if (!known) bus.log.error({ err: thrown }, "A request failed.");
+    const isOurs = !known || known.code === "unavailable" || known.code === "internal";
+    const error = (isOurs && fullDisk(dependencies.env)) || known;
     const body = toErrorReply(error);
     return reply.code(ERROR_STATUS[body.error.code]).send(body);
   });

@@ -4,6 +4,7 @@ import { HoldpointError, messageOf } from "#protocol";
 import { createApp } from "./app.ts";
 import { Refusals } from "./refusals.ts";
 import { Registry } from "./registry.ts";
+import { serveRevocations } from "./revocations.ts";
 import { Sessions } from "./sign-in/sessions.ts";
 import { Site } from "./sign-in/site.ts";
 
@@ -17,6 +18,7 @@ export async function start(context: ServiceContext): Promise<void> {
   const { bus, keyring, env } = context;
   const { HOLDPOINT_HOST: host, HOLDPOINT_PORT: port } = readSettings(settingsSchema, env);
   const registry = await Registry.open(context);
+  await serveRevocations(bus, registry);
   const app = await createApp({
     ...context,
     registry,

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { classifiedQueue, collectStatus, type Delivery, recordRefusal } from "#bus";
 import { type Classified, type ProposalDetail, type ProposalRecord, phaseOf } from "#lifecycle";
 import { type ErrorReply, HoldpointError, isFinal, toErrorReply } from "#protocol";
+import { held } from "./comparison/hold.ts";
 import type { Dependencies } from "./dependencies.ts";
 import type { Applied, Ledger } from "./ledger.ts";
 import type { Watch } from "./watchdog.ts";
@@ -10,11 +11,19 @@ import type { Watch } from "./watchdog.ts";
 const STALE_MS = 60_000;
 /** How long an agent's first answer waits for a rehearsal, so that it can say `pending` and with what impact. */
 const QUICK_REHEARSAL_MS = 2000;
+/** Short enough that the agent still listens, and learns why it has no decision. */
+const HOLD_MS = 5000;
 
 /** Decides each classified proposal once, and answers its agent. */
 export function serveAdmission(dependencies: Dependencies, ledger: Ledger, watch: Watch): Promise<void> {
   const { bus, proposals } = dependencies;
   return ledger.serve(classifiedQueue, async (classified, delivery) => {
+    // A repeat may have been decided, and must then be carried through.
+    if (!delivery.isRepeat && !(await ledger.hold.endsWithin(HOLD_MS))) {
+      const refusal = toErrorReply(held());
+      await recordRefusal(bus, { agent: classified.agent, proposalId: classified.id }, "propose", refusal);
+      return refusal;
+    }
     const detail = await proposals.vault.open(classified.detail);
     const { record, moved } = await admit(dependencies, ledger, classified, detail, delivery);
     if (record && moved && !isFinal(record.state)) delivery.afterReply(() => watch(record));

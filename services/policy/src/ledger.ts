@@ -14,6 +14,7 @@ import {
 import { type Input, isNeed, type ProposalRecord, recordKey, type Step, statusOf, step } from "#lifecycle";
 import { newEvent, type ProposalRef, updatesSubject } from "#protocol";
 import { carryOut, consequencesOf, release } from "./commands.ts";
+import { type Hold, held } from "./comparison/hold.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { gather, inWorld } from "./world.ts";
 
@@ -24,6 +25,10 @@ export interface Applied {
   moved: boolean;
 }
 
+/** These only end a proposal, so they need not wait until the stores are trusted. */
+const ENDINGS = new Set<Input["type"]>(["stop", "cancel", "reconcile"]);
+
+type Holding = Pick<Hold, "isOn" | "over" | "endsWithin">;
 type Arrival = Pick<Delivery, "id" | "isRepeat">;
 
 /**
@@ -31,24 +36,29 @@ type Arrival = Pick<Delivery, "id" | "isRepeat">;
  * input is acknowledged. After a crash the input comes again, and the same is done again.
  */
 export class Ledger {
+  readonly hold: Holding;
   readonly #dependencies: Dependencies;
   readonly #records: Store<ReleasedRecord>;
   /** Keeps one proposal's inputs in the order in which they arrived. */
   readonly #lock = new AsyncLock({ maxPending: Infinity });
 
-  private constructor(dependencies: Dependencies, records: Store<ReleasedRecord>) {
+  private constructor(dependencies: Dependencies, records: Store<ReleasedRecord>, hold: Holding) {
+    this.hold = hold;
     this.#dependencies = dependencies;
     this.#records = records;
   }
 
-  static async open(dependencies: Dependencies): Promise<Ledger> {
-    return new Ledger(dependencies, await dependencies.bus.store(proposalsBucket));
+  static async open(dependencies: Dependencies, hold: Holding): Promise<Ledger> {
+    return new Ledger(dependencies, await dependencies.bus.store(proposalsBucket), hold);
   }
 
   /** Applies an input once, however often it arrives. */
-  apply(ref: ProposalRef, arrival: Arrival, input: Input): Promise<Applied> {
+  async apply(ref: ProposalRef, arrival: Arrival, input: Input): Promise<Applied> {
+    const waits = !ENDINGS.has(input.type);
+    if (waits) await this.hold.over();
     return this.#lock.acquire(recordKey(ref), async () => {
       for (let attempt = 0; ; attempt++) {
+        if (waits && this.hold.isOn) throw held();
         // Most proposals are new and need nothing. Their first write finds that out, and saves a read.
         const guess =
           input.type === "admit" && attempt === 0

@@ -54,7 +54,7 @@ async function startReplica(nats) {
   const { proposals } = dependencies;
   proposals.waitFor = (ref) => proposals.get(ref);
   proposals.pending = () => Promise.all(nats.values("pending").map((ref) => proposals.get(ref)));
-  const ledger = await Ledger.open(dependencies);
+  const ledger = await Ledger.open(dependencies, { isOn: false, over: async () => {}, endsWithin: async () => true });
   const handlers = {
     stop_endings: ({ stop, ...ref }, delivery) => ledger.apply(ref, delivery, { type: "stop", stop }),
   };

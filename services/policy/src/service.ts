@@ -15,6 +15,8 @@ import { Accounts } from "./accounts.ts";
 import { serveAdmission } from "./admission.ts";
 import { serveAgentRequests } from "./agent-requests.ts";
 import { serveApprovals } from "./approvals.ts";
+import { Hold } from "./comparison/hold.ts";
+import { watchStores } from "./comparison/watch.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { serveExecutors } from "./executors.ts";
 import { Ledger } from "./ledger.ts";
@@ -44,7 +46,9 @@ export async function openDependencies(context: ServiceContext): Promise<Depende
 export async function start(context: ServiceContext): Promise<void> {
   await publishPolicy(context);
   const dependencies = await openDependencies(context);
-  const ledger = await Ledger.open(dependencies);
+  const hold = await Hold.open(context.bus);
+  const ledger = await Ledger.open(dependencies, hold);
+  watchStores(dependencies, ledger, hold);
   for (const serve of [serveApprovals, serveExecutors, serveAgentRequests, serveStops])
     await serve(dependencies, ledger);
   await serveAdmission(dependencies, ledger, await serveWatchdog(dependencies, ledger));

@@ -1,3 +1,4 @@
 export * from "./cast.ts";
 export * from "./collect.ts";
+export * from "./grants.ts";
 export * from "./requests.ts";

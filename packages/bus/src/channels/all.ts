@@ -1,6 +1,7 @@
 export * from "./approvals.ts";
 export * from "./audit.ts";
 export * from "./chat.ts";
+export * from "./comparison.ts";
 export * from "./controls.ts";
 export * from "./execution.ts";
 export * from "./identity.ts";

@@ -6,6 +6,7 @@ import { runUntilStopped } from "../local/until-stopped.ts";
 import type { Ready, UpOptions } from "../local/up.ts";
 import { colours, print, table } from "../output.ts";
 import { stateDir } from "../state-folder.ts";
+import { describeStop } from "./policy/stops.ts";
 
 const THINGS_TO_TRY = `
 
@@ -113,6 +114,8 @@ function renderReady(ready: Ready): string {
     ["Policy", ready.policy ?? (process.env.HOLDPOINT_NATS_URL ? "the one in force" : "default")],
     ["State", ready.stateDir],
   ]);
-  const heading = `${colours.green("Holdpoint is ready")} at ${colours.bold(ready.httpUrl)}`;
-  return [heading, ...facts.map((line) => `  ${line}`)].join("\n");
+  const isStopped = ready.stops.some(({ agent, group }) => agent === undefined && group === undefined);
+  const standing = isStopped ? colours.red("Holdpoint is up, but stopped,") : colours.green("Holdpoint is ready");
+  const heading = `${standing} at ${colours.bold(ready.httpUrl)}`;
+  return [heading, ...facts.map((line) => `  ${line}`), ...ready.stops.map(describeStop)].join("\n");
 }

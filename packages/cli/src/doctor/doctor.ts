@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { checkAgentHooks } from "../commands/integrations/doctor.ts";
 import type { Check } from "./check.ts";
-import { checkCipher, checkNats, checkRunning, checkSandbox, checkTools } from "./machine.ts";
+import { checkDisk, checkRunning } from "./installation.ts";
+import { checkCipher, checkNats, checkSandbox, checkTools } from "./machine.ts";
 import { reportChecks } from "./report.ts";
 
 const CHECKS: Record<string, Check> = {
@@ -9,6 +10,7 @@ const CHECKS: Record<string, Check> = {
   tools: checkTools,
   nats: checkNats,
   encryption: checkCipher,
+  disk: checkDisk,
   holdpoint: checkRunning,
   hooks: checkAgentHooks,
 };

@@ -3,7 +3,6 @@ import { findOnPath } from "#client/search-path";
 import { probeSandbox } from "#sandbox";
 import { gateSupport } from "#sandbox/confine";
 import { loadCipher } from "../local/cipher.ts";
-import { findRunning } from "../local/running.ts";
 import { findProgram, findSandbox } from "../programs/obtain.ts";
 import { stateDir } from "../state-folder.ts";
 import type { Finding } from "./check.ts";
@@ -62,16 +61,4 @@ export async function checkNats(): Promise<Finding[]> {
 export async function checkCipher(): Promise<Finding[]> {
   loadCipher();
   return [{ name: "encryption", status: "ok", message: "Its native library loads." }];
-}
-
-export async function checkRunning(): Promise<Finding[]> {
-  const running = await findRunning(stateDir());
-  const state = running ? `Running at ${running.httpUrl}` : "Not running; `holdpoint up` starts it";
-  const shared =
-    "What an agent runs unconfined as this user can reach the operator's tokens, and only the guard.tamper rule " +
-    "stands in its way. Use a hook with Contain on, the executor, or another user.";
-  return [
-    { name: "holdpoint", status: "ok", message: `${state}. Its state folder is ${stateDir()}.` },
-    { name: "separation", status: "warn", message: shared },
-  ];
 }

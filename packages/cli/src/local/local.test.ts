@@ -1,8 +1,9 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { createNatsAuthority } from "#bus";
+import { locateServer } from "#client/transports/locate";
 import { loadRootSecrets } from "./root-secrets.ts";
 import { claimStateFolder, findRunning } from "./running.ts";
 import { natsPlan } from "./server-plans.ts";
@@ -35,6 +36,22 @@ test("services that start together agree on one set of secrets", async () => {
 test("damaged secrets are never replaced", async () => {
   writeFileSync(join(folder, "secrets.json"), "{");
   await expect(loadRootSecrets(folder)).rejects.toThrow(/damaged.*backup/);
+});
+
+test("no new keys are made over data that needs the old ones", async () => {
+  mkdirSync(join(folder, "audit"));
+  await loadRootSecrets(folder);
+  rmSync(join(folder, "secrets.json"));
+  await expect(loadRootSecrets(folder)).rejects.toThrow(/secrets.json is missing.*holdpoint restore/);
+  expect(existsSync(join(folder, "secrets.json"))).toBe(false);
+});
+
+test.each(["", '{"version":1,"pi', "\0\0\0"])("a claim that a power cut left as %j holds nothing", async (text) => {
+  mkdirSync(join(folder, "run"));
+  writeFileSync(join(folder, "run/4.json"), text);
+  expect(() => locateServer({ state: folder })).toThrow(/not running/);
+  await (await claimStateFolder(folder))({ httpUrl: "here", settings: {} });
+  expect(await findRunning(folder)).toMatchObject({ httpUrl: "here" });
 });
 
 test("the local NATS server is told to sync every write", async () => {

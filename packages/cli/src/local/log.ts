@@ -1,5 +1,6 @@
+import { appendFileSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { destination, type Logger, multistream, pino, stdSerializers, stdTimeFunctions } from "pino";
+import { type DestinationStream, type Logger, multistream, pino, stdSerializers, stdTimeFunctions } from "pino";
 import { z } from "zod";
 import { type Environment, readSettings } from "#bus";
 import { redact } from "#effects";
@@ -13,12 +14,26 @@ function serializeError(error: Error): object {
   return { type, message: redact(message ?? String(error)), stack: stack && redact(stack) };
 }
 
+/** Drops the lines that find no room, since a logger that throws breaks the very code that handles a failure. */
+function logFile(stateDir: string): DestinationStream {
+  mkdirSync(join(stateDir, "logs"), { recursive: true, mode: 0o700 });
+  const file = openSync(join(stateDir, "logs", "holdpoint.log"), "a", 0o600);
+  return {
+    write(line: string): void {
+      try {
+        appendFileSync(file, line);
+      } catch {
+        // Warnings still reach the terminal.
+      }
+    },
+  };
+}
+
 /** JSON lines. With a `stateDir` they go to a file there, and only warnings reach the terminal. */
 export function createLog(env: Environment, stateDir?: string): Logger {
   const level = readSettings(settingsSchema, env).HOLDPOINT_LOG_LEVEL;
   const options = { level, timestamp: stdTimeFunctions.isoTime, serializers: { err: serializeError } };
-  if (!stateDir) return pino(options, destination({ dest: 2, sync: true }));
-  const file = destination({ dest: join(stateDir, "logs", "holdpoint.log"), mkdir: true, mode: 0o600, sync: true });
+  if (!stateDir) return pino(options, process.stderr);
   const terminal = {
     write(line: string): void {
       const { msg, err } = JSON.parse(line);
@@ -28,7 +43,7 @@ export function createLog(env: Environment, stateDir?: string): Logger {
   return pino(
     options,
     multistream([
-      { level, stream: file },
+      { level, stream: logFile(stateDir) },
       { level: "warn", stream: terminal },
     ]),
   );

@@ -4,6 +4,7 @@ import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import { parseObject, readText } from "#client/state";
 import { HoldpointError } from "#protocol";
 import { createPrivate, hasCode, readStateFile, writePrivate } from "../state-folder.ts";
 
@@ -54,8 +55,14 @@ async function lastTurn(stateDir: string): Promise<number> {
   return Math.max(0, ...names.map((name) => Number(/^(\d+)\.json$/.exec(name)?.[1] ?? 0)));
 }
 
+/** A power cut can leave a claim empty or cut short. Its process has ended too. */
+async function readClaim(stateDir: string, turn: number): Promise<Claim | undefined> {
+  const path = claimPath(stateDir, turn);
+  return parseObject(readText(path) ?? "") && readStateFile(path, claimSchema);
+}
+
 async function liveClaim(stateDir: string, turn: number): Promise<Claim | undefined> {
-  const claim = await readStateFile(claimPath(stateDir, turn), claimSchema);
+  const claim = await readClaim(stateDir, turn);
   return claim && birthOf(claim.pid) === claim.birth ? claim : undefined;
 }
 
@@ -79,6 +86,22 @@ export async function claimStateFolder(stateDir: string): Promise<(running: Runn
     if (!(await createPrivate(path, JSON.stringify(mine))) || (await lastTurn(stateDir)) !== turn + 1) continue;
     await rm(claimPath(stateDir, turn), { force: true });
     return (running) => writePrivate(path, JSON.stringify({ ...mine, running }));
+  }
+}
+
+/** Does work that no `up` may run beside. */
+export async function whileStopped<Result>(stateDir: string, work: () => Promise<Result>): Promise<Result> {
+  if (await findRunning(stateDir)) {
+    const cause = "Holdpoint is running, and its stores can only be copied while they are at rest.";
+    throw new HoldpointError("conflict", `${cause} Stop \`holdpoint up\` with Ctrl-C or SIGTERM, and run this again.`);
+  }
+  const hadServed = existsSync(join(stateDir, "run"));
+  await claimStateFolder(stateDir);
+  try {
+    return await work();
+  } finally {
+    // Hooks deny while this folder is there.
+    if (!hadServed) await rm(join(stateDir, "run"), { recursive: true, force: true });
   }
 }
 

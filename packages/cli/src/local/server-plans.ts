@@ -21,6 +21,7 @@ export async function natsPlan({ program, stateDir, port }: Placement, authority
     command: [program, "--config", config],
     logFile: join(stateDir, "logs", "nats.log"),
     readyPattern: /Server is ready/,
+    ifDamaged: "restore a backup with `holdpoint restore`",
   };
 }
 
@@ -29,7 +30,8 @@ function natsConfig(folder: string, port: number, authority: NatsAuthority): str
     `listen: "${LOOPBACK}:${port}"`,
     "max_payload: 8MB",
     // By default, JetStream acknowledges a write up to two minutes before it syncs it.
-    `jetstream: { store_dir: ${JSON.stringify(folder)}, sync_interval: always }`,
+    // Its default limit is a share of the free space, and it does not start unless the events' whole backlog fits in that.
+    `jetstream: { store_dir: ${JSON.stringify(folder)}, sync_interval: always, max_file_store: 1000TB }`,
     natsAuthConfig(authority, join(folder, "accounts")),
   ].join("\n");
 }
@@ -50,6 +52,7 @@ export async function temporalPlan({ program, stateDir, port }: Placement): Prom
     ],
     logFile: join(stateDir, "logs", "temporal.log"),
     readyPattern: /Server: +\S+:\d+/,
+    ifDamaged: `remove ${folder}: open requests are kept in NATS, and carry on`,
     onReady: () => rm(unfinished, { force: true }),
   };
 }

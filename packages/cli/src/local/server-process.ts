@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { lackOfSpace } from "#bus";
 import { HoldpointError } from "#protocol";
 
 const START_MS = 60_000;
@@ -20,10 +21,12 @@ export interface ServerPlan {
   logFile: string;
   /** What it prints once it serves. */
   readyPattern: RegExp;
+  /** What a person can do where its data is damaged. */
+  ifDamaged: string;
   onReady?: () => Promise<void>;
 }
 
-/** A local server that starts again if it dies, and never outlives this process. */
+/** A local server that starts again if it dies, once its disk has room, and never outlives this process. */
 export class ServerProcess {
   readonly #plan: ServerPlan;
   readonly #onLost: (error: unknown) => void;
@@ -37,7 +40,7 @@ export class ServerProcess {
   }
 
   async start(): Promise<void> {
-    const { name, command, logFile, readyPattern } = this.#plan;
+    const { name, command, logFile, readyPattern, ifDamaged } = this.#plan;
     mkdirSync(dirname(logFile), { recursive: true, mode: 0o700 });
     const log = openSync(logFile, "w", 0o600);
     // In a group of its own, so that Ctrl-C stops the services before their servers.
@@ -49,7 +52,9 @@ export class ServerProcess {
     while (!readyPattern.test(readFileSync(logFile, "utf8"))) {
       if (hasEnded(child) || Date.now() > deadline) {
         const lastWords = readFileSync(logFile, "utf8").trim().split("\n").slice(-3).join("\n");
-        throw new HoldpointError("unavailable", `${name} did not start. ${logFile} ends with:\n${lastWords}`);
+        child.kill("SIGKILL");
+        const cause = `${name} did not start. ${logFile} ends with:\n${lastWords}`;
+        throw new HoldpointError("unavailable", `${cause}\nIf its data is damaged, ${ifDamaged}.`);
       }
       await sleep(20);
     }
@@ -60,8 +65,17 @@ export class ServerProcess {
   async #restart(): Promise<void> {
     if (this.#stopping) return;
     console.error(`${this.#plan.name} ended unexpectedly. Starting it again.`);
-    await sleep(500);
-    if (!this.#stopping) await this.start();
+    const isFull = (): boolean => lackOfSpace(dirname(this.#plan.logFile), "") !== undefined;
+    for (;;) {
+      do await sleep(500);
+      while (!this.#stopping && isFull());
+      if (this.#stopping) return;
+      try {
+        return await this.start();
+      } catch (error) {
+        if (!isFull()) throw error;
+      }
+    }
   }
 
   async stop(): Promise<void> {

@@ -1,10 +1,11 @@
+import { mkdir } from "node:fs/promises";
 import { resolve } from "node:path";
-import { publicNatsUrl, type RootSecrets, SERVICES } from "#bus";
-import { HoldpointError } from "#protocol";
+import { lackOfSpace, publicNatsUrl, type RootSecrets, SERVICES } from "#bus";
+import { HoldpointError, type Stop } from "#protocol";
 import { obtainProgram, obtainSandbox } from "../programs/obtain.ts";
 import { localLink } from "../sign-in-link.ts";
 import { stateDir } from "../state-folder.ts";
-import { hostService, prepareStreams } from "./host.ts";
+import { hostService, prepareStreams, stopsOnceCompared } from "./host.ts";
 import { createLog } from "./log.ts";
 import { freePort, holdPort, LOOPBACK, tryPort } from "./ports.ts";
 import { loadRootSecrets } from "./root-secrets.ts";
@@ -33,11 +34,16 @@ export interface Ready {
   workspace?: string;
   policy?: string;
   stateDir: string;
+  /** The emergency stops and pauses in force. */
+  stops: Stop[];
 }
 
 /** Starts the local servers that are needed, and every service in this process. */
 export async function up(options: UpOptions, supervision: Supervision): Promise<Ready> {
   const folder = stateDir();
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const lack = lackOfSpace(folder, "Free some space, and start it again.");
+  if (lack) throw lack;
   const announce = await claimStateFolder(folder);
   const chosen = await chooseSettings(options, folder);
   // The gateway starts last, many seconds after its port was chosen.
@@ -54,6 +60,7 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
   const env: NodeJS.ProcessEnv = {
     ...process.env,
     ...settings,
+    HOLDPOINT_DATA_FOLDER: folder,
     HOLDPOINT_SOLE_REPLICA: addresses.HOLDPOINT_NATS_URL && "true",
   };
   const installation = { env, stateDir: folder, log: createLog(env, folder) };
@@ -69,6 +76,8 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
     if (name !== "policy") stops.push(await hostService(name, installation));
   }
 
+  const inForce = await stopsOnceCompared(installation);
+
   const httpUrl = `http://${LOOPBACK}:${settings.HOLDPOINT_PORT}`;
   await announce({ httpUrl, settings });
   return {
@@ -81,6 +90,7 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
     workspace: settings.HOLDPOINT_WORKSPACE,
     policy: settings.HOLDPOINT_POLICY,
     stateDir: folder,
+    stops: inForce,
   };
 }
 

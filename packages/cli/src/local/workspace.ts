@@ -1,6 +1,7 @@
+import { existsSync } from "node:fs";
 import { realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
-import { relative, resolve, sep } from "node:path";
+import { join, relative, resolve, sep } from "node:path";
 import { findWorkspace } from "#facts";
 import { HoldpointError } from "#protocol";
 
@@ -16,6 +17,12 @@ export async function namedWorkspace(path: string, stateDir: string): Promise<st
 export async function surroundingWorkspace(stateDir: string): Promise<string | undefined> {
   const workspace = await realpath(await findWorkspace(process.cwd()));
   return (await unfitness(workspace, stateDir)) ? undefined : workspace;
+}
+
+/** The git project that holds a folder, if one does. */
+export async function projectAround(folder: string, stateDir: string): Promise<string | undefined> {
+  const project = await realpath(await findWorkspace(folder));
+  return existsSync(join(project, ".git")) && !(await unfitness(project, stateDir)) ? project : undefined;
 }
 
 async function unfitness(workspace: string, stateDir: string): Promise<string | undefined> {

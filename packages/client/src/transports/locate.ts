@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { HoldpointError } from "#protocol";
-import { ifPresent, isAlive, readRecord, readText } from "../state.ts";
+import { ifPresent, isAlive, parseObject, readRecord, readText } from "../state.ts";
 import type { Server } from "./http.ts";
 
 export interface Whereabouts {
@@ -22,7 +22,9 @@ export function hasServer({ state, url = process.env.HOLDPOINT_URL }: Whereabout
 
 function runningUp(state: string): { pid: number; running?: { httpUrl: string } } | undefined {
   const turns = (ifPresent(() => readdirSync(join(state, "run"))) ?? []).map((name) => Number.parseInt(name, 10) || 0);
-  const claim = readRecord<{ pid: number }>(join(state, "run", `${Math.max(0, ...turns)}.json`));
+  const path = join(state, "run", `${Math.max(0, ...turns)}.json`);
+  // A power cut can leave it empty.
+  const claim = parseObject(readText(path) ?? "") && readRecord<{ pid: number }>(path);
   return claim && isAlive(claim.pid) ? claim : undefined;
 }
 

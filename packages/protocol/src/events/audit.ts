@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { timeSchema } from "../names.ts";
 import { defineEvent } from "./define.ts";
 
 export const auditEvents = [
@@ -6,5 +7,11 @@ export const auditEvents = [
     month: z.string(),
     first: z.int(),
     last: z.int(),
+  }),
+  defineEvent("restored", "The state was restored from a backup.", {
+    backedUpAt: timeSchema,
+    restoredAt: timeSchema,
+    by: z.string().describe("The operating system's user."),
+    after: z.int().describe("The last event that was kept. Any that had followed it were given up."),
   }),
 ] as const;

@@ -12,7 +12,11 @@ export const controlEvents = [
     commit: z.string().optional().describe("The last commit to the file, where git holds it as it came into force."),
   }),
   defineEvent("stopped", "An emergency stop or a pause was ordered.", stopSchema.shape),
-  defineEvent("resumed", "An operator lifted a stop or a pause.", { ...resumeRequestSchema.shape, by: z.string() }),
+  defineEvent("resumed", "An operator lifted a stop or a pause.", {
+    ...resumeRequestSchema.shape,
+    by: z.string(),
+    lifted: z.array(stopSchema.pick({ kind: true, session: true, workspace: true })).optional(),
+  }),
   defineEvent("tightened", "An agent is held to the level strict for a while.", {
     until: timeSchema,
     reason: z.string(),

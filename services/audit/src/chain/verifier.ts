@@ -1,5 +1,6 @@
 import type { Checkpoint } from "#bus";
 import type { Verification } from "#protocol";
+import type { Restore } from "../comparison/restore-note.ts";
 import { hashRow, type Link, type Row } from "./row.ts";
 
 /** How far past a fault to read, to tell a move or an insertion from an edit or a removal. */
@@ -11,13 +12,15 @@ export type Fault = Required<Pick<Verification, "fault" | "at" | "problem">>;
 export class Verifier {
   readonly #start: Link;
   /** The furthest first, so that the next one is at the end. */
-  readonly #ahead: Checkpoint[];
+  #ahead: Checkpoint[];
+  /** Those whose place holds another event. A restore further on may account for them. */
+  #contradicted: (Checkpoint & { signedBefore: number })[] = [];
+  readonly #restores: NonNullable<Verification["restores"]> = [];
   readonly #suspects: Row[] = [];
   #last: Link;
   #period: { from?: string; to?: string } = {};
   #signedThrough: number;
   #matched = 0;
-  #fault?: Fault;
 
   constructor(start: Link, checkpoints: Checkpoint[]) {
     this.#start = start;
@@ -28,19 +31,16 @@ export class Verifier {
 
   /** Returns whether more rows are of use. */
   push(row: Row): boolean {
-    if (this.#fault) return false;
     if (this.#suspects.length > 0 || row.seq !== this.#last.seq + 1 || !follows(this.#last, row)) {
       return this.#suspects.push(row) < LOOK_AHEAD;
     }
-    while (this.#ahead.at(-1)?.seq === row.seq) {
-      if (this.#ahead.pop()?.hash !== row.hash) {
-        const at = this.#signedThrough + 1;
-        const problem = `The chain was rewritten between events ${at} and ${row.seq}: it does not match the checkpoint signed there.`;
-        this.#fault = { fault: "rewritten", at, problem };
-        return false;
-      }
-      this.#signedThrough = row.seq;
-      this.#matched++;
+    if (row.type === "restored" && !row.id.startsWith("import:")) this.#restored(JSON.parse(row.data));
+    for (let next = this.#ahead.at(-1); next?.seq === row.seq; next = this.#ahead.at(-1)) {
+      this.#ahead.pop();
+      if (next.hash === row.hash) {
+        this.#signedThrough = row.seq;
+        this.#matched++;
+      } else this.#contradicted.push({ ...next, signedBefore: this.#signedThrough });
     }
     this.#last = row;
     this.#period.from ??= row.recorded;
@@ -55,7 +55,7 @@ export class Verifier {
 
   /** `found` is a fault that the caller saw beside the hashes. `mayStopEarly` accepts an end before a checkpoint. */
   finish({ found, mayStopEarly }: { found?: Fault; mayStopEarly?: boolean } = {}): Verification {
-    const own = this.#fault ?? diagnose(this.#last, this.#suspects);
+    const own = this.#rewritten() ?? diagnose(this.#last, this.#suspects);
     const first = found && (!own || found.at < own.at) ? found : own;
     const fault = first ?? (mayStopEarly ? undefined : this.#cutOff());
     const intact = Math.min(this.#last.seq, (fault?.at ?? Number.POSITIVE_INFINITY) - 1);
@@ -66,8 +66,26 @@ export class Verifier {
       ...this.#period,
       checkpoints: this.#matched,
       unsigned: Math.max(0, intact - this.#signedThrough),
+      ...(this.#restores.length > 0 && { restores: this.#restores }),
       ...fault,
     };
+  }
+
+  /** Checkpoints that were signed before a restore, of events that its backup lacked, are of a chain that was given up. */
+  #restored({ backedUpAt, restoredAt, after }: Restore & { after: number }): void {
+    const stands = ({ seq, time }: Checkpoint): boolean => seq <= after || time >= restoredAt;
+    const givenUp = [...this.#ahead, ...this.#contradicted].filter((each) => !stands(each)).length;
+    this.#ahead = this.#ahead.filter(stands);
+    this.#contradicted = this.#contradicted.filter(stands);
+    this.#restores.push({ backedUpAt, restoredAt, after, givenUp });
+  }
+
+  #rewritten(): Fault | undefined {
+    const [first] = this.#contradicted;
+    if (!first) return undefined;
+    const at = first.signedBefore + 1;
+    const problem = `The chain was rewritten between events ${at} and ${first.seq}: it does not match the checkpoint signed there.`;
+    return { fault: "rewritten", at, problem };
   }
 
   #cutOff(): Fault | undefined {

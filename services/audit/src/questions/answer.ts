@@ -77,10 +77,10 @@ async function signatures(sources: Sources, brought: Checkpoint[]): Promise<Sign
   const { live, keyring, stateDir, bulk } = sources;
   const kept = openCheckpoints(await readJournal(stateDir), [keyring], "the state folder");
   const head = await live?.head();
-  const checkpoints = [...brought, ...kept, ...openCheckpoints(head ? [head] : [], [keyring], "the chain's end")];
+  const own = [...kept, ...openCheckpoints(head ? [head] : [], [keyring], "the chain's end")];
   // After a crash the state folder lags, and only the table shows how far the service came.
   const sealed = live ? undefined : await newestSeal(bulk, keyring);
-  return { checkpoints, end: furthest(sealed ? [...checkpoints, sealed.checkpoint] : checkpoints) };
+  return { checkpoints: [...brought, ...own], end: furthest(sealed ? [...own, sealed.checkpoint] : own) };
 }
 
 async function chainState(sources: Sources): Promise<AuditReply<"chain">> {

@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { revokeGrants } from "#bus";
 import { agentCredentialsSchema, isLocalHost, nameSchema, newAgentSchema } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
-import { revokeGrants } from "./grants.ts";
 import { peopleRoutes } from "./people.ts";
 
 const config = { access: ["operator"] } as const;

@@ -1,26 +1,11 @@
 import { z } from "zod";
-import { type Bus, standingGrantsBucket } from "#bus";
-import { isLive, type StoredGrant } from "#lifecycle";
-import { HoldpointError, nameSchema, newEvent, type StandingGrant, standingGrantSchema } from "#protocol";
+import { revokeGrants, standingGrantsBucket } from "#bus";
+import { isLive } from "#lifecycle";
+import { HoldpointError, nameSchema, type StandingGrant, standingGrantSchema } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
 
 const config = { access: ["approver", "operator"] } as const;
-
-/** Returns how many it revoked. */
-export async function revokeGrants(
-  bus: Bus,
-  by: string,
-  which: (grant: StoredGrant["grant"]) => boolean,
-): Promise<number> {
-  const store = await bus.store(standingGrantsBucket);
-  const doomed = (await store.values()).map(({ grant }) => grant).filter(which);
-  for (const { id, agent, request } of doomed) {
-    await store.delete(id);
-    await bus.record(newEvent({ type: "grant_revoked", data: { grant: id, by } }, { agent, proposalId: request }));
-  }
-  return doomed.length;
-}
 
 export function grantRoutes(app: App, { bus }: Dependencies): void {
   app.get(

@@ -1,9 +1,9 @@
 import { z } from "zod";
+import { revokeGrants } from "#bus";
 import { listedPersonSchema, nameSchema, personChangeSchema, personSchema } from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
 import { addPerson, changePerson, listPeople, revokePerson } from "../people.ts";
-import { revokeGrants } from "./grants.ts";
 
 const config = { access: ["operator"] } as const;
 const params = z.object({ name: nameSchema });

@@ -36,6 +36,7 @@ export function renderVerification({
   checkpoints,
   unsigned,
   problem,
+  restores = [],
 }: Verification): string {
   const covered = events > 0 ? `events ${first} to ${first + events - 1}` : "no events";
   if (!ok) return `${colours.red("broken")}  ${problem}\n  The hashes hold for ${covered}.`;
@@ -43,6 +44,14 @@ export function renderVerification({
     ["Period", events > 0 ? `${clock(from)} to ${clock(to)} UTC, ${covered}` : "none"],
     ["Checkpoints", `${checkpoints} matched`],
     ["Unsigned tail", unsigned > 0 ? `${unsigned} events, for which no checkpoint vouches` : "none"],
+    ...restores.map(({ restoredAt, backedUpAt, after, givenUp }) => [
+      "Restored",
+      `${clock(restoredAt)}, from the backup of ${clock(backedUpAt)}${
+        givenUp > 0
+          ? `. It gave up the events that had followed ${after}, and with them ${givenUp} of the checkpoints`
+          : ""
+      }`,
+    ]),
   ]);
   return [`${colours.green("intact")}  ${events} events`, ...facts.map((line) => `  ${line}`)].join("\n");
 }

@@ -17,7 +17,7 @@ function withTarget(command: Command): Command {
     .option("--group <name>", "a group from the policy");
 }
 
-function describeStop(stop: Stop): string {
+export function describeStop(stop: Stop): string {
   const what = `${stop.kind === "pause" ? "Paused" : "Stopped"} ${describeStopTarget(stop)} since ${stop.since}, by ${stop.by}`;
   const also = (stop.also ?? []).map(
     ({ by, reason, time }) => `  Ordered again at ${time}, by ${by}${reason ? `: ${reason}` : ""}`,

@@ -1,0 +1,48 @@
+import type { Mismatch } from "#bus";
+import { someOf } from "./against-record.ts";
+import type { Repaired } from "./repair.ts";
+
+/** What people call the buckets whose names do not say it. */
+const CONTENTS: Record<string, string> = {
+  accounts: "what limits and budgets have used",
+  applied: "the list of what can be undone",
+  ballots: "votes",
+  handouts: "which approvals were used",
+  pending: "the list of open requests",
+  policy: "the policy in force",
+  seats: "the list of each agent's requests",
+  tightened: "which agents are held to the level strict",
+  vault: "large actions and output",
+};
+
+export function describeLoss(bucket: string): string {
+  return `NATS has lost data from its bucket ${bucket}${CONTENTS[bucket] ? ` (${CONTENTS[bucket]})` : ""}.`;
+}
+
+/** What agents are told. */
+export function reasonFor(mismatches: Mismatch[]): string {
+  const restore = mismatches.find(({ isRestore }) => isRestore);
+  return restore?.problem ?? "Stored state was lost or damaged.";
+}
+
+/** What happened, what was done about it, and how to go on. */
+export function describeRepair(
+  mismatches: Mismatch[],
+  { stops, grants, revoked, cancelled, unknown }: Repaired,
+): string {
+  const next = mismatches.some(({ isRestore }) => isRestore)
+    ? "Agents and people who were added since must be added again. Check `stop --list` and `people list`"
+    : "Check the disk, and `holdpoint audit verify`. Then restore a backup, or add again any agent or person who is missing";
+  return [
+    ...mismatches.map(({ problem }) => problem),
+    "Everything is stopped.",
+    stops > 0 && `Stops and pauses put back from the audit record: ${stops}.`,
+    revoked.length > 0 && `Revoked again: ${someOf(revoked)}.`,
+    grants > 0 && `Standing grants withdrawn: ${grants}.`,
+    cancelled.length > 0 && `Cancelled: ${someOf(cancelled)}.`,
+    unknown.length > 0 && `These may have run, so check what they changed: ${someOf(unknown)}.`,
+    `${next}, and run \`holdpoint resume\`.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}

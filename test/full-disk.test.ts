@@ -1,0 +1,71 @@
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { addHttpAgent } from "./support/approvers.ts";
+import { descendantsOf, survivors } from "./support/processes.ts";
+import { shell } from "./support/raw-agent.ts";
+import { SmallDisk, withoutSmallDisk } from "./support/small-disk.ts";
+import { PATIENTLY, Stack } from "./support/stack.ts";
+
+describe.skipIf(withoutSmallDisk)("the state folder's disk", () => {
+  let stack: Stack;
+  let disk: SmallDisk;
+  beforeAll(() => {
+    stack = new Stack({ files: { "src/a.ts": "a\n" } });
+    disk = new SmallDisk(stack.stateDir, 40);
+  });
+  afterAll(async () => {
+    await stack.process?.stop("SIGKILL");
+    disk.unmount();
+    await stack.dispose();
+  });
+
+  test("that is too small is named, with the amounts, and a few hundred MiB are enough", async () => {
+    const { code, stderr } = await stack.cli("up", "--port", "0");
+    expect([code, stderr]).toEqual([1, expect.stringContaining("40 MiB are free, and Holdpoint needs 64")]);
+    disk.leave(400);
+    await stack.up();
+  });
+
+  test("that fills has work refused, in those words, until there is room again", async () => {
+    const [agent, overNats] = [await addHttpAgent(stack, "builder"), await stack.addAgent("raw")];
+    await agent.hold("waiting", "rm -rf src && echo ran >> count.txt");
+    // Proposals are under way as it fills, so that every store meets the full disk in mid-write.
+    const allowed = [];
+    const busily = async (name: string) => {
+      for (let count = 0; ; count++) {
+        const { id, error } = await agent.propose(`${name}${count}`, `echo ${"x".repeat(5000)}`);
+        if (error) return error.message;
+        allowed.push(id);
+      }
+    };
+    const refusals = Promise.all(["a", "b", "c"].map(busily));
+    await expect.poll(() => allowed.length, PATIENTLY).toBeGreaterThan(20);
+    disk.leave(0);
+    const full = expect.stringMatching(/is full: \d MiB are free, and Holdpoint needs 64/);
+    expect(await refusals).toEqual([full, full, full]);
+    expect((await overNats.propose({ action: shell("ls") })).error).toEqual({ code: "unavailable", message: full });
+    process.kill(stack.serverPid("temporal"), "SIGKILL");
+    const doctor = await stack.cli("doctor");
+    expect([doctor.code, doctor.stdout]).toEqual([1, full]);
+    expect(doctor.stdout).not.toContain("Running at");
+
+    disk.leave(400);
+    await expect.poll(async () => (await stack.http(undefined, "GET", "/readyz")).status, PATIENTLY).toBe(200);
+    await stack.cli("approve", "waiting");
+    expect((await agent.settled("waiting")).state).toBe("succeeded");
+    expect(stack.read("count.txt")).toBe("ran\n");
+    const recorded = async () => (await stack.sql("SELECT proposal_id FROM decisions")).map((row) => row.proposal_id);
+    await expect.poll(recorded, PATIENTLY).toEqual(expect.arrayContaining(allowed));
+    expect((await stack.cli("audit", "verify")).code).toBe(0);
+  });
+
+  test("that is full does not keep `up` from stopping, or from starting with nothing lost", async () => {
+    const pids = descendantsOf(stack.process.child.pid).map(({ pid }) => pid);
+    disk.leave(0);
+    expect((await stack.process.stop()).code).toBe(0);
+    await expect.poll(() => survivors(pids), PATIENTLY).toEqual([]);
+    disk.leave(400);
+    await stack.up();
+    expect(stack.urls.stops).toEqual([]);
+    expect((await stack.cli("audit", "verify")).code).toBe(0);
+  });
+});
