@@ -10,25 +10,27 @@ import { shell } from "../support/raw-agent.ts";
 import { PATIENTLY } from "../support/stack.ts";
 import { check } from "./checker.ts";
 import { gatherEvidence, sandboxFolders } from "./evidence.ts";
-import { planFaults, strike } from "./faults.ts";
+import { ON_LOOPBACK, planFaults, strike, WHEN_SPREAD } from "./faults.ts";
 import { Fleet } from "./fleet.ts";
 import { seeded } from "./random.ts";
 import { connectAgent, enrol, KINDS, planJobs, SECRET } from "./workload.ts";
 
+const wanted = Number(process.env.CHAOS_PROPOSALS ?? 10_000);
 const SIZES = {
   short: { agents: 20, proposals: 200, slow: 40, rounds: 1, atOnce: 5, minutes: 6 },
-  full: { agents: 200, proposals: 10_000, slow: 600, rounds: 3, atOnce: 3, minutes: 30 },
+  full: { agents: 200, proposals: wanted, slow: 600 + wanted / 100, rounds: 6, atOnce: 4, minutes: 30 + wanted / 5000 },
 };
 const size = process.env.CHAOS_SIZE ?? "short";
+const spread = size === "full";
 const { agents, proposals, rounds, atOnce, minutes } = SIZES[size];
 /** In its one round, the short form of this plan kills a policy replica and an executor, which hold the most. */
 const seed = Number(process.env.CHAOS_SEED ?? 49);
 const MEBIBYTE = 2 ** 20;
 
 const random = seeded(seed);
-const waves = planFaults(rounds, atOnce, random);
-const jobs = planJobs(SIZES[size], random);
-const fleet = new Fleet();
+const waves = planFaults(spread ? WHEN_SPREAD : ON_LOOPBACK, rounds, atOnce, random);
+const jobs = planJobs(SIZES[size], random, spread);
+const fleet = new Fleet({ spread });
 const began = Date.now();
 const note = (text: string) => console.log(`${Math.round((Date.now() - began) / 1000)} s: ${text}`);
 const violations = async (told = jobs) => check(told, waves.flat(), await gatherEvidence(fleet));
@@ -142,7 +144,7 @@ test(`${proposals} proposals from ${agents} agents survive ${waves.flat().length
   }
 });
 
-test.runIf(size !== "short")("a run that is claimed while both policy replicas are frozen waits for them", async () => {
+test.runIf(spread)("a run that is claimed while both policy replicas are frozen waits for them", async () => {
   const agent = await connectAgent(fleet, "patient");
   const ask = async (verb: string, request: object) =>
     (await agent.request(`holdpoint.agent.patient.${verb}`, JSON.stringify(request), PATIENTLY)).json();
@@ -157,49 +159,49 @@ test.runIf(size !== "short")("a run that is claimed while both policy replicas a
   await agent.close();
 });
 
-test.runIf(size !== "short")(
-  "with both policy replicas frozen, a flood is told to retry and is held nowhere",
-  async () => {
-    const [flooder, quiet] = [await connectAgent(fleet, "flooder"), await connectAgent(fleet, "quiet")];
-    const residentBytes = () =>
-      [...fleet.of("classifier"), ...fleet.of("nats")].map(
-        ({ process }) => /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${process.child.pid}/status`, "utf8"))[1] * 1024,
-      );
-    const before = residentBytes();
-    const proposal = JSON.stringify({ action: shell("ls") }).padEnd(MEBIBYTE / 16);
-    const [sent, atOnce] = [8192, 128];
-    let busy = 0;
-    flooder.subscribe("_INBOX.flooder.flood", {
-      callback: (_error, reply) => {
-        if (reply.json().error?.code === "busy") busy++;
-      },
-    });
-    let meanwhile: Promise<{ json(): object }>;
-    const flood = async () => {
-      for (let count = 1; count <= sent; count++) {
-        flooder.publish("holdpoint.agent.flooder.propose", proposal, { reply: "_INBOX.flooder.flood" });
-        // All but the agent's share of the queue are answered, although nothing is decided.
-        if (count % atOnce === 0)
-          await expect.poll(() => busy, { ...PATIENTLY, interval: 5 }).toBeGreaterThan(count - 400);
-      }
-      const request = JSON.stringify({ action: shell("ls") });
-      meanwhile = quiet.request("holdpoint.agent.quiet.propose", request, PATIENTLY);
-      return residentBytes().map((bytes, index) => Math.round((bytes - before[index]) / MEBIBYTE));
-    };
-    const flooding = flood();
-    await Promise.all(fleet.of("policy").map((member) => member.pauseUntil(flooding)));
-    note(
-      `512 MiB of proposals: ${busy} of ${sent} were told to retry; classifiers and NATS grew by ${await flooding} MiB`,
+test.runIf(spread)("with both policy replicas frozen, a flood is told to retry and is held nowhere", async () => {
+  const [flooder, quiet] = [await connectAgent(fleet, "flooder"), await connectAgent(fleet, "quiet")];
+  const residentBytes = () =>
+    [...fleet.of("classifier"), ...fleet.of("nats")].map(
+      ({ process }) => /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${process.child.pid}/status`, "utf8"))[1] * 1024,
     );
-    expect(Math.max(...(await flooding))).toBeLessThan(200);
-    expect((await meanwhile).json()).toMatchObject({ verdict: "allow" });
-    await Promise.all([flooder.close(), quiet.close()]);
-  },
-);
+  const before = residentBytes();
+  const proposal = JSON.stringify({ action: shell("ls") }).padEnd(MEBIBYTE / 16);
+  const [sent, atOnce] = [8192, 128];
+  let busy = 0;
+  flooder.subscribe("_INBOX.flooder.flood", {
+    callback: (_error, reply) => {
+      if (reply.json().error?.code === "busy") busy++;
+    },
+  });
+  let meanwhile: Promise<{ json(): object }>;
+  const flood = async () => {
+    for (let count = 1; count <= sent; count++) {
+      flooder.publish("holdpoint.agent.flooder.propose", proposal, { reply: "_INBOX.flooder.flood" });
+      // All but the agent's share of the queue are answered, although nothing is decided.
+      if (count % atOnce === 0)
+        await expect.poll(() => busy, { ...PATIENTLY, interval: 5 }).toBeGreaterThan(count - 400);
+    }
+    const request = JSON.stringify({ action: shell("ls") });
+    meanwhile = quiet.request("holdpoint.agent.quiet.propose", request, PATIENTLY);
+    return residentBytes().map((bytes, index) => Math.round((bytes - before[index]) / MEBIBYTE));
+  };
+  const flooding = flood();
+  await Promise.all(fleet.of("policy").map((member) => member.pauseUntil(flooding)));
+  note(
+    `512 MiB of proposals: ${busy} of ${sent} were told to retry; classifiers and NATS grew by ${await flooding} MiB`,
+  );
+  expect(Math.max(...(await flooding))).toBeLessThan(200);
+  expect((await meanwhile).json()).toMatchObject({ verdict: "allow" });
+  await Promise.all([flooder.close(), quiet.close()]);
+});
 
-describe("the checker finds what is planted", () => {
-  const jobOf = (wanted: string, among = jobs) =>
-    among.find(({ kind, told }) => kind === wanted && told.at(-1).state === KINDS[kind].ending);
+describe("the checker finds what is planted", { timeout: 600_000 }, () => {
+  const jobOf = (named: string, among = jobs) =>
+    among.find(
+      ({ kind, told, undo }) =>
+        kind === named && told.at(-1).state === KINDS[kind].ending && (!undo || undo.text === "undone"),
+    );
   const found = (list: string[], expected: Record<string, string[]>) =>
     expect(list.sort()).toEqual(
       Object.entries(expected)
@@ -210,9 +212,10 @@ describe("the checker finds what is planted", () => {
 
   test("in what agents were told", async () => {
     const told = structuredClone(jobs);
-    const [own, executed, blocked, approved, ownApproved, rejected] = Object.keys(KINDS).map((kind) =>
+    const [own, executed, blocked, approved, ownApproved, rejected, undone] = Object.keys(KINDS).map((kind) =>
       jobOf(kind, told),
     );
+    Object.assign(undone, { undo: { text: "refused" }, sentAt: Number.POSITIVE_INFINITY });
     own.told = [{ ...own.told[0], state: "allowed" }];
     tell(executed, { state: "unknown" });
     executed.sentAt = Number.POSITIVE_INFINITY;
@@ -230,11 +233,32 @@ describe("the checker finds what is planted", () => {
       approved: [...misended, "ended twice", "was said to have failed, and was applied"],
       ownApproved: ["was let through"],
       rejected: ["got another's answer", "was refused"],
+      undone: ["could not be undone"],
+    });
+  });
+
+  test.runIf(spread)("in remote systems", async () => {
+    const evidence = await gatherEvidence(fleet);
+    const [previewed, previewUndone, sent, unsent] = ["previewed", "previewUndone", "sent", "unsent"].map((kind) =>
+      evidence.tracesOf(jobOf(kind).id),
+    );
+    previewed.events.splice(
+      previewed.events.findIndex(({ type }) => type === "rehearsed"),
+      1,
+    );
+    previewUndone.applies = 1;
+    unsent.posts = [...sent.posts, ...sent.posts.splice(0)];
+    found(check(jobs, waves.flat(), evidence), {
+      previewed: ["was put to people without its preview"],
+      previewUndone: ["was said to be undone, and stands"],
+      sent: ["was said to be sent, and was not"],
+      unsent: ["was sent twice", "was sent without leave"],
     });
   });
 
   test("on disk, in ClickHouse and among the processes", async () => {
-    const [own, executed, blocked, approved, ownApproved, rejected] = Object.keys(KINDS).map((kind) => jobOf(kind).id);
+    const [own, executed, blocked, approved, ownApproved, rejected] = Object.keys(KINDS).map((kind) => jobOf(kind)?.id);
+    await fleet.http("operator", "POST", "/v1/stops", { agent: "agent0", kind: "pause" });
     for (const id of [executed, blocked]) appendFileSync(join(sandboxFolders(fleet)[0], id), "x\n");
     for (const id of [executed, rejected]) appendFileSync(fleet.stack.path(`ran/${id}`), "x\n");
     rmSync(fleet.stack.path(`ran/${approved}`));
@@ -257,7 +281,7 @@ describe("the checker finds what is planted", () => {
     await chat.process.stop("SIGKILL");
     const list = await violations();
     found(
-      list.map((what) => what.replace(/(broken|died): .*/, "$1")),
+      list.map((what) => what.replace(/(broken|died|ordered): .*/, "$1")),
       {
         own: ["is missing from the record"],
         executed: ["ran twice", "was applied twice", "was applied with other changes than were measured"],
@@ -267,6 +291,7 @@ describe("the checker finds what is planted", () => {
         rejected: ["was applied without leave"],
         fleet: [
           "the chain is broken",
+          "a stop was ordered",
           `${chat.plan.name} died`,
           ...["the record", "a notice", "a log"].map((place) => `a secret is in ${place}`),
         ],

@@ -2,13 +2,24 @@ import type { Evidence, Traces } from "./evidence.ts";
 import type { Fault } from "./faults.ts";
 import { type Job, KINDS, PASSING, SECRET } from "./workload.ts";
 
-const ONCE_AT_MOST = ["proposed", "requested", "approved", "started", "rehearsed", "finished", "reported", "ended"];
+const ONCE_AT_MOST = [
+  "proposed",
+  "requested",
+  "approved",
+  "started",
+  "rehearsed",
+  "finished",
+  "reported",
+  "ended",
+  "undone",
+];
+/** For a preview, and again for its run. */
+const TWICE = ["started", "rehearsed"];
 /** A run that one fault cuts short is given up some seconds later, and the next wave may have begun by then. */
 const AFTERMATH_MS = 15_000;
 
-/** Only an executor that dies, or that nobody can reach, may lose a run. */
-function mayBeLost({ kind, sentAt, told }: Job, faults: Fault[]) {
-  const endedAt = told.find(({ state }) => !PASSING.includes(state))?.at;
+/** Only an executor that dies, has no room, or that nobody can reach, may lose a run or an undo. */
+function mayBeLost({ kind, sentAt }: Job, endedAt: number, faults: Fault[]) {
   const silences = (fault: Fault) =>
     (fault.kind === "executor" || fault.kind === "nats") &&
     fault.from <= endedAt &&
@@ -16,18 +27,23 @@ function mayBeLost({ kind, sentAt, told }: Job, faults: Fault[]) {
   return KINDS[kind].execute && kind !== "blocked" && faults.some(silences);
 }
 
-function violationsOf(job: Job, { runs, applies, events, notices }: Traces, faults: Fault[]) {
-  const { execute, verdict, vote, ending } = KINDS[job.kind];
+function violationsOf(job: Job, { runs, applies, posts, events, notices }: Traces, faults: Fault[]) {
+  const { execute, verdict, vote, ending, undo, remote, midVote } = KINDS[job.kind];
   const { told, votedAt = Number.POSITIVE_INFINITY } = job;
   const final = told.at(-1)?.state;
   const all = (type: string) => events.filter((event) => event.type === type).map(({ data }) => data);
   const approved = all("approved").length > 0 && all("voted").some((data) => data.counted && data.choice === "approve");
   const hasLeave = verdict === "allow" || (vote === "approve" && approved);
   const mayGoAhead = (at: number) => verdict === "allow" || (vote === "approve" && at >= votedAt);
-  const isLost = (final === "unknown" || final === "failed") && mayBeLost(job, faults);
+  const endedAt = told.find(({ state }) => !PASSING.includes(state))?.at;
+  const isLost = (final === "unknown" || final === "failed") && mayBeLost(job, endedAt, faults);
+  const isUndone = all("undone").length > 0;
+  // An order whose answer was lost is given again, and finds nothing left to undo.
+  const wasToldUndone = /^undone$|nothing to undo/.test(job.undo?.text);
   const applied = execute && final === "succeeded";
   const expected = ["proposed", "decided", "ended"];
   if (final === "succeeded") expected.push(...(execute ? ["started", "rehearsed", "finished"] : ["reported"]));
+  if (wasToldUndone) expected.push("undone");
   if (vote && final === ending) expected.push("requested", "voted", ...(vote === "approve" ? ["approved"] : []));
 
   const checks = {
@@ -44,25 +60,38 @@ function violationsOf(job: Job, { runs, applies, events, notices }: Traces, faul
     "ran without leave": runs > 0 && (!execute || verdict === "block" || all("started").length === 0),
     "was applied without leave": applies > 0 && !(execute && hasLeave),
     "was applied with other changes than were measured":
-      applied && all("finished").some(({ changeDigest }) => changeDigest !== all("rehearsed")[0]?.changeDigest),
-    "was said to have run, and did not": applied && (runs === 0 || applies === 0),
+      applied &&
+      !remote &&
+      all("finished").some(({ changeDigest }) => changeDigest !== all("rehearsed")[0]?.changeDigest),
+    "was put to people without its preview": remote === "database" && applied && all("rehearsed").length < 2,
+    "was sent twice": posts.length > 1,
+    "was sent without leave": posts.some((at) => midVote !== "approve" || at < votedAt),
+    "was said to be sent, and was not": applied && remote === "api" && posts.length === 0,
+    "was said to be undone, and stands": (wasToldUndone || isUndone) && applies !== 0,
+    "could not be undone": undo && applied && !wasToldUndone && !mayBeLost(job, job.undo?.at, faults),
+    "was said to have run, and did not":
+      applied && ((runs === 0 && remote !== "database") || (applies === 0 && !job.undo)),
     "was said to have failed, and was applied": final === "failed" && applies > 0,
     "is unknown, and nobody was told": final === "unknown" && !notices.includes("unknown_outcome"),
     "was put to nobody": all("requested").length > 0 && !notices.includes("request.opened"),
     "is missing from the record": expected.some((type) => all(type).length === 0),
     "is recorded twice":
-      ONCE_AT_MOST.some((type) => all(type).length > 1) || new Set(events.map(({ id }) => id)).size < events.length,
+      ONCE_AT_MOST.some((type) => all(type).length > (remote === "database" && TWICE.includes(type) ? 2 : 1)) ||
+      new Set(events.map(({ id }) => id)).size < events.length,
     "ended otherwise in the record": all("ended").some(({ state }) => state !== final),
   };
   return Object.keys(checks).filter((name) => checks[name]);
 }
 
 /** Compares what agents were told, what is on disk and what ClickHouse holds. Returns each broken invariant. */
-export function check(jobs: Job[], faults: Fault[], { tracesOf, chain, texts, mishaps }: Evidence) {
+export function check(jobs: Job[], faults: Fault[], { tracesOf, chain, stops, texts, mishaps }: Evidence) {
   return [
     ...jobs.flatMap((job) => violationsOf(job, tracesOf(job.id), faults).map((what) => `${job.id} ${what}`)),
-    ...Object.keys(texts).flatMap((place) => (texts[place].includes(SECRET) ? `a secret is in ${place}` : [])),
+    ...Object.keys(texts).flatMap((place) =>
+      texts[place].some((text) => text.includes(SECRET)) ? `a secret is in ${place}` : [],
+    ),
     ...(chain.ok ? [] : [`the chain is broken: ${chain.fault}`]),
+    ...stops.map(({ by }) => `a stop was ordered: ${by}`),
     ...mishaps,
   ];
 }

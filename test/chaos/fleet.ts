@@ -5,15 +5,20 @@ import { vi } from "vitest";
 import { freePort } from "../../packages/cli/src/local/ports.ts";
 import { findProgram } from "../../packages/cli/src/programs/obtain.ts";
 import { PagerStandIn } from "../support/chat/mobile.ts";
-import { HOLDPOINT, PATIENTLY, Stack } from "../support/stack.ts";
+import { SmallDisk } from "../support/small-disk.ts";
+import { HOLDPOINT, PATIENTLY, Stack, writeFiles } from "../support/stack.ts";
 import { Member, type MemberPlan } from "./member.ts";
+import { type Host, LOOPBACK, Network } from "./network.ts";
+import { type Remotes, startRemotes } from "./remotes.ts";
 
 export const SERVICES = ["policy", "classifier", "approvals", "executor", "audit", "chat", "gateway"];
 const HTTP_ATTEMPTS = 240;
+export const DISK_MEBIBYTES = 4096;
 
 /**
- * A three-node NATS cluster, Temporal, ClickHouse behind HTTP, and two replicas of each service, all on loopback.
- * As in a deployment, each service holds only its own share of the secrets.
+ * A three-node NATS cluster, Temporal, ClickHouse behind HTTP, and two replicas of each service. As in a deployment,
+ * each service holds only its own share of the secrets. A fleet that is `spread` has hosts and disks of its own, and
+ * remote systems to change. Any other is all on loopback.
  */
 export class Fleet {
   readonly stack = new Stack({ files: { "ran/.keep": "" } });
@@ -25,7 +30,25 @@ export class Fleet {
   readonly natsMonitors: string[] = [];
   temporalAddress: string;
   #clickhouse: Record<string, string>;
+  remotes?: Remotes;
   readonly #ports = new Set<number>();
+  readonly #network?: Network;
+  readonly #hub: Host;
+  readonly #disks = new Map<string, SmallDisk>();
+
+  constructor({ spread }: { spread: boolean }) {
+    this.#network = spread ? new Network() : undefined;
+    this.#hub = this.#network?.hub ?? LOOPBACK;
+  }
+
+  #host(name: string) {
+    return this.#network?.addHost(name) ?? LOOPBACK;
+  }
+
+  #diskAt(folder: string) {
+    if (this.#network && !this.#disks.has(folder)) this.#disks.set(folder, new SmallDisk(folder, DISK_MEBIBYTES));
+    return this.#disks.get(folder);
+  }
 
   path(...parts: string[]) {
     return join(this.stack.root, ...parts);
@@ -38,7 +61,13 @@ export class Fleet {
   async start() {
     mkdirSync(this.logs, { recursive: true });
     await Promise.all([this.#startTemporal(), this.#startNats(), this.#startClickHouse(), this.pager.listen()]);
+    if (this.#network) {
+      this.remotes = await startRemotes(this.#hub.address);
+      writeFiles(this.stack.workspace, this.remotes.files);
+      writeFileSync(this.stack.policyFile, JSON.stringify({ execution: this.remotes.execution }));
+    }
     const env = {
+      ...this.remotes?.env,
       ...this.#clickhouse,
       ...this.pager.env,
       HOLDPOINT_NATS_URL: this.natsUrls.join(","),
@@ -72,8 +101,9 @@ export class Fleet {
     return String(port);
   }
 
-  #add(plan: Omit<MemberPlan, "logFile">) {
-    const member = new Member({ cwd: this.stack.root, logFile: join(this.logs, `${plan.name}.log`), ...plan });
+  #add(plan: Omit<MemberPlan, "logFile" | "host"> & { host?: Host }) {
+    const logFile = join(this.logs, `${plan.name}.log`);
+    const member = new Member({ cwd: this.stack.root, logFile, host: this.#hub, ...plan });
     this.members.push(member);
     return member.start();
   }
@@ -82,32 +112,43 @@ export class Fleet {
     const name = `${kind}${replica}`;
     // The executors of a pool share their state folder.
     const folder = this.path(kind === "executor" ? kind : name);
+    const disk = kind === "executor" ? this.#diskAt(folder) : undefined;
     cpSync(this.path("shares", kind), join(folder, "share"), { recursive: true });
-    const env = { ...settings, HOLDPOINT_DIR: folder, HOLDPOINT_PORT: await this.#port() };
-    if (kind === "gateway") this.gateways.push(`http://127.0.0.1:${env.HOLDPOINT_PORT}`);
-    await this.#add({ kind, name, command: [...HOLDPOINT, "serve", kind], ready: /is ready/, env });
+    // The pager is plain HTTP, which chat sends to loopback alone.
+    const host = kind === "chat" ? this.#hub : this.#host(name);
+    const env = {
+      ...settings,
+      HOLDPOINT_DIR: folder,
+      HOLDPOINT_HOST: host.address,
+      HOLDPOINT_PORT: await this.#port(),
+    };
+    if (kind === "gateway") this.gateways.push(`http://${host.address}:${env.HOLDPOINT_PORT}`);
+    await this.#add({ kind, name, command: [...HOLDPOINT, "serve", kind], ready: /is ready/, env, host, disk });
   }
 
   async #startNats() {
     const program = findProgram("nats-server");
     await this.stack.json("setup", "secrets", this.path("shares"));
-    const routes = [await this.#port(), await this.#port(), await this.#port()].map((port) => `127.0.0.1:${port}`);
+    const hosts = [0, 1, 2].map((index) => this.#host(`nats${index}`));
+    const routes = [];
+    for (const { address } of hosts) routes.push(`${address}:${await this.#port()}`);
     for (const [index, route] of routes.entries()) {
-      const [name, port, monitor] = [`nats${index}`, await this.#port(), await this.#port()];
+      const [name, host, port, monitor] = [`nats${index}`, hosts[index], await this.#port(), await this.#port()];
+      const disk = this.#diskAt(this.path(name));
       const config = [
         `server_name: ${name}`,
-        `listen: "127.0.0.1:${port}"`,
-        `http: "127.0.0.1:${monitor}"`,
+        `listen: "${host.address}:${port}"`,
+        `http: "${host.address}:${monitor}"`,
         `jetstream: { store_dir: "${this.path(name)}" }`,
         `cluster: { name: chaos, listen: "${route}", routes: [${routes.map((each) => `"nats://${each}"`)}] }`,
         "include auth.conf",
       ];
       cpSync(this.path("shares", "nats"), this.path(name), { recursive: true });
       writeFileSync(this.path(name, "server.conf"), config.join("\n"));
-      this.natsUrls.push(`nats://127.0.0.1:${port}`);
-      this.natsMonitors.push(`http://127.0.0.1:${monitor}`);
+      this.natsUrls.push(`nats://${host.address}:${port}`);
+      this.natsMonitors.push(`http://${host.address}:${monitor}`);
       const command = [program, "--config", "server.conf"];
-      await this.#add({ kind: "nats", name, command, cwd: this.path(name), ready: /Server is ready/ });
+      await this.#add({ kind: "nats", name, command, cwd: this.path(name), ready: /Server is ready/, host, disk });
     }
     await this.natsIsWhole();
   }
@@ -138,18 +179,27 @@ export class Fleet {
 
   async #startTemporal() {
     const port = await this.#port();
-    this.temporalAddress = `127.0.0.1:${port}`;
+    this.temporalAddress = `${this.#hub.address}:${port}`;
     const command = [
-      ...[findProgram("temporal"), "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port],
+      ...[findProgram("temporal"), "server", "start-dev", "--headless", "--ip", this.#hub.address, "--port", port],
       ...["--db-filename", this.path("temporal.db"), "--sqlite-pragma", "journal_mode=WAL", "--log-level", "error"],
     ];
     await this.#add({ kind: "temporal", name: "temporal", command, ready: /Server: / });
   }
 
   async #startClickHouse() {
-    const command = [process.execPath, "--import", "tsx", "test/chaos/clickhouse.ts", this.path("clickhouse")];
-    await this.#add({ kind: "clickhouse", name: "clickhouse", command, cwd: ".", ready: /\}\n/ });
-    this.#clickhouse = JSON.parse(this.of("clickhouse")[0].process.output.stdout);
+    const [folder, port, { address }] = [this.path("clickhouse"), await this.#port(), this.#hub];
+    const command = [process.execPath, "--import", "tsx", "test/chaos/clickhouse.ts", folder, port, address];
+    await this.#add({
+      kind: "clickhouse",
+      name: "clickhouse",
+      command,
+      cwd: ".",
+      ready: /\}\n/,
+      disk: this.#diskAt(folder),
+    });
+    const settings = JSON.parse(this.of("clickhouse")[0].process.output.stdout);
+    this.#clickhouse = { ...settings, HOLDPOINT_CLICKHOUSE_URL: `http://${address}:${port}` };
   }
 
   /** Straight to ClickHouse, so that the audit service has no say in it. */
@@ -175,9 +225,9 @@ export class Fleet {
   }
 
   /** Tries until a gateway gives an answer that is not "try again". */
-  async http(identity: "operator" | "approver", method: string, path: string, body?: object) {
+  async http(identity: "operator" | "approver", method: string, path: string, body?: object, timeoutMs = 20_000) {
     for (let attempt = 1; ; attempt++, await sleep(250)) {
-      const reply = await this.httpOnce(this.stack.token(identity), method, path, body, 60_000).catch(String);
+      const reply = await this.httpOnce(this.stack.token(identity), method, path, body, timeoutMs).catch(String);
       if (reply.status < 429) return reply.body;
       if (attempt === HTTP_ATTEMPTS) throw new Error(`${method} ${path} never succeeded: ${JSON.stringify(reply)}`);
     }
@@ -186,6 +236,8 @@ export class Fleet {
   async dispose() {
     await Promise.all(this.members.map((member) => member.dispose()));
     this.pager.close();
+    await this.remotes?.stop();
+    for (const disk of this.#disks.values()) disk.unmount();
     await this.stack.dispose();
   }
 }

@@ -1,6 +1,8 @@
 import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Launched, launch, type Options } from "../support/processes.ts";
+import type { SmallDisk } from "../support/small-disk.ts";
+import type { Host } from "./network.ts";
 
 const START_ATTEMPTS = 30;
 
@@ -10,6 +12,8 @@ export interface MemberPlan extends Options {
   command: string[];
   ready: RegExp;
   logFile: string;
+  host: Host;
+  disk?: SmallDisk;
 }
 
 /** One process of the fleet. Like an orchestrator, it tries again when a start fails. */
@@ -26,10 +30,10 @@ export class Member {
   }
 
   async start() {
-    const { name, command, ready, logFile } = this.plan;
+    const { name, command, ready, logFile, host } = this.plan;
     for (let attempt = 1; !this.#disposed; attempt++, await sleep(500)) {
       // Else so many processes would starve the agents, and other tests.
-      const started = launch(["nice", "-n", "4", ...command], this.plan);
+      const started = launch([...host.enter, "nice", "-n", "4", ...command], this.plan);
       this.process = started;
       for (const stream of [started.child.stdout, started.child.stderr]) {
         stream.on("data", (text) => this.#disposed || appendFileSync(logFile, text));

@@ -5,14 +5,24 @@ import { shell } from "../support/raw-agent.ts";
 import type { Fleet } from "./fleet.ts";
 import { pick, type Random } from "./random.ts";
 
-/** `share` is out of 100 among the jobs that need the executor or a person. Without `execute` the agent runs the action, and reports. */
+const approving = { execute: true, verdict: "ask", vote: "approve", ending: "succeeded" };
+
+/**
+ * `share` is its weight among the jobs that need the executor or a person. Without `execute` the agent runs the action,
+ * and reports. `remote` is what it changes, where that is not a file. `midVote` answers the request that it makes as it runs.
+ */
 export const KINDS = {
   own: { share: 0, execute: false, verdict: "allow", ending: "succeeded" },
-  executed: { share: 55, execute: true, verdict: "allow", ending: "succeeded" },
+  executed: { share: 45, execute: true, verdict: "allow", ending: "succeeded" },
   blocked: { share: 0, execute: true, verdict: "block", ending: "blocked" },
-  approved: { share: 20, execute: true, verdict: "ask", vote: "approve", ending: "succeeded" },
-  ownApproved: { share: 15, execute: false, verdict: "ask", vote: "approve", ending: "succeeded" },
+  approved: { share: 20, ...approving },
+  ownApproved: { share: 15, ...approving, execute: false },
   rejected: { share: 10, execute: true, verdict: "ask", vote: "reject", ending: "rejected" },
+  undone: { share: 10, execute: true, verdict: "allow", ending: "succeeded", undo: true },
+  previewed: { share: 10, ...approving, remote: "database" },
+  previewUndone: { share: 10, ...approving, remote: "database", undo: true },
+  sent: { share: 7, execute: true, verdict: "allow", ending: "succeeded", remote: "api", midVote: "approve" },
+  unsent: { share: 3, execute: true, verdict: "allow", ending: "failed", remote: "api", midVote: "reject" },
 };
 export const PASSING = ["allowed", "pending", "approved", "running"];
 /** Every proposal carries it, and it must show up nowhere. */
@@ -31,16 +41,19 @@ export interface Job {
   errors: string[];
   sentAt?: number;
   votedAt?: number;
+  /** What the operator was told, on ordering its undo. */
+  undo?: { text: string; at: number };
 }
 
 /** About `slow` of them need the executor or a person. The first jobs cover every kind, however short the run. */
-export function planJobs({ agents, proposals, slow }: Record<string, number>, random: Random): Job[] {
-  const byShare = Object.entries(KINDS).flatMap(([kind, { share }]) => Array(share).fill(kind));
+export function planJobs({ agents, proposals, slow }: Record<string, number>, random: Random, spread: boolean): Job[] {
+  const kinds = Object.keys(KINDS).filter((kind) => spread || !KINDS[kind].remote);
+  const byShare = kinds.flatMap((kind) => Array(KINDS[kind].share).fill(kind));
   const quickKind = () => (random() < 0.1 ? "blocked" : "own");
   return Array.from({ length: proposals }, (_, index) => ({
     id: `job${index}`,
     agent: `agent${index % agents}`,
-    kind: Object.keys(KINDS)[index] ?? (random() < slow / proposals ? pick(random, byShare) : quickKind()),
+    kind: kinds[index] ?? (random() < slow / proposals ? pick(random, byShare) : quickKind()),
     impatient: random() < 0.2,
     told: [],
     errors: [],
@@ -49,9 +62,15 @@ export function planJobs({ agents, proposals, slow }: Record<string, number>, ra
 
 /** The sandbox's /tmp is neither held nor undone, so it counts every run. The workspace counts what was applied. */
 function proposalOf({ id, kind }: Job) {
-  const { execute, verdict } = KINDS[kind];
-  const command = `echo x >> /tmp/${id} && sleep 0.2 && echo x >> ran/${id}${verdict === "block" ? " && sudo true" : ""}`;
-  return { id, action: shell(command), execute, approval_required: verdict === "ask", reason: `with ${SECRET}` };
+  const { execute, verdict, remote = "files" } = KINDS[kind];
+  const action = {
+    files: shell(
+      `echo x >> /tmp/${id} && sleep 0.2 && echo x >> ran/${id}${verdict === "block" ? " && sudo true" : ""}`,
+    ),
+    api: shell(`echo x >> /tmp/${id} && node send.js ${id} && echo x >> ran/${id}`),
+    database: { kind: "sql", database: "shop", statement: `UPDATE counters SET n = n + 1 WHERE id = '${id}'` },
+  }[remote];
+  return { id, action, execute, approval_required: verdict === "ask", reason: `with ${SECRET}` };
 }
 
 const ED25519_PKCS8_PREFIX = Buffer.from("302e020100300506032b657004220420", "hex");
@@ -72,6 +91,7 @@ export async function connectAgent(fleet: Fleet, name: string) {
     inboxPrefix: `_INBOX.${name}`,
     maxReconnectAttempts: -1,
     reconnectTimeWait: 250,
+    pingInterval: 5000,
   });
 }
 
@@ -115,23 +135,36 @@ export async function enrol(fleet: Fleet, index: number, deadline: AbortSignal) 
     }
   };
 
-  const vote = (job: Job) => {
-    job.votedAt = Date.now();
-    const path = `/v1/requests/${job.id}/votes?agent=${name}`;
-    return fleet.http("approver", "POST", path, { choice: KINDS[job.kind].vote });
+  const vote = (job: Job, request: string, choice: string) => {
+    job.votedAt ??= Date.now();
+    return fleet.http("approver", "POST", `/v1/requests/${request}/votes?agent=${name}`, { choice });
+  };
+
+  const answerMidRun = async (job: Job) => {
+    for (const { id, summary } of await fleet.http("approver", "GET", `/v1/requests?agent=${name}`)) {
+      if (new RegExp(`/${job.id}\\b`).test(summary)) await vote(job, id, KINDS[job.kind].midVote);
+    }
+  };
+
+  const undo = async (job: Job) => {
+    const report = await fleet.http("operator", "POST", `/v1/proposals/${job.id}/undo?agent=${name}`, {});
+    job.undo = { text: report.undone?.length === 1 ? "undone" : JSON.stringify(report), at: Date.now() };
   };
 
   const carryOut = async (job: Job) => {
     const { id, kind, impatient } = job;
+    if (KINDS[kind].remote === "database") await fleet.remotes.query(`INSERT INTO counters (id) VALUES ('${id}')`);
     job.sentAt = Date.now();
     const copies = Array.from({ length: impatient ? 2 : 1 }, () => ask(job, "propose", proposalOf(job)));
     let [state] = await Promise.all(copies);
     while (PASSING.includes(state)) {
       // The approver answers once. A vote that was stored must count, whatever happens next.
-      if (state === "pending" && !job.votedAt) await vote(job);
+      if (state === "pending" && !job.votedAt) await vote(job, id, KINDS[kind].vote);
+      if (state === "running" && KINDS[kind].midVote && !job.votedAt) await answerMidRun(job);
       const mayRun = !KINDS[kind].execute && (state === "allowed" || state === "approved");
       state = await (mayRun ? ask(job, "report", { id, exitCode: 0 }) : ask(job, "status", { id, wait: 2 }));
     }
+    if (state === "succeeded" && KINDS[kind].undo) await undo(job);
   };
 
   /** Proposing an id again must give its ending, and do nothing. */
