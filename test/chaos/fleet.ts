@@ -180,8 +180,10 @@ export class Fleet {
   async #startTemporal() {
     const port = await this.#port();
     this.temporalAddress = `${this.#hub.address}:${port}`;
+    // Its own parts meet on loopback, whatever it listens on.
+    const ip = this.#network ? "0.0.0.0" : LOOPBACK.address;
     const command = [
-      ...[findProgram("temporal"), "server", "start-dev", "--headless", "--ip", this.#hub.address, "--port", port],
+      ...[findProgram("temporal"), "server", "start-dev", "--headless", "--ip", ip, "--port", port],
       ...["--db-filename", this.path("temporal.db"), "--sqlite-pragma", "journal_mode=WAL", "--log-level", "error"],
     ];
     await this.#add({ kind: "temporal", name: "temporal", command, ready: /Server: / });
