@@ -45,7 +45,10 @@ export async function trim(trimming: Trimming, cutoff: Date): Promise<Verificati
       await writer.moveStart({ seq: month.seq, hash: month.hash });
     }
     await keepCheckpoint();
-    await database.command(`ALTER TABLE holdpoint.chain DROP PARTITION ${month.month}`);
+    // By default ClickHouse refuses to drop over 50 GB, which a busy month can hold.
+    await database.command(
+      `ALTER TABLE holdpoint.chain DROP PARTITION ${month.month} SETTINGS max_partition_size_to_drop = 0`,
+    );
   }
   return undefined;
 }

@@ -10,6 +10,7 @@ import {
 } from "#bus";
 import { HoldpointError, isoTime } from "#protocol";
 import { type Database, literal } from "../clickhouse/database.ts";
+import { requireSameServer } from "../clickhouse/one-server.ts";
 import { CHECKPOINT_VERSION, NO_CHECKPOINT } from "./checkpoints.ts";
 import { PACKED_CHARACTERS, pack, unpack } from "./packed.ts";
 import { withoutRepeats } from "./repeats.ts";
@@ -49,6 +50,8 @@ export class ChainWriter {
   readonly #heads: Store<ChainHead>;
   readonly #keyring: Keyring;
   #inserting?: Inserting;
+  /** The server that answered the first read-back. Another one's word that a batch is missing means nothing. */
+  #server?: string;
 
   /** `lookups` is a second connection, since an embedded one runs a query at a time. */
   constructor(database: Database, heads: Store<ChainHead>, keyring: Keyring, lookups = database) {
@@ -147,8 +150,12 @@ export class ChainWriter {
   }
 
   async #holds({ seq, hash }: Link): Promise<boolean> {
-    const query = `SELECT seq FROM holdpoint.chain WHERE seq = ${seq} AND hash = ${literal(hash)}`;
-    return (await this.#database.select(query)).length > 0;
+    const { found, server } = await this.#database.one<{ found: number; server: string }>(
+      `SELECT count() AS found, serverUUID() AS server FROM holdpoint.chain WHERE seq = ${seq} AND hash = ${literal(hash)}`,
+    );
+    this.#server ??= server;
+    requireSameServer([this.#server, server]);
+    return found > 0;
   }
 }
 

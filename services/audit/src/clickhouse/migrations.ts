@@ -2,6 +2,7 @@ import { HoldpointError } from "#protocol";
 import type { Database } from "./database.ts";
 import { FIRST_DERIVED, FIRST_MIGRATION } from "./migration-1.ts";
 import { EFFECT_PLACES, SECOND_MIGRATION } from "./migration-2.ts";
+import { requireOneServer } from "./one-server.ts";
 
 /** Every column that is worked out from `data`, with its type and expression. */
 export const DERIVED: typeof FIRST_DERIVED = { ...FIRST_DERIVED, effect_places: EFFECT_PLACES };
@@ -19,6 +20,7 @@ export async function isMigrated(database: Database): Promise<boolean> {
 }
 
 export async function migrate(database: Database, migrations = MIGRATIONS): Promise<void> {
+  await requireOneServer(database);
   await database.command("CREATE DATABASE IF NOT EXISTS holdpoint");
   await database.command(
     "CREATE TABLE IF NOT EXISTS holdpoint.migrations (version UInt32) ENGINE = MergeTree ORDER BY version",
@@ -32,4 +34,6 @@ export async function migrate(database: Database, migrations = MIGRATIONS): Prom
     for (const statement of statements) await database.command(statement);
     await database.insert(APPLIED, Buffer.from(`[${index + 1}]`), `migration ${index + 1}`);
   }
+  // A server may put an engine of its own in place of the one that was asked for.
+  if (version < migrations.length) await requireOneServer(database);
 }
