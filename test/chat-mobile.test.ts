@@ -142,6 +142,22 @@ describe("WhatsApp alone", () => {
   });
 });
 
+test("Telegram's commands count only where they name this bot, and come again if its name cannot be had", async () => {
+  telegram.fail("getMe", { status: 502 }, 1);
+  expect((await telegram.write("1001", "/run@OtherBot echo theirs")).status).toBe(503);
+  expect((await telegram.write("1001", "/run@OtherBot echo theirs")).status).toBe(200);
+  await telegram.write("1001", "/run@holdbot echo ours");
+  await eventually(() => telegram.holding("Done:").find(({ text }) => text.includes("ours")));
+  expect(telegram.holding("theirs")).toEqual([]);
+});
+
+test("a webhook that is too large or too deep is refused", async () => {
+  const send = (body) =>
+    post(`${telegram.gateway}/v1/chat/telegram`, body, { "x-telegram-bot-api-secret-token": telegram.secret });
+  expect((await send(`"${"x".repeat(600_000)}"`)).body.error.code).toBe("too_large");
+  expect((await send("[".repeat(100_000) + "]".repeat(100_000))).body.error.code).toBe("too_deep");
+});
+
 test("a platform that is not set up says so", async () => {
   const { status, body } = await post(`${stack.urls.httpUrl}/v1/chat/slack`, "{}", {});
   expect([status, body.error.message]).toEqual([404, expect.stringContaining("HOLDPOINT_SLACK_")]);

@@ -107,6 +107,29 @@ describe.each(["http", "socket"] as const)("over %s", (transport) => {
   });
 });
 
+test("while NATS stands still, every interaction is acknowledged, and each is finished afterwards", async () => {
+  slack.transport = "socket";
+  const [approved, rejected] = [await request("stalled-yes"), await request("stalled-no")];
+  const { view } = await slack.click("UONE", rejected, "reject");
+  const impatient = { isImpatient: true };
+  process.kill(stack.serverPid("nats-server"), "SIGSTOP");
+  const [opened, submitted, reply] = await Promise.all([
+    slack.click("UTWO", approved, "reject", impatient).then(({ view }) => ({ view, first: shown(view) })),
+    slack.submit("UONE", view, {}, impatient),
+    slack.command("UONE", "status stalled-unknown", impatient),
+    slack.click("UONE", approved, "approve"),
+  ]).finally(() => process.kill(stack.serverPid("nats-server"), "SIGCONT"));
+  expect([opened.first, submitted.errors.note, reply]).toEqual([
+    "Loading…",
+    expect.stringContaining("not stored your answer yet"),
+    expect.stringContaining("direct message"),
+  ]);
+  expect(await slack.whisperTo("UONE")).toContain("not stored your answer yet");
+  await Promise.all([agent.reaches("stalled-yes", "approved"), agent.reaches("stalled-no", "rejected")]);
+  await expect.poll(() => shown(opened.view), PATIENTLY).not.toBe("Loading…");
+  expect((await slack.message("stalled-unknown")).channel).toBe("DONE");
+});
+
 describe("requests", () => {
   beforeAll(() => {
     slack.transport = "http";

@@ -32,7 +32,8 @@ describe("Slack's signature", () => {
 describe("only what a person wrote to Holdpoint is a message", () => {
   const slack = { type: "message", channel_type: "im", user: "U1", channel: "D1", text: "ls", ts: "1.2" };
   const telegram = { message_id: 1, date: 1, text: "ls", from: { id: 7 }, chat: { id: 7, type: "private" } };
-  const fromTelegram = (update: object) => telegramMessage(Buffer.from(JSON.stringify({ update_id: 1, ...update })));
+  const fromTelegram = (update: object) =>
+    telegramMessage(Buffer.from(JSON.stringify({ update_id: 1, ...update })), async () => "Some_Bot");
 
   test("in Slack", () => {
     expect(readPayload({ event: slack })).toMatchObject({ message: { user: "U1", text: "ls" } });
@@ -47,15 +48,22 @@ describe("only what a person wrote to Holdpoint is a message", () => {
     expect(readPayload(null)).toBeUndefined();
   });
 
-  test("in Telegram", () => {
+  test("in Telegram", async () => {
     const chat = { id: -5, type: "group" };
-    expect(fromTelegram({ message: { ...telegram, chat, text: "/run@some_bot ls" } })).toMatchObject({
+    expect(await fromTelegram({ message: { ...telegram, chat, text: "/run@some_bot ls" } })).toMatchObject({
       user: "7",
       text: "/run ls",
     });
-    expect(fromTelegram({ edited_message: telegram })).toBeUndefined();
-    for (const change of [{ chat }, { forward_origin: {} }, { from: { id: 7, is_bot: true } }, { text: undefined }]) {
-      expect(fromTelegram({ message: { ...telegram, ...change } })).toBeUndefined();
+    expect(await fromTelegram({ edited_message: telegram })).toBeUndefined();
+    for (const change of [
+      { chat },
+      { forward_origin: {} },
+      { from: { id: 7, is_bot: true } },
+      { text: undefined },
+      { chat, text: "/run@OtherBot ls" },
+      { text: "/run@some_bot2 ls" },
+    ]) {
+      expect(await fromTelegram({ message: { ...telegram, ...change } })).toBeUndefined();
     }
   });
 });

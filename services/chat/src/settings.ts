@@ -33,7 +33,10 @@ const environmentSchema = z.object({
   HOLDPOINT_WHATSAPP_APP_SECRET: secret,
   HOLDPOINT_WHATSAPP_VERIFY_TOKEN: secret,
   HOLDPOINT_WHATSAPP_PHONE_NUMBER_ID: secretLike(/^\d+$/, "use the phone number's id, which is all digits"),
-  HOLDPOINT_WHATSAPP_TEMPLATE: secretLike(/^\w+:\w+$/, "use NAME:LANGUAGE, such as holdpoint_notice:en_US"),
+  HOLDPOINT_WHATSAPP_TEMPLATE: secretLike(
+    /^\w+:\w+(?::[a-z_][a-z\d_]*)?$/,
+    "use NAME:LANGUAGE, such as holdpoint_notice:en_US, and add :VARIABLE unless it is {{1}}",
+  ),
   HOLDPOINT_WHATSAPP_API_URL: apiUrl.default("https://graph.facebook.com/v24.0"),
   HOLDPOINT_WEBHOOK_URL: url.optional(),
   HOLDPOINT_WEBHOOK_SECRET: z

@@ -2,7 +2,7 @@ import { Api, GrammyError } from "grammy";
 import type { MessageEntity } from "grammy/types";
 import { z } from "zod";
 import type { ChatMessage, ChatWebhookReply, Post } from "#bus";
-import { parseMessage } from "#protocol";
+import { HoldpointError, parseMessage } from "#protocol";
 import {
   type Accept,
   bodyOf,
@@ -33,11 +33,13 @@ const updateSchema = z.object({
     .optional(),
 });
 
-/** Only what a person wrote to the bot counts: no edit, no forward, and in a group only a slash command. */
-export function telegramMessage(body: Buffer): ChatMessage | undefined {
+/** Only what a person wrote to this bot counts: no edit, no forward, and in a group only a slash command. */
+export async function telegramMessage(body: Buffer, ownName: () => Promise<string>): Promise<ChatMessage | undefined> {
   const { message } = parseMessage(updateSchema, body, "Telegram update");
   if (!message?.text || !message.from || message.from.is_bot || message.forward_origin) return undefined;
   if (message.chat.type !== "private" && !message.text.startsWith("/")) return undefined;
+  const addressee = /^\/\w+@(\w+)/.exec(message.text)?.[1];
+  if (addressee && addressee.toLowerCase() !== (await ownName()).toLowerCase()) return undefined;
   return {
     id: `${message.chat.id}:${message.message_id}:${message.date}`,
     user: String(message.from.id),
@@ -68,10 +70,20 @@ function deliveryError(error: unknown): unknown {
 
 export function openTelegram(settings: TelegramSettings, accept: Accept): Platform {
   const api = new Api(settings.botToken, { apiRoot: settings.apiUrl, timeoutSeconds: SEND_TIMEOUT_MS / 1000 });
+  let username: string | undefined;
+  /** Asked when it is first needed, so that the service starts while Telegram is down. An update that fails comes again. */
+  async function ownName(): Promise<string> {
+    username ??= (await api.getMe().catch(() => undefined))?.username;
+    if (username) return username;
+    throw new HoldpointError(
+      "unavailable",
+      "Telegram did not tell the bot's name. Check HOLDPOINT_TELEGRAM_BOT_TOKEN.",
+    );
+  }
   return {
     async receive(webhook): Promise<ChatWebhookReply> {
       requireMatch(webhook.headers["x-telegram-bot-api-secret-token"], settings.webhookSecret, "secret token");
-      const message = telegramMessage(bodyOf(webhook));
+      const message = await telegramMessage(bodyOf(webhook), ownName);
       if (message) await accept(message);
       return {};
     },

@@ -22,6 +22,10 @@ const MARKUP_LENGTH = 6;
 const RATE_LIMIT_CODES = [4, 80_007, 130_429, 131_056];
 /** A service fault or an expired token. Both pass, or can be put right. */
 const PASSING_CODES = [1, 2, 190, 131_000, 131_016];
+/** The template is missing, or its variables are not the one that is sent, or its own words leave too little room. */
+const TEMPLATE_CODES = [132_000, 132_001, 132_005, 132_012];
+const TEMPLATE_ADVICE =
+  "HOLDPOINT_WHATSAPP_TEMPLATE must name an approved template whose body has {{1}}, no other variable and at most 150 characters.";
 
 const graphError = z.object({ code: z.number(), message: z.string().optional(), title: z.string().optional() });
 
@@ -79,9 +83,9 @@ export function whatsAppText(post: Post, length = TEXT_LENGTH): string {
 /** A day after a user's last message, only a template reaches them. Its parameter may hold no line break. */
 function contentOf({ post, unprompted }: Letter, template: string | undefined): object {
   if (!unprompted || !template) return { type: "text", text: { body: whatsAppText(post), preview_url: false } };
-  const [name, code] = template.split(":");
+  const [name, code, variable] = template.split(":");
   const text = whatsAppText(post, TEMPLATE_LENGTH).replace(/\s+/g, " ");
-  const components = [{ type: "body", parameters: [{ type: "text", text }] }];
+  const components = [{ type: "body", parameters: [{ type: "text", parameter_name: variable, text }] }];
   return { type: "template", template: { name, language: { code }, components } };
 }
 
@@ -91,7 +95,8 @@ async function deliveryError(response: Response): Promise<Error> {
   if (response.status === 429 || RATE_LIMIT_CODES.includes(code)) {
     return rateLimited(response.headers.get("retry-after"));
   }
-  const why = `WhatsApp answered ${response.status}: ${error?.message ?? "no reason given"}`;
+  const advice = TEMPLATE_CODES.includes(code) ? ` ${TEMPLATE_ADVICE}` : "";
+  const why = `WhatsApp answered ${response.status}: ${error?.message ?? "no reason given"}${advice}`;
   return response.status === 400 && !PASSING_CODES.includes(code) ? new Undeliverable(why) : new Error(why);
 }
 

@@ -56,6 +56,7 @@ export class TelegramStandIn extends MobileStandIn {
       status,
       body: { ok: false, error_code: status, description },
     });
+    if (path === `/bot${this.token}/getMe`) return { body: { ok: true, result: { username: "HoldBot" } } };
     if (path !== `/bot${this.token}/sendMessage`) return refuse(401, "Unauthorized");
     const body = JSON.parse(raw);
     if (body.text.length > 4096) return refuse(400, "Bad Request: message is too long");

@@ -5,6 +5,8 @@ import { type Answer, eventually, post, type Received, StandIn } from "./stand-i
 const BOT_TOKEN = "xoxb-stand-in";
 const APP_TOKEN = "xapp-stand-in";
 const SIGNING_SECRET = "stand-in-signing-secret";
+/** On a busy machine Holdpoint may say this, and people then wait or try again. */
+const SLOW = "slow just now";
 
 function nodesOf(value) {
   return typeof value === "object" && value !== null ? [value, ...Object.values(value).flatMap(nodesOf)] : [];
@@ -77,7 +79,11 @@ export class SlackStandIn extends StandIn {
       const view = { ...JSON.parse(form.view), id: randomUUID() };
       if (breaksLimits(view.blocks, 100) || view.title.text.length > 24) return refusal("invalid_arguments");
       this.views.set(form.trigger_id, view);
-      return { body: { ok: true } };
+      return { body: { ok: true, view } };
+    }
+    if (method === "views.update") {
+      const view = [...this.views.values()].find(({ id }) => id === form.view_id);
+      return view ? { body: { ok: true, view: Object.assign(view, JSON.parse(form.view)) } } : refusal("not_found");
     }
     const message = { ...form, blocks: JSON.parse(form.blocks) };
     return breaksLimits(message.blocks, 50) ? refusal("invalid_blocks") : this.#chat(method, message);
@@ -143,7 +149,7 @@ export class SlackStandIn extends StandIn {
     return this.sendSigned(new URLSearchParams(form).toString(), options);
   }
 
-  /** Returns the dialog that the click opened, if it opened one. */
+  /** Returns the dialog that the click opened, if it opened one, once it has loaded. */
   async click(user: string, message, name: string, options?) {
     const trigger = randomUUID();
     const { action_id, value } = buttonsOf(message).find((button) => button.action_id === name);
@@ -155,18 +161,22 @@ export class SlackStandIn extends StandIn {
       actions: [{ type: "button", action_id, value }],
     };
     const { status } = await this.send("interactive", payload, options);
-    return { status, view: this.views.get(trigger) };
+    if (status !== 200 || name === "approve") return { status };
+    const view = await eventually(() => this.views.get(trigger));
+    if (!options?.isImpatient) await eventually(() => shown(view) !== "Loading…");
+    return { status, view };
   }
 
-  async submit(user: string, view, answers: Record<string, string> = {}) {
+  async submit(user: string, view, answers: Record<string, string> = {}, { isImpatient = false } = {}) {
     const inputs = view.blocks.filter(({ type }) => type === "input");
     const values = inputs.map(({ block_id: name, element: { type, action_id, initial_value: initial } }) => {
       const value = answers[name] ?? initial ?? null;
       return [name, { [action_id]: type === "radio_buttons" ? { type, selected_option: { value } } : { type, value } }];
     });
     const state = { values: Object.fromEntries(values) };
-    return (await this.send("interactive", { type: "view_submission", user: { id: user }, view: { ...view, state } }))
-      .body;
+    const payload = { type: "view_submission", user: { id: user }, view: { ...view, state } };
+    const { body } = await this.send("interactive", payload);
+    return !isImpatient && body?.errors?.note?.includes(SLOW) ? this.submit(user, view, answers) : body;
   }
 
   event(event: object) {
@@ -189,9 +199,14 @@ export class SlackStandIn extends StandIn {
       eventually(() => this.holding(words).find(({ thread_ts }) => thread_ts === event.event.ts));
   }
 
-  async command(user: string, text: string) {
+  async command(user: string, text: string, { isImpatient = false } = {}) {
+    const before = this.messages.length;
     const payload = { command: "/holdpoint", text, user_id: user, channel_id: "COPS", trigger_id: randomUUID() };
-    return shown((await this.send("slash_commands", payload)).body);
+    const reply = shown((await this.send("slash_commands", payload)).body);
+    if (isImpatient || !reply.includes(SLOW)) return reply;
+    return shown(
+      await eventually(() => this.messages.slice(before).find(({ channel }) => channel === user.replace(/^U/, "D"))),
+    );
   }
 
   dropSockets() {
