@@ -147,6 +147,7 @@ describe("the line, for an agent with only the nats 2.x package", () => {
       expect(reply.body).toEqual(expected[index]);
       expect([400, 413]).toContain(reply.status);
     }
+    for (const [body, code] of inputs.slice(2, 4)) expect((await agent.request("report", body)).error.code).toBe(code);
     const recorded = await stack.sql(
       "SELECT JSONExtractString(data, 'code') AS code FROM events WHERE agent = 'careless' AND type = 'refused'",
     );

@@ -3,13 +3,12 @@ import type { SessionView } from "#facts";
 import {
   type Action,
   type AgentVerb,
+  checkSendable,
   clip,
   HoldpointError,
   isSettled,
-  MAX_PROPOSAL_BYTES,
   type Proposal,
   type Status,
-  tooLarge,
 } from "#protocol";
 import type { GuardOptions, Holdpoint, Outcome, WaitOptions } from "./client.ts";
 import { runAndReport } from "./outcome.ts";
@@ -76,11 +75,13 @@ export class AgentClient implements Holdpoint {
     const { defaults, classifier, sessionView, callerFolder, validate, onPending } = this.#settings;
     const own = toProposal(given);
     const merged = { ...defaults, ...own, id: own.id ?? uniqueId(), context: { ...defaults?.context, ...own.context } };
+    // Before the facts too, since finding out which are needed means reading the action.
+    checkSendable(merged, "proposal");
     validate?.(merged);
     const proposal = merged.execute
       ? standingIn(callerFolder?.(), merged)
       : await withSurroundings(merged, classifier, sessionView);
-    if (Buffer.byteLength(JSON.stringify(proposal)) > MAX_PROPOSAL_BYTES) throw tooLarge("proposal");
+    checkSendable(proposal, "proposal");
     // Not abortable: a proposal can be withdrawn only once it is known to have arrived.
     const status = await this.#request("propose", proposal);
     if (status.state === "pending") {

@@ -1,3 +1,4 @@
+import { checkSendable } from "#protocol";
 import { toProposal } from "./agent-client.ts";
 import { openJudge } from "./local/judge.ts";
 import { stateDir, uniqueId } from "./state.ts";
@@ -15,6 +16,7 @@ export interface CheckOptions {
 /** Decides in this process, with no server. It runs and records nothing. A string is a shell command. */
 export async function check(given: string | Action | Proposal, options: CheckOptions = {}): Promise<Decision> {
   const own = toProposal(given);
+  checkSendable(own, "proposal");
   validateProposal(own);
   const judge = await openJudge({ state: stateDir(), policy: options.policy, agent: options.agent ?? "sdk" });
   return { id: own.id ?? uniqueId(), ...judge.rule(await withSurroundings(own, judge.settings)).ruling };

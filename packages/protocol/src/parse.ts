@@ -1,7 +1,9 @@
 import type { z } from "zod";
+import { tooDeep, tooLarge } from "./bounded.ts";
 import { HoldpointError, messageOf } from "./errors.ts";
 import { parseExactly } from "./exact-json.ts";
 import { MAX_INPUT_BYTES, MAX_NESTING, MAX_PROPOSAL_BYTES } from "./limits.ts";
+import { nestsDeeperThan } from "./outline.ts";
 
 const MOST_PROBLEMS_SHOWN = 5;
 /** In a proposal, task or ballot, and in an action by itself. */
@@ -11,7 +13,7 @@ const utf8 = new TextDecoder("utf-8", { fatal: true });
 /** Reads an untrusted JSON message within the size and nesting limits. `what` names it in errors. */
 export function readJson(message: Uint8Array | string, what: string): unknown {
   const bytes = typeof message === "string" ? Buffer.byteLength(message) : message.length;
-  if (bytes > MAX_PROPOSAL_BYTES) throw tooLarge(what);
+  if (bytes > MAX_PROPOSAL_BYTES) throw tooLarge(what, MAX_PROPOSAL_BYTES);
   let value: unknown;
   try {
     value = parseExactly(typeof message === "string" ? message : utf8.decode(message), TOOL_ARGUMENTS);
@@ -25,9 +27,20 @@ export function readJson(message: Uint8Array | string, what: string): unknown {
   return value;
 }
 
-export function tooLarge(what: string): HoldpointError {
-  const limit = `${MAX_PROPOSAL_BYTES / 1024} KiB`;
-  return new HoldpointError("too_large", `The ${what} is too large: the limit is ${limit}. Send it in smaller parts.`);
+/** Holds a value of this process to the limits that `readJson` sets for its text. */
+export function checkSendable(value: unknown, what: string): void {
+  let text: string;
+  try {
+    text = JSON.stringify(value);
+  } catch (error) {
+    if (!(error instanceof RangeError)) {
+      const next = "Take out circular references and BigInts.";
+      throw new HoldpointError("invalid_request", `The ${what} cannot be written as JSON. ${next}`, { cause: error });
+    }
+    throw /stack/.test(error.message) ? tooDeep(what, MAX_NESTING) : tooLarge(what, MAX_PROPOSAL_BYTES);
+  }
+  if (Buffer.byteLength(text) > MAX_PROPOSAL_BYTES) throw tooLarge(what, MAX_PROPOSAL_BYTES);
+  if (nestsDeeperThan(MAX_NESTING, text)) throw tooDeep(what, MAX_NESTING);
 }
 
 export function inputTooLarge(): HoldpointError {
@@ -40,9 +53,7 @@ export function inputTooLarge(): HoldpointError {
 
 function checkShape(value: unknown, what: string, depth: number): void {
   if (typeof value !== "object" || value === null) return;
-  if (depth > MAX_NESTING) {
-    throw new HoldpointError("too_deep", `The ${what} is nested more than ${MAX_NESTING} levels deep. Flatten it.`);
-  }
+  if (depth > MAX_NESTING) throw tooDeep(what, MAX_NESTING);
   // Validation drops this key, so an agent would run an action with a field that nobody judged.
   if (Object.hasOwn(value, "__proto__")) {
     throw new HoldpointError("invalid_request", `The ${what} holds a field named __proto__. Rename it.`);

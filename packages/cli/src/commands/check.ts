@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { readFile, realpath } from "node:fs/promises";
+import { realpath } from "node:fs/promises";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { z } from "zod";
+import { readPolicyFile } from "#client/local/policy";
 import { commandLine } from "#client/run/options";
 import type { ClassifierSettings } from "#effects";
 import { findWorkspace, gatherFacts } from "#facts";
@@ -14,11 +15,12 @@ import {
   HoldpointError,
   isWithin,
   LOCAL_AGENT,
-  messageOf,
+  MAX_NESTING,
+  MAX_PROPOSAL_BYTES,
   type Proposal,
   parseMessage,
   proposalSchema,
-  textLines,
+  takeLines,
   toErrorReply,
 } from "#protocol";
 import { assess, classifierSettings, defaultPolicy, type Policy, parsePolicy } from "#rules";
@@ -49,7 +51,7 @@ export function addCheckCommand(program: Command): void {
     .option("--contained", "decide as if Keep, Contain and Gate were in force")
     .option("--batch", "read one proposal per line of standard input, and print one decision per line")
     .action(async (args: string[], options: Options, command: Command) => {
-      const policy = await loadPolicy(options.policy);
+      const policy = options.policy ? parsePolicy(readPolicyFile(options.policy), options.policy) : defaultPolicy;
       // As a running Holdpoint would, it guards its state folder and this policy file.
       const guardedPaths = [stateDir(), ...(options.policy ? [resolve(options.policy)] : [])];
       if (options.batch) return checkBatch(policy, guardedPaths, options);
@@ -59,14 +61,6 @@ export function addCheckCommand(program: Command): void {
       print(command, decision, () => explain(decision, colours));
       process.exitCode = EXIT_BY_VERDICT[decision.verdict];
     });
-}
-
-async function loadPolicy(file: string | undefined): Promise<Policy> {
-  if (!file) return defaultPolicy;
-  const text = await readFile(file, "utf8").catch((error: unknown) => {
-    throw new HoldpointError("invalid_request", `Cannot read the policy file: ${messageOf(error)}. Check its path.`);
-  });
-  return parsePolicy(text, file);
 }
 
 async function proposalHere(args: string[], options: Options, settings: ClassifierSettings): Promise<Proposal> {
@@ -88,10 +82,12 @@ function judge(policy: Policy, guardedPaths: string[], given: Proposal, { contai
 
 async function checkBatch(policy: Policy, guardedPaths: string[], options: Options): Promise<void> {
   const lenientSchema = z.object(proposalSchema.shape);
-  for await (const line of textLines(process.stdin)) {
-    if (!line.trim()) continue;
+  const limit = { what: "proposal", bytes: MAX_PROPOSAL_BYTES, nesting: MAX_NESTING };
+  for await (const { text, excess } of takeLines(process.stdin, limit)) {
+    if (!excess && !text.trim()) continue;
     try {
-      printJson(judge(policy, guardedPaths, parseMessage(lenientSchema, line.trim(), "proposal"), options));
+      if (excess) throw excess;
+      printJson(judge(policy, guardedPaths, parseMessage(lenientSchema, text.trim(), "proposal"), options));
     } catch (error) {
       printJson(toErrorReply(error));
     }

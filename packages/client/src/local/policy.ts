@@ -1,18 +1,21 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { HoldpointError, messageOf } from "#protocol";
+import { HoldpointError, MAX_POLICY_FILE_BYTES, messageOf, sizeInWords } from "#protocol";
 import { compilePolicy, defaultPolicy, type Policy, type Settings } from "#rules";
 import { fileNameFor, parseObject, readText, writeRecord } from "../state.ts";
 
 /** Set by the hook's build. Another build may read the same file differently, so it does not share the cache. */
 declare const HOOK_BUILD: string | undefined;
 
-function readPolicyFile(path: string): string {
+/** The text of a policy, or of its cases. */
+export function readPolicyFile(path: string, what = "the policy file"): string {
   try {
-    return readFileSync(path, "utf8");
+    if (statSync(path).size <= MAX_POLICY_FILE_BYTES) return readFileSync(path, "utf8");
   } catch (error) {
-    throw new HoldpointError("invalid_request", `Cannot read the policy file: ${messageOf(error)}. Check its path.`);
+    throw new HoldpointError("invalid_request", `Cannot read ${what}: ${messageOf(error)}. Check its path.`);
   }
+  const limit = sizeInWords(MAX_POLICY_FILE_BYTES);
+  throw new HoldpointError("too_large", `${path} is too large: the limit is ${limit}. Shorten it.`);
 }
 
 async function parse(text: string, path: string): Promise<Policy> {

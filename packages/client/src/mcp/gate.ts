@@ -7,12 +7,14 @@ import { allowancesOf } from "../local/allowances.ts";
 import type { Judge } from "../local/judge.ts";
 import { rememberQuestion } from "../local/project-rules.ts";
 import { hiderFor } from "../mask/output.ts";
-import { reportQuietly, textOf } from "../outcome.ts";
+import { reportQuietly } from "../outcome.ts";
 import { programName } from "../program.ts";
 import { isUnasked, mayRun, RefusedError } from "../refusal.ts";
 import { toolAction } from "../tool-action.ts";
 import { Catalogue, type ListTools } from "./catalogue.ts";
+import { outcomeOf } from "./messages.ts";
 import { acceptPin, hasChanged } from "./pins.ts";
+import { Tasks } from "./tasks.ts";
 
 const CHANGED = "This tool's definition has changed since it was first seen.";
 const MOST_CONTINUATIONS = 1000;
@@ -39,6 +41,7 @@ function continuationKey({ name, arguments: input = {} }: Params, requestState: 
 /** Decides on the tool calls of one conversation with a server. */
 export class Gate {
   readonly catalogue: Catalogue;
+  readonly tasks = new Tasks();
   readonly #settings: GateSettings;
   /** Calls that the server has paused for the client's input, each good for one return. */
   readonly #continuations = new Map<string, string>();
@@ -88,11 +91,11 @@ export class Gate {
       this.#continuations.set(continuationKey(params, result.requestState), id);
       return;
     }
-    const text = textOf(result.content ?? result);
-    await this.report(id, result.isError ? { exitCode: 1, error: text } : { exitCode: 0, output: text });
+    await this.report(id, outcomeOf(result));
   }
 
-  async report(id: string, outcome: Outcome): Promise<void> {
+  /** With no outcome, its files are measured and nothing is reported, so that it ends as `unknown`. */
+  async report(id: string, outcome: Outcome | undefined): Promise<void> {
     const { client, state, judge, context } = this.#settings;
     const opened = this.#take(id);
     const measure = async (): Promise<Outcome["measured"]> => {
@@ -103,7 +106,8 @@ export class Gate {
       return asReported(aftermath, await hiderFor([context.workspace ?? "/"], state), !judge);
     };
     // What cannot be measured now is found at the next checkpoint.
-    await reportQuietly(client, id, { ...outcome, measured: await measure().catch(() => undefined) });
+    const measured = await measure().catch(() => undefined);
+    if (outcome) await reportQuietly(client, id, { ...outcome, measured });
   }
 
   async withdraw(id: string): Promise<void> {

@@ -2,8 +2,8 @@
 // field, and bodies are packed on their way in and unpacked on their way out.
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/server";
 import { parseTree } from "jsonc-parser";
-import { textLines, valueAt } from "#protocol";
-import { messageText, readMessage } from "./source.ts";
+import { BoundedText, type Limit, type Taken, takeLines, takeWhole, valueAt } from "#protocol";
+import { messageText, readMessage, textWithinLimits } from "./source.ts";
 
 const SOURCE = "holdpoint/source";
 
@@ -49,30 +49,41 @@ export function unpackBody(body: string): string {
 async function* changeEvents(
   stream: AsyncIterable<Uint8Array>,
   change: (body: string) => string,
+  limit: Limit,
 ): AsyncGenerator<string> {
-  let data: string[] = [];
-  for await (const raw of textLines(stream)) {
-    const line = raw.replace(/\r$/, "");
-    if (line.startsWith("data:")) data.push(line.replace(/^data: ?/, ""));
-    else if (line !== "" || data.length === 0) yield `${line}\n`;
+  let data = new BoundedText(limit);
+  let excess: Taken["excess"];
+  // An event's data may span lines, so its nesting counts only once it is whole.
+  for await (const taken of takeLines(stream, { ...limit, nesting: Number.POSITIVE_INFINITY })) {
+    const line = taken.text.replace(/^\uFEFF|\r$/g, "");
+    if (line.startsWith("data:")) {
+      data.add(Buffer.from(`${data.size > 0 ? " " : ""}${line.replace(/^data: ?/, "")}`));
+      excess ??= taken.excess;
+    } else if (line !== "" || data.size === 0) yield `${line}\n`;
     else {
-      yield `data: ${change(data.join(" "))}\n\n`;
-      data = [];
+      yield `data: ${change(textWithinLimits({ excess, ...data.end() }))}\n\n`;
+      [data, excess] = [new BoundedText(limit), undefined];
     }
   }
 }
 
 /** The response with `change` applied to its JSON body, or to each event's data as it comes. */
-export async function changeResponse(response: Response, change: (body: string) => string): Promise<Response> {
-  const { body, status, statusText } = response;
+export async function changeResponse(
+  response: Response,
+  change: (body: string) => string,
+  limit: Limit,
+): Promise<Response> {
+  const { body, ok, status, statusText } = response;
+  if (!body) return response;
   const type = response.headers.get("content-type")?.toLowerCase() ?? "";
   const headers = new Headers(response.headers);
   headers.delete("content-length");
-  if (body && type.startsWith("application/json"))
-    return new Response(change(await response.text()), { status, statusText, headers });
-  if (!body || !type.startsWith("text/event-stream")) return response;
+  if (!ok || !type.startsWith("text/event-stream")) {
+    const text = textWithinLimits(await takeWhole(body, limit)).replace(/^\uFEFF/, "");
+    return new Response(type.startsWith("application/json") ? change(text) : text, { status, statusText, headers });
+  }
   const leaving = new AbortController();
-  const events = changeEvents(body.pipeThrough(new TransformStream(), { signal: leaving.signal }), change);
+  const events = changeEvents(body.pipeThrough(new TransformStream(), { signal: leaving.signal }), change, limit);
   const changed = new ReadableStream<Uint8Array>({
     async pull(controller): Promise<void> {
       const { done, value } = await events.next();
@@ -93,6 +104,9 @@ export function unpacking(inner: Transport): Transport {
     send: (message, options) => inner.send(pack(message), options),
     setProtocolVersion: (version) => inner.setProtocolVersion?.(version),
     hasPerRequestStream: inner.hasPerRequestStream,
+    get sessionId(): string | undefined {
+      return inner.sessionId;
+    },
   };
   inner.onmessage = (message) => outer.onmessage?.(unpack(message));
   inner.onerror = (error) => outer.onerror?.(error);

@@ -10,13 +10,16 @@ import {
   type Transport,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
-import { messageOf } from "#protocol";
+import { ERROR_STATUS, HoldpointError, messageOf, takeWhole } from "#protocol";
 import type { Gate } from "./gate.ts";
 import { changeResponse, packBody, unpackBody, unpacking } from "./http-bodies.ts";
+import { MESSAGE_LIMIT } from "./messages.ts";
 import { Relay } from "./relay.ts";
 import { SharedServer } from "./shared-server.ts";
 
-const MOST_BODY_BYTES = 4 * 1024 * 1024;
+const BODY_LIMIT = { ...MESSAGE_LIMIT, bytes: 4 * 1024 * 1024 };
+/** What the proxy sends was held to the limits as it came in, and has only been packed since. */
+const NO_LIMIT = { ...MESSAGE_LIMIT, bytes: Number.POSITIVE_INFINITY, nesting: Number.POSITIVE_INFINITY };
 /** Each may hold a process, and clients often leave without a word. The longest idle one makes way. */
 const MOST_SESSIONS = 64;
 
@@ -34,14 +37,9 @@ function errorResponse(
 }
 
 async function readBody({ body }: Request): Promise<unknown> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body ?? []) {
-    size += chunk.length;
-    if (size > MOST_BODY_BYTES) throw new Error("it is larger than 4 MiB");
-    chunks.push(chunk);
-  }
-  return JSON.parse(packBody(Buffer.concat(chunks).toString()));
+  const { text, excess } = await takeWhole(body ?? [], BODY_LIMIT);
+  if (excess) throw excess;
+  return JSON.parse(packBody(text));
 }
 
 /** The Streamable HTTP side that clients see: a relay for each session of the older era, or request of the newer. */
@@ -51,7 +49,7 @@ export class HttpFront {
   readonly #statelessGate: Gate;
   readonly #shared: SharedServer;
   readonly #sessions = new Map<string, WebStandardStreamableHTTPServerTransport>();
-  readonly #relays = new Map<Transport, Relay>();
+  readonly #relays = new Set<Relay>();
 
   constructor(upstream: Upstream, newGate: () => Gate) {
     this.#upstream = upstream;
@@ -69,16 +67,17 @@ export class HttpFront {
     try {
       body = request.method === "POST" ? await readBody(request) : undefined;
     } catch (error) {
-      return errorResponse(400, { code: -32700, message: `The body cannot be read: ${messageOf(error)}` });
+      const status = error instanceof HoldpointError ? ERROR_STATUS[error.code] : 400;
+      return errorResponse(status, { code: -32700, message: `The body cannot be read: ${messageOf(error)}` });
     }
     const response = await this.#route(request, body).catch((error: unknown) =>
       errorResponse(502, { code: -32603, message: messageOf(error) }),
     );
-    return changeResponse(response, unpackBody);
+    return changeResponse(response, unpackBody, NO_LIMIT);
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.#relays].map(([client, relay]) => client.close().then(() => relay.closed)));
+    await Promise.allSettled([...this.#relays].map((relay) => relay.close()));
     await this.#shared.close();
   }
 
@@ -130,9 +129,9 @@ export class HttpFront {
   }
 
   async #relay(client: Transport, server: Transport, gate: Gate): Promise<Relay> {
-    const relay = new Relay(unpacking(client), server, gate);
-    this.#relays.set(client, relay);
-    void relay.closed.then(() => this.#relays.delete(client));
+    const relay = new Relay(unpacking(client), server, gate, { isOneRequest: gate === this.#statelessGate });
+    this.#relays.add(relay);
+    void relay.closed.then(() => this.#relays.delete(relay));
     await relay.start();
     return relay;
   }

@@ -1,9 +1,16 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId } from "@modelcontextprotocol/server";
+import { MAX_MESSAGE_BYTES } from "#protocol";
+import type { Outcome } from "../client.ts";
+import { textOf } from "../outcome.ts";
 import { isObject } from "../state.ts";
 
 export const VERSION_KEY = "io.modelcontextprotocol/protocolVersion";
 export const SUBSCRIPTION_KEY = "io.modelcontextprotocol/subscriptionId";
 const INTERNAL_ERROR = -32603;
+
+export const MESSAGE_LIMIT = { what: "MCP message", bytes: MAX_MESSAGE_BYTES };
+/** The method of what stands, within the proxy, for a request or notification that is over a limit. */
+export const OVER_LIMIT = "holdpoint/over-limit";
 
 export type Reply = Exclude<JSONRPCMessage, { method: string }>;
 
@@ -32,6 +39,11 @@ export function refusal(request: JSONRPCRequest, text: string): Reply {
 
 export function failure(id: RequestId, message: string): Reply {
   return { jsonrpc: "2.0", id, error: { code: INTERNAL_ERROR, message } };
+}
+
+export function outcomeOf(result: Record<string, unknown>): Outcome {
+  const text = textOf(result.content ?? result);
+  return result.isError ? { exitCode: 1, error: text } : { exitCode: 0, output: text };
 }
 
 export function cancellation(requestId: RequestId): JSONRPCMessage {

@@ -12,6 +12,7 @@ import { uniqueId } from "../state.ts";
 import { Gate } from "./gate.ts";
 import { changeResponse, packBody, unpackBody, unpacking } from "./http-bodies.ts";
 import { HttpFront, type Upstream } from "./http-front.ts";
+import { MESSAGE_LIMIT } from "./messages.ts";
 import { Relay } from "./relay.ts";
 import { OwnStdio, ServerProcess } from "./stdio.ts";
 import { serveOnLoopback } from "./web-server.ts";
@@ -43,7 +44,7 @@ class HttpServerTransport extends StreamableHTTPClientTransport {
 async function fetchUnpacked(url: string | URL, init?: RequestInit): Promise<Response> {
   const body = typeof init?.body === "string" ? unpackBody(init.body) : init?.body;
   const response = await fetch(url, { ...init, body });
-  return response.ok ? changeResponse(response, packBody) : response;
+  return changeResponse(response, response.ok ? packBody : (text) => text, MESSAGE_LIMIT);
 }
 
 function upstreamOf({ command, upstream, headers }: ProxyOptions): Upstream {

@@ -1,13 +1,19 @@
-import type { JSONRPCMessage, JSONRPCRequest, RequestId, Transport } from "@modelcontextprotocol/server";
+import type {
+  JSONRPCMessage,
+  JSONRPCNotification,
+  JSONRPCRequest,
+  RequestId,
+  Transport,
+} from "@modelcontextprotocol/server";
 import { HoldpointError, messageOf } from "#protocol";
 import { explainFailure, RefusedError } from "../refusal.ts";
-import { isObject, parseObject, uniqueId } from "../state.ts";
 import type { Gate } from "./gate.ts";
-import { failure, isModern, isRequest, metaOf, type Reply, refusal } from "./messages.ts";
+import { failure, isModern, isRequest, metaOf, OVER_LIMIT, type Reply, refusal } from "./messages.ts";
 import { paramHeaders } from "./param-headers.ts";
+import { replyToFailure, ServerSession } from "./session.ts";
 import { ambiguityIn } from "./source.ts";
+import { type AskServer, taskIn } from "./tasks.ts";
 
-const LISTING_MS = 10_000;
 const ABANDONED = { exitCode: 130, error: "The call was abandoned while it ran, and may have run in part." };
 
 /** One of the client's requests that has no reply yet. */
@@ -22,13 +28,11 @@ export function warn(error: unknown): void {
   console.error(`holdpoint mcp: ${messageOf(error)}`);
 }
 
-/** An HTTP server may put a protocol error, such as one that names its versions, in the body of a 4xx. */
-function replyToFailure(id: RequestId, error: unknown): Reply {
-  const body = isObject(error) && isObject(error.data) ? parseObject(String(error.data.text)) : undefined;
-  const isProtocolError = isObject(body?.error) && typeof body.error.code === "number";
-  return isProtocolError
-    ? ({ jsonrpc: "2.0", id, error: body?.error } as Reply)
-    : failure(id, `The MCP server failed: ${messageOf(error)}`);
+/** Answers what stands for a message over a limit. */
+async function turnBack(message: JSONRPCRequest | JSONRPCNotification, sender: Pick<Transport, "send">): Promise<void> {
+  const why = `Holdpoint did not pass this on. ${message.params?.why}`;
+  if (isRequest(message)) await sender.send(failure(message.id, why));
+  else warn(why);
 }
 
 /** Passes messages between one client and one server as they are, and holds each tool call until the gate admits it. */
@@ -39,20 +43,31 @@ export class Relay {
   readonly #server: Transport;
   readonly #gate: Gate;
   readonly #open = new Map<RequestId, Open>();
-  readonly #own = new Map<RequestId, (reply: Reply) => void>();
+  readonly #session: ServerSession;
+  /** Ends the following of tasks. */
+  readonly #leaving = new AbortController();
+  readonly #observing = new Set<Promise<unknown>>();
   readonly #working = new Set<Promise<unknown>>();
 
-  constructor(client: Transport, server: Transport, gate: Gate) {
+  /** With `isOneRequest` the client leaves once it is answered, and the relay stays for as long as its task runs. */
+  constructor(client: Transport, server: Transport, gate: Gate, { isOneRequest = false } = {}) {
     this.#client = client;
     this.#server = server;
     this.#gate = gate;
+    this.#session = new ServerSession(server, () => gate.catalogue.expire());
     client.onerror = warn;
     server.onerror = warn;
     client.onmessage = (message) => this.#track(this.#fromClient(message));
     server.onmessage = (message) => this.#track(this.#fromServer(message));
     this.closed = new Promise<"client" | "server">((resolve) => {
-      client.onclose = () => resolve("client");
-      server.onclose = () => resolve("server");
+      client.onclose = () => {
+        if (!isOneRequest) this.#leaving.abort();
+        resolve("client");
+      };
+      server.onclose = () => {
+        this.#leaving.abort();
+        resolve("server");
+      };
     }).finally(() => this.#close());
   }
 
@@ -61,9 +76,16 @@ export class Relay {
     await this.#client.start();
   }
 
-  #track(work: Promise<unknown>): void {
-    const tracked = work.catch(warn).finally(() => this.#working.delete(tracked));
-    this.#working.add(tracked);
+  async close(): Promise<void> {
+    this.#leaving.abort();
+    this.#session.giveUp();
+    await this.#client.close();
+    await this.closed;
+  }
+
+  #track(work: Promise<unknown>, among = this.#working): void {
+    const tracked = work.catch(warn).finally(() => among.delete(tracked));
+    among.add(tracked);
   }
 
   async #close(): Promise<void> {
@@ -71,7 +93,9 @@ export class Relay {
       this.#abandon(open);
       await this.#client.send(failure(id, "The MCP server has ended.")).catch(() => undefined);
     }
-    for (const [id, settle] of this.#own) settle(failure(id, "the connection has closed"));
+    if (this.#leaving.signal.aborted) this.#session.giveUp();
+    await Promise.all(this.#observing);
+    this.#session.giveUp();
     await Promise.allSettled([this.#server.close(), this.#client.close(), ...this.#working]);
   }
 
@@ -82,6 +106,7 @@ export class Relay {
   }
 
   async #fromClient(message: JSONRPCMessage): Promise<void> {
+    if ("method" in message && message.method === OVER_LIMIT) return turnBack(message, this.#client);
     if (isRequest(message)) return this.#request(message);
     const method = "method" in message ? message.method : undefined;
     // Without an id it could not be refused, and a lenient server might still run it.
@@ -94,7 +119,7 @@ export class Relay {
       this.#abandon(cancelled);
       if (!cancelled.sent || this.#cancelsByClosing(cancelled.request)) return;
     }
-    await this.#server.send(message);
+    await this.#session.send(message);
   }
 
   #cancelsByClosing(request: JSONRPCRequest): boolean {
@@ -114,7 +139,7 @@ export class Relay {
       if (this.#open.get(request.id) === open) await this.#reply(replyToFailure(request.id, error));
     };
     const onRequestStreamEnd = (): void => this.#track(fail("it closed the stream without a reply"));
-    await this.#server.send(request, { headers, requestSignal, onRequestStreamEnd }).catch(fail);
+    await this.#session.send(request, { headers, requestSignal, onRequestStreamEnd }).catch(fail);
   }
 
   async #admit(open: Open): Promise<boolean> {
@@ -127,6 +152,10 @@ export class Relay {
         (cursor) => this.#listTools(request, cursor),
         abandon.signal,
       );
+      await this.#session.makeSure(request).catch(async (error: unknown) => {
+        await this.#gate.withdraw(id);
+        throw error;
+      });
       if (abandon.signal.aborted) await this.#gate.withdraw(id);
       else open.proposalId = id;
       return !abandon.signal.aborted;
@@ -138,26 +167,19 @@ export class Relay {
     }
   }
 
-  /** The proxy's own request, in the era of the call that needs it. */
   async #listTools(call: JSONRPCRequest, cursor?: string): Promise<Record<string, unknown>> {
-    const id = `holdpoint-${uniqueId()}`;
-    const { progressToken: _, ...envelope } = metaOf(call);
-    const params = { cursor, _meta: isModern(call) ? envelope : undefined };
-    const reply = await new Promise<Reply>((resolve) => {
-      this.#own.set(id, resolve);
-      setTimeout(() => resolve(failure(id, "it did not answer")), LISTING_MS).unref();
-      this.#server
-        .send({ jsonrpc: "2.0", id, method: "tools/list", params })
-        .catch((error) => resolve(replyToFailure(id, error)));
-    });
+    const reply = await this.#session.ask(call, "tools/list", { cursor });
     if ("error" in reply) throw new Error(`The MCP server did not list its tools: ${reply.error.message}`);
     return reply.result;
   }
 
   async #fromServer(message: JSONRPCMessage): Promise<void> {
     if (!("method" in message)) return this.#reply(message);
-    if (message.method === "notifications/tools/list_changed") this.#gate.catalogue.expire();
-    await this.#client.send(message, { relatedRequestId: this.#relatedRequest(message.params?.progressToken) });
+    if (message.method === OVER_LIMIT) return turnBack(message, this.#session);
+    const { method, params = {} } = message;
+    if (method === "notifications/tools/list_changed") this.#gate.catalogue.expire();
+    if (!isRequest(message)) this.#gate.tasks.hear(method, params.taskId, params);
+    await this.#client.send(message, { relatedRequestId: this.#relatedRequest(params.progressToken) });
   }
 
   /** Over HTTP a message travels on some request's stream, since a client need not keep one of its own open. */
@@ -169,20 +191,27 @@ export class Relay {
 
   async #reply(reply: Reply): Promise<void> {
     const id = reply.id ?? "";
-    const own = this.#own.get(id);
-    if (this.#own.delete(id)) return own?.(reply);
+    if (this.#session.takes(reply)) return;
     const open = this.#open.get(id);
     if (open?.sent === false) return;
     this.#open.delete(id);
-    if (open) this.#track(this.#observe(open, reply));
+    if (open) this.#track(this.#observe(open, reply), this.#observing);
     await this.#client.send(reply);
   }
 
   async #observe({ request, proposalId }: Open, reply: Reply): Promise<void> {
     if ("error" in reply)
       return proposalId ? this.#gate.report(proposalId, { exitCode: 1, error: reply.error.message }) : undefined;
-    if (request.method === "initialize") this.#server.setProtocolVersion?.(String(reply.result.protocolVersion));
-    if (request.method === "tools/list") this.#gate.catalogue.learn(reply.result);
-    if (proposalId) await this.#gate.conclude(proposalId, request.params ?? {}, reply.result);
+    const { result } = reply;
+    if (request.method === "initialize") this.#session.initialized(request, String(result.protocolVersion));
+    if (request.method === "tools/list") this.#gate.catalogue.learn(result);
+    this.#gate.tasks.hear(request.method, request.params?.taskId, result);
+    if (!proposalId) return;
+    const task = taskIn(result);
+    if (!task) return this.#gate.conclude(proposalId, request.params ?? {}, result);
+    const ask: AskServer = (method, params) => this.#session.ask(request, method, params);
+    const outcome = await this.#gate.tasks.follow(task, ask, this.#leaving.signal);
+    if (!outcome) warn(`The end of the task of ${proposalId} was not seen, so its outcome stays unknown.`);
+    await this.#gate.report(proposalId, outcome);
   }
 }

@@ -1,8 +1,8 @@
 // A message is passed on as the text in which it came. Writing it again would change numbers, escapes and key order.
 import { type JSONRPCMessage, parseJSONRPCMessage } from "@modelcontextprotocol/server";
 import { findNodeAtLocation, parseTree } from "jsonc-parser";
-import { heldNumber, type JsonPath, parseExactly, repeatsKey, valueAt, withExactNumbers } from "#protocol";
-import { SUBSCRIPTION_KEY } from "./messages.ts";
+import { heldNumber, type JsonPath, parseExactly, repeatsKey, type Taken, valueAt, withExactNumbers } from "#protocol";
+import { failure, OVER_LIMIT, SUBSCRIPTION_KEY } from "./messages.ts";
 
 const ARGUMENTS = ["params", "arguments"];
 /** Where a message names a request. */
@@ -45,6 +45,27 @@ export function readMessage(given: string): JSONRPCMessage {
   parseJSONRPCMessage(message);
   sources.set(message, text);
   return message;
+}
+
+/** The message's text. For one over a limit, that of a message which gets whoever waits for it an error. */
+export function textWithinLimits({ text, excess }: Taken): string {
+  if (!excess) return text;
+  let message: JSONRPCMessage;
+  try {
+    message = readMessage(text);
+  } catch {
+    throw excess;
+  }
+  const id = "id" in message ? message.id : undefined;
+  if ("method" in message)
+    return messageText({
+      jsonrpc: "2.0",
+      ...(id !== undefined && { id }),
+      method: OVER_LIMIT,
+      params: { why: excess.message },
+    });
+  if (id === undefined) throw excess;
+  return messageText(failure(id, `The request was answered, but Holdpoint dropped the answer. ${excess.message}`));
 }
 
 /** One line: the text that the message came as, or for one of the proxy's own, its JSON. */

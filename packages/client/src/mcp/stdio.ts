@@ -4,9 +4,10 @@ import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/server";
-import { messageText, readMessage } from "./source.ts";
+import { BoundedLines, type Taken } from "#protocol";
+import { MESSAGE_LIMIT } from "./messages.ts";
+import { messageText, readMessage, textWithinLimits } from "./source.ts";
 
-const MOST_LINE_CHARACTERS = 64 * 1024 * 1024;
 const EXIT_MS = 2000;
 
 abstract class LineTransport implements Transport {
@@ -31,23 +32,19 @@ abstract class LineTransport implements Transport {
       void this.close();
     };
     this.#output = output.on("error", fail);
-    let rest = "";
-    input.setEncoding("utf8").on("error", fail);
-    input.on("data", (chunk: string) => {
-      const lines = chunk.split("\n");
-      lines[0] = rest + lines[0];
-      rest = lines.pop() ?? "";
-      for (const line of lines) this.#take(line);
-      if (rest.length > MOST_LINE_CHARACTERS) input.destroy(new Error("A message is larger than 64 MiB."));
+    const lines = new BoundedLines(MESSAGE_LIMIT);
+    input.on("error", fail).on("data", (chunk: Buffer) => {
+      for (const line of lines.add(chunk)) this.#take(line);
     });
   }
 
-  #take(line: string): void {
+  #take(line: Taken): void {
     try {
-      this.onmessage?.(readMessage(line.replace(/\r$/, "")));
+      this.onmessage?.(readMessage(textWithinLimits(line).replace(/\r$/, "")));
     } catch (error) {
       // Some servers print their logs among their messages.
-      if (!(error instanceof SyntaxError)) this.onerror?.(new Error("Dropped a line that is not a JSON-RPC message."));
+      if (error instanceof SyntaxError) return;
+      this.onerror?.(line.excess ?? new Error("Dropped a line that is not a JSON-RPC message."));
     }
   }
 }

@@ -1,5 +1,13 @@
 import { z } from "zod";
-import { claimedContext, type Proposal, proposalSchema, type Ruling, type Verdict } from "#protocol";
+import {
+  checkSendable,
+  claimedContext,
+  messageOf,
+  type Proposal,
+  proposalSchema,
+  type Ruling,
+  type Verdict,
+} from "#protocol";
 import { assess } from "../assess.ts";
 import type { Policy } from "../deciding/model.ts";
 import { sectionField, textField } from "../schema/fields.ts";
@@ -21,9 +29,18 @@ const caseSchema = sectionField({
   rule: textField.optional(),
 }).transform(({ name, command, agent = "cli", now, expect, rule, action: given, ...rest }, context) => {
   const action = command === undefined ? given : { kind: "shell" as const, command };
-  if (action && !(given && command)) return { name, agent, now, expect, rule, proposal: { ...rest, action } };
-  context.issues.push({ code: "custom", message: "a case needs either command or action", input: rest });
-  return z.NEVER;
+  const refuse = (message: string): never => {
+    context.issues.push({ code: "custom", message, input: rest });
+    return z.NEVER;
+  };
+  if (!action || (given && command)) return refuse("a case needs either command or action");
+  const proposal = { ...rest, action };
+  try {
+    checkSendable(proposal, "proposal");
+  } catch (error) {
+    return refuse(messageOf(error));
+  }
+  return { name, agent, now, expect, rule, proposal };
 });
 
 /** A proposal, and what the policy must say to it. */

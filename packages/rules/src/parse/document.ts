@@ -1,6 +1,19 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
+import {
+  Composer,
+  type CST,
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  Parser,
+  visit,
+} from "yaml";
 import type { z } from "zod";
-import { HoldpointError, messageOf } from "#protocol";
+import { HoldpointError, MAX_MESSAGE_NESTING, messageOf } from "#protocol";
 import { suggest } from "./suggest.ts";
 
 export type Path = readonly PropertyKey[];
@@ -88,6 +101,20 @@ function misreadings(document: Document): [offset: number, message: string][] {
   return found;
 }
 
+const TOO_DEEP = `This is nested more than ${MAX_MESSAGE_NESTING} levels deep. Flatten it.`;
+
+/** What `Parser.parse` gives, but stopping where the text nests too deeply: all that comes after the parser recurses. */
+function* tokensOf(text: string, lines: LineCounter, tooDeep: (offset: number) => Error): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    // The stack also holds the document, and the scalar that is being read.
+    if (parser.stack.length > MAX_MESSAGE_NESTING + 2) throw tooDeep(parser.offset);
+  }
+  yield* parser.end();
+}
+
 /** Reads one YAML or JSON document, and keeps its positions for later errors. */
 export function readYaml(text: string, fileName: string): YamlFile {
   const lineCounter = new LineCounter();
@@ -104,7 +131,8 @@ export function readYaml(text: string, fileName: string): YamlFile {
         message,
       })),
     );
-  const documents = parseAllDocuments(tidy, { lineCounter, prettyErrors: false, merge: true });
+  const tokens = tokensOf(tidy, lineCounter, (offset) => refuseAt([[offset, TOO_DEEP]]));
+  const documents = [...new Composer({ merge: true }).compose(tokens)];
   if (tidy.includes("\0")) throw refuseAt([[0, NOT_UTF8]]);
   const foreign = /^(```|\/\/)/m.exec(tidy);
   if (foreign) throw refuseAt([[foreign.index, `Remove this ${foreign[1]} line. A comment starts with #.`]]);

@@ -7,11 +7,12 @@ import {
   type AuditEvent,
   EXPORT_FORMATS,
   HoldpointError,
+  MAX_MESSAGE_BYTES,
   MAX_PROPOSAL_BYTES,
   messageOf,
   parseMessage,
   signedCheckpointSchema,
-  textLines,
+  takeLines,
   trailEventSchema,
 } from "#protocol";
 import { Gateway } from "../../gateway-client.ts";
@@ -27,10 +28,16 @@ export async function readText(path: string): Promise<string> {
 }
 
 export async function* linesOf(path: string): AsyncGenerator<string> {
+  const limit = { what: `event in ${path}`, bytes: MAX_MESSAGE_BYTES, nesting: Number.POSITIVE_INFINITY };
   try {
-    yield* textLines(createReadStream(path));
+    let isFirst = true;
+    for await (const { text, excess } of takeLines(createReadStream(path), limit)) {
+      if (excess) throw excess;
+      yield isFirst ? text.replace(/^\uFEFF/, "") : text;
+      isFirst = false;
+    }
   } catch (error) {
-    throw unreadable(path, error);
+    throw error instanceof HoldpointError ? error : unreadable(path, error);
   }
 }
 

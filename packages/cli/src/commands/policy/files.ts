@@ -1,18 +1,11 @@
-import { readFile } from "node:fs/promises";
 import type { Command } from "commander";
 import { checkPolicySize } from "#bus";
-import { HoldpointError, messageOf } from "#protocol";
+import { readPolicyFile } from "#client/local/policy";
 import { InvalidFileError, type Policy, parsePolicy } from "#rules";
 import { colours, EXIT, inline, print, printJson, wantsJson } from "../../output.ts";
 
-export function readText(file: string): Promise<string> {
-  return readFile(file, "utf8").catch((error: unknown) => {
-    throw new HoldpointError("invalid_request", `Cannot read ${file}: ${messageOf(error)}. Check its path.`);
-  });
-}
-
 export async function readPolicy(file: string): Promise<Policy> {
-  const text = await readText(file);
+  const text = readPolicyFile(file, file);
   checkPolicySize({ text, path: file });
   return parsePolicy(text, file);
 }

@@ -1,10 +1,11 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
+import { readPolicyFile } from "#client/local/policy";
 import { describeAction, HoldpointError, type Reason, type Verdict } from "#protocol";
 import { parseCases, runCase } from "#rules";
 import { colours, EXIT, inline, print } from "../../output.ts";
-import { readPolicy, readText } from "./files.ts";
+import { readPolicy } from "./files.ts";
 
 const CASES_ENDING = /\.cases\.(ya?ml|jsonl?)$/i;
 const POLICY_ENDINGS = [".yaml", ".yml", ".json"];
@@ -69,7 +70,7 @@ export async function testPolicies(paths: string[], policyFile: string | undefin
   let passed = 0;
   for (const suite of suites) {
     const policy = await readPolicy(suite.policy);
-    for (const testCase of parseCases(await readText(suite.cases), suite.cases)) {
+    for (const testCase of parseCases(readPolicyFile(suite.cases, suite.cases), suite.cases)) {
       const outcome = runCase(policy, testCase, new Date());
       const { line, name = describeAction(testCase.proposal.action), expect: expected, rule: expectedRule } = testCase;
       const { verdict, reasons } = outcome.ruling;
