@@ -145,7 +145,7 @@ describe("with no server", () => {
     expect((await hook.served("touch /srv/added/a", adding("/srv/other"))).says).toBe("deny");
   });
 
-  test("whoever only reaches the socket gets no answer", async () => {
+  test("whoever only reaches the socket gets no answer, and is cut off if it sends too much", async () => {
     const hook = installed();
     await hook.served("ls");
     const [standby] = hook.standbys();
@@ -157,6 +157,9 @@ describe("with no server", () => {
       socket.write(`${line}\n`);
       expect(await text(socket)).toBe("");
     }
+    const flood = connect(join(hook.folder, hook.listed(".sock")[0])).on("error", () => {});
+    flood.resume().write("x".repeat(5 * 2 ** 20));
+    await expect.poll(() => flood.closed, PATIENTLY).toBe(true);
     await hook.served("ls");
     expect(hook.standbys()).toEqual([standby]);
   });

@@ -1,8 +1,8 @@
 import { isAbsolute } from "node:path";
-import { HoldpointError } from "#protocol";
+import { HoldpointError, MAX_NESTING, nestsDeeperThan, tooDeep } from "#protocol";
 import { textOf } from "../outcome.ts";
 import { isObject, parseObject } from "../state.ts";
-import type { Call, Fields } from "./host.ts";
+import type { Afterword, Call, Fields } from "./host.ts";
 
 export function malformed(problem: string): HoldpointError {
   return new HoldpointError(
@@ -34,6 +34,7 @@ export function objectAt(fields: Fields, name: string): Fields {
 }
 
 function toolInput({ tool_input: given = {} }: Fields): Fields {
+  if (typeof given === "string" && nestsDeeperThan(MAX_NESTING, given)) throw tooDeep("tool's input", MAX_NESTING);
   const input = typeof given === "string" ? parseObject(given, [[]]) : given;
   if (!isObject(input)) throw malformed("tool_input is not an object");
   return input;
@@ -67,7 +68,9 @@ export function shellOf({ input }: Call, inBackground: unknown, program?: string
 }
 
 /** For hosts that let a hook replace a response only with a reason for withholding it. */
-export function inPlaceOfResponse(masked: unknown, notice: string | undefined): string {
-  const lead = "The tool ran. Holdpoint has hidden secrets' values in its result, which is otherwise complete:";
-  return [lead, textOf(masked), notice].filter(Boolean).join("\n");
+export function inPlaceOfResponse(result: unknown, { notice, isOutline }: Afterword): string {
+  const lead = isOutline
+    ? "The tool ran. This is only a part of its result:"
+    : "The tool ran. Holdpoint has hidden secrets' values in its result, which is otherwise complete:";
+  return [lead, textOf(result), notice].filter(Boolean).join("\n");
 }

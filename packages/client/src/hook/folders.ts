@@ -8,6 +8,8 @@ import type { Fields } from "./host.ts";
 
 const SHELLS = /^(?:ba|da|z|k)?sh$/;
 const MOST_SHELLS = 4;
+const LOOK_UP_MS = 2000;
+const TERMINAL = /^\/dev\/(?:pts\/|tty|console)/;
 
 export function expand(folder: string, from: string): string {
   return resolve(from, folder.replace(/^~(?=\/|$)/, homedir()));
@@ -32,13 +34,17 @@ function hostProcess(pid: number, depth = 0): { pid: number; args: string[] } {
   }
 }
 
+function outputOf(program: string, args: string[]): string {
+  return spawnSync(program, args, { encoding: "utf8", timeout: LOOK_UP_MS }).stdout ?? "";
+}
+
 /** The id of the host's process, which ends with the agent's session. */
 export function hostPid({ parent }: Caller): number {
   if (process.platform === "linux") return hostProcess(parent).pid;
   let pid = parent;
   for (let depth = 0; depth <= MOST_SHELLS; depth++) {
-    const { stdout } = spawnSync("/bin/ps", ["-o", "ppid=,comm=", "-p", String(pid)], { encoding: "utf8" });
-    const [, above, program = ""] = /(\d+) +(.*)/.exec(stdout ?? "") ?? [];
+    const [, above, program = ""] =
+      /(\d+) +(.*)/.exec(outputOf("/bin/ps", ["-o", "ppid=,comm=", "-p", `${pid}`])) ?? [];
     if (!SHELLS.test(basename(program))) break;
     pid = Number(above);
   }
@@ -63,9 +69,29 @@ export function launchFolder(caller: Caller, program: string): string | undefine
   );
 }
 
-/** Whether a person sits at the host: it has a terminal, and none of the flags that make it run unattended. */
-export function isAttended({ parent, hasTerminal }: Caller, unattendedFlags: RegExp): boolean {
-  return hasTerminal && !hostProcess(parent).args.some((arg) => unattendedFlags.test(arg));
+/** `ps` does not say where an argument ends, so a word of a prompt can pass for a flag. That must never allow more. */
+function commandWords(pid: number): string[] {
+  if (process.platform === "linux") return hostProcess(pid).args;
+  return outputOf("/bin/ps", ["-ww", "-o", "args=", "-p", `${pid}`]).match(/\S+/g) ?? [];
+}
+
+/** What a process has as its standard input and output, as far as this system tells. */
+function standardStreams(pid: number): string[] {
+  try {
+    if (process.platform === "linux") return [0, 1].map((stream) => readlinkSync(`/proc/${pid}/fd/${stream}`));
+    return outputOf("/usr/sbin/lsof", ["-a", "-p", `${pid}`, "-d", "0,1", "-Fn"]).match(/(?<=^n).*/gm) ?? [];
+  } catch {
+    return [];
+  }
+}
+
+/** Whether a person sits at the host: it reads and writes a terminal, and is seen to lack the flags that make it run unattended. */
+export function isAttended(caller: Caller, unattendedFlags: RegExp): boolean {
+  if (!caller.hasTerminal) return false;
+  const pid = hostPid(caller);
+  const words = commandWords(pid);
+  if (words.length === 0 || words.some((word) => unattendedFlags.test(word))) return false;
+  return standardStreams(pid).every((name) => TERMINAL.test(name));
 }
 
 export function hostHome(variable: string, name: string): string {

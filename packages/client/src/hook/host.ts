@@ -14,6 +14,8 @@ export type Answer = ({ say: "pass" } | { say: "allow" | "ask" | "deny"; reason:
 export interface Afterword {
   /** The tool's response without secrets, where it had any. */
   masked?: unknown;
+  /** `masked` is only the outline of a response that was over a limit. */
+  isOutline?: boolean;
   /** For the agent and the person alike. */
   notice?: string;
 }

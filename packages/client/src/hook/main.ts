@@ -5,7 +5,7 @@ import type { Caller } from "./caller.ts";
 import { denial } from "./gate.ts";
 import { HOSTS } from "./hosts.ts";
 import { GRACE_SECONDS, type HookOptions, parseHookOptions } from "./options.ts";
-import { type Response, respond } from "./respond.ts";
+import { type Input, type Response, respond } from "./respond.ts";
 import { launchIfWanted } from "./standby/launch.ts";
 import type { Place } from "./standby/place.ts";
 
@@ -13,7 +13,7 @@ const INTERRUPTED = "It was interrupted.";
 
 interface Started {
   args: string[];
-  input: Promise<string>;
+  input: Promise<Input>;
   caller: Caller;
   place: Promise<Place | undefined>;
   /** Nothing, once it is sure that no standby will answer. */
@@ -42,7 +42,7 @@ export function answerInTime({ args, input, caller, place, fromStandby }: Starte
   return new Promise((resolve, reject) => {
     let received = "";
     input.then((text) => {
-      received = text;
+      if (typeof text === "string") received = text;
     }, reject);
     const deny = (why: string): void =>
       resolve({ output: HOSTS[options.host].render(denial(why), parseObject(received)) });

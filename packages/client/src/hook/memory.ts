@@ -31,3 +31,14 @@ export function addedFolders(state: string, session: string | undefined): string
 export function rememberFolder(state: string, session: string, folder: string): void {
   writeNote(state, session, { folders: [...new Set([...addedFolders(state, session), folder])] });
 }
+
+const cursorKey = (session: string | undefined): string => JSON.stringify({ cursorHookIn: session ?? "" });
+
+/** Whether the hook in Cursor's own settings has been seen to run in this session. */
+export function hasCursorHookRun(state: string, session: string | undefined): boolean {
+  return readNote(state, cursorKey(session)) !== undefined;
+}
+
+export function rememberCursorHook(state: string, session: string | undefined): void {
+  if (!hasCursorHookRun(state, session)) writeNote(state, cursorKey(session), {});
+}

@@ -1,6 +1,6 @@
 import { pageAfter } from "#effects";
 import { findWorkspace } from "#facts";
-import { type Action, messageOf, visible } from "#protocol";
+import { type Action, MAX_HOOK_INPUT_BYTES, messageOf, takeWhole, visible } from "#protocol";
 import type { Outcome } from "../client.ts";
 import { openJudge } from "../local/judge.ts";
 import { notePage, sessionView } from "../local/session-view.ts";
@@ -9,12 +9,12 @@ import { openClient, usesServer } from "../open-client.ts";
 import { parseObject } from "../state.ts";
 import { actionsOf } from "./actions.ts";
 import type { Caller } from "./caller.ts";
-import { malformed } from "./fields.ts";
+import { malformed, optionalText } from "./fields.ts";
 import { contextOf, denial, gateCall, reviewCall } from "./gate.ts";
-import type { Answer, Call, Fields } from "./host.ts";
+import type { Afterword, Answer, Call, Fields, Host } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
 import { CallLayers } from "./layers.ts";
-import { addedFolders, rememberCall, rememberFolder, takeCall } from "./memory.ts";
+import { addedFolders, rememberCall, rememberCursorHook, rememberFolder, takeCall } from "./memory.ts";
 import type { HookOptions } from "./options.ts";
 import { runnerOf } from "./runner.ts";
 
@@ -103,39 +103,80 @@ export interface Response {
   warning?: string;
 }
 
-/** Answers one message from a host. It never throws: any error before a tool runs is a denial. */
-export async function respond(
+/** A host's message: its text, or the bytes of one that is over the limit. */
+export type Input = string | AsyncIterable<Uint8Array>;
+
+const INPUT_LIMIT = { what: "hook's input", bytes: MAX_HOOK_INPUT_BYTES };
+
+/** A response that is over a limit cannot be searched for secrets, so the model gets its outline in its place. */
+function outlined(host: Host, { masked, notice }: Afterword, message: Fields, excess: Error): Afterword {
+  const shown = masked ?? message.tool_response;
+  if (!host.takesMaskedOutput || shown === undefined) return { notice };
+  const why = `Holdpoint has left out most of this result, which it could not search for secrets. ${excess.message}`;
+  return { masked: shown, isOutline: true, notice: [why, notice].filter(Boolean).join("\n") };
+}
+
+async function after(
   options: HookOptions,
-  input: string,
+  { call, outcome }: { call: Call; outcome: Outcome },
+  message: Fields,
+  caller: Caller,
+  excess?: Error,
+): Promise<Response> {
+  const host = HOSTS[options.host];
+  followPage(options, call, outcome, message);
+  const { failures, ...found } = await (await import("./after.ts")).afterCall({
+    ...{ call, outcome, of: { state: options.state, agent: options.host, session: call.session } },
+    response: host.takesMaskedOutput ? message.tool_response : undefined,
+    note: () => takeCall(options.state, call.key),
+    folders: () => foldersOf(options, call, message, caller),
+    connect: () => clientFor(options, call),
+  });
+  const afterword = excess ? outlined(host, found, message, excess) : found;
+  const hasNews = afterword.masked !== undefined || afterword.notice !== undefined;
+  return { output: hasNews ? host.renderAfter(afterword, message) : undefined, warning: failures[0] };
+}
+
+/** Cursor's messages to Claude Code's hook are answered as Cursor's own hook would answer them. */
+function optionsFor(installed: HookOptions, eventName: string): HookOptions {
+  const { beforeEvents, afterEvents } = HOSTS.cursor;
+  if (installed.host !== "claude-code" || ![...beforeEvents, ...afterEvents].includes(eventName)) return installed;
+  return { ...installed, host: "cursor", wrap: false, sandbox: undefined, gate: false };
+}
+
+/** Answers one message from a host. Any error before a tool runs is a denial. */
+export async function respond(
+  installed: HookOptions,
+  input: Input,
   caller: Caller,
   signal?: AbortSignal,
 ): Promise<Response> {
+  const { text, excess } = await takeWhole(typeof input === "string" ? [Buffer.from(input)] : input, INPUT_LIMIT);
+  const message = parseObject(text.replace(/^\uFEFF/, ""), [["tool_input"]]);
+  const eventName = optionalText(message ?? {}, "hook_event_name") ?? "";
+  const options = optionsFor(installed, eventName);
   const host = HOSTS[options.host];
-  const message = parseObject(input.replace(/^\uFEFF/, ""), [["tool_input"]]);
+  const hasRun = host.afterEvents.includes(eventName);
   try {
+    if (excess && !hasRun) throw excess;
     if (!message) throw malformed("it is not a JSON object");
     const event = host.read(message, caller);
-    if (event.phase === "before")
-      return { output: host.render(await before(options, event.call, message, caller, signal), message) };
-    if (event.phase === "review") return { output: host.render(await review(options, event.call, message, caller)) };
     if (event.phase === "folder-added") {
       rememberFolder(options.state, event.session, event.folder);
       return {};
     }
-    const { call, outcome } = event;
-    followPage(options, call, outcome, message);
-    const { failures, ...afterword } = await (await import("./after.ts")).afterCall({
-      ...{ call, outcome, of: { state: options.state, agent: options.host, session: call.session } },
-      response: host.takesMaskedOutput ? message.tool_response : undefined,
-      note: () => takeCall(options.state, call.key),
-      folders: () => foldersOf(options, call, message, caller),
-      connect: () => clientFor(options, call),
-    });
-    const hasNews = afterword.masked !== undefined || afterword.notice !== undefined;
-    return { output: hasNews ? host.renderAfter(afterword, message) : undefined, warning: failures[0] };
+    const { call } = event;
+    if (installed.host === "cursor") rememberCursorHook(options.state, call.session);
+    else if (options.host === "cursor") {
+      const { isLeftToCursorHook } = await import("./cursor-guest.ts");
+      if (await isLeftToCursorHook(options.state, call, eventName)) return { output: {} };
+    }
+    if (event.phase === "after") return await after(options, event, message, caller, excess);
+    if (event.phase === "review") return { output: host.render(await review(options, call, message, caller)) };
+    return { output: host.render(await before(options, call, message, caller, signal), message) };
   } catch (error) {
-    if (!host.afterEvents.includes(String(message?.hook_event_name)))
-      return { output: host.render(denial(error), message) };
-    return { warning: visible(`Holdpoint could not record the outcome. ${messageOf(error)}`) };
+    if (!message || !hasRun) return { output: host.render(denial(error), message) };
+    const warning = visible(`Holdpoint could not record the outcome. ${messageOf(error)}`);
+    return { output: excess && host.renderAfter(outlined(host, { masked: {} }, message, excess), message), warning };
   }
 }

@@ -88,10 +88,10 @@ export const codex: Host = {
     const updatedInput = { command: answer.command };
     return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow", updatedInput } };
   },
-  renderAfter: ({ masked, notice }) => ({
+  renderAfter: ({ masked, notice, isOutline }) => ({
     systemMessage: notice,
     ...(masked === undefined
       ? { hookSpecificOutput: { hookEventName: "PostToolUse", additionalContext: notice } }
-      : { decision: "block", reason: inPlaceOfResponse(masked, notice) }),
+      : { decision: "block", reason: inPlaceOfResponse(masked, { notice, isOutline }) }),
   }),
 };

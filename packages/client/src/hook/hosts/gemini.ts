@@ -18,6 +18,7 @@ import {
   within,
   write,
 } from "../actions.ts";
+import type { Caller } from "../caller.ts";
 import { definitionOf } from "../definitions.ts";
 import {
   inPlaceOfResponse,
@@ -61,6 +62,12 @@ const TOOLS: Tools = {
   google_web_search: (input) => webSearch(NAME, input),
 };
 
+/** With nobody to answer, Gemini waits for ever. It takes CI for such a place, even on a terminal. */
+function hasSomeoneToAsk(caller: Caller): boolean {
+  const { CI, GITHUB_ACTIONS } = process.env;
+  return ![CI, GITHUB_ACTIONS].includes("true") && isAttended(caller, /^(?:-p|--prompt(?:=|$)|--yolo$|-y$)/);
+}
+
 export const gemini: Host = {
   waitSeconds: 45,
   beforeEvents: ["BeforeTool"],
@@ -69,14 +76,13 @@ export const gemini: Host = {
   takesMaskedOutput: true,
   read(message, caller): HookEvent {
     const { hook_event_name: event = "BeforeTool" } = message;
-    // With nobody to answer, Gemini waits for ever.
     const given = objectAt(message, "tool_input");
     // With no call id, the input is what ties the two hooks together, and the second gets it as it was rewritten.
     const wasRewritten = event === "AfterTool" && message.tool_name === "run_shell_command";
     const written = wasRewritten
       ? { ...message, tool_input: { ...given, command: asWritten(given.command) } }
       : message;
-    const call = readCall(written, { canAsk: isAttended(caller, /^(?:-p|--prompt(?:=|$)|--yolo$|-y$)/) });
+    const call = readCall(written, { canAsk: event === "BeforeTool" && hasSomeoneToAsk(caller) });
     if (call.tool === "run_shell_command") {
       call.cwd = resolve(call.cwd, optionalText(call.input, "dir_path") ?? ".");
       call.shell = shellOf(call, call.input.is_background, "bash");
@@ -119,10 +125,10 @@ export const gemini: Host = {
       ...rewriting,
     };
   },
-  renderAfter: ({ masked, notice }) => ({
+  renderAfter: ({ masked, notice, isOutline }) => ({
     systemMessage: notice,
     ...(isObject(masked)
-      ? { decision: "deny", reason: inPlaceOfResponse(masked.llmContent, notice) }
+      ? { decision: "deny", reason: inPlaceOfResponse(masked.llmContent, { notice, isOutline }) }
       : { hookSpecificOutput: { hookEventName: "AfterTool", additionalContext: notice } }),
   }),
 };

@@ -1,5 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { MAX_MESSAGE_BYTES } from "#protocol";
 import { hasCode, uniqueId } from "../../state.ts";
 import type { Response } from "../respond.ts";
 import { lineFrom, sendLine } from "./lines.ts";
@@ -17,7 +18,7 @@ async function notify(
   socket.on("error", (error) => hasCode(error, "ECONNREFUSED") && claim(path));
   sendLine(socket, { identity, file } satisfies Notification);
   setTimeout(() => takeBack() && socket.destroy(), PATIENCE_MS);
-  return lineFrom<Response>(socket);
+  return lineFrom<Response>(socket, MAX_MESSAGE_BYTES);
 }
 
 /** Nothing, where the standby is missing, busy or stuck, or dies before it has answered. */

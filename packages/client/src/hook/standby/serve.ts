@@ -9,6 +9,8 @@ import { lineFrom, sendLine } from "./lines.ts";
 import { claim, IDLE_MS, type Notification, type Place, type Request, standbyPlace } from "./place.ts";
 
 const LOOK_MS = 500;
+/** It holds the caller's environment. */
+const MOST_NOTIFICATION_BYTES = 4 * 1024 * 1024;
 
 async function answer({ folder }: Place, args: string[], socket: Socket, { file }: Notification): Promise<void> {
   const path = join(folder, `${basename(file, ".call")}.call`);
@@ -29,7 +31,7 @@ export function serve([session = "", host, ...args]: string[]): void {
   let lastCall = Date.now();
 
   const server = createServer(async (socket) => {
-    const notification = await lineFrom<Notification>(socket);
+    const notification = await lineFrom<Notification>(socket, MOST_NOTIFICATION_BYTES);
     if (served || notification?.identity !== place.identity) {
       socket.destroy();
       return;

@@ -1,0 +1,29 @@
+// Cursor also runs the hooks in Claude Code's settings, and speaks to them in its own dialect.
+import { setTimeout as sleep } from "node:timers/promises";
+import { coversAll, hooksFile, ownEntries } from "../install/hooks.ts";
+import { SettingsFile } from "../install/settings-file.ts";
+import type { Call } from "./host.ts";
+import { hasCursorHookRun } from "./memory.ts";
+
+/** Cursor may start both hooks at once. */
+const START_MS = 2000;
+const LOOK_MS = 20;
+
+function isInstalled(project: string | undefined, event: string): boolean {
+  try {
+    const file = new SettingsFile(hooksFile("cursor", project));
+    return ownEntries(file, "cursor", event).some((entry) => coversAll(file, "cursor", entry));
+  } catch {
+    // Cursor runs no hook from a file that cannot be read.
+    return false;
+  }
+}
+
+/** Whether Cursor's own hook answers this event. An entry is no proof: anyone may have written it, and Cursor may skip it. */
+export async function isLeftToCursorHook(state: string, { session, project }: Call, event: string): Promise<boolean> {
+  if (!isInstalled(undefined, event) && !isInstalled(project, event)) return false;
+  for (const end = Date.now() + START_MS; !hasCursorHookRun(state, session); await sleep(LOOK_MS)) {
+    if (Date.now() > end) return false;
+  }
+  return true;
+}
