@@ -74,6 +74,14 @@ describe.each([
   });
 });
 
+test("a response with too many values to mask in time is replaced too", () => {
+  const message = { hook_event_name: "PostToolUse", tool_name: "get_note", tool_response: "VALUE" };
+  expect(hook("claude-code", message, `[${"0,".repeat(1_000_000)}"${SECRET}"]`).hookSpecificOutput).toMatchObject({
+    updatedToolOutput: Array(64).fill(0),
+    additionalContext: expect.stringContaining("1000000 values"),
+  });
+});
+
 test("a tool's arguments have a proposal's limits, also as JSON in a string", () => {
   const said = (input) => hook("cursor", { tool_name: "MCP:get_note", tool_input: "VALUE" }, input).agent_message;
   expect(said(`{"a":${nested(100)}}`)).toContain("64 levels");

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { HoldpointError, type JsonPath, MAX_MESSAGE_NESTING, nestsDeeperThan, parseExactly } from "#protocol";
+import { HoldpointError, type JsonPath, MAX_MESSAGE_NESTING, measureJson, parseExactly } from "#protocol";
 
 const RECORD_VERSION = 1;
 
@@ -74,7 +74,7 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 
 /** Nothing for other text, or one that nests too deeply. Numbers under the `exact` paths are not rounded. */
 export function parseObject(text: string, exact: JsonPath[] = []): Record<string, unknown> | undefined {
-  if (nestsDeeperThan(MAX_MESSAGE_NESTING, text)) return undefined;
+  if (measureJson(text).levels > MAX_MESSAGE_NESTING) return undefined;
   try {
     const value = parseExactly(text, exact);
     return isObject(value) ? value : undefined;

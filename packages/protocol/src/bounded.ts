@@ -1,7 +1,7 @@
 // Takes JSON from a stream without holding more of it than a limit allows.
 import { HoldpointError } from "./errors.ts";
 import { MAX_MESSAGE_NESTING, sizeInWords } from "./limits.ts";
-import { nestsDeeperThan, Outline } from "./outline.ts";
+import { measureJson, Outline } from "./outline.ts";
 
 const NEWLINE = 0x0a;
 /** A sender that finds its pipe closed may not read the refusal, so the excess is read too, unless it never ends. */
@@ -14,6 +14,7 @@ export interface Limit {
   /** Names the text in errors. */
   what: string;
   nesting?: number;
+  values?: number;
 }
 
 export interface Taken {
@@ -50,10 +51,14 @@ export class BoundedText {
   }
 
   end(): Taken {
-    const { bytes, what, nesting = MAX_MESSAGE_NESTING } = this.#limit;
+    const { bytes, what, nesting = MAX_MESSAGE_NESTING, values = Number.POSITIVE_INFINITY } = this.#limit;
     if (this.#outline) return { text: this.#outline.text, excess: tooLarge(what, bytes) };
     const text = Buffer.concat(this.#pieces).toString();
-    return nestsDeeperThan(nesting, text) ? { text: this.#outlined().text, excess: tooDeep(what, nesting) } : { text };
+    const found = measureJson(text);
+    if (found.levels > nesting) return { text: this.#outlined().text, excess: tooDeep(what, nesting) };
+    if (found.values <= values) return { text };
+    const message = `The ${what} has more than ${values} values. Send it in smaller parts.`;
+    return { text: this.#outlined().text, excess: new HoldpointError("too_large", message) };
   }
 
   #outlined(): Outline {

@@ -1,7 +1,7 @@
 type Chunks = AsyncIterable<Uint8Array | string>;
 
 /** Splits at line feeds alone. Later versions of readline also split at U+2028, which JSON may hold. */
-async function* textLines(chunks: Chunks): AsyncGenerator<string> {
+export async function* textLines(chunks: Chunks): AsyncGenerator<string> {
   const decoder = new TextDecoder();
   let rest = "";
   for await (const chunk of chunks) {

@@ -10,17 +10,21 @@ const MOST = { stringBytes: 16 * 1024, members: 64, depth: 32, bytes: 4 * 1024 *
 /** Past these bytes it keeps only short strings and the two top levels, where a message says what it is. */
 const SPARING = { after: 256 * 1024, stringBytes: 256, depth: 2 };
 
-/** Whether JSON text nests deeper than this. It is asked before parsing, which takes memory for every level. */
-export function nestsDeeperThan(most: number, text: string): boolean {
-  let [depth, isInString] = [0, false];
+/** How deep JSON text nests, and about how many values it has. It is asked before parsing, which takes memory for each. */
+export function measureJson(text: string): { levels: number; values: number } {
+  let [depth, levels, values, isInString] = [0, 0, 1, false];
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
     if (code === QUOTE) isInString = !isInString;
     else if (isInString) at += Number(code === BACKSLASH);
     else if (closes(code)) depth--;
-    else if (opens(code) && ++depth > most) return true;
+    else if (code === COMMA) values++;
+    else if (opens(code)) {
+      values++;
+      levels = Math.max(levels, ++depth);
+    }
   }
-  return false;
+  return { levels, values };
 }
 
 /**

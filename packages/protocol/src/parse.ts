@@ -3,7 +3,7 @@ import { tooDeep, tooLarge } from "./bounded.ts";
 import { HoldpointError, messageOf } from "./errors.ts";
 import { parseExactly } from "./exact-json.ts";
 import { MAX_INPUT_BYTES, MAX_NESTING, MAX_PROPOSAL_BYTES } from "./limits.ts";
-import { nestsDeeperThan } from "./outline.ts";
+import { measureJson } from "./outline.ts";
 
 const MOST_PROBLEMS_SHOWN = 5;
 /** In a proposal, task or ballot, and in an action by itself. */
@@ -40,7 +40,7 @@ export function checkSendable(value: unknown, what: string): void {
     throw /stack/.test(error.message) ? tooDeep(what, MAX_NESTING) : tooLarge(what, MAX_PROPOSAL_BYTES);
   }
   if (Buffer.byteLength(text) > MAX_PROPOSAL_BYTES) throw tooLarge(what, MAX_PROPOSAL_BYTES);
-  if (nestsDeeperThan(MAX_NESTING, text)) throw tooDeep(what, MAX_NESTING);
+  if (measureJson(text).levels > MAX_NESTING) throw tooDeep(what, MAX_NESTING);
 }
 
 export function inputTooLarge(): HoldpointError {

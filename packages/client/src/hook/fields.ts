@@ -1,5 +1,5 @@
 import { isAbsolute } from "node:path";
-import { HoldpointError, MAX_NESTING, nestsDeeperThan, tooDeep } from "#protocol";
+import { HoldpointError, MAX_NESTING, measureJson, tooDeep } from "#protocol";
 import { textOf } from "../outcome.ts";
 import { isObject, parseObject } from "../state.ts";
 import type { Afterword, Call, Fields } from "./host.ts";
@@ -34,7 +34,7 @@ export function objectAt(fields: Fields, name: string): Fields {
 }
 
 function toolInput({ tool_input: given = {} }: Fields): Fields {
-  if (typeof given === "string" && nestsDeeperThan(MAX_NESTING, given)) throw tooDeep("tool's input", MAX_NESTING);
+  if (typeof given === "string" && measureJson(given).levels > MAX_NESTING) throw tooDeep("tool's input", MAX_NESTING);
   const input = typeof given === "string" ? parseObject(given, [[]]) : given;
   if (!isObject(input)) throw malformed("tool_input is not an object");
   return input;

@@ -106,7 +106,8 @@ export interface Response {
 /** A host's message: its text, or the bytes of one that is over the limit. */
 export type Input = string | AsyncIterable<Uint8Array>;
 
-const INPUT_LIMIT = { what: "hook's input", bytes: MAX_HOOK_INPUT_BYTES };
+/** Masking takes time for each value, and a host shows the response as it is if its hook is late. */
+const INPUT_LIMIT = { what: "hook's input", bytes: MAX_HOOK_INPUT_BYTES, values: 1_000_000 };
 
 /** A response that is over a limit cannot be searched for secrets, so the model gets its outline in its place. */
 function outlined(host: Host, { masked, notice }: Afterword, message: Fields, excess: Error): Afterword {
