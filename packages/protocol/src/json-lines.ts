@@ -13,7 +13,7 @@ export async function* textLines(chunks: Chunks): AsyncGenerator<string> {
   if (rest) yield rest;
 }
 
-/** Reads one JSON value from each line, however the bytes are cut into chunks. */
+/** Reads one JSON value from each line of Holdpoint's own answer, in a browser too. Outside input needs `takeLines`. */
 export async function* jsonLines<Line>(chunks: Chunks): AsyncGenerator<Line> {
   for await (const line of textLines(chunks)) yield JSON.parse(line);
 }
