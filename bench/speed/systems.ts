@@ -16,6 +16,9 @@ export interface System {
 export interface Holdpoint extends System {
   pid: number;
   consoleUrl: string;
+  httpUrl: string;
+  /** Adds an agent that speaks HTTP. */
+  tokenFor(agent: string): Promise<string>;
   /** Resolves once ClickHouse has every event so far. */
   audited(): Promise<unknown>;
 }
@@ -74,6 +77,8 @@ export async function startHoldpoint(folder: string): Promise<Holdpoint> {
   return {
     pid: child.pid ?? 0,
     consoleUrl,
+    httpUrl,
+    tokenFor: async (name) => (await post<AgentCredentials>("/v1/agents", { name })).token,
     connect: async (name) => {
       const { creds = "" } = await post<AgentCredentials>("/v1/agents", { name });
       const authenticator = credsAuthenticator(Buffer.from(creds));

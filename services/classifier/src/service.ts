@@ -11,6 +11,7 @@ import {
   readSettings,
   type ServiceContext,
   serveAgents,
+  turns,
   Vault,
   vaultBucket,
 } from "#bus";
@@ -40,7 +41,7 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
     const refusal = backlogRefusal(agent.name);
     // Sent directly, since a refusal that is returned would be recorded at once, and there is no room for that.
     if (refusal) return void (replyTo && bus.reply(replyTo, refusal));
-    const sent = parseMessage(compiledSchema, data, "proposal");
+    const sent = await turns.take(agent.name, 0, () => parseMessage(compiledSchema, data, "proposal"));
     const { id, context: _claimed, ...proposal } = sent;
     if (proposal.session !== undefined) proposal.session = publicId(proposal.session);
     const { action, execute = false } = proposal;
@@ -51,14 +52,14 @@ export async function start({ bus, keyring, env, stateDir }: ServiceContext): Pr
       ? await executorFacts(bus, policy.current, { agent: agent.name, session: proposal.session, action, context })
       : (proposal.facts ?? {});
     const subject = { agent: agent.name, proposal, context, facts, guardedPaths: policy.guardedPaths(stateDir) };
-    const classified = {
+    const classified = await turns.take(agent.name, data.length, async () => ({
       agent: agent.name,
       id: id === undefined ? randomUUID() : publicId(id),
       digest: actionDigest({ agent: agent.name, action, context, execute }),
       receivedAt: Date.now(),
       policyHash: policy.current.hash,
       detail: await vault.seal(describeProposal(policy.current, subject)),
-    };
+    }));
     await bus.send(messageTo(classifiedQueue, classified, { replyTo }));
     return undefined;
   });

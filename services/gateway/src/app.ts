@@ -3,6 +3,7 @@ import swagger from "@fastify/swagger";
 import { type FastifyError, type FastifyReply, type FastifyRequest, fastify } from "fastify";
 import { jsonSchemaTransform, type ZodTypeProvider } from "fastify-type-provider-zod";
 import type { z } from "zod";
+import { turns } from "#bus";
 import { ERROR_STATUS, HoldpointError, MAX_PROPOSAL_BYTES, readJson, toErrorReply, validate } from "#protocol";
 import { guardRoutes } from "./access.ts";
 import type { App, Dependencies } from "./dependencies.ts";
@@ -32,6 +33,9 @@ const ROUTES = [
   signInRoutes,
   consoleRoutes,
 ];
+
+/** A body this small is quick to parse. It may be a cancellation, which must not wait behind its agent's proposals. */
+const PROMPT_BYTES = 4096;
 
 const SAFETY_HEADERS = {
   "content-security-policy": [
@@ -66,9 +70,10 @@ export async function createApp(dependencies: Dependencies): Promise<App> {
 
   // Every body is JSON, whatever it is labelled: `curl -d` labels it a form.
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser("*", { parseAs: "buffer" }, async (_request: FastifyRequest, body: Buffer) =>
-    body.length === 0 ? undefined : readJson(body, "request"),
-  );
+  app.addContentTypeParser("*", { parseAs: "buffer" }, async ({ caller }: FastifyRequest, body: Buffer) => {
+    const read = (): unknown => (body.length === 0 ? undefined : readJson(body, "request"));
+    return caller?.kind === "agent" && body.length > PROMPT_BYTES ? turns.take(caller.name, 0, read) : read();
+  });
   app.setValidatorCompiler<z.ZodType>(({ schema }) => (value) => {
     try {
       return { value: validate(schema, value, "request") };

@@ -1,4 +1,4 @@
-import { agentNewsQueue, collectStatus, messageTo, recordRefusal, serveAgents, unknownProposal } from "#bus";
+import { agentNewsQueue, collectStatus, messageTo, recordRefusal, serveAgents, turns, unknownProposal } from "#bus";
 import { publicId, redactClause, redactEffects } from "#effects";
 import type { ProposalRecord } from "#lifecycle";
 import {
@@ -21,7 +21,8 @@ export async function serveAgentRequests({ bus, agents, proposals }: Dependencie
   });
 
   serveAgents(bus, agents, "report", async ({ agent, data, replyTo }) => {
-    const { id, exitCode, output = "", error = "", measured } = parseMessage(reportSchema, data, "report");
+    const report = await turns.take(agent.name, data.length, () => parseMessage(reportSchema, data, "report"));
+    const { id, exitCode, output = "", error = "", measured } = report;
     const result = await proposals.vault.seal({ exitCode, stdout: output, stderr: error });
     const news = {
       type: "report",

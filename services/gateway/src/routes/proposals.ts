@@ -1,11 +1,12 @@
-import type { FastifyError, FastifyRequest } from "fastify";
+import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
-import { collectStatus, recordRefusal, requestAsAgent } from "#bus";
+import { busy, collectStatus, Intake, recordRefusal, requestAsAgent } from "#bus";
 import { publicId } from "#effects";
 import {
   type AgentVerb,
   idSchema,
   LOCAL_AGENT,
+  MAX_PROPOSAL_BYTES,
   nameSchema,
   proposalSchema,
   reportSchema,
@@ -27,6 +28,8 @@ const statusQuery = agentQuery.extend({
     .optional()
     .describe("Seconds to wait for the proposal to settle, or true."),
 });
+/** What a body of no stated length counts for. It lets an agent have 256 under way, as many as may wait for a decision. */
+const UNSTATED_BYTES = 64 * 1024;
 const response = { 200: statusSchema, ...ERROR_RESPONSES };
 const config = { access: ["agent"] } as const;
 
@@ -41,24 +44,41 @@ export function proposalRoutes(app: App, dependencies: Dependencies): void {
     return caller;
   };
 
+  const intake = new Intake();
+
+  /** Before the body is read, so that a flood is neither held in memory nor parsed only to be refused. */
+  const admit = async ({ caller, headers }: FastifyRequest, reply: FastifyReply): Promise<void> => {
+    const bytes = Math.min(Number(headers["content-length"] ?? UNSTATED_BYTES), MAX_PROPOSAL_BYTES);
+    const release = intake.admit(caller.name, bytes, Date.now());
+    if (!release) throw busy();
+    if (reply.raw.closed) release();
+    else reply.raw.once("close", release);
+  };
+
   /** A message refused here never reaches the service that would have recorded it. */
   const recordUnread =
     (verb: AgentVerb) =>
     async (request: FastifyRequest, _reply: unknown, error: FastifyError): Promise<void> => {
       const unread = request.body === undefined || "validationContext" in error;
-      if (request.caller && unread) {
-        await recordRefusal(bus, { agent: request.caller.name }, verb, toErrorReply(userError(error)));
-      }
+      if (!request.caller || !unread) return;
+      const [agent, refusal] = [request.caller.name, toErrorReply(userError(error))];
+      if (refusal.error.code !== "busy" || intake.shouldRecord(agent, Date.now()))
+        await recordRefusal(bus, { agent }, verb, refusal);
     };
 
   app.post(
     "/v1/proposals",
     {
       config,
+      onRequest: admit,
       onError: recordUnread("propose"),
       schema: { summary: "Propose an action", body: proposalSchema, response },
     },
-    ({ caller, body }) => requestAsAgent(bus, caller.name, "propose", body),
+    ({ caller, body }) =>
+      requestAsAgent(bus, caller.name, "propose", body).catch((error: FastifyError) => {
+        if (error.code === "busy") intake.coolOff(caller.name, Date.now());
+        throw error;
+      }),
   );
 
   app.get(
