@@ -1,7 +1,8 @@
+import { existsSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { addHttpAgent } from "./support/approvers.ts";
 import { shell } from "./support/raw-agent.ts";
-import { Stack } from "./support/stack.ts";
+import { PATIENTLY, Stack, writeFiles } from "./support/stack.ts";
 
 let stack: Stack;
 beforeAll(async () => {
@@ -24,6 +25,43 @@ test("a flooding agent is told to retry, another is served meanwhile, and what w
   expect(Number(refused)).toBeGreaterThan(0);
   expect(Number(refused)).toBeLessThan(100);
   await expect.poll(async () => (await propose(replies.findIndex(({ error }) => error))).verdict).toBe("allow");
+});
+
+test("while one agent has 20 long commands, another's runs, and its own approved changes are applied and undone", async () => {
+  const [hog, other] = await Promise.all([stack.addAgent("hog"), stack.addAgent("other")]);
+  writeFiles(stack.workspace, { "docs/a.md": "a", "docs/b.md": "b" });
+  await hog.run("delete", "rm -rf docs");
+  await hog.reaches("delete", "pending");
+  const long = Array.from({ length: 20 }, (_, index) => `long${index}`);
+  for (const id of long) await hog.run(id, "sleep 600");
+  const states = () => Promise.all(long.map(async (id) => (await hog.request("status", { id })).state));
+  const waiting = [...Array(8).fill("running"), ...Array(12).fill("allowed")];
+  await expect.poll(states, PATIENTLY).toEqual(waiting);
+
+  await other.run("short", "echo hello");
+  expect((await other.reaches("short", "succeeded")).result.stdout).toBe("hello\n");
+  expect((await stack.cli("approve", "delete")).code).toBe(0);
+  await hog.reaches("delete", "succeeded");
+  expect(existsSync(stack.path("docs"))).toBe(false);
+  expect((await stack.cli("undo", "delete")).code).toBe(0);
+  expect([stack.read("docs/a.md"), await states()]).toEqual(["a", waiting]);
+
+  await hog.run("last", "echo last");
+  for (const id of long.toReversed()) await hog.request("cancel", { id });
+  await hog.reaches("last", "succeeded");
+  const [{ started }] = await stack.sql(
+    "SELECT count() AS started FROM events WHERE type = 'started' AND proposal_id LIKE 'long%'",
+  );
+  expect(Number(started)).toBe(8);
+});
+
+test("an agent that sends too much over HTTP is told to retry", async () => {
+  const { token } = await stack.json("agents", "add", "bulky");
+  const write = (content: string) =>
+    stack.http(token, "POST", "/v1/proposals", { action: { kind: "file", op: "write", path: "a.txt", content } });
+  const replies = await Promise.all(Array.from({ length: 120 }, () => write("x".repeat(500_000))));
+  expect(new Set(replies.map(({ status }) => status))).toEqual(new Set([200, 429]));
+  await expect.poll(async () => (await write("small")).status, PATIENTLY).toBe(200);
 });
 
 test("SIGTERM answers what was taken, and the record is whole after the next start", async () => {

@@ -23,7 +23,7 @@ import {
   sha256,
   updatesSubject,
 } from "#protocol";
-import type { OutputListener, Ran } from "#sandbox";
+import { NoRoom, type OutputListener, type Ran, withNotes } from "#sandbox";
 import { Uncertain, Unpreviewable } from "#sandbox/preview";
 import type { Dependencies } from "./dependencies.ts";
 import type { Assignment } from "./job.ts";
@@ -31,6 +31,7 @@ import { perform } from "./perform.ts";
 import { persist } from "./persist.ts";
 import { sealedPreview } from "./previews.ts";
 import { recheck } from "./recheck.ts";
+import { scheduler } from "./scheduling.ts";
 
 const RECHECK_MS = 5000;
 /** Updates are not stored, so a run also looks for itself whether it has been stopped. */
@@ -42,24 +43,36 @@ const DRAIN_MS = 3000;
 type Ending = Outcome extends infer Each ? (Each extends object ? Omit<Each, "run"> : never) : never;
 
 export function servePermits(dependencies: Dependencies): Promise<void> {
-  const { bus, keyring, proposals, pool } = dependencies;
+  const { bus, keyring, pool } = dependencies;
+  const schedule = scheduler(bus);
   return consume(
     bus,
     permitsQueue,
     async (signed) => {
       const permit = keyring.verify(permitStatement, signed);
       if (!permit) return bus.log.error("Dropped a permit that the policy service did not sign.");
-      const record = await proposals.find(permit);
-      // For a moment around an election, NATS can give a record that is older than its permit.
-      const isBehind = (record?.execution?.serial ?? 0) < permit.serial;
-      if (isBehind && Date.now() < Date.parse(permit.expiresAt)) throw new RetryLater(RECHECK_MS);
-      if (!record || isFinal(record.state)) return;
-      if (record.digest !== permit.digest || record.execution?.serial !== permit.serial) return;
-      const { run } = record.execution;
-      await (run ? checkOn(dependencies, permit, run) : take(dependencies, permit, record));
+      const record = await recordFor(dependencies, permit);
+      if (!record) return;
+      const run = record.execution?.run;
+      if (run) return checkOn(dependencies, permit, run);
+      await schedule(permit, record, async () => {
+        // It may have been cancelled while it waited.
+        const current = await recordFor(dependencies, permit);
+        if (current) await take(dependencies, permit, current);
+      });
     },
     { key: pool, giveUp: (signed, { id }) => giveUp(dependencies, keyring.verify(permitStatement, signed), id) },
   );
+}
+
+/** Nothing, where the proposal has ended or moved past this permit. */
+async function recordFor({ proposals }: Dependencies, permit: RunPermit): Promise<ProposalRecord | undefined> {
+  const record = await proposals.find(permit);
+  // For a moment around an election, NATS can give a record that is older than its permit.
+  const isBehind = (record?.execution?.serial ?? 0) < permit.serial;
+  if (isBehind && Date.now() < Date.parse(permit.expiresAt)) throw new RetryLater(RECHECK_MS);
+  const isCurrent = record?.digest === permit.digest && record.execution?.serial === permit.serial;
+  return isCurrent && !isFinal(record.state) ? record : undefined;
 }
 
 /** Claims the task only in order to end it. Where another run has claimed it, this changes nothing. */
@@ -140,8 +153,12 @@ async function carryOut(dependencies: Dependencies, task: Omit<Assignment, "deta
       return refused(`Its rehearsal came to nothing. ${performed.dropped}`);
     }
     // The action has run, so its result is reported whatever becomes of these.
-    for (const output of performed.result.raw ? raw : [])
-      await dependencies.rawOutput.keep(output).catch((err) => bus.log.error({ err }, "Output could not be stored."));
+    for (const output of performed.result.raw ? raw : []) {
+      await dependencies.rawOutput.keep(output).catch((err: unknown) => {
+        if (err instanceof NoRoom) performed.result = withNotes(performed.result, [err.message]);
+        else bus.log.error({ err }, "Output could not be stored.");
+      });
+    }
     return await persist(bus, () => sealed(dependencies, performed));
   } catch (error) {
     if (error instanceof Uncertain) return { type: "lost" };

@@ -20,7 +20,8 @@ export const permitsQueue: Queue<Signed<RunPermit>> = {
   name: "grants",
   from: ["policy"],
   to: "executor",
-  inFlight: 16,
+  // Executors choose what runs next, so they must be shown what lies behind one agent's backlog.
+  inFlight: 1_000_000,
 };
 
 export type Claim = ProposalRef &
