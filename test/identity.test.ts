@@ -1,7 +1,8 @@
 import { copyFileSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "nats";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { natsTransport } from "../packages/client/src/transports/nats.ts";
 import { withTemporal } from "./support/approvers.ts";
 import { RawAgent, shell } from "./support/raw-agent.ts";
 import { PATIENTLY, Stack } from "./support/stack.ts";
@@ -115,8 +116,13 @@ test("a revoked agent is disconnected, and its old credentials stay dead when th
   const oldCreds = join(stack.root, "old.creds");
   copyFileSync(doomed.credentials.creds, oldCreds);
   expect((await stack.json("agents", "add", "doomed")).error.code).toBe("conflict");
+  const transport = await natsTransport({ ...doomed.credentials, creds: oldCreds });
+  onTestFinished(() => transport.close());
   expect((await stack.cli("agents", "revoke", "doomed")).code).toBe(0);
   await doomed.connection.closed();
+  await expect(transport.request("status", { id: "any" }, { timeoutMs: 30_000 })).rejects.toThrow(
+    /NATS refuses the credentials of doomed .* revoked/,
+  );
 
   const reborn = await stack.addAgent("doomed");
   expect((await reborn.propose({ action: shell("ls") })).verdict).toBe("allow");

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type JetStreamClient, type JetStreamManager, jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { Kvm } from "@nats-io/kv";
-import type { Msg, NatsConnection } from "@nats-io/transport-node";
+import { AuthorizationError, type Msg, type NatsConnection } from "@nats-io/transport-node";
 import type { Logger } from "pino";
 import { type AuditEvent, type ErrorReply, HoldpointError, isErrorReply, toErrorReply } from "#protocol";
 import { Batches } from "./batches.ts";
@@ -198,10 +198,19 @@ export class Bus {
   }
 
   async #followConnection(): Promise<void> {
+    let isRefused = false;
     for await (const status of this.connection.status()) {
       if (status.type === "disconnect") this.log.info("Lost the connection to NATS.");
-      if (status.type === "error") this.log.error({ err: status.error }, "NATS refused something.");
-      if (status.type === "reconnect") for (const listener of this.#reconnectListeners) listener();
+      if (status.type === "error" && !(status.error instanceof AuthorizationError)) {
+        this.log.error({ err: status.error }, "NATS refused something.");
+      } else if (status.type === "error" && !isRefused) {
+        isRefused = true;
+        this.log.error({ err: status.error }, "NATS refuses this service's credentials. It keeps trying.");
+      }
+      if (status.type !== "reconnect") continue;
+      if (isRefused) this.log.warn("NATS accepts this service's credentials again.");
+      isRefused = false;
+      for (const listener of this.#reconnectListeners) listener();
     }
   }
 }

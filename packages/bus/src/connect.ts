@@ -83,6 +83,8 @@ export async function connectNats(
     timeout: 10_000,
     maxReconnectAttempts: -1,
     reconnectTimeWait: 250,
+    // A server whose configuration is being changed can refuse credentials for a while. The default gives up for good.
+    ignoreAuthErrorAbort: true,
     // A server that has frozen keeps its connections open. The default would wait minutes before trying another.
     pingInterval: 2000,
     maxPingOut: 3,

@@ -17,6 +17,9 @@ const hosted = new Set<Bus>();
 /** Whether this process hosts services, and each can do its work. */
 export const isServing = (): boolean => hosted.size > 0 && [...hosted].every((bus) => bus.serving);
 
+/** False once a connection has closed for good, which only a restart mends. */
+export const isAlive = (): boolean => [...hosted].every((bus) => !bus.connection.isClosed());
+
 const processRegistry = new Registry();
 
 /** Senders measure a queue too, since it matters most when its consumer has gone. */
@@ -59,7 +62,7 @@ export async function exposeMetrics(bus: Bus, env: Environment): Promise<void> {
   if (!port || hosted.size > 1) return;
   const server = createServer((request, response) => {
     const path = request.url?.split("?")[0];
-    if (path === "/healthz") return void response.end();
+    if (path === "/healthz") return void response.writeHead(isAlive() ? 200 : 503).end();
     if (path === "/readyz") return void isReady().then((ready) => response.writeHead(ready ? 200 : 503).end());
     if (path !== "/metrics") return void response.writeHead(404).end();
     readMetrics().then(

@@ -1,5 +1,6 @@
-import { JetStreamApiCodes, JetStreamApiError, type JetStreamManager } from "@nats-io/jetstream";
+import { JetStreamApiCodes, JetStreamApiError, type JetStreamManager, type PushConsumer } from "@nats-io/jetstream";
 import type { KV, KvEntry } from "@nats-io/kv";
+import type { QueuedIterator } from "@nats-io/transport-node";
 import { type Bucket, bucketName, streamOf } from "./channel.ts";
 import { decode, encode } from "./envelope.ts";
 
@@ -14,6 +15,15 @@ const CONFLICTS: number[] = [
   JetStreamApiCodes.StreamWrongLastSequence,
   JetStreamApiCodes.StreamWrongLastSequenceUnknown,
 ];
+
+/**
+ * The library only stops listening, and the server would keep the consumer for five more minutes. It still does where
+ * this fails, as during an outage.
+ */
+function end(entries: QueuedIterator<KvEntry>): void {
+  entries.stop();
+  (entries as unknown as { _data: PushConsumer })._data.delete().catch(() => {});
+}
 
 /** Typed access to one bucket. Reads go to the stream's leader, so they are never stale. */
 export class Store<Value> {
@@ -83,12 +93,17 @@ export class Store<Value> {
   async entries(filter = ">"): Promise<Entry<Value>[]> {
     const entries = new Map<string, Entry<Value>>();
     let last = await this.lastRevision();
-    for await (const entry of await this.#kv.history({ key: filter })) {
-      entries.set(entry.key, this.#toEntry(entry));
-      // The server's count of what is left can be too high while keys change, and the list would then not end for seconds.
-      if (entry.revision < last || entry.delta === 0) continue;
-      last = await this.lastRevision();
-      if (entry.revision >= last) break;
+    const history = await this.#kv.history({ key: filter });
+    try {
+      for await (const entry of history) {
+        entries.set(entry.key, this.#toEntry(entry));
+        // The server's count of what is left can be too high while keys change, and the list would then not end for seconds.
+        if (entry.revision < last || entry.delta === 0) continue;
+        last = await this.lastRevision();
+        if (entry.revision >= last) break;
+      }
+    } finally {
+      end(history);
     }
     return [...entries.values()];
   }
@@ -104,7 +119,7 @@ export class Store<Value> {
       for await (const change of changes) onChange(this.#toEntry(change));
     };
     follow().catch(onError);
-    return () => changes.stop();
+    return () => end(changes);
   }
 
   #toEntry(entry: KvEntry): Entry<Value> {

@@ -15,11 +15,15 @@ async function watchAll(bus: Bus, tell: Listener, onGap: () => void): Promise<()
     Mirror.shared(bus, peopleBucket),
     Mirror.shared(bus, agentsBucket),
   ]);
-  const stops = await Promise.all([
+  const watches = [
     ballots.watch(({ value: [vote] = [] }) => vote && tell(JSON.parse(vote.payload)), onGap),
     people.watch(({ key }) => void knownPeople.refresh(key).then(() => tell({}), onGap), onGap),
     agents.watch(({ key }) => void knownAgents.refresh(key).then(() => tell({ agent: key }), onGap), onGap),
-  ]);
+  ];
+  const stops = await Promise.all(watches).catch((error: unknown) => {
+    for (const watch of watches) watch.then((stop) => stop(), onGap);
+    throw error;
+  });
   const unsubscribe = bus.subscribe(`${updatesPrefix("*")}.*`, async (message) => {
     const { agent, id, approval } = message.json<Status>();
     if (approval && !approval.joined) tell({ agent, id });

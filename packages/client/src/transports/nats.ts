@@ -1,5 +1,11 @@
+import { setMaxListeners } from "node:events";
 import { readFile } from "node:fs/promises";
-import { connect, credsAuthenticator } from "@nats-io/transport-node";
+import {
+  AuthorizationError,
+  connect,
+  credsAuthenticator,
+  UserAuthenticationExpiredError,
+} from "@nats-io/transport-node";
 import { agentInbox, agentSubject, HoldpointError, messageOf, type Status, stopsSubject } from "#protocol";
 import { parseObject } from "../state.ts";
 import { type StopNotice, statusFrom, type Transport } from "./transport.ts";
@@ -8,6 +14,24 @@ export interface NatsServer {
   natsUrl: string;
   name: string;
   creds?: string;
+}
+
+const RETRY_MS = { lost: 250, refused: 1000 };
+
+const isRefusal = (error: Error): boolean =>
+  error instanceof AuthorizationError || error instanceof UserAuthenticationExpiredError;
+
+function refused(name: string, error: Error): HoldpointError {
+  const cause = `NATS refuses the credentials of ${name} (${error.message}).`;
+  const next = `If the agent was revoked or has expired, an operator can let it back in with \`holdpoint agents add ${name}\`.`;
+  return new HoldpointError("unavailable", `${cause} ${next}`);
+}
+
+/** Every request under way listens to it. */
+function newRefusal(): AbortController {
+  const refusal = new AbortController();
+  setMaxListeners(0, refusal.signal);
+  return refusal;
 }
 
 function untilAborted<Value>(work: Promise<Value>, signal: AbortSignal | undefined): Promise<Value> {
@@ -23,13 +47,23 @@ export async function natsTransport({ natsUrl, name, creds }: NatsServer): Promi
     const next = "Check that it is running, and that the name and credentials are those that `agents add` printed.";
     throw new HoldpointError("unavailable", `Cannot reach Holdpoint over NATS: ${messageOf(error)}. ${next}`);
   };
+  let refusal = newRefusal();
   const connection = await connect({
     servers: natsUrl,
     authenticator: creds === undefined ? undefined : credsAuthenticator(await readFile(creds).catch(unreachable)),
     inboxPrefix: agentInbox(name),
     maxReconnectAttempts: -1,
-    reconnectTimeWait: 250,
+    reconnectDelayHandler: () => (refusal.signal.aborted ? RETRY_MS.refused : RETRY_MS.lost) * (1 + Math.random() / 2),
+    // A refusal may pass, as when the server's configuration is being changed. Requests fail at once while it lasts.
+    ignoreAuthErrorAbort: true,
   }).catch(unreachable);
+  const followRefusals = async (): Promise<void> => {
+    for await (const status of connection.status()) {
+      if (status.type === "error" && isRefusal(status.error)) refusal.abort(refused(name, status.error));
+      if (status.type === "reconnect" && refusal.signal.aborted) refusal = newRefusal();
+    }
+  };
+  void followRefusals();
   // Stops are heard from the start, so that a signal is right when the agent first reads it.
   let latest: StopNotice[] = [];
   let listener: ((stops: StopNotice[]) => void) | undefined;
@@ -43,8 +77,10 @@ export async function natsTransport({ natsUrl, name, creds }: NatsServer): Promi
   });
   return {
     async request(verb, body, { timeoutMs, signal }): Promise<Status> {
+      refusal.signal.throwIfAborted();
       const asked = connection.request(agentSubject(name, verb), JSON.stringify(body), { timeout: timeoutMs });
-      return statusFrom((await untilAborted(asked.catch(unreachable), signal)).string(), "The NATS server");
+      const answered = untilAborted(asked.catch(unreachable), refusal.signal);
+      return statusFrom((await untilAborted(answered, signal)).string(), "The NATS server");
     },
     watchStops(onStops): void {
       listener = onStops;

@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { metricsRegistry, pingCall, readMetrics, SERVICES } from "#bus";
+import { isAlive, metricsRegistry, pingCall, readMetrics, SERVICES } from "#bus";
 import type { App, Dependencies } from "../dependencies.ts";
 
+const livenessSchema = z.object({ ok: z.boolean() });
 const readinessSchema = z.object({ ready: z.boolean(), services: z.record(z.string(), z.boolean()) });
 const config = { access: "public" } as const;
 
@@ -21,10 +22,10 @@ export function healthRoutes(app: App, { bus }: Dependencies): void {
       schema: {
         summary: "Whether the gateway is alive",
         security: [],
-        response: { 200: z.object({ ok: z.boolean() }) },
+        response: { 200: livenessSchema, 503: livenessSchema },
       },
     },
-    async () => ({ ok: true }),
+    async (_request, reply) => reply.code(isAlive() ? 200 : 503).send({ ok: isAlive() }),
   );
 
   app.get(
