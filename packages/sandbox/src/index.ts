@@ -2,6 +2,7 @@ export type { Cipher } from "./changes/cipher.ts";
 export { TERRAFORM } from "./contain/access.ts";
 export { scrubbed } from "./contain/environment.ts";
 export { probeSandbox, type Support } from "./contain/probe.ts";
+export { NoRoom, needRoom } from "./free-space.ts";
 export type { Job, Ran, Run } from "./job.ts";
 export { DEFAULT_UNDO_LIMITS, type RunLimits, type UndoLimits } from "./limits.ts";
 export type { Measurement } from "./measure/measure.ts";

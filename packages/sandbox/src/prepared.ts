@@ -1,6 +1,7 @@
 import type { Journal } from "./changes/journal.ts";
 import type { Layer } from "./changes/layer.ts";
 import type { Access } from "./contain/access.ts";
+import type { DiskGuard } from "./contain/disk-guard.ts";
 import type { Variables } from "./contain/environment.ts";
 import type { Layout } from "./contain/layout.ts";
 import type { Support } from "./contain/probe.ts";
@@ -31,5 +32,8 @@ export interface Prepared {
   files: Record<string, string | Buffer>;
   /** A folder for this run alone. It and the layers, which are added as they are made, are the caller's to tidy. */
   stage: string;
+  guard: DiskGuard;
+  /** Resolves once the run's working files have been removed. */
+  cleared: Promise<void>;
   layers: Layer[];
 }

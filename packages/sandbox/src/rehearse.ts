@@ -17,6 +17,7 @@ import { SetupError, startShell } from "./contain/shell.ts";
 import { watchStrays } from "./contain/strays.ts";
 import { type Supervised, supervise } from "./contain/supervise.ts";
 import { GRACE_MS, INTERRUPTER, keepState, noteStateRun } from "./contain/terraform-state.ts";
+import { FLOOR_BYTES, freeBytes, NoRoom } from "./free-space.ts";
 import { indexListing } from "./git.ts";
 import { diskUsage } from "./helper.ts";
 import type { Ran } from "./job.ts";
@@ -43,8 +44,9 @@ export async function runPrepared(prepared: Prepared): Promise<Ran> {
     return { result, limit: ending?.limit };
   }
   // The choice is made beforehand: an action is never started twice, since /tmp and the caches outlast its overlay.
+  const largestCopy = (): number => Math.min(job.limits.diskBytes, freeBytes(prepared.scratch) - FLOOR_BYTES);
   const needsCopy =
-    !support.features.overlay || (renamesFolder(job.effects) && (await diskUsage(roots)) <= job.limits.diskBytes);
+    !support.features.overlay || (renamesFolder(job.effects) && (await diskUsage(roots)) <= largestCopy());
   const overlaid = needsCopy ? undefined : await onOverlay(prepared);
   const tried = overlaid ?? (await onCopy(prepared));
   return job.isTrial ? { result: tried.result, limit: tried.ending?.limit } : hold(prepared, tried);
@@ -76,8 +78,10 @@ async function onCopy(prepared: Prepared): Promise<Attempt> {
   }
   const startedAt = await tick();
   const layers: Layer[] = [];
-  for (const [index, root] of roots.entries())
-    layers.push(await copyLayer(root, join(stage, `copy-${index}`), job.signal));
+  await prepared.guard.reserving("Copying the workspace for it", size, async () => {
+    for (const [index, root] of roots.entries())
+      layers.push(await copyLayer(root, join(stage, `copy-${index}`), job.signal));
+  });
   layers.push(...newFolders(prepared));
   return {
     ...(await attempt(
@@ -103,6 +107,7 @@ async function tick(): Promise<number> {
 
 async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[], baseBytes = 0): Promise<Attempt> {
   const { job, support, access, layout, env, roots, setup, gate, files, stage, keepsState } = prepared;
+  const { scratch, guard, cleared } = prepared;
   const { limits, cwd, signal } = job;
   const isolation = {
     endsItself: keepsState,
@@ -135,7 +140,10 @@ async function attempt(prepared: Prepared, rootMounts: Mount[], layers: Layer[],
     ...(keepsState && { setup: setup + INTERRUPTER, graceMs: GRACE_MS }),
     script: scriptOf(job.action, homeOf(env)),
     output,
-    disk: { written: [prepared.scratch, prepared.stage], baseBytes },
+    disk: {
+      ...{ written: [scratch, stage], baseBytes, guard },
+      writer: { bwrap: support.bwrap, init: shell.init ?? 0, startedAt, stage, scratch, cleared },
+    },
   });
   const notes = explainRefusals(result, access, layout, [...roots, ...prepared.worktrees.planned], strayNotes());
   return { result: withNotes(result, notes), ending, layers, startedAt };
@@ -185,6 +193,7 @@ async function hold(prepared: Prepared, { result: ran, ending, layers, startedAt
     return { result: withNotes(result, removed), held };
   } catch (error) {
     if (error instanceof TooMuchWritten) return { ...drop(result, overLimit("disk", limits).why), limit: "disk" };
+    if (error instanceof NoRoom) return { ...drop(result, `Nothing was applied. ${error.message}`), limit: "disk" };
     if (error instanceof HoldpointError) return drop(result, error.message);
     return drop(result, `Nothing was applied, because its changes could not be read: ${messageOf(error)}.`);
   }

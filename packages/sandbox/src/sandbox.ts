@@ -6,11 +6,13 @@ import type { Cipher } from "./changes/cipher.ts";
 import { Journal } from "./changes/journal.ts";
 import { ChangeStore } from "./changes/store.ts";
 import { accessFor } from "./contain/access.ts";
+import { DiskGuard } from "./contain/disk-guard.ts";
 import { homeOf, scrubbed, type Variables } from "./contain/environment.ts";
 import { remoteMounts } from "./contain/folder-remotes.ts";
 import { gateFor } from "./contain/gated.ts";
 import { gitSetup, passedOver } from "./contain/git-config.ts";
 import { layOut } from "./contain/layout.ts";
+import { removeNewFiles } from "./contain/new-files.ts";
 import { keepDownloads, withUsualCaches } from "./contain/package-caches.ts";
 import type { Support } from "./contain/probe.ts";
 import { scriptOf } from "./contain/script.ts";
@@ -21,6 +23,7 @@ import { supervise } from "./contain/supervise.ts";
 import { keepLeftState, stateRunIn } from "./contain/terraform-state.ts";
 import { valuesIn } from "./contain/tracked-secrets.ts";
 import { withRegistries } from "./contain/with-registries.ts";
+import { FLOOR_BYTES, freeBytes } from "./free-space.ts";
 import { outsideGitFolder } from "./git.ts";
 import type { Job, Ran } from "./job.ts";
 import type { UndoLimits } from "./limits.ts";
@@ -56,6 +59,7 @@ export class Sandbox {
   readonly #options: SandboxOptions;
   readonly #finder: SecretFinder;
   readonly #worktrees: WorktreeRegister;
+  readonly #guard: DiskGuard;
   readonly #tidying = new Set<Promise<void>>();
 
   constructor(options: SandboxOptions) {
@@ -64,6 +68,7 @@ export class Sandbox {
     this.#options = { ...options, folder: realpathSync(options.folder) };
     this.changes = new Journal(new ChangeStore(join(this.#options.folder, "changes"), options.cipher));
     this.#worktrees = new WorktreeRegister(join(this.#options.folder, "worktrees"));
+    this.#guard = new DiskGuard(this.#options.folder);
     this.#finder = new SecretFinder(options.isSecretPath);
   }
 
@@ -104,23 +109,34 @@ export class Sandbox {
   }
 
   async #run(job: Job): Promise<Ran> {
-    const prepared = await this.#prepare(job);
+    const since = Date.now();
+    let onCleared = (): void => {};
+    const prepared = await this.#prepare(job, new Promise((resolve) => (onCleared = resolve)));
+    const { support, scratch, stage } = prepared;
+    let tookTooMuch = false;
     try {
       const { access, layout } = prepared;
       const readsSettings = job.effects.some(({ program = "" }) => /^(?:p?npm|yarn|pip3?|uv|go|cargo)$/.test(program));
       const ran = await (access.gated
         ? this.#runGated(withRegistries(prepared, this.#options.env))
         : runPrepared(readsSettings ? withRegistries(prepared, this.#options.env) : prepared));
+      tookTooMuch = ran.limit === "disk";
       if (!ran.limit && !job.signal.aborted) await keepDownloads(layout.mounts);
       const notes = access.writable ? await passedOver(prepared.job.workspace, layout.masked, job.effects) : [];
       return { ...ran, result: withNotes(ran.result, notes) };
     } finally {
-      // Nobody needs to wait for this. What a failure leaves, `sweep` removes.
+      // What a failure leaves, `sweep` removes.
       const tidying: Promise<void> = Promise.all(prepared.layers.map((layer) => layer.release()))
-        .then(() => (stateRunIn(prepared.stage) ? undefined : removeTree(prepared.stage)))
+        .then(() => (stateRunIn(stage) ? undefined : removeTree(stage)))
+        .then(() => (tookTooMuch ? removeNewFiles({ bwrap: support.bwrap, folder: scratch, since }) : undefined))
         .catch(() => {})
-        .finally(() => this.#tidying.delete(tidying));
+        .finally(() => {
+          this.#tidying.delete(tidying);
+          onCleared();
+        });
       this.#tidying.add(tidying);
+      // Otherwise nobody needs the room yet.
+      if (tookTooMuch || freeBytes(this.#options.folder) < FLOOR_BYTES + job.limits.diskBytes) await tidying;
     }
   }
 
@@ -199,7 +215,7 @@ export class Sandbox {
     return { ...scrubbed(env, passedVariables), HOME: homeOf(env), ...credentials.variables };
   }
 
-  async #prepare(job: Job): Promise<Prepared> {
+  async #prepare(job: Job, cleared: Promise<void>): Promise<Prepared> {
     const { support, folder, isSecretPath } = this.#options;
     if (!support.usable) {
       const next = "An operator can mend that, or set `sandbox: none` in the policy to run actions uncontained.";
@@ -251,7 +267,8 @@ export class Sandbox {
     const gits = await gitSetup(workspace, home, access.writable ? layout.masked : []);
     return {
       job: { ...job, workspace, cwd, secrets, network },
-      ...{ support, roots, gitFolder, access, layout, scratch, stage },
+      ...{ support, roots, gitFolder, access, layout, scratch, stage, cleared },
+      guard: this.#guard,
       worktrees: { existing, planned, note: (made) => this.#worktrees.note(job.owner, workspace, made) },
       env: withUsualCaches(env, job.passedVariables, roots),
       files: {

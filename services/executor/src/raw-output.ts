@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { HoldpointError, sha256 } from "#protocol";
-import type { Cipher } from "#sandbox";
+import { type Cipher, needRoom } from "#sandbox";
 
 /** As base64, a piece fits in the smallest message that NATS may be set to. */
 const PIECE_BYTES = 512 * 1024;
@@ -14,12 +14,20 @@ const KEPT_MS = 8 * 86_400_000;
 export class RawOutput {
   readonly #folder: string;
   readonly #cipher: Cipher;
+  #underWay = 0;
 
   constructor(folder: string, cipher: Cipher) {
     [this.#folder, this.#cipher] = [folder, cipher];
   }
 
+  /** Throws `NoRoom` unless it fits beside the others that are being written. */
   async keep(output: Buffer): Promise<void> {
+    needRoom(dirname(this.#folder), "Keeping all of its output", this.#underWay + output.length);
+    this.#underWay += output.length;
+    await this.#write(output).finally(() => (this.#underWay -= output.length));
+  }
+
+  async #write(output: Buffer): Promise<void> {
     const folder = join(this.#folder, sha256(output));
     await mkdir(folder, { recursive: true, mode: 0o700 });
     await utimes(folder, new Date(), new Date());

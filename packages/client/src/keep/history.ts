@@ -41,7 +41,8 @@ export class History {
   static async open(state: string, workspace: string): Promise<History> {
     const keeper = new Keeper(state, Keeper.limitsLastUsed(state) ?? DEFAULT_UNDO_LIMITS);
     const here = keeper.hasCheckpoint(workspace) && !workspaceRefusal(workspace, homedir()) ? [workspace] : [];
-    for (const root of new Set([...here, ...keeper.busyRoots()])) await keeper.catchUp(root);
+    for (const root of new Set([...here, ...keeper.busyRoots()]))
+      await keeper.store.withinRoom(() => keeper.catchUp(root));
     return new History(keeper);
   }
 

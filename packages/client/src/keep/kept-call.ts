@@ -11,6 +11,7 @@ import {
   Keeper,
   type KeptCall,
   type KeptSet,
+  type Look,
   measureLanded,
   netChanges,
   outsideGitFolder,
@@ -83,8 +84,9 @@ export async function openCall(state: string, opening: Opening): Promise<Opened>
     paths: isExact ? named.map(toBytePath) : undefined,
   };
   const roots = rootsFor({ ...opening, workspace }, named, isExact);
+  const open = (root: string): Promise<Look> => keeper.store.withinRoom(() => keeper.open(root, call));
   const looks = [];
-  for (const root of roots) looks.push(await keeper.open(root, call));
+  for (const root of roots) looks.push(await open(root));
   const unwatched = Object.assign({}, ...looks.map((look) => look.unwatched));
   const isWatched = (path: string): boolean =>
     roots.some((root) => isWithin(path, root)) && !isBelowAny(toBytePath(path), unwatched);
@@ -99,7 +101,7 @@ export async function openCall(state: string, opening: Opening): Promise<Opened>
   ]);
   const lasting = [...databases, ...namedPaths(effects.filter(({ scope }) => scope !== "temp"))];
   const single = [...new Set(lasting)].filter((path) => !isWatched(path) && fits(path)).slice(0, MOST_SINGLE_FILES);
-  for (const file of single) await keeper.open(file, call);
+  for (const file of single) await open(file);
   const unsaved = looks.flatMap(tooLarge);
   const wouldLose = unsavedLoss(
     effects,
@@ -112,7 +114,7 @@ export async function openCall(state: string, opening: Opening): Promise<Opened>
 /** Takes the checkpoint again, for a call that has waited at a prompt while the person went on working. */
 export async function reopenCall(state: string, { call, roots, limits }: Opened): Promise<void> {
   const keeper = new Keeper(state, limits);
-  for (const root of roots) await keeper.open(root, call);
+  for (const root of roots) await keeper.store.withinRoom(() => keeper.open(root, call));
 }
 
 export async function withdrawCall(state: string, { call, roots, limits }: Opened): Promise<void> {
@@ -148,7 +150,7 @@ export async function closeCall(
   const keeper = new Keeper(state, limits);
   const sets: KeptSet[] = [];
   const ended = takeRunsOn(state, call.id) ? { ...call, runsOn: true } : call;
-  for (const root of roots) sets.push(...(await keeper.close(root, ended)).sets);
+  for (const root of roots) sets.push(...(await keeper.store.withinRoom(() => keeper.close(root, ended))).sets);
   const [newest] = sets;
   const aftermath = newest && (await measureSets(keeper, sets, call.workspace, isProtected));
   if (newest && aftermath) await keeper.note(newest, aftermath.impact.summary);

@@ -5,7 +5,7 @@ import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isatty } from "node:tty";
 import { join as quoteAll } from "shlex";
-import { FIRST_INPUT, type Reach, STATUS_DESCRIPTOR, textOf } from "#sandbox/confine";
+import { FIRST_INPUT, type Reach, STATUS_DESCRIPTOR, textOf, tieToThisProcess } from "#sandbox/confine";
 import type { Relay } from "./relay.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
@@ -81,7 +81,8 @@ function statusOf(child: ChildProcess): { pid(): number | undefined; hasRun: Pro
 export async function launch({ command, sandbox, input: given, relay, successor }: Launch): Promise<Ending> {
   const withTerminal = !relay.isCaptured && given === undefined && onTerminal(command);
   const inner = withTerminal || command;
-  const whole = sandbox ? [...sandbox.program, ...sandbox.reach.arguments, "--", ...inner] : inner;
+  const tie = sandbox && tieToThisProcess();
+  const whole = tie ? [...sandbox.program, ...tie.arguments, ...sandbox.reach.arguments, "--", ...inner] : inner;
   const plumbing = withTerminal ? "terminal" : !relay.isCaptured && goToOnePlace() ? "merged" : "apart";
   const extra = sandbox ? Array<"pipe">(1 + sandbox.reach.inputs.length).fill("pipe") : [];
   // -p keeps this bash from reading BASH_ENV, which the command's own shell does.
@@ -112,6 +113,8 @@ export async function launch({ command, sandbox, input: given, relay, successor 
   const passes = streams.map((stream, index) => relay.pass(stream, index + 1, holds));
 
   const [code, signal] = await exit;
+  // A signal may have ended bubblewrap while it started, and left its child waiting.
+  if (!signal) tie?.release();
   // A signal to the whole group ends bubblewrap at once, while the command may still be tidying up.
   const isRunning = (pid?: number): boolean => signalTo(pid, 0) && !/\) Z /.test(textOf(`/proc/${pid}/stat`));
   while (signal && signal !== "SIGKILL" && isRunning(status?.pid())) await sleep(GROUP_MS);

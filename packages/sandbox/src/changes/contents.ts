@@ -1,5 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { needRoom } from "../free-space.ts";
 import { pace } from "../pace.ts";
 import { statIfThere } from "../paths.ts";
 import type { Fingerprint } from "./change.ts";
@@ -70,6 +71,7 @@ export class Contents {
     // A power cut can leave an empty file under the final name.
     if (statIfThere(path)?.size) return name;
     const [sealed, draft] = [seal(this.#cipher, chunk, compress), `${path}.${Math.random().toString(36).slice(2)}`];
+    needRoom(dirname(this.#folder), "Saving the files", onDisk(sealed.length), this.addedBytes);
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     writeFileSync(draft, sealed, { mode: 0o600 });
     renameSync(draft, path);

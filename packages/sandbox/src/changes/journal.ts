@@ -61,12 +61,13 @@ export class Journal {
 
   /** Stores the change set that `fill` makes, unless it is empty. Nothing is applied. */
   hold<Filled extends ChangeSet>(id: string, fill: (contents: Contents) => Promise<Filled>): Promise<Filled> {
-    return this.store.using(async () => {
+    const work = async (): Promise<Filled> => {
       const filled = await fill(this.store.contents);
       const set: ChangeSet = { id, workspace: filled.workspace, changes: filled.changes, undoable: filled.undoable };
       if (set.changes.length > 0) this.store.add("held", id, set);
       return filled;
-    });
+    };
+    return this.store.withinRoom(() => this.store.using(work));
   }
 
   /** None, for a set that is no longer kept. */
@@ -89,13 +90,15 @@ export class Journal {
     // The disk works while the lock is being taken.
     const flushed = this.#flush(set);
     flushed.catch(() => {});
-    await this.#working("held", id, async () => {
+    const work = async (): Promise<void> => {
       const [conflicts] = await Promise.all([findConflicts(changes, workspace, this.store), flushed]);
       if (conflicts.length > 0) throw changedMeanwhile(conflicts, workspace);
+      this.store.needRoomFor("Nothing was applied. Writing its changes", workspace, changes);
       await this.#noteFound(set);
       await this.#journalled(id, ["held", "applying"], changes);
       this.#finish("applying", set);
-    }).finally(() => this.discard(id));
+    };
+    await this.store.withinRoom(() => this.#working("held", id, work).finally(() => this.discard(id)));
   }
 
   /**
@@ -117,6 +120,7 @@ export class Journal {
         const message = `Undoing it would overwrite later edits to ${namePaths(conflicts, set.workspace)}.`;
         throw new HoldpointError("conflict", `${message} Undo the later actions first, or take those edits back.`);
       }
+      this.store.needRoomFor("Undoing it", set.workspace, changes);
       await this.#journalled(id, ["applied", "undoing"], changes);
       this.#finish("undoing", set);
       return [];

@@ -1,17 +1,21 @@
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { NoRoom, needRoom, shareDisk } from "../free-space.ts";
 import type { UndoLimits } from "../limits.ts";
 import { withLock, withSharedLock } from "../lock.ts";
 import { statIfThere } from "../paths.ts";
+import type { Change } from "./change.ts";
 import type { Cipher } from "./cipher.ts";
 import { Contents, onDisk } from "./contents.ts";
 import { migrate } from "./migrate.ts";
 import { prune } from "./prune.ts";
 import { type Manifest, type Shelf, Shelves } from "./shelves.ts";
+import { peakGrowth } from "./transition.ts";
 
 /** Pruning reads the whole store, so it leaves this share of the cap free and waits until that has been used. */
 const SLACK = 1 / 16;
 const LONGEST_WAIT_MS = 3_600_000;
+const UNLIMITED: UndoLimits = { bytes: Number.POSITIVE_INFINITY, seconds: Number.POSITIVE_INFINITY };
 
 /** What the executor and the hooks keep of files: manifests, and the contents that they name. */
 export class ChangeStore {
@@ -35,6 +39,22 @@ export class ChangeStore {
         this.contents.addedBytes = 0;
       }
     });
+  }
+
+  /** Where `work` fails for lack of room, what it has added is removed at once. Not for use under the store's locks. */
+  async withinRoom<Value>(work: () => Promise<Value>): Promise<Value> {
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof NoRoom) await this.#alone(() => prune(this.shelves, this.contents, UNLIMITED));
+      throw error;
+    }
+  }
+
+  /** Throws `NoRoom` if making these changes in a workspace on the store's disk would go below the floor. */
+  needRoomFor(what: string, workspace: string, changes: Change[]): void {
+    const { folder } = this.shelves;
+    if (statIfThere(workspace) && shareDisk(folder, workspace)) needRoom(folder, what, peakGrowth(changes));
   }
 
   /** One lock serves all workspaces, since linked worktrees and shared folders make them overlap. */

@@ -17,7 +17,7 @@ import {
 import { dirname } from "node:path";
 import { errorCode, statIfThere } from "../paths.ts";
 import { type BytePath, bytesOf, type Change, type Entry, type FileEntry, sameContent } from "./change.ts";
-import type { Contents } from "./contents.ts";
+import { type Contents, onDisk } from "./contents.ts";
 import { type Anchored, anchored, currentEntry, pinned } from "./disk.ts";
 
 /** One name is enough under the store's lock, and lets a later run clear what a crash has left. */
@@ -45,6 +45,19 @@ export async function transition(changes: Change[], contents: Contents): Promise
   for (const { path, after } of changes.toReversed()) {
     if (after?.type === "folder") await anchored(path, (at) => at && pinned(at, (it) => chmodSync(it, after.mode)));
   }
+}
+
+/** The most space that a transition adds at any moment. What goes is removed first, and a file is replaced by a copy. */
+export function peakGrowth(changes: Change[]): number {
+  const sizeOf = (entry?: Entry): number => (entry ? onDisk(entry.type === "file" ? entry.size : 1) : 0);
+  let growth = -changes.reduce((sum, { before, after }) => sum + (after ? 0 : sizeOf(before)), 0);
+  let peak = 0;
+  for (const { before, after } of changes) {
+    if (!after || sameContent(before, after)) continue;
+    peak = Math.max(peak, growth + sizeOf(after));
+    growth += sizeOf(after) - sizeOf(before);
+  }
+  return peak;
 }
 
 /** The part of a transition that is still safe after a crash: paths that someone has changed since are left alone. */

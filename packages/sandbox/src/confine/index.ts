@@ -3,6 +3,7 @@
 export { GATE_TITLE, textOf } from "../gate/machine.ts";
 export { Namespace } from "../gate/namespace.ts";
 export { listenerOn, SESSION_MARK } from "../gate/ports.ts";
+export { tieToThisProcess } from "../reaper.ts";
 export { gitHabitsIn } from "./git-habits.ts";
 export { changesRepository, type Placement, placementOf } from "./needs.ts";
 export { confinementProblem, gateSupport } from "./probe.ts";

@@ -8,8 +8,12 @@ export const TOO_LARGE = /[:\]] [Ff]ile too large|\bEFBIG\b|File size limit exce
 /** The wordings that a program hardly prints for reasons of its own. */
 const REFUSED = /line \d+: +\d+ File size limit exceeded|EFBIG: file too large|\[Errno 27\] File too large/;
 
+export function wasRefusedGrowth({ exitCode, stderr }: Result): boolean {
+  return exitCode === KILLED_BY_SIGXFSZ || REFUSED.test(stderr);
+}
+
 /** Whether a run met that limit and left a file empty, so that its files are not what it meant to write. */
-export function metFileSizeLimit({ exitCode, stderr }: Result, changes: Change[]): boolean {
+export function metFileSizeLimit(result: Result, changes: Change[]): boolean {
   const leftEmpty = changes.some(({ after }) => after?.type === "file" && after.size === 0);
-  return leftEmpty && (exitCode === KILLED_BY_SIGXFSZ || REFUSED.test(stderr));
+  return leftEmpty && wasRefusedGrowth(result);
 }

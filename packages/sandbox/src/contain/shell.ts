@@ -8,6 +8,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { HoldpointError } from "#protocol";
 import type { Stream } from "../output.ts";
+import { tieToThisProcess } from "../reaper.ts";
 import type { Variables } from "./environment.ts";
 import { leftovers } from "./leftovers.ts";
 import type { Script } from "./script.ts";
@@ -56,6 +57,8 @@ export class SetupError extends HoldpointError {
 export interface Shell {
   /** The file system as the shell sees it. Empty without a sandbox. */
   root: string;
+  /** The sandbox's first process, as the machine numbers it. */
+  init?: number;
   /** Resolves with the exit code once every process has ended and all output has been passed on. */
   run(setup: string, script: Script, listener: (stream: Stream, chunk: Buffer) => void): Promise<number>;
   /** After `run`, the command lines of the background processes that were ended with it. */
@@ -67,14 +70,18 @@ export interface Shell {
 
 /** Starts bash, under `bwrap` (a program and its arguments) if that is given. */
 export async function startShell(bwrap: string[] | undefined, env: Variables): Promise<Shell> {
-  const [program = "", ...args] = bwrap ? [...bwrap, "--info-fd", "4", ...KEEPER, ...BASH] : BASH;
+  const tie = bwrap && tieToThisProcess();
+  const [program = "", ...args] = tie ? [...bwrap, ...tie.arguments, "--info-fd", "4", ...KEEPER, ...BASH] : BASH;
   const stdio = ["pipe", "ignore", "pipe", "pipe", ...(bwrap ? (["pipe", "pipe"] as const) : [])] as const;
   const child = spawn(program, args, { cwd: "/", env, detached: true, stdio: [...stdio] });
   child.stdin?.on("error", () => {});
   const exited = new Promise<number>((resolve) => {
     child.on("exit", (code, signal) => resolve(code ?? 128 + (signal ? os.signals[signal] : 0)));
   });
+  child.on("error", () => tie?.release()).on("close", () => tie?.release());
   const { init, pid } = await handshake(child);
+  // One that ends itself is given the time for that.
+  if (!bwrap?.includes("--die-with-parent")) tie?.release();
   const root = init ? `/proc/${init}/root` : "";
   // When a sandbox's first process dies, the kernel ends all the others before bubblewrap exits.
   const kill = (): void => {
@@ -105,7 +112,7 @@ export async function startShell(bwrap: string[] | undefined, env: Variables): P
       for (const { socket } of pipes) socket.destroy();
       return exitCode;
     };
-    return { root, run, ended, kill, letGo };
+    return { root, init, run, ended, kill, letGo };
   } catch (error) {
     kill();
     throw error;

@@ -1,8 +1,11 @@
 import { quote } from "shlex";
 import { redact } from "#effects";
 import { clip, type Result } from "#protocol";
-import { CANCELLED, type Ending, overLimit, type RunLimits } from "../limits.ts";
+import { FLOOR_BYTES, freeBytes } from "../free-space.ts";
+import { CANCELLED, type Ending, formatBytes, overLimit, type RunLimits } from "../limits.ts";
 import { type Output, withNotes } from "../output.ts";
+import { type DiskGuard, outOfRoom, type Writer } from "./disk-guard.ts";
+import { wasRefusedGrowth } from "./file-size.ts";
 import type { Script } from "./script.ts";
 import type { Shell } from "./shell.ts";
 import { type Watched, watch } from "./watchdog.ts";
@@ -20,7 +23,7 @@ export interface Supervision {
   /** How long it has to end itself, once it is let go of. Without it, an early end is a kill. */
   graceMs?: number;
   /** Absent without a sandbox, where only time and output can be limited. */
-  disk?: Pick<Watched, "written" | "baseBytes">;
+  disk?: Pick<Watched, "written" | "baseBytes"> & { guard: DiskGuard; writer: Writer };
 }
 
 export interface Supervised {
@@ -30,6 +33,8 @@ export interface Supervised {
 }
 
 const MOST_NAMED = 5;
+/** A file that grows by writing gets past the floor, so that the guard sees it whatever its writer makes of the error. */
+const PAST_FLOOR_BYTES = 16 * 2 ** 20;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Runs a script to its end or to a limit. */
@@ -53,10 +58,13 @@ export async function supervise(shell: Shell, supervision: Supervision): Promise
   };
   checkTime();
   const stopWatching = disk && watch({ root: shell.root, limits, ...disk }, end);
+  // Told a second time, it has gone on writing in its time of grace.
+  const leaveGuard = disk?.guard.watch(disk.writer, (why) => (ending ? shell.kill() : end(why)));
+  const free = disk ? freeBytes(disk.writer.scratch) : Number.POSITIVE_INFINITY;
   signal.addEventListener("abort", cancel);
   if (signal.aborted) cancel();
 
-  const setup = `${disk ? kernelLimits(limits) : ""}${supervision.setup}cd -- ${quote(cwd)} || exit 125`;
+  const setup = `${disk ? kernelLimits(limits, free) : ""}${supervision.setup}cd -- ${quote(cwd)} || exit 125`;
   const exitCode = await shell.run(setup, script, (stream, chunk) => {
     output.push(stream, chunk);
     if (output.bytes > limits.outputBytes) end(overLimit("output", limits));
@@ -64,9 +72,14 @@ export async function supervise(shell: Shell, supervision: Supervision): Promise
   clearTimeout(timer);
   stopWatching?.();
   signal.removeEventListener("abort", cancel);
+  await leaveGuard?.();
   // A run with a grace period has a watcher of its own in the background.
   const ended = ending || supervision.graceMs !== undefined ? [] : shell.ended;
-  return { result: withNotes(output.finish(ending ?? exitCode), endedNotes(ended, output)), ending };
+  const result = withNotes(output.finish(ending ?? exitCode), endedNotes(ended, output));
+  if (ending || largestFile(limits, free) >= 2 * limits.diskBytes || !wasRefusedGrowth(result))
+    return { result, ending };
+  ending = outOfRoom(`at a file of over ${formatBytes(largestFile(limits, free))}`, free);
+  return { result: withNotes({ ...result, exitCode: ending.exitCode }, [ending.why]), ending };
 }
 
 function endedNotes(ended: string[], output: Output): string[] {
@@ -78,13 +91,18 @@ function endedNotes(ended: string[], output: Output): string[] {
   return [`${what} ended with the command: ${named.join("; ")}${names.length > MOST_NAMED ? "; …" : ""}. ${next}`];
 }
 
+/** The kernel refuses more, even of one call to `fallocate`, which no watching could catch. */
+function largestFile({ diskBytes }: RunLimits, free: number): number {
+  return Math.min(2 * diskBytes, Math.max(free - FLOOR_BYTES, 0) + PAST_FLOOR_BYTES);
+}
+
 /** Backstops between two samples, set wide so that the watchdog, which can say why, comes first. */
-function kernelLimits({ diskBytes, processes }: RunLimits): string {
+function kernelLimits(limits: RunLimits, free: number): string {
   const threadsPerProcess = 16;
   return [
     "ulimit -c 0",
-    `ulimit -f ${Math.ceil(diskBytes / 512)}`,
-    `ulimit -u ${Math.max(processes * threadsPerProcess, 4096)}`,
+    `ulimit -f ${Math.ceil(largestFile(limits, free) / 1024)}`,
+    `ulimit -u ${Math.max(limits.processes * threadsPerProcess, 4096)}`,
     "echo 1000 >/proc/self/oom_score_adj",
   ]
     .map((line) => `{ ${line}; } 2>/dev/null\n`)

@@ -1,7 +1,9 @@
-import { readdirSync, readFileSync, statfsSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { freeBytes } from "../free-space.ts";
 import { diskUsage } from "../helper.ts";
 import { type Ending, overLimit, type RunLimits } from "../limits.ts";
+import { orElse } from "./processes.ts";
 
 const INTERVAL_MS = 100;
 const DISK_INTERVAL_MS = 1000;
@@ -17,7 +19,7 @@ export interface Watched {
 
 /** Samples a sandbox's use of the machine, since control groups need rights that an executor seldom has. */
 export function watch({ root, written, baseBytes, limits }: Watched, end: (ending: Ending) => void): () => void {
-  const freeAtStart = freeBytes(written);
+  const freeAtStart = freeFor(written);
   let nextDiskCheck = 0;
   let isWeighing = false;
   let isOver = false;
@@ -34,7 +36,7 @@ export function watch({ root, written, baseBytes, limits }: Watched, end: (endin
     }
 
     // Adding up the folders is slow, so it waits until the disk as a whole has lost enough.
-    if (Date.now() < nextDiskCheck || freeAtStart - freeBytes(written) < limits.diskBytes / 2) return;
+    if (Date.now() < nextDiskCheck || freeAtStart - freeFor(written) < limits.diskBytes / 2) return;
     nextDiskCheck = Number.POSITIVE_INFINITY;
     if ((await diskUsage(written)) - baseBytes > limits.diskBytes) end(overLimit("disk", limits));
     nextDiskCheck = Date.now() + DISK_INTERVAL_MS;
@@ -43,15 +45,6 @@ export function watch({ root, written, baseBytes, limits }: Watched, end: (endin
     isOver = true;
     clearInterval(timer);
   };
-}
-
-/** A process or a folder can vanish between two reads. */
-function orElse<Value>(read: () => Value, fallback: Value): Value {
-  try {
-    return read();
-  } catch {
-    return fallback;
-  }
 }
 
 function processesIn(root: string): string[] {
@@ -80,7 +73,6 @@ async function sharesIn(root: string): Promise<number> {
   return sum;
 }
 
-function freeBytes([folder = "/"]: string[]): number {
-  const disk = orElse(() => statfsSync(folder), undefined);
-  return disk ? disk.bavail * disk.bsize : 0;
+function freeFor([folder = "/"]: string[]): number {
+  return orElse(() => freeBytes(folder), 0);
 }

@@ -7,6 +7,6 @@ export { resolved, statIfThere } from "../paths.ts";
 export { type Aftermath, measureLanded } from "./aftermath.ts";
 export type { KeptCall } from "./attribution.ts";
 export { isBelowAny } from "./checkpoint.ts";
-export { Keeper, type KeptSet, tooLarge } from "./keeper.ts";
+export { Keeper, type KeptSet, type Look, tooLarge } from "./keeper.ts";
 export { netChanges, onlyAt } from "./rewind.ts";
 export { copyOut, undoSets } from "./undo.ts";

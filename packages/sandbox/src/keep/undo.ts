@@ -15,11 +15,12 @@ import { netChanges, planRewind, type Rewind } from "./rewind.ts";
 export function undoSets(keeper: Keeper, sets: KeptSet[], call: KeptCall): Promise<Rewind> {
   const { store } = keeper;
   const roots = [...new Set(sets.map(({ root }) => root))];
-  return store.changingFiles(async () => {
+  const work = async (): Promise<Rewind> => {
     const named = [...new Set(sets.flatMap(({ changes }) => changes.map(({ path }) => path)))];
     const opened = { ...call, paths: outermost(named) };
     for (const root of roots) await keeper.open(root, opened);
     const rewind = await planRewind(sets, call.workspace, store);
+    store.needRoomFor("Undoing it", call.workspace, rewind.changes);
     try {
       await transition(rewind.changes, store.contents);
     } catch (error) {
@@ -28,7 +29,8 @@ export function undoSets(keeper: Keeper, sets: KeptSet[], call: KeptCall): Promi
     }
     for (const root of roots) await keeper.close(root, opened);
     return rewind;
-  });
+  };
+  return store.withinRoom(() => store.changingFiles(work));
 }
 
 function outermost(paths: string[]): string[] {

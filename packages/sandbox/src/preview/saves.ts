@@ -85,7 +85,7 @@ export class Saves {
   }
 
   #save<Value>(name: string, fill: (newBlob: () => BlobWriter) => Promise<Value>): Promise<Value> {
-    return this.#store.using(async () => {
+    const work = async (): Promise<Value> => {
       const blobs: Blob[] = [];
       const value = await fill(() => {
         const { chunker, chunks } = this.#store.contents.writer(TYPICAL_BYTES);
@@ -102,7 +102,8 @@ export class Saves {
       if (value === undefined) this.#store.shelves.remove("held", name);
       else this.#store.add("held", name, stored);
       return value;
-    });
+    };
+    return this.#store.withinRoom(() => this.#store.using(work));
   }
 }
 
