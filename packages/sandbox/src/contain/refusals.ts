@@ -62,7 +62,7 @@ export function explainRefusals(
   }
   notes.push(...folderRemoteNotes(lines, access, layout, roots));
   if (saying(TOO_LARGE))
-    notes.push("The sandbox refuses a file that is far over execution.max_disk, even a sparse one.");
+    notes.push("The sandbox refuses a file that is far over execution.max_disk or the free space, even a sparse one.");
   const unseen = saying(MISSING)
     .match(/(?<![\w.~-])\/[\w.@+/-]+/g)
     ?.find((path) => !isShown(path, layout, roots));
