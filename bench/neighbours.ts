@@ -9,7 +9,7 @@ import type { ErrorReply, Status } from "#protocol";
 import { ms, percentile, printRow, times } from "./speed/report.ts";
 import { startHoldpoint } from "./speed/systems.ts";
 
-const PHASE_MS = 1000 * Number(process.argv[2] ?? 6);
+const PHASE_MS = 1000 * Number(process.argv[2] ?? 4);
 const IN_FLIGHT = 30;
 /** After this long, an agent no longer counts as active. */
 const FORGOTTEN_MS = 2000;

@@ -25,6 +25,16 @@ describe.skipIf(withoutSmallDisk)("the state folder's disk", () => {
     await stack.up();
   });
 
+  test("is not filled by an action that is larger than the free space: only that action fails", async () => {
+    const agent = await stack.addAgent("greedy");
+    await agent.run("big", "head -c 1G /dev/zero > big.bin");
+    const { result } = await agent.reaches("big", "failed");
+    expect(result.notes.join()).toMatch(/the disk has [\d.]+ MiB free, and 256 MiB must stay free/);
+    expect(disk.freeBytes).toBeGreaterThan(350 * 2 ** 20);
+    await agent.run("small", "echo small > small.txt");
+    await agent.reaches("small", "succeeded");
+  });
+
   test("that fills has work refused, in those words, until there is room again", async () => {
     const [agent, overNats] = [await addHttpAgent(stack, "builder"), await stack.addAgent("raw")];
     await agent.hold("waiting", "rm -rf src && echo ran >> count.txt");

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { request } from "node:http";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { addHttpAgent } from "./support/approvers.ts";
 import { shell } from "./support/raw-agent.ts";
@@ -55,13 +56,28 @@ test("while one agent has 20 long commands, another's runs, and its own approved
   expect(Number(started)).toBe(8);
 });
 
-test("an agent that sends too much over HTTP is told to retry", async () => {
+test("an agent is answered while another's slow proposals, which came first, still wait", async () => {
+  const [slow, quick] = await Promise.all([stack.addAgent("slow"), stack.addAgent("quick")]);
+  let answered = 0;
+  const action = shell(`echo ${"{a,b}".repeat(12)}`);
+  const flood = Array.from({ length: 50 }, () => slow.propose({ action }).then(() => answered++));
+  await slow.connection.flush();
+  expect((await quick.propose({ action: shell("ls") })).verdict).toBe("allow");
+  expect(answered).toBeLessThan(40);
+  await Promise.all(flood);
+});
+
+test("an agent with 16 MiB under way over HTTP is told to retry, until those requests end", async () => {
   const { token } = await stack.json("agents", "add", "bulky");
-  const write = (content: string) =>
-    stack.http(token, "POST", "/v1/proposals", { action: { kind: "file", op: "write", path: "a.txt", content } });
-  const replies = await Promise.all(Array.from({ length: 120 }, () => write("x".repeat(500_000))));
-  expect(new Set(replies.map(({ status }) => status))).toEqual(new Set([200, 429]));
-  await expect.poll(async () => (await write("small")).status, PATIENTLY).toBe(200);
+  const headers = { authorization: `Bearer ${token}`, "content-type": "application/json", "content-length": 2 ** 19 };
+  const unfinished = Array.from({ length: 40 }, () =>
+    request(`${stack.urls.httpUrl}/v1/proposals`, { method: "POST", headers }).on("error", () => {}),
+  );
+  for (const each of unfinished) each.write("{");
+  const propose = async () => (await stack.http(token, "POST", "/v1/proposals", { action: shell("ls") })).status;
+  await expect.poll(propose, PATIENTLY).toBe(429);
+  for (const each of unfinished) each.destroy();
+  await expect.poll(propose, PATIENTLY).toBe(200);
 });
 
 test("SIGTERM answers what was taken, and the record is whole after the next start", async () => {
