@@ -9,7 +9,6 @@ export { describeProposal } from "./judge.ts";
 export { unkeptBy } from "./limits.ts";
 export * from "./moves.ts";
 export { proposedEvent } from "./proposed-event.ts";
-export type { Remnant } from "./reconcile.ts";
 export * from "./record.ts";
 export { listedRequest } from "./requests/listing.ts";
 export * from "./requests/readers.ts";

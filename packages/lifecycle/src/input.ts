@@ -1,6 +1,5 @@
 import type { ChangeList, Effect, Facts, FinalState, Impact, ProposalRef, Result, Stop } from "#protocol";
-import type { Remnant } from "./reconcile.ts";
-import type { ProposalDetail } from "./record.ts";
+import type { ProposalDetail, Remnant } from "./record.ts";
 import type { VerifiedVote } from "./requests/vote.ts";
 import type { Sealed } from "./sealed.ts";
 

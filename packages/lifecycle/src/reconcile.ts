@@ -1,15 +1,8 @@
 import { isoTime } from "#protocol";
 import { type Draft, moveTo } from "./draft.ts";
 import type { InputOf } from "./input.ts";
-import type { ProposalRecord } from "./record.ts";
+import type { ProposalRecord, Remnant } from "./record.ts";
 import { seal, type World } from "./world.ts";
-
-/** What the audit record keeps of a proposal. */
-export type Remnant = Pick<
-  ProposalRecord,
-  "agent" | "id" | "session" | "traceId" | "digest" | "execute" | "createdAt" | "summary" | "policyHash"
-> &
-  Pick<ProposalRecord["ruling"], "verdict" | "risk">;
 
 /** Ends a proposal after stored state was lost, so that neither it nor its id can go ahead a second time. */
 export function reconcile(

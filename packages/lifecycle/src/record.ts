@@ -77,6 +77,13 @@ export interface ProposalRecord extends ProposalRef {
   tickets?: string[];
 }
 
+/** What the audit record keeps of a proposal. */
+export type Remnant = Pick<
+  ProposalRecord,
+  "agent" | "id" | "session" | "traceId" | "digest" | "execute" | "createdAt" | "summary" | "policyHash"
+> &
+  Pick<Ruling, "verdict" | "risk">;
+
 /** The part of a proposal's record that belongs to its approval. */
 export interface ApprovalRecord extends ApprovalStatus {
   /** Tiers and reminders count from here. */
