@@ -171,7 +171,8 @@ services:
     networks: [bus]
     ports: ["127.0.0.1:7421:4222"]
     volumes:
-      - nats:/data
+      # Or Docker gives the empty volume the owner of working_dir, root, and `secrets` cannot write auth.conf.
+      - nats:/data:nocopy
       - ./deploy/compose/nats.conf:/etc/nats/holdpoint.conf:ro
     healthcheck:
       <<: *probe
@@ -230,6 +231,8 @@ services:
       POSTGRES_SEEDS: postgres
       POSTGRES_USER: temporal
       BIND_ON_IP: 0.0.0.0
+      # Counts on the first start alone: from then on, Temporal uses the number in its database.
+      NUM_HISTORY_SHARDS: ${HOLDPOINT_TEMPORAL_SHARDS:-512}
       DYNAMIC_CONFIG_FILE_PATH: /etc/temporal/config/dynamicconfig/holdpoint.yaml
     networks: [workflows]
     volumes:
@@ -271,6 +274,7 @@ services:
     volumes:
       - share-clickhouse:/run/share:ro
       - clickhouse:/var/lib/clickhouse
+      - ./deploy/clickhouse/logs.xml:/etc/clickhouse-server/config.d/logs.xml:ro
       - ./deploy/clickhouse/users.sql:/etc/holdpoint/users.sql:ro
       - ./deploy/compose/clickhouse-users.sh:/docker-entrypoint-initdb.d/users.sh:ro
     healthcheck:

@@ -3,16 +3,7 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 /** Vitest takes a file's size for its length. These take the longest, and must not be left to run alone at the end. */
-const LONGEST = [
-  "install",
-  "released-state",
-  "chaos/chaos",
-  "console",
-  "busy-inbox",
-  "lifecycle",
-  "audit-durability",
-  "deploy/compose",
-];
+const LONGEST = ["install", "released-state", "chaos/chaos", "console", "busy-inbox", "lifecycle", "audit-durability"];
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

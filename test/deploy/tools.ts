@@ -26,12 +26,14 @@ export function lacks(...names: string[]) {
   return missing.length > 0 && process.env.CI !== "true";
 }
 
+export function installFromConda(spec: string, prefix: string, ...more: string[]) {
+  const options = ["--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
+  execFileSync(CONDA_CLIENT, ["create", ...options, ...more, spec]);
+}
+
 /** From PATH, or else from conda-forge by way of Holdpoint's cache. */
 export function tool(name: Tool) {
-  if (!find(name)) {
-    const options = ["--yes", "--quiet", "--prefix", prefixOf(name), "--override-channels", "--channel", "conda-forge"];
-    execFileSync(CONDA_CLIENT, ["create", ...options, CONDA_PACKAGES[name]]);
-  }
+  if (!find(name)) installFromConda(CONDA_PACKAGES[name], prefixOf(name));
   return find(name);
 }
 

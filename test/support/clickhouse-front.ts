@@ -15,25 +15,27 @@ export class ClickHouseFront {
   /** "down" drops every request. "forgetful" carries an insert out and then drops its reply. */
   state: "up" | "down" | "forgetful" = "up";
   lostReplies = 0;
+  password = "front-password";
   readonly #server = createServer((request, response) => void this.#serve(request, response));
 
   constructor(path: string) {
     this.engine = new Session(path);
   }
 
-  async listen() {
-    await once(this.#server.listen(0, "127.0.0.1"), "listening");
+  async listen(port = 0, host = "127.0.0.1") {
+    await once(this.#server.listen(port, host), "listening");
     return {
       HOLDPOINT_CLICKHOUSE_URL: `http://127.0.0.1:${this.#server.address().port}`,
       HOLDPOINT_CLICKHOUSE_USER: "holdpoint",
-      HOLDPOINT_CLICKHOUSE_PASSWORD: "front-password",
+      HOLDPOINT_CLICKHOUSE_PASSWORD: this.password,
     };
   }
 
   async #serve(request, response) {
     const body = await text(request).catch(() => undefined);
     if (body === undefined || this.state === "down") return request.socket.destroy();
-    if (request.headers.authorization !== `Basic ${btoa("holdpoint:front-password")}`) {
+    if (request.url === "/ping") return response.end("Ok.\n");
+    if (request.headers.authorization !== `Basic ${btoa(`holdpoint:${this.password}`)}`) {
       return response.writeHead(403).end("Code: 516. DB::Exception: Authentication failed. (AUTHENTICATION_FAILED)");
     }
     const given = [...new URL(request.url, "http://front").searchParams];

@@ -70,6 +70,8 @@ services:
   chat: {}
   gateway: {}
 
+# Its pods run in a user namespace. Their nodes need Linux 6.3, containerd 2.0 or CRI-O 1.25, and runc 1.2 or crun 1.9.
+# The kubelet's folder and every volume need a file system with idmap mounts, such as ext4, XFS or Btrfs.
 executor:
   # Install deploy/executor-seccomp.json on the nodes, then use {type: Localhost, localhostProfile: FILE}.
   # RuntimeDefault forbids the user namespace that the sandbox needs.
