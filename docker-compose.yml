@@ -47,8 +47,6 @@ services:
   # The only container that sees all the secrets. It makes them on the first start.
   secrets:
     <<: *holdpoint
-    build: { context: ., dockerfile: deploy/Dockerfile }
-    pull_policy: build
     command: [setup, secrets, /shares]
     network_mode: none
     volumes:
@@ -68,6 +66,9 @@ services:
 
   streams:
     <<: *holdpoint
+    # Not on `secrets`, or each `docker compose run secrets` would build, and print that before its own output.
+    build: { context: ., dockerfile: deploy/Dockerfile }
+    pull_policy: build
     command: [setup, streams]
     environment:
       <<: *environment

@@ -7,7 +7,7 @@ import { SERVICES } from "#bus";
 import manifest from "../../package.json" with { type: "json" };
 import { lacks, runTool } from "./tools.ts";
 
-let services;
+let services = {};
 const namesWhere = (holds) => Object.keys(services).filter((name) => holds(services[name], name));
 const mounting = (volume: string) => namesWhere(({ volumes = [] }) => volumes.some(({ source }) => source === volume));
 
@@ -58,6 +58,11 @@ describe.skipIf(lacks("docker-compose"))("docker-compose.yml", () => {
     const written = services.secrets.volumes.map(({ source }) => source);
     const mayTakeOver = ({ source, read_only, volume }) => written.includes(source) && !read_only && !volume?.nocopy;
     expect(namesWhere(({ volumes = [] }) => volumes.some(mayTakeOver))).toEqual(["secrets"]);
+  });
+
+  test("builds the image for a service that the docs never `run`, whose output a build would spoil", () => {
+    expect(namesWhere(({ build }) => build)).toEqual(["streams"]);
+    expect(services.streams).toMatchObject({ image: services.secrets.image, pull_policy: "build" });
   });
 
   test("states Temporal's shard count, and bounds ClickHouse's own logs", () => {

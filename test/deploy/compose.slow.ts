@@ -69,7 +69,7 @@ describe.skipIf(withoutDocker)("docker-compose.yml on Docker", () => {
   afterAll(() => deployment.dispose());
 
   test("the first start, on empty volumes, brings every service up at its first try", async () => {
-    // The commands after these need the CLI, which is on this machine.
+    // The CLI is on this machine, so its command comes further down.
     const [start] = documented("deployment", "agents add").split("holdpoint agents add");
     const token = await sh(`{ ${start}\n} >&2; echo "$HOLDPOINT_TOKEN"`);
     expect(token.trim()).toBe(readFileSync(deployment.volume("secrets", "tokens/operator"), "utf8").trim());
@@ -201,7 +201,7 @@ describe.skipIf(withoutDocker)("docker-compose.yml on Docker", () => {
     await expectRecorded("waiting", "finished");
   });
 
-  test("services stop cleanly, and a backup restores the deployment where there are no volumes", async () => {
+  test("services stop cleanly, and a backup restores the deployment on a fresh machine", async () => {
     await hold("before");
     await release("before");
     await hold("across");
@@ -212,7 +212,7 @@ describe.skipIf(withoutDocker)("docker-compose.yml on Docker", () => {
     await sh(stop);
     expect(await containers("{{.State.ExitCode}}")).toEqual(SERVICES.map(() => "0"));
     await sh(loop);
-    await deployment.host.wipe();
+    await deployment.wipe();
     expect(existsSync(deployment.volume("nats"))).toBe(false);
 
     await sh("docker compose create");

@@ -21,7 +21,7 @@ export class Deployment {
   natsUrl: string;
   readonly #agents: RawAgent[] = [];
 
-  /** Builds every image, and starts no container. */
+  /** Builds the stand-ins, fills the build cache, and starts no container. */
   async prepare() {
     await this.host.start();
     this.url = `http://127.0.0.1:${await this.host.forward(7420)}`;
@@ -31,6 +31,13 @@ export class Deployment {
       await this.#buildStandIns();
       await this.sh("docker compose build");
     });
+    await this.wipe();
+  }
+
+  /** Leaves a machine that has never run Holdpoint, but whose build needs no download. */
+  async wipe() {
+    await this.host.wipe();
+    await this.sh(`docker image rm holdpoint:${manifest.version}`);
   }
 
   #checkOut() {
@@ -87,7 +94,7 @@ HOLDPOINT_NATS_PUBLIC_URL=${this.natsUrl}
   }
 
   logs() {
-    return this.host.sh(`cd ${CHECKOUT} && docker compose logs --tail 15`);
+    return this.host.sh(`cd ${CHECKOUT} && docker compose --ansi never logs --tail 10`);
   }
 
   /** The CLI on another machine, with one of the first tokens. */
