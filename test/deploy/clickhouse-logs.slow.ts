@@ -31,6 +31,8 @@ function logTables() {
     }
   }
   return [...names].filter((name) => {
+    // The command also takes these prefixes, for the same tables.
+    if (/^(_|system_)/.test(name)) return false;
     try {
       engine.query(`SYSTEM FLUSH LOGS \`${name}\``);
       return true;
