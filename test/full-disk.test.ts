@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { addHttpAgent } from "./support/approvers.ts";
 import { descendantsOf, survivors } from "./support/processes.ts";
@@ -68,14 +70,17 @@ describe.skipIf(withoutSmallDisk)("the state folder's disk", () => {
     expect((await stack.cli("audit", "verify")).code).toBe(0);
   });
 
-  test("that is full does not keep `up` from stopping, or from starting with nothing lost", async () => {
+  test("that is full takes an emergency stop, and does not keep `up` from ending, or from starting with nothing lost", async () => {
     const pids = descendantsOf(stack.process.child.pid).map(({ pid }) => pid);
+    await expect.poll(() => existsSync(join(stack.stateDir, "reserve")), PATIENTLY).toBe(true);
     disk.leave(0);
+    expect((await stack.cli("stop", "--reason", "No room")).code).toBe(0);
     expect((await stack.process.stop()).code).toBe(0);
     await expect.poll(() => survivors(pids), PATIENTLY).toEqual([]);
     disk.leave(400);
     await stack.up();
-    expect(stack.urls.stops).toEqual([]);
+    expect(stack.urls.stops).toMatchObject([{ reason: "No room" }]);
+    expect(stack.urls.stops[0].also).toBeUndefined();
     expect((await stack.cli("audit", "verify")).code).toBe(0);
   });
 });

@@ -1,6 +1,17 @@
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { findRunning } from "../packages/cli/src/local/running.ts";
 import { addHttpAgent, addPerson } from "./support/approvers.ts";
 import { survivors } from "./support/processes.ts";
 import { PATIENTLY, Stack } from "./support/stack.ts";
@@ -55,19 +66,30 @@ describe("damage", () => {
   test("emptied files lift no stop, run nothing again and hide no request", async () => {
     expect((await run(builder, "once", "echo ran >> count.txt")).state).toBe("succeeded");
     await builder.hold("waiting", "rm -rf src");
+    const firstToken = stack.token("agent");
+    await operator("DELETE", "/v1/agents/cli");
+    await operator("POST", "/v1/agents", { name: "cli" });
     await operator("POST", "/v1/stops", { agent: "halted", reason: "It misbehaves" });
     await stack.kill();
     // With the marks gone as well, only the audit record can tell.
-    for (const block of ["stops", "proposals", "comparison"].flatMap(blocksOf)) truncateSync(block);
+    for (const block of ["stops", "proposals", "agents", "comparison"].flatMap(blocksOf)) truncateSync(block);
     writeFileSync(join(stack.stateDir, "run", readdirSync(join(stack.stateDir, "run"))[0]), "");
 
     await stack.up();
     expect(stack.urls.stops).toContainEqual(expect.objectContaining({ reason: "Stored state was lost or damaged." }));
     const alert = await lastAlert("state_lost");
-    for (const part of ["lost the stop on the agent halted", "lost track of once, waiting", "`holdpoint resume`"]) {
+    for (const part of [
+      "lost the stop on the agent halted",
+      "lost track of once, waiting",
+      "lost the marks",
+      "`holdpoint resume`",
+    ]) {
       expect(alert).toContain(part);
-      expect(stack.process.output.stderr).toContain(part);
     }
+    await stack.process.printed(/lost the stop on the agent halted/);
+    const asFirst = async () => (await stack.http(firstToken, "GET", "/capabilities")).status;
+    await expect.poll(asFirst, PATIENTLY).toBe(401);
+    [builder, halted] = [await addHttpAgent(stack, "builder"), await addHttpAgent(stack, "halted")];
     expect(await verdictOn(builder)).toBe("block");
 
     await resume();
@@ -78,6 +100,9 @@ describe("damage", () => {
     expect(await builder.status("waiting")).toMatchObject({ state: "unknown", next: expect.stringContaining("lost") });
     expect((await stack.eventTypes("once")).filter((type) => type === "ended")).toHaveLength(1);
     expect((await stack.cli("status", "once")).stdout).toContain("succeeded");
+
+    rmSync(join(stack.stateDir, "run"), { recursive: true });
+    await expect.poll(() => findRunning(stack.stateDir), PATIENTLY).toMatchObject({ httpUrl: stack.urls.httpUrl });
   });
 
   test("a NATS that comes back with less, under running services, stops everything too", async () => {
@@ -111,7 +136,7 @@ describe("damage", () => {
     for (const name of ["clickhouse", "temporal"]) rmSync(join(stack.stateDir, name), { recursive: true });
     await stack.up();
     expect(await stops()).toEqual(["everything", "halted"]);
-    expect(await lastAlert("state_lost")).toMatch(/^ClickHouse lacks \d+ events/);
+    expect(await lastAlert("state_lost")).toMatch(/^ClickHouse lacks \d+ events.* NATS is whole/);
     await resume();
 
     await restartNats(() => {});
@@ -139,6 +164,8 @@ describe("a backup", () => {
       "where an agent or a commit would get every key",
     );
     rmSync(stack.path(".git"));
+    renameSync(join(stack.stateDir, "nats"), join(stack.root, "elsewhere"));
+    symlinkSync(join(stack.root, "elsewhere"), join(stack.stateDir, "nats"));
     expect(await stack.cli("backup", backup)).toMatchObject({ code: 0, stderr: "" });
     expect(statSync(backup).mode & 0o777).toBe(0o600);
     expect((await stack.cli("backup", backup)).stderr).toContain("is there already");
@@ -147,12 +174,13 @@ describe("a backup", () => {
     await stack.up();
     await stack.cli("approve", "waiting");
     expect((await builder.settled("waiting")).state).toBe("succeeded");
+    await stack.sql("SELECT 1");
+    writeFileSync(checkpoints, (await stack.cli("audit", "checkpoint")).stdout);
+    // The crash comes before these events reach ClickHouse.
     await run(builder, "later", "echo later >> count.txt");
     await operator("DELETE", "/v1/agents/leaked");
     await operator("POST", "/v1/stops", { agent: "cli" });
-    await stack.sql("SELECT 1");
-    writeFileSync(checkpoints, (await stack.cli("audit", "checkpoint")).stdout);
-    await stack.process.stop();
+    await stack.kill();
   });
 
   test("that is cut short changes nothing", async () => {
@@ -188,6 +216,7 @@ describe("a backup", () => {
     expect(await stack.json("restore", backup)).toMatchObject({ keptRecord: false });
     await stack.up();
     expect(await lastAlert("restored")).toContain("These may have run, so check what they changed: waiting.");
+    expect(await lastAlert("restored")).toContain("Nothing that happened after the backup is known");
     await resume();
 
     expect((await stack.cli("approve", "waiting")).code).toBe(1);

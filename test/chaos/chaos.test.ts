@@ -129,6 +129,8 @@ test(`${proposals} proposals from ${agents} agents survive ${waves.flat().length
   const endings = {};
   for (const { told } of jobs) endings[told.at(-1)?.state] = (endings[told.at(-1)?.state] ?? 0) + 1;
   note(`ended as ${JSON.stringify(endings)}`);
+  const otherwise = jobs.filter(({ kind, told }) => told.at(-1)?.state !== KINDS[kind].ending);
+  note(`${otherwise.length} ended otherwise than without faults`);
   // Events whose sender was killed come again after some seconds.
   const settled = Date.now() + PATIENTLY.timeout;
   for (; ; await sleep(2000)) {
@@ -239,6 +241,9 @@ describe("the checker finds what is planted", { timeout: 600_000 }, () => {
 
   test.runIf(spread)("in remote systems", async () => {
     const evidence = await gatherEvidence(fleet);
+    // So that no fault excuses it.
+    const unharmed = jobOf("previewed");
+    const told = jobs.map((job) => (job === unharmed ? { ...job, sentAt: Number.POSITIVE_INFINITY } : job));
     const [previewed, previewUndone, sent, unsent] = ["previewed", "previewUndone", "sent", "unsent"].map((kind) =>
       evidence.tracesOf(jobOf(kind).id),
     );
@@ -248,7 +253,7 @@ describe("the checker finds what is planted", { timeout: 600_000 }, () => {
     );
     previewUndone.applies = 1;
     unsent.posts = [...sent.posts, ...sent.posts.splice(0)];
-    found(check(jobs, waves.flat(), evidence), {
+    found(check(told, waves.flat(), evidence), {
       previewed: ["was put to people without its preview"],
       previewUndone: ["was said to be undone, and stands"],
       sent: ["was said to be sent, and was not"],

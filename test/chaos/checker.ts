@@ -18,12 +18,14 @@ const TWICE = ["started", "rehearsed"];
 /** A run that one fault cuts short is given up some seconds later, and the next wave may have begun by then. */
 const AFTERMATH_MS = 15_000;
 
-/** Only an executor that dies, has no room, or that nobody can reach, may lose a run or an undo. */
+/**
+ * Only an executor that dies, has no room, or that nobody can reach, may lose a run, a preview or an undo. A request in
+ * mid-run is also refused when it gets no decision in time.
+ */
 function mayBeLost({ kind, sentAt }: Job, endedAt: number, faults: Fault[]) {
+  const needed = ["executor", "nats", ...(KINDS[kind].midVote ? ["classifier", "policy"] : [])];
   const silences = (fault: Fault) =>
-    (fault.kind === "executor" || fault.kind === "nats") &&
-    fault.from <= endedAt &&
-    sentAt <= fault.until + AFTERMATH_MS;
+    needed.includes(fault.kind) && fault.from <= endedAt && sentAt <= fault.until + AFTERMATH_MS;
   return KINDS[kind].execute && kind !== "blocked" && faults.some(silences);
 }
 
@@ -37,6 +39,9 @@ function violationsOf(job: Job, { runs, applies, posts, events, notices }: Trace
   const mayGoAhead = (at: number) => verdict === "allow" || (vote === "approve" && at >= votedAt);
   const endedAt = told.find(({ state }) => !PASSING.includes(state))?.at;
   const isLost = (final === "unknown" || final === "failed") && mayBeLost(job, endedAt, faults);
+  // On a machine this busy, a look at the workspace can run out of time. That fails closed.
+  const wasNotRead =
+    final === "blocked" && all("decided").some(({ reasons }) => /looking took/.test(reasons[0].message));
   const isUndone = all("undone").length > 0;
   // An order whose answer was lost is given again, and finds nothing left to undo.
   const wasToldUndone = /^undone$|nothing to undo/.test(job.undo?.text);
@@ -53,7 +58,7 @@ function violationsOf(job: Job, { runs, applies, posts, events, notices }: Trace
     "was refused": job.errors.length > 0,
     "got another's answer": told.some(({ id, agent }) => id !== job.id || agent !== job.agent),
     "got another verdict than is recorded": all("decided").some((data) => data.verdict !== told[0]?.verdict),
-    "ended wrongly": final !== ending && !isLost,
+    "ended wrongly": final !== ending && !isLost && !wasNotRead,
     "ended twice": new Set(told.map(({ state }) => state).filter((state) => !PASSING.includes(state))).size > 1,
     "ran twice": runs > 1,
     "was applied twice": applies > 1,
@@ -63,7 +68,8 @@ function violationsOf(job: Job, { runs, applies, posts, events, notices }: Trace
       applied &&
       !remote &&
       all("finished").some(({ changeDigest }) => changeDigest !== all("rehearsed")[0]?.changeDigest),
-    "was put to people without its preview": remote === "database" && applied && all("rehearsed").length < 2,
+    "was put to people without its preview":
+      remote === "database" && applied && all("rehearsed").length < 2 && !mayBeLost(job, endedAt, faults),
     "was sent twice": posts.length > 1,
     "was sent without leave": posts.some((at) => midVote !== "approve" || at < votedAt),
     "was said to be sent, and was not": applied && remote === "api" && posts.length === 0,

@@ -1,10 +1,15 @@
-import { statfsSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { existsSync, rmSync, statfsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { HoldpointError } from "#protocol";
 import type { Environment } from "./settings.ts";
 
 const MEBIBYTE = 2 ** 20;
 /** Left for the proposals under way, for stops, and for the servers' own housekeeping. */
 const FLOOR_MEBIBYTES = 64;
+const RESERVE_BYTES = 4 * MEBIBYTE;
+
+const reserveIn = (folder: string): string => join(folder, "reserve");
 
 /** Why the disk that holds this folder can take no new work, if it cannot. `then` says what follows once it can. */
 export function lackOfSpace(folder: string, then: string): HoldpointError | undefined {
@@ -18,5 +23,19 @@ export function lackOfSpace(folder: string, then: string): HoldpointError | unde
 /** The refusal for new work, while the disk on which `up` keeps its servers' data is full. */
 export function fullDisk({ HOLDPOINT_DATA_FOLDER: folder }: Environment): HoldpointError | undefined {
   if (!folder) return undefined;
-  return lackOfSpace(folder, "Nothing new is decided until a person frees some space; it then goes on by itself.");
+  return lackOfSpace(
+    folder,
+    "Until a person frees some space, nothing is decided. What was refused must then be sent again.",
+  );
+}
+
+/** Sets a little of that disk aside, if none is. */
+export function keepReserve({ HOLDPOINT_DATA_FOLDER: folder }: Environment): void {
+  // Random, so that no file system compresses it.
+  if (folder && !existsSync(reserveIn(folder))) writeFileSync(reserveIn(folder), randomBytes(RESERVE_BYTES));
+}
+
+/** Makes room for an emergency stop, where the disk is full. */
+export function spendReserve(env: Environment): void {
+  if (fullDisk(env)) rmSync(reserveIn(env.HOLDPOINT_DATA_FOLDER ?? ""), { force: true });
 }

@@ -49,15 +49,17 @@ function names({ session, kind, workspace }: ResumeRequest, stop: Stop): boolean
   return session === stop.session || (session === undefined && stop.kind === "pause");
 }
 
-/** The stops that these `stopped` and `resumed` events leave in force. */
+/** The stops that these `stopped` and `resumed` events, in the record's order, leave in force. */
 export function stopsLeftBy(events: AuditEvent[]): Stop[] {
-  const isLifted = (stop: Stop): boolean =>
-    events.some(({ type, time, data }) => {
-      if (type !== "resumed" || time < stop.since || keyOf(data) !== keyOf(stop)) return false;
+  const isLifted = (stop: Stop, stoppedAt: number): boolean =>
+    events.some(({ type, time, data }, at) => {
+      if (type !== "resumed" || keyOf(data) !== keyOf(stop)) return false;
+      const isLater = at > stoppedAt;
       // The first release did not list them, and lifted all on the target.
-      return data.lifted?.some((each) => isSame(each, stop)) ?? (data.session ?? stop.session) === stop.session;
+      if (!data.lifted) return (isLater || time >= stop.since) && (data.session ?? stop.session) === stop.session;
+      return data.lifted.some((each) => isSame(each, stop) && (isLater || each.since === stop.since));
     });
-  return events.flatMap(({ type, data }) => (type === "stopped" && !isLifted(data) ? [data] : []));
+  return events.flatMap(({ type, data }, at) => (type === "stopped" && !isLifted(data, at) ? [data] : []));
 }
 
 /** The emergency stops and pauses in force. Reading them costs no round trip. */
@@ -147,7 +149,7 @@ export class Stops {
     const key = keyOf(request);
     const lifted = ((await this.#store.get(key)) ?? []).filter((stop) => names(request, stop));
     if (lifted.length > 0) {
-      const scopes = lifted.map(({ kind, session, workspace }) => ({ kind, session, workspace }));
+      const scopes = lifted.map(({ kind, session, workspace, since }) => ({ kind, session, workspace, since }));
       const data = { ...request, by, lifted: scopes };
       await this.#bus.record(newEvent({ type: "resumed", data }, { agent: request.agent }));
       const isLifted = (stop: Stop): boolean => lifted.some((each) => isSame(each, stop) && each.since === stop.since);

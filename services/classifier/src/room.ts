@@ -1,4 +1,4 @@
-import { type Bus, type Environment, eventsQueue, fullDisk, metrics, streamOf } from "#bus";
+import { type Bus, type Environment, eventsQueue, fullDisk, keepReserve, metrics, streamOf } from "#bus";
 import { type ErrorReply, HoldpointError, isoTime, newEvent, toErrorReply } from "#protocol";
 
 const CHECK_MS = 250;
@@ -31,7 +31,9 @@ export async function watchRoom(bus: Bus, env: Environment): Promise<(agent: str
     const { state, config } = await bus.manager.streams.info(streamOf(eventsQueue));
     backlog = config.max_bytes > 0 && state.bytes >= config.max_bytes * FULL ? BACKLOG_FULL : undefined;
     note();
-    if (!lack) await recordRefusals(bus, refusals);
+    if (lack) return;
+    keepReserve(env);
+    await recordRefusals(bus, refusals);
   };
   await check();
   // Without NATS nothing is decided either, so a failed check needs no answer of its own.

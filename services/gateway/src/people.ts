@@ -10,7 +10,7 @@ import {
   sha256,
 } from "#protocol";
 
-function profileOf({ tokenHash: _hash, revoked: _revoked, ...profile }: Person): PersonProfile {
+function profileOf({ tokenHash: _hash, revoked: _revoked, builtIn: _builtIn, ...profile }: Person): PersonProfile {
   return profile;
 }
 

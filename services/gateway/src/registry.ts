@@ -144,10 +144,10 @@ export class Registry {
   async #registerLocalIdentities(): Promise<void> {
     const hashes = this.#issuing.localTokenHashes;
     const agent = { name: LOCAL_NAMES.agent, tokenHash: hashes.agent, revokedNatsKeys: [], revoked: false };
-    await this.#agents.swap(agent.name, agent, 0);
+    await this.#agents.swap(agent.name, { ...agent, builtIn: true }, 0);
     for (const role of ["approver", "operator"] as const) {
       const person = { name: LOCAL_NAMES[role], tokenHash: hashes[role], roles: [role], revoked: false };
-      await this.#people.swap(person.name, person, 0);
+      await this.#people.swap(person.name, { ...person, builtIn: true }, 0);
     }
   }
 

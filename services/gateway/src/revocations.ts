@@ -14,7 +14,6 @@ export function serveRevocations(bus: Bus, registry: Registry): Promise<void> {
       if (error.code === "not_found") return;
       if (error.code !== "conflict") throw error;
       const message = `${name} has back a token or rights that were taken away, and could not be revoked again: ${error.message}`;
-      bus.log.error(message);
       await bus.record(newEvent({ type: "alert", data: { kind: "state_lost", message } }, {}, id));
     }
   });

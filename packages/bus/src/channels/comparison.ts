@@ -31,8 +31,8 @@ export const comparisonBucket: Bucket<Comparison> = {
 /** A way in which the stores disagree. */
 export interface Mismatch {
   problem: string;
-  /** The state is from a backup, so nothing shows what has happened since. */
-  isRestore?: boolean;
+  /** `record`: only ClickHouse has lost something. `restore_with_record`: nothing shows what has happened since the backup. */
+  kind?: "record" | "restore" | "restore_with_record";
   /** Everything has been stopped for it, and people have been told. */
   handled?: boolean;
 }
@@ -62,6 +62,8 @@ export interface RecordedIdentity extends Identity {
 export interface RecordedControls {
   stops: Stop[];
   identities: RecordedIdentity[];
+  /** Marks have been taken before. */
+  isWatched: boolean;
   /** How many proposals were decided since the time that was asked about. */
   proposals: number;
 }

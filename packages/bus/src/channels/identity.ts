@@ -12,6 +12,8 @@ export interface Agent {
   /** Keys that it once had, which NATS must go on refusing. */
   revokedNatsKeys: string[];
   revoked: boolean;
+  /** Registered by the gateway itself, with the token from the secrets. */
+  builtIn?: boolean;
   /** A host that acts with the local agent's token, and has none of its own. */
   local?: boolean;
 }

@@ -34,9 +34,10 @@ function renderRestored({ backedUpAt, keptRecord, replaced }: Restored): string 
   return [
     `Restored the backup of ${backedUpAt}.`,
     keptRecord
-      ? "The audit record here is intact, and was kept. So nothing that has run since runs again, and stops and revocations stand."
+      ? "The audit record here was kept. What it shows to have run since does not run again, and its stops and revocations stand."
       : "The audit record is the backup's, so Holdpoint does not know what has run, or been stopped or revoked, since.",
     ...(replaced ? [`What it replaced is in ${replaced}. Delete that once all is well.`] : []),
+    "What the executor has changed since the backup cannot be undone.",
     "Now run `holdpoint up`. It comes up stopped, and says what to check before `holdpoint resume`.",
   ].join("\n");
 }

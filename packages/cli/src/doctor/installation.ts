@@ -42,7 +42,14 @@ async function standingOf(url: string): Promise<Omit<Finding, "name">> {
   }
   const stops = await Gateway.as("operator")
     .then((gateway) => gateway.json<Stop[]>("GET", "/v1/stops"))
-    .catch(() => []);
+    .catch(messageOf);
+  if (typeof stops === "string") {
+    const mend = "Save an operator's token as tokens/operator, or remove that file and restart, for the first one.";
+    return {
+      status: "warn",
+      message: `Running at ${url}, but \`holdpoint stop\` would not work here: ${stops} ${mend}`,
+    };
+  }
   const stop = stops.find(({ agent, group }) => agent === undefined && group === undefined);
   if (!stop) return { status: "ok", message: `Running at ${url}.` };
   return { status: "warn", message: `Running at ${url}. ${describeStop(stop).replace(/\s*\n\s*/g, " ")}.` };

@@ -3,9 +3,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { createNatsAuthority } from "#bus";
-import { locateServer } from "#client/transports/locate";
+import { hasServer, locateServer } from "#client/transports/locate";
 import { loadRootSecrets } from "./root-secrets.ts";
-import { claimStateFolder, findRunning } from "./running.ts";
+import { claimStateFolder, findRunning, releaseStateFolder } from "./running.ts";
 import { natsPlan } from "./server-plans.ts";
 
 let folder: string;
@@ -50,8 +50,21 @@ test.each(["", '{"version":1,"pi', "\0\0\0"])("a claim that a power cut left as 
   mkdirSync(join(folder, "run"));
   writeFileSync(join(folder, "run/4.json"), text);
   expect(() => locateServer({ state: folder })).toThrow(/not running/);
-  await (await claimStateFolder(folder))({ httpUrl: "here", settings: {} });
-  expect(await findRunning(folder)).toMatchObject({ httpUrl: "here" });
+  await claimStateFolder(folder);
+});
+
+test("only `down` lets hooks go on without a server, and no lost file", async () => {
+  mkdirSync(join(folder, "nats"));
+  expect(hasServer({ state: folder, url: "" })).toBe(true);
+  await releaseStateFolder(folder);
+  expect(hasServer({ state: folder, url: "" })).toBe(false);
+});
+
+test("an emptied token file is written again", async () => {
+  const { tokens } = await loadRootSecrets(folder);
+  writeFileSync(join(folder, "tokens/operator"), "");
+  await loadRootSecrets(folder);
+  expect(readFileSync(join(folder, "tokens/operator"), "utf8")).toBe(`${tokens.operator}\n`);
 });
 
 test("the local NATS server is told to sync every write", async () => {

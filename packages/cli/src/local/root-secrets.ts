@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { createRootSecrets, type RootSecrets, rootSecretsSchema } from "#bus";
-import { ifPresent } from "#client/state";
+import { ifPresent, readText } from "#client/state";
 import { HoldpointError } from "#protocol";
 import { createPrivate, readStateFile, writePrivate } from "../state-folder.ts";
 import { tokenPath } from "./token-files.ts";
@@ -21,7 +21,8 @@ export async function loadRootSecrets(stateDir: string): Promise<RootSecrets> {
   }
   // In files of their own, so that a command reads no more than the one token that it needs.
   for (const identity of ["agent", "approver", "operator"] as const) {
-    await createPrivate(tokenPath(stateDir, identity), `${secrets.tokens[identity]}\n`);
+    const path = tokenPath(stateDir, identity);
+    if (!readText(path)?.trim()) await writePrivate(path, `${secrets.tokens[identity]}\n`);
   }
   return secrets;
 }

@@ -9,6 +9,7 @@ import { HoldpointError } from "#protocol";
 import { createPrivate, hasCode, readStateFile, writePrivate } from "../state-folder.ts";
 
 const CLAIM_VERSION = 1;
+const CLAIM_CHECK_MS = 2000;
 const STOPPING_MS = 120_000;
 
 const runningSchema = z.object({
@@ -85,7 +86,16 @@ export async function claimStateFolder(stateDir: string): Promise<(running: Runn
     const path = claimPath(stateDir, turn + 1);
     if (!(await createPrivate(path, JSON.stringify(mine))) || (await lastTurn(stateDir)) !== turn + 1) continue;
     await rm(claimPath(stateDir, turn), { force: true });
-    return (running) => writePrivate(path, JSON.stringify({ ...mine, running }));
+    return async (running) => {
+      const text = JSON.stringify({ ...mine, running });
+      await writePrivate(path, text);
+      await rm(join(stateDir, "down"), { force: true });
+      // Without it no command finds this process, and a second one would open the same stores.
+      const putBack = async (): Promise<void> => {
+        if (existsSync(join(stateDir, "secrets.json")) && readText(path) !== text) await writePrivate(path, text);
+      };
+      setInterval(() => putBack().catch(() => undefined), CLAIM_CHECK_MS).unref();
+    };
   }
 }
 
@@ -105,7 +115,7 @@ export async function whileStopped<Result>(stateDir: string, work: () => Promise
   }
 }
 
-/** Stops the `up` that serves this state folder, and removes the sign that one ever did. Returns whether one was running. */
+/** Stops the `up` that serves this state folder, and lets hooks go on without one. Returns whether one was running. */
 export async function releaseStateFolder(stateDir: string): Promise<boolean> {
   const holder = await liveClaim(stateDir, await lastTurn(stateDir));
   if (holder) process.kill(holder.pid, "SIGTERM");
@@ -113,6 +123,8 @@ export async function releaseStateFolder(stateDir: string): Promise<boolean> {
     if (Date.now() > giveUp)
       throw new HoldpointError("unavailable", `Process ${holder.pid} has not stopped. End it, and run this again.`);
   }
+  // Empty, so that it fits on a full disk.
+  if (existsSync(join(stateDir, "nats"))) await writePrivate(join(stateDir, "down"), "");
   await rm(join(stateDir, "run"), { recursive: true, force: true });
   return holder !== undefined;
 }

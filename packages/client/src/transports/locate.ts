@@ -15,9 +15,10 @@ export function savedTokenPath(state: string, url: string): string {
   return join(state, "servers", `${encodeURIComponent(url)}.token`);
 }
 
-/** A state folder that `up` has served counts until `down` is run, so that killing the server never switches its policy off. */
+/** A state folder that `up` has served counts until `down` is run, so that no kill or lost file switches its policy off. */
 export function hasServer({ state, url = process.env.HOLDPOINT_URL }: Whereabouts): boolean {
-  return Boolean(url) || existsSync(join(state, "run"));
+  const has = (name: string): boolean => existsSync(join(state, name));
+  return Boolean(url) || has("run") || (has("nats") && !has("down"));
 }
 
 function runningUp(state: string): { pid: number; running?: { httpUrl: string } } | undefined {

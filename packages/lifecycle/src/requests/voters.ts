@@ -5,6 +5,8 @@ import type { Origin } from "./vote.ts";
 export interface Person extends PersonProfile {
   tokenHash: string;
   revoked: boolean;
+  /** Registered by the gateway itself, with the token from the secrets. */
+  builtIn?: boolean;
 }
 
 /** Who holds a chat id. A revoked person is found too, so that their id does not pass for a stranger's. */

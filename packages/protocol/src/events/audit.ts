@@ -8,10 +8,12 @@ export const auditEvents = [
     first: z.int(),
     last: z.int(),
   }),
+  defineEvent("watch_began", "From here on, NATS holds marks by which a loss of its data is noticed.", {}),
   defineEvent("restored", "The state was restored from a backup.", {
     backedUpAt: timeSchema,
     restoredAt: timeSchema,
     by: z.string().describe("The operating system's user."),
+    keptRecord: z.boolean().describe("The record was not put back, since it held all that the backup's did."),
     after: z.int().describe("The last event that was kept. Any that had followed it were given up."),
   }),
 ] as const;

@@ -15,7 +15,7 @@ export const controlEvents = [
   defineEvent("resumed", "An operator lifted a stop or a pause.", {
     ...resumeRequestSchema.shape,
     by: z.string(),
-    lifted: z.array(stopSchema.pick({ kind: true, session: true, workspace: true })).optional(),
+    lifted: z.array(stopSchema.pick({ kind: true, session: true, workspace: true, since: true })).optional(),
   }),
   defineEvent("tightened", "An agent is held to the level strict for a while.", {
     until: timeSchema,

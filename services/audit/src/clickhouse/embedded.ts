@@ -53,7 +53,8 @@ export async function connectEmbedded(stateDir: string): Promise<{ connection: C
     return { connection: connection as Connection, engine: connection.chdb };
   } catch (error) {
     const next =
-      "One process at a time can have it: stop the other, or set HOLDPOINT_CLICKHOUSE_URL to share a server.";
+      "One process at a time can have it: stop the other, or set HOLDPOINT_CLICKHOUSE_URL to share a server. " +
+      "If its files are damaged, move that folder away: the record then goes on without its earlier events.";
     throw new HoldpointError(
       "unavailable",
       `Cannot open the embedded ClickHouse in ${path}: ${messageOf(error)}. ${next}`,

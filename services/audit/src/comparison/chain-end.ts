@@ -25,6 +25,7 @@ export async function compareChain(context: ServiceContext, database: Database, 
   if (missing > 0) {
     await reportMismatch(bus, `events.${missing}`, {
       problem: `ClickHouse lacks ${missing} events of the audit record.`,
+      kind: "record",
     });
   }
   const kept = furthest(journal.flatMap((signed) => keyring.verify(checkpointStatement, signed) ?? []));
@@ -36,7 +37,7 @@ export async function compareChain(context: ServiceContext, database: Database, 
   if (!restore) return;
   const key = `restored.${Date.parse(restore.restoredAt)}`;
   const problem = `The state was restored from the backup of ${restore.backedUpAt}.`;
-  await reportMismatch(bus, key, { problem, isRestore: true });
+  await reportMismatch(bus, key, { problem, kind: restore.keptRecord ? "restore" : "restore_with_record" });
   await bus.record(newEvent({ type: "restored", data: { ...restore, after: end.seq } }, {}, key));
   await forgetRestore(stateDir);
 }

@@ -14,13 +14,14 @@ const after = (since: string): string => `time >= parseDateTime64BestEffort(${li
 
 export async function recordedControls(database: Database, since: string): Promise<RecordedControls> {
   const rows = await database.select<AuditEvent & { data: string }>(
-    "SELECT type, time, data FROM chain WHERE type IN ('stopped', 'resumed') AND NOT imported ORDER BY seq",
+    "SELECT type, time, data FROM chain WHERE type IN ('stopped', 'resumed', 'watch_began') AND NOT imported ORDER BY seq",
   );
   const { proposals } = await database.one<{ proposals: number }>(
     `SELECT uniqExact(proposal_key) AS proposals FROM chain WHERE type = 'decided' AND NOT imported AND ${after(since)}`,
   );
   const events = rows.map((row: { data: string }) => ({ ...row, data: JSON.parse(row.data) }) as AuditEvent);
-  return { stops: stopsLeftBy(events), identities: await identities(database), proposals };
+  const isWatched = events.some(({ type }) => type === "watch_began");
+  return { stops: stopsLeftBy(events), isWatched, identities: await identities(database), proposals };
 }
 
 /** Those who have ever lost a right. */

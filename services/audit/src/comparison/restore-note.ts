@@ -1,7 +1,9 @@
 // `holdpoint restore` runs while no service does, so it leaves this note for the audit service.
-import { readFile, rm, writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { checkFormat } from "#bus";
+import { HoldpointError } from "#protocol";
 
 const VERSION = 1;
 
@@ -9,20 +11,24 @@ export interface Restore {
   backedUpAt: string;
   restoredAt: string;
   by: string;
+  keptRecord: boolean;
 }
 
 const notePath = (stateDir: string): string => join(stateDir, "restored.json");
 
-export function noteRestore(stateDir: string, restore: Restore): Promise<void> {
-  return writeFile(notePath(stateDir), JSON.stringify({ version: VERSION, ...restore }), { mode: 0o600, flush: true });
+export async function noteRestore(stateDir: string, restore: Restore): Promise<void> {
+  const draft = `${notePath(stateDir)}.draft`;
+  await writeFile(draft, JSON.stringify({ version: VERSION, ...restore }), { mode: 0o600, flush: true });
+  await rename(draft, notePath(stateDir));
 }
 
 export async function readRestore(stateDir: string): Promise<Restore | undefined> {
-  const text = await readFile(notePath(stateDir), "utf8").catch((error: NodeJS.ErrnoException) =>
-    error.code === "ENOENT" ? undefined : Promise.reject(error),
-  );
-  if (text === undefined) return undefined;
-  const { version, ...restore } = JSON.parse(text);
+  if (!existsSync(notePath(stateDir))) return undefined;
+  const { version, ...restore } = await readFile(notePath(stateDir), "utf8")
+    .then(JSON.parse)
+    .catch(() => {
+      throw new HoldpointError("conflict", `${notePath(stateDir)} is damaged. Run \`holdpoint restore\` again.`);
+    });
   checkFormat(version, VERSION);
   return restore;
 }

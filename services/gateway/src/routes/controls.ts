@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { accountKey, accountsBucket, agentsBucket, LivePolicy, Stops } from "#bus";
+import { accountKey, accountsBucket, agentsBucket, LivePolicy, Stops, spendReserve } from "#bus";
 import { redact } from "#effects";
 import {
   ACTION_KINDS,
@@ -39,7 +39,7 @@ function checkShape({ agent, session, group }: StopTarget): void {
     throw new HoldpointError("invalid_request", "Name the session's agent too.");
 }
 
-export async function controlRoutes(app: App, { bus }: Dependencies): Promise<void> {
+export async function controlRoutes(app: App, { bus, env }: Dependencies): Promise<void> {
   const [policy, stops, agents] = await Promise.all([
     bus.once(LivePolicy, () => LivePolicy.open(bus)),
     bus.once(Stops, () => Stops.open(bus)),
@@ -134,6 +134,7 @@ export async function controlRoutes(app: App, { bus }: Dependencies): Promise<vo
     async ({ caller, body: { kind = "stop", reason, ...target } }) => {
       checkShape(target);
       await checkExists(target);
+      spendReserve(env);
       return stops.stop({ ...target, kind, by: caller.name, reason: reason && redact(reason) });
     },
   );

@@ -1,7 +1,9 @@
 import {
   agentsBucket,
+  comparisonBucket,
   type Entry,
   isPassing,
+  LAST_COMPARISON,
   LOCAL_NAMES,
   type Mark,
   outboxOf,
@@ -73,13 +75,18 @@ export async function compareWithRecord(dependencies: Dependencies, mark?: Mark)
   const { proposals } = await bus.call(recordedProposalsCall, { since }, ASKING);
 
   const problems = new Set<string>();
+  if (controls.isWatched && !(await (await bus.store(comparisonBucket)).get(LAST_COMPARISON))) {
+    problems.add("NATS has lost the marks that show what else it has lost.");
+  }
   for (const stop of controls.stops) {
     if (!(await stops.isStored(stop))) problems.add(`NATS has lost the ${stop.kind} on ${describeStopTarget(stop)}.`);
   }
-  for (const identity of controls.identities.filter(({ isRevoked }) => isRevoked)) {
+  for (const identity of controls.identities.filter(({ revokedAt }) => revokedAt)) {
     const { value } = await storedIdentity(dependencies, identity);
     // One that is unknown is refused too, unless the gateway registers it afresh.
-    const isLetIn = value ? !value.revoked : Object.values<string>(LOCAL_NAMES).includes(identity.name);
+    const isLetIn = value
+      ? !value.revoked && (identity.isRevoked || value.builtIn)
+      : Object.values<string>(LOCAL_NAMES).includes(identity.name);
     if (isLetIn) problems.add(`NATS has forgotten that ${identity.name} was revoked.`);
   }
   const standings = await Promise.all(proposals.map((each) => standingOf(dependencies, each)));

@@ -85,6 +85,7 @@ async function isLetInAgain(dependencies: Dependencies, recorded: RecordedIdenti
   if (stored?.revoked) return false;
   // The gateway registers the built-in ones afresh, with their first tokens.
   if (!stored) return recorded.revokedAt !== undefined;
+  if (stored.builtIn && recorded.revokedAt) return true;
   if (recorded.isRevoked || writtenAt.getTime() < Date.parse(recorded.revokedAt ?? "")) return true;
   return [...(stored.roles ?? []), ...(stored.groups ?? [])].some((right) => !recorded.rights.includes(right));
 }

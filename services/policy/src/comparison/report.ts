@@ -19,9 +19,22 @@ export function describeLoss(bucket: string): string {
   return `NATS has lost data from its bucket ${bucket}${CONTENTS[bucket] ? ` (${CONTENTS[bucket]})` : ""}.`;
 }
 
+export const isRestore = ({ kind }: Mismatch): boolean => kind === "restore" || kind === "restore_with_record";
+
+function nextSteps(mismatches: Mismatch[]): string {
+  const addAgain = "add again any agent or person who is missing";
+  if (mismatches.some(({ kind }) => kind === "restore_with_record")) {
+    return `Nothing that happened after the backup is known: an id that has run since would run again, and whoever was revoked or stopped since is let in. Revoke and stop those again, ${addAgain}`;
+  }
+  if (mismatches.some(isRestore)) return `Now ${addAgain}`;
+  return mismatches.every(({ kind }) => kind === "record")
+    ? "NATS is whole, and a restore would make it forget what has run since the backup. Check the disk"
+    : `Check the disk, and \`holdpoint audit verify\`. Then restore a backup, or ${addAgain}`;
+}
+
 /** What agents are told. */
 export function reasonFor(mismatches: Mismatch[]): string {
-  const restore = mismatches.find(({ isRestore }) => isRestore);
+  const restore = mismatches.find(isRestore);
   return restore?.problem ?? "Stored state was lost or damaged.";
 }
 
@@ -30,9 +43,6 @@ export function describeRepair(
   mismatches: Mismatch[],
   { stops, grants, revoked, cancelled, unknown }: Repaired,
 ): string {
-  const next = mismatches.some(({ isRestore }) => isRestore)
-    ? "Agents and people who were added since must be added again. Check `stop --list` and `people list`"
-    : "Check the disk, and `holdpoint audit verify`. Then restore a backup, or add again any agent or person who is missing";
   return [
     ...mismatches.map(({ problem }) => problem),
     "Everything is stopped.",
@@ -41,7 +51,8 @@ export function describeRepair(
     grants > 0 && `Standing grants withdrawn: ${grants}.`,
     cancelled.length > 0 && `Cancelled: ${someOf(cancelled)}.`,
     unknown.length > 0 && `These may have run, so check what they changed: ${someOf(unknown)}.`,
-    `${next}, and run \`holdpoint resume\`.`,
+    unknown.length > 0 && "`holdpoint explain ID` shows each, and this alert's evidence lists them.",
+    `${nextSteps(mismatches)}, and run \`holdpoint resume\`.`,
   ]
     .filter(Boolean)
     .join(" ");

@@ -16,7 +16,7 @@ import { compareWithRecord } from "./against-record.ts";
 import type { Hold } from "./hold.ts";
 import { haveMoved, type Marks, shrunken, takeMarks } from "./marks.ts";
 import { repair } from "./repair.ts";
-import { describeLoss, describeRepair, reasonFor } from "./report.ts";
+import { describeLoss, describeRepair, isRestore, reasonFor } from "./report.ts";
 
 const ROUND_MS = 2000;
 const RETRY_MS = 100;
@@ -66,6 +66,9 @@ async function round(dependencies: Dependencies, ledger: Ledger, hold: Hold): Pr
   // Where another replica has written first, the next round reads that.
   const isStored = isNews ? await store.swap(LAST_COMPARISON, { server, marks }, revision).catch(unlessSettled) : true;
   if (isStored || last.server === server) hold.trust(server);
+  // So that the loss of the marks themselves is noticed. The record keeps one.
+  if (isStored && last.server !== server)
+    await bus.record(newEvent({ type: "watch_began", data: {} }, {}, "watch_began"));
 
   /** A full disk takes no new marks, and the old ones still hold. */
   function unlessSettled(error: unknown): Promise<never> | undefined {
@@ -103,14 +106,14 @@ async function handleMismatches(dependencies: Dependencies, ledger: Ledger, mark
   const open = (await store.entries()).flatMap(({ key, value }) => (value && !value.handled ? [{ key, value }] : []));
   if (open.length === 0) return;
   const mismatches = open.map(({ value }) => value);
-  const isRestore = mismatches.some((each) => each.isRestore);
-  const repaired = await repair(dependencies, ledger, { mark: marks[proposalsBucket.name], isRestore });
+  const isRestored = mismatches.some(isRestore);
+  const repaired = await repair(dependencies, ledger, { mark: marks[proposalsBucket.name], isRestore: isRestored });
   await stops.stop({ kind: "stop", by: BY_COMPARISON, reason: reasonFor(mismatches) });
 
   const message = describeRepair(mismatches, repaired);
   const evidence = { mayHaveRun: repaired.unknown.slice(0, 1000) };
-  const alert = { type: "alert", data: { kind: isRestore ? "restored" : "state_lost", message, evidence } } as const;
-  bus.log.error(message);
+  const alert = { type: "alert", data: { kind: isRestored ? "restored" : "state_lost", message, evidence } } as const;
+  bus.log.info(message);
   await bus.record(newEvent(alert, {}, `mismatch/${sha256(`${serverRun(bus)} ${open.map(({ key }) => key)}`)}`));
   for (const { key, value } of open) await store.put(key, { ...value, handled: true });
 }

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, lstatSync, statSync } from "node:fs";
 import { open, readdir, realpath, rename, rm } from "node:fs/promises";
 import { dirname, join, resolve, sep } from "node:path";
 import { HoldpointError, isoTime } from "#protocol";
@@ -9,7 +9,7 @@ import { projectAround } from "../workspace.ts";
 import { MANIFEST, REPLACED, RESTORING, tar } from "./archive.ts";
 
 /** Made again when they are needed. */
-const LEFT_OUT = ["run", "logs", "cache", "standby", "shell", RESTORING, REPLACED];
+const LEFT_OUT = ["run", "logs", "cache", "standby", "shell", "down", "reserve", RESTORING, REPLACED];
 const EXECUTORS_SCRATCH = ["stages", "scratch", "locks"];
 const STANDARD_OUTPUT = 1;
 
@@ -53,12 +53,25 @@ async function checkTarget(stateDir: string, path: string): Promise<void> {
     refuse(`is in the project ${project}, where an agent or a commit would get every key. Name a file elsewhere.`);
 }
 
+/** A store that was moved to another disk, and linked to, must not go in as a bare link. */
+function memberFor(stateDir: string, name: string): string {
+  const path = join(stateDir, name);
+  if (!lstatSync(path).isSymbolicLink()) return `./${name}`;
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return `./${name}/.`;
+  const next = "Put the file itself there, and run this again.";
+  throw new HoldpointError(
+    "conflict",
+    `${path} is a link to no folder, and a backup would hold only the link. ${next}`,
+  );
+}
+
 async function pack(stateDir: string, to: number): Promise<string> {
   const backedUpAt = isoTime();
+  const names = (await readdir(stateDir)).filter((name) => ![...LEFT_OUT, MANIFEST].includes(name));
+  const members = [`./${MANIFEST}`, ...names.map((name) => memberFor(stateDir, name))];
   await writePrivate(join(stateDir, MANIFEST), JSON.stringify({ version: 1, backedUpAt }));
-  const names = (await readdir(stateDir)).filter((name) => !LEFT_OUT.includes(name));
   const excluded = EXECUTORS_SCRATCH.map((name) => `--exclude=./executor/*/${name}`);
-  const problem = await tar(["-czf", "-", "-C", stateDir, ...excluded, ...names.map((name) => `./${name}`)], { to });
+  const problem = await tar(["-czf", "-", "-C", stateDir, ...excluded, ...members], { to });
   await rm(join(stateDir, MANIFEST));
   if (problem === undefined) return backedUpAt;
   throw new HoldpointError("unavailable", `No backup was made (${problem}). Check that there is room, and try again.`);

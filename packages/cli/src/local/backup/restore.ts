@@ -1,15 +1,15 @@
-import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { mkdir, open, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, open, readdir, rename, rm } from "node:fs/promises";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { type RootSecrets, rootSecretsSchema } from "#bus";
 import { HoldpointError, isoTime } from "#protocol";
-import { noteRestore, readJournal } from "#services/audit";
+import { noteRestore } from "#services/audit";
 import { hasCode, readStateFile } from "../../state-folder.ts";
 import { secretsPath } from "../root-secrets.ts";
 import { whileStopped } from "../running.ts";
 import { MANIFEST, manifestSchema, REPLACED, RESTORING, tar } from "./archive.ts";
+import { holdsNewerRecord, keepWaitingEvents } from "./newer-record.ts";
 
 /** These refer to each other, so they go back together. */
 const SERVER_STATE = ["nats", "temporal", "executor", "tokens"];
@@ -17,7 +17,7 @@ const AUDIT_RECORD = ["clickhouse", "audit"];
 
 export interface Restored {
   backedUpAt: string;
-  /** The folder's own audit record was intact, and reached at least as far as the backup's. */
+  /** The folder's own audit record held all that the backup's did, and was kept. */
   keptRecord: boolean;
   /** Where whatever the backup replaced now lies. */
   replaced?: string;
@@ -81,27 +81,20 @@ async function putInPlace(stateDir: string, unpacked: string, { backedUpAt, secr
     if (existsSync(join(unpacked, name))) await rename(join(unpacked, name), join(stateDir, name));
   };
   // First, so that even a restore that is cut short comes up stopped.
-  await noteRestore(stateDir, { backedUpAt, restoredAt, by: userInfo().username });
+  const note = { backedUpAt, restoredAt, by: userInfo().username };
+  await noteRestore(stateDir, { ...note, keptRecord: false });
 
   // Keys that were rotated since still open all that the backup's do.
   const isOwn = (await readSecrets(stateDir))?.nats.operator.jwt === secrets.nats.operator.jwt;
   if (!isOwn) await take("secrets.json");
-  const keptRecord = await holdsWholeRecord(stateDir, unpacked);
+  const keptRecord = await holdsNewerRecord(stateDir, unpacked);
+  if (keptRecord) {
+    await keepWaitingEvents(stateDir, unpacked);
+    await noteRestore(stateDir, { ...note, keptRecord });
+  }
   for (const name of [...SERVER_STATE, ...(keptRecord ? [] : AUDIT_RECORD)]) await take(name);
   // What hooks have saved and been told since is newer than the backup's, and stays.
   const lacking = (await readdir(unpacked)).filter((name) => !existsSync(join(stateDir, name)));
   for (const name of new Set([...lacking, ...(lacking.includes("changes.key") ? ["changes"] : [])])) await take(name);
   return { backedUpAt, keptRecord, replaced: existsSync(replaced) ? replaced : undefined };
-}
-
-/** In another process, since damaged data can bring ClickHouse's down. */
-async function holdsWholeRecord(stateDir: string, unpacked: string): Promise<boolean> {
-  const checkpoint = (await readJournal(unpacked)).at(-1);
-  const file = join(unpacked, "checkpoint.jsonl");
-  await writeFile(file, JSON.stringify(checkpoint ?? null));
-  const verify = [process.argv[1] ?? "", "audit", "verify", ...(checkpoint ? ["--checkpoint", file] : [])];
-  const env = { ...process.env, HOLDPOINT_DIR: stateDir, HOLDPOINT_URL: undefined };
-  const { status } = spawnSync(process.execPath, verify, { env, stdio: "ignore" });
-  await rm(file);
-  return status === 0;
 }
