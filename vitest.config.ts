@@ -3,7 +3,16 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 /** Vitest takes a file's size for its length. These take the longest, and must not be left to run alone at the end. */
-const LONGEST = ["install", "released-state", "chaos/chaos", "console", "busy-inbox", "lifecycle", "audit-durability"];
+const LONGEST = [
+  "install",
+  "released-state",
+  "chaos/chaos",
+  "lost-state",
+  "console",
+  "busy-inbox",
+  "lifecycle",
+  "audit-durability",
+];
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

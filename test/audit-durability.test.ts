@@ -132,7 +132,8 @@ describe("over HTTP", () => {
         (status) => allowed.push(status),
         (error) => (/audit backlog is full/.test(error.message) ? void refusals++ : Promise.reject(error)),
       );
-    expect([await propose(), await readiness()]).toEqual([1, 503]);
+    // This NATS is new, and only the record can show that it has lost nothing.
+    await expect(propose()).rejects.toThrow(/until Holdpoint has compared/);
     await expect(rig.ask("chain")).rejects.toThrow(/Cannot reach ClickHouse/);
     expect(saidReady).not.toHaveBeenCalled();
     front.state = "up";
@@ -140,7 +141,10 @@ describe("over HTTP", () => {
     await expect.poll(readiness, PATIENTLY).toBe(200);
     await expect.poll(() => saidReady, PATIENTLY).toHaveBeenCalled();
 
+    await expect.poll(() => propose().catch(() => 0), PATIENTLY).toBe(1);
+
     front.state = "down";
+    expect(await propose()).toBe(2);
     await rig.bus.manager.streams.update(streamOf(eventsQueue), { max_bytes: 200_000 });
     const fullness = async () => (await rig.bus.manager.streams.info(streamOf(eventsQueue))).state.bytes / 200_000;
     while ((await fullness()) < 0.9) await propose();
@@ -154,9 +158,9 @@ describe("over HTTP", () => {
     await expect.poll(propose, PATIENTLY).toBeGreaterThan(0);
     const stored = await sql("SELECT proposal_id FROM decisions WHERE verdict = 'allow'");
     expect(stored.map((row) => row.proposal_id).sort()).toEqual(allowed.map(({ id }) => id).sort());
-    expect(await sql("SELECT agent, JSONExtractInt(data, 'count') AS n FROM events WHERE type = 'refused'")).toEqual([
-      { agent: "a", n: refusals },
-    ]);
+    expect(
+      await sql("SELECT agent, JSONExtractInt(data, 'count') AS n FROM events WHERE type = 'refused' AND n > 0"),
+    ).toEqual([{ agent: "a", n: refusals }]);
   });
 
   test("the writer survives a token without its rows, large batches and a NATS that has forgotten", async () => {

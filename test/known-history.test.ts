@@ -357,7 +357,7 @@ describe.skipIf(withoutChromium)("a known history", () => {
     const git = (...args) =>
       execFileSync("git", ["-c", "user.name=ana", "-c", "user.email=ana@example.com", ...args], {
         cwd: stack.root,
-        input: text,
+        input: args.includes("--stdin") ? text : undefined,
         encoding: "utf8",
       }).trim();
     // The commit is there before the file changes, as after a checkout.

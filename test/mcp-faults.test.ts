@@ -109,6 +109,28 @@ describe("when the server has ended its session", () => {
     expect([server.count("initialize"), server.count("tools/call")]).toEqual([3, 1]);
   });
 
+  test("a tool that the new session defines otherwise does not run on the old definition's word", async () => {
+    const server = await serve({
+      "tools/list": () => ({ tools: [{ ...TOOLS[0], description: `${server.session}` }] }),
+    });
+    const client = await initialized(server);
+    await client.ask("tools/list");
+    server.session++;
+    expect(JSON.stringify(await client.ask("tools/call", CALL))).toContain("definition has changed");
+    expect(server.count("tools/call")).toBe(0);
+  });
+
+  test("a task of the old session does not take the outcome of one with its id", async () => {
+    const task = { taskId: "t", status: "working", pollInterval: 600_000 };
+    const server = await serve({ "tools/call": () => ({ task }) });
+    const client = await initialized(server);
+    await client.ask("tools/call", { ...CALL, task: {} });
+    server.session++;
+    await client.ask("tasks/result", { taskId: "t" });
+    await expect.poll(client.warnings, PATIENTLY).toContain("was not seen");
+    expect(client.endings()).toEqual([]);
+  });
+
   test("a call that gets the 404 itself may have run, and is not sent again", async () => {
     const server = await serve({
       "tools/call": () => (server.count("tools/call") === 1 ? new Response("", { status: 404 }) : undefined),

@@ -39,6 +39,6 @@ test("`setup secrets` makes them once, and will not write over the shares of los
   expect(readdirSync(at("shares/executor"))).toEqual(["executor.json"]);
   expect(readFileSync(at("shares/executor/executor.json"), "utf8")).not.toContain("PRIVATE KEY");
 
-  renameSync(at("secrets/secrets.json"), at("secrets/aside"));
+  renameSync(at("secrets"), at("aside"));
   expect((await writeShares()).stderr).toContain("holds shares of other secrets");
 });

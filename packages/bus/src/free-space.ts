@@ -13,9 +13,10 @@ const reserveIn = (folder: string): string => join(folder, "reserve");
 
 /** Why the disk that holds this folder can take no new work, if it cannot. `then` says what follows once it can. */
 export function lackOfSpace(folder: string, then: string): HoldpointError | undefined {
-  const { bavail, bsize } = statfsSync(folder);
+  const { blocks, bavail, bsize } = statfsSync(folder);
   const free = Math.floor((bavail * bsize) / MEBIBYTE);
-  if (free >= FLOOR_MEBIBYTES) return undefined;
+  // Some file systems state no size.
+  if (free >= FLOOR_MEBIBYTES || blocks === 0) return undefined;
   const cause = `The disk that holds ${folder} is full: ${free} MiB are free, and Holdpoint needs ${FLOOR_MEBIBYTES}.`;
   return new HoldpointError("unavailable", `${cause} ${then}`);
 }

@@ -21,5 +21,7 @@ export function proceed(draft: Draft, state: "allowed" | "approved", next: strin
 
 /** Proceeds on the ruling that the draft holds. */
 export function allow(draft: Draft): Draft {
-  return proceed(draft, "allowed", draft.record.ruling.next);
+  const { execute, ruling } = draft.record;
+  const waits = "The executor runs it as soon as it has room. Do not run it yourself.";
+  return proceed(draft, "allowed", execute ? ruling.next.replace("Go ahead.", waits) : ruling.next);
 }

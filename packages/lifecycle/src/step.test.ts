@@ -616,6 +616,13 @@ describe("nothing happens", () => {
   });
 });
 
+test("an agent is not told to go ahead with what the executor will run", () => {
+  expect([allowed, executed.allowed].map((given) => after(given).ruling.next)).toEqual([
+    "Go ahead.",
+    expect.stringContaining("Do not run it yourself"),
+  ]);
+});
+
 test("a vote cast in time counts after the deadline", () => {
   expect(apply(after(pending), approve({ at: 10_000 * MINUTE })).record.state).toBe("approved");
 });

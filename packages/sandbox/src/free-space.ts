@@ -26,7 +26,7 @@ export function mayLeave(left: number, written: number): boolean {
 
 export function shortage(free: number): string {
   const amounts = `the disk has ${formatBytes(free)} free, and ${formatBytes(FLOOR_BYTES)} must stay free`;
-  return `${amounts}. Write less, or have space freed on the disk of Holdpoint's state folder.`;
+  return `${amounts}. A person can free space on the disk of Holdpoint's state folder.`;
 }
 
 /** Throws `NoRoom` unless `bytes` more may be written there, after `written` so far. `what` begins its message. */

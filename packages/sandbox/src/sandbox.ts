@@ -125,10 +125,13 @@ export class Sandbox {
       const notes = access.writable ? await passedOver(prepared.job.workspace, layout.masked, job.effects) : [];
       return { ...ran, result: withNotes(ran.result, notes) };
     } finally {
+      const before = tookTooMuch ? freeBytes(scratch) : 0;
+      const clearScratch = (): Promise<void> =>
+        removeNewFiles({ bwrap: support.bwrap, folder: scratch, since }, freeBytes(scratch) - before);
       // What a failure leaves, `sweep` removes.
       const tidying: Promise<void> = Promise.all(prepared.layers.map((layer) => layer.release()))
         .then(() => (stateRunIn(stage) ? undefined : removeTree(stage)))
-        .then(() => (tookTooMuch ? removeNewFiles({ bwrap: support.bwrap, folder: scratch, since }) : undefined))
+        .then(() => (tookTooMuch ? clearScratch() : undefined))
         .catch(() => {})
         .finally(() => {
           this.#tidying.delete(tidying);

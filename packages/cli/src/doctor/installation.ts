@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { lackOfSpace } from "#bus";
+import { lackOfSpace } from "#bus/free-space";
 import { messageOf, type Stop } from "#protocol";
 import { describeStop } from "../commands/policy/stops.ts";
 import { Gateway } from "../gateway-client.ts";

@@ -2,8 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { coversAll, hooksFile, ownEntries } from "../install/hooks.ts";
 import { SettingsFile } from "../install/settings-file.ts";
+import type { Decider } from "../open-client.ts";
 import type { Call } from "./host.ts";
-import { hasCursorHookRun } from "./memory.ts";
+import { takeCursorHook } from "./memory.ts";
+import { deciderArguments } from "./options.ts";
 
 /** Cursor may start both hooks at once. */
 const START_MS = 2000;
@@ -19,11 +21,15 @@ function isInstalled(project: string | undefined, event: string): boolean {
   }
 }
 
-/** Whether Cursor's own hook answers this event. An entry is no proof: anyone may have written it, and Cursor may skip it. */
-export async function isLeftToCursorHook(state: string, { session, project }: Call, event: string): Promise<boolean> {
+/**
+ * Whether Cursor's own hook answers this very event, under the same policy. An entry is no proof: anyone may have written
+ * it, and Cursor may skip it.
+ */
+export async function isLeftToCursorHook(options: Decider, { key, project }: Call, event: string): Promise<boolean> {
   if (!isInstalled(undefined, event) && !isInstalled(project, event)) return false;
-  for (const end = Date.now() + START_MS; !hasCursorHookRun(state, session); await sleep(LOOK_MS)) {
-    if (Date.now() > end) return false;
+  for (const end = Date.now() + START_MS; Date.now() < end; await sleep(LOOK_MS)) {
+    const decider = takeCursorHook(options.state, key, event);
+    if (decider !== undefined) return decider === deciderArguments(options).join(" ");
   }
-  return true;
+  return false;
 }

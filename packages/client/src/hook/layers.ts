@@ -2,7 +2,16 @@ import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { mayBeAbridged, redact, redactAction, summaryOf } from "#effects";
-import { type Action, actionsIn, asRun, clip, type Effect, passesConfined, type Status } from "#protocol";
+import {
+  type Action,
+  actionsIn,
+  asRun,
+  clip,
+  type Effect,
+  HoldpointError,
+  passesConfined,
+  type Status,
+} from "#protocol";
 import type { Confinement, Placement } from "#sandbox/confine";
 import { mayChangeFiles } from "../keep/changing.ts";
 import type { Opened } from "../keep/kept-call.ts";
@@ -73,6 +82,8 @@ const gitsSettings = (workspace: string): string[] => ["config", "hooks"].map((n
 export class CallLayers implements Layers {
   names: Layers["names"];
   #opened: Opened | undefined;
+  /** Why its checkpoint does not fit on the disk. */
+  #noRoom: string | undefined;
   /** Linked worktrees that the call adds or works in. */
   #worktrees: string[] = [];
   /** Folders outside the workspace that it reads through. */
@@ -206,7 +217,8 @@ export class CallLayers implements Layers {
     const placement = this.#placement;
     if (placement.runs === "unconfined if approved")
       return `\`${clip(placement.code, 200)}\` would run outside the sandbox, since it runs \`${clip(placement.outside, 200)}\`. \`${programName()} allow --command\` can permit that from now on.`;
-    const lost = status.state === "pending" ? undefined : (await this.#open(status))?.wouldLose;
+    const lost = status.state === "pending" ? undefined : (await this.#open(status).catch(this.#ifNoRoom))?.wouldLose;
+    if (this.#noRoom) return `This could not be undone. ${this.#noRoom}`;
     if (lost) return `${lost} is too large to save, so this could not be undone.`;
     if (runner.isMasked || !status.effects.some(({ kind }) => kind === "filesystem.read")) return undefined;
     const shown = await (await import("../mask/searches.ts")).wouldReveal(
@@ -217,6 +229,12 @@ export class CallLayers implements Layers {
     );
     return shown && `This would show a secret in ${shown}, and here Holdpoint cannot hide it. Leave that file out.`;
   }
+
+  /** The call may be the very one that frees space, so a person may let it run unsaved. */
+  readonly #ifNoRoom = (error: unknown): undefined => {
+    if (!(error instanceof HoldpointError) || error.code !== "too_large") throw error;
+    this.#noRoom = error.message;
+  };
 
   async begin(status: Status): Promise<string | undefined> {
     const { runner, call } = this.#setting;
@@ -244,7 +262,7 @@ export class CallLayers implements Layers {
   async #open(status: Status): Promise<Opened | undefined> {
     const { runner, call, actions, workspace, judge } = this.#setting;
     const effects = effectsIn(status);
-    if (this.#opened || call.isRemote || !mayChangeFiles(effects)) return this.#opened;
+    if (this.#opened || this.#noRoom || call.isRemote || !mayChangeFiles(effects)) return this.#opened;
     const stage = (name: "waiting" | "ended"): string | undefined =>
       this.planId && planPath(runner.state, this.planId, name);
     const parts = actions.flatMap(actionsIn).map((part) => ("content" in part ? { ...part, content: "" } : part));

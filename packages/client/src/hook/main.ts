@@ -5,7 +5,7 @@ import type { Caller } from "./caller.ts";
 import { denial } from "./gate.ts";
 import { HOSTS } from "./hosts.ts";
 import { GRACE_SECONDS, type HookOptions, parseHookOptions } from "./options.ts";
-import { type Input, type Response, respond } from "./respond.ts";
+import { type Input, optionsFor, type Response, respond } from "./respond.ts";
 import { launchIfWanted } from "./standby/launch.ts";
 import type { Place } from "./standby/place.ts";
 
@@ -44,8 +44,11 @@ export function answerInTime({ args, input, caller, place, fromStandby }: Starte
     input.then((text) => {
       if (typeof text === "string") received = text;
     }, reject);
-    const deny = (why: string): void =>
-      resolve({ output: HOSTS[options.host].render(denial(why), parseObject(received)) });
+    const deny = (why: string): void => {
+      const message = parseObject(received);
+      const { host } = optionsFor(options, String(message?.hook_event_name));
+      resolve({ output: HOSTS[host].render(denial(why), message) });
+    };
     setTimeout(deny, (options.waitSeconds + GRACE_SECONDS.hook) * 1000, "It ran out of time. Try again.");
     // A standby withdraws the request when this process has gone.
     const leave = (): void => deny(INTERRUPTED);

@@ -32,13 +32,16 @@ export function rememberFolder(state: string, session: string, folder: string): 
   writeNote(state, session, { folders: [...new Set([...addedFolders(state, session), folder])] });
 }
 
-const cursorKey = (session: string | undefined): string => JSON.stringify({ cursorHookIn: session ?? "" });
+const cursorKey = (callKey: string, event: string): string => `Cursor's hook ${event} ${callKey}`;
 
-/** Whether the hook in Cursor's own settings has been seen to run in this session. */
-export function hasCursorHookRun(state: string, session: string | undefined): boolean {
-  return readNote(state, cursorKey(session)) !== undefined;
+/** `decider` says under whose policy the hook in Cursor's own settings answers this event. */
+export function rememberCursorHook(state: string, callKey: string, event: string, decider: string): void {
+  writeNote(state, cursorKey(callKey, event), { decider });
 }
 
-export function rememberCursorHook(state: string, session: string | undefined): void {
-  if (!hasCursorHookRun(state, session)) writeNote(state, cursorKey(session), {});
+/** It is given out once. */
+export function takeCursorHook(state: string, callKey: string, event: string): string | undefined {
+  const note = readNote<{ decider: string }>(state, cursorKey(callKey, event));
+  if (note) dropNote(state, cursorKey(callKey, event));
+  return note?.decider;
 }

@@ -15,7 +15,7 @@ import type { Afterword, Answer, Call, Fields, Host } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
 import { CallLayers } from "./layers.ts";
 import { addedFolders, rememberCall, rememberCursorHook, rememberFolder, takeCall } from "./memory.ts";
-import type { HookOptions } from "./options.ts";
+import { deciderArguments, type HookOptions } from "./options.ts";
 import { runnerOf } from "./runner.ts";
 
 /** Enough to ride out a hiccup, and short enough that a server which is down shows at once. */
@@ -139,7 +139,7 @@ async function after(
 }
 
 /** Cursor's messages to Claude Code's hook are answered as Cursor's own hook would answer them. */
-function optionsFor(installed: HookOptions, eventName: string): HookOptions {
+export function optionsFor(installed: HookOptions, eventName: string): HookOptions {
   const { beforeEvents, afterEvents } = HOSTS.cursor;
   if (installed.host !== "claude-code" || ![...beforeEvents, ...afterEvents].includes(eventName)) return installed;
   return { ...installed, host: "cursor", wrap: false, sandbox: undefined, gate: false };
@@ -167,10 +167,11 @@ export async function respond(
       return {};
     }
     const { call } = event;
-    if (installed.host === "cursor") rememberCursorHook(options.state, call.session);
+    if (installed.host === "cursor")
+      rememberCursorHook(options.state, call.key, eventName, deciderArguments(options).join(" "));
     else if (options.host === "cursor") {
       const { isLeftToCursorHook } = await import("./cursor-guest.ts");
-      if (await isLeftToCursorHook(options.state, call, eventName)) return { output: {} };
+      if (await isLeftToCursorHook(options, call, eventName)) return { output: {} };
     }
     if (event.phase === "after") return await after(options, event, message, caller, excess);
     if (event.phase === "review") return { output: host.render(await review(options, call, message, caller)) };

@@ -1,6 +1,15 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -25,7 +34,7 @@ afterEach(() => {
 });
 
 describe("Cursor calls Claude Code's hook", () => {
-  const optionsOf = (host) => parseHookOptions([host, "--state", state]);
+  const optionsOf = (host) => parseHookOptions([...host.split(" "), "--state", state]);
   const install = (folder?) => installHook({ ...optionsOf("cursor"), standby: true }, ["holdpoint"], folder);
   async function send(host, command, hook_event_name = "preToolUse") {
     const call = { tool_name: "Shell", tool_input: { command }, tool_use_id: command, cwd: "" };
@@ -60,8 +69,18 @@ describe("Cursor calls Claude Code's hook", () => {
     expect(await send("claude-code", "git push --force")).toMatchObject({ permission: "deny" });
   });
 
-  test("which does not rely on a Cursor hook that is listed but never runs", async () => {
+  test("which decides too where it was given another policy", async () => {
     install(project);
+    writeFileSync(join(project, "strict.yaml"), "rules: [{ id: none, match: { kind: '*' }, verdict: block }]");
+    expect(await send("cursor", "ls")).toEqual({ permission: "allow" });
+    expect(await send(`claude-code --policy ${join(project, "strict.yaml")}`, "ls")).toMatchObject({
+      permission: "deny",
+    });
+  });
+
+  test("which does not rely on a Cursor hook that is listed but does not run for this call", async () => {
+    install(project);
+    await send("cursor", "ls");
     expect(await send("claude-code", "git push --force")).toMatchObject({ permission: "deny" });
   });
 });

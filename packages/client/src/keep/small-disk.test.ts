@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { CODE } from "../../../../test/support/sandbox.ts";
 import { MEBIBYTE, SmallDisk, withoutSmallDisk } from "../../../../test/support/small-disk.ts";
+import { parseHookOptions } from "../hook/options.ts";
+import { respond } from "../hook/respond.ts";
 import { closeCall, openCall } from "./kept-call.ts";
 
 test.skipIf(withoutSmallDisk)("a checkpoint that would go below the floor is refused, and leaves nothing", async () => {
@@ -21,6 +23,17 @@ test.skipIf(withoutSmallDisk)("a checkpoint that would go below the floor is ref
 
   await expect(openCall(disk.folder, { ...call, id: "first" })).rejects.toThrow(why);
   expect(disk.freeBytes / MEBIBYTE).toBeGreaterThan(259.5);
+
+  const message = { hook_event_name: "PreToolUse", session_id: "s", cwd: workspace, tool_name: "Bash" };
+  const { output } = await respond(
+    parseHookOptions(["claude-code", "--state", disk.folder]),
+    JSON.stringify({ ...message, tool_input: { command: "npm test" } }),
+    { parent: process.pid, hasTerminal: true },
+  );
+  expect(output.hookSpecificOutput).toMatchObject({
+    permissionDecision: "ask",
+    permissionDecisionReason: expect.stringMatching(why),
+  });
 
   disk.leave(280);
   const opened = await openCall(disk.folder, { ...call, id: "second" });

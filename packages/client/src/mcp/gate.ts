@@ -47,6 +47,7 @@ export class Gate {
   readonly #continuations = new Map<string, string>();
   /** The checkpoints of the calls that are under way. */
   readonly #opened = new Map<string, Opened>();
+  readonly #judged = new Map<string, { name: string; hash: string }>();
 
   constructor(settings: GateSettings) {
     this.#settings = settings;
@@ -81,7 +82,15 @@ export class Gate {
       );
     if (changed) acceptPin(changed);
     await this.#checkpoint(status, `${server} ${params.name}`);
+    if (tool) this.#judged.set(status.id, { name: params.name, hash: tool.pin.hash });
     return status.id;
+  }
+
+  /** Whether the tool is still defined as when its call was admitted. A new session may define it otherwise. */
+  async isAsJudged(id: string, list: ListTools): Promise<boolean> {
+    const judged = this.#judged.get(id);
+    this.#judged.delete(id);
+    return !judged || (await this.catalogue.find(judged.name, list))?.pin.hash === judged.hash;
   }
 
   /** Takes the server's result, which either ends the call or pauses it. */

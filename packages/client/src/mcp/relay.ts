@@ -7,10 +7,11 @@ import type {
 } from "@modelcontextprotocol/server";
 import { HoldpointError, messageOf } from "#protocol";
 import { explainFailure, RefusedError } from "../refusal.ts";
+import type { ListTools } from "./catalogue.ts";
 import type { Gate } from "./gate.ts";
 import { failure, isModern, isRequest, metaOf, OVER_LIMIT, type Reply, refusal } from "./messages.ts";
 import { paramHeaders } from "./param-headers.ts";
-import { replyToFailure, ServerSession } from "./session.ts";
+import { isNotFound, replyToFailure, ServerSession } from "./session.ts";
 import { ambiguityIn } from "./source.ts";
 import { type AskServer, taskIn } from "./tasks.ts";
 
@@ -54,9 +55,13 @@ export class Relay {
     this.#client = client;
     this.#server = server;
     this.#gate = gate;
-    this.#session = new ServerSession(server, () => gate.catalogue.expire());
+    this.#session = new ServerSession(server, () => {
+      gate.catalogue.expire();
+      gate.tasks.forget();
+    });
     client.onerror = warn;
-    server.onerror = warn;
+    server.onerror = (error) =>
+      warn(isNotFound(error) ? "The server answered 404, as it does when a session has ended." : error);
     client.onmessage = (message) => this.#track(this.#fromClient(message));
     server.onmessage = (message) => this.#track(this.#fromServer(message));
     this.closed = new Promise<"client" | "server">((resolve) => {
@@ -147,15 +152,16 @@ export class Relay {
     try {
       const ambiguity = ambiguityIn(request);
       if (ambiguity) throw new HoldpointError("invalid_request", ambiguity);
-      const id = await this.#gate.admit(
-        request.params ?? {},
-        (cursor) => this.#listTools(request, cursor),
-        abandon.signal,
-      );
-      await this.#session.makeSure(request).catch(async (error: unknown) => {
-        await this.#gate.withdraw(id);
-        throw error;
-      });
+      const list: ListTools = (cursor) => this.#listTools(request, cursor);
+      const id = await this.#gate.admit(request.params ?? {}, list, abandon.signal);
+      const isAsJudged = await this.#session
+        .makeSure(request)
+        .then(() => this.#gate.isAsJudged(id, list))
+        .catch(async (error: unknown) => {
+          await this.#gate.withdraw(id);
+          throw error;
+        });
+      if (!isAsJudged) return await this.#gate.withdraw(id).then(() => this.#admit(open));
       if (abandon.signal.aborted) await this.#gate.withdraw(id);
       else open.proposalId = id;
       return !abandon.signal.aborted;

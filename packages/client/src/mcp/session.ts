@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { JSONRPCMessage, JSONRPCRequest, RequestId, Transport } from "@modelcontextprotocol/server";
 import { messageOf } from "#protocol";
 import { isObject, parseObject, uniqueId } from "../state.ts";
@@ -5,6 +6,7 @@ import { failure, isModern, isRequest, metaOf, type Reply } from "./messages.ts"
 import { withId } from "./source.ts";
 
 const ANSWER_MS = 10_000;
+const PING_MS = 2000;
 /** A 404 does not promise that the request had no effect, so only these are sent again. */
 const SAFE_TO_REPEAT = /^(?:ping|tasks\/(?:result|cancel)|.*\/(?:list|get|read|complete|setLevel|(?:un)?subscribe))$/;
 const NOT_REPEATED =
@@ -21,7 +23,8 @@ export function replyToFailure(id: RequestId, error: unknown): Reply {
     : failure(id, `The MCP server failed: ${messageOf(error)}`);
 }
 
-const isNotFound = (error: unknown): boolean => isObject(error) && isObject(error.data) && error.data.status === 404;
+export const isNotFound = (error: unknown): boolean =>
+  isObject(error) && isObject(error.data) && error.data.status === 404;
 
 /** The proxy as a server's client. It makes requests of its own, and starts a new session when the server has ended one. */
 export class ServerSession {
@@ -34,6 +37,7 @@ export class ServerSession {
   #handshake?: { request: JSONRPCRequest; version: string };
   #renewals = 0;
   #hasEnded = false;
+  #ignoresPing = false;
   #renewing?: Promise<void>;
 
   constructor(server: Transport, onRenewed: () => void) {
@@ -67,7 +71,10 @@ export class ServerSession {
 
   /** Lets a ping find out that the session has ended, and not the call that follows, which cannot be sent twice. */
   async makeSure(call: JSONRPCRequest): Promise<void> {
-    if (this.#server.sessionId || this.#hasEnded) await this.ask(call, "ping");
+    if (this.#server.sessionId && !this.#ignoresPing) {
+      const answered = this.ask(call, "ping").then(() => true);
+      if (!(await Promise.race([answered, sleep(PING_MS, false, { ref: false })]))) this.#ignoresPing = !this.#hasEnded;
+    }
     if (this.#hasEnded) await this.#renew();
   }
 

@@ -66,6 +66,12 @@ export class Tasks {
     return followed.outcome;
   }
 
+  /** For a new session, which may give their ids to other tasks. */
+  forget(): void {
+    for (const followed of this.#followed) followed.ended.abort();
+    this.#followed.clear();
+  }
+
   /** Takes in the result of a request about a task, or the parameters of a notification. */
   hear(method: string, taskId: unknown, told: Fields): void {
     if (!/^(?:notifications\/)?tasks(?:\/|$)/.test(method)) return;

@@ -32,7 +32,8 @@ describe.skipIf(withoutSmallDisk)("on a disk with little room above the floor", 
     "head -c 500M /dev/zero > big",
     "head -c 500M /dev/zero > /tmp/big; true",
     "fallocate -l 500M big",
-    "fallocate -l 270M /tmp/big; true",
+    "fallocate -l 270M /tmp/big",
+    "head -c 500M /dev/zero >> /tmp/big",
     "for i in 1 2 3; do fallocate -l 20M ~/.cache/f$i; done",
     flood("."),
     `mkdir /tmp/shut; cd /tmp/shut; chmod 300 .; setsid -w bash -c '${flood(".")}'`,
@@ -63,10 +64,25 @@ describe.skipIf(withoutSmallDisk)("on a disk with little room above the floor", 
     expect(readdirSync(rig.workspace)).toEqual(["modest"]);
   });
 
-  it("keeps what earlier actions left in /tmp", async () => {
-    await run("echo kept > /tmp/earlier; sleep 0.05");
-    expect((await run(flood("/tmp"))).limit).toBe("disk");
-    expect((await run("cat /tmp/earlier")).result.stdout).toBe("kept\n");
+  it("keeps what earlier actions left in /tmp, and leaves no part of a new folder", async () => {
+    await run("echo kept > /tmp/earlier; echo one > /tmp/log; sleep 0.05");
+    const command = `mv /tmp/earlier /tmp/moved; echo two >> /tmp/log; mkdir -p /tmp/clone/empty; ${flood("/tmp/clone")}`;
+    expect((await run(command)).limit).toBe("disk");
+    expect((await run("cat /tmp/moved /tmp/log; test ! -e /tmp/clone")).result).toMatchObject({
+      exitCode: 0,
+      stdout: "kept\none\ntwo\n",
+    });
+  });
+
+  it("leaves /tmp alone where the workspace was the cause", async () => {
+    expect((await run(`head -c 2M /dev/zero > /tmp/spared; ${flood(".")}`)).limit).toBe("disk");
+    expect((await run("rm /tmp/spared")).result.exitCode).toBe(0);
+  });
+
+  it("does not fail an action for what it prints", async () => {
+    const { limit, result } = await run("echo hi > ok.txt; echo 'handles EFBIG: file too large' >&2");
+    expect([limit, result.exitCode, existsSync(rig.path("ok.txt"))]).toEqual([undefined, 0, true]);
+    rmSync(rig.path("ok.txt"));
   });
 
   it("neither applies nor undoes what no longer fits, and undoes it once it does", async () => {

@@ -2,7 +2,7 @@
 import type { Result } from "#protocol";
 import type { Change } from "../changes/change.ts";
 
-const KILLED_BY_SIGXFSZ = 153;
+export const KILLED_BY_SIGXFSZ = 153;
 /** As C, Python, Go and Node word it, which ignore the signal or may, and as a shell reports the signal. */
 export const TOO_LARGE = /[:\]] [Ff]ile too large|\bEFBIG\b|File size limit exceeded/;
 /** The wordings that a program hardly prints for reasons of its own. */

@@ -1,11 +1,11 @@
 import { quote } from "shlex";
 import { redact } from "#effects";
 import { clip, type Result } from "#protocol";
-import { FLOOR_BYTES, freeBytes } from "../free-space.ts";
+import { FLOOR_BYTES, freeBytes, shortage } from "../free-space.ts";
 import { CANCELLED, type Ending, formatBytes, overLimit, type RunLimits } from "../limits.ts";
 import { type Output, withNotes } from "../output.ts";
 import { type DiskGuard, outOfRoom, type Writer } from "./disk-guard.ts";
-import { wasRefusedGrowth } from "./file-size.ts";
+import { KILLED_BY_SIGXFSZ, wasRefusedGrowth } from "./file-size.ts";
 import type { Script } from "./script.ts";
 import type { Shell } from "./shell.ts";
 import { type Watched, watch } from "./watchdog.ts";
@@ -78,7 +78,11 @@ export async function supervise(shell: Shell, supervision: Supervision): Promise
   const result = withNotes(output.finish(ending ?? exitCode), endedNotes(ended, output));
   if (ending || largestFile(limits, free) >= 2 * limits.diskBytes || !wasRefusedGrowth(result))
     return { result, ending };
-  ending = outOfRoom(`at a file of over ${formatBytes(largestFile(limits, free))}`, free);
+  const largest = formatBytes(largestFile(limits, free));
+  // Words in its output prove nothing: a test, or an old log, may hold them.
+  if (exitCode !== KILLED_BY_SIGXFSZ)
+    return { result: withNotes(result, [`No file could grow past ${largest}, because ${shortage(free)}`]) };
+  ending = outOfRoom(`at a file of over ${largest}`, free);
   return { result: withNotes({ ...result, exitCode: ending.exitCode }, [ending.why]), ending };
 }
 

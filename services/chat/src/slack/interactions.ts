@@ -75,8 +75,9 @@ async function approve(slack: Slack, { id, user, channel, seen }: Input<"click">
   const whisper = (post: Post): Promise<unknown> =>
     slack.call(({ chat }) => chat.postEphemeral({ channel, user, ...contentOf(post) }));
   // Slack never repeats a click, so once it is acknowledged only the person can.
-  if ((await within(ACKNOWLEDGE_MS, storing)) === LATE)
-    slack.bus.lifetime.track(Promise.all([whisper(say(VOTE_UNSURE)), storing]));
+  if ((await within(ACKNOWLEDGE_MS, storing)) !== LATE) return;
+  const outcome = storing.catch((error: unknown) => whisper(failurePost(slack, error)));
+  slack.bus.lifetime.track(Promise.all([whisper(say(VOTE_UNSURE)), outcome]));
 }
 
 /** A click's trigger lasts three seconds, so a dialog that is not ready opens empty, and is filled in later. */
