@@ -2,7 +2,7 @@
 import { type Applied, classifiedQueue } from "#bus";
 import { redact } from "#effects";
 import { eventSubject, type ProposalDetail, type ProposalRecord, type Undoing } from "#lifecycle";
-import { actionDigest, HoldpointError, isErrorReply, isFinal, newEvent } from "#protocol";
+import { actionDigest, HoldpointError, isFinal, newEvent } from "#protocol";
 import type { Ran } from "#sandbox";
 import { NothingToUndo, SYSTEMS, type System, savedForUndo, type UndoData } from "#sandbox/preview";
 import { amendApplied, resetApplied } from "./applied.ts";
@@ -46,15 +46,15 @@ export async function proposeUndo(
       ...{ context, secrets, effects },
       undoes: { id: original.id, saved: entry.saved, by },
     };
-    const reply = await bus.ask(classifiedQueue, {
+    const classified = {
       agent,
       id,
       digest: actionDigest({ agent, action, context, execute: true }),
-      receivedAt: Date.now(),
       policyHash: policy.current.hash,
       detail: await proposals.vault.seal(detail),
-    });
-    if (isErrorReply(reply)) throw new HoldpointError(reply.error.code, reply.error.message);
+    };
+    // A message that got no answer may still be handled, so giving up would record a refusal that is not true.
+    await persist(bus, () => bus.ask(classifiedQueue, { ...classified, receivedAt: Date.now() }));
     return id;
   }
   throw new HoldpointError("conflict", `Its undo has been tried ${MOST_ATTEMPTS} times, and is not tried again.`);
