@@ -161,6 +161,16 @@ test.runIf(spread)("a run that is claimed while both policy replicas are frozen 
   await agent.close();
 });
 
+test.runIf(spread)("a remote undo that is ordered while both policy replicas are frozen waits for them", async () => {
+  const job = jobs.findLast(({ kind, told }) => kind === "previewed" && told.at(-1).state === "succeeded");
+  const frozen = Promise.all(fleet.of("policy").map((member) => member.pauseUntil(sleep(12_000))));
+  const report = await fleet.http("operator", "POST", `/v1/proposals/${job.id}/undo?agent=${job.agent}`, {}, 100_000);
+  await frozen;
+  expect(report).toMatchObject({ undone: [{ id: job.id }] });
+  expect(await fleet.remotes.query(`SELECT n FROM counters WHERE id = '${job.id}'`)).toEqual([{ n: 0 }]);
+  job.undo = { text: "undone", at: Date.now() };
+});
+
 test.runIf(spread)("with both policy replicas frozen, a flood is told to retry and is held nowhere", async () => {
   const [flooder, quiet] = [await connectAgent(fleet, "flooder"), await connectAgent(fleet, "quiet")];
   const residentBytes = () =>
