@@ -13,6 +13,7 @@ import { type Remotes, startRemotes } from "./remotes.ts";
 
 export const SERVICES = ["policy", "classifier", "approvals", "executor", "audit", "chat", "gateway"];
 const HTTP_ATTEMPTS = 240;
+const ORPHAN_LOOKS = 60;
 export const DISK_MEBIBYTES = 4096;
 
 /**
@@ -155,15 +156,20 @@ export class Fleet {
 
   /** Resolves once every node has caught up. Harming another before that would take the majority away. */
   natsIsWhole() {
-    return vi.waitFor(
-      async () => {
-        for (const monitor of this.natsMonitors) {
-          const { status, error } = await (await fetch(`${monitor}/healthz`)).json();
-          if (status !== "ok") throw new Error(`NATS at ${monitor} is not healthy: ${error}`);
+    let orphanSeen = 0;
+    const check = async () => {
+      for (const [index, monitor] of this.natsMonitors.entries()) {
+        const { status, error } = await (await fetch(`${monitor}/healthz`)).json();
+        if (status === "ok") continue;
+        // After a partition, a node of NATS 2.10 can miss a watch that has ended, until it is restarted as a probe would have it.
+        if (/> oc_.* is not current/.test(error) && ++orphanSeen % ORPHAN_LOOKS === 0) {
+          const node = this.of("nats")[index];
+          await node.stop("SIGTERM").then(() => node.start());
         }
-      },
-      { ...PATIENTLY, interval: 250 },
-    );
+        throw new Error(`NATS at ${monitor} is not healthy: ${error}`);
+      }
+    };
+    return vi.waitFor(check, { timeout: 120_000, interval: 250 });
   }
 
   /** The index of the NATS node that leads a stream. */
