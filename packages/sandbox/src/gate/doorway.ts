@@ -36,7 +36,7 @@ export function doorway(): void {
     made.on("listening", () => process.send?.({ id }, made, () => made.close()));
   });
   // With the gate gone, a server in here could be neither reached nor found by its port.
-  process.on("disconnect", () => {
+  const leave = (): void => {
     if (process.env.ENDS_ITSELF) process.exit();
     const own = fs.readlinkSync("/proc/self/ns/net");
     for (const pid of fs.readdirSync("/proc").map(Number)) {
@@ -47,6 +47,9 @@ export function doorway(): void {
       }
     }
     process.exit();
-  });
+  };
+  process.on("disconnect", leave);
+  // Node holds that event back for ever, if the gate dies while a socket is on its way to it.
+  setInterval(() => process.connected || leave(), 1000);
   process.send?.({ pid: process.pid, redirects: process.argv[1] === "0" });
 }
