@@ -1,6 +1,7 @@
 import { execFileSync, spawn } from "node:child_process";
-import { chmodSync, existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { freePort } from "../../packages/cli/src/local/ports.ts";
 import { Previews } from "../support/previews.ts";
@@ -144,16 +145,51 @@ test("a pre-push hook runs, only once approved, and cannot write to a remote's f
   expect((await line.undo(id)).refused.why).toContain("nothing to undo");
 });
 
-test("an executor that is killed after the remote took a push ends as unknown, and the push can be undone", async () => {
-  startBranch("cut");
-  const [before, hook] = [refs(), join(bare, "hooks/post-receive")];
-  writeFileSync(hook, `#!/bin/sh\nwhile [ -e ${hook} ]; do sleep 0.1; done\n`);
-  chmodSync(hook, 0o755);
+/** The remote takes each push, and does not answer until the returned function is called. */
+function holdAnswers() {
+  const hook = join(bare, "hooks/post-receive");
+  writeFileSync(hook, `#!/bin/sh\nwhile [ -e ${hook} ]; do sleep 0.1; done\n`, { mode: 0o755 });
+  return () => rmSync(hook);
+}
+
+test("an undo that is ordered again while it runs is waited for, and not said to be impossible", async () => {
+  startBranch("twice");
+  const before = refs();
+  const { id } = await line.propose("git push origin twice");
+  const release = holdAnswers();
+  const first = line.undo(id);
+  await expect.poll(refs, PATIENTLY).toBe(before);
+  const second = line.undo(id);
+  const early = await Promise.race([second, sleep(1000, "unanswered")]);
+  release();
+  expect(early).toBe("unanswered");
+  expect(await first).toEqual({ undone: [expect.objectContaining({ id })] });
+  const { undone, error } = await second;
+  expect(error?.message ?? undone[0].id).toMatch(new RegExp(`^${id}$|nothing to undo`));
+});
+
+test("a push whose executor is killed ends as unknown and can be undone, and an undo that is killed says so", async () => {
+  async function killOnce(hasHappened: () => boolean, release: () => void) {
+    await expect.poll(hasHappened, PATIENTLY).toBe(true);
+    await line.executor.stop("SIGKILL");
+    release();
+    await line.restartExecutor();
+  }
+  startBranch("earlier");
+  const start = refs();
+  git(workspace, "branch", "cut");
+  const earlier = await line.propose("git push origin earlier");
+  const before = refs();
+
+  let release = holdAnswers();
   const id = await line.send("git push origin cut");
-  await expect.poll(refs, PATIENTLY).not.toBe(before);
-  await line.executor.stop("SIGKILL");
-  rmSync(hook);
-  await line.restartExecutor();
+  await killOnce(() => refs() !== before, release);
   expect((await line.outcome(id)).state).toBe("unknown");
   expect([(await line.undo(id)).undone?.length, refs()]).toEqual([1, before]);
+
+  release = holdAnswers();
+  const undoing = line.undo(earlier.id);
+  await killOnce(() => refs() === start, release);
+  expect((await undoing).refused.why).toContain("ended as unknown");
+  expect((await line.undo(earlier.id)).refused.why).toMatch(/^Its undo undo-\S+ was cut short, so check whether/);
 });

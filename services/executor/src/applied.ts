@@ -14,6 +14,10 @@ async function read(applied: Dependencies["applied"], key: string): Promise<Sequ
   return value && { ...value, sequence: Math.min(value.sequence ?? revision, revision) };
 }
 
+export function findApplied({ bus, applied }: Dependencies, listed: Listed): Promise<Applied | undefined> {
+  return persist(bus, () => read(applied, appliedKey({ ...listed, session: listed.session ?? "" })));
+}
+
 /** An action is listed before it changes anything, so that what a crash cuts short is on the list too. */
 export async function amendApplied(
   { bus, applied, pool }: Dependencies,

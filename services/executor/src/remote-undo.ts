@@ -5,7 +5,7 @@ import { eventSubject, type ProposalDetail, type ProposalRecord, type Undoing } 
 import { actionDigest, HoldpointError, isFinal, newEvent } from "#protocol";
 import type { Ran } from "#sandbox";
 import { NothingToUndo, SYSTEMS, type System, savedForUndo, type UndoData } from "#sandbox/preview";
-import { amendApplied, resetApplied } from "./applied.ts";
+import { amendApplied, findApplied, resetApplied } from "./applied.ts";
 import type { Dependencies } from "./dependencies.ts";
 import type { Work } from "./job.ts";
 import { persist } from "./persist.ts";
@@ -60,6 +60,14 @@ export async function proposeUndo(
   throw new HoldpointError("conflict", `Its undo has been tried ${MOST_ATTEMPTS} times, and is not tried again.`);
 }
 
+/** Whether the undo that took an action's data ended without saying what became of the change. */
+export async function wasCutShort(dependencies: Dependencies, entry: Applied, undo: string): Promise<boolean> {
+  const record = await dependencies.proposals.find({ agent: entry.agent, id: undo });
+  if (record && !isFinal(record.state)) return false;
+  // It may have ended well since the entry was read.
+  return (await findApplied(dependencies, entry))?.takenBy === undo;
+}
+
 export async function performUndo(
   dependencies: Dependencies,
   work: Work,
@@ -71,12 +79,10 @@ export async function performUndo(
   let listed: Applied | undefined;
   // Taken off first, so that an undo whose end is not known is never made twice.
   const take = async (): Promise<void> => {
-    const entry = await amendApplied(dependencies, original, { saved: undefined });
-    if (entry?.saved === saved) listed = entry;
-    else {
-      await resetApplied(dependencies, original, entry);
-      throw new HoldpointError("conflict", `${id} has been undone already.`);
-    }
+    const entry = await findApplied(dependencies, original);
+    if (entry?.saved !== saved) throw new HoldpointError("conflict", `${id} has been undone already.`);
+    await amendApplied(dependencies, original, { saved: undefined, takenBy: work.permit.id });
+    listed = entry;
   };
   const settle = async (isBack: boolean): Promise<void> => {
     const files = listed?.changeSet ? { ...listed, saved: undefined, isRemoteUndone: true } : undefined;

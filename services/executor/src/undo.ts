@@ -17,7 +17,7 @@ import { TERRAFORM } from "#sandbox";
 import { newestFirst, resetApplied } from "./applied.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { persist } from "./persist.ts";
-import { proposeUndo, savedUndo } from "./remote-undo.ts";
+import { proposeUndo, savedUndo, wasCutShort } from "./remote-undo.ts";
 
 const MOST_NAMED = 3;
 
@@ -72,7 +72,7 @@ async function undo(dependencies: Dependencies, order: UndoOrder): Promise<UndoR
   const by = order.by ?? "execution.revert_failed_sessions";
   const report: UndoReport = { undone: [] };
   for (const entry of await newestFirst(dependencies, order)) {
-    const { agent, id, session, impact, saved, changeSet } = entry;
+    const { agent, id, session, impact, saved, takenBy, changeSet } = entry;
     const record = (body: EventBody, eventId?: string): Promise<void> => {
       const event = newEvent(body, { agent, proposalId: id, session }, eventId);
       return persist(bus, () => bus.record(event));
@@ -97,14 +97,19 @@ async function undo(dependencies: Dependencies, order: UndoOrder): Promise<UndoR
         await alert(`Its undo waits for approval as ${request}.`);
         return { ...report, waiting: { id, request, lost: savedUndo(dependencies, saved).lost } };
       }
+      if (takenBy && !(await wasCutShort(dependencies, entry, takenBy))) {
+        await alert(`Its undo is under way as ${takenBy}.`);
+        return { ...report, waiting: { id, request: takenBy } };
+      }
       const { what, keepsFiles } = await standing(dependencies, entry, original);
       restoresFiles = changeSet !== undefined && !keepsFiles;
       if (changeSet && restoresFiles) lost = leftAlone(await sandbox.changes.undo(changeSet));
       const how = original?.state === "succeeded" ? "" : "It did not succeed, so it may have done none of this. ";
+      const why = takenBy
+        ? `Its undo ${takenBy} was cut short, so check whether this still stands`
+        : "Whatever it did elsewhere stands, since that has no undo";
       if (what.length > 0)
-        stands = redact(
-          `${restoresFiles ? "Its files were restored. " : ""}${how}Whatever it did elsewhere stands, since that has no undo: ${what.join("; ")}.`,
-        );
+        stands = redact(`${restoresFiles ? "Its files were restored. " : ""}${how}${why}: ${what.join("; ")}.`);
     } catch (error) {
       if (!(error instanceof HoldpointError)) bus.log.error({ err: error }, "An undo failed.");
       const why = redact(messageOf(error));

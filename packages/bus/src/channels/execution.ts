@@ -108,6 +108,8 @@ export interface Applied extends ProposalRef {
   changeSet?: string;
   /** What was saved to take back its remote change. */
   saved?: string;
+  /** The undo that has taken `saved`: it is making its change, or was cut short in the middle of that. */
+  takenBy?: string;
   isRemoteUndone?: boolean;
   /** Writes that its code sent through the gate, which its effects do not tell of. */
   sent?: string[];
