@@ -28,7 +28,7 @@ const PURE = [
   "packages/{protocol,effects,rules,lifecycle,bus}/**/!(properties|differential).test.ts",
   "packages/cli/src/commands/**/*.test.ts",
   "services/{chat,console,executor,policy}/**/*.test.ts",
-  "bench/**/*.test.ts",
+  "{bench,scripts}/**/*.test.ts",
 ];
 
 export default defineConfig({
@@ -54,7 +54,7 @@ export default defineConfig({
       },
     ],
     sequence: { sequencer: LongestFirst },
-    // End-to-end tests spend about half their time waiting, so two cores carry three.
-    maxWorkers: 3,
+    // End-to-end tests spend about half their time waiting, so two cores carry four.
+    maxWorkers: 4,
   },
 });

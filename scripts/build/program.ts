@@ -25,6 +25,7 @@ export async function buildProgram(): Promise<void> {
     outExtension: { ".js": ".mjs" },
     splitting: true,
     plugins: [namedExports],
+    alias: { tweetnacl: "./scripts/build/native-signing.ts" },
     format: "esm",
     external: Object.keys(manifest.dependencies).filter((name) => !BUNDLED.test(name)),
     banner: { js: REQUIRE },
