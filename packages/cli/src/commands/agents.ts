@@ -4,7 +4,6 @@ import type { Command } from "commander";
 import { type AgentCredentials, agentInbox, LOCAL_AGENT } from "#protocol";
 import { Gateway } from "../gateway-client.ts";
 import { replaceLocalToken } from "../local/token-files.ts";
-import { namedWorkspace } from "../local/workspace.ts";
 import { colours, print, table } from "../output.ts";
 import { stateDir, writePrivate } from "../state-folder.ts";
 import { addPeopleCommands } from "./approvals/people.ts";
@@ -24,7 +23,9 @@ export function addAgentCommands(program: Command): void {
       const gateway = await Gateway.as("operator");
       // A remote gateway's executors have folders that this machine cannot check.
       const isLocal = options.workspace && !process.env.HOLDPOINT_URL;
-      const workspace = isLocal ? await namedWorkspace(options.workspace ?? "", stateDir()) : options.workspace;
+      const workspace = isLocal
+        ? await (await import("../local/workspace.ts")).namedWorkspace(options.workspace ?? "", stateDir())
+        : options.workspace;
       const { token, creds, natsUrl } = await gateway.json<AgentCredentials>("POST", "/v1/agents", {
         body: { name, workspace, actsFor: options.for },
       });

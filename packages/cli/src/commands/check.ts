@@ -1,42 +1,5 @@
-import { randomUUID } from "node:crypto";
-import { realpath } from "node:fs/promises";
-import { homedir } from "node:os";
-import { resolve } from "node:path";
 import type { Command } from "commander";
-import { z } from "zod";
-import { readPolicyFile } from "#client/local/policy";
-import { commandLine } from "#client/run/options";
-import type { ClassifierSettings } from "#effects";
-import { findWorkspace, gatherFacts } from "#facts";
-import {
-  CONTAINED,
-  claimedContext,
-  type Decision,
-  HoldpointError,
-  isWithin,
-  LOCAL_AGENT,
-  MAX_NESTING,
-  MAX_PROPOSAL_BYTES,
-  type Proposal,
-  parseMessage,
-  proposalSchema,
-  takeLines,
-  toErrorReply,
-} from "#protocol";
-import { assess, classifierSettings, defaultPolicy, type Policy, parsePolicy } from "#rules";
-import { colours, EXIT, print, printJson } from "../output.ts";
-import { stateDir } from "../state-folder.ts";
-import { explain } from "./check-explanation.ts";
-
-const EXIT_BY_VERDICT = { allow: EXIT.ok, ask: EXIT.ask, block: EXIT.block };
-
-interface Options {
-  policy?: string;
-  workspace?: string;
-  platform?: string;
-  batch?: boolean;
-  contained?: boolean;
-}
+import type { Options } from "./check-decision.ts";
 
 export function addCheckCommand(program: Command): void {
   program
@@ -51,45 +14,6 @@ export function addCheckCommand(program: Command): void {
     .option("--contained", "decide as if Keep, Contain and Gate were in force")
     .option("--batch", "read one proposal per line of standard input, and print one decision per line")
     .action(async (args: string[], options: Options, command: Command) => {
-      const policy = options.policy ? parsePolicy(readPolicyFile(options.policy), options.policy) : defaultPolicy;
-      // As a running Holdpoint would, it guards its state folder and this policy file.
-      const guardedPaths = [stateDir(), ...(options.policy ? [resolve(options.policy)] : [])];
-      if (options.batch) return checkBatch(policy, guardedPaths, options);
-      const settings = classifierSettings(policy, LOCAL_AGENT, guardedPaths);
-      const decision = judge(policy, guardedPaths, await proposalHere(args, options, settings), options);
-
-      print(command, decision, () => explain(decision, colours));
-      process.exitCode = EXIT_BY_VERDICT[decision.verdict];
+      await (await import("./check-decision.ts")).check(args, options, command);
     });
-}
-
-async function proposalHere(args: string[], options: Options, settings: ClassifierSettings): Promise<Proposal> {
-  const action = { kind: "shell", command: commandLine(args) } as const;
-  if (!action.command.trim()) throw new HoldpointError("invalid_request", "Give a command after --, or use --batch.");
-  const named = options.workspace && resolve(options.workspace);
-  const workspace = named ? await realpath(named).catch(() => named) : await findWorkspace(process.cwd());
-  const cwd = isWithin(process.cwd(), workspace) ? process.cwd() : workspace;
-  const context = { workspace, cwd, home: homedir(), platform: options.platform };
-  return { action, context, facts: await gatherFacts(action, context, settings) };
-}
-
-function judge(policy: Policy, guardedPaths: string[], given: Proposal, { contained }: Options): Decision {
-  const proposal = contained ? { ...given, context: { ...given.context, layers: [...CONTAINED] } } : given;
-  const { id = randomUUID(), facts = {} } = proposal;
-  const subject = { agent: LOCAL_AGENT, proposal, context: claimedContext(proposal), facts, guardedPaths };
-  return { id, ...assess(policy, { ...subject, now: new Date() }).ruling };
-}
-
-async function checkBatch(policy: Policy, guardedPaths: string[], options: Options): Promise<void> {
-  const lenientSchema = z.object(proposalSchema.shape);
-  const limit = { what: "proposal", bytes: MAX_PROPOSAL_BYTES, nesting: MAX_NESTING };
-  for await (const { text, excess } of takeLines(process.stdin, limit)) {
-    if (!excess && !text.trim()) continue;
-    try {
-      if (excess) throw excess;
-      printJson(judge(policy, guardedPaths, parseMessage(lenientSchema, text.trim(), "proposal"), options));
-    } catch (error) {
-      printJson(toErrorReply(error));
-    }
-  }
 }
