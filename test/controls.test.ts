@@ -164,7 +164,7 @@ describe("controls with memory, on two replicas of the policy service", () => {
   });
 
   test("naming a folder inside the registered workspace does not slip past a pattern", async () => {
-    const agent = await stack.addAgent("narrow", "--workspace", stack.workspace);
+    const agent = await stack.addAgent("narrow", stack.workspace);
     const status = await ask(agent, "echo x > config", { context: { workspace: stack.path(".git") } });
     expect(ruleOf(status)).toBe("block protected_files");
   });

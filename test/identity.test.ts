@@ -112,7 +112,7 @@ test("where two agents choose one id, a person must say whose", async () => {
 });
 
 test("a revoked agent is disconnected, and its old credentials stay dead when the name is used again", async () => {
-  const doomed = await stack.addAgent("doomed");
+  const doomed = await stack.connect(await stack.json("agents", "add", "doomed"));
   const oldCreds = join(stack.root, "old.creds");
   copyFileSync(doomed.credentials.creds, oldCreds);
   expect((await stack.json("agents", "add", "doomed")).error.code).toBe("conflict");

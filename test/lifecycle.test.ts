@@ -9,13 +9,18 @@ import {
   writeFileSync,
 } from "node:fs";
 import { homedir } from "node:os";
-import { afterEach, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { descendantsOf, survivors } from "./support/processes.ts";
-import { shell } from "./support/raw-agent.ts";
+import { type RawAgent, shell } from "./support/raw-agent.ts";
 import { PATIENTLY, Stack } from "./support/stack.ts";
 
-let stack: Stack;
-afterEach(() => stack.dispose());
+const stack = new Stack({ files: { "src/a.ts": "a\n", "lib/b.ts": "b\n", "notes.txt": "old\n" } });
+let agent: RawAgent;
+beforeAll(async () => {
+  await stack.up();
+  agent = await stack.addAgent("builder");
+});
+afterAll(() => stack.dispose());
 
 const family = () => [stack.process.child.pid, ...descendantsOf(stack.process.child.pid).map(({ pid }) => pid)];
 
@@ -37,9 +42,43 @@ function listeningAddresses(pids: number[]) {
     .map((columns) => columns[1].split(":")[0]);
 }
 
+test("one `up` holds its folder, and listens on loopback alone", async () => {
+  const second = await stack.cli("up", "--port", "0");
+  expect(second.code).toBe(1);
+  expect(second.stderr).toContain(`Another \`holdpoint up\` is running on ${stack.stateDir}`);
+  expect(second.stdout + second.stderr).not.toContain("ready");
+  expect(new Set(listeningAddresses(family()))).toEqual(new Set(["0100007F"]));
+});
+
+test("Ctrl-C leaves nothing running; a copy of the state folder is then a whole backup, and stays whole when its keys are rotated", async () => {
+  await agent.run("edit", "echo new > notes.txt && echo done");
+  await agent.reaches("edit", "succeeded");
+  await agent.run("waiting", "rm -rf lib");
+  await agent.reaches("waiting", "pending");
+  const pids = family();
+  expect(pids.length).toBeGreaterThan(2);
+  expect(await stack.process.stop("SIGINT")).toMatchObject({ code: 0, stderr: "" });
+  await expect.poll(() => survivors(pids), PATIENTLY).toEqual([]);
+
+  const backup = `${stack.stateDir}.backup`;
+  cpSync(stack.stateDir, backup, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
+  rmSync(stack.stateDir, { recursive: true });
+  renameSync(backup, stack.stateDir);
+  for (const step of ["add", "use", "retire"]) expect(await stack.json("setup", "keys", step)).toEqual({ step });
+  await stack.up();
+  agent = await stack.connect(agent.credentials);
+
+  expect((await agent.settled("edit")).result.stdout).toBe("done\n");
+  expect((await stack.cli("undo", "edit")).code).toBe(0);
+  expect(stack.read("notes.txt")).toBe("old\n");
+  expect((await stack.cli("approve", "waiting")).code).toBe(0);
+  expect((await agent.settled("waiting")).state).toBe("succeeded");
+  expect(existsSync(stack.path("lib"))).toBe(false);
+  expect(await stack.eventTypes("edit")).toEqual(expect.arrayContaining(["proposed", "finished"]));
+  expect((await stack.cli("audit", "verify")).code).toBe(0);
+});
+
 test("after SIGKILL of everything, a pending request can be approved and runs once; a run cut short is not repeated", async () => {
-  stack = await Stack.start({ files: { "src/a.ts": "a\n" } });
-  let agent = await stack.addAgent("builder");
   await agent.run("survivor", "rm -rf src && echo ran >> count.txt");
   await agent.reaches("survivor", "pending");
   await agent.run("cut", "sleep 600");
@@ -67,56 +106,8 @@ test("after SIGKILL of everything, a pending request can be approved and runs on
   expect((await stack.cli("audit", "verify")).code).toBe(0);
 });
 
-test("a copy of the state folder is a whole backup, and stays whole when its keys are rotated", async () => {
-  stack = await Stack.start({ files: { "src/a.ts": "a\n", "notes.txt": "old\n" } });
-  let agent = await stack.addAgent("builder");
-  await agent.run("edit", "echo new > notes.txt && echo done");
-  await agent.reaches("edit", "succeeded");
-  await agent.run("waiting", "rm -rf src");
-  await agent.reaches("waiting", "pending");
-  await stack.process.stop();
-
-  const backup = `${stack.stateDir}.backup`;
-  cpSync(stack.stateDir, backup, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
-  rmSync(stack.stateDir, { recursive: true });
-  renameSync(backup, stack.stateDir);
-  for (const step of ["add", "use", "retire"]) expect(await stack.json("setup", "keys", step)).toEqual({ step });
-  await stack.up();
-  agent = await stack.connect(agent.credentials);
-
-  expect((await agent.settled("edit")).result.stdout).toBe("done\n");
-  expect((await stack.cli("undo", "edit")).code).toBe(0);
-  expect(stack.read("notes.txt")).toBe("old\n");
-  expect((await stack.cli("approve", "waiting")).code).toBe(0);
-  expect((await agent.settled("waiting")).state).toBe("succeeded");
-  expect(existsSync(stack.path("src"))).toBe(false);
-  expect(await stack.eventTypes("edit")).toEqual(expect.arrayContaining(["proposed", "finished"]));
-  expect((await stack.cli("audit", "verify")).code).toBe(0);
-});
-
-test("one `up` holds its folder, listens on loopback alone, and leaves nothing behind", async () => {
-  stack = await Stack.start();
-  const second = await stack.cli("up", "--port", "0");
-  expect(second.code).toBe(1);
-  expect(second.stderr).toContain(`Another \`holdpoint up\` is running on ${stack.stateDir}`);
-  expect(second.stdout + second.stderr).not.toContain("ready");
-  expect(new Set(listeningAddresses(family()))).toEqual(new Set(["0100007F"]));
-
-  let pids = family();
-  expect(pids.length).toBeGreaterThan(2);
-  expect(await stack.process.stop("SIGINT")).toMatchObject({ code: 0, stderr: "" });
-  await expect.poll(() => survivors(pids), PATIENTLY).toEqual([]);
-
-  await stack.up();
-  pids = family();
-  await stack.process.stop("SIGKILL");
-  await expect.poll(() => survivors(pids), PATIENTLY).toEqual([]);
-});
-
 test("servers that die are started again, and replicas share the work", async () => {
-  stack = await Stack.start();
-  const agent = await stack.addAgent("builder");
-  await agent.propose({ id: "held", action: shell("rm -rf src") });
+  await agent.propose({ id: "held", action: shell("kubectl delete pod web") });
   for (const server of ["nats-server", "temporal"] as const) process.kill(stack.serverPid(server), "SIGKILL");
   await expect.poll(() => stack.process.output.stderr, PATIENTLY).toMatch(/nats-server ended/);
   await expect.poll(async () => (await stack.http(undefined, "GET", "/readyz")).status, PATIENTLY).toBe(200);
@@ -132,8 +123,16 @@ test("servers that die are started again, and replicas share the work", async ()
   }
 });
 
+test("SIGKILL of `up` alone leaves nothing running", async () => {
+  const pids = family();
+  expect(pids.length).toBeGreaterThan(2);
+  await stack.process.stop("SIGKILL");
+  await expect.poll(() => survivors(pids), PATIENTLY).toEqual([]);
+});
+
 test("a start that cannot work says why, and leaves nothing running", async () => {
-  stack = new Stack();
+  const stack = new Stack();
+  onTestFinished(() => stack.dispose());
   const refusal = async (args: string[], env = {}) => {
     const { code, stderr } = await stack.spawn(["up", "--port", "0", ...args], { env }).finished;
     expect(code).not.toBe(0);

@@ -7,7 +7,7 @@ import { RawAgent } from "./raw-agent.ts";
 export const HOLDPOINT = [process.execPath, resolve("dist/holdpoint.js")];
 
 /** For `expect.poll`: generous, since two cores may be running several servers. */
-export const PATIENTLY = { timeout: 60_000, interval: 100 };
+export const PATIENTLY = { timeout: 60_000, interval: 200 };
 
 interface StackOptions {
   policy?: string;
@@ -140,8 +140,12 @@ export class Stack {
     return (await this.events(id)).map(({ type }) => type);
   }
 
-  async addAgent(name: string, ...options: string[]) {
-    return this.connect(await this.json("agents", "add", name, ...options));
+  async addAgent(name: string, workspace?: string) {
+    const { status, body } = await this.http(this.token("operator"), "POST", "/v1/agents", { name, workspace });
+    if (status >= 300) throw new Error(body.error.message);
+    const creds = join(this.root, `${name}.creds`);
+    writeFileSync(creds, body.creds);
+    return this.connect({ ...body, name, creds });
   }
 
   /** Also reconnects an agent after a restart, which moves the ports. */
