@@ -3,16 +3,7 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 /** Vitest takes a file's size for its length. These take the longest, and must not be left to run alone at the end. */
-const LONGEST = [
-  "install",
-  "released-state",
-  "chaos/chaos",
-  "lost-state",
-  "console",
-  "busy-inbox",
-  "lifecycle",
-  "audit-durability",
-];
+const LONGEST = ["console", "lost-state", "released-state", "lifecycle", "previews/git", "previews/postgres", "agents"];
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -31,6 +22,14 @@ const PURE = [
   "{bench,scripts}/**/*.test.ts",
 ];
 
+/** Each restarts servers many times, loads them, or installs the package. CI has no time for them: see `npm run test:slow`. */
+const SLOW = [
+  "test/{approval-faults,audit-durability,backstops,backup,busy-inbox,executor-faults}.test.ts",
+  "test/{existing-servers,install,otlp,overload,retired-keys,chaos/chaos}.test.ts",
+];
+
+const END_TO_END = { globalSetup: "test/support/global-setup.ts", testTimeout: 120_000, hookTimeout: 120_000 };
+
 export default defineConfig({
   test: {
     projects: [
@@ -43,18 +42,11 @@ export default defineConfig({
           testTimeout: 60_000,
         },
       },
-      {
-        test: {
-          name: "e2e",
-          include: ["test/**/*.test.ts"],
-          globalSetup: "test/support/global-setup.ts",
-          testTimeout: 120_000,
-          hookTimeout: 120_000,
-        },
-      },
+      { test: { name: "e2e", include: ["test/**/*.test.ts"], exclude: SLOW, ...END_TO_END } },
+      { test: { name: "slow", include: SLOW, ...END_TO_END } },
     ],
     sequence: { sequencer: LongestFirst },
-    // End-to-end tests spend about half their time waiting, so two cores carry four.
-    maxWorkers: 4,
+    // End-to-end tests spend about half their time waiting, so two cores carry three.
+    maxWorkers: 3,
   },
 });
