@@ -22,9 +22,9 @@ const PURE = [
   "{bench,scripts}/**/*.test.ts",
 ];
 
-/** Each restarts servers many times, loads them, or installs the package. CI has no time for them: see `npm run test:slow`. */
+/** Each restarts servers, loads them, or installs the package. CI has no time for them: see `npm run test:slow`. */
 const SLOW = [
-  "test/{approval-faults,audit-durability,backstops,backup,busy-inbox,executor-faults}.test.ts",
+  "test/{approval-faults,audit-durability,backstops,backup,busy-inbox}.test.ts",
   "test/{existing-servers,install,otlp,overload,retired-keys,chaos/chaos}.test.ts",
 ];
 

@@ -114,13 +114,14 @@ test("servers that die are started again, and replicas share the work", async ()
   await stack.cli("approve", "held");
   expect((await agent.settled("held")).state).toBe("approved");
 
-  await Promise.all(["classifier", "policy", "executor"].map((service) => stack.serve(service)));
+  const replicas = await Promise.all(["classifier", "policy", "executor"].map((service) => stack.serve(service)));
   const ids = Array.from({ length: 8 }, (_, index) => `job${index}`);
   await Promise.all([...ids, ...ids, ...ids].map((id) => agent.run(id, `echo x >> ${id}.txt`)));
   for (const id of ids) {
     expect((await agent.settled(id)).state).toBe("succeeded");
     expect(stack.read(`${id}.txt`)).toBe("x\n");
   }
+  await Promise.all(replicas.map((replica) => replica.stop()));
 });
 
 test("SIGKILL of `up` alone leaves nothing running", async () => {

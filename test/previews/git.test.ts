@@ -1,9 +1,10 @@
 import { execFileSync, spawn } from "node:child_process";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { undoQueue, undoStatement } from "#bus";
 import { freePort } from "../../packages/cli/src/local/ports.ts";
+import { asService } from "../support/as-service.ts";
 import { Previews } from "../support/previews.ts";
 import { commitAll } from "../support/sandbox.ts";
 import { PATIENTLY } from "../support/stack.ts";
@@ -159,13 +160,13 @@ test("an undo that is ordered again while it runs is waited for, and not said to
   const release = holdAnswers();
   const first = line.undo(id);
   await expect.poll(refs, PATIENTLY).toBe(before);
-  const second = line.undo(id);
-  const early = await Promise.race([second, sleep(1000, "unanswered")]);
-  release();
-  expect(early).toBe("unanswered");
+  // Asked as the gateway asks, since the gateway itself would not answer before the undo has ended.
+  const second = await asService(line.stack, "gateway", ({ bus, keyring }) => {
+    const order = keyring.sign(undoStatement, { agent: "cli", id, by: "operator", orderedAt: Date.now() });
+    return bus.ask(undoQueue, order, { key: "own", timeoutMs: PATIENTLY.timeout });
+  }).finally(release);
+  expect(second).toEqual({ undone: [], waiting: { id, request: expect.stringMatching(/^undo-/), isUnderWay: true } });
   expect(await first).toEqual({ undone: [expect.objectContaining({ id })] });
-  const { undone, error } = await second;
-  expect(error?.message ?? undone[0].id).toMatch(new RegExp(`^${id}$|nothing to undo`));
 });
 
 test("a push whose executor is killed ends as unknown and can be undone, and an undo that is killed says so", async () => {

@@ -33,6 +33,7 @@ export const undoReportSchema = z.object({
       request: z.string(),
       lost,
       impact: z.string().optional().describe("What the undo would do."),
+      isUnderWay: z.boolean().optional().describe("It waits for nobody, and is only taking long."),
     })
     .optional()
     .describe("The action at which it stopped because its undo, which is a request of its own, has not ended."),

@@ -8,6 +8,8 @@ type Listed = Pick<ProposalRecord, "agent" | "id" | "session">;
 
 type Sequenced = Applied & { sequence: number };
 
+const keyOf = ({ agent, id, session = "" }: Listed): string => appliedKey({ agent, id, session });
+
 /** An entry that an earlier version wrote has no sequence, and takes its revision for one. */
 async function read(applied: Dependencies["applied"], key: string): Promise<Sequenced | undefined> {
   const { value, revision } = await applied.entry(key);
@@ -15,7 +17,20 @@ async function read(applied: Dependencies["applied"], key: string): Promise<Sequ
 }
 
 export function findApplied({ bus, applied }: Dependencies, listed: Listed): Promise<Applied | undefined> {
-  return persist(bus, () => read(applied, appliedKey({ ...listed, session: listed.session ?? "" })));
+  return persist(bus, () => read(applied, keyOf(listed)));
+}
+
+/** Gives an action's saved data to one undo alone. Returns the entry as it was, unless that data is gone. */
+export async function takeSaved(
+  { bus, applied }: Dependencies,
+  listed: Listed,
+  saved: string,
+  takenBy: NonNullable<Applied["takenBy"]>,
+): Promise<Applied | undefined> {
+  const take = (entry?: Applied): Applied | undefined =>
+    entry?.saved === saved ? { ...entry, saved: undefined, takenBy } : undefined;
+  const entry = await persist(bus, () => applied.update(keyOf(listed), take));
+  return entry?.takenBy?.request === takenBy.request ? { ...entry, saved, takenBy: undefined } : undefined;
 }
 
 /** An action is listed before it changes anything, so that what a crash cuts short is on the list too. */
@@ -24,7 +39,7 @@ export async function amendApplied(
   { agent, id, session }: Listed,
   fields: Partial<Applied>,
 ): Promise<Applied | undefined> {
-  const key = appliedKey({ agent, id, session: session ?? "" });
+  const key = keyOf({ agent, id, session });
   return persist(bus, async () => {
     const [before, last] = await Promise.all([read(applied, key), applied.lastRevision()]);
     const sequence = before && fields.appliedAt === undefined ? before.sequence : last + 1;
@@ -45,7 +60,7 @@ export async function amendApplied(
 
 /** Puts back what `amendApplied` returned, or takes the action off the list. */
 export async function resetApplied({ bus, applied }: Dependencies, listed: Listed, entry?: Applied): Promise<void> {
-  const key = appliedKey({ ...listed, session: listed.session ?? "" });
+  const key = keyOf(listed);
   await persist(bus, async () => void (await (entry ? applied.put(key, entry) : applied.delete(key))));
 }
 

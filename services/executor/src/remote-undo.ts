@@ -5,7 +5,7 @@ import { eventSubject, type ProposalDetail, type ProposalRecord, type Undoing } 
 import { actionDigest, HoldpointError, isFinal, newEvent } from "#protocol";
 import type { Ran } from "#sandbox";
 import { NothingToUndo, SYSTEMS, type System, savedForUndo, type UndoData } from "#sandbox/preview";
-import { amendApplied, findApplied, resetApplied } from "./applied.ts";
+import { findApplied, resetApplied, takeSaved } from "./applied.ts";
 import type { Dependencies } from "./dependencies.ts";
 import type { Work } from "./job.ts";
 import { persist } from "./persist.ts";
@@ -65,7 +65,7 @@ export async function wasCutShort(dependencies: Dependencies, entry: Applied, un
   const record = await dependencies.proposals.find({ agent: entry.agent, id: undo });
   if (record && !isFinal(record.state)) return false;
   // It may have ended well since the entry was read.
-  return (await findApplied(dependencies, entry))?.takenBy === undo;
+  return (await findApplied(dependencies, entry))?.takenBy?.request === undo;
 }
 
 export async function performUndo(
@@ -79,10 +79,8 @@ export async function performUndo(
   let listed: Applied | undefined;
   // Taken off first, so that an undo whose end is not known is never made twice.
   const take = async (): Promise<void> => {
-    const entry = await findApplied(dependencies, original);
-    if (entry?.saved !== saved) throw new HoldpointError("conflict", `${id} has been undone already.`);
-    await amendApplied(dependencies, original, { saved: undefined, takenBy: work.permit.id });
-    listed = entry;
+    listed = await takeSaved(dependencies, original, saved, { request: work.permit.id, lost: lost && redact(lost) });
+    if (!listed) throw new HoldpointError("conflict", `${id} has been undone already.`);
   };
   const settle = async (isBack: boolean): Promise<void> => {
     const files = listed?.changeSet ? { ...listed, saved: undefined, isRemoteUndone: true } : undefined;

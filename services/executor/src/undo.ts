@@ -97,16 +97,16 @@ async function undo(dependencies: Dependencies, order: UndoOrder): Promise<UndoR
         await alert(`Its undo waits for approval as ${request}.`);
         return { ...report, waiting: { id, request, lost: savedUndo(dependencies, saved).lost } };
       }
-      if (takenBy && !(await wasCutShort(dependencies, entry, takenBy))) {
-        await alert(`Its undo is under way as ${takenBy}.`);
-        return { ...report, waiting: { id, request: takenBy } };
+      if (takenBy && !(await wasCutShort(dependencies, entry, takenBy.request))) {
+        await alert(`Its undo is under way as ${takenBy.request}.`);
+        return { ...report, waiting: { id, ...takenBy, isUnderWay: true } };
       }
       const { what, keepsFiles } = await standing(dependencies, entry, original);
       restoresFiles = changeSet !== undefined && !keepsFiles;
       if (changeSet && restoresFiles) lost = leftAlone(await sandbox.changes.undo(changeSet));
       const how = original?.state === "succeeded" ? "" : "It did not succeed, so it may have done none of this. ";
       const why = takenBy
-        ? `Its undo ${takenBy} was cut short, so check whether this still stands`
+        ? `Its undo ${takenBy.request} was cut short, so check whether this still stands`
         : "Whatever it did elsewhere stands, since that has no undo";
       if (what.length > 0)
         stands = redact(`${restoresFiles ? "Its files were restored. " : ""}${how}${why}: ${what.join("; ")}.`);

@@ -38,7 +38,10 @@ export async function orderUndo(
     if (!part.waiting || !by) return report;
     const { id, request, lost } = part.waiting;
     const ended = await approveAndWait(dependencies, { agent, id: request }, by, orderedAt);
-    if (!isFinal(ended.state)) return { ...report, waiting: { ...part.waiting, impact: ended.execution?.impact } };
+    if (!isFinal(ended.state)) {
+      const isUnderWay = ended.state !== "pending" || undefined;
+      return { ...report, waiting: { ...part.waiting, impact: ended.execution?.impact, isUnderWay } };
+    }
     report.waiting = undefined;
     if (ended.state !== "succeeded") {
       // An action that turns out to have changed nothing leaves the list, and holds up no session.

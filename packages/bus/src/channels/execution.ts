@@ -109,7 +109,7 @@ export interface Applied extends ProposalRef {
   /** What was saved to take back its remote change. */
   saved?: string;
   /** The undo that has taken `saved`: it is making its change, or was cut short in the middle of that. */
-  takenBy?: string;
+  takenBy?: { request: string; lost?: string };
   isRemoteUndone?: boolean;
   /** Writes that its code sent through the gate, which its effects do not tell of. */
   sent?: string[];

@@ -25,8 +25,10 @@ export function UndoButton({ what, id, agent }: UndoProps): ReactElement | null 
     if (report.refused) throw new Error(`${report.refused.id} was not undone. ${report.refused.why}`);
     const [standing] = report.remaining ?? [];
     if (standing) throw new Error(`${standing.id} was not undone. ${standing.why}`);
-    if (report.waiting)
-      throw new Error(`The undo of ${report.waiting.id} waits in the inbox, as ${report.waiting.request}.`);
+    if (report.waiting) {
+      const state = report.waiting.isUnderWay ? "is under way" : "waits in the inbox";
+      throw new Error(`The undo of ${report.waiting.id} ${state}, as ${report.waiting.request}.`);
+    }
     const partly = report.undone.find(({ lost }) => lost);
     if (partly) throw new Error(`${partly.id} was undone in part. ${partly.lost}.`);
   };

@@ -46,15 +46,16 @@ async function undoInExecutor(
     [
       ...undoneLines(report),
       ...(isNews ? [`${colours.red("Not undone")} ${refused.id}: ${inline(refused.why)}`] : []),
-      ...(waiting
-        ? [
-            `${colours.yellow("Waiting")} ${waiting.id}: its undo needs approval${waiting.impact ? `: ${inline(waiting.impact)}` : ""}. To see it: ${programName()} pending ${waiting.request}`,
-          ]
-        : []),
+      ...(waiting ? [waitingLine(waiting)] : []),
     ].join("\n"),
   );
   if (refused || remaining.length > 0) process.exitCode = EXIT.failure;
   else if (waiting) process.exitCode = EXIT.ask;
+}
+
+function waitingLine({ id, request, impact, isUnderWay }: NonNullable<UndoReport["waiting"]>): string {
+  const [state, command] = isUnderWay ? ["is under way", "status"] : ["needs approval", "pending"];
+  return `${colours.yellow("Waiting")} ${id}: its undo ${state}${impact ? `: ${inline(impact)}` : ""}. To see it: ${programName()} ${command} ${request}`;
 }
 
 function listing(label: string, names: string[]): string[] {
