@@ -2,6 +2,8 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { streamOf, undoQueue } from "#bus";
+import { asService } from "./support/as-service.ts";
 import { Previews } from "./support/previews.ts";
 import { commitAll, putFiles } from "./support/sandbox.ts";
 import { PATIENTLY } from "./support/stack.ts";
@@ -107,6 +109,18 @@ test("an undo that a crash cut short is finished at the next start, and recorded
   expect(await line.undo(id)).toEqual({ undone: [expect.objectContaining({ id })] });
   const recorded = async () => (await stack.eventTypes(id)).filter((type) => type.startsWith("undo"));
   await expect.poll(recorded, PATIENTLY).toEqual(["undone"]);
+});
+
+test("of two orders for one undo, the later is told that nothing is left", async () => {
+  const { id } = await succeeds("touch twice.txt");
+  line.executor.child.kill("SIGSTOP");
+  const orders = Promise.all([line.undo(id), line.undo(id)]);
+  await asService(stack, "policy", async ({ bus }) => {
+    const queued = async () => (await bus.manager.streams.info(streamOf(undoQueue))).state.messages;
+    await expect.poll(queued, PATIENTLY).toBe(2);
+  }).finally(() => line.executor.child.kill("SIGCONT"));
+  const answers = (await orders).map(({ undone, error }) => error?.message ?? undone[0]?.id);
+  expect(answers).toEqual(expect.arrayContaining([id, expect.stringContaining("nothing to undo")]));
 });
 
 test("everyday work that once asked or was blocked goes through", async () => {

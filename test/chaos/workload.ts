@@ -148,6 +148,8 @@ export async function enrol(fleet: Fleet, index: number, deadline: AbortSignal) 
 
   const undo = async (job: Job) => {
     const report = await fleet.http("operator", "POST", `/v1/proposals/${job.id}/undo?agent=${name}`, {});
+    // A gateway that is stopping does not wait for the end.
+    if (report.waiting?.isUnderWay) return undo(job);
     job.undo = { text: report.undone?.length === 1 ? "undone" : JSON.stringify(report), at: Date.now() };
   };
 

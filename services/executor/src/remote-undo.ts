@@ -37,6 +37,8 @@ export async function proposeUndo(
     const id = `undo-${entry.saved.slice(0, 13)}${attempt > 1 ? `-${attempt}` : ""}`;
     const earlier = await proposals.find({ agent, id });
     if (earlier?.undoes === original.id && !isFinal(earlier.state)) return id;
+    // It has succeeded since the entry was read.
+    if (earlier?.state === "succeeded" && (await findApplied(dependencies, entry))?.saved !== entry.saved) return id;
     if (earlier) continue;
     const { context, secrets, proposal } = await proposals.vault.open(original.detail);
     const action = { kind: "intent", text: `Undo ${original.id}: ${original.summary}` } as const;

@@ -35,6 +35,8 @@ export async function orderUndo(
       undone: [...report.undone, ...part.undone.filter(({ id }) => id !== report.undone.at(-1)?.id)],
       ...(remaining.length > 0 && { remaining }),
     };
+    // Another order may have come first.
+    if (report.undone.length === 0 && !report.remaining && !report.refused && !report.waiting) return undefined;
     if (!part.waiting || !by) return report;
     const { id, request, lost } = part.waiting;
     const ended = await approveAndWait(dependencies, { agent, id: request }, by, orderedAt);
