@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Msg } from "@nats-io/transport-node";
 import { redact } from "#effects";
-
+import { isActive } from "#lifecycle";
 import {
   type AgentVerb,
   agentInbox,
@@ -75,10 +75,13 @@ export function requestAsAgent(bus: Bus, agent: string, verb: AgentVerb, body: o
 
 async function activeAgent(agents: Mirror<Agent>, name: string): Promise<Agent> {
   const mirrored = agents.get(name);
-  if (mirrored && !mirrored.revoked) return mirrored;
+  if (mirrored && isActive(mirrored, Date.now())) return mirrored;
   const agent = nameSchema.safeParse(name).success ? await agents.refresh(name) : undefined;
-  if (agent && !agent.revoked) return agent;
-  throw new HoldpointError("unauthenticated", "This agent is unknown or revoked. Add it with `holdpoint agents add`.");
+  if (agent && isActive(agent, Date.now())) return agent;
+  throw new HoldpointError(
+    "unauthenticated",
+    "This agent is unknown, expired or revoked. Add it with `holdpoint agents add`.",
+  );
 }
 
 /** The caller still gets its error when the refusal cannot be recorded: nothing was allowed. */

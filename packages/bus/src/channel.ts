@@ -48,6 +48,8 @@ export interface Bucket<Value> extends Carries<Value> {
   readers: readonly ServiceName[];
   /** How long an entry lives after its last change: a number of seconds, or as long as proposals are kept. */
   ttl?: number | "retention";
+  /** Its keys come and go without end, so its writers clear away the tombstones that deleted ones leave. */
+  purged?: boolean;
 }
 
 export type Channel = Queue<unknown, unknown> | Call<unknown, unknown> | Topic<unknown> | Bucket<unknown>;

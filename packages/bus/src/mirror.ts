@@ -5,6 +5,9 @@ import type { Entry, Store } from "./store.ts";
 
 type Listener<Value> = (key: string, value: Value | undefined) => void;
 
+/** Long enough for any older value of the key that is still on its way. */
+const TOMBSTONE_MS = 60_000;
+
 /** A small bucket kept in memory and up to date, for reads on the hot path. */
 export class Mirror<Value> {
   readonly #entries = new Map<string, Entry<Value>>();
@@ -55,7 +58,12 @@ export class Mirror<Value> {
   #accept(entry: Entry<Value>): void {
     if (entry.revision <= (this.#entries.get(entry.key)?.revision ?? 0)) return;
     this.#entries.set(entry.key, entry);
+    if (entry.value === undefined) setTimeout(() => this.#forget(entry), TOMBSTONE_MS).unref();
     this.#onChange?.(entry.key, entry.value);
+  }
+
+  #forget(tombstone: Entry<Value>): void {
+    if (this.#entries.get(tombstone.key) === tombstone) this.#entries.delete(tombstone.key);
   }
 
   async #sync(): Promise<void> {

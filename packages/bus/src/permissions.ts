@@ -51,6 +51,7 @@ function channelPermissions(channel: Channel, service: ServiceName): Permissions
   if (channel.kind === "bucket") {
     const writes = channel.writers.includes(service);
     if (writes) publish.push(`$KV.${bucketName(channel)}.>`);
+    if (writes && channel.purged) publish.push(`$JS.API.STREAM.PURGE.${streamOf(channel)}`);
     if (writes || channel.readers.includes(service)) publish.push(...readingSubjects(streamOf(channel)));
     return { publish, subscribe };
   }

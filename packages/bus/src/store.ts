@@ -17,6 +17,11 @@ const CONFLICTS: number[] = [
   JetStreamApiCodes.StreamWrongLastSequenceUnknown,
 ];
 
+function unlessConflict(error: unknown): undefined {
+  if (error instanceof JetStreamApiError && CONFLICTS.includes(error.code)) return undefined;
+  throw error;
+}
+
 /**
  * The library only stops listening, and the server would keep the consumer for five more minutes. It still does where
  * this fails, as during an outage.
@@ -54,13 +59,8 @@ export class Store<Value> {
   }
 
   /** Writes only if the key is still at `revision` (0: never written). Returns the new revision, if it wrote. */
-  async swap(key: string, value: Value, revision: number): Promise<number | undefined> {
-    try {
-      return await this.#kv.put(key, encode(this.#bucket, value), { previousSeq: revision });
-    } catch (error) {
-      if (error instanceof JetStreamApiError && CONFLICTS.includes(error.code)) return undefined;
-      throw error;
-    }
+  swap(key: string, value: Value, revision: number): Promise<number | undefined> {
+    return this.#kv.put(key, encode(this.#bucket, value), { previousSeq: revision }).catch(unlessConflict);
   }
 
   /** Applies `change` atomically, calling it again after a race. It returns undefined to leave the value alone. */
@@ -75,6 +75,16 @@ export class Store<Value> {
 
   delete(key: string): Promise<void> {
     return this.#kv.delete(key);
+  }
+
+  /** Deletes a key if it is still at `revision`. */
+  async deleteAt(key: string, revision: number): Promise<void> {
+    await this.#kv.delete(key, { previousSeq: revision }).catch(unlessConflict);
+  }
+
+  /** Takes a tombstone out of a `purged` bucket. A later write of its key stays. */
+  async purge({ key, revision }: Entry<Value>): Promise<void> {
+    await this.#manager.streams.purge(streamOf(this.#bucket), { filter: this.#prefix + key, seq: revision + 1 });
   }
 
   /** The keys that match a subject filter, deleted ones included. No value is read. */

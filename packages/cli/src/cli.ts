@@ -6,7 +6,7 @@ import { EXIT, errorColours, printJson } from "./output.ts";
 const EPILOGUE = `
 Environment:
   HOLDPOINT_DIR    the state folder, through which commands find a running \`up\`
-  HOLDPOINT_URL    a gateway to use instead, with HOLDPOINT_TOKEN
+  HOLDPOINT_URL    a gateway to use instead, with HOLDPOINT_TOKEN or HOLDPOINT_IDENTITY
 
 Examples:
   holdpoint check -- 'git reset --hard'

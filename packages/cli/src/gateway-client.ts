@@ -2,6 +2,8 @@ import { readFile } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
 import type { LocalIdentity } from "#bus";
+import { locateServer } from "#client/transports/locate";
+import { WorkloadCredentials } from "#client/transports/workload";
 import { HoldpointError, isErrorReply, messageOf } from "#protocol";
 import { findRunning } from "./local/running.ts";
 import { tokenPath } from "./local/token-files.ts";
@@ -13,6 +15,13 @@ type Query = Record<string, string | number | boolean | undefined>;
 
 export async function localToken(identity: LocalIdentity): Promise<string> {
   return (await readFile(tokenPath(stateDir(), identity), "utf8")).trim();
+}
+
+let workload: WorkloadCredentials | undefined;
+
+async function exchangedToken(identity: string): Promise<string> {
+  workload ??= new WorkloadCredentials(() => locateServer({ state: stateDir(), identity }).url, identity);
+  return (await workload.current()).token;
 }
 
 /** The gateway, as one caller: HOLDPOINT_TOKEN's holder if that is set, and otherwise a local identity. */
@@ -27,7 +36,8 @@ export class Gateway {
 
   /** `standIn` acts where the first local identity has been revoked. */
   static async as(identity: LocalIdentity, standIn?: LocalIdentity): Promise<Gateway> {
-    const { HOLDPOINT_URL: url, HOLDPOINT_TOKEN: token } = process.env;
+    const { HOLDPOINT_URL: url, HOLDPOINT_TOKEN: given, HOLDPOINT_IDENTITY: source } = process.env;
+    const token = given || (source && identity === "agent" ? await exchangedToken(source) : undefined);
     if (url) {
       // The local tokens belong to the local gateway, and are never sent to another.
       if (!token) throw new HoldpointError("invalid_request", "HOLDPOINT_URL is set. Set HOLDPOINT_TOKEN as well.");

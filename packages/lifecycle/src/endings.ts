@@ -11,12 +11,16 @@ import { need, open } from "./world.ts";
 
 const LONGEST_RUN_MS = 24 * 3_600_000;
 
-export function cancel(draft: Draft): Draft | undefined {
+export function cancel(draft: Draft, { hasExpired }: InputOf<"cancel">): Draft | undefined {
   // It bears the agent's name, but is not the agent's to withdraw.
   if (draft.record.undoes) return undefined;
   const isRunning = draft.record.state === "running";
   const extent = isRunning ? "It is being stopped, and may have run in part." : "It will not run.";
-  return moveTo(draft, "cancelled", `The agent cancelled it. ${extent}`);
+  return moveTo(
+    draft,
+    "cancelled",
+    `${hasExpired ? "Its agent's credentials expired." : "The agent cancelled it."} ${extent}`,
+  );
 }
 
 export function stop(draft: Draft, given: Stop): Draft | undefined {

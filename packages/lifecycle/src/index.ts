@@ -4,6 +4,7 @@ export { type RequestSlot, settleSlot, takeSlot } from "./approval/slots.ts";
 export type * from "./command.ts";
 export type { Step } from "./draft.ts";
 export * from "./execution/pool.ts";
+export * from "./holder.ts";
 export type * from "./input.ts";
 export { describeProposal } from "./judge.ts";
 export { unkeptBy } from "./limits.ts";

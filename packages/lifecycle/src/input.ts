@@ -76,7 +76,7 @@ export type Input =
   /** Does what a request's clock makes due. `votes` are all that were stored by `readAt`. */
   | { type: "tick"; votes: VerifiedVote[]; readAt: number }
   | { type: "report"; result: Sealed<Result>; outputHash: string; measured?: ReportedChanges }
-  | { type: "cancel" }
+  | { type: "cancel"; hasExpired?: boolean }
   | { type: "stop"; stop: Stop }
   /** The request that it joined may have ended, or `usedBy` has taken its approval. */
   | { type: "settle"; usedBy?: string }

@@ -71,7 +71,7 @@ function handle(record: ProposalRecord | undefined, input: Input, world: World):
     case "report":
       return report(draft, input);
     case "cancel":
-      return cancel(draft);
+      return cancel(draft, input);
     case "stop":
       return stop(draft, input.stop);
     case "settle":

@@ -29,6 +29,7 @@ export interface ListedAgent {
   workspace?: string;
   actsFor?: string;
   revoked: boolean;
+  expiresAt?: string;
   /** Those that cover it or one of its sessions. */
   stops: Stop[];
 }

@@ -4,6 +4,7 @@ import {
   type Bus,
   chainBucket,
   eventsQueue,
+  lastUsesCall,
   metrics,
   recordedControlsCall,
   recordedProposalsCall,
@@ -22,6 +23,7 @@ import { compareChain } from "./comparison/chain-end.ts";
 import { recordedControls, recordedProposals, remnants } from "./comparison/recorded.ts";
 import { takeEvents } from "./intake.ts";
 import { answer, type Live, type Sources } from "./questions/answer.ts";
+import { lastUses } from "./questions/last-uses.ts";
 import { untilDone } from "./schedule.ts";
 import { keepUp, readUpkeep } from "./upkeep.ts";
 
@@ -69,6 +71,11 @@ export async function start(context: ServiceContext): Promise<void> {
   });
   bus.answer(recordedProposalsCall, (page) => recordedProposals(quick, page));
   bus.answer(remnantsCall, (refs) => remnants(quick, refs));
+  bus.answer(lastUsesCall, async (agents) => {
+    await prepared();
+    await catchUp();
+    return lastUses(bulk, agents);
+  });
   await watchForAnomalies(bus, bulk);
   if (upkeep.HOLDPOINT_OTLP_URL) {
     const { exportToCollector } = await import("./otlp/exporter.ts");

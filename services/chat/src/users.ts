@@ -1,5 +1,5 @@
 import type { Bus } from "#bus";
-import { type Person, personByChatId } from "#lifecycle";
+import { asOf, type Person, personByChatId } from "#lifecycle";
 import { type ChatPlatform, type EventBody, newEvent } from "#protocol";
 import { type Policy, platformSettings } from "#rules";
 import type { Dependencies } from "./dependencies.ts";
@@ -39,7 +39,7 @@ function sameId(listed: string, user: string): boolean {
 }
 
 export function rightsOf({ policy, people }: Dependencies, platform: ChatPlatform, user: string): Rights {
-  return rightsUnder(policy.current, people.values(), platform, user);
+  return rightsUnder(policy.current, asOf(people.values(), Date.now()), platform, user);
 }
 
 /** Where a platform's notices go. Slack's listed approvers get them directly when no channel is named. */

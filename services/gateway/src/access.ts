@@ -1,10 +1,11 @@
 import type { FastifyRequest } from "fastify";
-import { HOST_HEADER, HoldpointError, type Role, SESSION_KEY_HEADER } from "#protocol";
+import { HOST_HEADER, HoldpointError, isoTime, type PersonRole, SESSION_KEY_HEADER } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
+import { revokedAgent } from "./identity/agents.ts";
 import type { Caller } from "./registry.ts";
 
 /** Who may use a route: anyone, or agents and the people who have one of the listed roles. */
-export type Access = "public" | readonly ("agent" | Role)[];
+export type Access = "public" | readonly ("agent" | PersonRole)[];
 
 declare module "fastify" {
   interface FastifyContextConfig {
@@ -37,13 +38,13 @@ export function guardRoutes(dependencies: Dependencies): (request: FastifyReques
 
 async function refuseStranger({ registry, refusals }: Dependencies, request: FastifyRequest): Promise<HoldpointError> {
   const token = tokenOf(request);
-  const revoked = token && (await registry.revokedHolder(token, String(request.headers[HOST_HEADER])));
+  const revoked = token && (await registry.holderOf(token, String(request.headers[HOST_HEADER])));
   const hadSession = !token && SESSION_KEY_HEADER in request.headers;
   const message = revoked
     ? remedyFor(revoked)
     : hadSession
       ? "You are signed out. Sign in again."
-      : "The token is missing, wrong or revoked. Send `Authorization: Bearer TOKEN`.";
+      : "The token is missing, wrong, expired or revoked. Send `Authorization: Bearer TOKEN`.";
   return refusals.refuse(
     request,
     new HoldpointError("unauthenticated", message),
@@ -52,11 +53,15 @@ async function refuseStranger({ registry, refusals }: Dependencies, request: Fas
   );
 }
 
-function remedyFor(revoked: Caller): string {
-  const { name } = revoked;
-  if (revoked.kind === "agent")
-    return `The agent ${name} has been revoked. An operator can let it back in with \`holdpoint agents add ${name}\`.`;
-  const again = `\`holdpoint people add ${name} --role ${revoked.roles.join(",")}\``;
+function remedyFor(holder: Caller): string {
+  const { name, revoked, expiresAt = "" } = holder;
+  if (expiresAt && expiresAt <= isoTime() && !(revoked && holder.kind === "agent")) {
+    const isWorkload = holder.kind === "agent" && holder.workload;
+    const next = isWorkload ? "Exchange an OIDC token for a new one." : "Use a newer one, or ask an operator for it.";
+    return `This token of ${name} expired at ${expiresAt}. ${next}`;
+  }
+  if (holder.kind === "agent") return revokedAgent(holder);
+  const again = `\`holdpoint people add ${name} --role ${holder.roles.join(",")}\``;
   return `The person ${name} has been revoked. Set HOLDPOINT_TOKEN to a token of your own, or have an operator run ${again}.`;
 }
 

@@ -7,6 +7,7 @@ import type {
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Proposals, ServiceContext } from "#bus";
+import type { Agents } from "./identity/agents.ts";
 import type { Refusals } from "./refusals.ts";
 import type { Registry } from "./registry.ts";
 import type { Sessions } from "./sign-in/sessions.ts";
@@ -23,6 +24,7 @@ export type App = FastifyInstance<
 /** What routes are given. */
 export interface Dependencies extends ServiceContext {
   registry: Registry;
+  agents: Agents;
   proposals: Proposals;
   sessions: Sessions;
   site: Site;

@@ -1,5 +1,5 @@
 import { agentsBucket, ballotsBucket, LivePolicy, Mirror, peopleBucket, voteStatement } from "#bus";
-import { listedRequest, type ProposalRecord, recordKey } from "#lifecycle";
+import { asOf, isActive, listedRequest, type ProposalRecord, recordKey } from "#lifecycle";
 import type { ListedRequest } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
 import type { Caller } from "./registry.ts";
@@ -18,15 +18,16 @@ export async function listOne(
     Mirror.shared(bus, agentsBucket),
     bus.store(ballotsBucket).then((ballots) => ballots.get(recordKey(record))),
   ]);
+  const [now, agent] = [Date.now(), agents.get(record.agent)];
   return listedRequest(
     record,
     callers.filter((caller) => caller.kind === "person"),
     {
-      now: Date.now(),
+      now,
       policy: policy.current,
-      people: people.values(),
+      people: asOf(people.values(), now),
       votes: box.flatMap((signed) => keyring.verify(voteStatement, signed) ?? []),
-      agentRevoked: agents.get(record.agent)?.revoked ?? false,
+      agentRevoked: agent !== undefined && !isActive(agent, now),
     },
   );
 }

@@ -1,5 +1,5 @@
 import { claimOnce, executorFacts, peopleBucket, RetryLater, standingGrantsBucket } from "#bus";
-import { type Need, type Needs, takeSlot, useGrant } from "#lifecycle";
+import { asOf, type Need, type Needs, takeSlot, useGrant } from "#lifecycle";
 import { messageOf, type ProposalRef } from "#protocol";
 import { charge, hasReceipt, noteFailure, noteInDiary, sessionAccount } from "#rules";
 import type { Dependencies } from "./dependencies.ts";
@@ -16,7 +16,7 @@ const ANSWERERS: { [Name in keyof Needs]: Answerer<Name> } = {
   open: ({ proposals }, _ref, { sealed }) => proposals.vault.open(sealed),
   seal: ({ proposals }, _ref, { value }) => proposals.vault.seal(value),
   record: ({ proposals }, { agent }, { id }) => proposals.find({ agent, id }),
-  people: async ({ bus }) => (await bus.store(peopleBucket)).values(),
+  people: async ({ bus }) => asOf(await (await bus.store(peopleBucket)).values(), Date.now()),
   facts: ({ bus, policy }, { agent }, { action, context, lastTry }) =>
     executorFacts(bus, policy.current, { agent, action, context }).catch((error: unknown) =>
       lastTry ? { failure: messageOf(error) } : Promise.reject(error),

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import {
+  agentNewsQueue,
   Batches,
   consume,
   type Delivery,
@@ -10,7 +11,7 @@ import {
   settlementsQueue,
   watchdogQueue,
 } from "#bus";
-import { nextDue, recordKey, refOf } from "#lifecycle";
+import { hasExpired, nextDue, recordKey, refOf } from "#lifecycle";
 import { isFinal, isoTime, type ProposalRef, sha256 } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
 import type { Ledger } from "./ledger.ts";
@@ -53,7 +54,9 @@ export async function serveWatchdog(dependencies: Dependencies, ledger: Ledger):
       }
     },
   });
-  const backstop = setInterval(() => bus.lifetime.track(reviewOverdue(dependencies)), BACKSTOP_MS);
+  const backstop = setInterval(() => {
+    for (const task of [reviewOverdue, withdrawOrphans]) bus.lifetime.track(task(dependencies));
+  }, BACKSTOP_MS);
   bus.lifetime.whenStopping(() => clearInterval(backstop));
   const rounds = new Batches<ProposalRef>((proposals) => visitAt(Date.now() + periodMs, proposals), ROUND);
   return (ref) => rounds.add(refOf(ref));
@@ -68,4 +71,12 @@ export async function reviewOverdue({ bus, proposals }: Dependencies): Promise<v
     return approval.joined ? messageTo(settlementsQueue, ref, options) : messageTo(reviewsQueue, ref, options);
   });
   await Promise.all(messages.map((message) => bus.send(message)));
+}
+
+/** Nobody should be asked about what an expired agent can no longer do. */
+async function withdrawOrphans({ bus, agents, proposals }: Dependencies): Promise<void> {
+  for (const { agent, id, undoes } of await proposals.pending()) {
+    if (undoes || !hasExpired(agents.get(agent) ?? {}, Date.now())) continue;
+    await bus.send(messageTo(agentNewsQueue, { type: "cancel", agent, id, hasExpired: true }));
+  }
 }

@@ -1,5 +1,5 @@
 import { isSecretPath } from "#effects";
-import { isNeed, keyOf, type Need, type World } from "#lifecycle";
+import { asOf, isNeed, keyOf, type Need, type World } from "#lifecycle";
 import { isLocalHost, LOCAL_AGENT, type ProposalRef } from "#protocol";
 import { barToRehearsal } from "#sandbox/preview";
 import type { Dependencies } from "./dependencies.ts";
@@ -22,7 +22,7 @@ export function gather(dependencies: Dependencies, agent: string): World {
     agent: agents.get(agent) ?? {},
     stops: stops.concerning(policy.current, agent),
     tightened: names.some((name) => (tightened.get(name) ?? 0) > now),
-    people: once(() => people.values()),
+    people: once(() => asOf(people.values(), now)),
     grants: once(() => grants.values()),
     acceptsKey: (key) => keyring.accepts(key),
     barToRehearsal: (action, effects) => barToRehearsal(action, effects, isSecretPath),

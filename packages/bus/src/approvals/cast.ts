@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { redact } from "#effects";
 import {
+  asOf,
   type ChatUser,
   eventSubject,
   lateRefusal,
@@ -60,7 +61,7 @@ export async function castVote(
   const record = await requestOf(proposals, proposal);
   const mirror = await Mirror.shared(bus, peopleBucket);
   if ("person" in who) await mirror.refresh(who.person);
-  const people = mirror.values();
+  const people = asOf(mirror.values(), Date.now());
   const origin: Origin =
     "person" in who
       ? { voter: who.person, channel: who.channel ?? ballot.channel ?? "api" }

@@ -54,7 +54,9 @@ export interface RecordedIdentity extends Identity {
   isRevoked: boolean;
   /** When it was last revoked, if ever. */
   revokedAt?: string;
-  /** A person's roles and groups. */
+  /** When its credentials were last replaced, if ever. */
+  rotatedAt?: string;
+  /** A person's roles and groups, and the names that they may enrol. */
   rights: string[];
 }
 

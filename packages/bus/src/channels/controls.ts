@@ -43,7 +43,7 @@ export const runningBucket: Bucket<ProposalRef> = {
   kind: "bucket",
   name: "running",
   writers: ["policy"],
-  readers: [],
+  readers: ["gateway"],
   ttl: 2 * 86_400,
 };
 

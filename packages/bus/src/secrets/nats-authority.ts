@@ -64,16 +64,23 @@ export function newNatsUser(): { key: string; seed: string } {
   return { key: user.getPublicKey(), seed: seedOf(user) };
 }
 
-/** Mints a user. Without `permissions` it may do anything in its account. */
+/** Mints a user. Without `permissions` it may do anything in its account. NATS ends its connections at `expiresAt`, a whole second. */
 export async function mintUser(
   account: { seed: string },
   name: string,
   permissions?: Permissions,
   identity: { seed: string } = newNatsUser(),
+  expiresAt?: string,
 ): Promise<{ key: string; creds: string }> {
   const user = pairOf(identity);
   const claims = permissions && { pub: { allow: permissions.publish }, sub: { allow: permissions.subscribe } };
-  const jwt = await encodeUser(name, user, pairOf(account), claims);
+  const jwt = await encodeUser(
+    name,
+    user,
+    pairOf(account),
+    claims,
+    expiresAt ? { exp: Date.parse(expiresAt) / 1000 } : {},
+  );
   return { key: user.getPublicKey(), creds: Buffer.from(fmtCreds(jwt, user)).toString() };
 }
 

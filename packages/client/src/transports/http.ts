@@ -1,40 +1,17 @@
-import { type AgentVerb, HOST_HEADER, HoldpointError, messageOf, type Status } from "#protocol";
+import { type AgentVerb, HoldpointError, isErrorReply, messageOf, type Status } from "#protocol";
 import { parseObject } from "../state.ts";
+import { send } from "./send.ts";
 import { type Attempt, type Requests, type StopNotice, statusFrom, type Transport } from "./transport.ts";
+import { type Identity, WorkloadCredentials } from "./workload.ts";
 
 const STOP_POLL_MS = 500;
 
 export interface Server {
   url: string;
-  token: string;
+  /** A token, or where to get what can be exchanged for one. */
+  token: string | { identity: Identity };
   /** The name to act under, if the token is the local agent's. */
   host?: string;
-}
-
-/** Gives the answer's body, whatever its status. On node:http, since `fetch` takes far longer to load. */
-async function send(
-  { url, token, host }: Server,
-  path: string,
-  body: string | undefined,
-  attempt: Attempt,
-): Promise<string> {
-  const { request } = url.startsWith("https:") ? await import("node:https") : await import("node:http");
-  const headers = {
-    authorization: `Bearer ${token}`,
-    "content-type": "application/json",
-    ...(host && { [HOST_HEADER]: host }),
-  };
-  return new Promise<string>((resolve, reject) => {
-    const options = { method: body ? "POST" : "GET", headers, signal: attempt.signal };
-    const sending = request(`${url.replace(/\/+$/, "")}${path}`, options, (response) => {
-      const chunks: Buffer[] = [];
-      response.on("data", (chunk: Buffer) => chunks.push(chunk)).on("error", reject);
-      response.on("end", () => resolve(Buffer.concat(chunks).toString()));
-    });
-    const timer = setTimeout(() => sending.destroy(new Error("it did not answer in time")), attempt.timeoutMs);
-    sending.on("error", reject).on("close", () => clearTimeout(timer));
-    sending.end(body);
-  });
 }
 
 function route(verb: AgentVerb, body: Requests[AgentVerb]): [path: string, body: object | undefined] {
@@ -46,12 +23,28 @@ function route(verb: AgentVerb, body: Requests[AgentVerb]): [path: string, body:
 
 /** `locate` is asked before each request, because a local server's port may change when it restarts. */
 export function httpTransport(locate: () => Server): Transport {
-  const exchange = (server: Server, path: string, body: object | undefined, attempt: Attempt): Promise<string> =>
-    send(server, path, body && JSON.stringify(body), attempt).catch((error: unknown) => {
-      attempt.signal?.throwIfAborted();
-      const cause = `Cannot reach Holdpoint at ${server.url}: ${messageOf(error)}.`;
-      throw new HoldpointError("unavailable", `${cause} Check that it is running.`);
-    });
+  let workload: WorkloadCredentials | undefined;
+  const exchange = async (
+    server: Server,
+    path: string,
+    body: object | undefined,
+    attempt: Attempt,
+  ): Promise<string> => {
+    const sendWith = (token: string): Promise<string> =>
+      send({ ...server, token }, path, body && JSON.stringify(body), attempt).catch((error: unknown) => {
+        attempt.signal?.throwIfAborted();
+        const cause = `Cannot reach Holdpoint at ${server.url}: ${messageOf(error)}.`;
+        throw new HoldpointError("unavailable", `${cause} Check that it is running.`);
+      });
+    if (typeof server.token === "string") return sendWith(server.token);
+    workload ??= new WorkloadCredentials(() => locate().url, server.token.identity);
+    const { token } = await workload.current();
+    const answer = await sendWith(token);
+    const reply = parseObject(answer);
+    if (!isErrorReply(reply) || reply.error.code !== "unauthenticated") return answer;
+    workload.forget(token);
+    return sendWith((await workload.current()).token);
+  };
   let poll: NodeJS.Timeout | undefined;
   let closed = false;
   return {

@@ -3,11 +3,13 @@ import { join } from "node:path";
 import { HoldpointError } from "#protocol";
 import { ifPresent, isAlive, parseObject, readRecord, readText } from "../state.ts";
 import type { Server } from "./http.ts";
+import type { Identity } from "./workload.ts";
 
 export interface Whereabouts {
   state: string;
   url?: string;
   token?: string;
+  identity?: Identity;
 }
 
 /** Where `install --url` keeps a token, since hosts do not pass secrets on to their hooks. */
@@ -44,17 +46,28 @@ export function checkUrl(url: string): void {
     throw new HoldpointError("invalid_request", `${url} is not a gateway's URL. Start it with http:// or https://.`);
 }
 
+export function credentialInEnvironment(): Server["token"] | undefined {
+  const { HOLDPOINT_TOKEN: token, HOLDPOINT_IDENTITY: identity } = process.env;
+  return token || (identity ? { identity } : undefined);
+}
+
 /** The named gateway, or else the `up` that serves the state folder. The local token goes to no other. */
-export function locateServer({ state, url = process.env.HOLDPOINT_URL, token }: Whereabouts): Server {
+export function locateServer({ state, url = process.env.HOLDPOINT_URL, token, identity }: Whereabouts): Server {
   if (url) {
     checkUrl(url);
-    const found = token || readText(savedTokenPath(state, url))?.trim() || process.env.HOLDPOINT_TOKEN;
+    const found =
+      token || (identity && { identity }) || readText(savedTokenPath(state, url))?.trim() || credentialInEnvironment();
     if (found) return { url, token: found };
-    const next = "Set HOLDPOINT_TOKEN to one from `holdpoint agents add`.";
+    const next =
+      "Set HOLDPOINT_TOKEN to one from `holdpoint agents add`, or HOLDPOINT_IDENTITY to an OIDC token's file.";
     throw new HoldpointError("unauthenticated", `There is no token for ${url}. ${next}`);
   }
   const local = runningUp(state)?.running?.httpUrl;
-  const localToken = token || process.env.HOLDPOINT_TOKEN || readText(join(state, "tokens", "agent"))?.trim();
+  const localToken =
+    token ||
+    (identity && { identity }) ||
+    credentialInEnvironment() ||
+    readText(join(state, "tokens", "agent"))?.trim();
   if (local && localToken) return { url: local, token: localToken };
   const next = "A person can start it with `holdpoint up`, or run `holdpoint down` to go on without a server.";
   throw new HoldpointError("unavailable", `Holdpoint is not running on ${state}. ${next}`);

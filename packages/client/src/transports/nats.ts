@@ -9,11 +9,13 @@ import {
 import { agentInbox, agentSubject, HoldpointError, messageOf, type Status, stopsSubject } from "#protocol";
 import { parseObject } from "../state.ts";
 import { type StopNotice, statusFrom, type Transport } from "./transport.ts";
+import type { WorkloadCredentials } from "./workload.ts";
 
 export interface NatsServer {
   natsUrl: string;
   name: string;
-  creds?: string;
+  /** A file, or an exchange that gives them. */
+  creds?: string | WorkloadCredentials;
 }
 
 const RETRY_MS = { lost: 250, refused: 1000 };
@@ -47,10 +49,15 @@ export async function natsTransport({ natsUrl, name, creds }: NatsServer): Promi
     const next = "Check that it is running, and that the name and credentials are those that `agents add` printed.";
     throw new HoldpointError("unavailable", `Cannot reach Holdpoint over NATS: ${messageOf(error)}. ${next}`);
   };
+  const readCreds = async (source: string | WorkloadCredentials): Promise<Buffer> =>
+    typeof source === "string"
+      ? readFile(source).catch(unreachable)
+      : Buffer.from((await source.current()).creds ?? "");
+  let held = creds === undefined ? Buffer.alloc(0) : await readCreds(creds);
   let refusal = newRefusal();
   const connection = await connect({
     servers: natsUrl,
-    authenticator: creds === undefined ? undefined : credsAuthenticator(await readFile(creds).catch(unreachable)),
+    authenticator: held.length > 0 ? credsAuthenticator(() => held) : undefined,
     inboxPrefix: agentInbox(name),
     maxReconnectAttempts: -1,
     reconnectDelayHandler: () => (refusal.signal.aborted ? RETRY_MS.refused : RETRY_MS.lost) * (1 + Math.random() / 2),
@@ -64,6 +71,10 @@ export async function natsTransport({ natsUrl, name, creds }: NatsServer): Promi
     }
   };
   void followRefusals();
+  // NATS ends a connection with its credentials. The next one is made with those that a renewal or rotation has brought.
+  const renewing = setInterval(async () => {
+    if (creds !== undefined) held = await readCreds(creds).catch(() => held);
+  }, RETRY_MS.refused).unref();
   // Stops are heard from the start, so that a signal is right when the agent first reads it.
   let latest: StopNotice[] = [];
   let listener: ((stops: StopNotice[]) => void) | undefined;
@@ -86,6 +97,9 @@ export async function natsTransport({ natsUrl, name, creds }: NatsServer): Promi
       listener = onStops;
       onStops(latest);
     },
-    close: () => connection.close(),
+    close(): Promise<void> {
+      clearInterval(renewing);
+      return connection.close();
+    },
   };
 }

@@ -38,7 +38,8 @@ function barsFor(
   const stored = own && "your answer is stored, and waits to be counted";
   const answer = barTo("reject") ?? (own === "reject" ? stored : undefined);
   // An undo runs for the operator who ordered it.
-  const revoked = agentRevoked && !record.undoes ? "its agent has been revoked, so nothing would run" : undefined;
+  const revoked =
+    agentRevoked && !record.undoes ? "its agent has been revoked or has expired, so nothing would run" : undefined;
   return { read, answer, approve: answer ?? stored ?? revoked ?? barTo("approve") };
 }
 

@@ -1,13 +1,9 @@
 import { CHAT_PLATFORMS, type ChatPlatform, LOCAL_APPROVER, type PersonProfile } from "#protocol";
 import { answerersOn, type Policy, type Voter } from "#rules";
+import type { Holder } from "../holder.ts";
 import type { Origin } from "./vote.ts";
 
-export interface Person extends PersonProfile {
-  tokenHash: string;
-  revoked: boolean;
-  /** Registered by the gateway itself, with the token from the secrets. */
-  builtIn?: boolean;
-}
+export interface Person extends PersonProfile, Holder {}
 
 /** Who holds a chat id. A revoked person is found too, so that their id does not pass for a stranger's. */
 export function personByChatId(people: Person[], platform: ChatPlatform, user: string): Person | undefined {

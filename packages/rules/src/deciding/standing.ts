@@ -2,6 +2,7 @@ import { LEVELS, type Level } from "#protocol";
 import { matchesAny } from "../match/wildcard.ts";
 import type { AgentSettings } from "../schema/agents.ts";
 import type { Settings } from "../schema/policy.ts";
+import { membersOf } from "../workloads.ts";
 import { type Envelope, narrow, narrowest, OPEN_ENVELOPE } from "./envelope.ts";
 import { DEFAULT_PLATFORM, narrowToPlatform, platformSettings } from "./platforms.ts";
 
@@ -74,7 +75,7 @@ function stand(settings: Settings, layers: Layer[]): Standing {
 }
 
 export function standingOf(settings: Settings, agent: string): Standing {
-  const groups = Object.entries(settings.groups ?? {}).filter(([, group]) => matchesAny(group.agents, agent));
+  const groups = Object.entries(settings.groups ?? {}).filter(([name]) => matchesAny(membersOf(settings, name), agent));
   const enforced = groups.filter(([, group]) => group.enforcement !== "observe");
   const layersWith = (members: typeof groups): Layer[] => [
     { kind: "policy", name: "", settings },

@@ -5,6 +5,7 @@ import type { Settings } from "../schema/policy.ts";
 import { BUILT_IN_RULES } from "../vocabulary.ts";
 import { compileCondition } from "./condition.ts";
 import type { Fault, Path } from "./document.ts";
+import { issuerFaults } from "./issuer-faults.ts";
 import { suggest } from "./suggest.ts";
 
 // Reasons name these, so a rule of the same name could not be told from them.
@@ -62,7 +63,12 @@ function platformFaults({ platforms = {} }: Settings): Fault[] {
 
 /** What no single key's schema can see: names that must exist or differ, and conditions that must compile. */
 export function resolveReferences(settings: Settings): { faults: Fault[]; conditions: Map<string, Condition> } {
-  const faults = [...ruleFaults(settings), ...folderFaults(settings), ...platformFaults(settings)];
+  const faults = [
+    ...ruleFaults(settings),
+    ...folderFaults(settings),
+    ...platformFaults(settings),
+    ...issuerFaults(settings),
+  ];
   const conditions = new Map<string, Condition>();
   for (const [index, { id, when }] of (settings.rules ?? []).entries()) {
     try {

@@ -27,7 +27,7 @@ export const agentsSection = namedField(agentSection);
 
 export const groupsSection = namedField(
   sectionField({
-    agents: listField(namePatternField).describe("The members: names, or patterns such as ci-*."),
+    agents: listField(namePatternField).optional().describe("The members: names, or patterns such as ci-*."),
     enforcement: enforcementField,
     ...agentKeys,
   }),

@@ -5,6 +5,7 @@ import { approvalKeys } from "./approvals.ts";
 import { classifierKeys } from "./classifier.ts";
 import { executionKeys } from "./execution.ts";
 import { namedField, numberField, sectionField } from "./fields.ts";
+import { issuersSection } from "./issuers.ts";
 import { memoryKeys } from "./limits.ts";
 import { matrixSection } from "./matrix.ts";
 import { platformsSection } from "./platforms.ts";
@@ -29,6 +30,7 @@ export const settingsSchema = sectionField({
   ...memoryKeys,
   agents: agentsSection.optional().describe("Settings for single agents."),
   groups: groupsSection.optional().describe("Settings for sets of agents."),
+  issuers: issuersSection.optional().describe("OIDC issuers whose tokens agents may exchange for credentials."),
   platforms: platformsSection.optional().describe("Settings for the places that requests come from."),
   trust_domains: namedField(restrictionsSection).optional().describe("Restrictions that a proposal takes on by name."),
   ...classifierKeys,

@@ -26,16 +26,19 @@ export async function recordedControls(database: Database, since: string): Promi
 
 /** Those who have ever lost a right. */
 async function identities(database: Database): Promise<RecordedIdentity[]> {
-  const rows = await database.select<Omit<RecordedIdentity, "revokedAt"> & { revokedAt: string | null }>(
+  type Times = "revokedAt" | "rotatedAt";
+  const rights = ["roles", "groups", "enrols"].map((list) => `JSONExtract(data, '${list}', 'Array(String)')`);
+  const rows = await database.select<Omit<RecordedIdentity, Times> & Record<Times, string | null>>(
     `SELECT splitByChar('_', type)[1] AS kind, if(kind = 'agent', agent, JSONExtractString(data, 'name')) AS name,
       CAST(endsWith(argMax(type, ${ORDER}), 'revoked') AS Bool) AS isRevoked,
-      maxIfOrNull(time, endsWith(type, 'revoked')) AS revokedAt,
-      argMax(arrayConcat(JSONExtract(data, 'roles', 'Array(String)'), JSONExtract(data, 'groups', 'Array(String)')), ${ORDER}) AS rights
+      maxIfOrNull(time, endsWith(type, 'revoked')) AS revokedAt, maxIfOrNull(time, endsWith(type, 'rotated')) AS rotatedAt,
+      argMaxIf(arrayConcat(${rights.join(", ")}), ${ORDER}, NOT endsWith(type, 'rotated')) AS rights
     FROM chain
-    WHERE type IN ('agent_added', 'agent_revoked', 'person_added', 'person_changed', 'person_revoked') AND NOT imported
-    GROUP BY kind, name HAVING countIf(NOT endsWith(type, 'added')) > 0`,
+    WHERE type IN ('agent_added', 'agent_rotated', 'agent_revoked', 'agent_expired',
+      'person_added', 'person_changed', 'person_rotated', 'person_revoked') AND NOT imported
+    GROUP BY kind, name HAVING countIf(NOT endsWith(type, 'added') AND type != 'agent_expired') > 0`,
   );
-  return rows.map(({ revokedAt, ...identity }) => ({ ...identity, revokedAt: revokedAt ?? undefined }));
+  return rows.map((row) => ({ ...row, revokedAt: row.revokedAt ?? undefined, rotatedAt: row.rotatedAt ?? undefined }));
 }
 
 export async function recordedProposals(

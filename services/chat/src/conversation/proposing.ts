@@ -8,6 +8,7 @@ import {
   RetryLater,
   requestAsAgent,
 } from "#bus";
+import { isActive } from "#lifecycle";
 import { type ChatPlatform, type ErrorCode, HoldpointError, type Proposal, sha256 } from "#protocol";
 import { platformSettings } from "#rules";
 import type { Dependencies } from "../dependencies.ts";
@@ -27,11 +28,11 @@ export function boundAgent({ policy }: Dependencies, platform: ChatPlatform): st
 export async function requireAgent(dependencies: Dependencies, platform: ChatPlatform): Promise<Agent> {
   const name = boundAgent(dependencies, platform);
   const agent = name ? await dependencies.agents.refresh(name) : undefined;
-  if (agent && !agent.revoked) return agent;
+  if (agent && isActive(agent, Date.now())) return agent;
   throw new HoldpointError(
     "not_found",
     name
-      ? `The agent ${name} is unknown or revoked. Add it with holdpoint agents add.`
+      ? `The agent ${name} is unknown, expired or revoked. Add it with holdpoint agents add.`
       : `No agent takes requests from here. Set platforms.${platform}.agent in the policy.`,
   );
 }

@@ -111,6 +111,7 @@ function Envelope({ envelope, agent }: { envelope: AgentEnvelope; agent: ListedA
         ["Workspace", agent.workspace],
         ["Boundary", envelope.workspaceBoundary ? "held to its workspace" : "none"],
         ["Acts for", agent.actsFor],
+        ["Expires", agent.expiresAt && new Date(agent.expiresAt).toLocaleString()],
         ["Groups", envelope.groups.join(", ")],
         ["Level", `${envelope.level}${envelope.readOnly ? ", read-only" : ""}`],
         ["Profile", envelope.profile],

@@ -8,9 +8,10 @@ import { ConnectAnAgent } from "../ui/connect-an-agent.tsx";
 import { Badge, Loaded, Page, Section } from "../ui/parts.tsx";
 import { Text } from "../ui/text.tsx";
 
-export function Standing({ agent: { revoked, stops } }: { agent: ListedAgent }): ReactElement {
+export function Standing({ agent: { revoked, expiresAt, stops } }: { agent: ListedAgent }): ReactElement {
   const whole = stops.filter(({ session }) => session === undefined);
   const [ones, extent] = whole.length > 0 ? [whole, ""] : [stops, "partly "];
+  if (!revoked && expiresAt && Date.parse(expiresAt) <= Date.now()) return <Badge>expired</Badge>;
   if (revoked || ones.length === 0) return <Badge>{revoked ? "revoked" : "active"}</Badge>;
   const isStopped = ones.some(({ kind }) => kind === "stop");
   return <Badge tone={isStopped ? "bad" : "warn"}>{extent + (isStopped ? "stopped" : "paused")}</Badge>;

@@ -78,11 +78,12 @@ async function dataRoutes(app: App, { bus, env, stateDir }: Dependencies): Promi
   const stops = await bus.once(Stops, () => Stops.open(bus));
 
   app.get("/console/agents", people, async (): Promise<ListedAgent[]> => {
-    const listed = (await agents.values()).map(({ name, workspace, actsFor, revoked }) => ({
+    const listed = (await agents.values()).map(({ name, workspace, actsFor, revoked, expiresAt }) => ({
       name,
       workspace: workspace ?? env.HOLDPOINT_WORKSPACE,
       actsFor,
       revoked,
+      expiresAt,
       stops: stops.concerning(policy.current, name),
     }));
     return listed.sort((first, second) => first.name.localeCompare(second.name));

@@ -1,9 +1,18 @@
 import { z } from "zod";
 import { revokeGrants } from "#bus";
-import { listedPersonSchema, nameSchema, personChangeSchema, personSchema } from "#protocol";
+import {
+  addedPersonSchema,
+  listedPersonSchema,
+  nameSchema,
+  newPersonSchema,
+  personChangeSchema,
+  personSchema,
+  rotatedSchema,
+  rotationSchema,
+} from "#protocol";
 import type { App, Dependencies } from "../dependencies.ts";
 import { ERROR_RESPONSES } from "../errors.ts";
-import { addPerson, changePerson, listPeople, revokePerson } from "../people.ts";
+import { addPerson, changePerson, listPeople, revokePerson, rotatePerson } from "../identity/people.ts";
 
 const config = { access: ["operator"] } as const;
 const params = z.object({ name: nameSchema });
@@ -21,11 +30,25 @@ export function peopleRoutes(app: App, { bus }: Dependencies): void {
       config,
       schema: {
         summary: "Register a person and issue their token, which is shown once",
-        body: personSchema,
-        response: { 200: personSchema.extend({ token: z.string() }), ...ERROR_RESPONSES },
+        body: newPersonSchema,
+        response: { 200: addedPersonSchema, ...ERROR_RESPONSES },
       },
     },
-    async ({ caller, body }) => ({ ...body, token: await addPerson(bus, body, caller.name) }),
+    ({ caller, body }) => addPerson(bus, body, caller.name),
+  );
+
+  app.post(
+    "/v1/people/:name/rotate",
+    {
+      config,
+      schema: {
+        summary: "Issue a new token for a person. The old one works until the overlap ends",
+        params,
+        body: rotationSchema,
+        response: { 200: rotatedSchema, ...ERROR_RESPONSES },
+      },
+    },
+    ({ caller, params: { name }, body }) => rotatePerson(bus, name, body, caller.name),
   );
 
   app.patch(

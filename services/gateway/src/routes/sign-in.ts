@@ -1,7 +1,7 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import { SESSION_SECONDS } from "#bus";
-import type { Person } from "#lifecycle";
+import { isActive, type Person } from "#lifecycle";
 import { HoldpointError, messageOf, newEvent, ROLES, type SignInWays, type Viewer } from "#protocol";
 import { identify } from "../access.ts";
 import type { App, Dependencies } from "../dependencies.ts";
@@ -116,7 +116,7 @@ async function oidcRoutes(app: App, { bus, keyring, env, sessions, site, refusal
       throw await refusals.refuse(request, new HoldpointError("unauthenticated", message));
     });
     const person = await personFor(bus, vouched);
-    if (person && !person.revoked && person.roles.length > 0)
+    if (person && isActive(person, Date.now()) && person.roles.length > 0)
       return `/#code=${(await sessions.issueCode([person], "oidc")).code}`;
     throw await refusals.refuse(request, new HoldpointError("forbidden", `${vouched.username} has no role.`));
   };

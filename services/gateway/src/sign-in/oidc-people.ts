@@ -4,7 +4,7 @@ import { HoldpointError, nameSchema, sha256 } from "#protocol";
 import type { Vouched } from "./oidc.ts";
 
 /** No token has this hash. It marks a person whose roles and groups come from the provider. */
-const FROM_PROVIDER = "";
+export const FROM_PROVIDER = "";
 
 /**
  * The person behind a sign-in. One whom an operator added keeps what the operator gave them. Anyone else is entered

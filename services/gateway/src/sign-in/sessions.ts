@@ -10,12 +10,11 @@ import {
   ticketsBucket,
   tokenMatches,
 } from "#bus";
-import type { Person } from "#lifecycle";
+import { hasExpired, isActive, type Person, tokenHashesOf } from "#lifecycle";
 import { isoTime, sha256 } from "#protocol";
 
 const newSecret = (): string => randomBytes(32).toString("base64url");
 const inSeconds = (seconds: number): string => isoTime(Date.now() + seconds * 1000);
-const hasExpired = ({ expiresAt }: { expiresAt: string }): boolean => Date.parse(expiresAt) <= Date.now();
 
 export interface OpenedSession {
   cookie: string;
@@ -43,7 +42,7 @@ export class Sessions {
   async redeem(code: string): Promise<OpenedSession | undefined> {
     const tickets = await this.#bus.store(ticketsBucket);
     const { key: ticketKey, value: ticket, revision } = await tickets.entry(sha256(code));
-    if (!ticket || ticket.used || hasExpired(ticket)) return undefined;
+    if (!ticket || ticket.used || hasExpired(ticket, Date.now())) return undefined;
     if (!(await tickets.swap(ticketKey, { ...ticket, used: true }, revision))) return undefined;
     const people = await this.#standing(ticket.principals);
     if (people.length === 0) return undefined;
@@ -56,7 +55,7 @@ export class Sessions {
   /** Whom a session stands for, with the roles that they have now. Nobody, without both of its secrets. */
   async peopleOf(cookie: string, key: string): Promise<Person[]> {
     const session = await (await this.#bus.store(sessionsBucket)).get(sha256(cookie));
-    if (!session || hasExpired(session) || !tokenMatches(key, session.keyHash)) return [];
+    if (!session || hasExpired(session, Date.now()) || !tokenMatches(key, session.keyHash)) return [];
     return this.#standing(session.principals);
   }
 
@@ -66,9 +65,10 @@ export class Sessions {
 
   async #standing(principals: Principal[]): Promise<Person[]> {
     const store = await this.#bus.store(peopleBucket);
-    const people = await Promise.all(principals.map(({ name }) => store.get(name)));
-    return people.flatMap((person, index) =>
-      person && !person.revoked && person.tokenHash === principals[index]?.tokenHash ? [person] : [],
-    );
+    const people = principals.map(async ({ name, tokenHash }) => {
+      const [person, now] = [await store.get(name), Date.now()];
+      return person && isActive(person, now) && tokenHashesOf(person, now).includes(tokenHash) ? [person] : [];
+    });
+    return (await Promise.all(people)).flat();
   }
 }

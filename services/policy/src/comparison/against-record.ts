@@ -18,7 +18,7 @@ import {
   recordOf,
   streamOf,
 } from "#bus";
-import { type Person, recordKey } from "#lifecycle";
+import { type Holder, type Person, recordKey } from "#lifecycle";
 import { describeStopTarget, isFinal, isoTime } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 
@@ -41,8 +41,19 @@ export function readControls({ bus }: Dependencies, proposals?: Mark): Promise<R
 export async function storedIdentity(
   { bus }: Dependencies,
   { kind, name }: RecordedIdentity,
-): Promise<Entry<Pick<Person, "revoked"> & Partial<Person>>> {
+): Promise<Entry<Holder & Partial<Person>>> {
   return kind === "agent" ? (await bus.store(agentsBucket)).entry(name) : (await bus.store(peopleBucket)).entry(name);
+}
+
+/** Whether NATS would let in credentials that the record says were revoked or replaced. */
+export function holdsWithdrawn(recorded: RecordedIdentity, stored?: Holder): boolean {
+  const { kind, name, isRevoked, revokedAt, rotatedAt = "" } = recorded;
+  // One that is unknown is refused too, unless the gateway registers it afresh, or an issuer or an enroller does.
+  if (!stored)
+    return Object.values<string>(LOCAL_NAMES).includes(name)
+      ? Boolean(revokedAt ?? rotatedAt)
+      : isRevoked && kind === "agent";
+  return !stored.revoked && (isRevoked || Boolean(stored.builtIn && revokedAt) || (stored.issuedAt ?? "") < rotatedAt);
 }
 
 /** `lost`: NATS has no record of it. `behind`: it has an older one. `unlisted`: it waits, and no list would show it. */
@@ -81,13 +92,11 @@ export async function compareWithRecord(dependencies: Dependencies, mark?: Mark)
   for (const stop of controls.stops) {
     if (!(await stops.isStored(stop))) problems.add(`NATS has lost the ${stop.kind} on ${describeStopTarget(stop)}.`);
   }
-  for (const identity of controls.identities.filter(({ revokedAt }) => revokedAt)) {
-    const { value } = await storedIdentity(dependencies, identity);
-    // One that is unknown is refused too, unless the gateway registers it afresh.
-    const isLetIn = value
-      ? !value.revoked && (identity.isRevoked || value.builtIn)
-      : Object.values<string>(LOCAL_NAMES).includes(identity.name);
-    if (isLetIn) problems.add(`NATS has forgotten that ${identity.name} was revoked.`);
+  for (const identity of controls.identities) {
+    if (!holdsWithdrawn(identity, (await storedIdentity(dependencies, identity)).value)) continue;
+    problems.add(
+      `NATS has forgotten that ${identity.name} was ${identity.revokedAt ? "revoked" : "given new credentials"}.`,
+    );
   }
   const standings = await Promise.all(proposals.map((each) => standingOf(dependencies, each)));
   const damaged = proposals.filter((_, index) => standings[index] !== "ended" && standings[index] !== "current");

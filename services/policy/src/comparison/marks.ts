@@ -24,9 +24,18 @@ export async function takeMarks(bus: Bus): Promise<Marks> {
   return Object.fromEntries(await Promise.all(marks));
 }
 
-/** The buckets that have lost data. Only age takes a key away: a deleted one stays, as a tombstone. */
+const PURGED = CHANNELS.flatMap((each) => (each.kind === "bucket" && each.purged ? [each.name] : []));
+
+/**
+ * The buckets that have lost data. Only age takes a key away: a deleted one stays, as a tombstone. Where those are purged,
+ * the count of keys tells nothing, and the audit record shows which of them matter.
+ */
 export function shrunken(before: Marks, now: Marks): string[] {
-  return Object.entries(now).flatMap(([name, mark]) => (before[name] && hasLost(before[name], mark) ? [name] : []));
+  return Object.entries(now).flatMap(([name, mark]) => {
+    const earlier = before[name];
+    const keys = Math.min(earlier?.keys ?? 0, PURGED.includes(name) ? 1 : Infinity);
+    return earlier && hasLost({ ...earlier, keys }, mark) ? [name] : [];
+  });
 }
 
 function hasLost(before: Mark, now: Mark): boolean {

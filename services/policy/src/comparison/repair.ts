@@ -13,7 +13,7 @@ import { BY_COMPARISON, recordKey } from "#lifecycle";
 import { isoTime } from "#protocol";
 import type { Dependencies } from "../dependencies.ts";
 import type { Ledger } from "../ledger.ts";
-import { ASKING, MARGIN_MS, readControls, standingOf, storedIdentity } from "./against-record.ts";
+import { ASKING, holdsWithdrawn, MARGIN_MS, readControls, standingOf, storedIdentity } from "./against-record.ts";
 
 /** What a repair did, for the people who must judge it. */
 export interface Repaired {
@@ -82,10 +82,8 @@ async function endProposals(
 /** Whether NATS holds credentials or rights that the record says were taken away. */
 async function isLetInAgain(dependencies: Dependencies, recorded: RecordedIdentity): Promise<boolean> {
   const { value: stored, writtenAt = new Date() } = await storedIdentity(dependencies, recorded);
-  if (stored?.revoked) return false;
-  // The gateway registers the built-in ones afresh, with their first tokens.
-  if (!stored) return recorded.revokedAt !== undefined;
-  if (stored.builtIn && recorded.revokedAt) return true;
-  if (recorded.isRevoked || writtenAt.getTime() < Date.parse(recorded.revokedAt ?? "")) return true;
-  return [...(stored.roles ?? []), ...(stored.groups ?? [])].some((right) => !recorded.rights.includes(right));
+  if (holdsWithdrawn(recorded, stored)) return true;
+  if (!stored || stored.revoked) return false;
+  if (writtenAt.getTime() < Date.parse(recorded.revokedAt ?? "")) return true;
+  return [stored.roles, stored.groups, stored.enrols].flat().some((right) => right && !recorded.rights.includes(right));
 }

@@ -1,10 +1,20 @@
 import type { Command } from "commander";
-import { CHAT_PLATFORMS, type ChatPlatform, type ListedPerson, type PersonProfile, ROLES } from "#protocol";
+import {
+  type AddedPerson,
+  CHAT_PLATFORMS,
+  type ChatPlatform,
+  type ListedPerson,
+  PERSON_ROLES,
+  type Rotated,
+} from "#protocol";
 import { Gateway } from "../../gateway-client.ts";
 import { replaceLocalToken } from "../../local/token-files.ts";
 import { colours, inline, print, table } from "../../output.ts";
+import { describeOverlap, type LifetimeOptions, rotationFrom, secondsOf, withRotationOptions } from "../lifetimes.ts";
 
-type ProfileOptions = { role?: string[]; group?: string[]; oidc?: string } & Partial<Record<ChatPlatform, string>>;
+type ProfileOptions = { role?: string[]; enrols?: string[]; group?: string[]; oidc?: string } & Partial<
+  Record<ChatPlatform, string>
+>;
 
 /** Each is named after its role. */
 const BUILT_IN = ["approver", "operator"] as const;
@@ -17,20 +27,23 @@ const gather = (value: string, earlier: string[] = []): string[] => [
 function withProfileOptions(command: Command): Command {
   command
     .argument("<name>")
-    .option("--role <roles>", `any of ${ROLES.join(", ")}; repeat it or use commas`, gather)
+    .option("--role <roles>", `any of ${PERSON_ROLES.join(", ")}; repeat it or use commas`, gather)
+    .option("--enrols <names>", "the agents that an enroller may add, such as 'ci-*'", gather)
     .option("--group <groups>", "groups that routes can name; repeat it or use commas", gather)
     .option("--oidc <subject>", "their subject at your identity provider");
   for (const platform of CHAT_PLATFORMS) command.option(`--${platform} <id>`, `their user id on ${platform}`);
   return command;
 }
 
-function profileFrom({ role, group, oidc, slack, telegram, whatsapp }: ProfileOptions): object {
-  return { roles: role, groups: group, oidcSubject: oidc, chat: { slack, telegram, whatsapp } };
+function profileFrom({ role, enrols, group, oidc, slack, telegram, whatsapp }: ProfileOptions): object {
+  return { roles: role, enrols, groups: group, oidcSubject: oidc, chat: { slack, telegram, whatsapp } };
 }
 
-function row({ name, roles, groups = [], oidcSubject, chat, revoked }: ListedPerson): string[] {
+function row({ name, roles, enrols, groups = [], oidcSubject, chat, revoked, expiresAt }: ListedPerson): string[] {
   const ids = Object.entries({ oidc: oidcSubject, ...chat }).flatMap(([where, id]) => (id ? `${where}:${id}` : []));
-  return [name, revoked ? "(revoked)" : roles.join(","), groups.join(","), inline(ids.join(" "))];
+  const ended = expiresAt && Date.parse(expiresAt) <= Date.now() ? "(expired)" : "(revoked)";
+  const held = roles.map((role) => (role === "enroller" ? `enroller(${enrols})` : role)).join(",");
+  return [name, revoked ? ended : held, groups.join(","), inline(ids.join(" ")), expiresAt ?? "never"];
 }
 
 export function addPeopleCommands(program: Command): void {
@@ -39,15 +52,17 @@ export function addPeopleCommands(program: Command): void {
 
   withProfileOptions(people.command("add"))
     .description("register a person, by default as an approver, and print their token")
-    .action(async (name: string, options: ProfileOptions, command: Command) => {
+    .option("--ttl <duration>", "how long their token and rights last, such as 30d (default: for ever)")
+    .action(async (name: string, options: ProfileOptions & LifetimeOptions, command: Command) => {
       const gateway = await Gateway.as("operator");
       const builtIn = BUILT_IN.find((identity) => identity === name);
-      const body = { name, ...profileFrom({ role: [builtIn ?? "approver"], ...options }) };
-      const added = await gateway.json<PersonProfile & { token: string }>("POST", "/v1/people", { body });
+      const role = [builtIn ?? (options.enrols ? "enroller" : "approver")];
+      const body = { name, ...profileFrom({ role, ...options }), ttlSeconds: await secondsOf("--ttl", options.ttl) };
+      const added = await gateway.json<AddedPerson>("POST", "/v1/people", { body });
       const local = builtIn ? [await replaceLocalToken(builtIn, added.token)] : [];
       print(command, { ...added, httpUrl: gateway.url }, () =>
         [
-          `${colours.green("Added")} ${name} (${added.roles.join(", ")}). They act with these, shown only now:`,
+          `${colours.green("Added")} ${name} (${added.roles.join(", ")})${added.expiresAt ? `, until ${added.expiresAt}` : ""}. They act with these, shown only now:`,
           `  HOLDPOINT_URL=${gateway.url}`,
           `  HOLDPOINT_TOKEN=${added.token}`,
           ...local,
@@ -62,12 +77,31 @@ export function addPeopleCommands(program: Command): void {
       print(command, changed, () => `Updated ${name}`);
     });
 
+  withRotationOptions(people.command("rotate"))
+    .description("give a person a new token")
+    .action(async (name: string, options: LifetimeOptions, command: Command) => {
+      const [gateway, body] = [await Gateway.as("operator"), await rotationFrom(options)];
+      const issued = await gateway.json<Rotated>("POST", `${pathOf(name)}/rotate`, { body });
+      const builtIn = BUILT_IN.find((identity) => identity === name);
+      const local = builtIn ? [await replaceLocalToken(builtIn, issued.token)] : [];
+      print(command, issued, () =>
+        [
+          `${colours.green("Rotated")} ${name}. Their old token and console sessions ${describeOverlap(issued.previousExpiresAt)}.`,
+          `  HOLDPOINT_TOKEN=${issued.token}`,
+          `  It is shown only now, and expires ${issued.expiresAt ? `at ${issued.expiresAt}` : "never"}.`,
+          ...local,
+        ].join("\n"),
+      );
+    });
+
   people
     .command("list")
     .description("list everyone")
     .action(async (_options: unknown, command: Command) => {
       const all = await (await Gateway.as("operator")).json<ListedPerson[]>("GET", "/v1/people");
-      print(command, all, () => table([["NAME", "ROLES", "GROUPS", "KNOWN AS"], ...all.map(row)]).join("\n"));
+      print(command, all, () =>
+        table([["NAME", "ROLES", "GROUPS", "KNOWN AS", "EXPIRES"], ...all.map(row)]).join("\n"),
+      );
     });
 
   people

@@ -29,7 +29,8 @@ interface Flags extends DeciderFlags {
 async function prepare(decider: Decider): Promise<string> {
   const { state, url, policy } = decider;
   if (usesServer(decider) && url) {
-    writeWhole(savedTokenPath(state, url), locateServer({ state, url, token: process.env.HOLDPOINT_TOKEN }).token);
+    const { token } = locateServer({ state, url, token: process.env.HOLDPOINT_TOKEN });
+    if (typeof token === "string") writeWhole(savedTokenPath(state, url), token);
     return `${url} decides. While it cannot be reached, every action is denied.`;
   }
   if (usesServer(decider))

@@ -1,14 +1,14 @@
 import { type Bus, consume, revocationsQueue } from "#bus";
 import { BY_COMPARISON } from "#lifecycle";
 import { HoldpointError, newEvent } from "#protocol";
+import type { Agents } from "./agents.ts";
 import { revokePerson } from "./people.ts";
-import type { Registry } from "./registry.ts";
 
 /** Revokes again those whom lost data has let back in. */
-export function serveRevocations(bus: Bus, registry: Registry): Promise<void> {
+export function serveRevocations(bus: Bus, agents: Agents): Promise<void> {
   return consume(bus, revocationsQueue, async ({ kind, name }, { id }) => {
     try {
-      await (kind === "agent" ? registry.revokeAgent(name, BY_COMPARISON) : revokePerson(bus, name, BY_COMPARISON));
+      await (kind === "agent" ? agents.revoke(name, BY_COMPARISON, true) : revokePerson(bus, name, BY_COMPARISON));
     } catch (error) {
       if (!(error instanceof HoldpointError)) throw error;
       if (error.code === "not_found") return;
