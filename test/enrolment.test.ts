@@ -2,7 +2,7 @@ import { createPrivateKey, generateKeyPairSync } from "node:crypto";
 import { copyFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { decodeJwt, decodeProtectedHeader, SignJWT, UnsecuredJWT } from "jose";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { agentsBucket } from "#bus";
 import { connect } from "#client";
 import { freePort } from "../packages/cli/src/local/ports.ts";
@@ -18,7 +18,7 @@ const cluster = join(stack.root, "cluster");
 const hasCluster = !lacks("kube-apiserver", "etcd");
 let api: Awaited<ReturnType<typeof startApiServer>>;
 let ci: Awaited<ReturnType<typeof startIssuer>>;
-let policy;
+let policy: { groups: object; issuers: Record<string, { url: string }> };
 
 const operate = (method: string, path: string, body?: object) =>
   stack.http(stack.token("operator"), method, path, body);
@@ -60,10 +60,15 @@ beforeAll(async () => {
       roleRef: { kind: "ClusterRole", name: "system:service-account-issuer-discovery" },
       subjects: [{ kind: "Group", name: "system:unauthenticated" }],
     });
-    await expect.poll(() => accountToken("triage"), PATIENTLY).toBeDefined();
-    policy.issuers.cluster = {
-      url: decodeJwt(await accountToken("triage")).iss,
+    const token = await vi.waitFor(() => accountToken("triage").then(decodeJwt), PATIENTLY);
+    stack.env.NODE_EXTRA_CA_CERTS = join(cluster, "certificates", "apiserver.crt");
+    policy.issuers.walled = {
+      url: "https://kubernetes.default.svc.invalid",
       keys: JSON.parse((await api.call("GET", "/openid/v1/jwks")).reply).keys,
+      agents: { claims: { "kubernetes.io.namespace": "default" }, name: "walled" },
+    };
+    policy.issuers.cluster = {
+      url: token.iss,
       agents: {
         claims: { sub: "system:serviceaccount:default:tri*" },
         name: "pod-{kubernetes.io.serviceaccount.name}",
@@ -109,7 +114,7 @@ describe.concurrent("credentials that end", () => {
     const names = Array.from({ length: 100 }, (_, index) => `crowd-${index}`);
     const added = await Promise.all(names.map((name) => operate("POST", "/v1/agents", { name, ttlSeconds: 2 })));
     expect(added.map(({ body }) => body.httpUrl)).toEqual(names.map(() => stack.urls.httpUrl));
-    await asService(stack, "gateway", async (bus) => {
+    await asService(stack, "gateway", async ({ bus }) => {
       const store = await bus.store(agentsBucket);
       await expect
         .poll(async () => (await store.keys(">")).filter((key) => names.includes(key)), PATIENTLY)
@@ -246,6 +251,10 @@ describe.skipIf(!hasCluster)("a service account of a real kube-apiserver", () =>
     }
     expect(await listed("pod-triage")).toMatchObject({ groups: ["readers"], issuer: "cluster" });
     expect(await stack.sql("SELECT 1 FROM events WHERE type = 'agent_added' AND agent = 'pod-triage'")).toHaveLength(1);
+  });
+
+  test("a cluster that cannot be reached is checked by the keys in the policy", async () => {
+    expect((await exchange(await resigned({ iss: policy.issuers.walled.url }))).body.name).toBe("walled");
   });
 
   test.each([

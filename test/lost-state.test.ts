@@ -34,10 +34,13 @@ describe("damage", () => {
     const firstToken = stack.token("agent");
     await operator("DELETE", "/v1/agents/cli");
     await operator("POST", "/v1/agents", { name: "cli" });
+    await operator("POST", "/v1/people/approver/rotate", { overlapSeconds: 0 });
+    await operator("POST", "/v1/agents", { name: "rogue", ttlSeconds: 600 });
+    await operator("DELETE", "/v1/agents/rogue");
     await operator("POST", "/v1/stops", { agent: "halted", reason: "It misbehaves" });
     await stack.kill();
     // With the marks gone as well, only the audit record can tell.
-    for (const block of ["stops", "proposals", "agents", "comparison"].flatMap(blocksOf)) truncateSync(block);
+    for (const block of ["stops", "proposals", "agents", "people", "comparison"].flatMap(blocksOf)) truncateSync(block);
     writeFileSync(join(stack.stateDir, "run", readdirSync(join(stack.stateDir, "run"))[0]), "");
 
     await stack.up();
@@ -54,6 +57,13 @@ describe("damage", () => {
     await stack.process.printed(/lost the stop on the agent halted/);
     const asFirst = async () => (await stack.http(firstToken, "GET", "/capabilities")).status;
     await expect.poll(asFirst, PATIENTLY).toBe(401);
+    // The token from before the rotation, and a name that an enroller or issuer could otherwise use again.
+    await expect
+      .poll(async () => (await stack.http(stack.token("approver"), "GET", "/v1/requests")).status, PATIENTLY)
+      .toBe(401);
+    await expect
+      .poll(() => operator("GET", "/v1/agents"), PATIENTLY)
+      .toContainEqual(expect.objectContaining({ name: "rogue", state: "revoked" }));
     [builder, halted] = [await addHttpAgent(stack, "builder"), await addHttpAgent(stack, "halted")];
     expect(await verdictOn(builder)).toBe("block");
 

@@ -43,6 +43,7 @@ export async function startApiServer(folder: string) {
       "secure-port": port,
       "cert-dir": "certificates",
       "token-auth-file": "tokens.csv",
+      "authorization-mode": "RBAC",
       "service-account-issuer": server,
       "service-account-key-file": "accounts.key",
       "service-account-signing-key-file": "accounts.key",

@@ -23,7 +23,7 @@ function valuesOf(claims: unknown, path: string): string[] {
   if (typeof claims !== "object" || claims === null) return [];
   return Object.entries(claims).flatMap(([key, value]) => {
     if (key !== path) return path.startsWith(`${key}.`) ? valuesOf(value, path.slice(key.length + 1)) : [];
-    return [value].flat().flatMap((each) => (typeof each === "object" ? [] : String(each)));
+    return [value].flat().flatMap((each) => (each === undefined || typeof each === "object" ? [] : String(each)));
   });
 }
 
