@@ -32,6 +32,7 @@ export * from "./locations.ts";
 export * from "./loss-label.ts";
 export * from "./names.ts";
 export * from "./narrowing.ts";
+export { takingNull } from "./nulls.ts";
 export * from "./outline.ts";
 export * from "./parse.ts";
 export * from "./place.ts";

@@ -3,6 +3,7 @@ import { tooDeep, tooLarge } from "./bounded.ts";
 import { HoldpointError, messageOf } from "./errors.ts";
 import { parseExactly } from "./exact-json.ts";
 import { MAX_INPUT_BYTES, MAX_NESTING, MAX_PROPOSAL_BYTES } from "./limits.ts";
+import { withoutUnsetFields } from "./nulls.ts";
 import { measureJson } from "./outline.ts";
 
 const MOST_PROBLEMS_SHOWN = 5;
@@ -61,9 +62,9 @@ function checkShape(value: unknown, what: string, depth: number): void {
   for (const child of Object.values(value)) checkShape(child, what, depth + 1);
 }
 
-/** Checks a value against a schema, and throws an error that names each wrong field. */
+/** Checks a value against a schema, and throws an error that names each wrong field. Null is as good as absent. */
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, what: string): z.output<Schema> {
-  const parsed = schema.safeParse(value, { reportInput: true });
+  const parsed = schema.safeParse(withoutUnsetFields(schema, value), { reportInput: true });
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.slice(0, MOST_PROBLEMS_SHOWN).map(describeIssue).join("; ");
   throw new HoldpointError("invalid_request", `The ${what} is not valid: ${problems}. Correct it and try again.`);

@@ -4,7 +4,15 @@ import { type FastifyError, type FastifyReply, type FastifyRequest, fastify } fr
 import { jsonSchemaTransform, type ZodTypeProvider } from "fastify-type-provider-zod";
 import type { z } from "zod";
 import { fullDisk, turns } from "#bus";
-import { ERROR_STATUS, HoldpointError, MAX_PROPOSAL_BYTES, readJson, toErrorReply, validate } from "#protocol";
+import {
+  ERROR_STATUS,
+  HoldpointError,
+  MAX_PROPOSAL_BYTES,
+  readJson,
+  takingNull,
+  toErrorReply,
+  validate,
+} from "#protocol";
 import { guardRoutes } from "./access.ts";
 import type { App, Dependencies } from "./dependencies.ts";
 import { userError } from "./errors.ts";
@@ -107,7 +115,13 @@ export async function createApp(dependencies: Dependencies): Promise<App> {
       components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
       security: [{ token: [] }],
     },
-    transform: jsonSchemaTransform,
+    transform: (route) => {
+      const { schema, url } = jsonSchemaTransform(route);
+      return {
+        url,
+        schema: schema?.body ? { ...schema, body: takingNull(schema.body as Record<string, unknown>) } : schema,
+      };
+    },
   });
   for (const routes of ROUTES) await routes(app, dependencies);
   return app;
