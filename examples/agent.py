@@ -2,6 +2,8 @@
 
     holdpoint agents add scripter --json > scripter.json
     python3 agent.py scripter.json 'ls' 'rm -rf src'
+
+It shows the bare HTTP protocol. The package holdpoint-client adds retries, types and more: see docs/python.md.
 """
 
 import json
@@ -12,16 +14,20 @@ import urllib.error
 import urllib.request
 import uuid
 
+# The token goes to the gateway alone: through no proxy that the environment names, and after no redirect.
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
 
 def ask(agent: dict, path: str, body: "dict | None" = None) -> dict:
     """Any failure ends the agent, so that nothing runs without an answer."""
     request = urllib.request.Request(
         f"{agent['httpUrl']}/v1/proposals{path}",
         data=None if body is None else json.dumps(body).encode(),
-        headers={"Authorization": f"Bearer {agent['token']}", "Content-Type": "application/json"},
+        headers={"Content-Type": "application/json"},
     )
+    request.add_unredirected_header("Authorization", f"Bearer {agent['token']}")
     try:
-        with urllib.request.urlopen(request, timeout=70) as response:
+        with DIRECT.open(request, timeout=70) as response:
             return json.load(response)
     except urllib.error.HTTPError as error:
         sys.exit(json.load(error)["error"]["message"])

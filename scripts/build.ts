@@ -10,7 +10,7 @@ async function hashSources(): Promise<string> {
   for (const folder of SOURCE_FOLDERS) {
     for (const entry of await readdir(folder, { recursive: true, withFileTypes: true })) {
       const path = join(entry.parentPath, entry.name);
-      if (entry.isFile() && !/\.test\.ts$|\/dist\/|\/node_modules\//.test(path)) files.push(path);
+      if (entry.isFile() && !/\.test\.ts$|\/dist\/|\/node_modules\/|^packages\/python\//.test(path)) files.push(path);
     }
   }
   const hash = createHash("sha256");
