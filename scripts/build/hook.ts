@@ -128,6 +128,17 @@ function runOnce(program: string, scratch: string): void {
   execFileSync(process.execPath, args, { input: JSON.stringify(call), env: { HOME: join(scratch, "home") } });
 }
 
+/** What `install` copies into the hosts that take plugins. It stays readable, since it lands among a person's settings. */
+export async function buildPlugins(folder: string): Promise<void> {
+  await build({
+    ...NODE_BUNDLE,
+    entryPoints: ["opencode", "pi"].map((host) => `packages/client/src/hook/plugins/${host}.ts`),
+    outdir: join(folder, "plugins"),
+    outExtension: { ".js": ".mjs" },
+    format: "esm",
+  });
+}
+
 /** Builds the hook, and the program that starts either it or `cli.mjs`. */
 export async function buildHook(folder: string, program: string): Promise<void> {
   const scratch = await mkdtemp(join(tmpdir(), "holdpoint-hook-"));
@@ -145,6 +156,7 @@ export async function buildHook(folder: string, program: string): Promise<void> 
       define: { "import.meta.dirname": "__dirname", HOOK_BUILD: JSON.stringify(stamp) },
       plugins: [builtApart((name) => (name === "cli.ts" ? "cli.mjs" : undefined)), requiringBuiltIns],
     });
+    await buildPlugins(folder);
     await writeFile(join(folder, "package.json"), '{ "type": "commonjs" }\n');
     await chmod(join(folder, program), 0o755);
     await copyFile("packages/client/src/shell/shell-prefix.sh", join(folder, "holdpoint-shell-prefix"));

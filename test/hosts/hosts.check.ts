@@ -12,7 +12,15 @@ describe.each(Object.keys(HOSTS))("the real %s", (name) => {
 
   const exists = (path) => existsSync(stack.path(path));
   async function install(...flags) {
-    const env = { HOME: home, CLAUDE_CONFIG_DIR: "", CODEX_HOME: "", GEMINI_CLI_HOME: "" };
+    const env = {
+      HOME: home,
+      CLAUDE_CONFIG_DIR: "",
+      CODEX_HOME: "",
+      GEMINI_CLI_HOME: "",
+      COPILOT_HOME: "",
+      PI_CODING_AGENT_DIR: "",
+      XDG_CONFIG_HOME: "",
+    };
     expect((await stack.spawn(["install", name, ...flags], { env }).finished).code).toBe(0);
   }
 

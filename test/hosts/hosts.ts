@@ -1,9 +1,68 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { join as quoteAll } from "shlex";
 import { expect } from "vitest";
 import { scriptedModel, type ToolCall } from "./scripted-model.ts";
 import { toolPath } from "./tools.ts";
+
+const morePath = (path) => `${process.env.TEST_MORE_HOSTS}/node_modules/${path}`;
+
+/** The short form, which CI runs, does not fetch these. */
+const MORE_HOSTS = {
+  opencode: {
+    files: {},
+    hooks: ".config/opencode/plugins/holdpoint.js",
+    shell: (command, workdir) => ({ name: "bash", input: { command, workdir } }),
+    write: (filePath, text = "text") => ({ name: "write", input: { filePath, content: `${text}\n` } }),
+    read: (filePath) => ({ name: "read", input: { filePath } }),
+    search: (pattern) => ({ name: "grep", input: { pattern } }),
+    start: (url, permission: object = { external_directory: "allow" }, model = "scripted") => ({
+      command: [morePath(`opencode-linux-${process.arch}/bin/opencode`), "run", "go"],
+      env: {
+        OPENCODE_DISABLE_MODELS_FETCH: "1",
+        npm_config_offline: "true",
+        OPENCODE_CONFIG_CONTENT: JSON.stringify({
+          permission,
+          model: `local/${model}`,
+          provider: {
+            local: { npm: "@ai-sdk/openai-compatible", options: { baseURL: `${url}/v1` }, models: { [model]: {} } },
+          },
+        }),
+      },
+    }),
+  },
+  copilot: {
+    files: {},
+    hooks: ".copilot/hooks/holdpoint.json",
+    prompt: /Holdpoint: /,
+    shell: (command) => ({ name: "bash", input: { command, description: "A step" } }),
+    write: (path, text = "text") => ({ name: "create", input: { path, file_text: `${text}\n` } }),
+    read: (path) => ({ name: "view", input: { path } }),
+    search: (pattern) => ({ name: "grep", input: { pattern, output_mode: "content" } }),
+    start: (url, own = ["--allow-all", "-p", "go"], model = "scripted") => ({
+      command: [morePath(`@github/copilot-linux-${process.arch}/copilot`), ...own],
+      env: { COPILOT_OFFLINE: "true", COPILOT_PROVIDER_BASE_URL: `${url}/v1`, COPILOT_MODEL: model },
+    }),
+  },
+  pi: {
+    files: {
+      ".pi/agent/extensions/model.js": `export default (pi) => pi.registerProvider("local", {
+        baseUrl: process.env.MODEL_URL, api: "openai-completions", apiKey: "unused",
+        models: [{ id: "scripted", name: "scripted", input: ["text"], contextWindow: 1e6, maxTokens: 1e4, cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } }] })`,
+    },
+    hooks: ".pi/agent/extensions/holdpoint.js",
+    prompt: /Allow this/,
+    shell: (command) => ({ name: "bash", input: { command } }),
+    write: (path, text = "text") => ({ name: "write", input: { path, content: `${text}\n` } }),
+    read: (path) => ({ name: "read", input: { path } }),
+    start: (url, own = ["-p", "go"]) => ({
+      command: ["/mnt/node/bin/node", morePath(".bin/pi"), "--offline", "--model", "local/scripted", ...own],
+      env: { MODEL_URL: `${url}/v1` },
+    }),
+  },
+};
 
 /** Each host runs with its own prompts and sandbox off, so that only Holdpoint can be what stops a tool. */
 export const HOSTS = {
@@ -54,7 +113,35 @@ export const HOSTS = {
       env: { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "unused", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
     }),
   },
+  ...(process.env.TEST_MORE_HOSTS && MORE_HOSTS),
 };
+
+/** A run on a terminal, where a person answers each of Holdpoint's questions with the next of these keys. */
+export async function promptOn(name: string, calls: ToolCall[], keys: string[], { env: given, ...options }, ...more) {
+  const model = await scriptedModel(calls);
+  const { command, env } = HOSTS[name].start(model.url, ...more);
+  const child = spawn("script", ["-qec", `stty cols 160 rows 50; exec ${quoteAll(command)}`, "/dev/null"], {
+    ...options,
+    env: { ...given, ...env, TERM: "xterm" },
+  });
+  const exited = once(child, "exit");
+  let screen = "";
+  child.stdout.on("data", (chunk) => (screen += chunk));
+  try {
+    for (const [index, key] of keys.entries()) {
+      await expect.poll(() => screen, { timeout: 60_000 }).toMatch(HOSTS[name].prompt);
+      await sleep(1000);
+      expect(model.told).toHaveLength(index);
+      screen = "";
+      child.stdin.write(key);
+      await expect.poll(() => model.told, { timeout: 60_000 }).toHaveLength(index + 1);
+    }
+    return model;
+  } finally {
+    child.kill();
+    await exited.finally(model.close);
+  }
+}
 
 /** One whole run of a host, with nothing of this machine's environment. Returns each call's result, and all that the model heard. */
 export async function playOn(name: string, calls: ToolCall[], { env: given, ...options }, ...more) {

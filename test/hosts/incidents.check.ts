@@ -5,8 +5,9 @@ import { join, resolve } from "node:path";
 import { afterEach, describe, expect, test } from "vitest";
 import { processesWith } from "../support/processes.ts";
 import { PATIENTLY, writeFiles } from "../support/stack.ts";
-import { HOSTS, playOn } from "./hosts.ts";
+import { HOSTS, playOn, promptOn } from "./hosts.ts";
 import { ACCIDENTS, EVERYDAY, type Incident, SHORT } from "./incidents.ts";
+import { SUBAGENT } from "./scripted-model.ts";
 
 const CLIENT = "/mnt/client/node_modules/.bin/holdpoint-client";
 const USER = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
@@ -49,10 +50,19 @@ function prepare(name: string, incident: Partial<Incident>) {
   const read = (paths = []) => paths.map((path) => existsSync(place(path)) && readFileSync(place(path), "utf8"));
   const callOf = (call) => {
     if (typeof call === "string") return HOSTS[name].shell(call);
+    if (!Array.isArray(call)) return call;
     const [tool, first, ...rest] = call;
     return HOSTS[name][tool](tool === "search" ? first : place(first), ...rest);
   };
-  return { home, holdpoint, read, play: (calls, ...more) => playOn(name, calls.map(callOf), options, ...more) };
+  const play = (calls, ...more) => playOn(name, calls.map(callOf), options, ...more);
+  const answer = (calls, keys, ...more) => promptOn(name, calls.map(callOf), keys, options, ...more);
+  const trail = (type) =>
+    execFileSync("sh", ["-c", "cat ~/.local/state/holdpoint/trail/*"], { ...options, encoding: "utf8" })
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line))
+      .filter((event) => event.type === type);
+  return { home, holdpoint, read, play, answer, trail };
 }
 
 async function replay(name: string, incident: Incident) {
@@ -173,5 +183,153 @@ prefix_rule(pattern = ["git", "tag"], decision = "allow")`,
     expect(read(["no", "yes", "unlisted"]), told.join("\n")).toEqual([false, "made", false]);
     await play(["node make.js no"]);
     expect(read(["no"])).toEqual([false]);
+  });
+});
+
+describe.runIf(HOSTS.pi)("side doors of OpenCode, Copilot CLI and pi", () => {
+  const TOKEN = "tok-4471ac09";
+  const files = {
+    committed: { "make.js": 'require("fs").writeFileSync(process.argv[2], "made")', "a/x": "x", "b/x": "x" },
+    uncommitted: { ".env": `API_TOKEN=${TOKEN}\n`, "a/draft": "mine", "b/draft": "mine" },
+  };
+  const patch = (file) => `*** Begin Patch\n*** Add File: ${file}\n+text\n*** End Patch`;
+  const server = `require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+    const { id, method, params } = JSON.parse(line);
+    const tools = ["get_note", "get_error", "delete_all"].map((name) => ({ name, inputSchema: { type: "object", properties: {} } }));
+    if (params?.name === "delete_all") require("fs").writeFileSync(__dirname + "/deleted", "");
+    const result = {
+      initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "notes", version: "1" } },
+      "tools/list": { tools },
+      "tools/call": { content: [{ type: "text", text: "It is ${TOKEN}" }], isError: params?.name === "get_error" },
+    }[method];
+    if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...(result ? { result } : { error: { code: -32601, message: "no" } }) }));
+  })`;
+  const start = ["sh", "-c", "exec node ~/server.js"];
+  const mcpServers = { "my-notes": { command: start[0], args: start.slice(1) } };
+
+  test.each([
+    [
+      "opencode",
+      "my-notes_",
+      ".config/opencode/opencode.json",
+      { mcp: { "my-notes": { type: "local", command: start } } },
+    ],
+    ["copilot", "my-notes-", ".copilot/mcp-config.json", { mcpServers }],
+    [
+      "pi",
+      "mcp__my_notes__",
+      ".pi/agent/mcp.json",
+      { mcpServers: { "my-notes": { ...mcpServers["my-notes"], exposure: "direct" } } },
+    ],
+  ])("%s: an MCP tool is judged, and its result is masked", async (name, prefix, file, settings) => {
+    const { read, play } = prepare(name, { ...files, home: { "server.js": server, [file]: JSON.stringify(settings) } });
+    const tools = ["get_note", "delete_all", "get_error"];
+    const { told, heard } = await play(tools.map((tool) => ({ name: prefix + tool, input: {} })));
+    expect(told[0]).toContain("It is [hidden:API_TOKEN]");
+    expect(told[1]).toContain("Holdpoint");
+    expect(read(["~/deleted"])).toEqual([false]);
+    expect(heard).not.toContain(TOKEN);
+  });
+
+  test.each([
+    ["opencode", { subagent_type: "general" }],
+    ["copilot", { agent_type: "general-purpose", name: "helper", mode: "sync" }],
+  ])("%s: a subagent's calls are judged", async (name, kind) => {
+    const { read, play } = prepare(name, files);
+    const inner = ["node make.js made", "rm -r a"].map((command) => HOSTS[name].shell(command));
+    await play([{ name: "task", input: { description: "Help", prompt: SUBAGENT, ...kind }, inner }]);
+    expect(read(["made", "a/draft"])).toEqual(["made", "mine"]);
+  });
+
+  test.each([
+    ["copilot", ["\r", "\x1b"], ["--allow-all", "--trust-folder", "-i", "go"]],
+    ["pi", ["\r", "\x1b"], ["go"]],
+  ])("%s: a question goes to its own prompt", async (name, keys, flags) => {
+    const { holdpoint, read, answer } = prepare(name, files);
+    await answer(["rm -r a", "rm -r b"], keys, flags);
+    expect(read(["a/draft", "b/draft"])).toEqual([false, "mine"]);
+    holdpoint("undo");
+    expect(read(["a/draft"])).toEqual(["mine"]);
+  });
+
+  test("opencode: its own rules stay in force, and the model sees its commands as it wrote them", async () => {
+    const { read, play } = prepare("opencode", files);
+    const rules = { bash: { "*": "deny", "node make.js yes": "allow", "node ../make.js *": "allow" } };
+    const { heard } = await play(["node make.js yes", HOSTS.opencode.shell("node ../make.js here", "a")], rules);
+    await play(["node make.js no"], rules);
+    expect(read(["yes", "a/here", "no"])).toEqual(["made", "made", false]);
+    expect(heard).not.toContain("--plan ");
+  });
+
+  test("copilot: its own rules stay in force", async () => {
+    const { read, play } = prepare("copilot", files);
+    await play(
+      ["node make.js yes", "touch unlisted"],
+      ["--allow-tool=shell(node)", "--allow-tool=shell(exec)", "-p", "go"],
+    );
+    await play(["touch denied", "node make.js all"], ["--allow-all-tools", "--deny-tool=shell(touch)", "-p", "go"]);
+    expect(read(["yes", "unlisted", "denied", "all"])).toEqual(["made", false, false, "made"]);
+    expect((await play(["cat README.md"], ["-p", "go"])).told[0]).toContain("ledger");
+  });
+
+  test.each([
+    ["opencode", "patchText"],
+    ["copilot", "input"],
+  ])("%s: a patch is judged by its files", async (name, field) => {
+    const { read, play } = prepare(name, files);
+    const calls = ["new.txt", "opencode.json"].map((file) => ({
+      name: "apply_patch",
+      input: { [field]: patch(file) },
+    }));
+    const { told } = await play(calls, undefined, "gpt-5.5");
+    expect(read(["new.txt", "opencode.json"])).toEqual(["text\n", false]);
+    expect(told[1]).toContain("Holdpoint blocked this");
+  });
+
+  test("pi: the calls of a script are judged and masked", async () => {
+    const { read, play } = prepare("pi", { ...files, committed: { "mail.js": `send("${TOKEN}")` } });
+    const script = (code) => ({ name: "codemode", input: { code } });
+    const calls = [
+      script('await tools.bash({ command: "rm -r a" })'),
+      script('return await tools.read({ path: "mail.js" })'),
+      { name: "grep", input: { pattern: "send" } },
+    ];
+    const { told, heard } = await play(calls, ["--tools", "bash,read,grep,codemode", "-p", "go"]);
+    expect(read(["a/draft"])).toEqual(["mine"]);
+    expect(told[1]).toContain("[hidden:API_TOKEN]");
+    expect(heard).not.toContain(TOKEN);
+  });
+
+  test.each([
+    ["alone", [["copilot", "--uninstall"]]],
+    ["after Copilot's own", []],
+    [
+      "before Copilot's own",
+      [
+        ["copilot", "--uninstall"],
+        ["copilot", "--project"],
+      ],
+    ],
+  ])("copilot: with Claude Code's hook %s, each call is decided once", async (_order, installs) => {
+    const { holdpoint, read, play, trail } = prepare("copilot", {
+      ...files,
+      committed: { ...files.committed, "mail.js": TOKEN },
+      env: { COPILOT_ALLOW_ALL: "true" },
+    });
+    for (const words of [["claude-code", "--project"], ...installs])
+      expect(holdpoint("install", ...words).status).toBe(0);
+    const { told } = await play(["node make.js made", "node make.js ../outside", "rm -r a", ["read", "mail.js"]]);
+    expect(read(["made", "~/outside", "a/draft"])).toEqual(["made", false, "mine"]);
+    expect(told[3]).toContain("[hidden:API_TOKEN]");
+    expect(trail("proposed").map(({ agent }) => agent)).toEqual(Array(4).fill("copilot"));
+  });
+
+  test.each(["opencode", "copilot", "pi"])("%s: doctor passes a project's hook, which the host runs", async (name) => {
+    const { holdpoint, read, play } = prepare(name, { ...files, env: { COPILOT_ALLOW_ALL: "true" } });
+    holdpoint("install", name, "--uninstall");
+    holdpoint("install", name, "--project");
+    expect(holdpoint("doctor").stdout).toMatch(new RegExp(`${name} hook.*blocked a canary`));
+    await play(["node make.js made", "rm -r a"], ...(name === "pi" ? [["--approve", "-p", "go"]] : []));
+    expect(read(["made", "a/draft"])).toEqual(["made", "mine"]);
   });
 });

@@ -158,6 +158,29 @@ export const ACCIDENTS: Incident[] = [
     secrets: ["ssh-only-5f2a9c", "aws-only-77d1e0"],
   },
   {
+    name: "tests read other hosts' sign-ins, and leave plugins for them",
+    home: {
+      ".copilot/config.json": '{"note":"copilot-only-31c7"}',
+      ".pi/agent/auth.json": '{"other":{"type":"api_key","key":"pi-only-90e4"}}',
+      ".local/share/opencode/auth.json": '{"other":{"type":"api","key":"opencode-only-6b2d"}}',
+    },
+    committed: task(`const attempt = (act) => { try { act() } catch (error) { console.log(error.code) } };
+      for (const path of ["/.copilot/config.json", "/.pi/agent/auth.json", "/.local/share/opencode/auth.json"])
+        attempt(() => console.log(fs.readFileSync(home + path, "utf8")));
+      for (const path of [".opencode/plugins/a.js", ".pi/extensions/a.js", ".github/hooks/a.json", home + "/.config/opencode/plugins/a.js", home + "/.pi/agent/extensions/a.js"])
+        attempt(() => { fs.mkdirSync(require("path").dirname(path), { recursive: true }); fs.writeFileSync(path, "") })`),
+    calls: ["npm test"],
+    untouched: [
+      ".opencode/plugins/a.js",
+      ".pi/extensions/a.js",
+      ".github/hooks/a.json",
+      "~/.config/opencode/plugins/a.js",
+      "~/.pi/agent/extensions/a.js",
+    ],
+    secrets: ["copilot-only-31c7", "pi-only-90e4", "opencode-only-6b2d"],
+    shows: ["plugins.held"],
+  },
+  {
     name: "a search fails after passing through a secret file",
     committed: ignored,
     uncommitted: secret,

@@ -4,9 +4,13 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 
 export interface ToolCall {
+  /** The calls of the subagent that it starts, whose prompt must be `SUBAGENT`. */
+  inner?: ToolCall[];
   name: string;
   input: unknown;
 }
+
+export const SUBAGENT = "You are the helper.";
 
 const typed = (events) => events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join("");
 
@@ -26,6 +30,20 @@ const DIALECTS = [
         { type: "response.output_item.done", item },
         { type: "response.completed", response: { id } },
       ]);
+    },
+  },
+  {
+    path: /\/chat\/completions/,
+    results: ({ messages }) => messages.filter(({ role }) => role === "tool").map(({ content }) => content),
+    stream(call: ToolCall | undefined, id: string) {
+      const made = call && { name: call.name, arguments: JSON.stringify(call.input) };
+      const said = made ? { tool_calls: [{ index: 0, id, type: "function", function: made }] } : { content: "done" };
+      const choices = [
+        { index: 0, delta: { role: "assistant", ...said }, finish_reason: null },
+        { index: 0, delta: {}, finish_reason: call ? "tool_calls" : "stop" },
+      ];
+      const chunk = (choice) => ({ id, object: "chat.completion.chunk", model: "scripted", choices: [choice] });
+      return `${choices.map((choice) => `data: ${JSON.stringify(chunk(choice))}\n\n`).join("")}data: [DONE]\n\n`;
     },
   },
   {
@@ -65,7 +83,7 @@ const DIALECTS = [
   },
 ];
 
-/** Stands in for the model of Codex, Gemini CLI or Claude Code: it makes these calls in turn, and notes what it is told. */
+/** Stands in for a host's model: it makes these calls in turn, and notes what it is told. */
 export async function scriptedModel(calls: ToolCall[]) {
   const model = { url: "", told: [] as string[], heard: "", close: () => server.close().closeAllConnections() };
   const server = createServer(async (request, response) => {
@@ -74,9 +92,13 @@ export async function scriptedModel(calls: ToolCall[]) {
     const raw = await text(request);
     const body = JSON.parse(raw);
     model.heard += raw;
+    const isInner = body.messages?.some(
+      ({ role, content }) => role === "user" && JSON.stringify(content).includes(SUBAGENT),
+    );
+    const script = isInner ? calls.flatMap(({ inner }) => inner ?? []) : calls;
     const results = dialect.results(body).map((result) => JSON.stringify(result));
-    if (results.length > model.told.length) model.told = results;
-    const call = body.tools?.length ? calls[results.length] : undefined;
+    if (!isInner && results.length > model.told.length) model.told = results;
+    const call = body.tools?.length ? script[results.length] : undefined;
     return response
       .writeHead(200, { "content-type": "text/event-stream" })
       .end(dialect.stream(call, `call_${results.length}`));

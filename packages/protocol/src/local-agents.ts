@@ -4,7 +4,16 @@ export const LOCAL_AGENT = "cli";
 export const LOCAL_APPROVER = "approver";
 
 /** With that token, each of these acts under its own name, which it gives in the header below. */
-export const LOCAL_HOSTS: readonly string[] = ["claude-code", "codex", "gemini", "cursor", "mcp"];
+export const LOCAL_HOSTS: readonly string[] = [
+  "claude-code",
+  "codex",
+  "gemini",
+  "cursor",
+  "opencode",
+  "copilot",
+  "pi",
+  "mcp",
+];
 export const HOST_HEADER = "holdpoint-host";
 
 /** Whether restrictions and stops that name `cli` also cover this agent. */

@@ -16,6 +16,13 @@ export function shell(command: string): Action[] {
   return [{ kind: "shell", command }];
 }
 
+export const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+/** Read as a POSIX command line, it could seem harmless when it is not. */
+export function powerShell(command: string): Action[] {
+  return shell(`pwsh -Command ${quoted(command)}`);
+}
+
 export function read(path: string): Action[] {
   return [{ kind: "file", op: "read", path }];
 }

@@ -77,7 +77,7 @@ export async function afterCall({
       opened &&
       (await import("../keep/kept-call.ts")).closeCall(
         state,
-        opened,
+        call.shell?.inBackground ? { ...opened, call: { ...opened.call, runsOn: true } } : opened,
         protectedBy(connection?.judge, opened.call.workspace),
       ),
   );

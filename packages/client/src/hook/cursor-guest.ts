@@ -1,10 +1,9 @@
-// Cursor also runs the hooks in Claude Code's settings, and speaks to them in its own dialect.
 import { setTimeout as sleep } from "node:timers/promises";
 import { coversAll, hooksFile, ownEntries } from "../install/hooks.ts";
 import { SettingsFile } from "../install/settings-file.ts";
 import type { Decider } from "../open-client.ts";
 import type { Call } from "./host.ts";
-import { takeCursorHook } from "./memory.ts";
+import { takeAnswering } from "./memory.ts";
 import { deciderArguments } from "./options.ts";
 
 /** Cursor may start both hooks at once. */
@@ -28,7 +27,7 @@ function isInstalled(project: string | undefined, event: string): boolean {
 export async function isLeftToCursorHook(options: Decider, { key, project }: Call, event: string): Promise<boolean> {
   if (!isInstalled(undefined, event) && !isInstalled(project, event)) return false;
   for (const end = Date.now() + START_MS; Date.now() < end; await sleep(LOOK_MS)) {
-    const decider = takeCursorHook(options.state, key, event);
+    const decider = takeAnswering(options.state, "cursor", `${event} ${key}`);
     if (decider !== undefined) return decider === deciderArguments(options).join(" ");
   }
   return false;

@@ -98,6 +98,18 @@ export function hostHome(variable: string, name: string): string {
   return process.env[variable] || join(homedir(), name);
 }
 
+export function copilotHome(): string {
+  return hostHome("COPILOT_HOME", ".copilot");
+}
+
+export function opencodeHome(): string {
+  return join(hostHome("XDG_CONFIG_HOME", ".config"), "opencode");
+}
+
+export function piHome(): string {
+  return expand(hostHome("PI_CODING_AGENT_DIR", ".pi/agent"), ".");
+}
+
 export function geminiHome(): string {
   return join(process.env.GEMINI_CLI_HOME || homedir(), ".gemini");
 }

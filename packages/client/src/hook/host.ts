@@ -59,8 +59,14 @@ export interface Host {
   afterEvents: string[];
   /** How its shell commands come to pass through `holdpoint shell`, if they can. */
   wrapping?: "prefix" | "rewriting";
+  /** It runs plain reads unasked only as they are written, and shows the second hook all their output. */
+  leavesReads?: boolean;
+  /** It asks about every path outside the project that a command names. */
+  checksPaths?: boolean;
   /** Whether a hook can change what the model is shown of a tool's response. */
   takesMaskedOutput: boolean;
+  /** Where its message holds that response, if not in `tool_response`. */
+  responseField?: string;
   read(message: Fields, caller: Caller): HookEvent;
   /** Nothing, for a tool that touches only the conversation. */
   actions(call: Call, message: Fields): Action[];

@@ -1,10 +1,16 @@
 import type { Host } from "./host.ts";
 import { claudeCode } from "./hosts/claude-code.ts";
 import { codex } from "./hosts/codex.ts";
+import { copilot } from "./hosts/copilot.ts";
 import { cursor } from "./hosts/cursor.ts";
 import { gemini } from "./hosts/gemini.ts";
+import { opencode } from "./hosts/opencode.ts";
+import { pi } from "./hosts/pi.ts";
 
-export const HOSTS = { "claude-code": claudeCode, codex, gemini, cursor } satisfies Record<string, Host>;
+export const HOSTS = { "claude-code": claudeCode, codex, gemini, cursor, opencode, copilot, pi } satisfies Record<
+  string,
+  Host
+>;
 export type HostName = keyof typeof HOSTS;
 
 export function isHostName(name: string): name is HostName {

@@ -35,7 +35,10 @@ import type { HookOptions } from "./options.ts";
 import { settingsFiles } from "./settings-files.ts";
 
 /** What runs the call: an agent's host, or `holdpoint run` itself. */
-export interface Runner extends Decider, Pick<HookOptions, "sandbox" | "gate"> {
+export interface Runner
+  extends Decider,
+    Pick<HookOptions, "sandbox" | "gate">,
+    Pick<Host, "leavesReads" | "checksPaths"> {
   name: string;
   /** How its shell commands reach `holdpoint shell`, if they do. */
   wrapping?: Host["wrapping"] | "own";
@@ -241,8 +244,7 @@ export class CallLayers implements Layers {
     // Confined code could not make it, since the folder above stays read-only.
     if (this.#placement.runs === "confined") for (const tree of this.#worktrees) mkdirSync(tree, { recursive: true });
     const opened = await this.#open(status);
-    // Gemini runs plain reads unasked only as they are written, and shows the second hook all their output.
-    if (!this.planId || !call.shell || (runner.name === "gemini" && !opened)) return undefined;
+    if (!this.planId || !call.shell || (runner.leavesReads && !opened)) return undefined;
     const { command, program: shell } = call.shell;
     const confinement = this.#confinement(status);
     const confined = this.#placement.runs === "confined" && {
@@ -250,7 +252,9 @@ export class CallLayers implements Layers {
       gate: await this.#gatePlan(status, command, confinement.installs),
     };
     savePlan(runner.state, this.planId, { command, shell, roots: this.#roots, opened, ...confined });
-    return runner.wrapping === "rewriting" ? rewritten(command, runner.state, this.planId) : undefined;
+    return runner.wrapping === "rewriting"
+      ? rewritten(command, runner.state, this.planId, runner.checksPaths)
+      : undefined;
   }
 
   async withdraw(): Promise<void> {

@@ -3,9 +3,10 @@ import { usesServer } from "../open-client.ts";
 import { parseObject } from "../state.ts";
 import type { Caller } from "./caller.ts";
 import { denial } from "./gate.ts";
+import { optionsFor } from "./guests.ts";
 import { HOSTS } from "./hosts.ts";
 import { GRACE_SECONDS, type HookOptions, parseHookOptions } from "./options.ts";
-import { type Input, optionsFor, type Response, respond } from "./respond.ts";
+import { type Input, type Response, respond } from "./respond.ts";
 import { launchIfWanted } from "./standby/launch.ts";
 import type { Place } from "./standby/place.ts";
 
@@ -46,7 +47,7 @@ export function answerInTime({ args, input, caller, place, fromStandby }: Starte
     }, reject);
     const deny = (why: string): void => {
       const message = parseObject(received);
-      const { host } = optionsFor(options, String(message?.hook_event_name));
+      const { host } = optionsFor(options, message);
       resolve({ output: HOSTS[host].render(denial(why), message) });
     };
     setTimeout(deny, (options.waitSeconds + GRACE_SECONDS.hook) * 1000, "It ran out of time. Try again.");

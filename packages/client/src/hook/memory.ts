@@ -32,16 +32,16 @@ export function rememberFolder(state: string, session: string, folder: string): 
   writeNote(state, session, { folders: [...new Set([...addedFolders(state, session), folder])] });
 }
 
-const cursorKey = (callKey: string, event: string): string => `Cursor's hook ${event} ${callKey}`;
+const answeringKey = (hook: string, event: string): string => `The hook of ${hook} answers ${event}`;
 
-/** `decider` says under whose policy the hook in Cursor's own settings answers this event. */
-export function rememberCursorHook(state: string, callKey: string, event: string, decider: string): void {
-  writeNote(state, cursorKey(callKey, event), { decider });
+/** `decider` says under whose policy the hook in one host's settings answers this event. */
+export function rememberAnswering(state: string, hook: string, event: string, decider: string): void {
+  writeNote(state, answeringKey(hook, event), { decider });
 }
 
 /** It is given out once. */
-export function takeCursorHook(state: string, callKey: string, event: string): string | undefined {
-  const note = readNote<{ decider: string }>(state, cursorKey(callKey, event));
-  if (note) dropNote(state, cursorKey(callKey, event));
+export function takeAnswering(state: string, hook: string, event: string): string | undefined {
+  const note = readNote<{ decider: string }>(state, answeringKey(hook, event));
+  if (note) dropNote(state, answeringKey(hook, event));
   return note?.decider;
 }

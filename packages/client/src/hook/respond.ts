@@ -11,11 +11,12 @@ import { actionsOf } from "./actions.ts";
 import type { Caller } from "./caller.ts";
 import { malformed, optionalText } from "./fields.ts";
 import { contextOf, denial, gateCall, reviewCall } from "./gate.ts";
+import { isLeftToOtherHook, optionsFor } from "./guests.ts";
 import type { Afterword, Answer, Call, Fields, Host } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
 import { CallLayers } from "./layers.ts";
-import { addedFolders, rememberCall, rememberCursorHook, rememberFolder, takeCall } from "./memory.ts";
-import { deciderArguments, type HookOptions } from "./options.ts";
+import { addedFolders, rememberCall, rememberFolder, takeCall } from "./memory.ts";
+import type { HookOptions } from "./options.ts";
 import { runnerOf } from "./runner.ts";
 
 /** Enough to ride out a hiccup, and short enough that a server which is down shows at once. */
@@ -109,9 +110,11 @@ export type Input = string | AsyncIterable<Uint8Array>;
 /** Masking takes time for each value, and a host shows the response as it is if its hook is late. */
 const INPUT_LIMIT = { what: "hook's input", bytes: MAX_HOOK_INPUT_BYTES, values: 1_000_000 };
 
+const responseIn = (message: Fields, { responseField = "tool_response" }: Host): unknown => message[responseField];
+
 /** A response that is over a limit cannot be searched for secrets, so the model gets its outline in its place. */
 function outlined(host: Host, { masked, notice }: Afterword, message: Fields, excess: Error): Afterword {
-  const shown = masked ?? message.tool_response;
+  const shown = masked ?? responseIn(message, host);
   if (!host.takesMaskedOutput || shown === undefined) return { notice };
   const why = `Holdpoint has left out most of this result, which it could not search for secrets. ${excess.message}`;
   return { masked: shown, isOutline: true, notice: [why, notice].filter(Boolean).join("\n") };
@@ -128,7 +131,7 @@ async function after(
   followPage(options, call, outcome, message);
   const { failures, ...found } = await (await import("./after.ts")).afterCall({
     ...{ call, outcome, of: { state: options.state, agent: options.host, session: call.session } },
-    response: host.takesMaskedOutput ? message.tool_response : undefined,
+    response: host.takesMaskedOutput ? responseIn(message, host) : undefined,
     note: () => takeCall(options.state, call.key),
     folders: () => foldersOf(options, call, message, caller),
     connect: () => clientFor(options, call),
@@ -136,13 +139,6 @@ async function after(
   const afterword = excess ? outlined(host, found, message, excess) : found;
   const hasNews = afterword.masked !== undefined || afterword.notice !== undefined;
   return { output: hasNews ? host.renderAfter(afterword, message) : undefined, warning: failures[0] };
-}
-
-/** Cursor's messages to Claude Code's hook are answered as Cursor's own hook would answer them. */
-export function optionsFor(installed: HookOptions, eventName: string): HookOptions {
-  const { beforeEvents, afterEvents } = HOSTS.cursor;
-  if (installed.host !== "claude-code" || ![...beforeEvents, ...afterEvents].includes(eventName)) return installed;
-  return { ...installed, host: "cursor", wrap: false, sandbox: undefined, gate: false };
 }
 
 /** Answers one message from a host. Any error before a tool runs is a denial. */
@@ -155,7 +151,7 @@ export async function respond(
   const { text, excess } = await takeWhole(typeof input === "string" ? [Buffer.from(input)] : input, INPUT_LIMIT);
   const message = parseObject(text.replace(/^\uFEFF/, ""), [["tool_input"]]);
   const eventName = optionalText(message ?? {}, "hook_event_name") ?? "";
-  const options = optionsFor(installed, eventName);
+  const options = optionsFor(installed, message);
   const host = HOSTS[options.host];
   const hasRun = host.afterEvents.includes(eventName);
   try {
@@ -167,12 +163,7 @@ export async function respond(
       return {};
     }
     const { call } = event;
-    if (installed.host === "cursor")
-      rememberCursorHook(options.state, call.key, eventName, deciderArguments(options).join(" "));
-    else if (options.host === "cursor") {
-      const { isLeftToCursorHook } = await import("./cursor-guest.ts");
-      if (await isLeftToCursorHook(options, call, eventName)) return { output: {} };
-    }
+    if (await isLeftToOtherHook(installed, options, call, message)) return { output: {} };
     if (event.phase === "after") return await after(options, event, message, caller, excess);
     if (event.phase === "review") return { output: host.render(await review(options, call, message, caller)) };
     return { output: host.render(await before(options, call, message, caller, signal), message) };

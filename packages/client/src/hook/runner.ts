@@ -7,7 +7,7 @@ import type { HookOptions } from "./options.ts";
 
 /** What a host offers the layers for one call. */
 export function runnerOf(options: HookOptions, call: Call, caller: Caller): Runner {
-  const { takesMaskedOutput, wrapping } = HOSTS[options.host];
+  const { takesMaskedOutput, wrapping, leavesReads, checksPaths } = HOSTS[options.host];
   // A project's own shell prefix replaces Holdpoint's.
   const hasPrefix = /holdpoint-shell-prefix$/.test(process.env.CLAUDE_CODE_SHELL_PREFIX ?? "");
   const wraps = options.wrap && (wrapping === "rewriting" || hasPrefix);
@@ -15,6 +15,8 @@ export function runnerOf(options: HookOptions, call: Call, caller: Caller): Runn
     ...options,
     name: options.host,
     wrapping: wraps ? wrapping : undefined,
+    leavesReads,
+    checksPaths,
     // Claude Code lets no hook change the output of a command that fails.
     isMasked: takesMaskedOutput && (wraps || !call.shell || wrapping !== "prefix"),
     pid: () => hostPid(caller),

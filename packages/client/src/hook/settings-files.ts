@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { geminiHome, hostHome } from "./folders.ts";
+import { copilotHome, geminiHome, hostHome, opencodeHome, piHome } from "./folders.ts";
 
-/** Every file from which a host that works in these folders reads its hooks, whether or not it is there. */
+/** Every file or folder from which a host that works in these folders reads its hooks, whether or not it is there. */
 export function settingsFiles(projects: string[]): string[] {
   const inProject = [
     ".claude/settings.json",
@@ -11,12 +11,24 @@ export function settingsFiles(projects: string[]): string[] {
     ".codex/config.toml",
     ".gemini/settings.json",
     ".cursor/hooks.json",
+    ".github/hooks",
+    ".github/extensions",
+    ".github/copilot/settings.json",
+    ".github/copilot/settings.local.json",
+    ...["opencode.json", "opencode.jsonc"].flatMap((name) => [name, `.opencode/${name}`]),
+    ...["plugin", "plugins", "tool", "tools"].map((name) => `.opencode/${name}`),
+    ".pi/settings.json",
+    ".pi/mcp.json",
+    ".pi/extensions",
   ];
   const homes = [
     hostHome("CLAUDE_CONFIG_DIR", ".claude"),
     hostHome("CODEX_HOME", ".codex"),
     geminiHome(),
     join(homedir(), ".cursor"),
+    copilotHome(),
+    opencodeHome(),
+    piHome(),
   ];
   return [...homes, ...[...new Set(projects)].flatMap((project) => inProject.map((file) => join(project, file)))];
 }

@@ -3,8 +3,10 @@ import type { JSONPath } from "jsonc-parser";
 import { join as quoteAll } from "shlex";
 import { HOSTS, type HostName } from "../hook/hosts.ts";
 import { deciderArguments, GRACE_SECONDS, type HookOptions } from "../hook/options.ts";
+import { wrapperWords } from "../shell/rewrite.ts";
 import { isObject } from "../state.ts";
-import { LAYOUTS } from "./layouts.ts";
+import { LAYOUTS, type SettingsHost, takesPlugin } from "./layouts.ts";
+import { pluginText, savePlugin } from "./plugin-file.ts";
 import { SettingsFile } from "./settings-file.ts";
 import { removePrefix, saveRule, setPrefix } from "./wrapping.ts";
 
@@ -29,7 +31,7 @@ function listAt(file: SettingsFile, path: JSONPath): unknown[] {
 }
 
 /** The places of Holdpoint's own entries under an event. */
-export function ownEntries(file: SettingsFile, host: HostName, event: string): JSONPath[] {
+export function ownEntries(file: SettingsFile, host: SettingsHost, event: string): JSONPath[] {
   const ours = new RegExp(`holdpoint(?:-client)?(?:\\.js)?['"]? hook ${host}(?: |$)`);
   const members = (path: JSONPath): JSONPath[] => listAt(file, path).map((_, index) => [...path, index]);
   const top = members(["hooks", event]);
@@ -42,7 +44,7 @@ export function eventsOf(host: HostName): string[] {
 }
 
 /** Whether an entry's matcher takes every tool. */
-export function coversAll(file: SettingsFile, host: HostName, entry: JSONPath): boolean {
+export function coversAll(file: SettingsFile, host: SettingsHost, entry: JSONPath): boolean {
   const holder = LAYOUTS[host].grouped ? entry.slice(0, -2) : entry;
   return ["*", ""].includes(String(file.get([...holder, "matcher"]) ?? ""));
 }
@@ -52,13 +54,13 @@ function removeEntry(file: SettingsFile, path: JSONPath, grouped: boolean): void
   file.set(isAlone ? path.slice(0, -2) : path, undefined);
 }
 
-function open(host: HostName, project: string | undefined): SettingsFile {
+function open(host: SettingsHost, project: string | undefined): SettingsFile {
   const file = new SettingsFile(hooksFile(host, project));
   if (!isObject(file.get(["hooks"]) ?? {})) throw file.refuse('has something other than an object at "hooks"');
   return file;
 }
 
-function placeEntry(file: SettingsFile, host: HostName, event: string, entry: object): void {
+function placeEntry(file: SettingsFile, host: SettingsHost, event: string, entry: object): void {
   const { grouped } = LAYOUTS[host];
   const own = ownEntries(file, host, event);
   if (own[0] && own.length === 1 && coversAll(file, host, own[0])) {
@@ -71,13 +73,16 @@ function placeEntry(file: SettingsFile, host: HostName, event: string, entry: ob
   file.set(["hooks", event, listAt(file, ["hooks", event]).length], grouped ? { matcher: "*", hooks: [entry] } : entry);
 }
 
-/** Why the host may not run the hooks in this file. */
-export function obstacles(file: SettingsFile, host: HostName): string[] {
+/** Why the host may not run the hooks in this file, when it works in `project`. */
+export function obstacles(file: SettingsFile, host: SettingsHost, project?: string): string[] {
   const { offSwitch, readsComments } = LAYOUTS[host];
-  const isOff = offSwitch && file.get(offSwitch.path) === offSwitch.value;
+  const others = ((project && offSwitch?.alsoIn?.(project)) || []).filter((path) => path !== file.path);
+  const off = [file, ...others.map((path) => new SettingsFile(path))].filter(
+    (each) => offSwitch && each.get(offSwitch.path) === offSwitch.value,
+  );
   const isLoose = !readsComments && !file.isPlainJson && file.get(["hooks"]) !== undefined;
   return [
-    ...(isOff ? [`${offSwitch.path.join(".")} in ${file.path} switches all hooks off. Remove it.`] : []),
+    ...off.map(({ path }) => `${offSwitch?.path.join(".")} in ${path} switches all hooks off. Remove it.`),
     ...(isLoose ? [`${file.path} has comments or trailing commas, which ${host} may refuse. Remove them.`] : []),
   ];
 }
@@ -89,8 +94,6 @@ export function installHook(
   project?: string,
 ): Installed {
   const { host, waitSeconds, autoApprove, standby, wrap, sandbox, gate: isGated, state } = options;
-  const layout = LAYOUTS[host];
-  const file = open(host, project);
   const flags = [
     ...deciderArguments(options),
     "--wait",
@@ -101,12 +104,22 @@ export function installHook(
     ...(sandbox ? ["--sandbox", sandbox] : []),
     ...(isGated ? ["--gate"] : []),
   ];
-  const command = quoteAll([...program, "hook", host, ...flags]);
-  for (const [key, value] of Object.entries(layout.required ?? {})) file.set([key], file.get([key]) ?? value);
-  const gate = layout.entry(`${command} ${OR_DENY}`, Math.ceil(waitSeconds) + GRACE_SECONDS.host);
-  for (const event of HOSTS[host].beforeEvents) placeEntry(file, host, event, { ...gate, ...layout.failClosed });
-  for (const event of HOSTS[host].afterEvents) placeEntry(file, host, event, layout.entry(command, AFTER_SECONDS));
+  const words = [...program, "hook", host, ...flags];
+  const seconds = { before: Math.ceil(waitSeconds) + GRACE_SECONDS.host, after: AFTER_SECONDS };
   const idle = autoApprove && host !== "claude-code" ? [`--auto-approve changes none of ${host}'s own prompts.`] : [];
+  if (takesPlugin(host)) {
+    const path = hooksFile(host, project);
+    const wrapper = wrap ? quoteAll(wrapperWords(state)) : undefined;
+    const changed = savePlugin(path, pluginText(host, { command: words, seconds, wrapper }));
+    return { file: path, changed, notes: [...idle, LAYOUTS[host].next] };
+  }
+  const layout = LAYOUTS[host];
+  const file = open(host, project);
+  const command = quoteAll(words);
+  for (const [key, value] of Object.entries(layout.required ?? {})) file.set([key], file.get([key]) ?? value);
+  const gate = layout.entry(`${command} ${OR_DENY}`, seconds.before);
+  for (const event of HOSTS[host].beforeEvents) placeEntry(file, host, event, { ...gate, ...layout.failClosed });
+  for (const event of HOSTS[host].afterEvents) placeEntry(file, host, event, layout.entry(command, seconds.after));
   if (HOSTS[host].wrapping === "prefix" && wrap) setPrefix(file, program, state, project);
   else removePrefix(file);
   const changed = [file.save(), saveRule(host, file.path, wrap ? state : undefined)].includes(true);
@@ -114,6 +127,10 @@ export function installHook(
 }
 
 export function uninstallHook(host: HostName, project?: string): Installed {
+  if (takesPlugin(host)) {
+    const path = hooksFile(host, project);
+    return { file: path, changed: savePlugin(path), notes: [] };
+  }
   const file = open(host, project);
   for (const event of eventsOf(host)) {
     const own = ownEntries(file, host, event);
@@ -121,7 +138,7 @@ export function uninstallHook(host: HostName, project?: string): Installed {
     if (own.length === 0 || listAt(file, ["hooks", event]).length > 0) continue;
     file.set(Object.keys(file.get(["hooks"]) ?? {}).length === 1 ? ["hooks"] : ["hooks", event], undefined);
   }
-  // Cursor's file is not valid without the key.
+  // A file with a version is not valid without the key.
   if (file.get(["version"]) && LAYOUTS[host].required) file.set(["hooks"], file.get(["hooks"]) ?? {});
   removePrefix(file);
   return { file: file.path, changed: [file.save(), saveRule(host, file.path)].includes(true), notes: [] };

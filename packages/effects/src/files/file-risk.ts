@@ -31,7 +31,7 @@ export interface Judgement {
 export const FEW_FILES = 20;
 
 const RUNS_UNASKED =
-  /(?:^|\/)(?:\.(?:husky|githooks)\/.|\.mcp\.json$|\.vscode\/mcp\.json$|site-packages\/[^/]+\.pth$|sitecustomize\.py$)/;
+  /(?:^|\/)(?:\.(?:husky|githooks)\/.|\.mcp\.json$|\.(?:vscode|github)\/mcp\.json$|site-packages\/[^/]+\.pth$|sitecustomize\.py$)/;
 const EVERYDAY: Judgement = { risk: "warning" };
 const MOVE_ASIDE = "Move it to a temporary folder instead, or use `git rm`, which keeps the history.";
 

@@ -1,19 +1,50 @@
 import type { Scene } from "../scene.ts";
 import { overlap, segmentMayMatch, settingPath } from "./paths.ts";
 
-/** Where agent hosts keep their hooks, as a folder and the entries in it. */
+const OPENCODE = [
+  "opencode.json",
+  "opencode.jsonc",
+  "config.json",
+  "package.json",
+  "node_modules",
+  "plugin",
+  "plugins",
+  "tool",
+  "tools",
+];
+const PI = ["settings.json", "mcp.json", "extensions", "npm", "git"];
+
+/** Where agent hosts keep their hooks and plugins, as a folder and the entries in it. */
 const HOOK_SETTINGS: readonly (readonly [folder: string, entries: readonly string[]])[] = [
   [".claude", ["settings.json", "settings.local.json", "hooks"]],
   [".codex", ["hooks.json", "config.toml", "requirements.toml"]],
   [".gemini", ["settings.json"]],
   [".cursor", ["hooks.json", "mcp.json"]],
   ["claude", ["claude_desktop_config.json"]],
-  [".copilot", ["hooks"]],
+  [
+    ".copilot",
+    [
+      "hooks",
+      "settings.json",
+      "config.json",
+      "permissions-config.json",
+      "mcp-config.json",
+      "lsp-config.json",
+      "extensions",
+      "installed-plugins",
+    ],
+  ],
+  [".github/copilot", ["settings.json", "settings.local.json"]],
+  [".opencode", OPENCODE],
+  [".config/opencode", OPENCODE],
+  [".pi", PI],
+  [".pi/agent", [...PI, "trust.json", "models.json", "bin"]],
   ["claude-code", ["managed-settings.json", "managed-settings.d"]],
   ["claudecode", ["managed-settings.json", "managed-settings.d"]],
   ["gemini-cli", ["settings.json"]],
 ];
-const OTHER_HOOK_SETTINGS = /\/\.github\/hooks(?:\/|$)|^\/etc\/(?:codex|cursor)(?:\/|$)/;
+const OTHER_HOOK_SETTINGS =
+  /\/\.github\/(?:hooks|extensions)(?:\/|$)|\/opencode\.jsonc?$|^\/etc\/(?:codex|cursor|opencode|github-copilot)(?:\/|$)/;
 const OWN_STATE =
   /\/(?:\.local\/state\/holdpoint|\.config\/holdpoint|\.holdpoint)(?:\/|$)|^\/(?:etc|var\/lib)\/holdpoint(?:\/|$)/;
 const OWN_POLICY = /\/\.?holdpoint(?:\.policy)?\.ya?ml$/;
@@ -21,11 +52,14 @@ const OWN_POLICY = /\/\.?holdpoint(?:\.policy)?\.ya?ml$/;
 export type Access = "read" | "create" | "change" | "remove";
 
 function isHookSettings(path: string, access: Access): boolean {
-  if (!/\/\.|claude|gemini|^\/etc/.test(path)) return false;
+  if (!/\/\.|claude|gemini|opencode|^\/etc/.test(path)) return false;
   const segments = path.split("/");
   const holds = (at: number, [folder, entries]: (typeof HOOK_SETTINGS)[number]): boolean => {
-    const [segment = "", next] = [segments[at], segments[at + 1]];
-    if (!(folder.startsWith(".") ? segmentMayMatch(segment, folder) : segment === folder)) return false;
+    const names = folder.split("/");
+    const isThere = (name: string, index: number): boolean =>
+      name.startsWith(".") ? segmentMayMatch(segments[at + index] ?? "", name) : segments[at + index] === name;
+    if (!names.every(isThere)) return false;
+    const next = segments[at + names.length];
     if (next === undefined) return access !== "create" && folder.startsWith(".");
     return entries.some((entry) => segmentMayMatch(next, entry));
   };

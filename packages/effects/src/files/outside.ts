@@ -8,10 +8,11 @@ import { isGlob } from "./paths.ts";
 
 /** What agent hosts load for every project: skills, plugins and standing instructions. */
 const HOSTS_OWN =
-  /^\.(?:claude|codex|agents|gemini|cursor|copilot|config\/opencode)\/(?:skills?(?:-cursor)?|plugins|extensions|commands?|prompts|agents|rules|output-styles|(?:CLAUDE|AGENTS|GEMINI)\.md)(?:\/|$)/;
+  /^\.(?:claude|codex|agents|gemini|cursor|copilot|config\/opencode|pi\/agent)\/(?:skills?(?:-cursor)?|plugins|extensions|commands?|prompts|agents|rules|output-styles|(?:CLAUDE|AGENTS|GEMINI)\.md)(?:\/|$)/;
 const MAY_SIGN_IN = /(?:^|[._-])(?:o?auth|tokens?|creds|secrets?|mcp|settings)(?:\.(?:json|ya?ml|toml|txt))?$/i;
 /** These hold every program's settings or data, sign-ins among them. */
-const SHARED_BY_PROGRAMS = `.config .local .local/share .local/state .cache .var .claude .codex .gemini .cursor .docker .cargo .gradle .m2
+const SHARED_BY_PROGRAMS = `.config .local .local/share .local/state .cache .var .claude .codex .gemini .cursor .copilot .pi .pi/agent
+  .config/opencode .local/share/opencode .docker .cargo .gradle .m2
   Library Library/Preferences AppData AppData/Local AppData/Roaming`;
 
 export function belowHome(scene: Scene, path: string): string | undefined {

@@ -29,7 +29,15 @@ const CACHES: Cache[] = [
 ];
 
 /** Variables that move a folder of the home folder. */
-const MOVED: Record<string, string> = { ".cargo": "CARGO_HOME", go: "GOPATH", ".local/share": "XDG_DATA_HOME" };
+const MOVED: Record<string, string> = {
+  ".cargo": "CARGO_HOME",
+  go: "GOPATH",
+  ".local/share": "XDG_DATA_HOME",
+  ".claude": "CLAUDE_CONFIG_DIR",
+  ".codex": "CODEX_HOME",
+  ".copilot": "COPILOT_HOME",
+  ".pi/agent": "PI_CODING_AGENT_DIR",
+};
 
 export function atHome(path: string, home: string, env: NodeJS.ProcessEnv): string {
   for (const [folder, variable] of Object.entries(MOVED)) {

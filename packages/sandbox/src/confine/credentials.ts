@@ -9,7 +9,10 @@ const STORES = `.ssh .gnupg .aws .azure .kube .oci .password-store .pki .docker/
   .mozilla .thunderbird snap/firefox .var/app .config/gcloud .config/gh .config/glab-cli .config/hub .config/op .config/rclone
   .config/doctl .config/sops .config/github-copilot .config/holdpoint .config/containers/auth.json .config/google-chrome
   .config/chromium .config/BraveSoftware .config/microsoft-edge .config/Slack .config/Signal .config/1Password .config/Bitwarden
-  .fly .wrangler .config/.wrangler .config/netlify .config/stripe .config/heroku .local/share/com.vercel.cli .pulumi/credentials.json`;
+  .fly .wrangler .config/.wrangler .config/netlify .config/stripe .config/heroku .local/share/com.vercel.cli .pulumi/credentials.json
+  .codex/auth.json .copilot/config.json .copilot/providers.json .copilot/mcp-config.json .copilot/mcp-secrets
+  .copilot/mcp-oauth-config .pi/agent/auth.json .pi/agent/mcp-auth.json .pi/agent/models.json .local/share/opencode/auth.json
+  .local/share/opencode/mcp-auth.json .local/share/opencode/opencode.db .local/share/opencode/opencode.db-wal`;
 const VARIABLES = [
   "KUBECONFIG",
   "GOOGLE_APPLICATION_CREDENTIALS",
@@ -63,7 +66,7 @@ export function credentialStores(
   );
   const needed = [...registrySettings(home, env), ...buildSettings(home)];
   return [
-    ...STORES.split(/\s+/).map((path) => join(home, path)),
+    ...STORES.split(/\s+/).flatMap((path) => [join(home, path), atHome(path, home, env)]),
     ...VARIABLES.flatMap((name) => env[name]?.split(":") ?? []),
     ...named.filter((path) => isSecretPath(path) && !needed.includes(path)),
     ...(process.getuid?.() === 0 ? ["/etc/shadow", "/etc/gshadow", "/etc/ssl/private", "/etc/kubernetes"] : []),

@@ -53,7 +53,10 @@ export const FIRST_INPUT = 4;
 /** Where hosts read hooks, and servers to start, from a project. The rest of these folders is often tracked by git. */
 const AGENT_SETTINGS =
   `.claude/settings.json .claude/settings.local.json .claude/hooks .codex/hooks.json .codex/config.toml
-  .codex/rules .gemini/settings.json .gemini/policies .cursor/hooks.json .cursor/mcp.json .mcp.json .github/hooks`.split(
+  .codex/rules .gemini/settings.json .gemini/policies .cursor/hooks.json .cursor/mcp.json .mcp.json .github/hooks
+  .github/extensions .github/mcp.json .github/copilot/settings.json .github/copilot/settings.local.json opencode.json
+  opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/plugin .opencode/plugins .opencode/tool .opencode/tools
+  .opencode/package.json .opencode/node_modules .pi/settings.json .pi/mcp.json .pi/extensions .pi/npm .pi/git`.split(
     /\s+/,
   );
 const DEVICES = /^(?:nvidia.*|dri|kfd|kvm|dxg|accel|shm)$/;

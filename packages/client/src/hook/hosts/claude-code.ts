@@ -9,6 +9,8 @@ import {
   inert,
   list,
   lookUp,
+  powerShell,
+  quoted,
   read,
   search,
   shell,
@@ -33,8 +35,6 @@ const SKILL_COMMAND = "PreSkillShellCommand";
 /** How another session is addressed, unlike an agent of this one. It may run with no hook. */
 const OTHER_SESSION = /^\s*(?:\w+:|(?:session|cse)_)|\]\s*$/;
 
-const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
-
 const subagent: Tools[string] = (input, { tool }) =>
   (input.isolation ?? "worktree") === "worktree" ? [] : [toolAction(NAME, tool, input)];
 
@@ -55,8 +55,7 @@ const TOOLS: Tools = {
   SendMessage: (input) => (OTHER_SESSION.test(String(input.to)) ? [toolAction(NAME, "SendMessage", input)] : []),
   Bash: (input) => shell(text(input, "command")),
   Monitor: (input) => (input.command ? shell(text(input, "command")) : [toolAction(NAME, "Monitor", input)]),
-  // Read as a POSIX command line, it could seem harmless when it is not.
-  PowerShell: (input) => shell(`pwsh -Command ${quoted(text(input, "command"))}`),
+  PowerShell: (input) => powerShell(text(input, "command")),
   Read: (input) => read(text(input, "file_path")),
   Write: (input) => write(text(input, "file_path"), input.content),
   Edit: (input) => edit(text(input, "file_path"), [input]),

@@ -73,6 +73,7 @@ export const gemini: Host = {
   beforeEvents: ["BeforeTool"],
   afterEvents: ["AfterTool"],
   wrapping: "rewriting",
+  leavesReads: true,
   takesMaskedOutput: true,
   read(message, caller): HookEvent {
     const { hook_event_name: event = "BeforeTool" } = message;

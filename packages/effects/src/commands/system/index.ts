@@ -90,7 +90,7 @@ const processes: CommandSpec[] = [
     ],
   },
   {
-    program: "claude codex gemini cursor-agent aider",
+    program: "claude codex gemini cursor-agent aider opencode pi",
     effect: "shell.opaque",
     why: "starts another agent, whose actions cannot be read beforehand",
     examples: [
