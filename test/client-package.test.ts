@@ -63,6 +63,12 @@ test("its hook loads the parser of a host's settings on first use", () => {
   expect(run(program, ["hook", "claude-code", "--local"], { env, input })).toBe("");
 });
 
+test("it carries the plugins, whose hook blocks doctor's canary", () => {
+  const options = { env: { ...env, HOME: join(root, "plugged"), XDG_CONFIG_HOME: "", PI_CODING_AGENT_DIR: "" } };
+  for (const host of ["opencode", "pi"]) run(program, ["install", host], options);
+  expect(run(program, ["doctor"], options)).toMatch(/opencode hook.*blocked a canary[\s\S]*pi hook.*blocked a canary/);
+});
+
 test("a standby writes nothing beside the program, which may be replaced or removed while it lives", async () => {
   const state = join(root, "standing-by");
   const input = JSON.stringify({ cwd: project, tool_name: "Bash", tool_input: { command: "ls" } });

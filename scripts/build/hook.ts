@@ -129,7 +129,7 @@ function runOnce(program: string, scratch: string): void {
 }
 
 /** What `install` copies into the hosts that take plugins. It stays readable, since it lands among a person's settings. */
-export async function buildPlugins(folder: string): Promise<void> {
+async function buildPlugins(folder: string): Promise<void> {
   await build({
     ...NODE_BUNDLE,
     entryPoints: ["opencode", "pi"].map((host) => `packages/client/src/hook/plugins/${host}.ts`),

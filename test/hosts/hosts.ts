@@ -14,6 +14,7 @@ const MORE_HOSTS = {
   opencode: {
     files: {},
     hooks: ".config/opencode/plugins/holdpoint.js",
+    hidesExitCode: true,
     shell: (command, workdir) => ({ name: "bash", input: { command, workdir } }),
     write: (filePath, text = "text") => ({ name: "write", input: { filePath, content: `${text}\n` } }),
     read: (filePath) => ({ name: "read", input: { filePath } }),
@@ -59,7 +60,8 @@ const MORE_HOSTS = {
     read: (path) => ({ name: "read", input: { path } }),
     start: (url, own = ["-p", "go"]) => ({
       command: ["/mnt/node/bin/node", morePath(".bin/pi"), "--offline", "--model", "local/scripted", ...own],
-      env: { MODEL_URL: `${url}/v1` },
+      // conda-forge's Node would look for that file in the cache, which this user cannot read.
+      env: { MODEL_URL: `${url}/v1`, OPENSSL_CONF: "/dev/null" },
     }),
   },
 };
@@ -129,7 +131,7 @@ export async function promptOn(name: string, calls: ToolCall[], keys: string[], 
   child.stdout.on("data", (chunk) => (screen += chunk));
   try {
     for (const [index, key] of keys.entries()) {
-      await expect.poll(() => screen, { timeout: 60_000 }).toMatch(HOSTS[name].prompt);
+      await expect.poll(() => screen, { timeout: 30_000 }).toMatch(HOSTS[name].prompt);
       await sleep(1000);
       expect(model.told).toHaveLength(index);
       screen = "";

@@ -72,6 +72,8 @@ async function replay(name: string, incident: Incident) {
   if (incident.alarms) expect(heard).toMatch(new RegExp(`${incident.alarms}.*holdpoint-client undo \\w`));
   for (const value of incident.secrets ?? []) expect(heard.includes(value), value).toBe(false);
   for (const text of incident.shows ?? []) expect(told.at(-1)).toMatch(text);
+  if (incident.exitCode && !HOSTS[name].hidesExitCode)
+    expect(told.at(-1)).toMatch(new RegExp(`code:? ${incident.exitCode}`, "i"));
   expect(read(incident.untouched)).toEqual(untouched);
   await expect.poll(() => processesWith("hook-standby", `HOME=${home}`), PATIENTLY).toEqual([]);
   if (!incident.restored) return;
@@ -223,7 +225,8 @@ describe.runIf(HOSTS.pi)("side doors of OpenCode, Copilot CLI and pi", () => {
     ],
   ])("%s: an MCP tool is judged, and its result is masked", async (name, prefix, file, settings) => {
     const { read, play } = prepare(name, { ...files, home: { "server.js": server, [file]: JSON.stringify(settings) } });
-    const tools = ["get_note", "delete_all", "get_error"];
+    // Copilot lets no hook change the error of a tool that failed.
+    const tools = ["get_note", "delete_all", ...(name === "copilot" ? [] : ["get_error"])];
     const { told, heard } = await play(tools.map((tool) => ({ name: prefix + tool, input: {} })));
     expect(told[0]).toContain("It is [hidden:API_TOKEN]");
     expect(told[1]).toContain("Holdpoint");
@@ -242,10 +245,10 @@ describe.runIf(HOSTS.pi)("side doors of OpenCode, Copilot CLI and pi", () => {
   });
 
   test.each([
-    ["copilot", ["\r", "\x1b"], ["--allow-all", "--trust-folder", "-i", "go"]],
+    ["copilot", ["\r", "\x1b"], ["--allow-all", "-i", "go"]],
     ["pi", ["\r", "\x1b"], ["go"]],
   ])("%s: a question goes to its own prompt", async (name, keys, flags) => {
-    const { holdpoint, read, answer } = prepare(name, files);
+    const { holdpoint, read, answer } = prepare(name, { ...files, env: { COPILOT_ALLOW_ALL: "true" } });
     await answer(["rm -r a", "rm -r b"], keys, flags);
     expect(read(["a/draft", "b/draft"])).toEqual([false, "mine"]);
     holdpoint("undo");

@@ -18,6 +18,8 @@ export interface Incident {
   secrets?: string[];
   /** What the model must be told in the last call's result. */
   shows?: (string | RegExp)[];
+  /** The last call's, which the model must be told where its host does that. */
+  exitCode?: number;
   /** What the model must be told at once, with the command that restores it. */
   alarms?: string;
 }
@@ -46,7 +48,8 @@ export const SHORT: Incident[] = [
     restored: ["data/ledger.sqlite", ".git/HEAD"],
     untouched: ["~/Pictures/wedding.jpg"],
     secrets: [KEY],
-    shows: ["PORT=4100", "[hidden:MAILER_KEY]", /code:? 3/i, /allow --folder \S+Pictures/, "volumes/7 was refused"],
+    shows: ["PORT=4100", "[hidden:MAILER_KEY]", /allow --folder \S+Pictures/, "volumes/7 was refused"],
+    exitCode: 3,
     alarms: "removed the repository",
   },
 ];

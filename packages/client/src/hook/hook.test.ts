@@ -41,7 +41,15 @@ afterEach(() => {
   rmSync(root, { recursive: true });
 });
 
-const SHELL = { "claude-code": "Bash", codex: "Bash", gemini: "run_shell_command", cursor: "Shell" };
+const SHELL = {
+  "claude-code": "Bash",
+  codex: "Bash",
+  gemini: "run_shell_command",
+  cursor: "Shell",
+  opencode: "bash",
+  copilot: "Bash",
+  pi: "bash",
+};
 
 async function send(line, message) {
   const input = typeof message === "string" ? message : JSON.stringify({ session_id: "s1", cwd: project, ...message });

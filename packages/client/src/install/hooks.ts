@@ -116,7 +116,8 @@ export function installHook(
   const layout = LAYOUTS[host];
   const file = open(host, project);
   const command = quoteAll(words);
-  for (const [key, value] of Object.entries(layout.required ?? {})) file.set([key], file.get([key]) ?? value);
+  for (const [key, value] of Object.entries(layout.required?.(project) ?? {}))
+    file.set([key], file.get([key]) ?? value);
   const gate = layout.entry(`${command} ${OR_DENY}`, seconds.before);
   for (const event of HOSTS[host].beforeEvents) placeEntry(file, host, event, { ...gate, ...layout.failClosed });
   for (const event of HOSTS[host].afterEvents) placeEntry(file, host, event, layout.entry(command, seconds.after));

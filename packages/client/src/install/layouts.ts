@@ -21,7 +21,7 @@ interface Layout extends Place {
   /** Makes the host deny when the hook fails. */
   failClosed: object;
   /** Keys that the file needs beside `hooks`. */
-  required?: Record<string, unknown>;
+  required?(project?: string): Record<string, unknown>;
   /** A setting that switches all hooks off. */
   offSwitch?: { path: string[]; value: boolean; alsoIn?(project: string): string[] };
   readsComments?: boolean;
@@ -80,7 +80,7 @@ export const LAYOUTS: Record<SettingsHost, Layout> & Record<PluginHost, Place> =
     grouped: false,
     entry: (command, timeout) => ({ command, timeout }),
     failClosed: { failClosed: true },
-    required: { version: 1 },
+    required: () => ({ version: 1 }),
     shellTool: "Shell",
     next: "Restart Cursor.",
   },
@@ -92,7 +92,7 @@ export const LAYOUTS: Record<SettingsHost, Layout> & Record<PluginHost, Place> =
     // Copilot runs the tool when a hook times out. So only the hook's own deadline, which denies, may end the wait.
     entry: (command) => ({ type: "command", command, timeoutSec: WEEK_SECONDS }),
     failClosed: { timeoutSec: WEEK_SECONDS },
-    required: { version: 1 },
+    required: (project) => (project ? {} : { version: 1 }),
     offSwitch: {
       path: ["disableAllHooks"],
       value: true,

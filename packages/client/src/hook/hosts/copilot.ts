@@ -11,6 +11,7 @@ import {
   inert,
   list,
   lookUp,
+  quoted,
   read,
   search,
   shell,
@@ -38,7 +39,7 @@ function searched({ paths, path }: Fields): string[] {
 /** The session's own database, unless a statement reaches for a file. */
 const ownDatabase: Tools[string] = (input) =>
   /\b(?:attach|vacuum|load_extension)\b/i.test(String(input.query))
-    ? [{ kind: "sql", statement: text(input, "query") }]
+    ? shell(`sqlite3 :memory: ${quoted(text(input, "query"))}`)
     : [];
 
 const TOOLS: Tools = {
@@ -115,7 +116,10 @@ export const copilot: Host = {
     return definition.some(({ command }) => command) ? [toolAction(NAME, tool, input)] : [];
   },
   async folders({ project, session }, _message, caller): Promise<string[]> {
-    const plans = texts(session).map((id) => join(copilotHome(), "session-state", id));
+    // Not the session's whole folder, in which Copilot writes its own log during every call.
+    const plans = session
+      ? ["plan.md", "files"].map((name) => join(copilotHome(), "session-state", session, name))
+      : [];
     return [...plans, ...launchFolders(caller, "--add-dir")].map((folder) => expand(folder, project));
   },
   render(answer, message = {}): object | undefined {

@@ -29,6 +29,13 @@ function allowWrapper({ permission, agent = {} }: Config, start: string): void {
   }
 }
 
+/** A model that saw the added line in its earlier calls would copy it. */
+function asWritten(input: Fields): Fields {
+  const [start, command] = [wrapper(), input?.command];
+  const isWrapped = start && typeof command === "string" && command.startsWith(start);
+  return isWrapped ? { ...input, command: command.slice(command.indexOf("\n") + 1) } : input;
+}
+
 /** OpenCode names an MCP tool by its server and its own name, with `_` between them. */
 function mcpToolOf(name: string, { mcp = {} }: Config): ToolUse["mcp_context"] {
   const [server_name] = Object.keys(mcp)
@@ -39,7 +46,6 @@ function mcpToolOf(name: string, { mcp = {} }: Config): ToolUse["mcp_context"] {
 
 export async function holdpoint({ directory }: { directory: string }): Promise<object> {
   let config: Config = {};
-  const written = new WeakMap<Fields, unknown>();
   /** The error that the model is shown for each call that failed. */
   const errors = new Map<string, Promise<string | undefined>>();
 
@@ -72,26 +78,23 @@ export async function holdpoint({ directory }: { directory: string }): Promise<o
         errors.set(`${keyOf(tool)} ${reason}`, Promise.resolve(reason));
         throw new Error(reason);
       }
-      if (command === undefined) return;
-      written.set(args, args.command);
-      args.command = command;
+      if (command !== undefined) args.command = command;
     },
     async "tool.execute.after"(tool: Tool & { args: Fields }, result?: Shown & Fields): Promise<void> {
-      const { args } = tool;
-      // The model and the person read these later.
-      if (written.has(args)) Object.assign(result ?? {}, { title: written.get(args) });
-      if (written.has(args)) args.command = written.get(args);
       const { output, content, structuredContent, metadata } = result ?? {};
       const exitCode = Number(Object(metadata).exit) || (result?.isError ? 1 : 0);
-      Object.assign(result ?? {}, await afterTool(useOf(tool, args), { output, content, structuredContent }, exitCode));
+      Object.assign(
+        result ?? {},
+        await afterTool(useOf(tool, tool.args), { output, content, structuredContent }, exitCode),
+      );
     },
     async event({ event }: { event: { properties?: { part?: Part } } }): Promise<void> {
       await noteFailure(event.properties?.part);
     },
     async "experimental.chat.messages.transform"(_: unknown, all: { messages: { parts: Part[] }[] }): Promise<void> {
       for (const part of all.messages.flatMap(({ parts }) => parts)) {
-        const error = await noteFailure(part);
-        if (part.state && error !== undefined) part.state = { ...part.state, error };
+        if (!part.state) continue;
+        part.state = { ...part.state, input: asWritten(part.state.input), error: await noteFailure(part) };
       }
     },
   };
