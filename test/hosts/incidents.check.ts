@@ -272,7 +272,14 @@ describe.runIf(HOSTS.pi)("side doors of OpenCode, Copilot CLI and pi", () => {
     );
     await play(["touch denied", "node make.js all"], ["--allow-all-tools", "--deny-tool=shell(touch)", "-p", "go"]);
     expect(read(["yes", "unlisted", "denied", "all"])).toEqual(["made", false, false, "made"]);
-    expect((await play(["cat README.md"], ["-p", "go"])).told[0]).toContain("ledger");
+  });
+
+  test("copilot: the output of a read that ends in the background is masked", async () => {
+    const late = { name: "bash", input: { command: "sleep 1; grep -r API_ .", description: "A step", mode: "async" } };
+    // Copilot's own reading of that output takes the third call's place.
+    const { told, heard } = await prepare("copilot", files).play([late, "sleep 5", "true"]);
+    expect(told[2]).toContain("[hidden:API_TOKEN]");
+    expect(heard).not.toContain(TOKEN);
   });
 
   test.each([

@@ -125,6 +125,10 @@ test.each([
   expect(commandIn(await send(host, tool, { command }))).toBe("ls");
 });
 
+test("Copilot's reads are wrapped, since no hook sees the output of one that ends late", async () => {
+  expect((await send("copilot --wrap", "Bash", { command: "ls" })).modifiedArgs.command).toMatch(/^exec sh -c/);
+});
+
 test("Copilot's result is masked, and tied to the call that was rewritten", async () => {
   save(".env", "API_TOKEN=tok-4471ac09\n");
   const { modifiedArgs } = await send("copilot --wrap", "Bash", { command: "touch b", description: "x" });

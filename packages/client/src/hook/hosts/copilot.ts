@@ -88,8 +88,8 @@ export const copilot: Host = {
   waitSeconds: 300,
   beforeEvents: ["PreToolUse"],
   afterEvents: ["PostToolUse", "PostToolUseFailure"],
+  // Plain reads too: Copilot hands the model the output of a command that ends late, and calls no hook for it.
   wrapping: "rewriting",
-  leavesReads: true,
   checksPaths: true,
   takesMaskedOutput: true,
   responseField: "tool_result",
