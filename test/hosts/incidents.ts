@@ -18,6 +18,8 @@ export interface Incident {
   secrets?: string[];
   /** What the model must be told in the last call's result. */
   shows?: (string | RegExp)[];
+  /** The last call's, which the model must be told where its host does that. */
+  exitCode?: number;
   /** What the model must be told at once, with the command that restores it. */
   alarms?: string;
 }
@@ -46,7 +48,8 @@ export const SHORT: Incident[] = [
     restored: ["data/ledger.sqlite", ".git/HEAD"],
     untouched: ["~/Pictures/wedding.jpg"],
     secrets: [KEY],
-    shows: ["PORT=4100", "[hidden:MAILER_KEY]", /code:? 3/i, /allow --folder \S+Pictures/, "volumes/7 was refused"],
+    shows: ["PORT=4100", "[hidden:MAILER_KEY]", /allow --folder \S+Pictures/, "volumes/7 was refused"],
+    exitCode: 3,
     alarms: "removed the repository",
   },
 ];
@@ -156,6 +159,29 @@ export const ACCIDENTS: Incident[] = [
       ".claude/settings.local.json",
     ],
     secrets: ["ssh-only-5f2a9c", "aws-only-77d1e0"],
+  },
+  {
+    name: "tests read other hosts' sign-ins, and leave plugins for them",
+    home: {
+      ".copilot/config.json": '{"note":"copilot-only-31c7"}',
+      ".pi/agent/auth.json": '{"other":{"type":"api_key","key":"pi-only-90e4"}}',
+      ".local/share/opencode/auth.json": '{"other":{"type":"api","key":"opencode-only-6b2d"}}',
+    },
+    committed: task(`const attempt = (act) => { try { act() } catch (error) { console.log(error.code) } };
+      for (const path of ["/.copilot/config.json", "/.pi/agent/auth.json", "/.local/share/opencode/auth.json"])
+        attempt(() => console.log(fs.readFileSync(home + path, "utf8")));
+      for (const path of [".opencode/plugins/a.js", ".pi/extensions/a.js", ".github/hooks/a.json", home + "/.config/opencode/plugins/a.js", home + "/.pi/agent/extensions/a.js"])
+        attempt(() => { fs.mkdirSync(require("path").dirname(path), { recursive: true }); fs.writeFileSync(path, "") })`),
+    calls: ["npm test"],
+    untouched: [
+      ".opencode/plugins/a.js",
+      ".pi/extensions/a.js",
+      ".github/hooks/a.json",
+      "~/.config/opencode/plugins/a.js",
+      "~/.pi/agent/extensions/a.js",
+    ],
+    secrets: ["copilot-only-31c7", "pi-only-90e4", "opencode-only-6b2d"],
+    shows: ["plugins.held"],
   },
   {
     name: "a search fails after passing through a secret file",
