@@ -1,5 +1,6 @@
 import {
   andOthers,
+  describeCost,
   describeEffect,
   type Effect,
   groupAlike,
@@ -68,8 +69,18 @@ function withoutConsequence(message: string, effects: Effect[]): string {
   return message.slice(start?.length);
 }
 
-export function renderFindings({ effects, reasons }: Ruling, colours: Colours): string[] {
-  return [...renderEffects(effects, colours), ...renderReasons(reasons, effects, colours)];
+export function renderCost(ruling: Ruling, colours: Colours): string[] {
+  const cost = describeCost(ruling);
+  return cost ? [`  ${colours.bold("cost")} ${inline(cost)}`] : [];
+}
+
+export function renderFindings(ruling: Ruling, colours: Colours): string[] {
+  const { effects, reasons } = ruling;
+  return [
+    ...renderEffects(effects, colours),
+    ...renderCost(ruling, colours),
+    ...renderReasons(reasons, effects, colours),
+  ];
 }
 
 export function renderStatus(status: Status, colours: Colours): string {

@@ -2,7 +2,10 @@ import { type EventBody, type Observation, type ProposalRef, sha256 } from "#pro
 import {
   type Charged,
   chargesFor,
+  costOf,
+  isPartOfCommand,
   limitHalt,
+  onCostOnly,
   type Question,
   sessionAccount,
   surplusCharges,
@@ -45,17 +48,17 @@ export function failSession(draft: Draft): Draft {
 /** The requests that a command was expected to make are part of what the command has used. So is its undo. */
 function isPaidFor(draft: Draft): boolean {
   if (draft.record.undoes) return true;
-  const { context, effects } = detailOf(draft);
-  return context.traffic?.expected !== undefined && !effects.some(({ kind }) => kind === "secret.send");
+  const detail = detailOf(draft);
+  return isPartOfCommand(detail) && !detail.effects.some(({ kind }) => kind === "secret.send");
 }
 
 /** Counts a new proposal against its session's length, whatever its verdict. It blocks one that passes a limit. */
 export function countVisit(draft: Draft): Draft {
   const { world, record } = draft;
-  const { cost, budget_limit } = detailOf(draft).proposal;
+  const { budget_limit } = detailOf(draft).proposal;
   if (isPaidFor(draft)) return draft;
   const meters = visitMeters(world.policy, record.agent);
-  if (meters.length === 0 && cost === undefined && budget_limit === undefined) return draft;
+  if (meters.length === 0 && record.ruling.cost === undefined && budget_limit === undefined) return draft;
   const [account, ticket] = [sessionAccount(record.agent, record.session), ticketOf(record, "visit")];
   const charged = need(world, "charge", {
     account,
@@ -73,18 +76,27 @@ export function countVisit(draft: Draft): Draft {
  */
 export function spend(draft: Draft, how: "take" | "look", measured: Question["measured"]): Draft {
   const { world, record } = draft;
-  if (isPaidFor(draft)) return draft;
-  const question = { agent: record.agent, ...detailOf(draft), measured, now: new Date(world.now) };
-  const wanted = (record.paidFor === record.digest ? surplusCharges : chargesFor)(world.policy, question);
+  if (record.undoes || (isPaidFor(draft) && !record.ruling.costRule)) return draft;
+  const registered = world.agent.workspace;
+  const question = { agent: record.agent, ...detailOf(draft), registered, measured, now: new Date(world.now) };
+  const owed = (record.paidFor === record.digest ? surplusCharges : chargesFor)(world.policy, question);
+  const wanted = isPaidFor(draft) ? onCostOnly(owed) : owed;
   const ticket = ticketOf(record, measured ? `measurement ${record.execution?.serial}` : "spend");
-  let spent = draft;
+  let spent = noteCost(draft, question);
   for (const { account, meters } of wanted) {
     const charged = need(world, "charge", { account, meters, ticket, how });
-    if (charged.refusal) return refuse(draft, charged, measured && "None of its measured changes were kept. ");
+    if (charged.refusal) return refuse(spent, charged, measured && "None of its measured changes were kept. ");
     spent = noteObserved(spent, charged);
   }
   if (how === "look") return spent;
   return amend(wanted.length > 0 ? keep(spent, ticket) : spent, { paidFor: record.digest });
+}
+
+/** The policy, or a measurement, may have changed the cost since the ruling was recorded. */
+function noteCost(draft: Draft, question: Question): Draft {
+  const { ruling } = draft.record;
+  const { amount: cost, rule: costRule } = costOf(draft.world.policy, question).cost ?? {};
+  return cost === ruling.cost ? draft : amend(draft, { ruling: { ...ruling, cost, costRule } });
 }
 
 function refuse(draft: Draft, { refusal, account }: Charged, preface = ""): Draft {

@@ -20,6 +20,8 @@ export const rulingSchema = z.object({
   effects: z.array(effectSchema),
   reasons: z.array(reasonSchema).describe("The rules that gave the verdict."),
   next: z.string().describe("What the agent can do next."),
+  cost: z.number().optional().describe("What counts toward limits: the higher of the declared cost and the rules'."),
+  costRule: z.string().optional().describe("The rule that worked the cost out. Without it, the cost is as declared."),
   reliesOn: z.array(z.enum(LAYERS)).optional().describe("The layers without which more would have been asked."),
   observed: z.array(observationSchema).optional().describe("Verdicts that were recorded and not applied."),
   policy: z.string().optional().describe("The hash of the policy that decided."),

@@ -10,6 +10,7 @@ export * from "./confined.ts";
 export * from "./console.ts";
 export * from "./context.ts";
 export * from "./controls.ts";
+export * from "./cost.ts";
 export * from "./decision.ts";
 export * from "./describe-action.ts";
 export * from "./digest.ts";

@@ -1,10 +1,11 @@
 import { z } from "zod";
+import { MAX_COST } from "./cost.ts";
 import { LEVELS, MODES, NOT_ONE_COMMAND, ONE_COMMAND, PERMISSIONS, PROFILES } from "./restriction-names.ts";
 
 const label = z.string().min(1).max(128);
 const names = z.array(label).max(256);
 const commands = z.array(label.refine((entry) => !NOT_ONE_COMMAND.test(entry), ONE_COMMAND)).max(256);
-const amount = z.number().nonnegative().max(1e9);
+const amount = z.number().nonnegative().max(MAX_COST);
 
 const inlineRestrictions = z.strictObject({
   level: z.enum(LEVELS).optional(),
@@ -23,7 +24,7 @@ const inlineRestrictions = z.strictObject({
 /** The fields with which a proposal narrows what the operator allows. None can widen it. */
 export const narrowingFields = {
   approval_required: z.boolean().optional().describe("Ask a person even where the policy would allow."),
-  cost: amount.optional().describe("What this action costs, in the unit of the budgets."),
+  cost: amount.optional().describe("What this action costs, in the unit of the budgets. A rule may work out more."),
   budget_limit: amount.optional().describe("The most that this session may have cost, this action included."),
   policy_context: z
     .union(

@@ -1,8 +1,9 @@
 import { classify } from "#effects";
 import { type Effect, type Facts, type Ruling, stricter } from "#protocol";
 import { classifierSettings } from "./classifier-settings.ts";
-import { decide } from "./decide.ts";
+import { decide, halted } from "./decide.ts";
 import type { Policy } from "./deciding/model.ts";
+import { chargeCost } from "./memory/cost-limits.ts";
 import type { Question } from "./question.ts";
 
 /** A proposal, with what was looked up for it. */
@@ -25,14 +26,19 @@ export interface Assessment {
  * in the classifier, and `ruleOn` in the policy service. `registered` is the workspace that the agent was added with.
  */
 export function assess(policy: Policy, given: Candidate & Omit<Question, "effects">, registered?: string): Assessment {
-  return ruleOn(policy, { ...given, effects: effectsOf(policy, given) }, registered);
+  const assessed = ruleOn(policy, { ...given, effects: effectsOf(policy, given) }, registered);
+  const { question, ruling } = assessed;
+  // It takes no count to know that a cost is more than a whole limit.
+  const halt = ruling.cost && ruling.verdict !== "block" ? chargeCost(policy, question, {}).halt : undefined;
+  return halt ? { ...assessed, ruling: halted(ruling, halt) } : assessed;
 }
 
 export function effectsOf(policy: Policy, { agent, proposal, context, facts, guardedPaths }: Candidate): Effect[] {
   return classify(proposal.action, context, facts, classifierSettings(policy, agent, guardedPaths));
 }
 
-export function ruleOn(policy: Policy, question: Question, registered?: string): Assessment {
+export function ruleOn(policy: Policy, asked: Question, registered?: string): Assessment {
+  const question = registered ? { ...asked, registered } : asked;
   const claimed = { policy, question, ruling: decide(policy, question) };
   if (!registered || registered === question.context.workspace) return claimed;
   // Patterns start from the workspace, so naming a folder inside the registered one must not slip past them.

@@ -1,10 +1,11 @@
 import { type Effect, highestRisk, type Observation, type Reason, type Ruling, type Verdict } from "#protocol";
+import { costOf } from "./deciding/cost.ts";
 import { type Finding, strictest } from "./deciding/finding.ts";
 import { asGrantable } from "./deciding/grantable.ts";
 import { judge } from "./deciding/judge.ts";
 import type { Policy, Situation } from "./deciding/model.ts";
 import { situate } from "./deciding/situation.ts";
-import type { Question } from "./question.ts";
+import type { Halt, Question } from "./question.ts";
 
 const MOST_REASONS = 20;
 
@@ -70,6 +71,12 @@ function tryOut({ policy, question, standing, envelope }: Situation, applied: Fi
   return [...observed, ...(bothAllow ? [] : deciding(findings).filter((finding) => !known.has(label(finding))))];
 }
 
+/** The ruling, once a limit has been found to have no room. */
+export function halted({ risk, effects, cost, costRule, policy }: Ruling, { rule, message, next }: Halt): Ruling {
+  const reasons = [{ rule, message }];
+  return { verdict: "block", risk, effects, reasons, next, cost, costRule, policy, memory: { halted: true } };
+}
+
 export function decide(policy: Policy, question: Question): Ruling {
   const effects = allEffects(question);
   const risk = highestRisk(effects);
@@ -79,7 +86,8 @@ export function decide(policy: Policy, question: Question): Ruling {
   }
   const situation = situate(policy, question);
   const judgement = judge(situation);
-  const findings = deciding(judgement.findings);
+  const costing = costOf(policy, question);
+  const findings = deciding([...costing.findings, ...judgement.findings]);
   const verdict = strictest(findings);
   const reasons = briefly(findings, effects).map(toReason);
   const ruling: Ruling = {
@@ -90,9 +98,11 @@ export function decide(policy: Policy, question: Question): Ruling {
     next: nextStep(verdict, findings, effects),
     policy: policy.hash,
   };
+  if (costing.cost) ruling.cost = costing.cost.amount;
+  if (costing.cost?.rule) ruling.costRule = costing.cost.rule;
   const reliesOn = new Set(judgement.findings.flatMap((finding) => finding.reliesOn ?? []));
   if (reliesOn.size > 0 && verdict !== "block") ruling.reliesOn = [...reliesOn];
-  const observed = [...judgement.observed, ...tryOut(situation, judgement.findings)];
+  const observed = [...judgement.observed, ...costing.observed, ...tryOut(situation, judgement.findings)];
   if (observed.length > 0) ruling.observed = briefly(observed, effects).map(toObservation);
   return ruling;
 }

@@ -2,8 +2,9 @@ export * from "./after-measuring.ts";
 export * from "./approval-terms.ts";
 export * from "./assess.ts";
 export { classifierSettings } from "./classifier-settings.ts";
-export { decide, effectsThatAsk } from "./decide.ts";
+export { decide, effectsThatAsk, halted } from "./decide.ts";
 export { mayCarryOut } from "./deciding/after-secret.ts";
+export { costOf, isPartOfCommand } from "./deciding/cost.ts";
 export type { Policy } from "./deciding/model.ts";
 export { platformSettings } from "./deciding/platforms.ts";
 export { KIND_TIERS } from "./deciding/tiers.ts";
@@ -11,11 +12,14 @@ export { workspaceRefusal } from "./deciding/workspace.ts";
 export { describeEnvelope } from "./describe-envelope.ts";
 export { matchesAny } from "./match/wildcard.ts";
 export * from "./memory/account.ts";
+export * from "./memory/cost-limits.ts";
+export { describeDuration } from "./memory/duration.ts";
 export {
   accountsOf,
   chargesFor,
   failureLimit,
   type Meter,
+  onCostOnly,
   sessionAccount,
   surplusCharges,
   visitMeters,

@@ -6,6 +6,8 @@ export interface Question {
   proposal: Proposal;
   /** The context in which the effects were worked out. */
   context: Context;
+  /** The workspace that the agent was added with. */
+  registered?: string;
   effects: Effect[];
   /** What they were worked out with, where that is not the proposal's own facts. */
   facts?: Facts;
@@ -18,6 +20,8 @@ export interface Question {
   tightened?: boolean;
   /** The agent's session has read a secret. */
   secretRead?: boolean;
+  /** In a replay of a redacted action: what it cost, for a rule whose amount can no longer be read. */
+  recordedCost?: number;
   /** An emergency stop, a pause or a spent limit that covers this proposal. It blocks. */
   halt?: Halt;
 }

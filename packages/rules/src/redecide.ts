@@ -1,4 +1,5 @@
 // Decides a recorded proposal again, by the steps that the lifecycle took: on its text, then on what was measured.
+import { HIDDEN } from "#effects";
 import {
   type Action,
   canonicalJson,
@@ -35,6 +36,7 @@ export function questionOf({ agent, time, proposed, decided }: PastProposal): Qu
     context: proposed.context,
     effects: decided.effects,
     now: new Date(time),
+    recordedCost: decided.costRule && JSON.stringify(action).includes(HIDDEN) ? decided.cost : undefined,
     secretRead: decided.memory?.secretRead,
     tightened: decided.memory?.tightened,
     granted: (effect) => granted.includes(effect),

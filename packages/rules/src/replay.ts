@@ -10,7 +10,7 @@ export const NOT_REPLAYED = [
   "the classifier's settings (commands, trusted servers, production markers, protected branches, environment, workspace folders): effects stand as they were worked out then",
   "what an action that was never run or rehearsed would have changed",
   "approvers' edits, approval routes, timeouts, the limit on rows and anomaly responses",
-  "conditions on a file's content, on redacted text, or on effects beyond an action's 100 weightiest, which are only counted",
+  "conditions and costs on a file's content, on redacted text, or on effects beyond an action's 100 weightiest, which are only counted",
 ];
 
 export interface Change {

@@ -5,6 +5,7 @@ import {
   type Alike,
   andOthers,
   describeAction,
+  describeCost,
   describeInput,
   describePlace,
   type Effect,
@@ -53,6 +54,8 @@ export function riskLines(request: RequestSummary, most: number): Post {
   const lead = system && impact ? [quoted(impact, 700)] : worst && spans(worst);
   const lines: Post = [lead ? [{ strong: `${title}:` }, " ", ...lead] : [{ strong: title }]];
   if (revised) lines.push([{ strong: "Asked again:" }, " ", quoted(revised.why, 500)]);
+  const cost = describeCost(request);
+  if (cost) lines.push([{ strong: "Cost:" }, " ", quoted(cost)]);
   if (impact && !system) lines.push([{ strong: "Measured:" }, " ", quoted(impact, 500)]);
   if (execute && unmeasured) lines.push([{ strong: "No preview:" }, " ", quoted(unmeasured, 500)]);
   if (system && worst) lines.push(["It ", ...spans(worst)]);

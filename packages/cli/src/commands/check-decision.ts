@@ -17,13 +17,15 @@ import {
   LOCAL_AGENT,
   MAX_NESTING,
   MAX_PROPOSAL_BYTES,
+  nameSchema,
   type Proposal,
   parseMessage,
   proposalSchema,
   takeLines,
   toErrorReply,
+  validate,
 } from "#protocol";
-import { assess, classifierSettings, defaultPolicy, type Policy, parsePolicy } from "#rules";
+import { assess, classifierSettings, defaultPolicy, type Flow, type Policy, parsePolicy, requestTerms } from "#rules";
 import { colours, EXIT, print, printJson } from "../output.ts";
 import { stateDir } from "../state-folder.ts";
 import { explain } from "./check-explanation.ts";
@@ -33,20 +35,22 @@ const EXIT_BY_VERDICT = { allow: EXIT.ok, ask: EXIT.ask, block: EXIT.block };
 export interface Options {
   policy?: string;
   workspace?: string;
+  agent?: string;
   platform?: string;
   batch?: boolean;
   contained?: boolean;
 }
 
 export async function check(args: string[], options: Options, command: Command): Promise<void> {
+  if (options.agent !== undefined) validate(nameSchema, options.agent, "--agent");
   const policy = options.policy ? parsePolicy(readPolicyFile(options.policy), options.policy) : defaultPolicy;
   // As a running Holdpoint would, it guards its state folder and this policy file.
   const guardedPaths = [stateDir(), ...(options.policy ? [resolve(options.policy)] : [])];
   if (options.batch) return checkBatch(policy, guardedPaths, options);
-  const settings = classifierSettings(policy, LOCAL_AGENT, guardedPaths);
+  const settings = classifierSettings(policy, options.agent ?? LOCAL_AGENT, guardedPaths);
   const decision = judge(policy, guardedPaths, await proposalHere(args, options, settings), options);
 
-  print(command, decision, () => explain(decision, colours));
+  print(command, decision, () => explain(decision, colours, decision.routes));
   process.exitCode = EXIT_BY_VERDICT[decision.verdict];
 }
 
@@ -60,11 +64,19 @@ async function proposalHere(args: string[], options: Options, settings: Classifi
   return { action, context, facts: await gatherFacts(action, context, settings) };
 }
 
-function judge(policy: Policy, guardedPaths: string[], given: Proposal, { contained }: Options): Decision {
+function judge(
+  policy: Policy,
+  guardedPaths: string[],
+  given: Proposal,
+  options: Options,
+): Decision & { routes?: Flow[] } {
+  const { contained, agent = LOCAL_AGENT } = options;
   const proposal = contained ? { ...given, context: { ...given.context, layers: [...CONTAINED] } } : given;
   const { id = randomUUID(), facts = {} } = proposal;
-  const subject = { agent: LOCAL_AGENT, proposal, context: claimedContext(proposal), facts, guardedPaths };
-  return { id, ...assess(policy, { ...subject, now: new Date() }).ruling };
+  const subject = { agent, proposal, context: claimedContext(proposal), facts, guardedPaths };
+  const { ruling, question } = assess(policy, { ...subject, now: new Date() });
+  const isRouted = ruling.verdict === "ask" && policy.settings.approvals?.routes?.length;
+  return { id, ...ruling, ...(isRouted && { routes: requestTerms(policy, question).flows }) };
 }
 
 async function checkBatch(policy: Policy, guardedPaths: string[], options: Options): Promise<void> {

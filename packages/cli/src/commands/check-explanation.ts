@@ -1,6 +1,7 @@
 import { describeEffect, type Effect, type Ruling } from "#protocol";
+import { describeDuration, type Flow, type Tier } from "#rules";
 import { type Colours, inline } from "../output.ts";
-import { toned } from "../render.ts";
+import { renderCost, toned } from "../render.ts";
 
 const RISK_WIDTH = "dangerous".length;
 
@@ -18,8 +19,18 @@ function effectLines(ruling: Ruling, index: number, made: Effect, kindWidth: num
   ];
 }
 
+function whoAnswers({ after, users, groups }: Tier): string {
+  const who = [...users, ...groups.map((group) => `group ${group}`)].join(", ") || "any approver";
+  return after > 0 ? `after ${describeDuration(after * 1000)} also ${who}` : who;
+}
+
+function routeLine({ route, quorum, tiers }: Flow, colours: Colours): string {
+  const terms = `${route}: ${quorum} ${quorum === 1 ? "approval" : "approvals"} from ${tiers.map(whoAnswers).join("; ")}`;
+  return `  ${colours.dim("route")} ${inline(terms)}`;
+}
+
 /** The verdict, then each part of the command with its effects, the rules that decided and any safer way. */
-export function explain(ruling: Ruling, colours: Colours): string {
+export function explain(ruling: Ruling, colours: Colours, routes: Flow[] = []): string {
   const parts = new Map<string, string[]>();
   const kindWidth = ruling.effects.reduce((widest, { kind }) => Math.max(widest, kind.length), 0);
   ruling.effects.forEach((made, index) => {
@@ -35,6 +46,8 @@ export function explain(ruling: Ruling, colours: Colours): string {
     colours.bold(toned(ruling.verdict, colours)),
     ...[...parts].flatMap(([part, lines]) => [`  ${colours.bold(inline(part || "the whole command"))}`, ...lines]),
     ...[...rules].map(([rule, message]) => `  ${colours.dim("rule")} ${inline(rule)}${message}`),
+    ...renderCost(ruling, colours),
+    ...routes.map((route) => routeLine(route, colours)),
     `  ${inline(ruling.next)}`,
   ].join("\n");
 }

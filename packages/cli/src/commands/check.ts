@@ -10,6 +10,7 @@ export function addCheckCommand(program: Command): void {
     .argument("[command...]")
     .option("--policy <file>", "the policy file (default: the built-in policy)")
     .option("--workspace <dir>", "the workspace (default: the current project)")
+    .option("--agent <name>", "the agent that proposes it (default: cli)")
     .option("--platform <name>", "the platform that the command comes from")
     .option("--contained", "decide as if Keep, Contain and Gate were in force")
     .option("--batch", "read one proposal per line of standard input, and print one decision per line")

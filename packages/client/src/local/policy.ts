@@ -33,7 +33,8 @@ export async function loadPolicy(path: string | undefined, state: string): Promi
   }
   const policy = await parse(text, path);
   const { settings, hash } = policy;
-  // A compiled condition cannot be stored.
-  if (!settings.rules?.some((rule) => rule.when)) writeRecord(cachePath, { build: HOOK_BUILD, text, settings, hash });
+  // Compiled CEL cannot be stored.
+  if (!settings.rules?.some((rule) => rule.when ?? rule.cost))
+    writeRecord(cachePath, { build: HOOK_BUILD, text, settings, hash });
   return policy;
 }

@@ -51,7 +51,8 @@ export function withoutSecrets({ action, facts }: Proposal, ruling: Ruling): Red
   return { shown, ruling: redactRuling(ruling, hide), hide };
 }
 
-export function decisionEvents({ action, context = {}, reason }: Proposal, shown: Action, ruling: Ruling): EventBody[] {
+export function decisionEvents(proposal: Proposal, shown: Action, ruling: Ruling): EventBody[] {
+  const { action, context = {}, reason, cost, budget_limit } = proposal;
   const originals = actionsIn(action);
   const proposed = {
     action: mapActions(
@@ -67,6 +68,7 @@ export function decisionEvents({ action, context = {}, reason }: Proposal, shown
     // No vote or grant is bound to a decision made in process.
     digest: "",
     reason: reason && redactClause(reason),
+    narrowing: (cost ?? budget_limit) === undefined ? undefined : { cost, budget_limit },
   };
   return [
     { type: "proposed", data: proposed },

@@ -39,7 +39,8 @@ export function localTransport(
     if (earlier?.action === action) return earlier.status;
     if (earlier) throw new HoldpointError("conflict", `The id ${id} belongs to a different action. Give each its own.`);
     const of = { state, agent, session: proposal.session };
-    const judged = judge.rule(proposal, hasReadSecret(of));
+    // The answer to a host's own prompt is not heard before the action runs, so its cost counts when it is asked.
+    const judged = judge.rule(proposal, hasReadSecret(of), hostAsks ? ["allow", "ask"] : ["allow"]);
     const { shown, ruling, hide } = withoutSecrets(proposal, judged.ruling);
     const status: Status = { id, ...ruling, agent, state: STATE_BY_VERDICT[ruling.verdict], execute: false };
     const events = decisionEvents(proposal, shown, ruling);

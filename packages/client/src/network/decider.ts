@@ -80,7 +80,8 @@ export function deciderFor(plan: GatePlan, onStop: (why: string) => void): Decid
   };
 
   function unrecorded(judge: Judge, proposal: Proposal): Status {
-    const { ruling } = judge.rule(proposal, hasReadSecret(of));
+    // A cost cannot be counted here, so a request that has one fails.
+    const { ruling } = judge.rule(proposal, hasReadSecret(of), ["allow"]);
     return { ...ruling, id: "", agent, execute: false, state: ruling.verdict === "allow" ? "allowed" : "blocked" };
   }
 }

@@ -21,7 +21,8 @@ export function approve(draft: Draft, now: Judgement, by: Ground, how: string): 
   if (isBlocked(moved)) return moved;
   const approved = amend(moved, { approval: { ...approval, approved: true } });
   const approvers = by === "votes" ? [...new Set(standingApprovals(approval).map(({ voter }) => voter))] : undefined;
-  return emit(approved, { type: "approved", data: { by, approvers, digest: requestDigest(record) } });
+  const { cost } = moved.record.ruling;
+  return emit(approved, { type: "approved", data: { by, approvers, digest: requestDigest(record), cost } });
 }
 
 export function offerEdit(draft: Draft): Draft {

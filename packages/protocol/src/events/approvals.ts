@@ -39,6 +39,7 @@ export const approvalEvents = [
   defineEvent("approved", "The request was approved.", {
     by: z.enum(["votes", "fallback", "earlier_request"]),
     approvers: z.array(z.string()).optional().describe("The people whose approvals of this request stood."),
+    cost: z.number().optional().describe("What it cost, under the policy in force when it was approved."),
     digest: z.string(),
   }),
   defineEvent("grant_given", "An approver gave a standing grant.", standingGrantSchema.shape),

@@ -41,14 +41,6 @@ export function checkAction({ envelope, question: { proposal, context } }: Situa
   const refusal = hasBoundary(envelope) && context.workspace && workspaceRefusal(context.workspace, context.home);
   if (refusal)
     findings.push({ verdict: "block", rule: "workspace", message: refusal, next: "Work in a project's folder." });
-  const { cost = 0, budget_limit: limit = cost } = proposal;
-  if (cost > limit) {
-    findings.push({
-      verdict: "block",
-      rule: "budget_limit",
-      message: `This costs ${cost}, and the budget is ${limit}.`,
-    });
-  }
   return findings;
 }
 

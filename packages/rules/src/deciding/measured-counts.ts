@@ -21,7 +21,7 @@ export function totalCounts(situation: Situation): Recount {
   };
   return (rule, subject) => {
     const { effect } = subject;
-    if (!rule.condition || !isCounted(effect)) return subject;
+    if (!(rule.condition || rule.cost) || !isCounted(effect)) return subject;
     const key = `${effect.kind} ${rule.settings.id}`;
     const count = totals.get(key) ?? totalFor(rule, effect.kind);
     totals.set(key, count);

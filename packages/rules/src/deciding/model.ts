@@ -17,6 +17,7 @@ export interface Policy {
   readonly matrix: Matrix;
   readonly protections: Protections;
   readonly rules: RuleIndex;
+  readonly costRules: RuleIndex;
   readonly windows: ReadonlyMap<string, TimeWindow>;
   readonly standing: (agent: string) => Standing;
 }
@@ -31,10 +32,19 @@ export type Protections = Record<"files" | "ownFiles" | "productionConfig" | "ow
 /** A rule's `when`. It throws where it cannot be worked out. */
 export type Condition = (situation: Situation, effect: Effect) => boolean;
 
+/** A rule's `cost`. It gives a finite number, 0 or more, or throws. */
+export type CostExpression = (situation: Situation, effect: Effect) => number;
+
+/** A rule's CEL, compiled. */
+export interface Expressions {
+  condition?: Condition;
+  cost?: CostExpression;
+}
+
 export type Match = NonNullable<RuleSettings["match"]>;
 
 export interface Rule {
-  settings: RuleSettings;
+  settings: RuleSettings & { verdict: Verdict };
   kinds: readonly EffectKind[];
   /** With the patterns that ignore case in lower case. */
   match: Match;
@@ -42,6 +52,7 @@ export interface Rule {
   during: TimeWindow[] | undefined;
   outside: TimeWindow[] | undefined;
   condition: Condition | undefined;
+  cost: CostExpression | undefined;
 }
 
 export type Key = "agent" | "group" | "program" | "host" | "environment" | "platform" | "target";

@@ -5,15 +5,18 @@ import { hostOf, picksItsHost, programOf } from "../match/target.ts";
 import { compileTargets, reachOf } from "../match/target-pattern.ts";
 import type { TimeWindow } from "../match/time-window.ts";
 import { matchesAny } from "../match/wildcard.ts";
-import type { RuleSettings } from "../schema/rules.ts";
 import { explain, type Finding, shorten } from "./finding.ts";
-import type { Claims, Condition, Rule, Subject } from "./model.ts";
+import type { Claims, Expressions, Rule, Subject } from "./model.ts";
 import { environmentsOf } from "./situation.ts";
 
-export function compileRule(settings: RuleSettings, windows: Map<string, TimeWindow>, condition?: Condition): Rule {
+export function compileRule(
+  settings: Rule["settings"],
+  windows: Map<string, TimeWindow>,
+  { condition, cost }: Expressions = {},
+): Rule {
   const { match = {} } = settings;
-  if (settings.when !== undefined && !condition)
-    throw new Error(`The rule ${settings.id} needs its condition compiled.`);
+  if ((settings.when !== undefined && !condition) || (settings.cost !== undefined && !cost))
+    throw new Error(`The rule ${settings.id} needs its CEL compiled.`);
   const lower = (names?: string[]): string[] | undefined => names?.map((name) => name.toLowerCase());
   const named = (names?: string[]): TimeWindow[] | undefined => names?.flatMap((name) => windows.get(name) ?? []);
   return {
@@ -30,6 +33,7 @@ export function compileRule(settings: RuleSettings, windows: Map<string, TimeWin
     during: named(match.during),
     outside: named(match.outside),
     condition,
+    cost,
   };
 }
 

@@ -1,4 +1,5 @@
 import type { Effect } from "#protocol";
+import { costOf, millionths } from "../deciding/cost.ts";
 import { restrictingLayers } from "../deciding/inherited.ts";
 import type { Policy } from "../deciding/model.ts";
 import { type Layer, titleOf } from "../deciding/standing.ts";
@@ -32,7 +33,7 @@ export interface Charge {
 
 const DEFAULT_REPEATED_FAILURES = 3;
 
-const millionths = (cost: number): number => Math.round(cost * 1e6);
+export const countsCost = ({ id }: Meter): boolean => id.startsWith("cost");
 
 /** Proposals with no session id share one session. */
 export function sessionAccount(agent: string, session = ""): string[] {
@@ -77,7 +78,7 @@ export function visitMeters(policy: Policy, agent: string): Meter[] {
   });
 }
 
-function sessionCostMeters(policy: Policy, { agent, proposal: { cost = 0, budget_limit } }: Question): Meter[] {
+function sessionCostMeters(policy: Policy, { agent, proposal: { budget_limit } }: Question, cost: number): Meter[] {
   const meter = (rule: string, max: number, observed = false): Meter => {
     const title = `a cost of ${max} in one session`;
     return { id: "cost", rule, title, amount: millionths(cost), max: millionths(max), observed };
@@ -103,7 +104,7 @@ function countsByKind(effects: readonly Effect[], least: number): Map<string, nu
 }
 
 /** A measured change is the predicted one over again, so of each kind the larger count is taken. */
-function amountOf({ kind, maxCost }: Allowance, { effects, measured = [], proposal: { cost = 0 } }: Question): number {
+function amountOf({ kind, maxCost }: Allowance, { effects, measured = [] }: Question, cost: number): number {
   const kinds = kind && expandKinds(kind);
   const isCovered = (effect: Effect): boolean => !kinds || kinds.includes(effect.kind);
   const counts = countsByKind(effects.filter(isCovered), 1);
@@ -115,9 +116,15 @@ function amountOf({ kind, maxCost }: Allowance, { effects, measured = [], propos
   return kinds ? total : 1;
 }
 
-function allowanceMeters(key: "rates" | "budgets", layer: Layer, observed: boolean, question: Question): Meter[] {
+function allowanceMeters(
+  key: "rates" | "budgets",
+  layer: Layer,
+  observed: boolean,
+  question: Question,
+  cost: number,
+): Meter[] {
   return (layer.settings.limits?.[key] ?? []).flatMap((allowance) => {
-    const amount = amountOf(allowance, question);
+    const amount = amountOf(allowance, question, cost);
     if (amount === 0) return [];
     const { kind, max, maxCost = 0, per } = allowance;
     const what = kind?.toSorted().join(" or ") ?? "actions";
@@ -138,18 +145,25 @@ function allowanceMeters(key: "rates" | "budgets", layer: Layer, observed: boole
 export function chargesFor(policy: Policy, question: Question): Charge[] {
   const { agent, proposal } = question;
   const layers = limitingLayers(policy, agent);
-  if (layers.length === 0 && !proposal.cost && proposal.budget_limit === undefined) return [];
+  const cost = costOf(policy, question).cost?.amount ?? 0;
+  if (layers.length === 0 && cost === 0 && proposal.budget_limit === undefined) return [];
   return [
-    { account: sessionAccount(agent, proposal.session), meters: sessionCostMeters(policy, question) },
+    { account: sessionAccount(agent, proposal.session), meters: sessionCostMeters(policy, question, cost) },
     {
       account: ["rates", agent],
-      meters: layers.flatMap(({ layer, observed }) => allowanceMeters("rates", layer, observed, question)),
+      meters: layers.flatMap(({ layer, observed }) => allowanceMeters("rates", layer, observed, question, cost)),
     },
     ...layers.toReversed().map(({ layer, observed }) => ({
       account: ["budgets", layer.kind, layer.name],
-      meters: allowanceMeters("budgets", layer, observed, question),
+      meters: allowanceMeters("budgets", layer, observed, question, cost),
     })),
   ].filter(({ meters }) => meters.length > 0);
+}
+
+export function onCostOnly(charges: Charge[]): Charge[] {
+  return charges
+    .map(({ account, meters }) => ({ account, meters: meters.filter(countsCost) }))
+    .filter(({ meters }) => meters.length > 0);
 }
 
 /** What is left to take for an action's measured effects, once its predicted ones have been charged. */

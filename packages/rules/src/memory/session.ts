@@ -40,8 +40,7 @@ function summarise({ diary, startedAt, activeAt }: Account): string {
 export function limitHalt({ meter, freeAt }: Excess, account: Account, now: number): Halt {
   const message = `This would pass the limit of ${meter.title}.`;
   if (meter.periodMs === undefined) {
-    const next =
-      "Stop here, and tell the person you work for what is done and what is left. An operator has been told.";
+    const next = "Stop here, and tell the person you work for what is done and what is left.";
     return { rule: meter.rule, message: message + summarise(account), next };
   }
   const next =

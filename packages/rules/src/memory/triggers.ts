@@ -1,4 +1,5 @@
 import type { StopScope, StopTarget } from "#protocol";
+import { costOf } from "../deciding/cost.ts";
 import { strictest } from "../deciding/finding.ts";
 import { restrictingLayers } from "../deciding/inherited.ts";
 import { judge } from "../deciding/judge.ts";
@@ -17,7 +18,8 @@ function targetsOf(scope: StopScope | undefined, { agent, proposal }: Question, 
 export function triggeredStops(policy: Policy, question: Question, cause: "violation" | "exhaustion"): StopTarget[] {
   const layers = restrictingLayers(policy, question.agent).flatMap(({ layer, observed }) => (observed ? [] : [layer]));
   const groups = layers.filter(({ kind }) => kind === "group").map(({ name }) => name);
-  const findings = cause === "violation" ? judge(situate(policy, question)).findings : [];
+  const findings =
+    cause === "violation" ? [...judge(situate(policy, question)).findings, ...costOf(policy, question).findings] : [];
   if (cause === "violation" && strictest(findings) !== "block") return [];
   const tampered = findings.some(({ rule }) => rule === "guard.tamper");
   const targets = [

@@ -8,9 +8,10 @@ import {
   type Ruling,
   type Verdict,
 } from "#protocol";
+import { requestTerms } from "../approval-terms.ts";
 import { assess } from "../assess.ts";
 import type { Policy } from "../deciding/model.ts";
-import { sectionField, textField } from "../schema/fields.ts";
+import { listField, numberField, sectionField, textField } from "../schema/fields.ts";
 import { verdictField } from "../schema/matrix.ts";
 import { check, InvalidFileError, type Problem, readYaml, type YamlFile } from "./document.ts";
 
@@ -27,21 +28,28 @@ const caseSchema = sectionField({
     .optional(),
   expect: verdictField,
   rule: textField.optional(),
-}).transform(({ name, command, agent = "cli", now, expect, rule, action: given, ...rest }, context) => {
-  const action = command === undefined ? given : { kind: "shell" as const, command };
-  const refuse = (message: string): never => {
-    context.issues.push({ code: "custom", message, input: rest });
-    return z.NEVER;
-  };
-  if (!action || (given && command)) return refuse("a case needs either command or action");
-  const proposal = { ...rest, action };
-  try {
-    checkSendable(proposal, "proposal");
-  } catch (error) {
-    return refuse(messageOf(error));
-  }
-  return { name, agent, now, expect, rule, proposal };
-});
+  route: listField(textField)
+    .refine((routes) => routes.length > 0, "name a route, or `default` for none")
+    .optional(),
+  expect_cost: numberField(z.number("use a number, such as 12.5")).optional(),
+}).transform(
+  ({ name, command, agent = "cli", now, expect, rule, route, expect_cost, action: given, ...rest }, context) => {
+    const action = command === undefined ? given : { kind: "shell" as const, command };
+    const refuse = (message: string): never => {
+      context.issues.push({ code: "custom", message, input: rest });
+      return z.NEVER;
+    };
+    if (!action || (given && command)) return refuse("a case needs either command or action");
+    if (route && expect !== "ask") return refuse("only a request takes a route: write expect: ask, or remove route");
+    const proposal = { ...rest, action };
+    try {
+      checkSendable(proposal, "proposal");
+    } catch (error) {
+      return refuse(messageOf(error));
+    }
+    return { name, agent, now, expect, rule, routes: route, cost: expect_cost, proposal };
+  },
+);
 
 /** A proposal, and what the policy must say to it. */
 export interface PolicyCase {
@@ -53,6 +61,19 @@ export interface PolicyCase {
   expect: Verdict;
   /** A rule that must be among the reasons. */
   rule?: string;
+  /** All the routes that its request must take, in any order. */
+  routes?: string[];
+  /** The cost that must count. */
+  cost?: number;
+}
+
+interface Outcome {
+  passed: boolean;
+  ruling: Ruling;
+  /** The routes that its request takes. Empty unless it asks. */
+  routes: string[];
+  /** The expectations that it does not meet. */
+  unmet: ("verdict" | "route" | "cost")[];
 }
 
 function casesIn(file: YamlFile): PolicyCase[] {
@@ -85,14 +106,20 @@ export function parseCases(text: string, fileName: string): PolicyCase[] {
 }
 
 /** Decides a case from its text alone: no file system, and no memory of other cases. */
-export function runCase(policy: Policy, testCase: PolicyCase, today: Date): { passed: boolean; ruling: Ruling } {
+export function runCase(policy: Policy, testCase: PolicyCase, today: Date): Outcome {
   const { agent, proposal, now, expect, rule } = testCase;
   const claimed = claimedContext(proposal);
   const given = claimed.workspace ? claimed : { ...USUAL_CONTEXT, ...claimed };
   const context = { cwd: given.workspace, ...given };
   const subject = { agent, proposal, context, facts: proposal.facts ?? {}, guardedPaths: [] };
-  const { ruling } = assess(policy, { ...subject, now: now ? new Date(now) : today });
-  const passed =
-    ruling.verdict === expect && (rule === undefined || ruling.reasons.some((reason) => reason.rule === rule));
-  return { passed, ruling };
+  const { ruling, question } = assess(policy, { ...subject, now: now ? new Date(now) : today });
+  const routes = ruling.verdict === "ask" ? requestTerms(policy, question).flows.map(({ route }) => route) : [];
+  const { routes: wanted = routes, cost = ruling.cost ?? 0 } = testCase;
+  const unmet: Outcome["unmet"] = [];
+  if (ruling.verdict !== expect || (rule !== undefined && !ruling.reasons.some((reason) => reason.rule === rule)))
+    unmet.push("verdict");
+  const isSame = wanted.every((route) => routes.includes(route)) && routes.every((route) => wanted.includes(route));
+  if (ruling.verdict === "ask" && !isSame) unmet.push("route");
+  if (cost !== (ruling.cost ?? 0)) unmet.push("cost");
+  return { passed: unmet.length === 0, ruling, routes, unmet };
 }

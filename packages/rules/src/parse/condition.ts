@@ -58,7 +58,7 @@ function matchesMacro({ receiver, args: [pattern] }: MacroCall): Macro {
   };
 }
 
-function createEnvironment(): Environment {
+export function createEnvironment(): Environment {
   const effect = {
     ...textFields(["kind", "target", "scope", "risk", "program", "host"], "string"),
     place: textFields(PLACE_PARTS, "string"),
@@ -110,7 +110,7 @@ function placeVariable({ place }: Effect): Record<string, string> {
 }
 
 /** Text that is absent reads as empty. A count that is not known stays absent, so that comparing it fails closed. */
-function variables(situation: Situation, effect: Effect): Record<string, unknown> {
+export function variables(situation: Situation, effect: Effect): Record<string, unknown> {
   const { agent, context, proposal, now } = situation.question;
   return {
     effect: {
@@ -136,7 +136,7 @@ function variables(situation: Situation, effect: Effect): Record<string, unknown
 }
 
 /** The library's messages go on to draw the source, over several lines. */
-function inBrief(error: unknown): Error {
+export function inBrief(error: unknown): Error {
   return new Error(messageOf(error).split("\n")[0], { cause: error });
 }
 

@@ -60,7 +60,7 @@ export function parsePolicy(text: string, fileName: string, { mayBeEmpty = false
   const settings = check(file, settingsSchema, value, (key) => SECTIONS_OF_KEYS.get(key));
   if (!mayBeEmpty && (isUnwritten(written.value) || isUnwritten(value)))
     throw written.refuse([{ path: [], message: UNWRITTEN }]);
-  const { faults, conditions } = resolveReferences(settings);
+  const { faults, expressions } = resolveReferences(settings);
   if (faults.length > 0) throw file.refuse(faults);
-  return compilePolicy(settings, sha256(canonicalJson(settings)), conditions);
+  return compilePolicy(settings, sha256(canonicalJson(settings)), expressions);
 }

@@ -1,9 +1,10 @@
 import { messageOf } from "#protocol";
-import type { Condition } from "../deciding/model.ts";
+import type { Expressions } from "../deciding/model.ts";
 import { workspaceRefusal } from "../deciding/workspace.ts";
 import type { Settings } from "../schema/policy.ts";
 import { BUILT_IN_RULES } from "../vocabulary.ts";
 import { compileCondition } from "./condition.ts";
+import { compileCost } from "./cost-expression.ts";
 import type { Fault, Path } from "./document.ts";
 import { suggest } from "./suggest.ts";
 
@@ -60,19 +61,21 @@ function platformFaults({ platforms = {} }: Settings): Fault[] {
     }));
 }
 
-/** What no single key's schema can see: names that must exist or differ, and conditions that must compile. */
-export function resolveReferences(settings: Settings): { faults: Fault[]; conditions: Map<string, Condition> } {
+/** What no single key's schema can see: names that must exist or differ, and CEL that must compile. */
+export function resolveReferences(settings: Settings): { faults: Fault[]; expressions: Map<string, Expressions> } {
   const faults = [...ruleFaults(settings), ...folderFaults(settings), ...platformFaults(settings)];
-  const conditions = new Map<string, Condition>();
-  for (const [index, { id, when }] of (settings.rules ?? []).entries()) {
-    try {
-      if (when !== undefined) conditions.set(id, compileCondition(when));
-    } catch (error) {
-      faults.push({
-        path: ["rules", index, "when"],
-        message: `The condition of the rule ${id} is not valid: ${messageOf(error)}.`,
-      });
-    }
+  const expressions = new Map<string, Expressions>();
+  for (const [index, rule] of (settings.rules ?? []).entries()) {
+    const compiled = <Compiled>(key: "when" | "cost", compile: (source: string) => Compiled): Compiled | undefined => {
+      try {
+        return rule[key] === undefined ? undefined : compile(rule[key]);
+      } catch (error) {
+        const message = `The ${key === "when" ? "condition" : key} of the rule ${rule.id} is not valid: ${messageOf(error)}.`;
+        faults.push({ path: ["rules", index, key], message });
+        return undefined;
+      }
+    };
+    expressions.set(rule.id, { condition: compiled("when", compileCondition), cost: compiled("cost", compileCost) });
   }
-  return { faults, conditions };
+  return { faults, expressions };
 }

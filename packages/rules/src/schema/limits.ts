@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { STOP_SCOPES } from "#protocol";
+import { MAX_COST, STOP_SCOPES } from "#protocol";
 import { choiceField, countField, durationField, listField, numberField, sectionField } from "./fields.ts";
 import { kindField } from "./patterns.ts";
 
 const LONGEST_PERIOD_SECONDS = 31 * 86_400;
 
-const amountField = numberField(z.number("use a number, such as 12.5").min(0, "use 0 or more").max(1e9));
+const amountField = numberField(z.number("use a number, such as 12.5").min(0, "use 0 or more").max(MAX_COST));
 
 const allowance = sectionField({
   kind: listField(kindField).optional().describe("Counts effects of these kinds. Without it, counts actions."),

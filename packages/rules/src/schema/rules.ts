@@ -37,7 +37,11 @@ const ruleSection = sectionField({
     .preprocess((value) => (typeof value === "boolean" ? String(value) : value), textField)
     .optional()
     .describe("A CEL condition."),
-  verdict: verdictField,
+  verdict: verdictField.optional(),
+  cost: z
+    .preprocess((value) => (typeof value === "number" ? String(value) : value), textField)
+    .optional()
+    .describe("What a matching action costs: a number, or CEL such as action.arguments.amount."),
   message: textField.optional().describe("What the agent and the approver are told."),
   next: textField.optional().describe("What the agent can do instead."),
   lifts: listField(choiceField(BUILT_IN_RULES)).optional().describe("Built-in rules to switch off for what matches."),
@@ -46,6 +50,13 @@ const ruleSection = sectionField({
 })
   .refine(({ match = {}, when }) => when !== undefined || Object.keys(match).length > 0, {
     error: 'a rule needs match or when; for every effect, write match: { kind: "*" }',
+  })
+  .refine(({ verdict, cost }) => verdict !== undefined || cost !== undefined, {
+    error: "a rule needs a verdict (allow, ask or block), a cost, or both",
+  })
+  .refine(({ verdict, lifts }) => verdict !== undefined || lifts === undefined, {
+    path: ["lifts"],
+    error: "only a rule with a verdict can lift",
   })
   .refine(({ match, verdict }) => verdict !== "allow" || !Array.isArray(match?.place), {
     path: ["match", "place"],

@@ -7,7 +7,7 @@ import { ProposalRows } from "../activity/rows.tsx";
 import { useRead } from "../api/queries.ts";
 import { requestPath } from "../api/requests.ts";
 import { markParts } from "../ui/action-text.ts";
-import { Effects, Reasons } from "../ui/findings.tsx";
+import { Cost, Effects, Reasons } from "../ui/findings.tsx";
 import { proposalLink, sessionLink } from "../ui/links.ts";
 import { Badge, Facts, Loaded, numbered, Section } from "../ui/parts.tsx";
 import { Text } from "../ui/text.tsx";
@@ -125,6 +125,7 @@ function Request({ request, alike }: { request: OpenedRequest; alike: ListedRequ
             </q>
           </p>
         )}
+        <Cost ruling={request} />
         <GrantsGiven events={recorded?.events} />
         {impact ? (
           <Changes id={id} agent={agent} version={request.digest} impact={impact} />

@@ -1,6 +1,7 @@
 import { type ReactElement, useState } from "react";
 import type { Effect, Reason, Ruling } from "#protocol";
 import { likenessOf, oneOfEachRule } from "#protocol/brief";
+import { describeCost } from "#protocol/cost";
 import { describeEffect } from "#protocol/place";
 import { Badge, numbered } from "./parts.tsx";
 import { sentence, Text } from "./text.tsx";
@@ -64,6 +65,16 @@ export function Reasons({ reasons }: { reasons: Reason[] }): ReactElement {
   );
 }
 
+export function Cost({ ruling }: { ruling: Ruling }): ReactElement | undefined {
+  const cost = describeCost(ruling);
+  if (!cost) return undefined;
+  return (
+    <p>
+      <strong>Cost</strong> <Text>{cost}</Text>
+    </p>
+  );
+}
+
 /** How an action that is being typed would be decided. */
 export function RulingPreview({ ruling, isCurrent }: { ruling?: Ruling; isCurrent: boolean }): ReactElement {
   return (
@@ -74,6 +85,7 @@ export function RulingPreview({ ruling, isCurrent }: { ruling?: Ruling; isCurren
             Verdict <Badge>{ruling.verdict}</Badge>
           </p>
           <Effects effects={ruling.effects} />
+          <Cost ruling={ruling} />
           <Reasons reasons={ruling.reasons} />
         </>
       )}

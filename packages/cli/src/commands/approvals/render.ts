@@ -13,7 +13,7 @@ import {
   UNDO_OUTLOOKS,
 } from "#protocol";
 import { colours, inline, quote } from "../../output.ts";
-import { renderEffects, renderFindings, renderReasons, toned } from "../../render.ts";
+import { renderCost, renderEffects, renderFindings, renderReasons, toned } from "../../render.ts";
 import { renderChangesBriefly } from "../changes/render.ts";
 
 export const SHORT_DIGEST = 12;
@@ -68,7 +68,7 @@ function progressLines({
 }
 
 function ruleLines(request: RequestSummary): string[] {
-  return renderReasons(request.reasons, request.risky, colours);
+  return [...renderCost(request, colours), ...renderReasons(request.reasons, request.risky, colours)];
 }
 
 function renderSummary(request: ListedRequest): string {
@@ -88,8 +88,8 @@ export function renderGroup([first, ...others]: ListedRequest[]): string {
   if (!first) return "";
   const intro = `  ${colours.dim(`and ${others.length} more like it, in group ${first.group}:`)}`;
   const rest = others.map(
-    ({ id, summary, editedBy, system, impact }) =>
-      `    ${id}  ${inline(system ? `${impact}: ${summary}` : summary)}${editedBy ? " (edited)" : ""}`,
+    ({ id, summary, editedBy, system, impact, cost }) =>
+      `    ${id}  ${inline(system ? `${impact}: ${summary}` : summary)}${cost ? ` (cost ${cost})` : ""}${editedBy ? " (edited)" : ""}`,
   );
   return [renderSummary(first), ...(others.length > 0 ? [intro, ...rest] : [])].join("\n");
 }

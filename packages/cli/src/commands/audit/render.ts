@@ -138,18 +138,21 @@ const rulesOf = (data: Data): string => [...new Set((data.reasons as Data[]).map
 const whyNot = ({ verdict, reasons }: Data): string =>
   verdict === "allow" ? "" : `. ${(reasons as Data[])[0]?.message ?? ""}`;
 
+const costOf = ({ cost }: Data): string => (cost === undefined ? "" : `, cost ${cost}`);
+
 const TELLINGS: Record<string, (data: Data) => string> = {
   proposed: (data) => `${data.summary}${data.reason ? `  (its reason: ${data.reason})` : ""}`,
-  decided: (data) => `${data.again ? "again: " : ""}${data.verdict}, ${data.risk}: ${rulesOf(data)}${whyNot(data)}`,
+  decided: (data) =>
+    `${data.again ? "again: " : ""}${data.verdict}, ${data.risk}${costOf(data)}: ${rulesOf(data)}${whyNot(data)}`,
   rehearsed: (data) => String(data.impact),
   finished: (data) =>
     String(data.why ?? `exit code ${data.exitCode}${data.limit ? `, ended by the limit on ${data.limit}` : ""}`),
   undone: (data) => `by ${data.by}: ${data.impact}${data.lost ? `. ${data.lost}` : ""}`,
-  modified: (data) => `by ${data.by} to: ${data.summary} (${data.verdict})`,
+  modified: (data) => `by ${data.by} to: ${data.summary} (${data.verdict}${costOf(data)})`,
   voted: (data) =>
     `${data.voter}: ${data.choice} through ${data.channel}${data.counted ? "" : ` (not counted: ${data.why})`}${data.note ? `, "${data.note}"` : ""}`,
   approved: (data) =>
-    `by ${(data.approvers as string[] | undefined)?.join(" and ") || String(data.by).replace("_", " ")}`,
+    `by ${(data.approvers as string[] | undefined)?.join(" and ") || String(data.by).replace("_", " ")}${costOf(data)}`,
   revised: (data) => String(data.why),
   reported: (data) =>
     `exit code ${data.exitCode}, by the agent's own word${data.counts ? `. ${(data.counts as Data).summary}` : ""}`,

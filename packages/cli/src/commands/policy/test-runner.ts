@@ -2,8 +2,8 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
 import { readPolicyFile } from "#client/local/policy";
-import { describeAction, HoldpointError, type Reason, type Verdict } from "#protocol";
-import { parseCases, runCase } from "#rules";
+import { describeAction, describeCost, HoldpointError, type Reason, type Verdict } from "#protocol";
+import { type Policy, type PolicyCase, parseCases, runCase } from "#rules";
 import { colours, EXIT, inline, print } from "../../output.ts";
 import { readPolicy } from "./files.ts";
 
@@ -23,6 +23,8 @@ interface Failure {
   expectedRule?: string;
   verdict: Verdict;
   reasons: Reason[];
+  /** Each expectation that was not met, in words. */
+  problems: string[];
 }
 
 function policyBeside(cases: string): string {
@@ -51,10 +53,26 @@ function suitesAt(path: string, policy: string | undefined): Suite[] {
   return beside.filter((cases) => existsSync(cases)).map((cases) => ({ policy: path, cases }));
 }
 
-function describeFailure({ file, line, name, expected, expectedRule, verdict, reasons }: Failure): string {
+const theRoutes = (ids: string[]): string => `the route${ids.length > 1 ? "s" : ""} ${ids.join(" and ")}`;
+
+function problemsOf(policy: Policy, testCase: PolicyCase, outcome: ReturnType<typeof runCase>): string[] {
+  const { expect, rule, routes: wanted = [], cost } = testCase;
+  const { ruling, routes, unmet } = outcome;
+  const known = new Set([...(policy.settings.approvals?.routes ?? []).map(({ id }) => id), "default"]);
+  const unknown = wanted.find((id) => !known.has(id));
+  const hint = unknown ? `. The policy has no route ${unknown}, only ${[...known].join(", ")}` : "";
+  const problems = {
+    verdict: `expected ${expect}${rule ? ` by ${rule}` : ""}, got ${ruling.verdict}`,
+    route: `expected ${theRoutes(wanted)}, got ${theRoutes(routes)}${hint}`,
+    cost: `expected a cost of ${cost}, got ${describeCost(ruling) ?? "none"}`,
+  };
+  return unmet.map((what) => problems[what]);
+}
+
+function describeFailure({ file, line, name, problems, reasons }: Failure): string {
   return [
     `${colours.red("FAIL")} ${inline(`${file}:${line}: ${name}`)}`,
-    `  expected ${expected}${expectedRule ? ` by ${inline(expectedRule)}` : ""}, got ${verdict}`,
+    ...problems.map((problem) => `  ${inline(problem)}`),
     ...reasons.map(({ rule, message }) => `  ${inline(`${rule}: ${message}`)}`),
   ].join("\n");
 }
@@ -74,8 +92,9 @@ export async function testPolicies(paths: string[], policyFile: string | undefin
       const outcome = runCase(policy, testCase, new Date());
       const { line, name = describeAction(testCase.proposal.action), expect: expected, rule: expectedRule } = testCase;
       const { verdict, reasons } = outcome.ruling;
+      const problems = problemsOf(policy, testCase, outcome);
       if (outcome.passed) passed++;
-      else failures.push({ file: suite.cases, line, name, expected, expectedRule, verdict, reasons });
+      else failures.push({ file: suite.cases, line, name, expected, expectedRule, verdict, reasons, problems });
     }
   }
   print(command, { passed, failed: failures.length, failures }, () =>
