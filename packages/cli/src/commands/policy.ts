@@ -11,8 +11,9 @@ export function addPolicyCommands(program: Command): void {
     .command("init")
     .description("write a starter policy, its test cases and a JSON Schema for editors")
     .argument("[file]", "where to write the policy", DEFAULT_FILE)
-    .action(async (file: string, _options: unknown, command: Command) => {
-      await (await import("./policy/init.ts")).init(file, command);
+    .option("--starter <name>", "solo, team, on-call or defaults (default: ask on a terminal, and else defaults)")
+    .action(async (file: string, options: { starter?: string }, command: Command) => {
+      await (await import("./policy/init.ts")).init(file, options.starter, command);
     });
 
   const policy = program.command("policy").description("check a policy before it is deployed");
