@@ -130,11 +130,11 @@ function readSingle(action: SingleAction, open: () => Scene, budget: { fuel: num
     if (effects.length > 0) return effects;
     return [effect(scene, action.kind === "file" ? "filesystem.read" : "shell.read", "nothing", "changes nothing")];
   } catch {
-    return [unread("could not be read", `${SPLIT_IT} If a simple one fails too, tell your operator.`, kind)];
+    return [unread("could not be read", `${SPLIT_IT} If a simple one fails too, tell the person you work for.`, kind)];
   }
 }
 
-const LOOK_AGAIN = "Propose it again. If it fails the same way, correct what is named here, or tell your operator.";
+const LOOK_AGAIN = "Propose it again. If it fails the same way, correct what is named here, or tell the person you work for.";
 
 /** What an action would do. Never throws and never returns nothing: what is not understood is dangerous. */
 export function classify(action: Action, context: Context, facts: Facts, settings: ClassifierSettings): Effect[] {

@@ -12,7 +12,7 @@ const MOST_REASONS = 20;
 const NEXT: Record<Verdict, string> = {
   allow: "Go ahead.",
   ask: "Wait for a person's answer. Do not try it another way; unrelated work can continue.",
-  block: "Do not try it another way. If the task needs it, tell your operator; unrelated work can continue.",
+  block: "Do not try it another way. If the task needs it, tell the person you work for; unrelated work can continue.",
 };
 
 export function allEffects({ effects, measured }: Question): Effect[] {

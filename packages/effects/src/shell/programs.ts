@@ -28,7 +28,7 @@ function unknownProgram(scene: Scene, name: string, args: readonly string[]): Ef
   if (args.length === 1 && isOneOf(args[0], "--version --help")) {
     return effect(scene, "shell.run", name, `asks ${name}, a program that Holdpoint does not know, to describe itself`);
   }
-  const safer = "An operator can describe this program under `commands` in the policy.";
+  const safer = "The person you work for can describe this program under `commands` in the policy.";
   const made = notUnderstood(scene, name, `runs ${name}, a program that Holdpoint does not know`, safer);
   return asGuess(scene, made, args);
 }

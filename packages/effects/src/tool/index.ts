@@ -39,7 +39,7 @@ function namedEffect(call: ToolCall, verb: Verb | undefined): Effect {
   const { scene, label } = call;
   const domain = DOMAINS.find(([pattern]) => pattern.test(call.server))?.[1] ?? "tool";
   if (verb) return effect(scene, `${domain}.${verb}`, label, `${WHY[verb]} ${label}`);
-  const safer = "An operator can allow this tool in the policy, or trust its server's annotations.";
+  const safer = "The person you work for can allow this tool in the policy, or trust its server's annotations.";
   return effect(scene, "tool.opaque", label, `calls ${label}, whose effect is not known`, { safer });
 }
 

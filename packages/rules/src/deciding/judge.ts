@@ -48,7 +48,7 @@ function judgeEffect(situation: Situation, effect: Effect, totals: Totals, recou
   const { findings } = judgement;
   if (effect.kind === "guard.tamper") {
     const message = explain(effect, "Agents may not change or answer for Holdpoint.");
-    findings.push({ verdict: "block", rule: "guard.tamper", message, next: "Ask your operator to do this." });
+    findings.push({ verdict: "block", rule: "guard.tamper", message, next: "Ask the person you work for to do this." });
   }
   if (hasTrait(effect, "unread")) {
     const message = explain(effect, "What was not read could do anything, so it is never allowed.");

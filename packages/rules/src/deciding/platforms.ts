@@ -19,7 +19,7 @@ function placesForWrites(settings: Settings): string {
   const listed = Object.keys(settings.platforms ?? {}).map((name) => name.toLowerCase());
   const names = [...new Set([...FULL_BY_DEFAULT, ...listed])].filter((name) => hasFullAccess(settings, name));
   const titles: Record<string, string> = { cli: "the CLI", slack: "Slack" };
-  return names.map((name) => titles[name] ?? name).join(" or ") || "your operator";
+  return names.map((name) => titles[name] ?? name).join(" or ") || "the person you work for";
 }
 
 /** Adds all of a platform's restrictions but its level. `name` is in lower case. */

@@ -52,7 +52,7 @@ function narrowToNamed(
   name: string,
 ): Envelope {
   if (restrictions) return narrow(envelope, restrictions, `the ${field} ${name}`);
-  const instead = `Use a ${field} that the policy knows, or ask your operator to add this one.`;
+  const instead = `Use a ${field} that the policy knows, or ask the person you work for to add this one.`;
   return {
     ...envelope,
     readOnly: envelope.readOnly ?? { rule: field, where: `the unknown ${field} ${shorten(name)}`, instead },

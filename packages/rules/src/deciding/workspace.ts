@@ -45,6 +45,6 @@ export function boundaryFinding(effect: Effect, { boundary }: Envelope): Finding
     verdict: "block",
     rule: "workspace",
     message: explain(effect, "That is outside the workspace."),
-    next: "Work in the workspace or a temporary folder, or ask your operator to list this one in workspace.folders.",
+    next: "Work in the workspace or a temporary folder, or ask the person you work for to list this one in workspace.folders.",
   };
 }

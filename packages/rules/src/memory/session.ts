@@ -45,7 +45,7 @@ export function limitHalt({ meter, freeAt }: Excess, account: Account, now: numb
   }
   const next =
     freeAt === undefined
-      ? "It is more than the limit allows at once. Do less in one action, or tell your operator."
+      ? "It is more than the limit allows at once. Do less in one action, or tell the person you work for."
       : `There is room again in ${describeDuration(freeAt - now)}. Until then, do not try it another way.`;
   return { rule: meter.rule, message, next };
 }
