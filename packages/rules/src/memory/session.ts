@@ -40,13 +40,12 @@ function summarise({ diary, startedAt, activeAt }: Account): string {
 export function limitHalt({ meter, freeAt }: Excess, account: Account, now: number): Halt {
   const message = `This would pass the limit of ${meter.title}.`;
   if (meter.periodMs === undefined) {
-    const next =
-      "Stop here, and tell the person you work for what is done and what is left. An operator has been told.";
+    const next = "Stop here, and tell the person you work for what is done and what is left.";
     return { rule: meter.rule, message: message + summarise(account), next };
   }
   const next =
     freeAt === undefined
-      ? "It is more than the limit allows at once. Do less in one action, or tell your operator."
+      ? "It is more than the limit allows at once. Do less in one action, or tell the person you work for."
       : `There is room again in ${describeDuration(freeAt - now)}. Until then, do not try it another way.`;
   return { rule: meter.rule, message, next };
 }
