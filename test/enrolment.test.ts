@@ -86,7 +86,7 @@ afterAll(async () => {
 });
 
 describe.concurrent("credentials that end", () => {
-  test("an expired agent is disconnected and refused, and then leaves nothing behind", async () => {
+  test("an expired agent is disconnected and refused, and then leaves nothing behind", async ({ expect }) => {
     const added = await stack.json("agents", "add", "brief", "--ttl", "8 seconds");
     const agent = await stack.connect(added);
     expect((await agent.propose({ id: "left", action: shell("git push --force origin topic") })).state).toBe("pending");
@@ -98,7 +98,9 @@ describe.concurrent("credentials that end", () => {
 
     await agent.connection.closed();
     expect(Date.now()).toBeGreaterThanOrEqual(Date.parse(added.expiresAt));
-    await expect(RawAgent.connect(added)).rejects.toThrow(/Authorization|expired/i);
+    // Within the second of the expiry, NATS lets a connection in and then closes it.
+    const reconnect = () => stack.connect(added).then(({ connection }) => connection.closed().then(() => "let in"), String);
+    await expect.poll(reconnect, PATIENTLY).toMatch(/Authorization|expired/i);
     expect(await propose(added.token)).toMatchObject({
       status: 401,
       body: { error: { message: expect.stringContaining("expired") } },
@@ -110,7 +112,7 @@ describe.concurrent("credentials that end", () => {
     expect(existsSync(added.creds)).toBe(false);
   });
 
-  test("a crowd enrols, expires and is gone from NATS, which is not taken for lost data", async () => {
+  test("a crowd enrols, expires and is gone from NATS, which is not taken for lost data", async ({ expect }) => {
     const names = Array.from({ length: 100 }, (_, index) => `crowd-${index}`);
     const added = await Promise.all(names.map((name) => operate("POST", "/v1/agents", { name, ttlSeconds: 2 })));
     expect(added.map(({ body }) => body.httpUrl)).toEqual(names.map(() => stack.urls.httpUrl));
@@ -125,7 +127,7 @@ describe.concurrent("credentials that end", () => {
     );
   });
 
-  test("after a rotation both credentials work, until the overlap ends the old ones everywhere", async () => {
+  test("after a rotation both credentials work, until the overlap ends the old ones everywhere", async ({ expect }) => {
     const old = await stack.json("agents", "add", "steady");
     const oldCreds = join(stack.root, "steady-old.creds");
     copyFileSync(old.creds, oldCreds);
@@ -147,7 +149,7 @@ describe.concurrent("credentials that end", () => {
     await client.close();
   });
 
-  test("with no overlap, the old credentials end at once, and so do those of an earlier overlap", async () => {
+  test("with no overlap, the old credentials end at once, and so do those of an earlier overlap", async ({ expect }) => {
     const first = (await operate("POST", "/v1/agents", { name: "leaky", ttlSeconds: 600 })).body;
     const second = (await operate("POST", "/v1/agents/leaky/rotate", {})).body;
     const third = (await operate("POST", "/v1/agents/leaky/rotate", { overlapSeconds: 0 })).body;
@@ -160,7 +162,7 @@ describe.concurrent("credentials that end", () => {
     expect((await (await overNats(third)).propose({ action: shell("ls") })).verdict).toBe("allow");
   });
 
-  test("a person's token and rights expire, and can be rotated", async () => {
+  test("a person's token and rights expire, and can be rotated", async ({ expect }) => {
     const requests = async (token) => (await stack.http(token, "GET", "/v1/requests")).status;
     const guest = await stack.json("people", "add", "guest", "--ttl", "1h");
     const { token } = await stack.json("people", "rotate", "guest", "--overlap", "0", "--ttl", "8s");
@@ -171,16 +173,16 @@ describe.concurrent("credentials that end", () => {
     await expect.poll(() => stack.sql(revocations), PATIENTLY).toHaveLength(1);
   });
 
-  test("the last operator cannot be left to expire", async () => {
+  test("the last operator cannot be left to expire", async ({ expect }) => {
     await operate("POST", "/v1/people", { name: "cover", roles: ["operator"], ttlSeconds: 600 });
     expect((await operate("DELETE", "/v1/people/operator")).body.error.message).toContain("who does not expire");
     expect((await operate("POST", "/v1/people/operator/rotate", { ttlSeconds: 600 })).status).toBe(409);
   });
 
-  test.each([
+  test.for([
     ["HTTP", () => ({ httpUrl: stack.urls.httpUrl })],
     ["NATS", () => ({ httpUrl: stack.urls.httpUrl, natsUrl: stack.urls.natsUrl })],
-  ])("the SDK renews by itself, and so waits over %s for longer than its credentials last", async (way, urls) => {
+  ])("the SDK renews by itself, and so waits over %s for longer than its credentials last", async ([way, urls], { expect }) => {
     let exchanges = 0;
     const client = await connect({
       ...urls(),

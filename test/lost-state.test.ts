@@ -81,9 +81,10 @@ describe("damage", () => {
   });
 
   test("a NATS that comes back with less, under running services, stops everything too", async () => {
+    const ana = await addPerson(stack, "ana");
     await builder.hold("unlisted", "rm -rf data");
     await builder.propose("granting", "rm -rf src");
-    await (await addPerson(stack, "ana")).approve("granting", { grant: { uses: 2 } });
+    await ana.approve("granting", { grant: { uses: 2 } });
     await builder.settled("granting");
     await stack.http(stack.token("operator"), "DELETE", "/v1/agents/halted");
     // The marks are taken every two seconds.
