@@ -17,6 +17,8 @@ export interface Holdpoint extends System {
   pid: number;
   consoleUrl: string;
   httpUrl: string;
+  /** As the operator. */
+  call<Reply>(method: string, path: string, body?: object): Promise<Reply>;
   /** Adds an agent that speaks HTTP. */
   tokenFor(agent: string): Promise<string>;
   /** Resolves once ClickHouse has every event so far. */
@@ -69,8 +71,8 @@ export async function startHoldpoint(folder: string): Promise<Holdpoint> {
   const { child, said } = await started(command, /"ready".*\n/, { HOLDPOINT_DIR: stateDir });
   const { httpUrl, natsUrl, consoleUrl } = JSON.parse(said.slice(said.indexOf("{")));
   const headers = { authorization: `Bearer ${(await readFile(join(stateDir, "tokens/operator"), "utf8")).trim()}` };
-  const post = async <Reply>(path: string, body: object): Promise<Reply> => {
-    const response = await fetch(httpUrl + path, { method: "POST", headers, body: JSON.stringify(body) });
+  const call = async <Reply>(method: string, path: string, body?: object): Promise<Reply> => {
+    const response = await fetch(httpUrl + path, { method, headers, body: JSON.stringify(body) });
     if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
     return (await response.json()) as Reply;
   };
@@ -78,13 +80,14 @@ export async function startHoldpoint(folder: string): Promise<Holdpoint> {
     pid: child.pid ?? 0,
     consoleUrl,
     httpUrl,
-    tokenFor: async (name) => (await post<AgentCredentials>("/v1/agents", { name })).token,
+    call,
+    tokenFor: async (name) => (await call<AgentCredentials>("POST", "/v1/agents", { name })).token,
     connect: async (name) => {
-      const { creds = "" } = await post<AgentCredentials>("/v1/agents", { name });
+      const { creds = "" } = await call<AgentCredentials>("POST", "/v1/agents", { name });
       const authenticator = credsAuthenticator(Buffer.from(creds));
       return connect({ servers: natsUrl, authenticator, inboxPrefix: `_INBOX.${name}`, noAsyncTraces: true });
     },
-    audited: () => post("/v1/audit/sql", { query: "SELECT 1" }),
+    audited: () => call("POST", "/v1/audit/sql", { query: "SELECT 1" }),
     stop: () => stop(child),
   };
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { parseCases, parsePolicy, runCase } from "./index.ts";
+import { parseCases, parsePolicy, runCase, workloadOf } from "./index.ts";
 import { BUILT_IN_RULES, PROTECTED_OPERATIONS } from "./vocabulary.ts";
 
 const page = readFileSync("docs/policy.md", "utf8");
@@ -24,4 +24,22 @@ test.each(examples.map(([, policy, cases]) => [policy.split("\n").slice(0, 2).jo
 
 test("it names every built-in rule and protected operation", () => {
   expect([...BUILT_IN_RULES, ...PROTECTED_OPERATIONS].filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
+});
+
+test("the issuers in docs/identity.md give the agents that the page describes", () => {
+  const [, text] = /```yaml\n(issuers:.*?)```/s.exec(readFileSync("docs/identity.md", "utf8"));
+  const policy = parsePolicy(text, "example.yaml");
+  const { github, cluster } = policy.settings.issuers;
+  const job = { repository: "OWNER/shop", run_id: "7" };
+  const pod = { "kubernetes.io": { namespace: "agents", serviceaccount: { name: "triage" } } };
+  const found = [
+    workloadOf(github, { ...job, ref: "refs/heads/main" }),
+    workloadOf(github, job),
+    workloadOf(cluster, pod),
+  ];
+  expect(found.map(({ name }) => [name, policy.standing(name).groups])).toEqual([
+    ["deploy-shop", []],
+    ["ci-7", ["ci"]],
+    ["pod-triage", []],
+  ]);
 });

@@ -1,6 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { resolve } from "node:path";
-import { lackOfSpace, publicNatsUrl, type RootSecrets, SERVICES } from "#bus";
+import { z } from "zod";
+import { lackOfSpace, publicNatsUrl, type RootSecrets, readSettings, SERVICES } from "#bus";
 import { HoldpointError, type Stop } from "#protocol";
 import { obtainProgram, obtainSandbox } from "../programs/obtain.ts";
 import { localLink } from "../sign-in-link.ts";
@@ -15,7 +16,7 @@ import { ServerProcess } from "./server-process.ts";
 import type { Supervision } from "./until-stopped.ts";
 import { namedWorkspace, surroundingWorkspace } from "./workspace.ts";
 
-const DEFAULT_PORT = 7420;
+const portSetting = z.object({ HOLDPOINT_PORT: z.coerce.number().int().min(0).max(65_535).default(7420) });
 
 export interface UpOptions {
   policy?: string;
@@ -45,16 +46,12 @@ export async function up(options: UpOptions, supervision: Supervision): Promise<
   const lack = lackOfSpace(folder, "Free some space, and start it again.");
   if (lack) throw lack;
   const announce = await claimStateFolder(folder);
-  const chosen = await chooseSettings(options, folder);
+  const port = options.port ?? readSettings(portSetting, process.env).HOLDPOINT_PORT;
+  const chosen = await chooseSettings(options, port, folder);
   // The gateway starts last, many seconds after its port was chosen.
   const releasePort = await holdPort(Number(chosen.HOLDPOINT_PORT));
   const root = await loadRootSecrets(folder);
-  const addresses = await startServers(
-    root,
-    folder,
-    options.port === 0 ? 0 : Number(chosen.HOLDPOINT_PORT),
-    supervision,
-  );
+  const addresses = await startServers(root, folder, port === 0 ? 0 : Number(chosen.HOLDPOINT_PORT), supervision);
   const settings = defined({ ...chosen, ...addresses, HOLDPOINT_BWRAP: await obtainSandbox() });
   // On its own NATS, `up` is the whole fleet, so naming no policy chooses the default.
   const env: NodeJS.ProcessEnv = {
@@ -100,10 +97,9 @@ function defined(settings: Settings): Record<string, string> {
   return Object.fromEntries(Object.entries(settings).flatMap(([name, value]) => (value ? [[name, value]] : [])));
 }
 
-async function chooseSettings(options: UpOptions, folder: string): Promise<Settings> {
+async function chooseSettings(options: UpOptions, wanted: number, folder: string): Promise<Settings> {
   const policy = options.policy ?? process.env.HOLDPOINT_POLICY;
   const workspace = options.workspace ?? process.env.HOLDPOINT_WORKSPACE;
-  const wanted = options.port ?? (Number(process.env.HOLDPOINT_PORT) || DEFAULT_PORT);
   const port = wanted === 0 ? await freePort() : await tryPort(wanted);
   if (!port)
     throw new HoldpointError("conflict", `Port ${wanted} is in use. Choose another with --port, or 0 for any.`);
