@@ -108,7 +108,7 @@ export class Rig {
     putFiles(this.workspace, files);
     putFiles(this.home, { ".gitconfig": "[user]\nname = Sandboxed\nemail = sandboxed@example.com\n" });
     const PATH = `${this.home}/.local/bin:${dirname(process.execPath)}:/usr/bin:/bin`;
-    const env = { PATH, HOME: this.home, DEPLOY_TOKEN: "from-the-executor" };
+    const env = { PATH, HOME: this.home, DEPLOY_TOKEN: "from-the-executor", XDG_CONFIG_DIRS: join(root, "xdg") };
     this.sandbox = new Sandbox({ folder: this.state, support, cipher, env, isSecretPath });
   }
 

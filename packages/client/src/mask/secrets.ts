@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import { isSecretPath, type SecretValue, secretsInFile, secretsInVariables } from "#effects";
-import { buildSettings, type Hidden, registrySettings, SecretFinder } from "#sandbox/mask";
+import { buildSettings, type Hidden, registrySettings, SecretFinder, systemRegistrySettings } from "#sandbox/mask";
 import { fileNameFor, parseObject, readText, writeRecord } from "../state.ts";
 import { placeholderFor } from "./placeholder.ts";
 import { withRemembered } from "./remembered.ts";
@@ -55,7 +55,11 @@ function textOf(path: string): string | undefined {
 
 /** The values in the project's secret files, in registries' settings and in credential variables. */
 export async function learnSecrets(roots: string[], state: string): Promise<ProjectSecrets> {
-  const paths = [...registrySettings(homedir(), process.env), ...buildSettings(homedir())];
+  const paths = [
+    ...registrySettings(homedir(), process.env),
+    ...systemRegistrySettings(process.env),
+    ...buildSettings(homedir()),
+  ];
   for (const root of roots) paths.unshift(...(await secretFilesIn(root, state)));
   const [values, files]: [SecretValue[], ProjectSecrets["files"]] = [[], new Map()];
   for (const path of paths) {

@@ -38,6 +38,16 @@ export function registrySettings(home: string, env: NodeJS.ProcessEnv): string[]
   return REGISTRY_SETTINGS.map((path) => atHome(path, home, env));
 }
 
+/** The same for the whole machine, where every sandbox shows them. */
+export function systemRegistrySettings(env: NodeJS.ProcessEnv): string[] {
+  const folders = (env.XDG_CONFIG_DIRS || "/etc/xdg").split(":");
+  return [
+    ...["/etc/pip.conf", "/etc/uv/uv.toml", "/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc"],
+    ...folders.flatMap((folder) => [join(folder, "pip/pip.conf"), join(folder, "uv/uv.toml")]),
+    join(process.execPath, "../../etc/npmrc"),
+  ];
+}
+
 export function buildSettings(home: string): string[] {
   return BUILD_SETTINGS.map((path) => join(home, path));
 }

@@ -1,14 +1,15 @@
 // What confined code may reach under a hook: the machine as it is, read-only, with these exceptions.
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { isWithin } from "#protocol";
 import { type Mount, mountArguments, mountOf } from "../contain/mounts.ts";
 import type { Entrance } from "../gate/gate.ts";
+import { textOf } from "../gate/machine.ts";
 import { outsideGitFolder } from "../git.ts";
 import { resolved, statIfThere } from "../paths.ts";
 import { isRealRoot } from "../privilege.ts";
 import { packageCaches, pnpmStore } from "./caches.ts";
-import { buildSettings, credentialStores, registrySettings } from "./credentials.ts";
+import { buildSettings, credentialStores, registrySettings, systemRegistrySettings } from "./credentials.ts";
 import { seccompFilter } from "./seccomp.ts";
 import { foreignSockets, MARK } from "./sockets.ts";
 
@@ -163,8 +164,9 @@ export function reachOf(
     if (seenThrough === "read" || seenThrough === "write")
       mounts.push({ type: "mask", path, folder: statIfThere(path)?.isDirectory() ?? false });
   }
-  for (const path of installs ? [] : real(registrySettings(home, env)).filter(isShut)) {
-    const text = statIfThere(path)?.isFile() ? readFileSync(path, "utf8") : "";
+  const registries = real([...registrySettings(home, env), ...systemRegistrySettings(env)]);
+  for (const path of installs ? [] : new Set(registries.filter(isShut))) {
+    const text = statIfThere(path)?.isFile() ? textOf(path) : "";
     if (withoutSecrets(text) === text || mountOf(mounts, dirname(path))?.type === "mask") continue;
     mounts.push({ type: "text", path, descriptor: FIRST_INPUT + inputs.push(Buffer.from(withoutSecrets(text))) - 1 });
   }

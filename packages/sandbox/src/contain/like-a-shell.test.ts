@@ -105,3 +105,12 @@ it("carries registries over with a placeholder for each credential, and nothing 
   ])
     expect(stdout).toContain(line);
 });
+
+it("shows no credential from the machine's own registry settings, or from a registry's path", async () => {
+  const folder = join(rig.root, "xdg");
+  putFiles(folder, { "pip/pip.conf": "[global]\ntimeout = 7\nindex-url = https://me:SECRET-all@all.test/simple\n" });
+  putFiles(rig.home, { ".pip/pip.conf": `[global]\nindex-url = https://path.test/Zq81LmT4vW7xR2nB/team/simple\n` });
+  const { stdout } = await asCode(`cat ${folder}/pip/pip.conf ~/.pip/pip.conf`, { readable: [folder] });
+  expect(stdout).toMatch(/timeout = 7\nindex-url = https:\/\/me:holdpoint_placeholder_\w+@all.test/);
+  expect(stdout).toContain("https://path.test/[redacted]/team/simple");
+});

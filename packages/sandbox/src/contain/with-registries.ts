@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { secretsInFile } from "#effects";
 import { carryRegistries } from "../gate/registries.ts";
 import type { Prepared } from "../prepared.ts";
 import { homeOf } from "./environment.ts";
@@ -15,6 +16,11 @@ export function withRegistries(prepared: Prepared, executors: NodeJS.ProcessEnv)
     // Otherwise the action was granted the real file, or the folder that holds it.
     if (mountOf(layout.mounts, path)?.type === "empty") files[path] = text + (files[path] ?? "");
   }
+  for (const [path, text] of Object.entries(carried.system))
+    if (mountOf(layout.mounts, path)?.type === "read") files[path] ??= text;
+  // A token in a registry's path gets no placeholder, which would end up in lock files. So output hides it.
+  const inPaths = carried.urls.flatMap(({ origin, pathname }) => secretsInFile("registry", `url=${origin}${pathname}`));
+  const secrets = [...job.secrets, ...inPaths.map(({ value }) => value)];
   const credentials = { ...job.credentials, brokered: [...job.credentials.brokered, ...carried.brokered] };
-  return { ...prepared, files, env: { ...carried.variables, ...env }, job: { ...job, credentials } };
+  return { ...prepared, files, env: { ...carried.variables, ...env }, job: { ...job, credentials, secrets } };
 }

@@ -1,6 +1,7 @@
 // The user's registry settings for a sandbox that has no home: where packages come from, and nothing else.
 import { join } from "node:path";
 import { atHome } from "../confine/caches.ts";
+import { systemRegistrySettings } from "../confine/credentials.ts";
 import { resolved, statIfThere } from "../paths.ts";
 import type { Brokered } from "./broker.ts";
 import { textOf } from "./machine.ts";
@@ -9,6 +10,8 @@ import { SignIns, urlsIn } from "./sign-ins.ts";
 export interface Registries {
   /** By path from the home folder. */
   files: Record<string, string>;
+  /** By real path: those of the machine's own files that hold a credential. */
+  system: Record<string, string>;
   variables: Record<string, string>;
   /** What the placeholders in those stand for. */
   brokered: Brokered[];
@@ -137,6 +140,17 @@ function go(user: User): Carried {
   return { files: {}, variables: variablesLike(GO_VARIABLE, { ...user, env }) };
 }
 
+/** These keep their other settings, since the sandbox shows them where they hold no credential. */
+function system({ env, signIns }: User): Registries["system"] {
+  const paths = new Map(systemRegistrySettings(env).map((path) => [resolved(path), path.endsWith("npmrc")]));
+  const changed = [...paths].flatMap(([path, isNpm]) => {
+    const text = path ? read(path) : "";
+    const shown = isNpm ? signIns.inNpmrc(text) : signIns.inUrls(text, "the machine's settings");
+    return shown === text ? [] : [[path, shown]];
+  });
+  return Object.fromEntries(changed);
+}
+
 /** Go and pip sign in with .netrc. Its other machines are no registries, and stay behind. */
 function netrc({ home, env, signIns }: User, urls: URL[]): string {
   const entries = read(env.NETRC || join(home, ".netrc")).split(/(?:^|\s)(?=machine\s|default\s|macdef\s)/);
@@ -157,10 +171,13 @@ export function carryRegistries(home: string, env: NodeJS.ProcessEnv): Registrie
   const parts = [npm, pip, cargo, go].map((carry) => carry(user));
   const files = parts.flatMap((part) => Object.entries(part.files));
   const variables = parts.flatMap((part) => Object.entries(part.variables));
-  const urls = [...files, ...variables].flatMap(([, text]) => urlsIn(text));
+  const machine = system(user);
+  const texts = [...files, ...variables].map(([, text]) => text);
+  const urls = [...texts, ...Object.values(machine)].flatMap(urlsIn);
   files.push([".netrc", netrc(user, urls)]);
   return {
     files: Object.fromEntries(files.flatMap(([path, text]) => (text ? [[path, `${text}\n`]] : []))),
+    system: machine,
     variables: Object.fromEntries(variables),
     brokered: user.signIns.brokered,
     urls,

@@ -1,4 +1,4 @@
-export { buildSettings, registrySettings } from "../confine/credentials.ts";
+export { buildSettings, registrySettings, systemRegistrySettings } from "../confine/credentials.ts";
 export { SecretFinder } from "../contain/secret-finder.ts";
 export { localCipher } from "../keep/local-key.ts";
 export { type Hidden, Masker } from "./masker.ts";
