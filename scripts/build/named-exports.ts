@@ -1,6 +1,6 @@
 import { build, type Plugin } from "esbuild";
 
-async function isCommonJs(path: string): Promise<boolean> {
+export async function isCommonJs(path: string): Promise<boolean> {
   const { metafile } = await build({
     entryPoints: [path],
     platform: "node",
