@@ -14,13 +14,11 @@ class LongestFirst extends BaseSequencer {
   }
 }
 
-/** These touch no environment, mock or engine, so they share workers. Loading the code takes longer than most of them. */
-const PURE = [
-  "packages/{protocol,effects,rules,lifecycle,bus}/**/!(properties|differential).test.ts",
-  "packages/cli/src/commands/**/*.test.ts",
-  "services/{chat,console,executor,policy}/**/*.test.ts",
-  "{bench,scripts}/**/*.test.ts",
-];
+/** Loading the code takes longer than most files' tests, so unit tests share workers. */
+const SHARING = { isolate: false, setupFiles: "test/support/shared-worker.ts" };
+
+/** These replace a module, or load an engine of which a process can have only one. */
+const ISOLATED = ["packages/facts/src/knowing-less.test.ts", "{services/audit,workflows}/**/*.test.ts"];
 
 /** Each restarts servers, loads them, or installs the package. CI has no time for them: see `npm run test:slow`. */
 const SLOW = [
@@ -30,23 +28,27 @@ const SLOW = [
 
 const END_TO_END = { globalSetup: "test/support/global-setup.ts", testTimeout: 120_000, hookTimeout: 120_000 };
 
+/** Services that live for half a minute never repay V8's optimising compiler. The slow tests run them with it. */
+const UNOPTIMISED = { TEST_SERVICE_FLAGS: "--no-opt" };
+
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "pure", include: PURE, isolate: false, testTimeout: 60_000 } },
+      { test: { name: "e2e", include: ["test/**/*.test.ts"], exclude: SLOW, ...END_TO_END, env: UNOPTIMISED } },
       {
         test: {
           name: "unit",
-          include: ["{packages,services,workflows}/**/*.test.ts"],
-          exclude: PURE,
+          include: ["{packages,services,bench,scripts}/**/*.test.ts"],
+          exclude: ISOLATED,
           testTimeout: 60_000,
+          ...SHARING,
         },
       },
-      { test: { name: "e2e", include: ["test/**/*.test.ts"], exclude: SLOW, ...END_TO_END } },
+      { test: { name: "isolated", include: ISOLATED, testTimeout: 60_000 } },
       { test: { name: "slow", include: SLOW, ...END_TO_END } },
     ],
     sequence: { sequencer: LongestFirst },
-    // End-to-end tests spend about half their time waiting, so two cores carry three.
-    maxWorkers: 3,
+    // End-to-end tests spend more than half their time waiting, so it takes five to keep two cores busy.
+    maxWorkers: 5,
   },
 });

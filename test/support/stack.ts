@@ -6,6 +6,9 @@ import { RawAgent } from "./raw-agent.ts";
 
 export const HOLDPOINT = [process.execPath, resolve("dist/holdpoint.js")];
 
+/** Node's flags for `up` and `serve`: see vitest.config.ts. Other flags would void the hook's code caches. */
+const SERVICE_FLAGS = process.env.TEST_SERVICE_FLAGS?.split(" ") ?? [];
+
 /** For `expect.poll`: generous, since two cores may be running several servers. */
 export const PATIENTLY = { timeout: 60_000, interval: 200 };
 
@@ -84,7 +87,9 @@ export class Stack {
 
   /** Starts a command that `dispose` stops if it is still running. */
   spawn(args: string[], { env, ...options }: Options = {}) {
-    const launched = launch([...this.#command, ...args], {
+    const [program, ...before] = this.#command;
+    const flags = program === process.execPath && ["up", "serve"].includes(args[0]) ? SERVICE_FLAGS : [];
+    const launched = launch([program, ...flags, ...before, ...args], {
       cwd: this.workspace,
       ...options,
       env: { ...this.env, ...env },
