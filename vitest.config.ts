@@ -48,7 +48,7 @@ export default defineConfig({
       { test: { name: "slow", include: SLOW, ...END_TO_END } },
     ],
     sequence: { sequencer: LongestFirst },
-    // End-to-end tests spend more than half their time waiting, so it takes five to keep two cores busy.
-    maxWorkers: 5,
+    // End-to-end tests spend more than half their time waiting, so two cores carry four.
+    maxWorkers: 4,
   },
 });
