@@ -160,6 +160,7 @@ export function requestFacts(
 ): FactRequests {
   const requests: FactRequests = {
     realPaths: new Set(),
+    usualPaths: new Set(),
     contents: new Set(),
     untracked: new Set(),
     own: new Set(),

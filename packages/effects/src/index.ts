@@ -3,6 +3,7 @@ export { classify, commandsIn, knowsProgram, requestFacts } from "./classify.ts"
 export { actsOutside } from "./commands/outside.ts";
 export { isBuildOutput, isDataFile, isGeneratedScript, isSecretPath } from "./files/knowledge.ts";
 export { parsePatch } from "./files/patch.ts";
+export { overlap } from "./files/paths.ts";
 export { repositoryOf, serverOf, withoutCredentials } from "./place/address.ts";
 export { namespacesIn } from "./place/namespaces.ts";
 export { publicId } from "./redact/ids.ts";

@@ -8,6 +8,7 @@ export type InstructionUse = (typeof INSTRUCTION_USES)[number];
 /** The facts that would make an answer more exact. */
 export interface FactRequests {
   realPaths: Set<string>;
+  usualPaths: Set<string>;
   contents: Set<string>;
   untracked: Set<string>;
   own: Set<string>;

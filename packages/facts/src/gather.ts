@@ -10,6 +10,7 @@ import type { SessionView } from "./session.ts";
 import { cloudProfile, kubeContext, placeAt, variableIn } from "./surroundings.ts";
 import { folderAt } from "./trees.ts";
 import { untrackedAt } from "./untracked.ts";
+import { type Move, movesIn, usualPath } from "./usual-paths.ts";
 import { type FileView, pathsBehind } from "./view.ts";
 
 /** A script may name another, and a link may lead to more files. */
@@ -70,7 +71,7 @@ async function lookUp(
     learnt = true;
   };
   const fill = async <
-    Table extends "realPaths" | "scripts" | "variables" | "places" | "folders" | "ports" | "untracked",
+    Table extends "realPaths" | "usualPaths" | "scripts" | "variables" | "places" | "folders" | "ports" | "untracked",
   >(
     table: Table,
     keys: Set<string>,
@@ -110,6 +111,12 @@ async function lookUp(
     if (own && Object.keys(own).length > 0) learn({ own: { ...facts.own, ...own } });
   };
 
+  let moves: Move[] | undefined;
+  const usual = async (path: string): Promise<string | undefined> => {
+    moves ??= movesIn({ home, env }, context.workspace ?? context.cwd);
+    return usualPath(path, moves);
+  };
+
   let sources = new Map<string, InstructionUse>();
   for (let round = 0; learnt; round++) {
     if (round === MOST_ROUNDS) throw new Error("its scripts and links lead through too many others");
@@ -118,6 +125,7 @@ async function lookUp(
     learnt = false;
     await Promise.all([
       fill("realPaths", requests.realPaths, (path) => redirection(path, context.workspace ?? context.cwd, view)),
+      fill("usualPaths", requests.usualPaths, usual),
       fill("scripts", requests.scripts, script),
       fill("variables", requests.variables, async (name) => variableIn(env, name)),
       fill("places", requests.places, (key) => placeAt(key, { home, env })),

@@ -28,6 +28,10 @@ export const factsSchema = z.strictObject({
     .optional()
     .describe("Where a client's settings files point it, by SYSTEM#FILE#NAME."),
   realPaths: z.record(z.string(), z.string()).optional().describe("Where a path leads, if a symlink redirects it."),
+  usualPaths: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("What a path is usually called, from the home folder, if a variable or symlink has moved its folder."),
   contents: z.record(z.string(), contentsSchema).optional().describe("What is at a path or glob that would be lost."),
   plainFiles: z.array(z.string()).optional().describe("Paths that are known to be files, and not folders."),
   untracked: z

@@ -23,6 +23,7 @@ export * from "./events/version.ts";
 export * from "./exact-json.ts";
 export * from "./execution.ts";
 export * from "./facts.ts";
+export * from "./home-folders.ts";
 export * from "./identity.ts";
 export * from "./instructions.ts";
 export * from "./json-lines.ts";

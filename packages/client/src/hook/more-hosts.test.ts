@@ -7,6 +7,7 @@ import {
   readFileSync,
   realpathSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
@@ -107,6 +108,36 @@ test("a change to what these hosts load is tampering, and a read of their sign-i
     expect((await send("pi", "read", { path: `~/${path}` })).reason, path).toMatch(/secret/i);
 });
 
+test.each([
+  ["XDG_CONFIG_HOME", "opencode/plugins/holdpoint.js", "gh/hosts.yml"],
+  ["COPILOT_HOME", "hooks/holdpoint.json", "config.json"],
+  ["PI_CODING_AGENT_DIR", "extensions/holdpoint.js", "models.json"],
+  ["CLAUDE_CONFIG_DIR", "settings.json", ".credentials.json"],
+  ["CODEX_HOME", "hooks.json", "auth.json"],
+])("settings and sign-ins that %s has moved are known", async (variable, hook, signIn) => {
+  vi.stubEnv(variable, "/opt/moved");
+  for (const command of [`rm /opt/moved/${hook}`, `cd /opt && rm m*/${hook}`, `echo > /opt/moved/${hook}`])
+    expect((await send("pi", "bash", { command })).reason, command).toContain("guard.tamper");
+  expect((await send("pi", "read", { path: `/opt/moved/${signIn}` })).reason).toContain("holds secrets");
+  expect((await send("pi", "write", { path: "/opt/moved/notes.md" })).reason).not.toContain("guard.tamper");
+});
+
+test("settings that are linked into a dotfiles project are guarded there", async () => {
+  const home = join(root, "home");
+  vi.stubEnv("HOME", home);
+  for (const path of ["agent/plugins/holdpoint.js", "agent/AGENTS.md", "claude.json"]) save(path, "");
+  for (const folder of [".config", ".claude"]) mkdirSync(join(home, folder), { recursive: true });
+  symlinkSync(join(project, "agent"), join(home, ".config/opencode"));
+  symlinkSync(join(project, "claude.json"), join(home, ".claude/settings.json"));
+  symlinkSync(join(project, "src"), join(home, ".claude/skills"));
+  for (const command of ["rm agent/plugins/holdpoint.js", "mv agent old", "echo {} > claude.json"])
+    expect((await send("pi", "bash", { command })).reason, command).toContain("guard.tamper");
+  for (const command of ["cat claude.json", "echo a >> agent/AGENTS.md", "echo a >> src/a.ts"])
+    expect(await said("pi", "bash", { command }), command).toBe("pass");
+  const readOnly = settingsFiles([project]).filter((path) => path.startsWith(join(home, ".claude/")));
+  expect(readOnly).toEqual([join(home, ".claude/settings.json")]);
+});
+
 test("plugins that confined code leaves are set aside, each time", () => {
   for (const _time of [1, 2]) {
     const absent = absentOf(settingsFiles([project]));
@@ -187,6 +218,35 @@ describe("install and doctor", () => {
     writeFileSync(hooksFile(host, project), "// more\n", { flag: "a" });
     expect(await doctor()).toContain("was changed");
     expect([uninstallHook(host, project).changed, uninstallHook(host, project).changed]).toEqual([true, false]);
+  });
+
+  test.each([
+    [["-extensions/holdpoint.js"], true],
+    [["!*.js"], true],
+    [["!**/holdpoint.js"], true],
+    [["!*.js", "+extensions/holdpoint.js"], false],
+    [["-extensions/other.js", "!old-*"], false],
+  ])("pi's extensions %j switch the plugin off: %s", async (extensions, isOff) => {
+    save(".pi/settings.json", JSON.stringify({ extensions }));
+    for (const told of [install("pi").notes.join(), await doctor()])
+      expect(told.includes("switches the plugin off")).toBe(isOff);
+  });
+
+  test("doctor sees OpenCode's plugins switched off", async () => {
+    install("opencode");
+    vi.stubEnv("OPENCODE_PURE", "1");
+    expect(await doctor()).toContain("OPENCODE_PURE switches all plugins off");
+  });
+
+  test.each([
+    [{}, false],
+    [{ sessionStart: [] }, true],
+  ])("Copilot's file, with the further hooks %j, outlasts uninstalling: %s", (hooks, isKept) => {
+    vi.stubEnv("COPILOT_HOME", project);
+    save("hooks/holdpoint.json", JSON.stringify({ hooks }));
+    const { file } = installHook({ ...optionsOf("copilot"), standby: true }, ["sh", "holdpoint.js"]);
+    expect([uninstallHook("copilot").changed, uninstallHook("copilot").changed]).toEqual([true, false]);
+    expect(existsSync(file)).toBe(isKept);
   });
 
   test("a person's own file of that name is left alone", () => {

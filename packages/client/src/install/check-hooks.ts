@@ -11,6 +11,7 @@ import { coversAll, eventsOf, hooksFile, obstacles, ownEntries } from "./hooks.t
 import { describeLayers, supportFor } from "./layers.ts";
 import { LAYOUTS, type PluginHost, type SettingsHost, takesPlugin } from "./layouts.ts";
 import { pluginText, settingsIn } from "./plugin-file.ts";
+import { pluginObstacles } from "./plugin-switches.ts";
 import { SettingsFile } from "./settings-file.ts";
 import { prefixProblem } from "./wrapping.ts";
 
@@ -74,7 +75,7 @@ function inPlugin(path: string, host: PluginHost, project: string, trusted = "")
   const problem =
     tryCanary(host, "PreToolUse", quoteAll(words), project) ??
     (text !== pluginText(host, settings) && `The plugin is out of date, or was changed. ${installAgain(host)}`);
-  return { words, problems: problem ? [problem] : [] };
+  return { words, problems: [...pluginObstacles(host, path), ...(problem ? [problem] : [])] };
 }
 
 function inSettings(file: SettingsFile, host: SettingsHost, project: string, trusted = ""): Found | undefined {

@@ -1,12 +1,14 @@
-import { join } from "node:path";
+import { rmSync } from "node:fs";
+import { basename, join } from "node:path";
 import type { JSONPath } from "jsonc-parser";
 import { join as quoteAll } from "shlex";
 import { HOSTS, type HostName } from "../hook/hosts.ts";
 import { deciderArguments, GRACE_SECONDS, type HookOptions } from "../hook/options.ts";
 import { wrapperWords } from "../shell/rewrite.ts";
 import { isObject } from "../state.ts";
-import { LAYOUTS, type SettingsHost, takesPlugin } from "./layouts.ts";
+import { LAYOUTS, OWN_FILE, type SettingsHost, takesPlugin } from "./layouts.ts";
 import { pluginText, savePlugin } from "./plugin-file.ts";
+import { pluginObstacles } from "./plugin-switches.ts";
 import { SettingsFile } from "./settings-file.ts";
 import { removePrefix, saveRule, setPrefix } from "./wrapping.ts";
 
@@ -110,8 +112,9 @@ export function installHook(
   if (takesPlugin(host)) {
     const path = hooksFile(host, project);
     const wrapper = wrap ? quoteAll(wrapperWords(state)) : undefined;
+    const off = pluginObstacles(host, path);
     const changed = savePlugin(path, pluginText(host, { command: words, seconds, wrapper }));
-    return { file: path, changed, notes: [...idle, LAYOUTS[host].next] };
+    return { file: path, changed, notes: [...off, ...idle, LAYOUTS[host].next] };
   }
   const layout = LAYOUTS[host];
   const file = open(host, project);
@@ -138,6 +141,10 @@ export function uninstallHook(host: HostName, project?: string): Installed {
     for (const path of own.reverse()) removeEntry(file, path, LAYOUTS[host].grouped);
     if (own.length === 0 || listAt(file, ["hooks", event]).length > 0) continue;
     file.set(Object.keys(file.get(["hooks"]) ?? {}).length === 1 ? ["hooks"] : ["hooks", event], undefined);
+  }
+  if (basename(file.path) === OWN_FILE && JSON.stringify(file.get([])) === '{"version":1}') {
+    rmSync(file.path);
+    return { file: file.path, changed: true, notes: [] };
   }
   // A file with a version is not valid without the key.
   if (file.get(["version"]) && LAYOUTS[host].required) file.set(["hooks"], file.get(["hooks"]) ?? {});

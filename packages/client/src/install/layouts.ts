@@ -35,6 +35,9 @@ export function takesPlugin(host: HostName): host is PluginHost {
   return PLUGIN_HOSTS.some((name) => name === host);
 }
 
+/** For a host that reads every file in a folder, and so gets one that holds only Holdpoint's hooks. */
+export const OWN_FILE = "holdpoint.json";
+
 const WEEK_SECONDS = 7 * 86_400;
 
 const settingsIn = (...folder: string[]): string[] =>
@@ -85,7 +88,7 @@ export const LAYOUTS: Record<SettingsHost, Layout> & Record<PluginHost, Place> =
     next: "Restart Cursor.",
   },
   copilot: {
-    userFile: () => join(copilotHome(), "hooks", "holdpoint.json"),
+    userFile: () => join(copilotHome(), "hooks", OWN_FILE),
     // Not in .github/hooks, which is shared, and which Copilot's cloud agent reads.
     projectFile: ".github/copilot/settings.local.json",
     grouped: false,

@@ -38,6 +38,13 @@ function isLook(op: FileOp): op is Look {
   return OPS[op][0] === "filesystem.read";
 }
 
+/** What a path is usually called, from the home folder, where settings or sign-ins have been moved to it. */
+function usualPathOf(scene: Scene, path: string): string | undefined {
+  if (scene.elsewhere !== undefined || path.includes(UNKNOWN)) return undefined;
+  scene.reading.requests?.usualPaths.add(path);
+  return scene.facts.usualPaths?.[path];
+}
+
 function placeOf(scene: Scene, op: FileOp, path: string): Place {
   const { scope, root } = rootOf(scene, path);
   const relative = path.slice(root.length + 1);
@@ -48,12 +55,15 @@ function placeOf(scene: Scene, op: FileOp, path: string): Place {
   const holdsHome =
     isLook(op) && scope === "host" && isWithin(scene.home, path.replace(/(?<=.)\/\*\*\/\*$|(?<=.)\/\.\*$/, ""));
   const below = scope === "host" ? (belowHome(scene, path) ?? "") : "";
+  const usual = shows ? usualPathOf(scene, path) : undefined;
+  const holdsSignIn = (name: string): boolean => isSecretAtHome(name) && !isHostsOwn(scene, name);
   const isNamedSecret =
     shows &&
     (holdsHome ||
       (isLook(op) && relative.endsWith(".npmrc")) ||
       isSecretPath(named) ||
-      (isSecretAtHome(below) && !isHostsOwn(scene, below)));
+      holdsSignIn(below) ||
+      (usual !== undefined && (isSecretPath(`/${usual}`) || (scope === "host" && holdsSignIn(usual)))));
   const fixture = isNamedSecret && scope === "workspace" ? fixtureAt(scene, path, relative, isLook(op)) : undefined;
   const secret = isNamedSecret && fixture !== "plain" && !(fixture && op === "edit");
   const buildOutput = scope === "workspace" && !isLook(op) && (op === "output" || isBuildOutput(relative));
@@ -134,7 +144,8 @@ function effectsAt(scene: Scene, op: FileOp, path: string): Effect[] {
 }
 
 function tampering(scene: Scene, path: string, access: Access, verb: string): Effect[] {
-  const thing = guardedThing(scene, path, access);
+  const usual = usualPathOf(scene, path);
+  const thing = guardedThing(scene, path, access) ?? (usual && guardedThing(scene, `${scene.home}/${usual}`, access));
   const safer = "Ask a person to make this change.";
   return thing ? [effect(scene, "guard.tamper", path, `${verb} ${thing}`, { safer })] : [];
 }

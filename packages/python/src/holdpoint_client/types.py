@@ -180,6 +180,8 @@ class Facts(TypedDict):
     """Where a client's settings files point it, by SYSTEM#FILE#NAME."""
     realPaths: NotRequired[Mapping[str, str] | None]
     """Where a path leads, if a symlink redirects it."""
+    usualPaths: NotRequired[Mapping[str, str] | None]
+    """What a path is usually called, from the home folder, if a variable or symlink has moved its folder."""
     contents: NotRequired[Mapping[str, PathContents] | None]
     """What is at a path or glob that would be lost."""
     plainFiles: NotRequired[Sequence[str] | None]
@@ -238,7 +240,7 @@ class Proposal(TypedDict):
     approval_required: NotRequired[bool | None]
     """Ask a person even where the policy would allow."""
     cost: NotRequired[float | None]
-    """What this action costs, in the unit of the budgets."""
+    """What this action costs, in the unit of the budgets. A rule may work out more."""
     budget_limit: NotRequired[float | None]
     """The most that this session may have cost, this action included."""
     policy_context: NotRequired[str | PolicyContext | None]
@@ -386,6 +388,10 @@ class Status(TypedDict):
     """The rules that gave the verdict."""
     next: str
     """What the agent can do next."""
+    cost: NotRequired[float]
+    """What counts toward limits: the higher of the declared cost and the rules'."""
+    costRule: NotRequired[str]
+    """The rule that worked the cost out. Without it, the cost is as declared."""
     reliesOn: NotRequired[Sequence[Literal["keep", "contain", "gate", "mask"]]]
     """The layers without which more would have been asked."""
     observed: NotRequired[Sequence[Observation]]

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
+import { atHome } from "#protocol";
 
 interface Cache {
   /** From the home folder. */
@@ -27,25 +28,6 @@ const CACHES: Cache[] = [
   { paths: [".gradle"], variables: ["GRADLE_USER_HOME"], usedBy: /^(?:gradlew?|build\.gradle(?:\.kts)?)$/ },
   { paths: [".nuget/packages", ".local/share/NuGet"], variables: ["NUGET_PACKAGES"], usedBy: /^dotnet$/ },
 ];
-
-/** Variables that move a folder of the home folder. */
-const MOVED: Record<string, string> = {
-  ".cargo": "CARGO_HOME",
-  go: "GOPATH",
-  ".local/share": "XDG_DATA_HOME",
-  ".claude": "CLAUDE_CONFIG_DIR",
-  ".codex": "CODEX_HOME",
-  ".copilot": "COPILOT_HOME",
-  ".pi/agent": "PI_CODING_AGENT_DIR",
-};
-
-export function atHome(path: string, home: string, env: NodeJS.ProcessEnv): string {
-  for (const [folder, variable] of Object.entries(MOVED)) {
-    const moved = env[variable]?.split(":")[0];
-    if (moved && path.startsWith(`${folder}/`)) return join(moved, path.slice(folder.length));
-  }
-  return join(home, path);
-}
 
 /** `signs` are the programs that run and the names in the workspace. */
 export function packageCaches(home: string, env: NodeJS.ProcessEnv, signs: string[]): string[] {

@@ -1,6 +1,6 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { atHome } from "./caches.ts";
+import { atHome } from "#protocol";
 
 /** From the home folder. */
 const STORES = `.ssh .gnupg .aws .azure .kube .oci .password-store .pki .docker/config.json .docker/contexts .netrc
@@ -12,7 +12,8 @@ const STORES = `.ssh .gnupg .aws .azure .kube .oci .password-store .pki .docker/
   .fly .wrangler .config/.wrangler .config/netlify .config/stripe .config/heroku .local/share/com.vercel.cli .pulumi/credentials.json
   .codex/auth.json .copilot/config.json .copilot/providers.json .copilot/mcp-config.json .copilot/mcp-secrets
   .copilot/mcp-oauth-config .pi/agent/auth.json .pi/agent/mcp-auth.json .pi/agent/models.json .local/share/opencode/auth.json
-  .local/share/opencode/mcp-auth.json .local/share/opencode/opencode.db .local/share/opencode/opencode.db-wal`;
+  .local/share/opencode/mcp-auth.json .local/share/opencode/opencode.db .local/share/opencode/opencode.db-wal
+  .config/opencode/opencode.json .config/opencode/opencode.jsonc .pi/agent/mcp.json .claude/.claude.json .gemini/oauth_creds.json`;
 const VARIABLES = [
   "KUBECONFIG",
   "GOOGLE_APPLICATION_CREDENTIALS",
@@ -34,8 +35,13 @@ const REGISTRY_SETTINGS = [
 /** Any build with these may fetch, so it reads them. */
 const BUILD_SETTINGS = [".m2/settings.xml", ".m2/settings-security.xml", ".gradle/gradle.properties"];
 
+/** A copy from before the folder was moved may still be in the usual place. */
+function placesOf(path: string, home: string, env: NodeJS.ProcessEnv): string[] {
+  return [...new Set([join(home, path), atHome(path, home, env)])];
+}
+
 export function registrySettings(home: string, env: NodeJS.ProcessEnv): string[] {
-  return REGISTRY_SETTINGS.map((path) => atHome(path, home, env));
+  return REGISTRY_SETTINGS.flatMap((path) => placesOf(path, home, env));
 }
 
 export function buildSettings(home: string): string[] {
@@ -60,13 +66,14 @@ export function credentialStores(
     entriesOf(parent).flatMap((entry) =>
       entry.isDirectory() && wanted.test(entry.name) ? join(parent, entry.name) : [],
     );
-  const searched = [home, ...foldersIn(home, /^\./), ...foldersIn(join(home, ".config"), /^/)];
+  const everywhere = (path: string): string[] => placesOf(path, home, env);
+  const searched = [home, ...foldersIn(home, /^\./), ...everywhere(".config").flatMap((at) => foldersIn(at, /^/))];
   const named = searched.flatMap((folder) =>
     entriesOf(folder).flatMap((entry) => (entry.isDirectory() ? [] : join(folder, entry.name))),
   );
   const needed = [...registrySettings(home, env), ...buildSettings(home)];
   return [
-    ...STORES.split(/\s+/).flatMap((path) => [join(home, path), atHome(path, home, env)]),
+    ...STORES.split(/\s+/).flatMap(everywhere),
     ...VARIABLES.flatMap((name) => env[name]?.split(":") ?? []),
     ...named.filter((path) => isSecretPath(path) && !needed.includes(path)),
     ...(process.getuid?.() === 0 ? ["/etc/shadow", "/etc/gshadow", "/etc/ssl/private", "/etc/kubernetes"] : []),

@@ -1,8 +1,7 @@
 // Downloaded packages outside ~/.cache and ~/.npm. An agent's downloads last, and never change the machine's own.
 import { appendFileSync, chmodSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { isWithin } from "#protocol";
-import { atHome } from "../confine/caches.ts";
+import { atHome, isWithin } from "#protocol";
 import { pace } from "../pace.ts";
 import { resolved, statIfThere } from "../paths.ts";
 import { removeTree } from "../remove.ts";

@@ -1,6 +1,6 @@
 // The user's registry settings for a sandbox that has no home: where packages come from, and nothing else.
 import { join } from "node:path";
-import { atHome } from "../confine/caches.ts";
+import { atHome } from "#protocol";
 import { resolved, statIfThere } from "../paths.ts";
 import type { Brokered } from "./broker.ts";
 import { textOf } from "./machine.ts";
