@@ -72,6 +72,7 @@ test.each([
   ["copilot", "Grep", { pattern: "a", paths: ["src", "/etc/passwd"] }, "deny"],
   ["copilot", "sql", { query: "DELETE FROM todos" }, "pass"],
   ["copilot", "sql", { query: "ATTACH '/opt/a.db' AS a" }, "deny"],
+  ["copilot", "sql", { query: "INSERT INTO todos VALUES ('attach the listener')" }, "pass"],
   ["copilot", "write_bash", { shellId: "0", input: "y" }, "deny"],
   ["copilot", "github-mcp-server-get_issue", {}, "pass"],
   ["copilot", "github-mcp-server-delete_repository", {}, "deny"],

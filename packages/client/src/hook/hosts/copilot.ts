@@ -29,6 +29,7 @@ import { patchActions } from "../patch.ts";
 const NAME = "copilot";
 
 const EXIT_CODE = /<shellId: [^\n]* completed with exit code (-?\d{1,9})>\s*$/;
+const ATTACHES = /(?:^|[;\n]|\*\/)\s*attach\b/i;
 const UNATTENDED = /^(?:-p|--prompt(?:=|$)|--autopilot$|--acp$)/;
 
 function searched({ paths, path }: Fields): string[] {
@@ -77,6 +78,8 @@ function callIn(message: Fields, canAsk: boolean): Call {
     return readCall({ ...message, tool_name: "apply_patch", tool_input: { patch: tool_input } }, own);
   const call = readCall(message, own);
   if (call.tool.includes("-")) return { ...call, tool: mcpName(call.tool, call.project) };
+  if (/sql$/.test(call.tool) && ATTACHES.test(String(call.input.query)))
+    return { ...call, needsPerson: "Once a file is attached, later statements could change it unasked." };
   if (call.tool !== "Bash") return call;
   // With no call id, the command is what ties the hooks together, and each later one gets it as it was rewritten.
   const input = withoutWrapper(call.input);
