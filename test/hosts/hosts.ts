@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { join as quoteAll } from "shlex";
@@ -39,7 +40,11 @@ const MORE_HOSTS = {
     hooks: ".copilot/hooks/holdpoint.json",
     prompt: /Holdpoint: /,
     shell: (command) => ({ name: "bash", input: { command, description: "A step" } }),
-    write: (path, text = "text") => ({ name: "create", input: { path, file_text: `${text}\n` } }),
+    // `create` refuses a file that is there.
+    write: (path, text = "text") =>
+      existsSync(path)
+        ? { name: "edit", input: { path, old_str: readFileSync(path, "utf8"), new_str: `${text}\n` } }
+        : { name: "create", input: { path, file_text: `${text}\n` } },
     read: (path) => ({ name: "view", input: { path } }),
     search: (pattern) => ({ name: "grep", input: { pattern, output_mode: "content" } }),
     start: (url, own = ["--allow-all", "-p", "go"], model = "scripted") => ({

@@ -1,6 +1,6 @@
 import { Argument, type Command } from "commander";
+import { HOOK_HOSTS } from "#protocol";
 
-const HOOK_HOSTS = ["claude-code", "codex", "gemini", "cursor", "opencode", "copilot", "pi"];
 const NO_STANDBY = ["--no-standby", "keep no process between calls, which makes each slower"] as const;
 
 function withServerOptions(command: Command): Command {
