@@ -1,4 +1,5 @@
 // OpenCode, Copilot CLI and pi. The messages have the shapes that the real programs send.
+import { execFileSync } from "node:child_process";
 import {
   existsSync,
   mkdirSync,
@@ -248,6 +249,18 @@ describe("install and doctor", () => {
     const { file } = installHook({ ...optionsOf("copilot"), standby: true }, ["sh", "holdpoint.js"]);
     expect([uninstallHook("copilot").changed, uninstallHook("copilot").changed]).toEqual([true, false]);
     expect(existsSync(file)).toBe(isKept);
+  });
+
+  test("a project's hooks, which name this machine's paths, stay out of git", () => {
+    const git = (...args) => execFileSync("git", args, { cwd: project, encoding: "utf8" });
+    git("init", "-q");
+    save(".git/info/exclude", "src");
+    for (const host of ["opencode", "pi", "pi", "copilot"]) install(host);
+    expect(git("status", "--short")).toBe("");
+    for (const host of ["opencode", "pi"]) uninstallHook(host, project);
+    expect(readFileSync(join(project, ".git/info/exclude"), "utf8")).toBe(
+      "src\n# Holdpoint's hook\n/.github/copilot/settings.local.json\n",
+    );
   });
 
   test("a person's own file of that name is left alone", () => {

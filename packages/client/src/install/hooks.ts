@@ -6,6 +6,7 @@ import { HOSTS, type HostName } from "../hook/hosts.ts";
 import { deciderArguments, GRACE_SECONDS, type HookOptions } from "../hook/options.ts";
 import { wrapperWords } from "../shell/rewrite.ts";
 import { isObject } from "../state.ts";
+import { excludeFromGit } from "./git-exclude.ts";
 import { LAYOUTS, OWN_FILE, type SettingsHost, takesPlugin } from "./layouts.ts";
 import { pluginText, savePlugin } from "./plugin-file.ts";
 import { pluginObstacles } from "./plugin-switches.ts";
@@ -24,6 +25,12 @@ export interface Installed {
 
 export function hooksFile(host: HostName, project?: string): string {
   return project ? join(project, LAYOUTS[host].projectFile) : LAYOUTS[host].userFile();
+}
+
+/** A host's other project files are meant to be shared, and may hold the team's settings. */
+function keepLocal(host: HostName, project: string | undefined): void {
+  const { projectFile } = LAYOUTS[host];
+  if (project && (takesPlugin(host) || projectFile.endsWith(".local.json"))) excludeFromGit(project, projectFile);
 }
 
 function listAt(file: SettingsFile, path: JSONPath): unknown[] {
@@ -114,6 +121,7 @@ export function installHook(
     const wrapper = wrap ? quoteAll(wrapperWords(state)) : undefined;
     const off = pluginObstacles(host, path);
     const changed = savePlugin(path, pluginText(host, { command: words, seconds, wrapper }));
+    keepLocal(host, project);
     return { file: path, changed, notes: [...off, ...idle, LAYOUTS[host].next] };
   }
   const layout = LAYOUTS[host];
@@ -127,13 +135,16 @@ export function installHook(
   if (HOSTS[host].wrapping === "prefix" && wrap) setPrefix(file, program, state, project);
   else removePrefix(file);
   const changed = [file.save(), saveRule(host, file.path, wrap ? state : undefined)].includes(true);
+  keepLocal(host, project);
   return { file: file.path, changed, notes: [...obstacles(file, host), ...idle, layout.next] };
 }
 
 export function uninstallHook(host: HostName, project?: string): Installed {
   if (takesPlugin(host)) {
     const path = hooksFile(host, project);
-    return { file: path, changed: savePlugin(path), notes: [] };
+    const changed = savePlugin(path);
+    keepLocal(host, project);
+    return { file: path, changed, notes: [] };
   }
   const file = open(host, project);
   for (const event of eventsOf(host)) {
