@@ -74,6 +74,7 @@ test.each([
   ["copilot", "sql", { query: "DELETE FROM todos" }, "pass"],
   ["copilot", "sql", { query: "ATTACH '/opt/a.db' AS a" }, "deny"],
   ["copilot", "sql", { query: "INSERT INTO todos VALUES ('attach the listener')" }, "pass"],
+  ["copilot", "sql", { query: "-- it's mine\nATTACH '/opt/a.db' AS a" }, "deny"],
   ["copilot", "write_bash", { shellId: "0", input: "y" }, "deny"],
   ["copilot", "github-mcp-server-get_issue", {}, "pass"],
   ["copilot", "github-mcp-server-delete_repository", {}, "deny"],

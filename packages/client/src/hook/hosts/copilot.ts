@@ -29,7 +29,6 @@ import { patchActions } from "../patch.ts";
 const NAME = "copilot";
 
 const EXIT_CODE = /<shellId: [^\n]* completed with exit code (-?\d{1,9})>\s*$/;
-const ATTACHES = /(?:^|[;\n]|\*\/)\s*attach\b/i;
 const UNATTENDED = /^(?:-p|--prompt(?:=|$)|--autopilot$|--acp$)/;
 
 function searched({ paths, path }: Fields): string[] {
@@ -37,9 +36,13 @@ function searched({ paths, path }: Fields): string[] {
   return named.length > 0 ? named : ["."];
 }
 
+const SQL_TEXT = /'[^']*'?|"([^"]*)"?|`([^`]*)`?|\[([^\]]*)\]?|--.*|\/\*[\s\S]*?(?:\*\/|$)/g;
+/** Without strings and comments, since a to-do may say "attach". Quoted names stay. */
+const sqlWords = ({ query }: Fields): string => String(query).replace(SQL_TEXT, " $1$2$3 ");
+
 /** The session's own database, unless a statement reaches for a file. */
 const ownDatabase: Tools[string] = (input) =>
-  /\b(?:attach|vacuum|load_extension)\b/i.test(String(input.query))
+  /\b(?:attach|vacuum|load_extension)\b/i.test(sqlWords(input))
     ? shell(`sqlite3 :memory: ${quoted(text(input, "query"))}`)
     : [];
 
@@ -78,7 +81,7 @@ function callIn(message: Fields, canAsk: boolean): Call {
     return readCall({ ...message, tool_name: "apply_patch", tool_input: { patch: tool_input } }, own);
   const call = readCall(message, own);
   if (call.tool.includes("-")) return { ...call, tool: mcpName(call.tool, call.project) };
-  if (/sql$/.test(call.tool) && ATTACHES.test(String(call.input.query)))
+  if (/sql$/.test(call.tool) && /\battach\b/i.test(sqlWords(call.input)))
     return { ...call, needsPerson: "Once a file is attached, later statements could change it unasked." };
   if (call.tool !== "Bash") return call;
   // With no call id, the command is what ties the hooks together, and each later one gets it as it was rewritten.
