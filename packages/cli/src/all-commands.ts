@@ -6,6 +6,7 @@ import { addBackupCommands } from "./commands/backup.ts";
 import { addChangeCommands } from "./commands/changes.ts";
 import { addCheckCommand } from "./commands/check.ts";
 import { addDeploymentCommands } from "./commands/deployment.ts";
+import { addElevationCommands } from "./commands/elevations.ts";
 import { addIntegrationCommands } from "./commands/integrations.ts";
 import { addLoginCommand } from "./commands/login.ts";
 import { addPolicyCommands } from "./commands/policy.ts";
@@ -15,7 +16,7 @@ import { addServerCommands } from "./commands/servers.ts";
 
 const GROUPS: [string, ((program: Command) => void)[]][] = [
   ["Act:", [addCheckCommand, addRunCommands, addIntegrationCommands, addChangeCommands]],
-  ["Answer:", [addApprovalCommands, addReviewCommand, addLoginCommand]],
+  ["Answer:", [addApprovalCommands, addReviewCommand, addElevationCommands, addLoginCommand]],
   [
     "Operate:",
     [

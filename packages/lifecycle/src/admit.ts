@@ -1,8 +1,10 @@
 import { isoTime } from "#protocol";
 import type { Halt } from "#rules";
+import { holdAlone } from "./approval/hold.ts";
 import { block, isBlocked } from "./block.ts";
 import { dispatch } from "./dispatch.ts";
 import { type Draft, withDetail } from "./draft.ts";
+import { termsOf } from "./elevation/proposal.ts";
 import type { InputOf } from "./input.ts";
 import { adopt, judgeDetail, withFacts } from "./judge.ts";
 import { countVisit, spend } from "./limits.ts";
@@ -39,11 +41,15 @@ export function admit(input: InputOf<"admit">, world: World): Draft {
     policyHash: world.policy.hash,
     detail: input.classified.detail,
     undoes: detail.undoes?.id,
+    elevates: detail.elevates && termsOf(detail.elevates),
   };
   const first: Draft = { world, record, detail, events: [proposed], commands: [] };
   const draft = detail === input.detail ? first : withDetail(first, detail);
   if (judgement.question.halt) return block(draft, judgement);
   const { verdict } = judgement.ruling;
+  // It is not the agent's doing, so it counts toward none of the agent's limits.
+  if (record.elevates)
+    return verdict === "block" ? block(draft, judgement) : holdAlone(adopt(draft, judgement), judgement);
   if (verdict === "block") return countVisit(block(draft, judgement));
   const visited = countVisit(adopt(draft, judgement));
   // Nobody is asked about an action that a limit would block anyway.
@@ -53,7 +59,7 @@ export function admit(input: InputOf<"admit">, world: World): Draft {
 
 /** One policy makes the whole decision: where it changed after the classifier's turn, the action is classified again. */
 function currentDetail({ classified, detail, isLate }: InputOf<"admit">, world: World): ProposalDetail {
-  if (isLate || detail.undoes || classified.policyHash === world.policy.hash) return detail;
+  if (isLate || detail.undoes || detail.elevates || classified.policyHash === world.policy.hash) return detail;
   const { proposal, context } = detail;
   // The new policy's commands may need facts that the old one's did not.
   const facts = proposal.execute ? need(world, "facts", { action: proposal.action, context }) : factsOf(detail);

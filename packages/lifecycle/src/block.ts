@@ -8,7 +8,7 @@ export function block(draft: Draft, judgement: Judgement, preface?: string): Dra
   const ruled = adopt(draft, preface ? reword(judgement, { next: `${preface} ${judgement.ruling.next}` }) : judgement);
   const { agent, summary, ruling } = ruled.record;
   const blocked = moveTo(ruled, "blocked", ruling.next);
-  if (judgement.question.halt || draft.record.undoes) return blocked;
+  if (judgement.question.halt || draft.record.undoes || draft.record.elevates) return blocked;
   const why = `${agent} proposed ${JSON.stringify(summary.slice(0, 200))}, which ${ruling.reasons[0]?.rule} blocks.`;
   return triggerStops(blocked, "violation", why);
 }

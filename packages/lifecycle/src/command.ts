@@ -1,5 +1,6 @@
 import type { ProposalRef, Stop } from "#protocol";
 import type { StoredGrant } from "./approval/grant-uses.ts";
+import type { StoredElevation } from "./elevation/stored.ts";
 import type { Task } from "./record.ts";
 
 /** Lets an executor do one task for one action, once. */
@@ -37,6 +38,7 @@ export type Write =
   /** Brings the proposal's entry in an index into line with its record. */
   | { type: "index"; name: "pending" | "running" }
   | { type: "saveGrant"; grant: StoredGrant }
+  | { type: "saveElevation"; elevation: StoredElevation }
   /** Ends the session's failure streak, unless it is one of the action with the digest `spared`. */
   | { type: "endStreak"; spared?: string }
   /** Gives back whatever the proposal has reserved and its record does not keep. */

@@ -34,6 +34,7 @@ function session(policy) {
         ...world,
         grants: () => [],
         acceptsKey: () => true,
+        elevations: [],
         barToRehearsal: () => "No.",
       });
       if (!isNeed(result)) return result;

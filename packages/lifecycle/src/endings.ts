@@ -11,9 +11,10 @@ import { need, open } from "./world.ts";
 
 const LONGEST_RUN_MS = 24 * 3_600_000;
 
-export function cancel(draft: Draft, { hasExpired }: InputOf<"cancel">): Draft | undefined {
+export function cancel(draft: Draft, { hasExpired, by }: InputOf<"cancel">): Draft | undefined {
   // It bears the agent's name, but is not the agent's to withdraw.
-  if (draft.record.undoes) return undefined;
+  if (draft.record.undoes || (draft.record.elevates && !by && !hasExpired)) return undefined;
+  if (by) return draft.record.elevates && moveTo(draft, "cancelled", `Withdrawn by ${by}. Nothing was lifted.`);
   const isRunning = draft.record.state === "running";
   const extent = isRunning ? "It is being stopped, and may have run in part." : "It will not run.";
   return moveTo(

@@ -3,6 +3,8 @@ export * from "./approval/grant-uses.ts";
 export { type RequestSlot, settleSlot, takeSlot } from "./approval/slots.ts";
 export type * from "./command.ts";
 export type { Step } from "./draft.ts";
+export { elevationProposal } from "./elevation/proposal.ts";
+export * from "./elevation/stored.ts";
 export * from "./execution/pool.ts";
 export * from "./holder.ts";
 export type * from "./input.ts";

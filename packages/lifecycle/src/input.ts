@@ -76,7 +76,8 @@ export type Input =
   /** Does what a request's clock makes due. `votes` are all that were stored by `readAt`. */
   | { type: "tick"; votes: VerifiedVote[]; readAt: number }
   | { type: "report"; result: Sealed<Result>; outputHash: string; measured?: ReportedChanges }
-  | { type: "cancel"; hasExpired?: boolean }
+  /** `by` is the person who withdraws a request for an elevation. */
+  | { type: "cancel"; hasExpired?: boolean; by?: string }
   | { type: "stop"; stop: Stop }
   /** The request that it joined may have ended, or `usedBy` has taken its approval. */
   | { type: "settle"; usedBy?: string }

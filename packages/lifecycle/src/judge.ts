@@ -2,6 +2,7 @@ import { type Redactor, redact, redactorFor, redactRuling, secretsIn } from "#ef
 import type { Facts, Ruling, Stop } from "#protocol";
 import { type Assessment, type Candidate, effectsOf, mayCarryOut, type Question, ruleOn } from "#rules";
 import { amend, type Draft, detailOf } from "./draft.ts";
+import { elevationsOf } from "./elevation/in-force.ts";
 import type { ProposalDetail } from "./record.ts";
 import { stopHalt, stopOn } from "./stops.ts";
 import { need, type World } from "./world.ts";
@@ -45,7 +46,11 @@ function recall(world: World, { proposal, context, effects, measured = [] }: Que
   const stop = stopOn(world, stops, session);
   if (stop) return { halt: stopHalt(stop) };
   const secretRead = [...effects, ...measured].some(mayCarryOut) && need(world, "secretRead", { session });
-  return { tightened: world.tightened || undefined, secretRead: secretRead || undefined };
+  return {
+    tightened: world.tightened || undefined,
+    secretRead: secretRead || undefined,
+    elevations: elevationsOf(world),
+  };
 }
 
 /** A pause in one workspace leaves the others alone. Its own session does not escape it by naming a folder inside. */

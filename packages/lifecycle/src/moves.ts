@@ -27,7 +27,8 @@ export const MOVES: { [From in Phase]?: { [On in Input["type"]]?: readonly Phase
     ...ENDED_FROM_OUTSIDE,
   },
   pending: {
-    vote: ["pending", "approved", "allowed", "rehearsing", "rejected", "blocked"],
+    // A request for an elevation has nothing to run, so its approval is its success.
+    vote: ["pending", "approved", "allowed", "rehearsing", "rejected", "blocked", "succeeded"],
     tick: ["pending", "approved", "rejected", "blocked", "expired"],
     // One that joined another's request shares its ending, whichever that is.
     settle: ["pending", "approved", "allowed", ...FINAL_STATES],

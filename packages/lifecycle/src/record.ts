@@ -3,6 +3,7 @@ import {
   type ChangeList,
   type Context,
   type Effect,
+  type ElevationTerms,
   type EventSubject,
   type Facts,
   HoldpointError,
@@ -34,6 +35,13 @@ export interface ProposalDetail {
   measured?: Effect[];
   /** It takes back another action's remote change. Only an executor proposes one, and gives its effects itself. */
   undoes?: Undoing;
+  /** It is a person's request for an elevation. Only the gateway proposes one. */
+  elevates?: Elevating;
+}
+
+export interface Elevating extends ElevationTerms {
+  /** Tells the agent from a later one of the same name. See `enrolmentOf`. */
+  enrolment: string;
 }
 
 export interface Undoing {
@@ -71,6 +79,8 @@ export interface ProposalRecord extends ProposalRef {
   revised?: Revision;
   /** The id of the action that it takes back. */
   undoes?: string;
+  /** The elevation that it asks for. */
+  elevates?: ElevationTerms;
   /** The digest for which limits have been used. A rehearsed action goes ahead twice, and uses them once. */
   paidFor?: string;
   /** The charges and grant uses that it keeps. */
@@ -145,9 +155,10 @@ export function approvalOf({ id, approval }: ProposalRecord): ApprovalRecord {
   throw new HoldpointError("not_found", `${id} was never put to a person. \`holdpoint status\` shows it.`);
 }
 
-/** Whether it may go ahead only because a person said so, for this once or in a standing grant. */
+/** Whether it may go ahead only because a person said so, for this once, in a standing grant or in an elevation. */
 export function restsOnApproval({ approval, ruling }: ProposalRecord): boolean {
-  return approval?.approved === true || ruling.reasons.some(({ rule }) => rule === "standing_grant");
+  if (approval?.approved || ruling.elevations) return true;
+  return ruling.reasons.some(({ rule }) => rule === "standing_grant");
 }
 
 /** The id comes first, so that a person can find a proposal without knowing its agent. */

@@ -38,6 +38,8 @@ function apply(record, { input, at = 0, policy: given = policy({}), people = ["a
       agent: {},
       stops: world.stops ?? [],
       tightened: false,
+      enrolment: "first",
+      elevations: [],
       people: usual.people,
       grants: () => world.grants ?? [],
       acceptsKey: () => true,

@@ -1,6 +1,7 @@
 import { describeStopTarget, resumeCommand, type Stop } from "#protocol";
 import { type Halt, triggeredStops } from "#rules";
 import { type Draft, detailOf, order } from "./draft.ts";
+import { elevationsOf } from "./elevation/in-force.ts";
 import { refOf } from "./record.ts";
 import { need, type World } from "./world.ts";
 
@@ -27,7 +28,12 @@ export function stopOn(world: World, stops: Stop[], session = ""): Stop | undefi
 /** Orders the emergency stops that the policy's `stop_on`, or a rule's `stop`, asks for. */
 export function triggerStops(draft: Draft, trigger: "violation" | "exhaustion", why: string): Draft {
   const { world, record } = draft;
-  const question = { agent: record.agent, ...detailOf(draft), now: new Date(world.now) };
+  const question = {
+    agent: record.agent,
+    ...detailOf(draft),
+    now: new Date(world.now),
+    elevations: elevationsOf(world),
+  };
   const stop = { kind: "stop", by: BY_POLICY, cause: refOf(record), reason: why.slice(0, 500) } as const;
   const targets = triggeredStops(world.policy, question, trigger);
   return order(draft, ...targets.map((target) => ({ type: "stop", stop: { ...target, ...stop } }) as const));

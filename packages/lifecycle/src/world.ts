@@ -1,5 +1,5 @@
 import type { Action, Context, Effect, Facts, Revision, Ruling, Stop } from "#protocol";
-import type { Charged, Failure, Meter, Policy } from "#rules";
+import type { Charged, Failure, Lift, Meter, Policy } from "#rules";
 import type { StoredGrant } from "./approval/grant-uses.ts";
 import type { SlotAnswer, SlotRequest } from "./approval/slots.ts";
 import type { ProposalRecord } from "./record.ts";
@@ -15,6 +15,10 @@ export interface World {
   guardedPaths: string[];
   /** What the agent was registered with. */
   agent: { workspace?: string; actsFor?: string };
+  /** The agent's `enrolmentOf`. */
+  enrolment?: string;
+  /** The agent's elevations that are in force, as far as this replica has heard. */
+  elevations: Lift[];
   /** The stops and pauses on the agent or any of its sessions, widest first. */
   stops: Stop[];
   tightened: boolean;
@@ -52,6 +56,8 @@ export interface Needs {
     Charged,
   ];
   grantUse: [{ grant: string; ticket: string }, boolean];
+  /** Whether an elevation is in force as it is stored at this moment. */
+  elevation: [{ id: string }, boolean];
   slot: [SlotRequest, SlotAnswer];
   /** The single-use claim on another request's answer, or on the approval of its edit. */
   claim: [{ what: "answer" | "edit"; id: string; revised?: Revision }, boolean];

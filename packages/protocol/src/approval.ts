@@ -3,6 +3,7 @@ import { actionSchema } from "./action.ts";
 import { contextSchema } from "./context.ts";
 import { decisionSchema, rulingSchema } from "./decision.ts";
 import { effectSchema } from "./effect.ts";
+import { elevationTermsSchema } from "./elevation.ts";
 import { revisionSchema, shownFileSchema } from "./instructions.ts";
 import { timeSchema } from "./names.ts";
 import { impactSchema } from "./preview.ts";
@@ -149,6 +150,9 @@ export const requestSummarySchema = z.object({
   editedBy: z.string().optional(),
   original: z.string().optional().describe("The summary of the agent's own action, once an edit has replaced it."),
   revised: revisionSchema.optional(),
+  elevates: elevationTermsSchema
+    .optional()
+    .describe("Where a person asks for an elevation, and no agent for an action."),
   group: z.string().describe("The same for like requests of one agent."),
   link: z.string().describe("Its page, as a path on the gateway."),
 });

@@ -125,6 +125,7 @@ export const AUDIT_QUESTIONS = {
       verdict: z.enum(VERDICTS).optional(),
       risk: z.enum(RISKS).optional(),
       rule: text,
+      elevation: text.describe("The id of an elevation that they were decided under."),
       effect: z.enum([...EFFECT_KINDS, ...DOMAINS]).optional(),
       target: text.describe(
         "A part of a target or a place, or a pattern for all of it with * and ?, in any letter case.",

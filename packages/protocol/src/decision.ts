@@ -23,6 +23,7 @@ export const rulingSchema = z.object({
   cost: z.number().optional().describe("What counts toward limits: the higher of the declared cost and the rules'."),
   costRule: z.string().optional().describe("The rule that worked the cost out. Without it, the cost is as declared."),
   reliesOn: z.array(z.enum(LAYERS)).optional().describe("The layers without which more would have been asked."),
+  elevations: z.array(z.string()).optional().describe("The elevations without which it would have been stricter."),
   observed: z.array(observationSchema).optional().describe("Verdicts that were recorded and not applied."),
   policy: z.string().optional().describe("The hash of the policy that decided."),
   memory: z

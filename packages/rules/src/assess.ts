@@ -43,5 +43,9 @@ export function ruleOn(policy: Policy, asked: Question, registered?: string): As
   if (!registered || registered === question.context.workspace) return claimed;
   // Patterns start from the workspace, so naming a folder inside the registered one must not slip past them.
   const fromRoot = ruleOn(policy, { ...question, context: { ...question.context, workspace: registered } });
-  return stricter(claimed.ruling.verdict, fromRoot.ruling.verdict) === claimed.ruling.verdict ? claimed : fromRoot;
+  const isStricter = stricter(claimed.ruling.verdict, fromRoot.ruling.verdict) === claimed.ruling.verdict;
+  const [kept, other] = isStricter ? [claimed, fromRoot] : [fromRoot, claimed];
+  if (!other.ruling.elevations || kept.ruling.verdict === "block") return kept;
+  const elevations = [...new Set([...(kept.ruling.elevations ?? []), ...other.ruling.elevations])];
+  return { ...kept, ruling: { ...kept.ruling, elevations } };
 }

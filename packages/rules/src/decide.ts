@@ -102,6 +102,8 @@ export function decide(policy: Policy, question: Question): Ruling {
   if (costing.cost?.rule) ruling.costRule = costing.cost.rule;
   const reliesOn = new Set(judgement.findings.flatMap((finding) => finding.reliesOn ?? []));
   if (reliesOn.size > 0 && verdict !== "block") ruling.reliesOn = [...reliesOn];
+  const elevations = new Set(judgement.findings.flatMap((finding) => finding.elevations ?? []));
+  if (elevations.size > 0 && verdict !== "block") ruling.elevations = [...elevations];
   const observed = [...judgement.observed, ...costing.observed, ...tryOut(situation, judgement.findings)];
   if (observed.length > 0) ruling.observed = briefly(observed, effects).map(toObservation);
   return ruling;

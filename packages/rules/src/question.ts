@@ -1,4 +1,4 @@
-import type { Context, Effect, Facts, Proposal } from "#protocol";
+import type { Context, Effect, Elevation, ElevationTerms, Facts, Proposal } from "#protocol";
 
 /** Everything that a verdict depends on, beside the policy. */
 export interface Question {
@@ -24,6 +24,16 @@ export interface Question {
   recordedCost?: number;
   /** An emergency stop, a pause or a spent limit that covers this proposal. It blocks. */
   halt?: Halt;
+  /** The agent's elevations that are in force. */
+  elevations?: Lift[];
+  /** It is no action, but a person's request for this elevation. */
+  elevates?: ElevationTerms;
+}
+
+/** An elevation, as it bears on decisions. */
+export interface Lift extends Pick<Elevation, "id" | "place" | "rules" | "routes" | "blocks"> {
+  /** The `routeKey` of each route that approved it. */
+  approvedOn: string[];
 }
 
 export interface Halt {

@@ -13,6 +13,7 @@ import {
 import { newsInPreview, onceRehearsed, onlyFetched } from "./after-measuring.ts";
 import { decide } from "./decide.ts";
 import type { Policy } from "./deciding/model.ts";
+import { REQUEST_RULE } from "./elevation/request.ts";
 import type { Question } from "./question.ts";
 
 /** The executor's own grounds for asking, which no rule changes. */
@@ -45,9 +46,10 @@ export function questionOf({ agent, time, proposed, decided }: PastProposal): Qu
 
 /** Too large an action is recorded as clipped text, from which nothing can be decided. */
 export function isReplayable({ proposed, decided, redecided }: PastProposal): boolean {
-  const metLimit = ({ memory, reasons }: Ruling): boolean =>
-    memory?.halted === true || reasons[0]?.rule === "approvals.max_pending";
-  return !metLimit(decided) && !metLimit(redecided ?? decided) && !("clipped" in proposed.action);
+  // A stop, a limit or an elevation had the last word, and not the policy.
+  const isBeyondPolicy = ({ memory, reasons, elevations }: Ruling): boolean =>
+    Boolean(memory?.halted || elevations) || ["approvals.max_pending", REQUEST_RULE].includes(reasons[0]?.rule ?? "");
+  return !isBeyondPolicy(decided) && !isBeyondPolicy(redecided ?? decided) && !("clipped" in proposed.action);
 }
 
 /** Only a hundred effects are recorded with an event, so the files beyond those are added to the last of their kind. */

@@ -29,7 +29,7 @@ export interface Change {
 
 export interface Replay {
   replayed: number;
-  /** Proposals that a stop, a pause or a limit blocked. */
+  /** Proposals that a stop, a pause or a limit blocked, and those of elevations. */
   skipped: number;
   changed: number;
   before: Record<Verdict, number>;

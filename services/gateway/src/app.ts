@@ -22,6 +22,7 @@ import { auditRoutes } from "./routes/audit.ts";
 import { chatRoutes } from "./routes/chat.ts";
 import { consoleRoutes } from "./routes/console.ts";
 import { controlRoutes } from "./routes/controls.ts";
+import { elevationRoutes } from "./routes/elevations.ts";
 import { executionRoutes } from "./routes/execution.ts";
 import { healthRoutes } from "./routes/health.ts";
 import { proposalRoutes } from "./routes/proposals.ts";
@@ -35,6 +36,7 @@ const ROUTES = [
   approvalRoutes,
   auditRoutes,
   controlRoutes,
+  elevationRoutes,
   executionRoutes,
   streamRoutes,
   chatRoutes,

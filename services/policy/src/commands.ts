@@ -2,6 +2,7 @@ import {
   approvalOrdersQueue,
   type Consequences,
   discardsQueue,
+  elevationsBucket,
   messageTo,
   noticesQueue,
   type OutgoingMessage,
@@ -83,7 +84,7 @@ export async function carryOut(
   await run("stop", "index", "release");
   // Nothing may act on a step before its events are stored.
   await bus.record(...events);
-  await run("saveGrant", "endStreak");
+  await run("saveGrant", "saveElevation", "endStreak");
   await Promise.all(parcels.map((message) => bus.send(message)));
 }
 
@@ -100,6 +101,11 @@ async function write(dependencies: Dependencies, record: ProposalRecord, command
       return accounts.edit(sessionAccount(record.agent, record.session), (account) =>
         command.spared && account.failure?.fingerprint.startsWith(command.spared) ? account : forgetFailure(account),
       );
+    case "saveElevation": {
+      const { id } = command.elevation.elevation;
+      await (await bus.store(elevationsBucket)).swap(id, command.elevation, 0);
+      return dependencies.elevations.refresh(id);
+    }
     case "saveGrant": {
       const store = await bus.store(standingGrantsBucket);
       await store.swap(command.grant.grant.id, command.grant, 0);

@@ -1,5 +1,5 @@
 import type { Agent, LivePolicy, Mirror, Proposals, ServiceContext, Stops } from "#bus";
-import type { Person, RequestSlot, StoredGrant } from "#lifecycle";
+import type { Person, RequestSlot, StoredElevation, StoredGrant } from "#lifecycle";
 import type { Accounts } from "./accounts.ts";
 import type { SharedValues } from "./shared-values.ts";
 
@@ -11,6 +11,7 @@ export interface Dependencies extends ServiceContext {
   agents: Mirror<Agent>;
   people: Mirror<Person>;
   grants: Mirror<StoredGrant>;
+  elevations: Mirror<StoredElevation>;
   tightened: Mirror<number>;
   accounts: Accounts;
   slots: SharedValues<RequestSlot[]>;

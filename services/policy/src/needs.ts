@@ -1,5 +1,5 @@
 import { claimOnce, executorFacts, peopleBucket, RetryLater, standingGrantsBucket } from "#bus";
-import { asOf, type Need, type Needs, takeSlot, useGrant } from "#lifecycle";
+import { asOf, endOf, type Need, type Needs, takeSlot, useGrant } from "#lifecycle";
 import { messageOf, type ProposalRef } from "#protocol";
 import { charge, hasReceipt, noteFailure, noteInDiary, sessionAccount } from "#rules";
 import type { Dependencies } from "./dependencies.ts";
@@ -56,6 +56,10 @@ const ANSWERERS: { [Name in keyof Needs]: Answerer<Name> } = {
     // A release looks for the use in the mirror.
     await grants.refresh(grant);
     return stored?.usedBy.includes(ticket) ?? false;
+  },
+  elevation: async (dependencies, _ref, { id }) => {
+    const stored = await dependencies.elevations.refresh(id);
+    return stored !== undefined && !endOf(stored, dependencies, Date.now());
   },
   slot: ({ slots }, { agent }, request) => slots.change(agent, (all = []) => takeSlot(all, request, Date.now())),
   claim: ({ bus }, { agent, id: taker }, { what, id, revised }) => claimOnce(bus, what, { agent, id, revised }, taker),

@@ -1,6 +1,7 @@
 import {
   accountsBucket,
   agentsBucket,
+  elevationsBucket,
   LivePolicy,
   Mirror,
   Proposals,
@@ -18,6 +19,7 @@ import { serveApprovals } from "./approvals.ts";
 import { Hold } from "./comparison/hold.ts";
 import { watchStores } from "./comparison/watch.ts";
 import type { Dependencies } from "./dependencies.ts";
+import { watchElevations } from "./elevations.ts";
 import { serveExecutors } from "./executors.ts";
 import { Ledger } from "./ledger.ts";
 import { publishPolicy } from "./policy-file.ts";
@@ -35,6 +37,7 @@ export async function openDependencies(context: ServiceContext): Promise<Depende
     agents: await Mirror.open(bus, agentsBucket),
     people: await Mirror.open(bus, peopleBucket),
     grants: await Mirror.open(bus, standingGrantsBucket),
+    elevations: await Mirror.open(bus, elevationsBucket),
     tightened: await Mirror.open(bus, tightenedBucket),
     accounts: new Accounts(await bus.store(accountsBucket)),
     slots: new SharedValues(await bus.store(slotsBucket)),
@@ -49,6 +52,7 @@ export async function start(context: ServiceContext): Promise<void> {
   const hold = await Hold.open(context.bus);
   const ledger = await Ledger.open(dependencies, hold);
   watchStores(dependencies, ledger, hold);
+  watchElevations(dependencies);
   for (const serve of [serveApprovals, serveExecutors, serveAgentRequests, serveStops])
     await serve(dependencies, ledger);
   await serveAdmission(dependencies, ledger, await serveWatchdog(dependencies, ledger));

@@ -1,5 +1,5 @@
 import { isSecretPath } from "#effects";
-import { asOf, isNeed, keyOf, type Need, type World } from "#lifecycle";
+import { asOf, endOf, enrolmentOf, isNeed, keyOf, liftOf, type Need, type World } from "#lifecycle";
 import { isLocalHost, LOCAL_AGENT, type ProposalRef } from "#protocol";
 import { barToRehearsal } from "#sandbox/preview";
 import type { Dependencies } from "./dependencies.ts";
@@ -12,7 +12,7 @@ function once<Value>(read: () => Value): () => Value {
 }
 
 export function gather(dependencies: Dependencies, agent: string): World {
-  const { policy, stateDir, agents, stops, tightened, people, grants, keyring } = dependencies;
+  const { policy, stateDir, agents, stops, tightened, people, grants, elevations, keyring } = dependencies;
   const now = Date.now();
   const names = isLocalHost(agent) ? [agent, LOCAL_AGENT] : [agent];
   return {
@@ -20,6 +20,11 @@ export function gather(dependencies: Dependencies, agent: string): World {
     policy: policy.current,
     guardedPaths: policy.guardedPaths(stateDir),
     agent: agents.get(agent) ?? {},
+    enrolment: enrolmentOf(agents, agent, now),
+    elevations: elevations
+      .values()
+      .filter((stored) => stored.elevation.agent === agent && !endOf(stored, dependencies, now))
+      .map(liftOf),
     stops: stops.concerning(policy.current, agent),
     tightened: names.some((name) => (tightened.get(name) ?? 0) > now),
     people: once(() => asOf(people.values(), now)),

@@ -1,4 +1,4 @@
-import type { Notice, RequestSlot, Sealed, StoredGrant, Vote } from "#lifecycle";
+import type { Notice, RequestSlot, Sealed, StoredElevation, StoredGrant, Vote } from "#lifecycle";
 import type { Action, EditPreview, GrantBounds, GrantTerms, ProposalRef } from "#protocol";
 import type { Progress } from "#workflows";
 import type { Bucket, Call, Queue, Statement } from "../channel.ts";
@@ -80,6 +80,15 @@ export const standingGrantsBucket: Bucket<StoredGrant> = {
   name: "standing_grants",
   writers: ["policy", "gateway"],
   readers: [],
+};
+
+/** Keyed by the id of its request. One that has ended stays, so that a step which is repeated cannot start it again. */
+export const elevationsBucket: Bucket<StoredElevation> = {
+  kind: "bucket",
+  name: "elevations",
+  writers: ["policy", "gateway"],
+  readers: [],
+  ttl: "retention",
 };
 
 /** Keyed by agent. */

@@ -6,8 +6,8 @@ import type { ReleasedRecord, StoredRecord } from "../stored-record.ts";
 export const classifiedQueue: Queue<Classified, Status | ErrorReply> = {
   kind: "queue",
   name: "classified",
-  // The executor proposes the undo of a remote change, whose effects only it knows.
-  from: ["classifier", "executor"],
+  // The executor proposes the undo of a remote change, whose effects only it knows, and the gateway an elevation.
+  from: ["classifier", "executor", "gateway"],
   to: "policy",
   inFlight: 2000,
   fairShare: { each: 256, total: 10_000 },
@@ -18,7 +18,8 @@ export type AgentNews = ProposalRef & Extract<Input, { type: "cancel" | "report"
 export const agentNewsQueue: Queue<AgentNews, Status | ErrorReply> = {
   kind: "queue",
   name: "agent_news",
-  from: ["policy"],
+  // The gateway withdraws a request for an elevation.
+  from: ["policy", "gateway"],
   to: "policy",
 };
 

@@ -48,6 +48,7 @@ function addLists(audit: Command): void {
     .option("--session <id>")
     .option("--verdict <verdict>", "allow, ask or block")
     .option("--rule <id>", "a rule that decided")
+    .option("--elevation <id>", "an elevation that they were decided under")
     .action(async (options: Options, command: Command) => {
       const page = await askJson("activity", options);
       print(command, page, () => renderProposals(page.proposals) + moreAfter(page));

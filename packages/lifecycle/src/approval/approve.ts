@@ -1,10 +1,10 @@
 import type { EventBody } from "#protocol";
 import { block, isBlocked } from "../block.ts";
 import { amend, type Draft, emit, moveTo } from "../draft.ts";
-import type { Judgement } from "../judge.ts";
+import { adopt, type Judgement } from "../judge.ts";
 import { proceed } from "../proceed.ts";
 import { approvalOf } from "../record.ts";
-import { requestDigest, standingApprovals } from "../requests/refusal.ts";
+import { approversOf, requestDigest } from "../requests/refusal.ts";
 
 type Ground = (EventBody & { type: "approved" })["data"]["by"];
 
@@ -12,15 +12,19 @@ type Ground = (EventBody & { type: "approved" })["data"]["by"];
  * Ends a wait with a yes, unless the policy, a stop or a limit now blocks the action. An agent that runs its own
  * actions is never told `approved` about an edited one, since a client that overlooked the edit would run the original.
  */
-export function approve(draft: Draft, now: Judgement, by: Ground, how: string): Draft {
-  if (now.ruling.verdict === "block") return block(draft, now, `${how} It is now blocked, though, and nothing ran.`);
+export function approve(before: Draft, now: Judgement, by: Ground, how: string): Draft {
+  if (now.ruling.verdict === "block") return block(before, now, `${how} It is now blocked, though, and nothing ran.`);
+  // An elevation that began or ended during the wait has changed who had to answer, which the record must show.
+  const isNews =
+    now.ruling.verdict === "ask" && String(now.ruling.elevations) !== String(before.record.ruling.elevations);
+  const draft = isNews ? adopt(before, now) : before;
   const { record } = draft;
   const approval = approvalOf(record);
   const next = `${how} ${record.execute ? "Wait for its result." : "Run it, then report."}`;
   const moved = approval.edit && !record.execute ? offerEdit(draft) : proceed(draft, "approved", next);
   if (isBlocked(moved)) return moved;
   const approved = amend(moved, { approval: { ...approval, approved: true } });
-  const approvers = by === "votes" ? [...new Set(standingApprovals(approval).map(({ voter }) => voter))] : undefined;
+  const approvers = by === "votes" ? approversOf(approval) : undefined;
   const { cost } = moved.record.ruling;
   return emit(approved, { type: "approved", data: { by, approvers, digest: requestDigest(record), cost } });
 }

@@ -1,6 +1,7 @@
 import { HoldpointError } from "#protocol";
 import { approversOn, type Policy, type Turn } from "#rules";
 import { amend, type Draft, emit, moveTo, order } from "../draft.ts";
+import { startElevation } from "../elevation/start.ts";
 import { type Judgement, judge } from "../judge.ts";
 import { type ApprovalRecord, approvalOf, type ProposalRecord } from "../record.ts";
 import { refusalOf, secondsOpen, standingApprovals, votedEvent } from "../requests/refusal.ts";
@@ -76,7 +77,8 @@ function act(before: Draft, vote: Vote, judgement: Judgement, people: Person[]):
   const isMet = approval.flows.every((flow) => approversOn(flow, turns, approval.requesters).length >= flow.quorum);
   if (!isMet) return order(draft, notice(draft.record, "voted"));
   const who = standingApprovals(approval).map(({ voter, note }) => voter + quoted(note));
-  return approve(draft, judgement, "votes", `Approved by ${who.join(" and ")}.`);
+  const how = `Approved by ${who.join(" and ")}.`;
+  return draft.record.elevates ? startElevation(draft, judgement, how) : approve(draft, judgement, "votes", how);
 }
 
 function turnOf(approval: ApprovalRecord, receipt: Receipt, people: Person[], policy: Policy): Turn[] {

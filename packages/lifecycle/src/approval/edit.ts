@@ -39,6 +39,9 @@ export function assessEdit(draft: Draft, action: Action): Edited {
   const { agent, execute } = record;
   const { proposal, context } = detailOf(draft);
   if (record.undoes) throw new HoldpointError("invalid_request", "An undo cannot be edited. Approve or reject it.");
+  if (record.elevates) {
+    throw new HoldpointError("invalid_request", "An elevation cannot be edited. Reject it, and ask for another.");
+  }
   if (action.kind !== proposal.action.kind) {
     throw new HoldpointError("invalid_request", `An edit must stay a ${proposal.action.kind} action.`);
   }

@@ -28,6 +28,13 @@ export function hold(draft: Draft, judgement: Judgement, passed: string[] = []):
   return request(...wordImpliedGrants(draft, judgement, approval), judgement, passed);
 }
 
+/** Opens a person's own request. No grant or earlier answer stands in for it, and it takes none of the agent's slots. */
+export function holdAlone(draft: Draft, judgement: Judgement): Draft {
+  const approval = { ...freshApproval(draft, judgement), undo: undefined };
+  const impossible = unanswerable(draft, approval);
+  return impossible ? rejectUnanswerable(draft, impossible) : open(amend(draft, { approval }), false);
+}
+
 export function notInRehearsal(draft: Draft): Draft {
   return moveTo(draft, "rejected", "A rehearsal may only read, and only from hosts that are already allowed.");
 }
@@ -39,8 +46,12 @@ function unanswerable({ world }: Draft, { flows, requesters }: ApprovalRecord): 
   return among(world.people()) && among(need(world, "people", {}));
 }
 
-function rejectUnanswerable(draft: Draft, { route, quorum }: Flow): Draft {
+function rejectUnanswerable(draft: Draft, { route, quorum, isElevation }: Flow): Draft {
   const why = `the route ${route} needs ${quorum} ${quorum === 1 ? "approver" : "approvers"}, and too few people qualify`;
+  if (isElevation) {
+    const who = "Whoever asks does not count, and nor does the built-in approver.";
+    return moveTo(draft, "rejected", `Nobody can approve it: ${why}. ${who} Add people with \`holdpoint people add\`.`);
+  }
   const message = `A request from ${draft.record.agent} was rejected unasked: ${why}. Add some with \`holdpoint people add\`.`;
   const rejected = moveTo(draft, "rejected", `Nobody can approve it: ${why}. Nothing ran. Tell your operator.`);
   return alertOnce(rejected, "no_approver", message);

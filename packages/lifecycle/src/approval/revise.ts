@@ -1,8 +1,9 @@
 import { bindingOf, type Redactor, redactClause } from "#effects";
 import { describePlace, type Facts, isFinal } from "#protocol";
-import { block } from "../block.ts";
+import { block, halt } from "../block.ts";
 import { dispatch } from "../dispatch.ts";
 import { amend, type Draft, detailOf, emit, moveTo, withDetail } from "../draft.ts";
+import { ELEVATION_ENDED, hasLostElevation } from "../elevation/in-force.ts";
 import { isCurrent } from "../execution/task.ts";
 import type { InputOf } from "../input.ts";
 import { adopt, judgeDetail, reword, withFacts } from "../judge.ts";
@@ -33,6 +34,7 @@ export function recheck(draft: Draft, { facts, permit }: InputOf<"recheck">): Dr
   const { world, record } = draft;
   if (permit) return isCurrent(record, permit) && record.execution.task === "run" ? revise(draft, facts) : undefined;
   if (record.execute || record.state !== "approved") return undefined;
+  if (hasLostElevation(draft)) return halt(draft, ELEVATION_ENDED);
   const detail = detailOf(draft);
   const binding = (given: Facts): string | undefined =>
     bindingOf(withFacts(world, record.agent, detail, given).effects);

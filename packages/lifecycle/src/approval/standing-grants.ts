@@ -25,6 +25,7 @@ const MOST_PATTERNS = 50;
 
 /** Why one person's word cannot stand for later requests on these terms, if it cannot. */
 function barToGrants({ flows, confirm }: ApprovalRecord): string | undefined {
+  if (flows.some(({ isElevation }) => isElevation)) return "it asks for an elevation";
   if (confirm) return "it is dangerous and in production";
   const strict = flows.find(({ grants, quorum }) => !grants || quorum > 1);
   return strict && `the route ${strict.route} ${strict.grants ? `needs ${strict.quorum} people` : "forbids grants"}`;

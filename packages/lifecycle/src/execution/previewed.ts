@@ -3,8 +3,9 @@ import { type ChangedItem, canonicalJson, isFinal, type Reason, rowsIn } from "#
 import { newsInPreview } from "#rules";
 import { hold } from "../approval/hold.ts";
 import { lapse } from "../approval/revise.ts";
-import { block } from "../block.ts";
+import { block, halt } from "../block.ts";
 import { amend, type Draft, detailOf, moveTo, order, withDetail } from "../draft.ts";
+import { ELEVATION_ENDED, hasLostElevation } from "../elevation/in-force.ts";
 import type { Held, Previewed } from "../input.ts";
 import { adopt, type Judgement, judge, judgeDetail, reword } from "../judge.ts";
 import { spend } from "../limits.ts";
@@ -41,6 +42,8 @@ export function decideOnPreview(
     return askMeasured(draft, withNews(judgement, from, before, reasons));
   };
   if (execution.task === "rehearse") return putToPeople(before, detail);
+  // The remote change is yet to be made, and what let it go ahead is gone.
+  if (hasLostElevation(before)) return halt(before, ELEVATION_ENDED);
   const wasShown = record.approval?.approved && execution.changeDigest !== undefined;
   if (wasShown && execution.changeDigest !== changeDigest) {
     const lapsed = lapse(before, whatMoved(before, execution, preview));

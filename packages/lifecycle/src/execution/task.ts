@@ -2,6 +2,7 @@ import { isoTime } from "#protocol";
 import { halt } from "../block.ts";
 import type { Command } from "../command.ts";
 import { amend, type Draft, emit, moveTo } from "../draft.ts";
+import { ELEVATION_ENDED, hasLostElevation } from "../elevation/in-force.ts";
 import type { InputOf, PermitRef } from "../input.ts";
 import { type ExecutionRecord, type ProposalRecord, refOf } from "../record.ts";
 import { stopHalt, stopOn } from "../stops.ts";
@@ -39,6 +40,7 @@ export function claim(draft: Draft, { permit: held, run }: InputOf<"claim">): Dr
   const stops = world.stops.filter(({ kind }) => kind === "stop");
   const stop = stopOn(world, stops, record.session);
   if (stop) return halt(draft, stopHalt(stop));
+  if (record.execution.task !== "apply" && hasLostElevation(draft)) return halt(draft, ELEVATION_ENDED);
   const { task, startedAt = isoTime(world.now) } = record.execution;
   const running = task === "rehearse" ? draft : moveTo(draft, "running", "It is running. Wait for its result.");
   const claimed = amend(running, { execution: { ...record.execution, run, startedAt } });

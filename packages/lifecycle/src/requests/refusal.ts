@@ -20,6 +20,10 @@ export function standingApprovals({ receipts }: ApprovalRecord): Receipt[] {
   return receipts.filter(({ choice, refusal, lapsed }) => choice === "approve" && !refusal && !lapsed);
 }
 
+export function approversOf(approval: ApprovalRecord): string[] {
+  return [...new Set(standingApprovals(approval).map(({ voter }) => voter))];
+}
+
 const ENDINGS: Partial<Record<State, string>> = {
   expired: "it expired before this answer",
   cancelled: "it was already cancelled",

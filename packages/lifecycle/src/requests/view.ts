@@ -29,9 +29,10 @@ export function requestSummary(record: ProposalRecord, now: number): RequestSumm
     risky,
     impact: record.execution?.impact,
     system: record.execution?.counts?.system,
-    unmeasured: execute
-      ? record.execution?.unmeasured
-      : "The agent runs it itself, so the executor cannot try it first.",
+    unmeasured:
+      execute || record.elevates
+        ? record.execution?.unmeasured
+        : "The agent runs it itself, so the executor cannot try it first.",
     summary,
     ...record.ruling,
     confirm,
@@ -50,6 +51,7 @@ export function requestSummary(record: ProposalRecord, now: number): RequestSumm
     editedBy: approval.edit?.by,
     original: approval.proposedSummary,
     revised: record.revised,
+    elevates: record.elevates,
     group,
     link: `/requests/${encodeURIComponent(id)}?agent=${agent}`,
   };

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { CHOICES, standingGrantSchema } from "../approval.ts";
 import { rulingSchema } from "../decision.ts";
+import { elevationEndSchema, elevationSchema } from "../elevation.ts";
 import { timeSchema } from "../names.ts";
 import { defineEvent } from "./define.ts";
 
@@ -48,4 +49,10 @@ export const approvalEvents = [
     by: z.string(),
   }),
   defineEvent("grant_revoked", "A standing grant was revoked.", { grant: z.string(), by: z.string() }),
+  defineEvent(
+    "elevation_started",
+    "An approved elevation came into force.",
+    elevationSchema.omit({ ended: true }).shape,
+  ),
+  defineEvent("elevation_ended", "An elevation ended.", elevationEndSchema.shape),
 ] as const;

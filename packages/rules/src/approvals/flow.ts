@@ -13,6 +13,8 @@ export interface Flow {
   selfApproval: boolean;
   grants: boolean;
   remindEvery?: number;
+  /** It is asked for an elevation, so its approvers must be known not to be the person who asked. */
+  isElevation?: true;
 }
 
 export interface Voter {
@@ -67,7 +69,11 @@ export function barToAnswering(flow: Flow, { voter, at }: Turn): string | undefi
 /** Why someone's approval does not count on a route, if it does not. */
 export function barToApproving(flow: Flow, turn: Turn, requesters: string[]): string | undefined {
   if (!flow.selfApproval && among(turn.voter.aliases, requesters)) {
-    return `the agent acts for you, and the route ${flow.route} needs someone else`;
+    const bond = flow.isElevation ? "you asked for it or its agent acts for you" : "the agent acts for you";
+    return `${bond}, and the route ${flow.route} needs someone else`;
+  }
+  if (turn.voter.guest && flow.isElevation) {
+    return "an elevation needs someone other than whoever asked, so you must answer under your own name (`holdpoint people add`)";
   }
   // A guest could be the same human as a person who has approved elsewhere.
   if (turn.voter.guest && flow.quorum > 1) {

@@ -35,10 +35,10 @@ const OPERATIONS: Record<ProtectedOperation, (effect: Effect, situation: Situati
 const CELL_WORDS: Record<Verdict, string> = { allow: "allows", ask: "asks about", block: "blocks" };
 
 /** The verdict where no rule of the operator's speaks: the matrix and the protected operations, else the level. */
-export function baselineFinding(situation: Situation, effect: Effect, earned?: Earned): Finding {
+export function baselineFinding(situation: Situation, effect: Effect, earned?: Earned, lifted: string[] = []): Finding {
   const { matrix, settings } = situation.policy;
   const { kind, risk } = effect;
-  const cell = matrix[kind];
+  const cell = lifted.includes(`policies.${kind}`) ? undefined : matrix[kind];
   const operation = settings.safety?.protected_operations?.find((name) => OPERATIONS[name](effect, situation));
   if (operation && cell !== "block") {
     const message = explain(effect, `${operation} is a protected operation.`);

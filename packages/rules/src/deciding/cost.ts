@@ -106,6 +106,7 @@ function everyReading(question: Question): Question[] {
 }
 
 export function costOf(policy: Policy, question: Question): Costing {
+  if (question.elevates) return { findings: [], observed: [] };
   const { cost: declared, budget_limit: limit = Number.POSITIVE_INFINITY } = question.proposal;
   const costing: Costing = { findings: [], observed: [] };
   const readings = policy.costRules.size === 0 ? [] : everyReading(question);

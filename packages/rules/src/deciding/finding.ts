@@ -17,6 +17,8 @@ export interface Finding extends Observation {
   stop?: StopScope | undefined;
   /** The layer that earns its allow. */
   reliesOn?: Layer;
+  /** The elevations without which its effect would have had a stricter verdict. */
+  elevations?: string[];
 }
 
 export function strictest(findings: readonly Finding[]): Verdict {

@@ -1,5 +1,8 @@
 import type { Effect } from "#protocol";
 import { readsSecret } from "#protocol";
+import { underElevations } from "../elevation/lift.ts";
+import { liftedBlocks } from "../elevation/reach.ts";
+import { findingOnRequest } from "../elevation/request.ts";
 import { hasTrait, type Target, targetOf } from "../match/target.ts";
 import { baselineFinding } from "./baseline.ts";
 import { builtInFindings, type Totals, totalsOf } from "./built-in-rules.ts";
@@ -24,11 +27,13 @@ const PERMISSIVE = "The level permissive records actions and allows them.";
 
 /** The operator's rules, else the baseline; then the built-in rules, which only tighten. */
 function applyRules(subject: Subject, totals: Totals, { findings, observed }: Judgement, recount?: Recount): void {
-  const lifted: string[] = [];
+  const elevated = liftedBlocks(subject.situation.question, subject.effect);
+  const lifted = [...elevated];
   let decided = false;
   for (const rule of candidateRules(subject.situation.policy.rules, subject)) {
     const outcome = applyRule(rule, recount?.(rule, subject) ?? subject);
-    if (!outcome) continue;
+    // A condition that failed is no word of the rule's, so it stands.
+    if (!outcome || (elevated.includes(rule.settings.id) && !outcome.finding.needsPerson)) continue;
     if (rule.settings.enforcement === "observe") {
       observed.push(outcome.finding);
       continue;
@@ -39,7 +44,7 @@ function applyRules(subject: Subject, totals: Totals, { findings, observed }: Ju
   }
   const earned = earnedBy(subject.situation, subject.effect);
   findings.push(...builtInFindings(subject, totals, [...lifted, ...(earned?.lifts ?? [])]));
-  if (!decided) findings.push(baselineFinding(subject.situation, subject.effect, earned));
+  if (!decided) findings.push(baselineFinding(subject.situation, subject.effect, earned, elevated));
 }
 
 function judgeEffect(situation: Situation, effect: Effect, totals: Totals, recount?: Recount): Judgement {
@@ -77,6 +82,15 @@ function about(effect: number, finding: Finding): Finding {
 
 /** Every finding on an action. Each names its effect by its place in the predicted effects and then the measured ones. */
 export function judge(situation: Situation): Judgement {
+  const { question } = situation;
+  if (question.elevates) return { findings: [findingOnRequest(situation.policy, question.elevates)], observed: [] };
+  if (!question.elevations?.length) return judgeWithInherited(situation);
+  const usual = judgeWithInherited({ ...situation, question: { ...question, elevations: undefined } });
+  if (strictest(usual.findings) === "allow") return usual;
+  return { ...usual, findings: underElevations(situation, usual.findings, judgeWithInherited(situation).findings) };
+}
+
+function judgeWithInherited(situation: Situation): Judgement {
   const own = judgeAsNamed(situation);
   const objections = (each: Situation): Finding[] =>
     judgeAsNamed(each).findings.filter(({ verdict }) => verdict !== "allow");

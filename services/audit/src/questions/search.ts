@@ -56,6 +56,15 @@ function lastCondition({ verdict, agent }: Search): string {
   return `(${holds} AND NOT ${whereLast(0)} OR ${whereLast(1)})`;
 }
 
+/** No column holds it, so only the decisions since the elevation began are read. The minute is for clocks that differ. */
+function elevationCondition({ elevation, agent }: Search): string {
+  if (elevation === undefined) return "1";
+  const began = "SELECT min(time) FROM chain WHERE type = 'elevation_started' AND proposal_id = {elevation:String}";
+  return `proposal_key IN (SELECT proposal_key FROM chain
+    WHERE type IN ('decided', 'modified') AND NOT imported AND ${filtersOf({ agent }).where}
+      AND time >= (${began}) - INTERVAL 1 MINUTE AND has(JSONExtract(data, 'elevations', 'Array(String)'), {elevation:String}))`;
+}
+
 /** Selects the first decision of each proposal that matches. */
 export function searchFor(given: Search): { where: string; params: Params } {
   const {
@@ -74,12 +83,13 @@ export function searchFor(given: Search): { where: string; params: Params } {
   const scope = filtersOf({ since, until, agent, before });
   const ofSession = session === undefined ? "1" : "session ILIKE {session:String}";
   return {
-    where: `type = 'decided' AND NOT again AND ${scope.where} AND ${ofSession} AND ${everCondition(given)} AND ${lastCondition(given)}`,
+    where: `type = 'decided' AND NOT again AND ${scope.where} AND ${ofSession} AND ${everCondition(given)} AND ${lastCondition(given)} AND ${elevationCondition(given)}`,
     params: {
       ...scope.params,
       ...filtersOf({ verdict, risk }).params,
       ...placeParams(place),
       session: toLike(session ?? "", ""),
+      elevation: given.elevation ?? "",
       rule: toLike(rule, ""),
       effect: effect.replace("*", "%"),
       target: toLike(target, "%"),

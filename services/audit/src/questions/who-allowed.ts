@@ -54,6 +54,14 @@ function whyNobody({ row, events, request }: Story, rules: string, shared: strin
 
 /** Who allowed a proposal, or why nobody did, in a sentence or two. */
 export function whoAllowed(story: Story): string {
+  const { row, events } = story;
+  const under = (lastOf(events, "decided", "modified")?.data.elevations as string[] | undefined)?.join(" and ");
+  if (!under || !row.allowed_by) return whoAnswered(story);
+  if (row.allowed_by !== "rule") return `${whoAnswered(story)} It was decided under the elevation ${under}.`;
+  return `Allowed under the elevation ${under}, so no person was asked. \`holdpoint elevations show\` says who approved that.`;
+}
+
+function whoAnswered(story: Story): string {
   const { row, events, request, grant } = story;
   const rules = rulesIn(lastOf(events, "decided", "modified"));
   const shared = row.joined && `, on the request ${row.joined} for the same action`;

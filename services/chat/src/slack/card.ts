@@ -65,6 +65,7 @@ function buttonsOf(request: RequestDetail): KnownBlock {
   if (place === "elsewhere") return { type: "actions", elements: [reject] };
   const approve =
     place === "card" && !request.confirm ? button("approve", "Approve", "primary") : button("review", "Review…");
+  if (request.elevates) return { type: "actions", elements: [approve, reject] };
   const grant = request.confirm ? [] : [button("grant", "Allow for a while…")];
   return { type: "actions", elements: [approve, reject, button("edit", "Edit…"), ...grant] };
 }

@@ -9,7 +9,7 @@ import { Pager, SCOPE, ScopeFilters, useSearch, Views } from "./filters.tsx";
 import { ProposalRows } from "./rows.tsx";
 
 export function ActivityPage(): ReactElement {
-  const search = useSearch([...SCOPE, "verdict", "risk", "effect", "target", "rule"]);
+  const search = useSearch([...SCOPE, "verdict", "risk", "effect", "target", "rule", "elevation"]);
   const { query, control, cursors, isFiltered } = search;
   const [isPointedAt, setPointedAt] = useState(false);
   const isLive = cursors.length === 0 && !isPointedAt;
@@ -29,6 +29,7 @@ export function ActivityPage(): ReactElement {
           <Choice label="Effect" options={["", ...EFFECT_KINDS]} {...control("effect")} />
           <Field label="Target" placeholder="path, host or branch" {...control("target")} />
           <Field label="Rule" {...control("rule")} />
+          {query.elevation && <Field label="Elevation" {...control("elevation")} />}
         </div>
       </div>
       <Loaded read={read}>

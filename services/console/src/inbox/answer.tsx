@@ -81,16 +81,18 @@ function Ending({ request, isUndone }: { request: ListedRequest; isUndone?: bool
       <Text>
         {isUndone
           ? "It ran, and has been taken back."
-          : hasRun
-            ? `${request.next}${request.execute || request.state === "unknown" ? "" : " That is the agent's own report."}`
-            : `The agent was told: ${request.next}`}
+          : request.elevates
+            ? request.next
+            : hasRun
+              ? `${request.next}${request.execute || request.state === "unknown" ? "" : " That is the agent's own report."}`
+              : `The agent was told: ${request.next}`}
       </Text>
     </p>
   );
 }
 
 function Answers({
-  request: { bars, confirm },
+  request: { bars, confirm, elevates },
   act,
 }: {
   request: ListedRequest;
@@ -101,7 +103,8 @@ function Answers({
     const timer = setTimeout(() => setArmed(true), ARMING_MS);
     return () => clearTimeout(timer);
   }, []);
-  const ready = ANSWERS.filter(({ name, bar }) => act && isArmed && !bars[bar] && !(name === "grant" && confirm));
+  const offered = ANSWERS.filter(({ name }) => !elevates || name === "approve" || name === "reject");
+  const ready = offered.filter(({ name, bar }) => act && isArmed && !bars[bar] && !(name === "grant" && confirm));
   useShortcuts(Object.fromEntries(ready.map(({ key, name }) => [key, () => act?.(name)])));
   return (
     <>
@@ -110,7 +113,7 @@ function Answers({
           <Text>{`You cannot ${bars.answer ? "answer" : "approve"} this. ${sentence(bars.approve)}.`}</Text>
         </p>
       )}
-      {ANSWERS.map((each) => (
+      {offered.map((each) => (
         <button
           key={each.name}
           type="button"

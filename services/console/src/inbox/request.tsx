@@ -129,7 +129,7 @@ function Request({ request, alike }: { request: OpenedRequest; alike: ListedRequ
         <GrantsGiven events={recorded?.events} />
         {impact ? (
           <Changes id={id} agent={agent} version={request.digest} impact={impact} />
-        ) : (
+        ) : request.elevates ? null : (
           <p className="muted">
             Impact not measured: the effects below were read from the action. <Text>{unmeasured ?? ""}</Text>
           </p>
@@ -149,7 +149,9 @@ function Request({ request, alike }: { request: OpenedRequest; alike: ListedRequ
               ["Folder", request.context.cwd],
               ["Branch", request.context.branch],
               ["Platform", request.context.platform],
-              ["Run by", request.execute ? "Holdpoint's executor" : "The agent itself"],
+              request.elevates
+                ? ["Asked by", request.elevates.by]
+                : ["Run by", request.execute ? "Holdpoint's executor" : "The agent itself"],
               [
                 "Record",
                 <Link key="record" href={proposalLink(agent, id)}>

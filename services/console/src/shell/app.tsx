@@ -17,6 +17,7 @@ import { ResultBanners } from "../inbox/results.tsx";
 import { OverviewPage } from "../overview/overview.tsx";
 import { PolicyPage } from "../policy/policy.tsx";
 import { Loaded } from "../ui/parts.tsx";
+import { ElevationBanners } from "./elevations.tsx";
 import { SignIn } from "./sign-in.tsx";
 import { StopBanners, StopButton } from "./stops.tsx";
 
@@ -82,6 +83,7 @@ function Frame({ viewer, signInProblem }: { viewer: Viewer; signInProblem?: stri
           </div>
         )}
         <StopBanners />
+        <ElevationBanners />
         <ResultBanners />
       </section>
       <main>

@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import {
+  elevationsBucket,
+  endElevation,
   type Mark,
   messageTo,
   type RecordedIdentity,
@@ -56,6 +58,10 @@ export async function repair(dependencies: Dependencies, ledger: Ledger, damage:
   }
   // Their uses and revocations may be among what was lost.
   repaired.grants = await revokeGrants(bus, BY_COMPARISON, () => true);
+  const end = { at: isoTime(), by: BY_COMPARISON, why: "Stored state was lost, or restored from a backup." };
+  for (const { elevation } of await (await bus.store(elevationsBucket)).values()) {
+    if (!elevation.ended) await endElevation(bus, elevation.id, end);
+  }
   return repaired;
 }
 

@@ -24,10 +24,10 @@ function timeLeft(deadline: string): string {
   return seconds < 2 * 3600 ? `${Math.ceil(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
 }
 
-function heading({ id, agent, state, deadline, fallback, production, undo }: RequestSummary): string {
+function heading({ id, agent, state, deadline, fallback, production, undo, elevates }: RequestSummary): string {
   const then = fallback === "allow" ? ", then it is allowed" : "";
   const standing = state === "pending" ? `${timeLeft(deadline)} left${then}` : state;
-  return `${colours.bold(id)}  ${colours.dim(`from ${agent}, ${standing}${undo ? `; ${UNDO_OUTLOOKS[undo]}` : ""}`)}${production ? `  ${colours.bold(colours.red("production"))}` : ""}`;
+  return `${colours.bold(id)}  ${colours.dim(`from ${elevates?.by ?? agent}, ${standing}${undo ? `; ${UNDO_OUTLOOKS[undo]}` : ""}`)}${production ? `  ${colours.bold(colours.red("production"))}` : ""}`;
 }
 
 /** A remote change's consequence and place come before all else. */
@@ -35,11 +35,11 @@ function leadLines({ system, impact }: RequestSummary): string[] {
   return system && impact ? [`  ${colours.bold(colours.yellow(inline(impact)))}`] : [];
 }
 
-function riskLines({ risky, impact, system, unmeasured }: RequestSummary): string[] {
+function riskLines({ risky, impact, system, unmeasured, elevates }: RequestSummary): string[] {
   const measured = impact
     ? `  ${colours.bold("measured")}  ${inline(impact)}`
     : `  ${colours.dim(`impact not measured${unmeasured ? `: ${inline(unmeasured)}` : ""}`)}`;
-  return [...renderEffects(risky, colours), ...(system ? [] : [measured])];
+  return [...renderEffects(risky, colours), ...(system || elevates ? [] : [measured])];
 }
 
 function progressLines({
@@ -140,6 +140,7 @@ export function renderOutcome(request: RequestSummary): string {
   if (/^(?:pending|running)$/.test(state) && request.revised && votes.at(-1)?.lapsed)
     return `${colours.yellow("changed")}  ${id}\n  ${inline(request.revised.why)} Nothing ran. Read it again: holdpoint pending ${id}`;
   if (state === "pending") return `${colours.yellow("counted")}  ${id} still needs ${needed} to approve`;
+  if (state === "succeeded" && request.elevates) return `${toned("approved", colours)}  ${id}\n  ${inline(next)}`;
   if (state === "blocked" || last === "modify") return `${toned(state, colours)}  ${id}\n  ${inline(next)}`;
   return `${toned(last === "reject" ? "rejected" : "approved", colours)}  ${id}`;
 }
