@@ -1,8 +1,18 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { actionDigest, FINAL_STATES } from "#protocol";
-import { charge, newAccount, parsePolicy } from "#rules";
-import { describeProposal, isNeed, keyOf, MOVES, phaseOf, requestDigest, step } from "./index.ts";
+import { charge, newAccount, parsePolicy, termsOfElevation } from "#rules";
+import {
+  describeProposal,
+  elevationProposal,
+  isNeed,
+  keyOf,
+  liftOf,
+  MOVES,
+  phaseOf,
+  requestDigest,
+  step,
+} from "./index.ts";
 
 const START = Date.parse("2030-01-01T00:00:00Z");
 const MINUTE = 60_000;
@@ -26,6 +36,7 @@ function apply(record, { input, at = 0, policy: given = policy({}), people = ["a
     slot: () => ({ type: "own", isLast: false }),
     charge: ({ meters, ticket, how }) => charge(newAccount(now), meters, { ticket, now }, how),
     claim: () => true,
+    elevation: () => true,
     alert: () => true,
     secretRead: () => false,
     failureStreak: () => 1,
@@ -38,8 +49,8 @@ function apply(record, { input, at = 0, policy: given = policy({}), people = ["a
       agent: {},
       stops: world.stops ?? [],
       tightened: false,
-      enrolment: "first",
-      elevations: [],
+      enrolment: world.enrolment ?? "first",
+      elevations: world.elevations ?? [],
       people: usual.people,
       grants: () => world.grants ?? [],
       acceptsKey: () => true,
@@ -165,6 +176,31 @@ const sql = [
   admit("", { execute: true, action: { kind: "sql", statement: "INSERT INTO t VALUES (1)" }, ...allows }),
   claim(),
 ];
+const frozen = {
+  policy: policy({ rules: [{ id: "freeze", match: { kind: "infra.*" }, verdict: "block", stop: "agent" }] }),
+};
+const elevate = (world) =>
+  on((_record, given) => {
+    const request = {
+      agent: "bot",
+      rules: ["freeze"],
+      routes: ["default"],
+      place: { context: "first" },
+      seconds: 600,
+      reason: "Down",
+    };
+    const terms = termsOfElevation(frozen.policy, request, { name: "ben", isOperator: true });
+    const detail = elevationProposal(given, { ...terms, enrolment: "first" });
+    const classified = {
+      agent: "bot",
+      id: "e",
+      digest: "d",
+      receivedAt: START,
+      policyHash: given.hash,
+      detail: sealed(detail),
+    };
+    return { type: "admit", classified, detail, traceId: "t" };
+  })({ ...frozen, ...world });
 const PHASES = { allowed, pending, approved, rehearsing, running, applying };
 
 const earlier = (...moves) => ({
@@ -501,6 +537,14 @@ const CASES = [
     "rehearsed",
     "permit",
   ],
+  [
+    "an approved elevation begins",
+    [elevate()],
+    approve(frozen),
+    "succeeded",
+    "voted approved elevation_started alert ended",
+    "saveElevation notify",
+  ],
   ["a few rows may be committed", sql, counted(10)(allows), "running", "rehearsed decided", ""],
   ["too many rows ask", sql, counted(11)(allows), "pending", "rehearsed decided requested", "workflow"],
   ["a preview asks", previewing, counted(3)(), "pending", "rehearsed decided requested", "workflow notify"],
@@ -665,4 +709,99 @@ test("a crowd of new files hides neither a production change nor a deletion from
   ).toEqual(["/w/notes.txt", "/w/prod.json"]);
   expect([ruling.effects.length, summary.slice(0, 26)]).toEqual([302, "302 parts: write gen/f0.ts"]);
   expect(request(write("prod.json")).approval.group).not.toBe(request().approval.group);
+});
+
+describe("a request for an elevation", () => {
+  const waiting = after(elevate());
+  const saved = ({ commands }) => commands.find(({ type }) => type === "saveElevation")?.elevation;
+  const refusal = (when) => apply(waiting, when).record.approval.receipts.at(-1).refusal?.why;
+
+  test("lasts from its approval", () => {
+    expect(saved(apply(waiting, approve({ ...frozen, at: 20 * MINUTE }))).elevation).toMatchObject({
+      approvers: ["ana"],
+      since: "2030-01-01T00:20:00.000Z",
+      until: "2030-01-01T00:30:00.000Z",
+    });
+  });
+
+  test.each([
+    ["whoever asked", vote("approve", {}, "ben")(frozen), /you asked for it/],
+    ["the built-in approver", vote("approve", {}, "approver")({ ...frozen, people: ["approver"] }), /your own name/],
+    ["a standing grant", vote("approve", { grant: { seconds: 60 } })(frozen), /No standing grant is possible/],
+    ["an edit", vote("modify", { action: sealed({ kind: "intent", text: "All" }) })(frozen), /cannot be edited/],
+  ])("refuses %s", (_name, when, why) => {
+    expect(refusal(when)).toMatch(why);
+  });
+
+  test.each([
+    ["a new agent has the name", { ...frozen, enrolment: "second" }],
+    ["its agent is stopped", { ...frozen, ...underStop }],
+    ["its rule has left the policy", {}],
+  ])("lifts nothing once %s", (_name, world) => {
+    const made = apply(waiting, approve(world));
+    expect([made.record.state, saved(made)]).toEqual(["blocked", undefined]);
+  });
+
+  test("is rejected at once where only whoever asked could approve", () => {
+    expect(after(elevate({ people: ["ben", "approver"] })).state).toBe("rejected");
+  });
+
+  test("is never approved by silence", () => {
+    const world = { policy: policy({ ...frozen.policy.settings, safety: { fallback: "allow" } }) };
+    expect(after(elevate(world), tick({ ...world, ...late })).state).toBe("expired");
+  });
+
+  test("is a person's to withdraw, and not its agent's", () => {
+    const withdraw = on(() => ({ type: "cancel", by: "ben" }));
+    expect(apply(waiting, cancel())).toBeUndefined();
+    expect(apply(waiting, withdraw()).record.state).toBe("cancelled");
+    expect(apply(after(pending), withdraw())).toBeUndefined();
+  });
+
+  describe("once in force", () => {
+    const under = { ...frozen, ...asked, elevations: [liftOf(saved(apply(waiting, approve(frozen))))] };
+    const over = { ...under, elevation: false };
+    const toRun = admit(RISKY, { ...under, execute: true });
+
+    test("is named in each decision under it", () => {
+      const { record, events } = apply(undefined, admit(RISKY, under));
+      expect([record.state, events.at(-1).data.elevations]).toEqual(["allowed", ["e"]]);
+    });
+
+    test.each([
+      ["a stop", { ...under, ...underStop }, "stop"],
+      ["a pause", { ...under, stops: [{ ...stop, kind: "pause" }] }, "pause"],
+      ["an end that the replica has not heard of", over, "freeze"],
+    ])("gives way to %s", (_name, world, rule) => {
+      expect(after(admit(RISKY, world))).toMatchObject({ state: "blocked", ruling: { reasons: [{ rule }] } });
+    });
+
+    test("lifts no budget", () => {
+      const world = { ...under, policy: policy({ ...frozen.policy.settings, ...noRoom.policy.settings }) };
+      expect(after(admit(RISKY, world))).toMatchObject({
+        state: "blocked",
+        ruling: { reasons: [{ rule: expect.stringContaining("limits") }] },
+      });
+    });
+
+    test("keeps a lifted rule from stopping the agent when another rule blocks", () => {
+      const stops = (world) =>
+        apply(undefined, admit(`${RISKY}; sudo id`, world)).commands.filter(({ type }) => type === "stop");
+      expect([stops(under).length, stops(over).length]).toEqual([0, 1]);
+    });
+
+    test("lets nothing begin, or commit, after its end", () => {
+      expect(after(toRun, claim(under)).state).toBe("running");
+      expect(after(toRun, claim(over)).state).toBe("blocked");
+      expect(after(toRun, claim(under), counted(3)(under)).state).toBe("running");
+      expect(after(toRun, claim(under), counted(3)(over)).state).toBe("blocked");
+    });
+
+    test("does not outlast itself in an approval that covered the rest of an action", () => {
+      const mixed = [admit(`${RISKY}; rm -rf data`, under), approve(under)];
+      const fetch = on(() => ({ type: "recheck", ...asked }));
+      expect(after(mixed)).toMatchObject({ state: "approved", ruling: { elevations: ["e"] } });
+      expect(after(mixed, fetch(over)).state).toBe("blocked");
+    });
+  });
 });

@@ -52,7 +52,8 @@ async function admit(
   if (isLate && !delivery.isRepeat && !(await proposals.find(classified))) return { moved: false };
   if (classified.policyHash !== policy.current.hash) await policy.refresh();
   // Only a later stop needs to know when a session began, so no decision waits for this.
-  bus.lifetime.track(accounts.meet(classified.agent, detail.proposal.session, classified.receivedAt));
+  if (!detail.elevates)
+    bus.lifetime.track(accounts.meet(classified.agent, detail.proposal.session, classified.receivedAt));
   const traceId = randomUUID().replaceAll("-", "");
   return ledger.apply(classified, delivery, { type: "admit", classified, detail, traceId, isLate });
 }

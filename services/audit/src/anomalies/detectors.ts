@@ -60,7 +60,9 @@ const THING = `arrayJoin(arrayConcat(
     arrayMap(kind -> concat('effect ', kind), effect_kinds),
     arrayMap(host -> concat('host ', host), arrayFilter(host -> host NOT IN ('', 'unknown'), effect_hosts)),
     if(tool = '', [], [concat('tool ', tool)]))) AS thing`;
-const WITH_THINGS = "(type = 'decided' OR (type = 'proposed' AND tool != ''))";
+/** A request for an elevation bears the agent's name, but is a person's doing. */
+const WITH_THINGS =
+  "((type = 'decided' AND NOT has(rules, 'approvals.elevation')) OR (type = 'proposed' AND tool != ''))";
 
 /** Those of `things` that their agent has not done within the interval. */
 const unfamiliar = (things: string, interval: string): string => `SELECT * FROM ${things} WHERE (agent, thing) NOT IN (

@@ -6,6 +6,7 @@ import { describeStopTarget } from "#protocol/stop-target";
 import { api } from "../api/http.ts";
 import { useRead } from "../api/queries.ts";
 import { useHasRole } from "../api/viewer.ts";
+import { PastElevations } from "../shell/elevations.tsx";
 import { StopButton, StopNotice } from "../shell/stops.tsx";
 import { Confirm } from "../ui/dialog.tsx";
 import { sessionLink } from "../ui/links.ts";
@@ -59,6 +60,7 @@ function Agent({ agent }: { agent: ListedAgent }): ReactElement {
           {seesGrants && <Grants agent={name} />}
         </div>
       </div>
+      <PastElevations agent={name} />
     </Page>
   );
 }

@@ -69,7 +69,7 @@ function Outcome({
         {changed.toLocaleString("en")} of {plural(replayed, "action")} would be decided differently. Questions go from{" "}
         {before.ask} to {after.ask}, and blocks from {before.block} to {after.block}.
         {skipped > 0 &&
-          ` Left out: ${plural(skipped, "action")} that a stop or a limit blocked, or that could not be recorded whole.`}
+          ` Left out: ${plural(skipped, "action")} that a stop or a limit blocked, that an elevation bore on, or that could not be recorded whole.`}
       </p>
       <ul className="rows replayed">
         {numbered(changes).map(([index, change]) => (

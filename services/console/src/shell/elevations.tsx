@@ -7,10 +7,11 @@ import { api, withQuery } from "../api/http.ts";
 import { useRead } from "../api/queries.ts";
 import { useHasRole } from "../api/viewer.ts";
 import { Confirm } from "../ui/dialog.tsx";
+import { Section } from "../ui/parts.tsx";
 import { Text } from "../ui/text.tsx";
 import { Countdown, Time } from "../ui/time.tsx";
 
-export function ElevationNotice({ elevation }: { elevation: Elevation }): ReactElement {
+function ElevationNotice({ elevation }: { elevation: Elevation }): ReactElement {
   const { id, agent, place, by, approvers, reason, since, until, ended } = elevation;
   const mayEnd = useHasRole("operator", "approver");
   return (
@@ -64,7 +65,17 @@ export function ElevationBanners(): ReactElement {
 }
 
 /** An agent's elevations that are over. Those in force are at the top of every page. */
-export function usePastElevations(agent: string): Elevation[] {
+export function PastElevations({ agent }: { agent: string }): ReactElement | null {
   const all = useRead<Elevation[]>("/v1/elevations", { query: { ended: "true" }, everyMs: 5000 }).data ?? [];
-  return all.filter((elevation) => elevation.agent === agent && elevation.ended);
+  const past = all.filter((elevation) => elevation.agent === agent && elevation.ended);
+  if (past.length === 0) return null;
+  return (
+    <Section title="Past elevations">
+      <div className="stack tight">
+        {past.map((elevation) => (
+          <ElevationNotice key={elevation.id} elevation={elevation} />
+        ))}
+      </div>
+    </Section>
+  );
 }

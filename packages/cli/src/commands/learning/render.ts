@@ -26,7 +26,9 @@ export function renderReplay({ replayed, skipped, changed, before, after, change
     "",
     colours.bold("Not replayed"),
     ...(skipped > 0
-      ? [`  - proposals that a stop or a limit blocked, or that were too large to record (${skipped})`]
+      ? [
+          `  - proposals that a stop or a limit blocked, that an elevation bore on, or that were too large to record (${skipped})`,
+        ]
       : []),
     ...notReplayed.map((control) => `  - ${control}`),
   ].join("\n");
