@@ -29,7 +29,7 @@ const askedFields = {
     .min(1)
     .max(LONGEST_ELEVATION_SECONDS, "an elevation lasts an hour at most")
     .describe("Counted from the approval."),
-  reason: z.string(NO_REASON).trim().min(1, NO_REASON).max(500),
+  reason: z.string().trim().min(1, NO_REASON).max(500),
 };
 
 export const elevationRequestSchema = z

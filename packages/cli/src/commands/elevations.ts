@@ -75,7 +75,7 @@ function placeFrom(given: string[] = []): Record<string, string> {
 }
 
 async function elevate(agent: string, options: ElevateOptions, command: Command): Promise<void> {
-  const { rule: rules, route: routes, reason } = options;
+  const { rule: rules, route: routes, reason = "" } = options;
   const [place, seconds] = [placeFrom(options.place), await secondsOf("--for", options.for)];
   const body = validate(elevationRequestSchema, { agent, rules, routes, place, seconds, reason }, "elevation");
   const request = await (await Gateway.as("operator")).json<ListedRequest>("POST", "/v1/elevations", { body });

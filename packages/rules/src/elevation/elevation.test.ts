@@ -105,9 +105,7 @@ describe("an elevation changes nothing about", () => {
     ["the same name on another machine", `ssh box ${prod(DELETE)}`],
     ["what has no place", "rm -rf data"],
     ["what is not understood", prod("some-plugin")],
-    ["what cannot be parsed", `${prod(DELETE)} "`],
     ["a block that it does not name", `kubectl --context prod -n db ${DELETE}`],
-    ["what such a block may cover", `kubectl --context prod ${DELETE}`],
     [
       "a route that it does not name",
       "kubectl --context prod -n payments delete pod web",
@@ -131,6 +129,7 @@ describe("an elevation changes nothing about", () => {
 
   test.each([
     ["one elsewhere", `kubectl --context staging -n web ${DELETE}`, "ask careful under:e"],
+    ["one that cannot be parsed", 'ls "', "ask safety.level under:e"],
     ["one on this machine", "sudo id", "block policies.shell.sudo"],
     ["tampering", "holdpoint approve a", "block guard.tamper"],
   ])("an action's other effects: %s", (_name, other, expected) => {
@@ -141,7 +140,7 @@ describe("an elevation changes nothing about", () => {
     ["a request for a person", { proposal: { approval_required: true } }, "ask"],
     ["the proposal's own level", { proposal: { policy_context: "strict" } }, "ask"],
     ["its own level, where that is the usual one", { proposal: { policy_context: "moderate" } }, "ask"],
-    ["its own mode", { proposal: { policy_context: { mode: "read-only" } } }, "block"],
+    ["its own mode", { proposal: { policy_context: "read_only" } }, "block"],
     ["its own tools", { proposal: { allowed_tools: ["file"] } }, "block"],
     ["its own budget", { proposal: { cost: 5, budget_limit: 1 } }, "block"],
     ["a tightening after an anomaly", { tightened: true }, "ask"],
@@ -151,6 +150,12 @@ describe("an elevation changes nothing about", () => {
       verdict,
       verdict,
     ]);
+  });
+
+  test("what such a block may cover", () => {
+    const given = policyOf({ approvals: {} });
+    const elevation = ask({ rules: ["careful"], routes: ["default"] }, { given });
+    expect(outcome(`kubectl --context prod ${DELETE}`, [elevation], { given })).toBe("ask careful keep-db");
   });
 
   test("what a measurement finds outside its place", () => {
@@ -238,11 +243,11 @@ test.each([
   [{ rules: ["limits.budgets"] }, "bounds the agent"],
   [{ rules: [] }, "at least one rule or route"],
   [{ place: {} }, "name the place"],
-  [{ place: undefined }, "name the place"],
+  [{ place: undefined }, "place is missing"],
   [{ place: { context: "prod*" } }, "no pattern or list"],
   [{ place: { context: "unknown" } }, "no pattern or list"],
   [{ reason: "  " }, "give a reason"],
-  [{ reason: undefined }, "give a reason"],
+  [{ reason: undefined }, "reason is missing"],
   [{ seconds: 3601 }, "an hour at most"],
 ])("%j is refused", (request, message) => {
   expect(() => ask({ rules: ["freeze"], ...request })).toThrow(message);
