@@ -1,10 +1,20 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
+import { readdirSync, truncateSync } from "node:fs";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { addHttpAgent, addPerson } from "./support/approvers.ts";
-import { button, dialogButton, launchBrowser, sees, seriousAxeFindings, signedInWith, withoutChromium } from "./support/browser.ts";
+import {
+  button,
+  dialogButton,
+  launchBrowser,
+  sees,
+  seriousAxeFindings,
+  signedInWith,
+  withoutChromium,
+} from "./support/browser.ts";
 import { startPostgres, withoutPostgres } from "./support/postgres.ts";
 import { HOLDPOINT, PATIENTLY, Stack } from "./support/stack.ts";
 
@@ -27,10 +37,12 @@ beforeAll(async () => {
   stack = await Stack.start({
     policy: JSON.stringify({
       rules: [
-        { id: "freeze", match: { kind: ["api.admin", "database.delete"] }, verdict: "block" },
+        { id: "freeze", match: { kind: ["api.admin", "database.delete", "shell.network"] }, verdict: "block" },
         { id: "scripts", match: { kind: "shell.opaque" }, verdict: "allow" },
       ],
-      approvals: { routes: [{ id: "sre", match: { kind: ["api.*", "database.*"] }, groups: ["sre"], quorum: 2 }] },
+      approvals: {
+        routes: [{ id: "sre", match: { kind: ["api.*", "database.*", "shell.network"] }, groups: ["sre"], quorum: 2 }],
+      },
       execution: {
         local_services: [port],
         ...(postgres && {
@@ -54,7 +66,14 @@ beforeEach(() => void deleted.splice(0));
 afterAll(() => Promise.all([stack.dispose(), postgres?.stop(), server.close()]));
 
 const operator = (method, path, body?) => stack.http(stack.token("operator"), method, path, body);
-const terms = { agent: "bot", rules: ["freeze"], routes: ["sre"], place: { host: INSIDE }, seconds: 600, reason: REASON };
+const terms = {
+  agent: "bot",
+  rules: ["freeze"],
+  routes: ["sre"],
+  place: { host: INSIDE },
+  seconds: 600,
+  reason: REASON,
+};
 const ask = async (more = {}) => (await operator("POST", "/v1/elevations", { ...terms, ...more })).body.id;
 const read = async (id) => (await operator("GET", `/v1/elevations/${id}`)).body;
 const curl = (name, host = INSIDE) => `curl -sf -X DELETE http://${host}:${port}/${name}`;
@@ -102,22 +121,28 @@ test("an elevation changes one server for one agent, from its approval to its en
 
   await stack.kill();
   await stack.up();
+  const replica = await stack.serve("policy");
   expect(await run(bot, "restarted", curl("restarted"))).toBe("succeeded");
 
   expect((await stack.json("elevations", "end", id)).ended.by).toBe("operator");
-  expect(await run(bot, "late", curl("late"))).toBe("blocked");
+  const late = await Promise.all(Array.from({ length: 10 }, (_, n) => run(bot, `late-${n}`, curl("late"))));
+  expect(new Set(late)).toEqual(new Set(["blocked"]));
+  await replica.stop();
   expect(deleted).toEqual(["inside", "gated", "restarted"]);
 
   await expect.poll(() => stack.eventTypes(id), PATIENTLY).toContain("elevation_ended");
   const { actions, approvers } = await stack.json("elevations", "show", id);
   expect(approvers).toEqual(["ana", "ben"]);
-  expect([...new Set(actions.map(({ summary }) => /\d\/([a-z]+)/.exec(summary)[1]))]).toEqual(deleted);
+  expect(actions.map(({ summary }) => summary)).toEqual([
+    curl("inside"),
+    expect.stringContaining(`CONNECT tcp://${INSIDE}:${port}`),
+    curl("restarted"),
+  ]);
   expect((await operator("GET", "/v1/audit/proposals/inside")).body.answer).toContain(`under the elevation ${id}`);
-  await expect.poll(() => [...new Set(alertsOn(id))], PATIENTLY).toEqual(["elevation_started", "elevation_ended"]);
+  await expect.poll(() => new Set(alertsOn(id)), PATIENTLY).toEqual(new Set(["elevation_started", "elevation_ended"]));
 });
 
 test("a hook with a server is let through by its host's elevation, until the time runs out", async () => {
-  const id = await elevate({ agent: "claude-code", seconds: 5 });
   const decision = () => {
     const call = { hook_event_name: "PreToolUse", session_id: "s", cwd: stack.workspace, tool_name: "Bash" };
     const { stdout } = spawnSync(HOLDPOINT[0], [HOLDPOINT[1], "hook", "claude-code"], {
@@ -127,8 +152,11 @@ test("a hook with a server is let through by its host's elevation, until the tim
     });
     return JSON.parse(stdout || "{}").hookSpecificOutput?.permissionDecision;
   };
+  const first = await elevate({ agent: "claude-code" });
   expect(decision()).not.toBe("deny");
-  await expect.poll(() => alertsOn(id), PATIENTLY).toEqual(["elevation_started", "elevation_ended"]);
+  await operator("DELETE", `/v1/elevations/${first}`);
+  const id = await elevate({ agent: "claude-code", seconds: 1 });
+  await expect.poll(() => alertsOn(id), PATIENTLY).toContain("elevation_ended");
   expect([decision(), (await read(id)).ended.why]).toEqual(["deny", "Its time ran out."]);
 });
 
@@ -204,4 +232,19 @@ test.skipIf(withoutChromium)("the console shows the request, then a banner that 
   } finally {
     await browser.close();
   }
+});
+
+test("lost state ends an elevation, since its end may be among what was lost", async () => {
+  const id = await elevate();
+  await expect.poll(() => stack.eventTypes(id), PATIENTLY).toContain("ended");
+  await stack.kill();
+  const nats = join(stack.stateDir, "nats");
+  const files = readdirSync(nats, { recursive: true }) as string[];
+  for (const name of files.filter((each) => /KV_holdpoint_proposals\/.*\.blk$/.test(each)))
+    truncateSync(join(nats, name));
+  await stack.up();
+  await expect.poll(async () => (await read(id)).ended?.why, PATIENTLY).toContain("Stored state was lost");
+  await operator("DELETE", "/v1/stops");
+  const rule = async () => (await bot.propose(crypto.randomUUID(), curl("lost"))).reasons?.[0].rule;
+  await expect.poll(rule, PATIENTLY).toBe("freeze");
 });
