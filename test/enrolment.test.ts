@@ -99,7 +99,8 @@ describe.concurrent("credentials that end", () => {
     await agent.connection.closed();
     expect(Date.now()).toBeGreaterThanOrEqual(Date.parse(added.expiresAt));
     // Within the second of the expiry, NATS lets a connection in and then closes it.
-    const reconnect = () => stack.connect(added).then(({ connection }) => connection.closed().then(() => "let in"), String);
+    const reconnect = () =>
+      stack.connect(added).then(({ connection }) => connection.closed().then(() => "let in"), String);
     await expect.poll(reconnect, PATIENTLY).toMatch(/Authorization|expired/i);
     expect(await propose(added.token)).toMatchObject({
       status: 401,
@@ -149,7 +150,9 @@ describe.concurrent("credentials that end", () => {
     await client.close();
   });
 
-  test("with no overlap, the old credentials end at once, and so do those of an earlier overlap", async ({ expect }) => {
+  test("with no overlap, the old credentials end at once, and so do those of an earlier overlap", async ({
+    expect,
+  }) => {
     const first = (await operate("POST", "/v1/agents", { name: "leaky", ttlSeconds: 600 })).body;
     const second = (await operate("POST", "/v1/agents/leaky/rotate", {})).body;
     const third = (await operate("POST", "/v1/agents/leaky/rotate", { overlapSeconds: 0 })).body;
@@ -182,25 +185,28 @@ describe.concurrent("credentials that end", () => {
   test.for([
     ["HTTP", () => ({ httpUrl: stack.urls.httpUrl })],
     ["NATS", () => ({ httpUrl: stack.urls.httpUrl, natsUrl: stack.urls.natsUrl })],
-  ])("the SDK renews by itself, and so waits over %s for longer than its credentials last", async ([way, urls], { expect }) => {
-    let exchanges = 0;
-    const client = await connect({
-      ...urls(),
-      identity: () => job({ run_id: way, count: ++exchanges, ref: "refs/heads/main", repository: `acme/${way}` }),
-    });
-    const waiting = client.propose({ id: `long-${way}`, action: shell("git push --force origin topic") });
-    expect((await waiting).state).toBe("pending");
-    const born = Date.now();
-    await expect
-      .poll(async () => (await client.propose("ls")).verdict === "allow" && Date.now() - born > 6000, {
-        ...PATIENTLY,
-        interval: 500,
-      })
-      .toBe(true);
-    expect(exchanges).toBeGreaterThan(1);
-    expect((await client.cancel(`long-${way}`)).state).toBe("cancelled");
-    await client.close();
-  });
+  ])(
+    "the SDK renews by itself, and so waits over %s for longer than its credentials last",
+    async ([way, urls], { expect }) => {
+      let exchanges = 0;
+      const client = await connect({
+        ...urls(),
+        identity: () => job({ run_id: way, count: ++exchanges, ref: "refs/heads/main", repository: `acme/${way}` }),
+      });
+      const waiting = client.propose({ id: `long-${way}`, action: shell("git push --force origin topic") });
+      expect((await waiting).state).toBe("pending");
+      const born = Date.now();
+      await expect
+        .poll(async () => (await client.propose("ls")).verdict === "allow" && Date.now() - born > 6000, {
+          ...PATIENTLY,
+          interval: 500,
+        })
+        .toBe(true);
+      expect(exchanges).toBeGreaterThan(1);
+      expect((await client.cancel(`long-${way}`)).state).toBe("cancelled");
+      await client.close();
+    },
+  );
 });
 
 test("an enroller adds short-lived agents under its pattern, and can do nothing else", async () => {

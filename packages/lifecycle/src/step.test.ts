@@ -797,6 +797,11 @@ describe("a request for an elevation", () => {
       expect(after(toRun, claim(under), counted(3)(over)).state).toBe("blocked");
     });
 
+    test("is named where it lifts a block that came while a request waited", () => {
+      expect(after(pending, approve(frozen)).state).toBe("blocked");
+      expect(after(pending, approve(under))).toMatchObject({ state: "approved", ruling: { elevations: ["e"] } });
+    });
+
     test("does not outlast itself in an approval that covered the rest of an action", () => {
       const mixed = [admit(`${RISKY}; rm -rf data`, under), approve(under)];
       const fetch = on(() => ({ type: "recheck", ...asked }));

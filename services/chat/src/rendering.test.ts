@@ -166,3 +166,9 @@ test.each([
 ])("Slack's %j was typed as %j", (markup, typed) => {
   expect(typedText(markup)).toBe(typed);
 });
+
+test("a request for an elevation can only be approved or rejected", () => {
+  const card = cardOf(requestFor({ kind: "intent", text: "Elevation: lift the route sre" }, { elevates: {} }), []);
+  expect(buttons(card)).toEqual(["approve", "reject"]);
+  expect(JSON.stringify(card.blocks)).toContain("Elevation: lift the route sre");
+});

@@ -14,9 +14,8 @@ type Ground = (EventBody & { type: "approved" })["data"]["by"];
  */
 export function approve(before: Draft, now: Judgement, by: Ground, how: string): Draft {
   if (now.ruling.verdict === "block") return block(before, now, `${how} It is now blocked, though, and nothing ran.`);
-  // An elevation that began or ended during the wait has changed who had to answer, which the record must show.
-  const isNews =
-    now.ruling.verdict === "ask" && String(now.ruling.elevations) !== String(before.record.ruling.elevations);
+  // An elevation that began or ended during the wait bears on this yes, so the record must show it as it is now.
+  const isNews = String(now.ruling.elevations) !== String(before.record.ruling.elevations);
   const draft = isNews ? adopt(before, now) : before;
   const { record } = draft;
   const approval = approvalOf(record);
