@@ -212,22 +212,18 @@ test.skipIf(withoutChromium)("the console shows the request, then a banner that 
     const page = await signedInWith(stack, browser, ben.token);
     await page.goto(`${stack.urls.httpUrl}/requests/${id}?agent=bot`);
     await sees(page, `Asked by operator: ${REASON}`);
-    await page.screenshot({ path: "/tmp/elev-1.png" }); // SHOT
     await page.getByRole("button", { name: /^Approve/ }).click();
     await sees(page, "Elevated: bot in host 127.0.0.1.");
     expect(await run(bot, "seen", curl("seen"))).toBe("succeeded");
-    await page.screenshot({ path: "/tmp/elev-2.png" }); // SHOT
     await page.getByRole("link", { name: "What was done under it" }).click();
     await sees(page, curl("seen"));
     expect(await page.getByText(curl("inside")).count()).toBe(0);
     expect(await seriousAxeFindings(page)).toEqual([]);
-    await page.screenshot({ path: "/tmp/elev-3.png" }); // SHOT
     await button(page, "End").click();
     await dialogButton(page, "End now").click();
     await page.getByText("Elevated: bot").waitFor({ state: "detached" });
     await page.goto(`${stack.urls.httpUrl}/agents/bot`);
     await sees(page, "ben ended it.");
-    await page.screenshot({ path: "/tmp/elev-4.png", fullPage: true }); // SHOT
     expect([await run(bot, "unseen", curl("unseen")), deleted, page.faults]).toEqual(["blocked", ["seen"], []]);
   } finally {
     await browser.close();
