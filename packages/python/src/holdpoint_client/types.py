@@ -394,6 +394,8 @@ class Status(TypedDict):
     """The rule that worked the cost out. Without it, the cost is as declared."""
     reliesOn: NotRequired[Sequence[Literal["keep", "contain", "gate", "mask"]]]
     """The layers without which more would have been asked."""
+    elevations: NotRequired[Sequence[str]]
+    """The elevations without which it would have been stricter."""
     observed: NotRequired[Sequence[Observation]]
     """Verdicts that were recorded and not applied."""
     policy: NotRequired[str]
