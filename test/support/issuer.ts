@@ -4,12 +4,18 @@ import { exportJWK, generateKeyPair, SignJWT } from "jose";
 
 /** A stand-in for a CI system's OIDC issuer, on loopback. It hands a job its token as GitHub Actions does. */
 export async function startIssuer(jobClaims: object = {}) {
-  const { publicKey, privateKey } = await generateKeyPair("RS256");
-  const keys = [{ ...(await exportJWK(publicKey)), kid: "first" }];
+  const keys = [];
+  let signing: CryptoKey;
+  const rotate = async () => {
+    const { publicKey, privateKey } = await generateKeyPair("RS256");
+    keys.unshift({ ...(await exportJWK(publicKey)), kid: `key-${keys.length}` });
+    signing = privateKey;
+  };
+  await rotate();
   const sign = (claims: object) =>
     new SignJWT({ iss: url, aud: "holdpoint", exp: Math.floor(Date.now() / 1000) + 300, ...claims })
-      .setProtectedHeader({ alg: "RS256", kid: "first" })
-      .sign(privateKey);
+      .setProtectedHeader({ alg: "RS256", kid: keys[0].kid })
+      .sign(signing);
   const server = createServer(async (request, response) => {
     const { pathname, searchParams } = new URL(request.url, url);
     const isJob = request.headers.authorization === "Bearer job-secret" && searchParams.has("api-version");
@@ -26,5 +32,5 @@ export async function startIssuer(jobClaims: object = {}) {
     ACTIONS_ID_TOKEN_REQUEST_URL: `${url}/token?api-version=2.0`,
     ACTIONS_ID_TOKEN_REQUEST_TOKEN: "job-secret",
   };
-  return { url, sign, jobEnv, stop: () => server.close().closeAllConnections() };
+  return { url, sign, rotate, jobEnv, stop: () => server.close().closeAllConnections() };
 }

@@ -1,19 +1,10 @@
-import {
-  createLocalJWKSet,
-  createRemoteJWKSet,
-  decodeJwt,
-  errors,
-  type JWTPayload,
-  type JWTVerifyGetKey,
-  jwtVerify,
-} from "jose";
-import { z } from "zod";
+import { createLocalJWKSet, decodeJwt, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from "jose";
 import { clip, HoldpointError, messageOf } from "#protocol";
 import { type Issuer, type Settings, type Workload, workloadOf } from "#rules";
+import { discoveredKeys } from "./discovered-keys.ts";
 
 const DEFAULT_AUDIENCE = "holdpoint";
 const DEFAULT_TTL_SECONDS = 15 * 60;
-const FETCH_MS = 5000;
 /** For an issuer whose clock is ahead. It never lengthens a token's life. */
 const EARLY_SECONDS = 60;
 const EXPIRED = "This token has expired. Get a fresh one from its issuer.";
@@ -29,16 +20,6 @@ const refused = (message: string): HoldpointError => new HoldpointError("unauthe
 /** What a stranger wrote goes into the record. */
 const quoted = (claim: unknown): string => clip(JSON.stringify(claim) ?? "missing", 200);
 
-async function discoverKeys({ url }: Issuer): Promise<JWTVerifyGetKey> {
-  const address = `${url.replace(/\/$/, "")}/.well-known/openid-configuration`;
-  const response = await fetch(address, { redirect: "error", signal: AbortSignal.timeout(FETCH_MS) });
-  if (!response.ok) throw new Error(`${address} answered ${response.status}`);
-  const protocol = url.startsWith("https:") ? /^https$/ : /^https?$/;
-  const document = z.object({ issuer: z.literal(url), jwks_uri: z.url({ protocol }) }).safeParse(await response.json());
-  if (!document.success) throw new Error(`${address} names another issuer, or no keys at an https:// URL`);
-  return createRemoteJWKSet(new URL(document.data.jwks_uri), { timeoutDuration: FETCH_MS });
-}
-
 function explain(error: unknown, name: string, audience: string, unverified: JWTPayload): HoldpointError {
   if (error instanceof errors.JWTExpired) return refused(EXPIRED);
   if (error instanceof errors.JWTClaimValidationFailed) {
@@ -48,6 +29,10 @@ function explain(error: unknown, name: string, audience: string, unverified: JWT
         )
       : refused(`This token is not valid: ${error.message}. Get a fresh one, with an expiry, from its issuer.`);
   }
+  if (error instanceof errors.JWKSMultipleMatchingKeys)
+    return refused(
+      `The issuer ${name} has several keys, and this token does not say which signed it. Give each a kid.`,
+    );
   const forged = [
     errors.JWSSignatureVerificationFailed,
     errors.JWKSNoMatchingKey,
@@ -69,8 +54,8 @@ function explain(error: unknown, name: string, audience: string, unverified: JWT
 
 /** Checks OIDC tokens against the issuers that a policy trusts. Only an address from the policy is ever asked for keys. */
 export class Issuers {
-  /** By the policy's own entry, so that a new policy reads them anew. */
-  readonly #keys = new WeakMap<Issuer, Promise<JWTVerifyGetKey>>();
+  /** By URL, so that saving the policy while an issuer is down does not lose its keys. */
+  readonly #discovered = new Map<string, JWTVerifyGetKey>();
 
   async vouch({ issuers = {} }: Settings, token: string): Promise<Vouched> {
     const unverified = readClaims(token);
@@ -81,8 +66,7 @@ export class Issuers {
       );
     const { audience = DEFAULT_AUDIENCE, ttl = DEFAULT_TTL_SECONDS } = issuer;
     const checks = { issuer: issuer.url, audience, requiredClaims: ["exp"], clockTolerance: EARLY_SECONDS };
-    const key: JWTVerifyGetKey = async (header, signed) => (await this.#keysOf(issuer))(header, signed);
-    const { payload } = await jwtVerify(token, key, checks).catch((error: unknown) => {
+    const { payload } = await jwtVerify(token, this.#keysOf(issuer), checks).catch((error: unknown) => {
       throw explain(error, name, audience, unverified);
     });
     if ((payload.exp ?? 0) * 1000 <= Date.now()) throw refused(EXPIRED);
@@ -94,13 +78,11 @@ export class Issuers {
     return { ...workload, issuer: name, subject: payload.sub && clip(payload.sub, 300), ttlSeconds: ttl };
   }
 
-  #keysOf(issuer: Issuer): Promise<JWTVerifyGetKey> {
-    const known = this.#keys.get(issuer);
-    if (known) return known;
-    const keys = issuer.keys ? Promise.resolve(createLocalJWKSet({ keys: issuer.keys })) : discoverKeys(issuer);
-    this.#keys.set(issuer, keys);
-    keys.catch(() => this.#keys.delete(issuer));
-    return keys;
+  #keysOf({ url, keys }: Issuer): JWTVerifyGetKey {
+    if (keys) return createLocalJWKSet({ keys });
+    const known = this.#discovered.get(url) ?? discoveredKeys(url);
+    this.#discovered.set(url, known);
+    return known;
   }
 }
 
