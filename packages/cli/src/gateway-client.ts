@@ -11,6 +11,9 @@ import { stateDir } from "./state-folder.ts";
 
 const SILENCE_MS = 300_000;
 
+/** A workload's is asked for at each request, since a command may outlast it. */
+type Token = string | (() => Promise<string>);
+
 type Query = Record<string, string | number | boolean | undefined>;
 
 export async function localToken(identity: LocalIdentity): Promise<string> {
@@ -27,9 +30,9 @@ async function exchangedToken(identity: string): Promise<string> {
 /** The gateway, as one caller: HOLDPOINT_TOKEN's holder if that is set, and otherwise a local identity. */
 export class Gateway {
   readonly url: string;
-  #tokens: string[];
+  #tokens: Token[];
 
-  private constructor(url: string, ...tokens: string[]) {
+  private constructor(url: string, ...tokens: Token[]) {
     this.url = url;
     this.#tokens = tokens;
   }
@@ -37,7 +40,8 @@ export class Gateway {
   /** `standIn` acts where the first local identity has been revoked. */
   static async as(identity: LocalIdentity, standIn?: LocalIdentity): Promise<Gateway> {
     const { HOLDPOINT_URL: url, HOLDPOINT_TOKEN: given, HOLDPOINT_IDENTITY: source } = process.env;
-    const token = given || (source && identity === "agent" ? await exchangedToken(source) : undefined);
+    // Another machine's gateway knows a workload as nothing else, whatever the command.
+    const token = given || (source && (url || identity === "agent") ? () => exchangedToken(source) : undefined);
     if (url) {
       // The local tokens belong to the local gateway, and are never sent to another.
       if (!token) throw new HoldpointError("invalid_request", "HOLDPOINT_URL is set. Set HOLDPOINT_TOKEN as well.");
@@ -49,7 +53,7 @@ export class Gateway {
   }
 
   /** The gateway of the `up` on this state folder, whatever HOLDPOINT_URL says. */
-  static async local(identity: LocalIdentity, token?: string): Promise<Gateway> {
+  static async local(identity: LocalIdentity, token?: Token): Promise<Gateway> {
     const running = await findRunning(stateDir());
     if (!running) {
       const next = "Start it with `holdpoint up`, or set HOLDPOINT_DIR to its state folder.";
@@ -68,7 +72,9 @@ export class Gateway {
       value === undefined ? [] : [[name, String(value)]],
     );
     const search = given.length > 0 ? `?${new URLSearchParams(Object.fromEntries(given))}` : "";
-    const response = await this.#send(method, `${path}${search}`, body).catch((error: unknown) => {
+    const [first = ""] = this.#tokens;
+    const token = typeof first === "string" ? first : await first();
+    const response = await this.#send(token, method, `${path}${search}`, body).catch((error: unknown) => {
       const cause = `Cannot reach Holdpoint at ${this.url}: ${messageOf(error)}.`;
       throw new HoldpointError("unavailable", `${cause} Check that it is running.`);
     });
@@ -93,11 +99,11 @@ export class Gateway {
   }
 
   /** On node:http, since loading `fetch` would take a third of a command's time. */
-  async #send(method: string, path: string, body: unknown): Promise<IncomingMessage> {
+  async #send(token: string, method: string, path: string, body: unknown): Promise<IncomingMessage> {
     const { request } = this.url.startsWith("https:") ? await import("node:https") : await import("node:http");
     const text = Buffer.isBuffer(body) ? body : body === undefined ? "" : JSON.stringify(body);
     const headers = {
-      authorization: `Bearer ${this.#tokens[0]}`,
+      authorization: `Bearer ${token}`,
       "content-type": Buffer.isBuffer(body) ? "application/octet-stream" : "application/json",
       "content-length": Buffer.byteLength(text),
     };

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { HoldpointError } from "#protocol";
-import { ifPresent, isAlive, parseObject, readRecord, readText } from "../state.ts";
+import { ifPresent, isAlive, parseObject, readRecord, readText, writeWhole } from "../state.ts";
 import type { Server } from "./http.ts";
 import type { Identity } from "./workload.ts";
 
@@ -13,7 +13,7 @@ export interface Whereabouts {
 }
 
 /** Where `install --url` keeps a token, since hosts do not pass secrets on to their hooks. */
-export function savedTokenPath(state: string, url: string): string {
+function savedTokenPath(state: string, url: string): string {
   return join(state, "servers", `${encodeURIComponent(url)}.token`);
 }
 
@@ -71,4 +71,12 @@ export function locateServer({ state, url = process.env.HOLDPOINT_URL, token, id
   if (local && localToken) return { url: local, token: localToken };
   const next = "A person can start it with `holdpoint up`, or run `holdpoint down` to go on without a server.";
   throw new HoldpointError("unavailable", `Holdpoint is not running on ${state}. ${next}`);
+}
+
+/** Keeps the environment's token for hooks. Where it gives an identity, a token that was kept would win, and so goes. */
+export function saveCredential(state: string, url: string): void {
+  const { HOLDPOINT_TOKEN: given, HOLDPOINT_IDENTITY: identity } = process.env;
+  const { token } = locateServer({ state, url, token: given, identity });
+  if (typeof token === "string") writeWhole(savedTokenPath(state, url), token);
+  else rmSync(savedTokenPath(state, url), { force: true });
 }

@@ -9,8 +9,7 @@ import { mcpFile, wrapServers } from "#client/install/mcp-servers";
 import { loadPolicy } from "#client/local/policy";
 import { type Decider, usesServer } from "#client/open-client";
 import { ownProgram, programName } from "#client/program";
-import { writeWhole } from "#client/state";
-import { locateServer, savedTokenPath } from "#client/transports/locate";
+import { saveCredential } from "#client/transports/locate";
 import { findWorkspace } from "#facts";
 import { HoldpointError } from "#protocol";
 import { colours, inline, print } from "../../output.ts";
@@ -29,8 +28,7 @@ interface Flags extends DeciderFlags {
 async function prepare(decider: Decider): Promise<string> {
   const { state, url, policy } = decider;
   if (usesServer(decider) && url) {
-    const { token } = locateServer({ state, url, token: process.env.HOLDPOINT_TOKEN });
-    if (typeof token === "string") writeWhole(savedTokenPath(state, url), token);
+    saveCredential(state, url);
     return `${url} decides. While it cannot be reached, every action is denied.`;
   }
   if (usesServer(decider))
