@@ -1,4 +1,5 @@
 import { isoTime } from "#protocol";
+import type { Task } from "./record.ts";
 
 /** One token, and for an agent the NATS credentials that were issued with it. */
 export interface Credential {
@@ -13,6 +14,8 @@ export interface Holder extends Credential {
   name: string;
   revoked: boolean;
   issuedAt?: string;
+  /** When the name's last holder expired, if this one took it over before that was tidied away. */
+  predecessorExpiredAt?: string;
   /** What a rotation replaced, and until when that still works. */
   previous?: Credential & { until: string };
   /** Registered by the gateway itself, with the token from the secrets. */
@@ -25,6 +28,16 @@ export function hasExpired({ expiresAt }: Pick<Credential, "expiresAt">, now: nu
 
 export function isActive(holder: Holder | undefined, now: number): boolean {
   return holder !== undefined && !holder.revoked && !hasExpired(holder, now);
+}
+
+/** Whether the holder who made a request under this name, at `madeAt`, has expired since. */
+export function isOrphaned(madeAt: string, holder: Partial<Holder>, now: number): boolean {
+  return hasExpired(holder, now) || madeAt <= (holder.predecessorExpiredAt ?? "");
+}
+
+/** An agent that expires during a run still gets that run's changes applied. One that is revoked does not. */
+export function mayBeServed(holder: Holder | undefined, task: Task, now: number): boolean {
+  return task === "apply" ? holder?.revoked === false : isActive(holder, now);
 }
 
 /** Whoever has expired counts as revoked from that moment, whether or not a gateway is up to store it. */

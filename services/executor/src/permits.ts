@@ -9,7 +9,7 @@ import {
   permitsQueue,
   RetryLater,
 } from "#bus";
-import { type Finished, isActive, type Outcome, type ProposalRecord, type RunPermit, refOf } from "#lifecycle";
+import { type Finished, mayBeServed, type Outcome, type ProposalRecord, type RunPermit, refOf } from "#lifecycle";
 import {
   actionDigest,
   asRun,
@@ -135,7 +135,8 @@ async function carryOut(dependencies: Dependencies, task: Omit<Assignment, "deta
   if (digest !== permit.digest) return refused("The stored action is not the one that was permitted.");
   if (Date.parse(permit.expiresAt) < Date.now()) return refused("Its permit expired before an executor took it.");
   const agent = await persist(bus, () => agents.get(permit.agent));
-  if (!isActive(agent, Date.now()) && !detail.undoes) return refused("Its agent has been revoked, or has expired.");
+  if (!mayBeServed(agent, permit.task, Date.now()) && !detail.undoes)
+    return refused("Its agent has been revoked, or has expired.");
   try {
     const raw: Buffer[] = [];
     const asItRuns = { ...detail, effects: asRun(detail.effects, record.ruling) };

@@ -11,7 +11,7 @@ import {
   settlementsQueue,
   watchdogQueue,
 } from "#bus";
-import { hasExpired, nextDue, recordKey, refOf } from "#lifecycle";
+import { isOrphaned, nextDue, recordKey, refOf } from "#lifecycle";
 import { isFinal, isoTime, type ProposalRef, sha256 } from "#protocol";
 import type { Dependencies } from "./dependencies.ts";
 import type { Ledger } from "./ledger.ts";
@@ -75,8 +75,8 @@ export async function reviewOverdue({ bus, proposals }: Dependencies): Promise<v
 
 /** Nobody should be asked about what an expired agent can no longer do. */
 async function withdrawOrphans({ bus, agents, proposals }: Dependencies): Promise<void> {
-  for (const { agent, id, undoes } of await proposals.pending()) {
-    if (undoes || !hasExpired(agents.get(agent) ?? {}, Date.now())) continue;
+  for (const { agent, id, undoes, createdAt } of await proposals.pending()) {
+    if (undoes || !isOrphaned(createdAt, agents.get(agent) ?? {}, Date.now())) continue;
     await bus.send(messageTo(agentNewsQueue, { type: "cancel", agent, id, hasExpired: true }));
   }
 }

@@ -22,7 +22,7 @@ import {
   type Rotation,
   sha256,
 } from "#protocol";
-import { expiryAfter, refusing, renewedExpiry, revoked, rotated } from "./credentials.ts";
+import { expiryAfter, refusing, renewedExpiry, revoked, rotated, succeeding } from "./credentials.ts";
 import type { Vouched } from "./issuers.ts";
 import { mintAgent } from "./issuing.ts";
 import type { NatsRefusals } from "./nats-refusals.ts";
@@ -84,6 +84,7 @@ export class Agents {
         actsFor,
         addedBy: by,
         ...credential,
+        ...succeeding(known, now),
         ...refusing(known, [known?.previous], now),
         revoked: false,
       };
@@ -124,6 +125,7 @@ export class Agents {
         natsKey,
         ...current,
         ...refused,
+        ...succeeding(known, now),
         revoked: false,
         workload: { issuer, claims, natsSeed },
       };

@@ -1,7 +1,7 @@
 // How credentials begin, are replaced and end. Nothing here reads a clock or a store.
 import type { Agent } from "#bus";
 import { type Credential, type Holder, hasExpired } from "#lifecycle";
-import { isoTime, type Rotation } from "#protocol";
+import { isoTime, LOCAL_AGENT, type Rotation } from "#protocol";
 
 const LONGEST_KEPT_MS = 3_600_000;
 
@@ -20,7 +20,7 @@ export function renewedExpiry(holder: Holder, { ttlSeconds }: Rotation, now: num
   return expiryAfter(ttlSeconds ?? (lifetime && Math.floor(lifetime / 1000)), now);
 }
 
-/** An overlap never lengthens the old credentials' life. One that was still under way ends. */
+/** An overlap outlasts neither the old credentials nor the new ones. One that was still under way ends. */
 export function rotated<One extends Holder>(
   holder: One,
   fresh: Credential,
@@ -28,10 +28,15 @@ export function rotated<One extends Holder>(
   now: number,
 ): One & Required<Pick<Holder, "previous">> {
   const { tokenHash, natsKey, expiresAt } = holder;
-  const overlapEnd = isoTime(now + overlapSeconds * 1000);
-  const until = expiresAt && expiresAt < overlapEnd ? expiresAt : overlapEnd;
+  const ends = [expiresAt, fresh.expiresAt].flatMap((time) => (time ? Date.parse(time) : []));
+  const until = isoTime(Math.min(now + overlapSeconds * 1000, ...ends));
   const previous = { tokenHash, natsKey, expiresAt, until };
   return { ...holder, ...fresh, issuedAt: isoTime(now), previous, builtIn: undefined };
+}
+
+/** What a name's next holder must know of its last, so as not to inherit its waiting requests. */
+export function succeeding(known: Holder | undefined, now: number): Pick<Holder, "predecessorExpiredAt"> {
+  return { predecessorExpiredAt: known && hasExpired(known, now) ? known.expiresAt : known?.predecessorExpiredAt };
 }
 
 type Refused = Pick<Agent, "revokedNatsKeys" | "revokedUntil">;
@@ -68,9 +73,10 @@ export function refusedKeys(agent: Agent, now: number): string[] {
 
 /**
  * An expired agent stays listed for as long again as its credentials lasted, and an hour at most. It stays for good
- * where its record keeps something out: NATS credentials that never expire, or a revoked workload that would enrol anew.
+ * where its record keeps something out: NATS credentials that never expire, whoever would enrol a revoked name anew,
+ * or the local agent's first token, which the gateway would register again.
  */
 export function isRemovable(agent: Agent, now: number): boolean {
   if (!hasExpired(agent, now - Math.min(lifetimeMs(agent) ?? 0, LONGEST_KEPT_MS))) return false;
-  return !(agent.revoked && agent.workload) && refusedKeys(agent, now).length === 0;
+  return !agent.revoked && agent.name !== LOCAL_AGENT && refusedKeys(agent, now).length === 0;
 }

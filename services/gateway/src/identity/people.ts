@@ -1,5 +1,5 @@
 import { type Bus, newToken, peopleBucket, revokeGrants } from "#bus";
-import { asOf, isActive, type Person } from "#lifecycle";
+import { asOf, hasExpired, isActive, type Person } from "#lifecycle";
 import {
   type AddedPerson,
   CHAT_PLATFORMS,
@@ -58,6 +58,12 @@ function unknownPerson(name: string): HoldpointError {
   return new HoldpointError("not_found", `There is no person ${name}. \`holdpoint people list\` shows who there is.`);
 }
 
+function absentPerson(name: string, known: Person | undefined): HoldpointError {
+  if (!known) return unknownPerson(name);
+  const why = hasExpired(known, Date.now()) ? "has expired" : "has been revoked";
+  return new HoldpointError("not_found", `${name} ${why}. Add them again with \`holdpoint people add ${name}\`.`);
+}
+
 export async function listPeople(bus: Bus): Promise<ListedPerson[]> {
   const people = (await everyone(bus)).map((person) => ({
     ...profileOf(person),
@@ -89,7 +95,7 @@ export async function rotatePerson(bus: Bus, name: string, rotation: Rotation, b
   const { expiresAt, previous } = (await (
     await bus.store(peopleBucket)
   ).update(name, (known) => {
-    if (!known || !isActive(known, now)) throw unknownPerson(name);
+    if (!known || !isActive(known, now)) throw absentPerson(name, known);
     if (known.tokenHash === FROM_PROVIDER) {
       throw new HoldpointError("conflict", `${name} signs in through your identity provider, and has no token.`);
     }
@@ -105,7 +111,7 @@ export async function rotatePerson(bus: Bus, name: string, rotation: Rotation, b
 export async function changePerson(bus: Bus, name: string, change: PersonChange, by: string): Promise<PersonProfile> {
   const others = await othersThan(bus, name);
   const changed = await (await bus.store(peopleBucket)).update(name, (known) => {
-    if (!known || !isActive(known, Date.now())) throw unknownPerson(name);
+    if (!known || !isActive(known, Date.now())) throw absentPerson(name, known);
     const enrols = change.enrols ?? ((change.roles ?? known.roles).includes("enroller") ? known.enrols : undefined);
     const person = { ...known, ...change, enrols, chat: { ...known.chat, ...change.chat } };
     checkEnrols(person);
