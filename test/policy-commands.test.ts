@@ -39,7 +39,7 @@ test("with no server, hooks that run side by side let through 380 of 950 in refu
 });
 
 test("a starter's cases check routes, and `check` shows them", async () => {
-  expect((await stack.cli("init", "--starter", "team")).stdout).toContain("people add NAME --group leads");
+  expect((await stack.cli("init", "--starter", "team")).stdout).toContain("people add LEAD --group leads");
   const asked = await stack.cli("check", "--policy", "holdpoint.yaml", "--agent", "dev-1", "--", "git reset --hard");
   expect(asked).toMatchObject({ code: 3, stdout: expect.stringContaining("route leads: 1 approval from group leads") });
 

@@ -8,7 +8,7 @@ export const onCall: Starter = {
     "holdpoint people add NAME --group leads",
     "holdpoint agents add oncall-1 --workspace FOLDER",
   ],
-  policy: `# An on-call agent. It looks by itself, and every change is previewed and approved.
+  policy: `# An on-call agent. It looks by itself, and its changes to clusters, databases and remotes are previewed and approved.
 # Put your own database and files under \`execution\`. docs/policy.md describes every key.
 version: 1
 

@@ -4,7 +4,8 @@ export const team: Starter = {
   summary: "a team's coding agents and CI jobs, with leads who approve",
   steps: (file) => [
     `holdpoint up --policy ${file}`,
-    "holdpoint people add NAME --group leads",
+    "holdpoint people add LEAD --group leads",
+    "holdpoint people add NAME",
     "holdpoint agents add dev-NAME --for NAME",
   ],
   policy: `# A team's coding agents and CI jobs. This adds to the defaults, which docs/policy.md describes.
