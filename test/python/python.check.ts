@@ -13,7 +13,7 @@ const PACKAGE = resolve("packages/python");
 const SOURCE = join(PACKAGE, "src/holdpoint_client");
 const TESTS = resolve("test/python");
 /** Whether the server has `POST /v1/exchange`, and takes `issuers` in its policy. */
-const HAS_EXCHANGE = false;
+const HAS_EXCHANGE = true;
 
 const POLICY = `
 rules:

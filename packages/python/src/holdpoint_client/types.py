@@ -238,7 +238,7 @@ class Proposal(TypedDict):
     approval_required: NotRequired[bool | None]
     """Ask a person even where the policy would allow."""
     cost: NotRequired[float | None]
-    """What this action costs, in the unit of the budgets."""
+    """What this action costs, in the unit of the budgets. A rule may work out more."""
     budget_limit: NotRequired[float | None]
     """The most that this session may have cost, this action included."""
     policy_context: NotRequired[str | PolicyContext | None]
@@ -386,6 +386,10 @@ class Status(TypedDict):
     """The rules that gave the verdict."""
     next: str
     """What the agent can do next."""
+    cost: NotRequired[float]
+    """What counts toward limits: the higher of the declared cost and the rules'."""
+    costRule: NotRequired[str]
+    """The rule that worked the cost out. Without it, the cost is as declared."""
     reliesOn: NotRequired[Sequence[Literal["keep", "contain", "gate", "mask"]]]
     """The layers without which more would have been asked."""
     observed: NotRequired[Sequence[Observation]]
