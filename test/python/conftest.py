@@ -1,5 +1,4 @@
 import asyncio
-import os
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -47,8 +46,7 @@ def connect(request):
 
 @pytest.fixture
 def credentials():
-    added = as_person("operator", "POST", "/v1/agents", {"name": f"py-{uuid.uuid4().hex[:8]}", "workspace": None})
-    return {"httpUrl": os.environ["TEST_GATEWAY"], **added}
+    return as_person("operator", "POST", "/v1/agents", {"name": f"py-{uuid.uuid4().hex[:8]}", "workspace": None})
 
 
 @pytest.fixture

@@ -20,7 +20,8 @@ export function environment(name: Environment) {
   const prefix = join(cacheDir(), "test-tools", `python-${name}-${sha256([python, ...packages].join()).slice(0, 12)}`);
   if (!existsSync(join(prefix, "complete"))) {
     rmSync(prefix, { recursive: true, force: true });
-    installFromConda(python, prefix, ...packages);
+    // Python compiles the few modules that the tests import.
+    installFromConda(python, prefix, "--no-pyc", ...packages);
     writeFileSync(join(prefix, "complete"), "");
   }
   return prefix;

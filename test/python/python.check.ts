@@ -2,18 +2,18 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, wri
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { findOnPath } from "#client/search-path";
 import { PYTHON_TYPES_PATH, pythonTypes } from "../../scripts/build/python-types.ts";
 import { lacks } from "../deploy/tools.ts";
+import { startIssuer } from "../support/issuer.ts";
 import { launch, type Options } from "../support/processes.ts";
 import { PATIENTLY, Stack, writeFiles } from "../support/stack.ts";
 import { type Environment, environment } from "./environments.ts";
-import { startIssuer } from "./issuer.ts";
 
 const PACKAGE = resolve("packages/python");
 const SOURCE = join(PACKAGE, "src/holdpoint_client");
 const TESTS = resolve("test/python");
-/** Whether the server has `POST /v1/exchange`, and takes `issuers` in its policy. */
-const HAS_EXCHANGE = true;
+const SETTINGS = join(PACKAGE, "pyproject.toml");
 
 const POLICY = `
 rules:
@@ -21,6 +21,10 @@ rules:
     when: action.kind == "tool" && action.name == "refund" && action.arguments.amount > 100
     verdict: block
     message: Refunds over 100 are for people.
+  - id: forced-refunds
+    when: action.kind == "tool" && action.name == "refund" && has(action.arguments.force) && action.arguments.force == true
+    verdict: block
+    message: Forced refunds are for people.
   - id: refunds
     match: { kind: [tool.write, tool.opaque] }
     when: action.name == "refund"
@@ -37,7 +41,7 @@ describe.skipIf(lacks("micromamba"))("the Python client", () => {
   let issuer: Awaited<ReturnType<typeof startIssuer>>;
   let wheel: string;
 
-  const QUIET = { PYTHONDONTWRITEBYTECODE: "1", PYTHONNOUSERSITE: "1", PYTHONPATH: "", LANGSMITH_TRACING: "false" };
+  const QUIET = { PYTHONDONTWRITEBYTECODE: "", PYTHONNOUSERSITE: "1", PYTHONPATH: "", LANGSMITH_TRACING: "false" };
   const tool = (name: string, from: Environment = "bare") => join(environment(from), "bin", name);
 
   async function run(command: string[], { env, cwd = scratch }: Options = {}) {
@@ -67,24 +71,24 @@ describe.skipIf(lacks("micromamba"))("the Python client", () => {
 
   let python: string;
   beforeAll(async () => {
+    if (!findOnPath("micromamba")) throw new Error("These tests need micromamba. Install it.");
     scratch = mkdtempSync(join(tmpdir(), "holdpoint-python-"));
     await run([tool("pip"), "--isolated", "wheel", ...OFFLINE, "--no-deps", "--wheel-dir", "wheels", PACKAGE]);
     wheel = join(scratch, "wheels", readdirSync(join(scratch, "wheels"))[0]);
     python = await installed("bare");
-    issuer = await startIssuer();
-    const agents = [{ claims: { sub: "system:serviceaccount:agents:*" }, name: "ci-{sub}" }];
-    const issuers = { cluster: { url: issuer.url, audience: "holdpoint", ttl: "15m", agents } };
-    const policy = HAS_EXCHANGE ? `${POLICY}issuers: ${JSON.stringify(issuers)}` : POLICY;
+    issuer = await startIssuer({ sub: "job", run_id: "7" });
+    const agents = [{ claims: { sub: "job" }, name: "ci-{run_id}" }];
+    const policy = `${POLICY}issuers: ${JSON.stringify({ ci: { url: issuer.url, ttl: "3s", agents } })}`;
     stack = await Stack.start({ policy, files: { "README.md": "hello\n" } });
   });
   afterAll(async () => {
-    issuer?.close();
+    issuer?.stop();
     await stack?.dispose();
-    rmSync(scratch, { recursive: true, force: true });
+    if (scratch) rmSync(scratch, { recursive: true, force: true });
   });
 
   test("ruff passes it", async () => {
-    const paths = ["--no-cache", "--config", join(PACKAGE, "pyproject.toml"), PACKAGE, TESTS, resolve("examples")];
+    const paths = ["--no-cache", "--config", SETTINGS, PACKAGE, TESTS, resolve("examples")];
     await run([tool("ruff"), "check", ...paths]);
     await run([tool("ruff"), "format", "--check", ...paths]);
   });
@@ -94,7 +98,7 @@ describe.skipIf(lacks("micromamba"))("the Python client", () => {
     ["openai_agents", [join(SOURCE, "openai_agents.py")]],
   ] as const)("mypy --strict passes it, with the types of %s", async (base, paths) => {
     const against = ["--python-executable", tool("python", base), "--cache-dir", join(environment(base), "mypy-cache")];
-    await run([tool("mypy"), "--strict", ...against, ...paths]);
+    await run([tool("mypy"), "--strict", "--config-file", SETTINGS, ...against, ...paths]);
   });
 
   test("its wheel has the version of Holdpoint, its types, and no need of a framework", async () => {
@@ -106,16 +110,14 @@ describe.skipIf(lacks("micromamba"))("the Python client", () => {
     expect(await run([python, "-c", found])).toMatch(`None None ${scratch}/venv-`);
   });
 
-  test("works against `up`", () => pytest(python, ["test_client.py"]));
+  test("works against `up`, with a token or an OIDC identity", async () => {
+    writeFileSync(join(scratch, "wrong"), await issuer.sign({ sub: "job", run_id: "7", aud: "other" }));
+    const env = { ...issuer.jobEnv, TEST_WRONG_AUDIENCE: join(scratch, "wrong") };
+    await pytest(python, ["test_client.py", "test_exchange.py"], env);
+  });
 
   test("fails closed, and renews its identity, against stand-ins", () =>
-    pytest(python, ["test_faults.py", "test_identity.py"]));
-
-  test.runIf(HAS_EXCHANGE)("exchanges an OIDC token with `up`", async () => {
-    const sub = "system:serviceaccount:agents:worker";
-    writeFiles(scratch, { right: issuer.token({ sub }), wrong: issuer.token({ sub, aud: "other" }) });
-    await pytest(python, ["test_exchange.py"], { TEST_OIDC_TOKENS: scratch });
-  });
+    pytest(python, ["test_faults.py", "test_guard.py", "test_identity.py", "test_stops.py"]));
 
   test.each(["langgraph", "openai_agents"] as const)("guards the tools of %s", async (base) => {
     await pytest(await installed(base), [`test_${base}.py`]);
@@ -132,7 +134,7 @@ describe.skipIf(lacks("micromamba"))("the Python client", () => {
     expect(await run([fromGit, "-c", agent], onStack())).toBe("hello\n\n");
   });
 
-  test.runIf(HAS_EXCHANGE)("examples/agent.py takes what `POST /v1/agents` returns", async () => {
+  test("examples/agent.py takes what `POST /v1/agents` returns", async () => {
     const { body } = await stack.http(stack.token("operator"), "POST", "/v1/agents", { name: "scripter" });
     writeFileSync(join(scratch, "scripter.json"), JSON.stringify(body));
     const command = [python, resolve("examples/agent.py"), join(scratch, "scripter.json"), "cat README.md"];

@@ -24,6 +24,7 @@ def test_runs_proposes_and_reports(connect, credentials):
     status = holdpoint.propose({"action": {**LS, "stdin": None}, "session": None, "context": None})
     assert may_run(status)
     assert holdpoint.report(status["id"], 3, output="\x01" * 2_000_000, error="\udc80" * 99_999)["state"] == "failed"
+    assert holdpoint.report(holdpoint.propose(LS)["id"], 0, output="😀" * 99_999)["state"] == "succeeded"
     with pytest.raises(HoldpointError) as raised:
         holdpoint.status("absent")
     assert raised.value.code == "not_found"
@@ -49,6 +50,27 @@ def test_guard_waits_for_a_person_then_runs_and_reports(connect, credentials, me
     assert shown.result()["action"]["arguments"] == {"order": order, "amount": 12.5, "currency": "EUR", "note": None}
     ended = holdpoint.status(shown.result()["id"])
     assert (ended["state"], ended["result"]["stdout"]) == ("succeeded", '{"refunded": 12.5}')
+
+
+def test_a_null_in_an_argument_reaches_the_approver(credentials):
+    arguments = {"session": None, "rows": [None, {"stdin": None}]}
+    with Holdpoint(credentials, defaults={"approval_required": True}) as holdpoint:
+        holdpoint.propose({"kind": "tool", "server": "s", "name": "n", "arguments": arguments, "annotations": None})
+    assert pending(credentials["name"])["action"] == {
+        "kind": "tool",
+        "server": "s",
+        "name": "n",
+        "arguments": arguments,
+    }
+
+
+@pytest.mark.parametrize("amount", [2**63 + 1, Decimal("100.00000000000000000001")])
+def test_a_number_with_many_digits_does_not_slip_past_a_rule(credentials, amount):
+    def refund(amount):
+        pytest.fail("It ran.")
+
+    with Holdpoint(credentials) as holdpoint, pytest.raises(RefusedError, match="large-refunds"):
+        holdpoint.guard(refund, wait=False)(amount)
 
 
 def test_guard_refuses_in_words_that_a_model_can_read(connect, credentials):
@@ -102,6 +124,26 @@ def test_after_an_edit_only_the_edited_call_runs(credentials, meanwhile):
         assert calls == []
         refund(**raised.value.status["approval"]["edit"]["action"]["arguments"])
         assert calls == [(2**63 + 1, 5)]
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        {"op": "write", "path": "to-config", "content": ""},
+        {"op": "write", "path": "./to-git/hooks/pre-commit", "content": ""},
+        {"op": "move", "path": "README.md", "to": "to-git/config"},
+        {"op": "delete", "path": "to-git/config"},
+    ],
+)
+def test_a_file_action_is_judged_where_its_links_lead(credentials, tmp_path, monkeypatch, action):
+    monkeypatch.chdir(tmp_path)
+    Path(".git/hooks").mkdir(parents=True)
+    Path("to-config").symlink_to(".git/config")
+    Path("to-git").symlink_to(".git")
+    with Holdpoint(credentials) as holdpoint:
+        status = holdpoint.propose({"kind": "file", **action})
+    assert status["state"] == "blocked"
+    assert any(f"{tmp_path}/.git/" in effect["target"] for effect in status["effects"])
 
 
 def test_ctrl_c_withdraws_a_request(credentials, meanwhile):

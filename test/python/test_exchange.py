@@ -1,34 +1,43 @@
-"""Workload identity against a real `holdpoint up`, with tokens from an issuer that its policy trusts."""
+"""Workload identity against a real `holdpoint up`, whose policy gives a job's credentials three seconds."""
 
+import asyncio
 import os
 import time
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from holdpoint_client import HoldpointError, _identity
+from holdpoint_client import AsyncHoldpoint, Holdpoint, HoldpointError
+from support import as_person
 
-TOKENS = Path(os.environ["TEST_OIDC_TOKENS"])
 
+def test_a_job_outlives_its_first_token(meanwhile):
+    def approve_late():
+        time.sleep(3.5)  # The time itself is the condition: the first token has then expired.
+        for id in ("first", "second"):
+            as_person("approver", "POST", f"/v1/requests/{id}/votes?agent=ci-7", {"choice": "approve"})
 
-def test_a_renewed_token_is_the_same_agents(connect, monkeypatch):
-    reads = []
+    def asking(id):
+        return {"id": id, "action": {"kind": "shell", "command": f"echo {id}"}, "approval_required": True}
 
-    def identity():
-        reads.append((TOKENS / "right").read_text())
-        return reads[-1]
+    options = {"url": os.environ["TEST_GATEWAY"], "identity": "github-actions"}
 
-    holdpoint = connect(url=os.environ["TEST_GATEWAY"], identity=identity)
-    proposed = holdpoint.propose("ls")
-    assert proposed["agent"].startswith("ci-")
-    monkeypatch.setattr(_identity, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 8 * 60))
-    assert holdpoint.report(proposed["id"], 0)["state"] == "succeeded"
-    assert len(reads) == 2
+    async def main():
+        with Holdpoint(**options) as blocking:
+            async with AsyncHoldpoint(**options) as awaiting:
+                await asyncio.to_thread(blocking.propose, asking("first"))
+                await awaiting.propose(asking("second"))
+                approved = meanwhile(approve_late)
+                await asyncio.gather(
+                    asyncio.to_thread(blocking.status, "first", wait=60), awaiting.status("second", wait=60)
+                )
+                approved.result()
+                return [blocking.report("first", 0), await awaiting.report("second", 0)]
+
+    assert [(each["agent"], each["state"]) for each in asyncio.run(main())] == [("ci-7", "succeeded")] * 2
 
 
 def test_a_token_for_another_audience_is_refused(connect, monkeypatch):
-    monkeypatch.setenv("HOLDPOINT_IDENTITY", str(TOKENS / "wrong"))
-    with pytest.raises(HoldpointError) as raised:
+    monkeypatch.setenv("HOLDPOINT_IDENTITY", os.environ["TEST_WRONG_AUDIENCE"])
+    with pytest.raises(HoldpointError, match="audience") as raised:
         connect().propose("ls")
     assert raised.value.code == "unauthenticated"

@@ -1,6 +1,8 @@
 """Workload identity, against a stand-in gateway and on a clock that the tests move."""
 
 import asyncio
+import threading
+import traceback
 from types import SimpleNamespace
 
 import pytest
@@ -103,14 +105,47 @@ def test_asks_github_actions(connect, gateway, serve, monkeypatch, variable, ask
 @pytest.mark.parametrize(
     ("identity", "cause"),
     [
-        ("/absent/token", "identity file /absent/token cannot be read"),
+        ("/absent/token", "identity's file: No such file"),
+        ("eyJ.secret.token", "identity's file: No such file"),
+        ("eyJ.secret" + "a" * 900, "identity's file: File name too long"),
         ("github-actions", "id-token: write"),
         (lambda: None, "holds no token"),
-        (lambda: 1 / 0, "division by zero"),
+        (lambda: 1 / 0, "raised ZeroDivisionError"),
     ],
+    ids=range(6),
 )
 def test_says_why_there_is_no_identity(connect, gateway, monkeypatch, identity, cause):
     monkeypatch.delenv("ACTIONS_ID_TOKEN_REQUEST_URL", raising=False)
-    with pytest.raises(HoldpointError, match=cause):
+    with pytest.raises(HoldpointError, match=cause) as raised:
         connect(identity=identity).propose("ls")
+    assert "secret" not in "".join(traceback.format_exception(raised.value))
     assert gateway.server.requests == []
+
+
+def test_what_the_identity_function_raises_is_not_quoted(gateway):
+    def identity():
+        raise RuntimeError("vault login --token=secret")
+
+    with pytest.raises(HoldpointError) as raised:
+        Holdpoint(identity=identity).propose("ls")
+    assert "secret" not in str(raised.value)
+    with pytest.raises(HoldpointError, match="async"):
+        AsyncHoldpoint(identity=asyncio.sleep)
+
+
+def test_a_blocking_call_does_not_wait_for_an_exchange_on_its_own_loop(gateway, monkeypatch):
+    def tick():
+        gateway.now += 0.5
+        return gateway.now
+
+    async def main():
+        async with AsyncHoldpoint(identity=lambda: began.set() or "jwt") as holdpoint:
+            task = asyncio.create_task(holdpoint.propose("ls"))
+            await asyncio.sleep(0)
+            assert began.wait(60)
+            assert holdpoint.guard(lambda: 7)() == 7
+            await task
+
+    began = threading.Event()
+    monkeypatch.setattr(_identity, "time", SimpleNamespace(monotonic=tick))
+    asyncio.run(main())

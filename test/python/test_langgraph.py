@@ -1,6 +1,8 @@
 """LangGraph and LangChain, on LangChain's fake model and a real `holdpoint up`."""
 
 import asyncio
+import json
+from typing import Literal
 
 import pytest
 from langchain.agents import create_agent
@@ -20,7 +22,7 @@ refunded = []
 
 
 @tool
-def refund(amount: int) -> str:
+def refund(amount: int, force: bool = False) -> str:
     """Refunds an order."""
     if amount == 0:
         raise ToolException("nothing to refund")
@@ -87,8 +89,53 @@ def test_a_call_that_still_waits_runs_when_it_is_tried_again(credentials):
     holdpoint = Holdpoint(credentials, defaults={"approval_required": True})
     assert "Try the same action again" in told(graph(refunding(7), holdpoint, wait=0), is_async=True)[0]
     assert refunded == []
-    assert answer(credentials["name"])["action"]["arguments"] == {"amount": 7}
+    assert answer(credentials["name"])["action"]["arguments"] == {"amount": 7, "force": False}
     assert told(graph(refunding(7), holdpoint)) == ["refunded 7"]
+
+
+def calling(name, arguments):
+    refunded.clear()
+    return Model(
+        responses=[AIMessage("", tool_calls=[{"name": name, "args": arguments, "id": "c"}]), AIMessage("done")]
+    )
+
+
+@pytest.mark.parametrize("build", [graph, agent])
+def test_a_rule_sees_the_true_that_the_tool_would_get(credentials, build):
+    [result] = told(build(calling("refund", {"amount": 5, "force": "yes"}), Holdpoint(credentials), wait=0))
+    assert "Forced refunds are for people." in result
+    assert refunded == []
+
+
+def test_nested_arguments_are_judged_as_the_tool_gets_them(credentials):
+    class Card(BaseModel):
+        kind: Literal["card"]
+        instant: bool = True
+
+    class Cash(BaseModel):
+        kind: Literal["cash"]
+        notes: int = 1
+
+    class Line(BaseModel):
+        price: float | None
+        by: Card | Cash
+        code: int | str
+
+    seen = {}
+
+    @tool
+    def pay(lines: list[Line], flags: dict[str, bool], pair: tuple[int, bool], limit: int = 9):
+        """Pays."""
+        seen["got"] = {"lines": [line.model_dump() for line in lines], "flags": flags, "pair": [*pair], "limit": limit}
+
+    def describe(_name, arguments):
+        seen["judged"] = arguments
+        return "ls"
+
+    lines = [{"price": "1.5", "by": {"kind": "card"}, "code": "7"}, {"price": None, "by": {"kind": "cash"}, "code": 7}]
+    model = calling("pay", {"lines": lines, "flags": {"a": "off", "b": 1}, "pair": ["1_000", "t"]})
+    told(graph_of(model, guard_tool_node(Holdpoint(credentials), [pay], describe=describe)))
+    assert json.dumps(seen["judged"], sort_keys=True) == json.dumps(seen["got"], sort_keys=True)
 
 
 def test_an_error_is_a_refusal(credentials):

@@ -15,7 +15,7 @@ refunded = []
 
 
 @function_tool
-def refund(amount: int) -> str:
+def refund(amount: int, force: bool = False) -> str:
     """Refunds an order."""
     if amount == 0:
         raise ValueError("nothing to refund")
@@ -71,6 +71,13 @@ def test_odd_input_is_judged_as_the_tool_would_read_it(credentials):
     results = told(Agent(name="support", model=model, tools=guard_tools(Holdpoint(credentials), [refund], wait=0)))
     assert all("did not run" in result for result in results)
     assert refunded == []
+
+
+def test_a_rule_sees_the_true_that_the_tool_would_get(credentials):
+    model = Scripted('{"amount": 5, "force": "yes"}', '{"amount": 5, "force": 1}', '{"amount": "6"}')
+    results = told(Agent(name="support", model=model, tools=guard_tools(Holdpoint(credentials), [refund], wait=0)))
+    assert all("Forced refunds are for people." in result for result in results[:2])
+    assert refunded == [6]
 
 
 def test_a_hosted_tool_cannot_be_guarded(credentials):

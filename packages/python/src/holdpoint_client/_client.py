@@ -12,14 +12,29 @@ from ._identity import Identity
 from ._io import Awaiting, Blocking
 from ._proposals import Proposable, call_action
 from ._steps import Flow
+from ._stops import AnyLoopEvent, Event, StopWatch
 from .types import Status
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Event = TypeVar("Event", threading.Event, asyncio.Event)
+
+
+def _bodies(function: Callable[..., Any]) -> tuple[object, object]:
+    """What a call of a function, or of a callable object, runs."""
+    return function, type(function).__call__
+
+
+def _check_guardable(function: Callable[..., Any]) -> None:
+    if not callable(function):
+        raise TypeError(f"A {type(function).__name__} cannot be guarded. Put `guard` directly above the function.")
+    bodies = (*_bodies(function), inspect.unwrap(function))
+    if any(inspect.isgeneratorfunction(body) or inspect.isasyncgenfunction(body) for body in bodies):
+        raise TypeError("A generator acts after its call has returned, so it cannot be guarded. Guard what it calls.")
 
 
 class Client(Generic[Event]):
     """What `Holdpoint` and `AsyncHoldpoint` share. `guard` and the adapters work with either."""
+
+    _event_type: type[Event]
 
     def __init__(
         self,
@@ -53,9 +68,18 @@ class Client(Generic[Event]):
         self._agent = Agent(gateway, defaults or {}, retry_seconds, is_enrolled=bool(url or token or identity))
         self._blocking = Blocking()
         self._awaiting = Awaiting(pooled=isinstance(self, AsyncHoldpoint))
-        self._signal: Event | None = None
-        self.stop_reason: str | None = None
+        self._stops: StopWatch[Event] = StopWatch(self._agent, self._event_type)
+
+    @property
+    def signal(self) -> Event:
+        """Is set on an emergency stop that covers this agent. After a resume, this property holds a new event."""
+        self._stops.start()
+        return self._stops.event
+
+    @property
+    def stop_reason(self) -> str | None:
         """Who ordered the latest stop that `signal` heard of, and why."""
+        return self._stops.reason
 
     @overload
     def guard(
@@ -78,22 +102,24 @@ class Client(Generic[Event]):
         """Decorates a function, sync or async: each call is proposed, waits for any approval, runs and is reported.
 
         A call that may not run raises `RefusedError`. It is judged as a tool with the function's name and arguments,
-        unless `describe`, which gets the same arguments, returns what it amounts to.
+        unless `describe`, which gets the same arguments, returns what it amounts to. That is asked again just before
+        the function runs, and must not have changed.
         """
         if function is None:
             return functools.partial(self.guard, describe=describe, wait=wait)
-        bodies = (function, type(function).__call__)
-        if any(inspect.isgeneratorfunction(body) or inspect.isasyncgenfunction(body) for body in bodies):
-            raise TypeError(
-                "A generator acts after its call has returned, so it cannot be guarded. Guard what it calls."
-            )
+        if isinstance(function, staticmethod | classmethod):
+            return type(function)(self.guard(function.__func__, describe=describe, wait=wait))
+        _check_guardable(function)
+        is_async = any(map(inspect.iscoroutinefunction, _bodies(function)))
 
         def call(args: tuple[object, ...], kwargs: dict[str, object]) -> Flow[Any]:
-            described = describe(*args, **kwargs) if describe else None
-            id = yield from self._agent.admit(
-                call_action(function, args, kwargs) if described is None else described, wait
-            )
-            return (yield from self._agent.run_and_report(id, lambda: function(*args, **kwargs)))
+            def action() -> Proposable:
+                described = describe(*args, **kwargs) if describe else None
+                return call_action(function, args, kwargs) if described is None else described
+
+            id = yield from self._agent.admit(action, wait)
+            defer = None if is_async else self._awaiting.run
+            return (yield from self._agent.run_and_report(id, lambda: function(*args, **kwargs), defer=defer))
 
         async def awaiting(*args: object, **kwargs: object) -> Any:
             return await self._awaiting.run(call(args, kwargs))
@@ -101,17 +127,7 @@ class Client(Generic[Event]):
         def blocking(*args: object, **kwargs: object) -> Any:
             return self._blocking.run(call(args, kwargs))
 
-        return functools.wraps(function)(awaiting if any(map(inspect.iscoroutinefunction, bodies)) else blocking)
-
-    def _hear(self, stop: str | None) -> None:
-        if self._signal is None:
-            return
-        if stop:
-            self.stop_reason = stop
-            self._signal.set()
-        elif self._signal.is_set():
-            # Work that holds the old event stays stopped.
-            self._signal = type(self._signal)()
+        return functools.wraps(function)(awaiting if is_async else blocking)
 
 
 class Holdpoint(Client[threading.Event]):
@@ -120,7 +136,7 @@ class Holdpoint(Client[threading.Event]):
     `wait` is a number of seconds, or True for as long as it takes. Interrupting a wait withdraws the proposal.
     """
 
-    _starting_watch = threading.Lock()
+    _event_type = threading.Event
 
     def propose(self, proposal: Proposable, *, wait: Wait = False) -> Status:
         """Asks whether the agent may run an action itself. Run it only if `may_run(status)`."""
@@ -140,21 +156,6 @@ class Holdpoint(Client[threading.Event]):
     def cancel(self, id: str) -> Status:
         return self._blocking.run(self._agent.cancel(id))
 
-    @property
-    def signal(self) -> threading.Event:
-        """Is set on an emergency stop that covers this agent. After a resume, this property holds a new event."""
-        with self._starting_watch:
-            if self._signal is None:
-                self._signal = threading.Event()
-                threading.Thread(target=self._watch, name="holdpoint-stops", daemon=True).start()
-            return self._signal
-
-    def _watch(self) -> None:
-        try:
-            self._blocking.run(self._agent.watch_stops(self._hear))
-        finally:
-            self._blocking.close()
-
     def close(self) -> None:
         self._agent.closed = True
         self._blocking.close()
@@ -169,7 +170,7 @@ class Holdpoint(Client[threading.Event]):
 class AsyncHoldpoint(Client[asyncio.Event]):
     """`Holdpoint` for asyncio. Cancelling a task that waits withdraws its proposal."""
 
-    _watch: asyncio.Task[None] | None = None
+    _event_type = AnyLoopEvent
 
     async def propose(self, proposal: Proposable, *, wait: Wait = False) -> Status:
         """Asks whether the agent may run an action itself. Run it only if `may_run(status)`."""
@@ -189,21 +190,8 @@ class AsyncHoldpoint(Client[asyncio.Event]):
     async def cancel(self, id: str) -> Status:
         return await self._awaiting.run(self._agent.cancel(id))
 
-    @property
-    def signal(self) -> asyncio.Event:
-        """Is set on an emergency stop that covers this agent. After a resume, this property holds a new event."""
-        # The task ends with its loop, which this client may outlive.
-        if self._signal is None or self._watch is None or self._watch.done():
-            loop = asyncio.get_running_loop()
-            self._signal = asyncio.Event()
-            self._watch = loop.create_task(self._awaiting.run(self._agent.watch_stops(self._hear)))
-        return self._signal
-
     async def close(self) -> None:
         self._agent.closed = True
-        if self._watch and not self._watch.done():
-            self._watch.cancel()
-            await asyncio.wait([self._watch])
         self._blocking.close()
         await self._awaiting.close()
 

@@ -1,8 +1,8 @@
 """Workload identity: an OIDC token is exchanged for a short-lived one of Holdpoint's, which is renewed as needed."""
 
+import inspect
 import math
 import os
-import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +18,7 @@ from ._steps import Fetch, Flow, Send, Sleep
 Identity: TypeAlias = str | os.PathLike[str] | Callable[[], str]
 
 _RENEWAL_RETRY_SECONDS = 1.0
+_SHARED_EXCHANGE_SECONDS = 2.0
 
 
 def _github_token(audience: str) -> Flow[str]:
@@ -43,38 +44,46 @@ def _github_token(audience: str) -> Flow[str]:
 def _oidc_token(identity: Identity, audience: str) -> Flow[str]:
     if identity == "github-actions":
         return (yield from _github_token(audience))
-    read: Callable[[], object]
     if callable(identity):
-        read, source = identity, "The result of the `identity` function"
-    else:
-        read, source = Path(identity).read_text, f"The identity file {identity}"
+        try:
+            return checked_token((yield Fetch(identity)), "The result of the `identity` function")
+        except HoldpointError:
+            raise
+        except Exception as error:
+            # Its text may hold a secret, and this message may reach a model.
+            cause = f"The `identity` function raised {type(error).__name__}."
+            raise HoldpointError("unauthenticated", f"{cause} Mend it, or what it reads.") from error
     try:
-        token = yield Fetch(read)
-    except Exception as error:
-        advice = "Check `identity`, or HOLDPOINT_IDENTITY."
-        raise HoldpointError("unauthenticated", f"{source} cannot be read: {error}. {advice}") from error
-    return checked_token(token, source)
+        return checked_token((yield Fetch(Path(identity).read_text)), "The identity's file")
+    except (OSError, ValueError) as error:
+        why = getattr(error, "strerror", None) or "it is not text"
+    # Outside the handler, and without the path, which may be the token itself.
+    advice = "Set `identity`, or HOLDPOINT_IDENTITY, to the path of an OIDC token, or to github-actions."
+    raise HoldpointError("unauthenticated", f"Cannot read the identity's file: {why}. {advice}")
 
 
 class Exchanger:
     def __init__(self, identity: Identity, audience: str) -> None:
+        if inspect.iscoroutinefunction(identity):
+            cause = "`identity` is an async function."
+            raise HoldpointError("invalid_request", f"{cause} Give a plain one: it is called off the event loop.")
         self._identity = identity
         self._audience = audience
         self._token = ""
-        self._renew_at = self._expires_at = -math.inf
-        self._exchanging = threading.Lock()
+        self._renew_at = self._expires_at = self._shared_until = -math.inf
 
     def token(self, server: str) -> Flow[str]:
-        # One caller exchanges for all. Nobody blocks on the lock, since its holder may share their event loop.
-        while time.monotonic() >= self._renew_at:
-            if self._exchanging.acquire(blocking=False):
+        # One caller exchanges for all, but only for a time. A lock could be held for ever: by a thread that a fork
+        # left behind, or by a task whose event loop the waiting caller blocks.
+        while (now := time.monotonic()) >= self._renew_at:
+            if now >= self._shared_until:
+                self._shared_until = now + _SHARED_EXCHANGE_SECONDS
                 try:
-                    if time.monotonic() >= self._renew_at:
-                        yield from self._renew(server)
+                    yield from self._renew(server)
                 finally:
-                    self._exchanging.release()
+                    self._shared_until = -math.inf
                 break
-            if time.monotonic() < self._expires_at:
+            if now < self._expires_at:
                 break
             yield Sleep(0.02)
         return self._token

@@ -1,6 +1,7 @@
 """Carries out flows. Whatever a step raises, a cancellation included, is raised inside the flow."""
 
 import asyncio
+import contextlib
 import functools
 import os
 import ssl
@@ -17,10 +18,8 @@ T = TypeVar("T")
 
 @functools.cache
 def _options() -> dict[str, Any]:
+    """For a bare transport. Unlike an `httpx.Client`, it takes no proxy, follows no redirect and logs no poll."""
     return {
-        # A token goes to its server alone: through no proxy that the environment names, and after no redirect.
-        "trust_env": False,
-        "follow_redirects": False,
         # The system's certificates, or those of SSL_CERT_FILE.
         "verify": ssl.create_default_context(),
         # Each wait holds a connection, and must not keep a report or a cancellation from getting one.
@@ -28,37 +27,54 @@ def _options() -> dict[str, Any]:
     }
 
 
-def _request(http: httpx.Client | httpx.AsyncClient, step: Send) -> httpx.Request:
-    headers = {"content-type": "application/json"} | ({"authorization": f"Bearer {step.token}"} if step.token else {})
-    method = "GET" if step.body is None else "POST"
-    return http.build_request(method, step.url, content=step.body, headers=headers, timeout=step.timeout)
+def _request(step: Send) -> httpx.Request:
+    headers = {"content-type": "application/json", "user-agent": "holdpoint-client"}
+    if step.token:
+        headers["authorization"] = f"Bearer {step.token}"
+    method, timeout = "GET" if step.body is None else "POST", httpx.Timeout(step.timeout).as_dict()
+    return httpx.Request(method, step.url, content=step.body, headers=headers, extensions={"timeout": timeout})
+
+
+async def _send(http: httpx.AsyncHTTPTransport, step: Send) -> httpx.Response:
+    async with contextlib.aclosing(await http.handle_async_request(_request(step))) as response:
+        await response.aread()
+    return response
 
 
 class Blocking:
     def __init__(self) -> None:
         # By process id: a forked child that shared its parent's connections could read the parent's replies.
-        self._pools: dict[int, httpx.Client] = {}
+        self._pools: dict[int, httpx.HTTPTransport] = {}
 
     def run(self, flow: Flow[T]) -> T:
         resume: Any = flow.send
         outcome: object = None
+        stopped: StopIteration | None = None
         while True:
             try:
                 step = resume(outcome)
             except StopIteration as end:
                 result: T = end.value
                 return result
+            except RuntimeError as error:
+                # Python rewrites a StopIteration that leaves a generator, but this one is the action's own.
+                if stopped and error.__cause__ is stopped:
+                    raise stopped from None
+                raise
             try:
                 resume, outcome = flow.send, self._perform(step)
             except BaseException as error:
+                stopped = error if isinstance(error, StopIteration) else stopped
                 resume, outcome = flow.throw, error
 
     def _perform(self, step: Step) -> object:
         match step:
             case Send():
                 pid = os.getpid()
-                http = self._pools.get(pid) or self._pools.setdefault(pid, httpx.Client(**_options()))
-                return http.send(_request(http, step))
+                http = self._pools.get(pid) or self._pools.setdefault(pid, httpx.HTTPTransport(**_options()))
+                with contextlib.closing(http.handle_request(_request(step))) as response:
+                    response.read()
+                return response
             case Sleep(seconds):
                 time.sleep(seconds)
                 return None
@@ -74,7 +90,7 @@ class Awaiting:
     def __init__(self, *, pooled: bool) -> None:
         """Only a client that is closed with `await` can keep connections open."""
         self._pooled = pooled
-        self._pool: tuple[asyncio.AbstractEventLoop, httpx.AsyncClient] | None = None
+        self._pool: tuple[asyncio.AbstractEventLoop, httpx.AsyncHTTPTransport] | None = None
 
     async def run(self, flow: Flow[T]) -> T:
         resume: Any = flow.send
@@ -88,7 +104,7 @@ class Awaiting:
                 return result
             try:
                 # An anyio scope, as in Starlette or MCP, would also cancel the steps that clean up.
-                with anyio.CancelScope(shield=is_cancelled):
+                with anyio.CancelScope(shield=True) if is_cancelled else contextlib.nullcontext():
                     resume, outcome = flow.send, await self._perform(step)
             except BaseException as error:
                 is_cancelled |= isinstance(error, asyncio.CancelledError)
@@ -110,11 +126,11 @@ class Awaiting:
         # Connections belong to the loop that opened them, and a client may outlive an `asyncio.run`.
         loop = asyncio.get_running_loop()
         if self._pooled and (self._pool is None or self._pool[0].is_closed()):
-            self._pool = loop, httpx.AsyncClient(**_options())
+            self._pool = loop, httpx.AsyncHTTPTransport(**_options())
         if (pool := self._pool) and pool[0] is loop:
-            return await pool[1].send(_request(pool[1], step))
-        async with httpx.AsyncClient(**_options()) as http:
-            return await http.send(_request(http, step))
+            return await _send(pool[1], step)
+        async with httpx.AsyncHTTPTransport(**_options()) as http:
+            return await _send(http, step)
 
     async def close(self) -> None:
         pool, self._pool, self._pooled = self._pool, None, False

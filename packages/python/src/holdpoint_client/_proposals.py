@@ -1,5 +1,6 @@
 """Turns what a caller gives into the proposal that is sent."""
 
+import functools
 import inspect
 import os
 import uuid
@@ -34,11 +35,13 @@ def tool_action(name: str, given: object) -> ToolAction:
 
 def call_action(function: Callable[..., object], args: tuple[object, ...], kwargs: Mapping[str, object]) -> ToolAction:
     """A function's call, with each argument under its parameter's name, however it was passed."""
+    if isinstance(function, functools.partial):
+        return call_action(function.func, (*function.args, *args), {**function.keywords, **kwargs})
     signature = inspect.signature(function)
     given = signature.bind(*args, **kwargs).arguments
     arguments: dict[str, object] = {}
     for position, (name, parameter) in enumerate(signature.parameters.items()):
-        if position == 0 and name in ("self", "cls"):
+        if position == 0 and name in ("self", "cls") and _is_defined_in_class(function):
             continue
         if name not in given:
             # A default acts as much as an argument does. One that is not JSON is a sentinel or a dependency.
@@ -48,8 +51,13 @@ def call_action(function: Callable[..., object], args: tuple[object, ...], kwarg
             arguments |= given[name]
         else:
             arguments[name] = given[name]
-    named = getattr(function, "func", function)
-    return tool_action(getattr(named, "__name__", type(named).__name__), arguments)
+    return tool_action(getattr(function, "__name__", type(function).__name__), arguments)
+
+
+def _is_defined_in_class(function: object) -> bool:
+    """And not yet bound, so that its first argument is the object."""
+    owner = getattr(function, "__qualname__", "").rpartition(".")[0]
+    return bool(owner) and not owner.endswith("<locals>") and not inspect.ismethod(function)
 
 
 def _is_json(value: object) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ._agent import Outcome, Wait
+from ._arguments import Schema, as_received
 from ._client import AsyncHoldpoint, Holdpoint
 from ._proposals import Proposable, tool_action
 from ._refusal import RefusedError, explain_failure
@@ -20,6 +21,8 @@ DEFAULT_WAIT_SECONDS = 300
 class ToolCall:
     name: str
     input: object
+    schema: Callable[[], Schema]
+    """Gives the JSON Schema of the tool's parameters."""
     run: Callable[[], Any]
     refuse: Callable[[str], Any]
     """Makes the framework's message that tells the model why the tool did not run."""
@@ -41,10 +44,14 @@ class ToolGuard:
     def _flow(self, call: ToolCall) -> Flow[Any]:
         agent = self.client._agent
         try:
-            described = self.describe(call.name, call.input) if self.describe else None
-            id = yield from agent.admit(
-                tool_action(call.name, call.input) if described is None else described, self.wait
-            )
+            schema = call.schema()
+
+            def action() -> Proposable:
+                received = as_received(call.input, schema, schema)
+                described = self.describe(call.name, received) if self.describe else None
+                return tool_action(call.name, received) if described is None else described
+
+            id = yield from agent.admit(action, self.wait)
         except RefusedError as refusal:
             return call.refuse(str(refusal))
         except Exception as error:

@@ -5,6 +5,7 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_function
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 
 from ._agent import Outcome, Wait, succeeded
@@ -26,6 +27,7 @@ def tool_call(request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any
     return ToolCall(
         name=call["name"],
         input=call["args"],
+        schema=lambda: convert_to_openai_function(request.tool).get("parameters", {}) if request.tool else {},
         run=lambda: handler(request),
         refuse=lambda text: ToolMessage(text, name=call["name"], tool_call_id=call["id"], status="error"),
         outcome_of=_outcome_of,

@@ -40,7 +40,15 @@ def _guarded(guard: ToolGuard, tool: Tool) -> FunctionTool:
     run = tool.on_invoke_tool
 
     async def invoke(context: ToolContext[Any], text: str) -> Any:
-        return await guard.acall(ToolCall(tool.name, _input_of(text), lambda: run(context, text), str, _outcome_of))
+        call = ToolCall(
+            name=tool.name,
+            input=_input_of(text),
+            schema=lambda: tool.params_json_schema,
+            run=lambda: run(context, text),
+            refuse=str,
+            outcome_of=_outcome_of,
+        )
+        return await guard.acall(call)
 
     guarded = copy.copy(tool)
     guarded.on_invoke_tool = invoke
