@@ -7,7 +7,7 @@ import { PYTHON_TYPES_PATH, pythonTypes } from "../../scripts/build/python-types
 import { lacks } from "../deploy/tools.ts";
 import { startIssuer } from "../support/issuer.ts";
 import { launch, type Options } from "../support/processes.ts";
-import { PATIENTLY, Stack, writeFiles } from "../support/stack.ts";
+import { PATIENTLY, Stack } from "../support/stack.ts";
 import { type Environment, environment } from "./environments.ts";
 
 const PACKAGE = resolve("packages/python");
