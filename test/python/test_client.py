@@ -24,7 +24,8 @@ def test_runs_proposes_and_reports(connect, credentials):
     status = holdpoint.propose({"action": {**LS, "stdin": None}, "session": None, "context": None})
     assert may_run(status)
     assert holdpoint.report(status["id"], 3, output="\x01" * 2_000_000, error="\udc80" * 99_999)["state"] == "failed"
-    assert holdpoint.report(holdpoint.propose(LS)["id"], 0, output="😀" * 99_999)["state"] == "succeeded"
+    killed = holdpoint.report(holdpoint.propose(LS)["id"], -9, output="😀" * 99_999, error=b"bytes\xff")
+    assert (killed["state"], killed["result"]["stderr"]) == ("failed", "bytes\ufffd")
     with pytest.raises(HoldpointError) as raised:
         holdpoint.status("absent")
     assert raised.value.code == "not_found"
@@ -232,7 +233,7 @@ def test_the_gateway_publishes_that_it_takes_null():
 
 
 def test_the_examples_in_the_manual(capsys):
-    exec(documented("@holdpoint.guard"), {})
+    exec(documented("def save"), {})
     assert Path("notes.txt").read_text() == "Hello"
     exec(documented("asyncio.run"), {})
     printed = capsys.readouterr().out

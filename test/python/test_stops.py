@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from holdpoint_client import AsyncHoldpoint, Holdpoint
-from support import eventually, refusal
+from support import documented, eventually, refusal, status
 
 STOP = {"kind": "stop", "by": "operator"}
 
@@ -55,3 +55,14 @@ def test_the_poll_logs_only_that_it_fails(serve, caplog):
         assert eventually(lambda: caplog.messages) == [
             "Emergency stops cannot be heard for now: It is unauthenticated."
         ]
+
+
+def test_the_example_in_the_manual(serve):
+    copied = []
+    server = serve(lambda request: (200, {"stops": [STOP] * len(copied)} if "capab" in request.path else status()))
+    with Holdpoint(url=server.url, token="t") as holdpoint:
+        names = {"holdpoint": holdpoint, "copy": lambda batch: copied.append(batch) or holdpoint.signal.wait(60)}
+        exec(documented("def migrate"), names)
+        with pytest.raises(RuntimeError, match="Emergency stop by operator"):
+            names["migrate"](3)
+    assert copied == [0]

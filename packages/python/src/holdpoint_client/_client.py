@@ -10,6 +10,7 @@ from ._errors import HoldpointError
 from ._gateway import Gateway
 from ._identity import Identity
 from ._io import Awaiting, Blocking
+from ._json import text_of
 from ._proposals import Proposable, call_action
 from ._steps import Flow
 from ._stops import AnyLoopEvent, Event, StopWatch
@@ -149,9 +150,11 @@ class Holdpoint(Client[threading.Event]):
     def status(self, id: str, *, wait: Wait = False) -> Status:
         return self._blocking.run(self._agent.status(id, wait))
 
-    def report(self, id: str, exit_code: int, *, output: str | None = None, error: str | None = None) -> Status:
+    def report(
+        self, id: str, exit_code: int, *, output: str | bytes | None = None, error: str | bytes | None = None
+    ) -> Status:
         """Says how an action went that the agent ran itself."""
-        return self._blocking.run(self._agent.report(id, (exit_code, output, error)))
+        return self._blocking.run(self._agent.report(id, (exit_code, text_of(output), text_of(error))))
 
     def cancel(self, id: str) -> Status:
         return self._blocking.run(self._agent.cancel(id))
@@ -183,9 +186,11 @@ class AsyncHoldpoint(Client[asyncio.Event]):
     async def status(self, id: str, *, wait: Wait = False) -> Status:
         return await self._awaiting.run(self._agent.status(id, wait))
 
-    async def report(self, id: str, exit_code: int, *, output: str | None = None, error: str | None = None) -> Status:
+    async def report(
+        self, id: str, exit_code: int, *, output: str | bytes | None = None, error: str | bytes | None = None
+    ) -> Status:
         """Says how an action went that the agent ran itself."""
-        return await self._awaiting.run(self._agent.report(id, (exit_code, output, error)))
+        return await self._awaiting.run(self._agent.report(id, (exit_code, text_of(output), text_of(error))))
 
     async def cancel(self, id: str) -> Status:
         return await self._awaiting.run(self._agent.cancel(id))

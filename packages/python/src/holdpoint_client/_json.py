@@ -108,6 +108,8 @@ def text_of(value: object) -> str:
     """A result as text for a report. The action has run, so this never fails."""
     if value is None or isinstance(value, str):
         return value or ""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     try:
         return json.dumps(to_json(value, "result"), ensure_ascii=False)
     except Exception:
