@@ -12,7 +12,7 @@ from support import as_person
 
 def test_a_job_outlives_its_first_token(meanwhile):
     def approve_late():
-        time.sleep(3.5)  # The time itself is the condition: the first token has then expired.
+        time.sleep(4.1)  # Time is the condition: an expiry is rounded up to a whole second.
         for id in ("first", "second"):
             as_person("approver", "POST", f"/v1/requests/{id}/votes?agent=ci-7", {"choice": "approve"})
 
