@@ -15,14 +15,16 @@ from support import refusal, status
 def gateway(serve, monkeypatch):
     def reply(request):
         if request.path != "/v1/exchange":
-            return refusal("unauthenticated", 401) if request.bearer in state.revoked else (200, status())
+            if request.bearer in state.revoked:
+                return refusal("unauthenticated", 401)
+            return 200, status(state.states.pop() if state.states else "allowed")
         assert request.bearer is None
         if state.failure:
             return state.failure
         state.exchanged.append(request.body["token"])
         return 200, {"token": f"t{len(state.exchanged)}", "expiresInSeconds": 100}
 
-    state = SimpleNamespace(server=serve(reply), now=0, exchanged=[], revoked=set(), failure=None)
+    state = SimpleNamespace(server=serve(reply), now=0, exchanged=[], revoked=set(), failure=None, states=[])
     monkeypatch.setattr(_identity, "time", SimpleNamespace(monotonic=lambda: state.now))
     monkeypatch.setenv("HOLDPOINT_URL", state.server.url)
     return state
@@ -56,6 +58,14 @@ def test_goes_on_with_a_living_token_while_renewal_fails(connect, gateway, failu
         bearer_at(100, gateway, holdpoint)
     gateway.failure = None
     assert bearer_at(101, gateway, holdpoint) == "t2"
+
+
+def test_a_poll_ends_when_renewal_is_due(connect, gateway):
+    holdpoint = connect(identity=lambda: "jwt")
+    bearer_at(0, gateway, holdpoint)
+    gateway.now, gateway.states = 40, ["pending"]
+    holdpoint.propose("ls", wait=True)
+    assert gateway.server.paths()[-1] == "/v1/proposals/p?wait=10.000"
 
 
 def test_exchanges_once_more_when_refused(connect, gateway):

@@ -25,7 +25,6 @@ Outcome: TypeAlias = tuple[int, str | None, str | None]
 """An exit code, the output and the error."""
 
 _PASSING_TROUBLE = ("unavailable", "busy", "internal")
-_LONGEST_POLL_SECONDS = 25
 _STOP_POLL_SECONDS = 0.5
 # How long a caller that was interrupted is kept while Holdpoint is told.
 _CLEANUP_SECONDS = 5
@@ -210,7 +209,7 @@ class Agent:
             while status["state"] not in FINAL_STATES and not may_run(status):
                 if (left := deadline - time.monotonic()) <= 0:
                     break
-                poll = min(max(left, 0.001), _LONGEST_POLL_SECONDS)
+                poll = min(max(left, 0.001), self._gateway.longest_poll())
                 status = yield from self._request(f"{_path(status['id'])}?wait={poll:.3f}", poll=poll, until=deadline)
         except BaseException as error:
             if _is_interruption(error):

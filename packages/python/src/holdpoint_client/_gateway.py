@@ -13,6 +13,8 @@ from ._identity import Exchanger, Identity
 from ._json import decode
 from ._steps import ANSWER_SECONDS, Flow, Send
 
+_LONGEST_POLL_SECONDS = 25
+
 
 def _state_folder() -> Path:
     states = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
@@ -70,6 +72,11 @@ class Gateway:
         return (
             bool(self._url) or (state / "run").exists() or ((state / "nats").exists() and not (state / "down").exists())
         )
+
+    def longest_poll(self) -> float:
+        """A poll ends when renewal is due, since Holdpoint withdraws the requests of an agent that has expired."""
+        due = self._exchanger.seconds_to_renewal() if self._exchanger else _LONGEST_POLL_SECONDS
+        return min(max(due, 0.1), _LONGEST_POLL_SECONDS)
 
     def request(self, path: str, body: bytes | None = None, timeout: float = ANSWER_SECONDS) -> Flow[dict[str, Any]]:
         # Looked up each time, because a local server's port may change when it restarts.

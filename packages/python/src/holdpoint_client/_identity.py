@@ -88,6 +88,9 @@ class Exchanger:
             yield Sleep(0.02)
         return self._token
 
+    def seconds_to_renewal(self) -> float:
+        return self._renew_at - time.monotonic()
+
     def forget(self, token: str) -> None:
         """The server has refused this token."""
         if token == self._token:
