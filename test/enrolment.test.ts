@@ -193,16 +193,11 @@ describe.concurrent("credentials that end", () => {
         ...urls(),
         identity: () => job({ run_id: way, count: ++exchanges, ref: "refs/heads/main", repository: `acme/${way}` }),
       });
-      const waiting = client.propose({ id: `long-${way}`, action: shell("git push --force origin topic") });
-      expect((await waiting).state).toBe("pending");
-      const born = Date.now();
-      await expect
-        .poll(async () => (await client.propose("ls")).verdict === "allow" && Date.now() - born > 6000, {
-          ...PATIENTLY,
-          interval: 500,
-        })
-        .toBe(true);
-      expect(exchanges).toBeGreaterThan(1);
+      const proposal = { id: `long-${way}`, action: shell("git push --force origin topic") };
+      expect((await client.propose(proposal, { wait: 9 })).state).toBe("pending");
+      // One for each half of a life of 4 to 5 seconds, with room for a busy machine.
+      expect(exchanges).toBeGreaterThan(2);
+      expect((await client.propose("ls")).verdict).toBe("allow");
       expect((await client.cancel(`long-${way}`)).state).toBe("cancelled");
       await client.close();
     },

@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
 import type { LocalIdentity } from "#bus";
 import { locateServer } from "#client/transports/locate";
-import { WorkloadCredentials } from "#client/transports/workload";
+import { WorkloadCredentials, whileRenewing } from "#client/transports/workload";
 import { HoldpointError, isErrorReply, messageOf } from "#protocol";
 import { findRunning } from "./local/running.ts";
 import { tokenPath } from "./local/token-files.ts";
@@ -74,7 +74,8 @@ export class Gateway {
     const search = given.length > 0 ? `?${new URLSearchParams(Object.fromEntries(given))}` : "";
     const [first = ""] = this.#tokens;
     const token = typeof first === "string" ? first : await first();
-    const response = await this.#send(token, method, `${path}${search}`, body).catch((error: unknown) => {
+    const sent = this.#send(token, method, `${path}${search}`, body);
+    const response = await (typeof first === "string" ? sent : whileRenewing(first, sent)).catch((error: unknown) => {
       const cause = `Cannot reach Holdpoint at ${this.url}: ${messageOf(error)}.`;
       throw new HoldpointError("unavailable", `${cause} Check that it is running.`);
     });

@@ -46,6 +46,7 @@ export function openScene(
       moved: new Map(),
       exported: new Set(),
       selected: new Map(),
+      runs: new Map(),
       inputs: { taken: [], read: new Set(), changed: new Set() },
       ...collectors,
       runsProjectCode: (program) => findSpec({ settings }, program)?.effect === "shell.run",
@@ -61,6 +62,15 @@ export function openScene(
     exitsOnError: false,
   };
   return withMarkers(scene, [context.environment, settings.environment]);
+}
+
+/** Like effects are shown once, but a command that runs again costs again. */
+function counted(effects: Effect[], { reading: { runs } }: Scene): Effect[] {
+  const endless = new Set(effects.filter(({ times }) => times).map(({ part }) => part));
+  return effects.map((made) => {
+    const times = endless.has(made.part) ? "unknown" : (runs.get(made.part ?? "") ?? 1);
+    return times === 1 ? made : { ...made, times };
+  });
 }
 
 function distinct(effects: Effect[]): Effect[] {
@@ -94,7 +104,7 @@ const SPLIT_IT = "Split it into smaller, simpler actions, and propose them one a
 
 function effectsWithinBudget(action: SingleAction, scene: Scene): Effect[] {
   try {
-    return withBulkDelete(distinct(inOrder(onOwnPage(actionEffects(action, scene), scene))), scene);
+    return withBulkDelete(distinct(counted(inOrder(onOwnPage(actionEffects(action, scene), scene)), scene)), scene);
   } catch (error) {
     giveUp(scene, error);
     return [];

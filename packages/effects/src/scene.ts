@@ -71,6 +71,8 @@ export interface Reading extends Collectors {
   sourced?: boolean;
   /** Where it moved things to, with where they came from. */
   readonly moved: Map<string, string>;
+  /** How often each simple command has been passed through, by its text. */
+  readonly runs: Map<string, number>;
   readonly inputs: Inputs;
   // These lead back into the shell and the specs. They are passed here, so that no import runs in a circle.
   readonly runsProjectCode: (program: string) => boolean;

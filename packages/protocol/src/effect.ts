@@ -23,6 +23,10 @@ export const effectSchema = z.object({
     .optional()
     .describe("A digest of the files and input that its program takes instructions from."),
   count: z.int().nonnegative().optional().describe("How many files, rows or objects it covers, where that is known."),
+  times: z
+    .union([z.int(), z.literal("unknown")])
+    .optional()
+    .describe("How often its `part` may run, where that is more than once."),
   unrestorable: z.int().nonnegative().optional().describe("How many of those files git cannot restore."),
   safer: z.string().optional().describe("A safer way to the same end."),
 });

@@ -100,6 +100,24 @@ test("a shell line sums the commands that a rule matches, and counts a rule on t
   expect(rulingOn([{ id: "once", when: 'action.command.contains("aws")', cost: 5 }], line).cost).toBe(5);
 });
 
+test.each([
+  ["refund 1; refund 1; refund 1", 570],
+  ["for id in 1 2 3; do refund $id; done", 570],
+  ["for a in 1 2; do for b in 1 2; do bash -c 'refund 1'; done; done", 760],
+  ["again() { refund 1; }; again; again", 380],
+  ["refund 1; while read line; do echo $line; done < ids | xargs wc -l", 190],
+  ["cat ids | xargs -n1 refund", "block"],
+  ["cat ids | /usr/bin/xargs -I% sh -c 'refund %'", "block"],
+  ["find . -name '*.json' -exec refund {} ';'", "block"],
+  ["while read id; do refund $id; done < ids", "block"],
+  ["for id in $(cat ids); do refund $id; done", "block"],
+  ["for file in *.json; do refund $file; done", "block"],
+  ["watch refund 1", "block"],
+])("each run of a command counts: %s", (line, outcome) => {
+  const ruling = rulingOn([{ id: "each", match: { program: "refund" }, cost: 190 }], shell(line));
+  expect(ruling.reasons.some(({ rule }) => rule === "limits.cost") ? ruling.verdict : ruling.cost).toBe(outcome);
+});
+
 test("a cost counts wherever its rule may apply", () => {
   const failing = { ...REFUNDS, when: 'action.arguments.currency == "USD"' };
   expect(rulingOn([failing], refund(190)).cost).toBe(190);

@@ -2,7 +2,7 @@ import { type AgentVerb, HoldpointError, isErrorReply, messageOf, type Status } 
 import { parseObject } from "../state.ts";
 import { send } from "./send.ts";
 import { type Attempt, type Requests, type StopNotice, statusFrom, type Transport } from "./transport.ts";
-import { type Identity, WorkloadCredentials } from "./workload.ts";
+import { type Identity, WorkloadCredentials, whileRenewing } from "./workload.ts";
 
 const STOP_POLL_MS = 500;
 
@@ -38,12 +38,13 @@ export function httpTransport(locate: () => Server): Transport {
       });
     if (typeof server.token === "string") return sendWith(server.token);
     workload ??= new WorkloadCredentials(() => locate().url, server.token.identity);
-    const { token } = await workload.current();
-    const answer = await sendWith(token);
+    const renew = workload.current.bind(workload);
+    const { token } = await renew();
+    const answer = await whileRenewing(renew, sendWith(token));
     const reply = parseObject(answer);
     if (!isErrorReply(reply) || reply.error.code !== "unauthenticated") return answer;
     workload.forget(token);
-    return sendWith((await workload.current()).token);
+    return whileRenewing(renew, sendWith((await renew()).token));
   };
   let poll: NodeJS.Timeout | undefined;
   let closed = false;

@@ -39,6 +39,12 @@ async function oidcToken(identity: Identity): Promise<string> {
   });
 }
 
+/** A wait may outlast the credentials, and an agent that expires loses the request that it waits for. */
+export function whileRenewing<Answer>(renew: () => Promise<unknown>, answer: Promise<Answer>): Promise<Answer> {
+  const timer = setInterval(() => renew().catch(() => undefined), PAUSE_MS / 2).unref();
+  return answer.finally(() => clearInterval(timer));
+}
+
 /** Short-lived credentials, exchanged for an OIDC token and renewed at half their life. */
 export class WorkloadCredentials {
   readonly #locate: () => string;

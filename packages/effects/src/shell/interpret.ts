@@ -152,7 +152,7 @@ function runCompound(machine: Machine, node: Exclude<Node, { type: "Command" }>,
         const tested = afterwards(runCondition(machine, node.clause, from, stdin), from);
         return merge(tested, afterwards(runNode(machine, node.body, tested, stdin), tested));
       };
-      return unchanged(repeat(scene, round), UNKNOWN);
+      return unchanged(repeat(machine, scene, round), UNKNOWN);
     }
     case "ArithmeticFor": {
       for (const part of [node.initialize, node.test, node.update]) if (part) scanExpression(machine, part, scene);
@@ -160,7 +160,7 @@ function runCompound(machine: Machine, node: Exclude<Node, { type: "Command" }>,
         .splice(0)
         .reduce((next, [name, value]) => assign(next, name, value), scene);
       return unchanged(
-        repeat(counting, (from) => afterwards(runNode(machine, node.body, from, stdin), from)),
+        repeat(machine, counting, (from) => afterwards(runNode(machine, node.body, from, stdin), from)),
         UNKNOWN,
       );
     }

@@ -23,33 +23,35 @@ const MOST_ROUNDS = 12;
 const MOST_UNROLLED = 64;
 
 /** Goes round until another round could show nothing new. Each round can only make values less known. */
-export function repeat(start: Scene, round: Round): Scene {
+export function repeat({ effects }: Machine, start: Scene, round: Round): Scene {
   let scene = start;
   for (let rounds = 0; rounds < MOST_ROUNDS; rounds++) {
+    const before = effects.length;
     const next = merge(scene, round(scene));
+    for (const made of effects.slice(before)) made.times = "unknown";
     if (next === scene || isSettled(scene, next)) return next;
     scene = next;
   }
   throw new TooComplex("one of its loops keeps changing");
 }
 
-function passFor({ name, round }: Loop, item: string, scene: Scene): Scene {
+function passFor(machine: Machine, { name, round }: Loop, item: string, scene: Scene): Scene {
   const once: Round = (from) => round(assign(from, name, item));
   // A `break` or `continue` may skip any of the body's changes.
-  return isKnown(item) && !isGlob(item) ? merge(scene, once(scene)) : repeat(scene, once);
+  return isKnown(item) && !isGlob(item) ? merge(scene, once(scene)) : repeat(machine, scene, once);
 }
 
 /** One pass in which the loops inside take an unknown item, with its effects held back. */
 function trial(machine: Machine, loop: Loop, item: string, scene: Scene): Effect[] {
   const before = machine.effects.length;
   machine.inTrial = true;
-  passFor(loop, item, scene);
+  passFor(machine, loop, item, scene);
   machine.inTrial = false;
   return machine.effects.splice(before);
 }
 
 function signatureOf(effects: readonly Effect[]): string {
-  return [...new Set(effects.map((made) => JSON.stringify(made)))].sort().join();
+  return [...new Set(effects.map((made) => JSON.stringify({ ...made, times: undefined })))].sort().join();
 }
 
 /** Whether every item has the effects that an unknown one has, so that one pass can stand for them all. */
@@ -73,7 +75,7 @@ export function runLoop(machine: Machine, loop: Loop, start: Scene): Scene {
   const pays = passes * loop.items.length > MOST_UNROLLED && /\b(?:for|select)\b/.test(loop.body);
   const widens = inTrial || (pays && itemsAreAlike(machine, loop, start));
   machine.passes *= loop.items.length;
-  const end = (widens ? [UNKNOWN] : loop.items).reduce((scene, item) => passFor(loop, item, scene), start);
+  const end = (widens ? [UNKNOWN] : loop.items).reduce((scene, item) => passFor(machine, loop, item, scene), start);
   machine.passes = passes;
   return end;
 }

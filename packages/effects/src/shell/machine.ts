@@ -43,10 +43,14 @@ export function unchanged(scene: Scene, output = ""): Outcome {
   return { ok: scene, failed: scene, output };
 }
 
+type Span = { pos: number; end: number };
+
+export const partOf = (machine: Machine, node: Span): string => shown(machine.source.slice(node.pos, node.end), 999);
+
 /** Keeps effects, noting the part of the source that has them. */
-export function record(machine: Machine, node: { pos: number; end: number }, effects: readonly Effect[]): void {
+export function record(machine: Machine, node: Span, effects: readonly Effect[]): void {
   if (effects.length === 0) return;
-  const part = shown(machine.source.slice(node.pos, node.end), 999);
+  const part = partOf(machine, node);
   for (const made of effects) {
     made.part ??= part;
     machine.effects.push(made);

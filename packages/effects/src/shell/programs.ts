@@ -88,6 +88,7 @@ export function programEffects(words: readonly string[], scene: Scene, stdin?: s
   });
   if (effects.some(({ risk }) => risk === "dangerous")) for (const value of [...argv, stdin]) relyOn(scene, value);
   withoutGuesses(effects, argv);
+  if (findSpec(scene, name)?.repeats) for (const made of effects) if (made.program) made.times = "unknown";
   if (revealsSecret(effects, argv, stdin)) {
     const safer = 'Test whether it is set with `[ -n "$NAME" ]`.';
     effects.push(effect(scene, "secret.read", "environment", "shows the value of a secret variable", { safer }));

@@ -7,7 +7,7 @@ import type { Scene } from "../scene.ts";
 import { isOneOf, UNKNOWN } from "../text.ts";
 import { findBuiltin } from "./builtins.ts";
 import { settingEffects, withVariable } from "./environment.ts";
-import { type Machine, type Outcome, record, type ShellFunction, unchanged } from "./machine.ts";
+import { type Machine, type Outcome, partOf, record, type ShellFunction, unchanged } from "./machine.ts";
 import { outputOf } from "./output.ts";
 import { findSpec, programEffects } from "./programs.ts";
 import { openStreams, remember } from "./redirects.ts";
@@ -149,6 +149,8 @@ export function runSimpleCommand(machine: Machine, node: Command, before: Scene,
   const outer = settle(machine, argv.length === 0 ? inner : before);
   const outcome =
     argv.length === 0 ? unchanged(outer, stdin ?? "") : run(machine, argv, { outer, inner }, stdin, effects);
+  const [part, { runs }] = [partOf(machine, node), before.reading];
+  if (!machine.inTrial) runs.set(part, (runs.get(part) ?? 0) + 1);
   record(machine, node, effects);
   record(machine, node, opened);
   if (!sink) return outcome;

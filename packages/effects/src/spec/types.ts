@@ -112,6 +112,8 @@ export type Example = [command: string, risk: Risk, kind?: EffectKind];
 export interface CommandSpec extends CommandNode {
   /** Its names. */
   program: string;
+  /** It may start its command any number of times. */
+  repeats?: boolean;
   /** `-name` is one flag, not four, and equals `--name`. */
   longFlags?: boolean;
   /** `--rec` may stand for `--recursive`. */

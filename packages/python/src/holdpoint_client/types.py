@@ -283,6 +283,8 @@ class Effect(TypedDict):
     """A digest of the files and input that its program takes instructions from."""
     count: NotRequired[int]
     """How many files, rows or objects it covers, where that is known."""
+    times: NotRequired[int | Literal["unknown"]]
+    """How often its `part` may run, where that is more than once."""
     unrestorable: NotRequired[int]
     """How many of those files git cannot restore."""
     safer: NotRequired[str]
@@ -452,6 +454,8 @@ class MeasuredEffect(TypedDict):
     """A digest of the files and input that its program takes instructions from."""
     count: NotRequired[int | None]
     """How many files, rows or objects it covers, where that is known."""
+    times: NotRequired[int | Literal["unknown"] | None]
+    """How often its `part` may run, where that is more than once."""
     unrestorable: NotRequired[int | None]
     """How many of those files git cannot restore."""
     safer: NotRequired[str | None]

@@ -35,13 +35,22 @@ function total(costs: (Cost | undefined)[]): Cost | undefined {
   return largest && { ...largest, amount: units / 1e6 };
 }
 
+const GIVE_AMOUNT =
+  "Propose it again with its amount as a number, 0 or more. If it has one, tell the person you work for.";
+const WRITE_OUT = "Write each run of the command out, or loop over a list that is written out.";
+
+class Uncounted extends Error {}
+
 /** A rule that cannot say what an action costs blocks it. Asking would not do: an approval would then count as 0. */
 function price(rule: Rule, subject: Subject, costing: Costing): Cost | undefined {
   const { id, enforcement, next } = rule.settings;
   const isObserved = enforcement === "observe";
   if (!rule.cost || !applyRule(rule, subject)) return undefined;
   try {
-    const amount = rule.cost(subject.situation, subject.effect);
+    const each = rule.cost(subject.situation, subject.effect);
+    const times = (picksCommands(rule) && each > 0 && subject.effect.times) || 1;
+    if (times === "unknown") throw new Uncounted("it may run the command any number of times");
+    const amount = (millionths(each) * times) / 1e6;
     if (!isObserved) return { amount, rule: id };
     costing.observed.push({ verdict: "allow", rule: id, message: `The rule ${id} would count a cost of ${amount}.` });
   } catch (error) {
@@ -50,8 +59,7 @@ function price(rule: Rule, subject: Subject, costing: Costing): Cost | undefined
       verdict: "block",
       rule: "limits.cost",
       message: `The rule ${id} could not work out what this costs: ${shorten(messageOf(error))}.`,
-      next:
-        next ?? "Propose it again with its amount as a number, 0 or more. If it has one, tell the person you work for.",
+      next: next ?? (error instanceof Uncounted ? WRITE_OUT : GIVE_AMOUNT),
     });
   }
   return undefined;

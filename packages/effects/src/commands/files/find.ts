@@ -118,6 +118,7 @@ function findEffects({ args, scene }: Call): Effect[] {
 
 export const find: CommandSpec = {
   program: "find gfind bfs",
+  repeats: true,
   longFlags: true,
   handler: findEffects,
   examples: [

@@ -167,6 +167,7 @@ export const wrapperCommands: CommandSpec[] = [
   },
   {
     program: "watch",
+    repeats: true,
     ...wraps,
     flags: {
       "-n --interval -q --equexit": "text",
@@ -243,6 +244,7 @@ export const wrapperCommands: CommandSpec[] = [
   },
   {
     program: "entr",
+    repeats: true,
     ...wraps,
     effect: "shell.run",
     flags: { "-a -c -d -n -p -r -s -z": "switch" },
@@ -251,6 +253,7 @@ export const wrapperCommands: CommandSpec[] = [
   },
   {
     program: "watchexec",
+    repeats: true,
     ...wraps,
     effect: "shell.run",
     flags: {
@@ -264,6 +267,7 @@ export const wrapperCommands: CommandSpec[] = [
   },
   {
     program: "hyperfine",
+    repeats: true,
     listsEveryFlag: true,
     flags: {
       "-w --warmup -r --runs -m --min-runs -M --max-runs -n --command-name -u --time-unit --style --sort": "text",

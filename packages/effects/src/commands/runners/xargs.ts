@@ -137,6 +137,7 @@ function parallelEffects(call: Call): Effect[] {
 export const xargsCommands: CommandSpec[] = [
   {
     program: "xargs gxargs",
+    repeats: true,
     flagsFirst: true,
     listsEveryFlag: true,
     flags: {
@@ -158,6 +159,7 @@ export const xargsCommands: CommandSpec[] = [
   },
   {
     program: "parallel",
+    repeats: true,
     flagsFirst: true,
     listsEveryFlag: true,
     flags: {
