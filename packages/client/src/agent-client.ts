@@ -143,8 +143,7 @@ export class AgentClient implements Holdpoint {
       for (;;) {
         status = await this.#checked(status);
         if (isSettled(status) || Date.now() >= deadline) return status;
-        const seconds = Math.min(Math.max(deadline - Date.now(), 1) / 1000, LONGEST_POLL_SECONDS);
-        status = await this.#request("status", { id: status.id, wait: seconds }, signal, deadline);
+        status = await this.#request("status", { id: status.id, wait: LONGEST_POLL_SECONDS }, signal, deadline);
       }
     } catch (error) {
       if (signal?.aborted) await this.cancel(status.id).catch(() => undefined);
@@ -174,12 +173,16 @@ export class AgentClient implements Holdpoint {
     signal?: AbortSignal,
     patientUntil = 0,
   ): Promise<Status> {
-    const timeoutMs = ANSWER_MS + ("wait" in body ? (body.wait ?? 0) * 1000 : 0);
     const giveUp = Math.max(Date.now() + this.#settings.retrySeconds * 1000, patientUntil);
     for (let pause = 50; ; pause = Math.min(pause * 2, 1000)) {
       try {
         signal?.throwIfAborted();
-        return await this.#transport.request(verb, body, { timeoutMs, signal });
+        // A wait that was cut off goes on for the time that is left, and does not begin again.
+        const left = "wait" in body && {
+          wait: Math.min(body.wait ?? 0, Math.max(patientUntil - Date.now(), 1) / 1000),
+        };
+        const timeoutMs = ANSWER_MS + (left ? left.wait * 1000 : 0);
+        return await this.#transport.request(verb, { ...body, ...left }, { timeoutMs, signal });
       } catch (error) {
         if (!isPassingTrouble(error) || this.#closed || Date.now() + pause > giveUp) throw error;
         await new Promise((resolve) => setTimeout(resolve, pause * (0.5 + Math.random() / 2)));
