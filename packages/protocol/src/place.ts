@@ -23,6 +23,8 @@ export type Place = Partial<Record<PlacePart, string>>;
 export const UNSEEN = "unknown";
 /** Stands for text that is only known at run time. */
 export const AT_RUN_TIME = "…";
+/** The namespace of an object that belongs to the whole cluster. */
+export const NO_NAMESPACE = "(none)";
 /** A part that takes in every name, as `kubectl -A` does. */
 export const EVERY = "*";
 

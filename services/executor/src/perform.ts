@@ -2,7 +2,7 @@ import { redirectCall } from "#bus";
 import { refOf } from "#lifecycle";
 import { changesElsewhere, HoldpointError } from "#protocol";
 import { failed, type Ran, runHttp, runTool, Secrets, withNotes } from "#sandbox";
-import { OutOfScope, Unpreviewable } from "#sandbox/preview";
+import { OutOfScope, onlyNamedNamespaces, Unpreviewable } from "#sandbox/preview";
 import { amendApplied, resetApplied } from "./applied.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { type Assignment, jobOf, type Work } from "./job.ts";
@@ -75,7 +75,7 @@ async function runUnpreviewed(dependencies: Dependencies, work: Work): Promise<R
 
 async function run(dependencies: Dependencies, work: Work): Promise<Ran> {
   const { bus, policy, sandbox } = dependencies;
-  const { permit, detail, secrets, bounds } = work;
+  const { permit, record, detail, secrets, bounds } = work;
   const { action } = detail.proposal;
   const { execution: { servers = {} } = {}, sandbox: containment } = policy.current.settings;
   switch (action.kind) {
@@ -83,7 +83,10 @@ async function run(dependencies: Dependencies, work: Work): Promise<Ran> {
     case "file": {
       const job = jobOf(dependencies, work, action, true);
       if (containment === "none") return sandbox.runUncontained(job);
-      const ran = await sandbox.run(job);
+      // Nobody saw this action, and whoever approved the elevation saw only its place.
+      const isUnseen = record.ruling.elevations && !record.approval?.approved;
+      const interceptor = isUnseen ? onlyNamedNamespaces(detail.effects) : undefined;
+      const ran = await sandbox.run({ ...job, network: { ...job.network, interceptor } });
       return { ...ran, result: withNotes(ran.result, job.credentials.withheld) };
     }
     case "http":

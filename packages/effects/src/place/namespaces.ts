@@ -1,12 +1,10 @@
 // kubectl's `-n` is only a default: a manifest names its own namespace, and some objects have none.
-import { UNSEEN } from "#protocol";
+import { NO_NAMESPACE, UNSEEN } from "#protocol";
 import { resolvePath } from "../files/paths.ts";
 import type { Scene } from "../scene.ts";
 import type { Call } from "../spec/types.ts";
 import { isKnown, isOneOf, UNKNOWN } from "../text.ts";
 
-/** The namespace of an object that belongs to the whole cluster. */
-const NO_NAMESPACE = "(none)";
 /** An object that takes the namespace of the command. */
 const USUAL = "";
 

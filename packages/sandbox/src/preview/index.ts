@@ -1,3 +1,4 @@
+export { onlyNamedNamespaces } from "./kubernetes/named-namespaces.ts";
 export { digestOf, measurementOf } from "./report.ts";
 export { Saves, savedForUndo } from "./saves.ts";
 export * from "./system.ts";

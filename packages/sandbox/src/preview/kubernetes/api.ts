@@ -25,6 +25,8 @@ export function targetOf(path: string): Target | undefined {
   return parts && ({ ...parts, group: parts.group ?? "" } as Target);
 }
 
+export const namespaceIn = (path: string): string | undefined => /\/namespaces\/([^/]+)/.exec(path)?.[1];
+
 /** These ask who may do what, and store nothing. */
 export const isReview = ({ group }: Target): boolean => /^(?:authorization|authentication)\.k8s\.io$/.test(group);
 

@@ -1,5 +1,5 @@
 // kubectl and helm: the gate turns their writes into dry runs for the preview, and later lets only those writes through.
-import { changesElsewhere, type Effect, HoldpointError, messageOf, UNSEEN } from "#protocol";
+import { changesElsewhere, type Effect, HoldpointError, messageOf, NO_NAMESPACE, UNSEEN } from "#protocol";
 import { runsCode } from "../../gate/expected.ts";
 import { plainReply } from "../../gate/interceptor.ts";
 import type { Ran } from "../../job.ts";
@@ -19,7 +19,7 @@ import { Api, jsonReply } from "./api.ts";
 import { DryRun } from "./dry-run.ts";
 import { isRestorable, type ObjectChange, specificationOf } from "./objects.ts";
 import { OnlyPlanned } from "./only-planned.ts";
-import { effectsOf, foundIn, lossIn, nameOf } from "./report.ts";
+import { effectsOf, effectsOn, foundIn, lossIn, nameOf } from "./report.ts";
 import { planRestore, restore } from "./restore.ts";
 
 const CLIENT = /^(?:kubectl|helm)$/;
@@ -92,14 +92,13 @@ function undoOf(task: Task, applied: Applied): UndoData<Applied> {
   const lost = applied.changes.flatMap((change) => (lossIn(change) ? `${nameOf(change)}: ${lossIn(change)}` : []));
   const more = lost.length > 5 ? `, and ${lost.length - 5} more` : "";
   // Its own preview names each object.
-  const kinds = effectsOf(reversed(applied.changes), task.effects).map(
+  const kinds = effectsOf(reversed(applied.changes), effectsOn(applied.origin, task.effects)).map(
     ({ count: _count, ...effect }): [string, Effect] => {
       const why =
         effect.kind === "infra.delete" ? "deletes the objects that an action made" : "puts objects back as they were";
-      return [
-        `${effect.kind} ${effect.place?.namespace}`,
-        { ...effect, target: effect.place?.namespace ?? applied.cluster, why },
-      ];
+      const { namespace = NO_NAMESPACE } = effect.place ?? {};
+      const target = namespace === NO_NAMESPACE ? applied.cluster : namespace;
+      return [`${effect.kind} ${namespace}`, { ...effect, target, why }];
     },
   );
   const effects = [...new Map(kinds).values()];
@@ -121,16 +120,17 @@ async function perform(task: Task): Promise<Ran | undefined> {
     : !task.isPreview && (usesHelm(task) || /[$`]/.test(commandOf(task)));
   if (mayVary && digestOf(identityOf(await dryRun(task))) !== digestOf(identity))
     throw new Unpreviewable("It sends something different each time, as a chart with random values does.");
-  const named = task.effects.find(changesElsewhere)?.place?.context;
-  const context = named === UNSEEN ? undefined : named;
   const { origin = "" } = plan;
+  const predicted = effectsOn(origin, task.effects);
+  const named = predicted.find(changesElsewhere)?.place?.context;
+  const context = named === UNSEEN ? undefined : named;
   const cluster = context ?? URL.parse(origin)?.host ?? "the cluster";
   const changes = [...plan.changes.values()];
   // A dry run's new object has a uid that the real one will not.
   for (const { before, after } of changes) if (after && !before) after.metadata.uid = undefined;
   const applied: Applied = { origin, cluster, signIn: signInOf(task, context), changes };
   if (!task.isPreview && changes.some(isRestorable)) await task.saves.forUndo(async () => undoOf(task, applied));
-  if (!(await task.decide({ ...foundIn(changes, cluster, task.effects, [...plan.dependents.unlisted]), identity })))
+  if (!(await task.decide({ ...foundIn(changes, cluster, predicted, [...plan.dependents.unlisted]), identity })))
     return undefined;
 
   const guard = new OnlyPlanned(plan, usesHelm(task));

@@ -1,7 +1,9 @@
-import type { ChangedItem, Effect } from "#protocol";
+import { type ChangedItem, changesElsewhere, type Effect, NO_NAMESPACE } from "#protocol";
+import { hostMatches } from "../../gate/broker.ts";
 import { countOf } from "../../measure/report.ts";
 import { diffOf, measuredEffect, sentenceOf } from "../report.ts";
 import type { Found } from "../system.ts";
+import { namespaceIn } from "./api.ts";
 import {
   inFull,
   isHelmRecord,
@@ -19,9 +21,7 @@ type Change = keyof typeof VERBS;
 
 const objectOf = ({ before, after }: ObjectChange): KubeObject => before ?? after ?? { metadata: {} };
 
-function namespaceOf(change: ObjectChange): string | undefined {
-  return /\/namespaces\/([^/]+)/.exec(change.path)?.[1];
-}
+const namespaceOf = ({ path }: ObjectChange): string | undefined => namespaceIn(path);
 
 /** Such as "Deployment payments/api". */
 export function nameOf(change: ObjectChange): string {
@@ -57,12 +57,19 @@ function shownOf(changes: ObjectChange[]): (ObjectChange & { change: Change })[]
     .sort((first, second) => rank(first) - rank(second));
 }
 
+/** A line may name several clusters and write to only one. What is measured takes its place from that one. */
+export function effectsOn(origin: string, predicted: Effect[]): Effect[] {
+  const host = URL.parse(origin)?.host;
+  const there = predicted.filter(({ place }) => place?.cluster && hostMatches([place.cluster], host));
+  return there.some(changesElsewhere) ? there : predicted;
+}
+
 export function effectsOf(changes: ObjectChange[], predicted: Effect[]): Effect[] {
   return shownOf(changes).map((each) => {
     const kind = /deleted|replaced/.test(each.change) ? "infra.delete" : "infra.write";
     const target = nameOf(each);
     const effect = measuredEffect(predicted, { kind, target, why: `${VERBS[each.change]} ${target}`, count: 1 });
-    return { ...effect, place: { ...effect.place, namespace: namespaceOf(each) ?? effect.place?.namespace } };
+    return { ...effect, place: { ...effect.place, namespace: namespaceOf(each) ?? NO_NAMESPACE } };
   });
 }
 
