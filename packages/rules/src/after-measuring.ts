@@ -20,6 +20,7 @@ export function onlyFetched(effects: Effect[]): boolean {
 /**
  * Why a remote change that was allowed, or approved unseen, asks once it is measured: one of the operator's rules that
  * its text did not meet, or another kind of change that cannot be taken back, as when an apply would destroy.
+ * Where an elevation let its text pass, nobody has allowed what lies beyond that elevation, so every rule counts.
  */
 export function newsInPreview(
   policy: Policy,
@@ -33,7 +34,7 @@ export function newsInPreview(
     predicted.some(({ kind }) => kind === ruling.effects[effect]?.kind || kind.endsWith(".admin"));
   return ruling.reasons.filter(
     ({ rule, effect = 0 }) =>
-      (!met.includes(rule) && policy.settings.rules?.some(({ id }) => id === rule)) ||
+      (!met.includes(rule) && (ruling.elevations || policy.settings.rules?.some(({ id }) => id === rule))) ||
       !(impact.undoable || isForeseen(effect)),
   );
 }

@@ -1,6 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { elevationRequestSchema, validate } from "#protocol";
-import { approvedOn, assess, effectOfRequest, parsePolicy, requestTerms, termsOfElevation } from "../index.ts";
+import {
+  approvedOn,
+  assess,
+  effectOfRequest,
+  newsInPreview,
+  parsePolicy,
+  requestTerms,
+  termsOfElevation,
+} from "../index.ts";
 
 const SETTINGS = {
   rules: [
@@ -98,6 +106,8 @@ describe("what is lifted", () => {
 describe("an elevation changes nothing about", () => {
   test.each([
     ["another place", `kubectl --context prod-2 -n web ${DELETE}`],
+    ["a name in another case", `kubectl --context Prod -n web ${DELETE}`],
+    ["a name that only looks like one with a port", `kubectl --context prod:2 -n web ${DELETE}`],
     ["a place that is not known", `kubectl -n web ${DELETE}`],
     ["a place that is known only at run time", `kubectl --context prod$X -n web ${DELETE}`],
     ["the same name in other settings", `kubectl --kubeconfig other --context prod -n web ${DELETE}`],
@@ -166,6 +176,33 @@ describe("an elevation changes nothing about", () => {
       "block freeze",
       "block freeze",
     ]);
+  });
+
+  test("a measured change outside its place, which only the level asks about and which could be undone", () => {
+    const given = policyOf({ rules: [] });
+    const elevations = [ask({ routes: ["production"], place: { context: "prod", namespace: "web" } }, { given })];
+    const { effects } = rule(prod(SCALE), [], { given });
+    const news = (namespace) => {
+      const measured = [{ ...effects[0], place: { context: "prod", namespace } }];
+      const ruling = rule(prod(SCALE), elevations, { given, measured });
+      return newsInPreview(given, { effects }, ruling, { undoable: true }).map(({ rule }) => rule);
+    };
+    expect(["web", "billing", "(none)"].map(news)).toEqual([[], ["safety.level"], ["safety.level"]]);
+  });
+
+  test("a tool that only names its place in spare arguments", () => {
+    const given = policyOf({ rules: [{ id: "refunds", match: { target: "*refund*" }, verdict: "ask" }] });
+    const call = (server, name) => ({ kind: "tool", server, name, arguments: { id: 1, context: "prod" } });
+    const verdicts = (request) =>
+      [
+        call("kubernetes", "pods_delete"),
+        call("stripe", "create_refund"),
+        call("github", "delete_repository"),
+        { kind: "batch", parts: [call("kubernetes", "pods_delete"), call("github", "delete_repository")] },
+      ].map((action) => rule("", [ask(request, { given })], { given, proposal: { action } }).verdict);
+    expect(verdicts({ routes: ["production"] })).toEqual(["allow", "ask", "ask", "ask"]);
+    expect(verdicts({ rules: ["safety.level"] })).toEqual(["allow", "ask", "ask", "ask"]);
+    expect(verdicts({ rules: ["refunds"], routes: ["production"] })).toEqual(["allow", "allow", "ask", "ask"]);
   });
 
   test("a route that holds a local host because it holds cli", () => {

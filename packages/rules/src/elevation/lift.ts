@@ -8,7 +8,7 @@ import { situate } from "../deciding/situation.ts";
 import type { Lift } from "../question.ts";
 import type { RouteSettings } from "../schema/approvals.ts";
 import { type Liftable, liftableRules } from "./liftable.ts";
-import { elevationsOver, routeKey } from "./reach.ts";
+import { elevationsOver, mayLandIn, routeKey } from "./reach.ts";
 
 interface Case {
   situation: Situation;
@@ -75,6 +75,18 @@ function liftOne(given: Case, usual: Finding[], withoutBlocks: Finding[]): Findi
   return [{ verdict: "allow", rule: "elevation", message, elevations: used }];
 }
 
+/**
+ * A tool's place is only what its arguments say, and it may ignore those: a refund does not land in a namespace for
+ * naming one. So its effect must be of a kind that belongs there, or meet a named rule that picks its kind or target.
+ */
+function isMeant({ question }: Situation, effect: Effect, rules: Liftable[], { place }: Lift): boolean {
+  const { action } = question.proposal;
+  const part = action.kind === "batch" ? action.parts[effect.partIndex ?? 0] : action;
+  return (
+    part?.kind !== "tool" || mayLandIn(place, effect.kind) || rules.some(({ match }) => match.kind ?? match.target)
+  );
+}
+
 function byEffect(findings: Finding[]): Map<number | undefined, Finding[]> {
   const groups = new Map<number | undefined, Finding[]>();
   for (const finding of findings) if (!groups.get(finding.effect)?.push(finding)) groups.set(finding.effect, [finding]);
@@ -88,8 +100,11 @@ export function underElevations(situation: Situation, usual: Finding[], withoutB
   const [liftable, relaxed] = [liftableRules(policy), byEffect(withoutBlocks)];
   return [...byEffect(usual)].flatMap(([index, findings]) => {
     const effect = effects[index ?? -1];
-    const elevations = effect && strictest(findings) !== "allow" ? elevationsOver(question, effect) : [];
-    if (!effect || elevations.length === 0) return findings;
+    if (!effect || strictest(findings) === "allow") return findings;
+    const met = ({ rules }: Lift): Liftable[] =>
+      findings.flatMap(({ rule }) => (rules.includes(rule) && liftable.get(rule)) || []);
+    const elevations = elevationsOver(question, effect).filter((each) => isMeant(situation, effect, met(each), each));
+    if (elevations.length === 0) return findings;
     const given = { situation, effect, elevations, routes: routesOf(situation, [effect]), liftable };
     return liftOne(given, findings, relaxed.get(index) ?? findings).map((finding) => ({ ...finding, effect: index }));
   });

@@ -6,7 +6,7 @@ import type { BuiltInRule } from "../vocabulary.ts";
 export interface Liftable {
   /** It blocks. Where such a rule only asks, that is because it may apply. */
   blocks: boolean;
-  match: Pick<Match, "kind" | "risk" | "environment">;
+  match: Pick<Match, "kind" | "target" | "risk" | "environment">;
 }
 
 const asks = (...kind: string[]): Liftable => ({ blocks: false, match: kind.length > 0 ? { kind } : {} });

@@ -1,5 +1,15 @@
 // Which effects an elevation reaches.
-import { AT_RUN_TIME, canonicalJson, type Effect, EVERY, type PlacePart, partsOf, UNSEEN } from "#protocol";
+import {
+  AT_RUN_TIME,
+  canonicalJson,
+  type Effect,
+  type EffectKind,
+  EVERY,
+  type Place,
+  type PlacePart,
+  partsOf,
+  UNSEEN,
+} from "#protocol";
 import { flowOf } from "../approvals/routes.ts";
 import { reachOfPlace } from "../match/place-pattern.ts";
 import { hasTrait } from "../match/target.ts";
@@ -8,6 +18,8 @@ import type { RouteSettings } from "../schema/approvals.ts";
 
 /** On another machine, or with other settings, the same names may stand for anything. */
 const CHANGE_MEANING: PlacePart[] = ["machine", "config"];
+/** Addresses match in any case and on any port. Other names are spelt exactly: `Prod` may be another database. */
+const ADDRESSES: PlacePart[] = ["host", "cluster", "repository"];
 
 /** Whether it is known what the effect does, and that it lands where its place says. */
 function isUnderstood(effect: Effect): boolean {
@@ -19,6 +31,9 @@ function reaches({ place }: Lift, effect: Effect): boolean {
   const named = partsOf(place);
   const pattern = Object.fromEntries(named.map(([part, name]) => [part, [name]]));
   if (!isUnderstood(effect) || reachOfPlace(pattern, effect.place) !== "covered") return false;
+  const isSpeltSo = ([part, name]: [PlacePart, string]): boolean =>
+    ADDRESSES.includes(part) || (effect.place?.[part] ?? "").split(/ or |,/).every((each) => each === name);
+  if (!named.every(isSpeltSo)) return false;
   if (hasTrait(effect, "redirected") && !(place.host ?? place.cluster)) return false;
   const parts = partsOf(effect.place);
   // Any namespace of a named context is inside it, but a named namespace of an unknown context could be anywhere.
@@ -30,6 +45,14 @@ function reaches({ place }: Lift, effect: Effect): boolean {
     outer.every(([, name]) => name !== UNSEEN && name !== EVERY && !name.includes(AT_RUN_TIME)) &&
     parts.every(([part]) => part in place || !CHANGE_MEANING.includes(part))
   );
+}
+
+export function mayLandIn({ host, database, repository, machine }: Place, kind: EffectKind): boolean {
+  if (machine) return true;
+  if (kind.startsWith("database.")) return Boolean(database ?? host);
+  if (kind === "git.push" || kind === "git.rewrite") return Boolean(repository);
+  if (kind.startsWith("api.") || kind === "shell.network") return Boolean(host);
+  return kind.startsWith("infra.") && !(database ?? repository);
 }
 
 export function elevationsOver({ elevations = [] }: Question, effect: Effect): Lift[] {

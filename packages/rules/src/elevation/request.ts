@@ -3,7 +3,6 @@ import {
   describeLifted,
   EFFECT_KINDS,
   type Effect,
-  type EffectKind,
   type ElevationRequest,
   type ElevationTerms,
   HoldpointError,
@@ -21,7 +20,7 @@ import { suggest } from "../parse/suggest.ts";
 import type { Question } from "../question.ts";
 import type { RouteSettings } from "../schema/approvals.ts";
 import { type Liftable, liftableRules } from "./liftable.ts";
-import { routeKey } from "./reach.ts";
+import { mayLandIn, routeKey } from "./reach.ts";
 
 export const REQUEST_RULE = "approvals.elevation";
 
@@ -92,14 +91,6 @@ export function effectOfRequest(policy: Policy, terms: ElevationTerms): Effect {
     place,
     traits: namesProduction(policy, Object.values(place)) ? ["production"] : undefined,
   };
-}
-
-function mayLandIn({ host, database, repository, machine }: Place, kind: EffectKind): boolean {
-  if (machine) return true;
-  if (kind.startsWith("database.")) return Boolean(database ?? host);
-  if (kind === "git.push" || kind === "git.rewrite") return Boolean(repository);
-  if (kind.startsWith("api.") || kind === "shell.network") return Boolean(host);
-  return kind.startsWith("infra.") && !(database ?? repository);
 }
 
 /** One effect of each kind and risk that a rule could meet in a place. */
