@@ -8,7 +8,7 @@ export function elevationProposal(policy: Policy, elevates: Elevating): Proposal
   const text = [
     `Elevation: lift ${describeElevation(elevates)}, for ${describeDuration(seconds * 1000)} from approval.`,
     `Asked by ${by}: ${reason}`,
-  ].join("\n");
+  ].join(" ");
   return {
     proposal: { action: { kind: "intent", text }, on_behalf_of: by },
     context: {},
