@@ -137,12 +137,11 @@ it("asks nothing to remove its own clean worktree, or one file that has no exten
   writeFileSync(stack.path("NOTES"), "kept by git\n");
   commitAll(stack.workspace);
   const run = async (command) => JSON.parse((await stack.cli("run", "--json", "--no-wait", "--", command)).stdout);
-  // Git reports the removal as failed, since the folder is a mount in the sandbox.
   for (const command of ["git worktree add -q ../spare", "git worktree remove ../spare", "rm NOTES"]) {
     const { id } = await run(command);
     await expect
       .poll(async () => JSON.parse((await stack.cli("status", "--json", id)).stdout).state, PATIENTLY)
-      .toMatch(/succeeded|failed/);
+      .toBe("succeeded");
   }
   expect([existsSync(stack.path("../spare")), existsSync(stack.path("NOTES"))]).toEqual([false, false]);
 });

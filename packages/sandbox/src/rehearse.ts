@@ -187,9 +187,9 @@ async function hold(prepared: Prepared, { result: ran, ending, layers, startedAt
     // Terraform may have written a sensitive value into any of them.
     for (const file of access.writesState ? (held?.list.files ?? []) : [])
       if (file.diff) Object.assign(file, { diff: undefined, noDiff: "secret" });
-    const removed = emptied.map(
-      (path) => `The worktree ${path} goes with its files, although the sandbox reports it as busy.`,
-    );
+    const removed = emptied
+      .filter(() => /\bbusy\b/.test(ran.stderr))
+      .map((path) => `The worktree ${path} goes with its files, although the sandbox reports it as busy.`);
     return { result: withNotes(result, removed), held };
   } catch (error) {
     if (error instanceof TooMuchWritten) return { ...drop(result, overLimit("disk", limits).why), limit: "disk" };

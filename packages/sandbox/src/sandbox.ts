@@ -35,6 +35,7 @@ import { runPrepared } from "./rehearse.ts";
 import { removeTree } from "./remove.ts";
 import { plannedWorktrees } from "./worktrees/making.ts";
 import { WorktreeRegister } from "./worktrees/register.ts";
+import { removalSetup } from "./worktrees/removing.ts";
 
 export interface SandboxOptions {
   /** Where it keeps change sets and working files. */
@@ -278,7 +279,7 @@ export class Sandbox {
         ...Object.fromEntries(Object.entries(texts).map(([path, text]) => [atHome(path), text])),
         ...(job.input && { [INPUT_PATH]: job.input }),
       },
-      setup: `${gits}${job.input ? `exec <${INPUT_PATH}\n` : ""}`,
+      setup: `${gits}${removalSetup(existing)}${job.input ? `exec <${INPUT_PATH}\n` : ""}`,
       knowledge: { ...job.knowledge, isSecretPath },
       keepsState: keepsState(job),
       journal: this.changes,

@@ -37,8 +37,13 @@ it.each([
 
   const edited = await rig.run("cd ../x && rm a.txt && git commit -qam Less", later);
   expect([edited.held.impact.unrestorable, git("log", "-1", "--format=%s", "x")]).toEqual([0, "Less\n"]);
-  const removed = await rig.run("git worktree remove ../x", later);
-  expect([removed.result.notes, existsSync(tree)]).toEqual([[expect.stringContaining("goes with its files")], false]);
+  const dirty = await rig.rehearse("touch ../x/new && git worktree remove ../x", later);
+  expect(dirty.result).toMatchObject({ exitCode: 128, stderr: expect.stringContaining("untracked files") });
+  const byHand = await rig.rehearse("rm -r ../x", later);
+  expect(byHand.result.notes).toContainEqual(expect.stringContaining("goes with its files"));
+  const removed = await rig.run("set -eu; git worktree remove ../x && git branch -qD x && echo gone", later);
+  expect(removed.result).toMatchObject({ exitCode: 0, stdout: "gone\n", stderr: "" });
+  expect([removed.result.notes, existsSync(tree), git("branch")]).toEqual([undefined, false, "* work\n"]);
 
   await rig.sandbox.changes.undo(removed.id);
   expect(rig.sandbox.worktreesOf("agent", rig.workspace)).toEqual([tree]);
