@@ -109,7 +109,9 @@ describe("rehearsal", () => {
     expect(await approve("clean")).toMatchObject({ state: "succeeded", result: { stdout: "cleaned\n" } });
     expect(readdirSync(stack.path("src"))).toEqual([]);
 
+    expect(await stack.json("status", "clean")).not.toHaveProperty("undone");
     expect(await stack.json("undo", "clean")).toEqual({ undone: [{ id: "clean", impact }] });
+    expect((await stack.cli("status", "clean")).stdout).toContain("It has since been undone.");
     expect(snapshot(stack.workspace, { times: true })).toEqual(before);
     expect((await stack.cli("undo", "clean")).stderr).toContain("nothing to undo");
     await expect.poll(() => stack.eventTypes("clean"), PATIENTLY).toContain("undone");

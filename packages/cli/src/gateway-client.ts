@@ -62,13 +62,13 @@ export class Gateway {
   async open(
     method: string,
     path: string,
-    { body, query = {} }: { body?: unknown; query?: Query } = {},
+    { body, query = {}, silenceMs = SILENCE_MS }: { body?: unknown; query?: Query; silenceMs?: number } = {},
   ): Promise<IncomingMessage> {
     const given = Object.entries(query).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, String(value)]],
     );
     const search = given.length > 0 ? `?${new URLSearchParams(Object.fromEntries(given))}` : "";
-    const response = await this.#send(method, `${path}${search}`, body).catch((error: unknown) => {
+    const response = await this.#send(method, `${path}${search}`, body, silenceMs).catch((error: unknown) => {
       const cause = `Cannot reach Holdpoint at ${this.url}: ${messageOf(error)}.`;
       throw new HoldpointError("unavailable", `${cause} Check that it is running.`);
     });
@@ -77,7 +77,7 @@ export class Gateway {
     const reply = await json(response).catch(() => undefined);
     if (statusCode === 401 && this.#tokens.length > 1) {
       this.#tokens = this.#tokens.slice(1);
-      return this.open(method, path, { body, query });
+      return this.open(method, path, { body, query, silenceMs });
     }
     if (isErrorReply(reply)) throw new HoldpointError(reply.error.code, reply.error.message);
     throw new HoldpointError("unavailable", `${this.url} answered ${statusCode}. Check that it is Holdpoint.`);
@@ -93,7 +93,7 @@ export class Gateway {
   }
 
   /** On node:http, since loading `fetch` would take a third of a command's time. */
-  async #send(method: string, path: string, body: unknown): Promise<IncomingMessage> {
+  async #send(method: string, path: string, body: unknown, timeout: number): Promise<IncomingMessage> {
     const { request } = this.url.startsWith("https:") ? await import("node:https") : await import("node:http");
     const text = Buffer.isBuffer(body) ? body : body === undefined ? "" : JSON.stringify(body);
     const headers = {
@@ -102,7 +102,7 @@ export class Gateway {
       "content-length": Buffer.byteLength(text),
     };
     return new Promise((resolve, reject) => {
-      const sending = request(`${this.url}${path}`, { method, headers, timeout: SILENCE_MS }, resolve);
+      const sending = request(`${this.url}${path}`, { method, headers, timeout }, resolve);
       sending.on("timeout", () => sending.destroy(new Error("it did not answer in time")));
       sending.on("error", reject).end(text);
     });

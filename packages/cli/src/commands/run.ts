@@ -11,6 +11,8 @@ import {
   isWithin,
   type LiveOutput,
   type Proposal,
+  type ProposalRow,
+  type State,
   type Status,
   type StoredBytes,
   visible,
@@ -25,6 +27,14 @@ import { RunOutput } from "./run-output.ts";
 const OUTAGE_MS = 120_000;
 const INTERRUPTED = 130;
 const OUTPUT_POLL_SECONDS = 0.25;
+/** The audit service waits up to five seconds for events that are on their way. */
+const AUDIT_MS = 8000;
+const UNDOABLE: State[] = ["succeeded", "failed", "cancelled", "unknown"];
+const UNDONE = {
+  whole: "It has since been undone.",
+  partly: "It has since been partly undone.",
+  unknown: "The audit record did not say whether it has been undone.",
+};
 
 interface RunOptions {
   wait: boolean;
@@ -48,11 +58,27 @@ export function addRunCommands(program: Command): void {
       const gateway = await Gateway.as("operator");
       const first = await gateway.json<Status>("GET", statusPath(id), { query: { agent } });
       const status = wait ? await follow("operator", first) : first;
-      print(command, status, () => {
+      const undone = await undoneOf(gateway, status);
+      print(command, { ...status, undone }, () => {
         const output = visible(`${status.result?.stdout ?? ""}${status.result?.stderr ?? ""}`).trimEnd();
-        return `${renderStatus(status, colours)}${output && `\n\n${output}`}`;
+        const since = undone ? `\n  ${UNDONE[undone]} See: holdpoint audit explain ${status.id}` : "";
+        return `${renderStatus(status, colours)}${since}${output && `\n\n${output}`}`;
       });
     });
+}
+
+/** A final status never changes, so only the audit record tells of a later undo. */
+async function undoneOf(
+  gateway: Gateway,
+  { agent, id, state, execution }: Status,
+): Promise<keyof typeof UNDONE | undefined> {
+  if (!(execution?.startedAt || execution?.impact) || !UNDOABLE.includes(state)) return undefined;
+  const request = { query: { agent }, silenceMs: AUDIT_MS };
+  return gateway.json<ProposalRow>("GET", `/v1/audit/proposals/${encodeURIComponent(id)}`, request).then(
+    ({ undone }) => undone || undefined,
+    // An agent's own token does not open the record.
+    (error: HoldpointError) => (error.code === "forbidden" ? undefined : "unknown"),
+  );
 }
 
 const statusPath = (id: string): string => `/v1/proposals/${encodeURIComponent(id)}`;
