@@ -297,12 +297,12 @@ describe("the examples", () => {
     expect(existsSync(stack.path(name))).toBe(false);
   });
 
-  test("agent.ts", async () => {
+  test("agent.mts", async () => {
     const command = [
       resolve("node_modules/.bin/tsx"),
       "--tsconfig",
       resolve("tsconfig.json"),
-      resolve("examples/agent.ts"),
+      resolve("examples/agent.mts"),
     ];
     const { stdout, stderr } = await launch(command, { cwd: stack.workspace, env: stack.env }).finished;
     expect(stdout, stderr).toMatch(

@@ -1,4 +1,4 @@
-// An agent on the SDK. With `holdpoint up` running in a project, run it there: npx tsx agent.ts
+// An agent on the SDK. With `holdpoint up` running in a project, run it there: npx tsx agent.mts
 import { writeFile } from "node:fs/promises";
 import { check, connect, RefusedError } from "@holdpoint/client";
 
