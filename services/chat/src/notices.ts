@@ -76,7 +76,8 @@ async function passOnNotice(dependencies: Dependencies, to: Destinations, notice
   if (!record?.approval) return;
   const request = requestSummary(record, Date.now());
   if (to.webhook) {
-    const text = `Holdpoint: a ${request.risk} request by ${request.agent} is ${request.state}.`;
+    const verb = ["succeeded", "failed", "expired"].includes(request.state) ? "has" : "is";
+    const text = `Holdpoint: a ${request.risk} request by ${request.agent} ${verb} ${request.state}.`;
     await callWebhook(dependencies, name, `request.${type}`, text, { ...request, asked: { users, groups } });
   }
   // A phone hears that a request waits, and once how the wait ended.
