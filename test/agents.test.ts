@@ -297,12 +297,12 @@ describe("the examples", () => {
     expect(existsSync(stack.path(name))).toBe(false);
   });
 
-  test("agent.mts", async () => {
+  test("agent.ts", async () => {
     const command = [
       resolve("node_modules/.bin/tsx"),
       "--tsconfig",
       resolve("tsconfig.json"),
-      resolve("examples/agent.mts"),
+      resolve("examples/agent.ts"),
     ];
     const { stdout, stderr } = await launch(command, { cwd: stack.workspace, env: stack.env }).finished;
     expect(stdout, stderr).toMatch(

@@ -82,7 +82,7 @@ test("a standby writes nothing beside the program, which may be replaced or remo
 });
 
 test("its types stand alone, and catch a wrong action", () => {
-  copyFileSync("examples/agent.mts", join(project, "agent.mts"));
+  copyFileSync("examples/agent.ts", join(project, "agent.ts"));
   writeFiles(project, {
     "wrong.ts":
       'import { check } from "@holdpoint/client";\nimport "@holdpoint/client/adapters";\n// @ts-expect-error\ncheck({ kind: "shell" });',
@@ -97,7 +97,7 @@ test("its types stand alone, and catch a wrong action", () => {
     "--types",
     "node",
   ];
-  expect(run(resolve("node_modules/.bin/tsc"), [...flags, "agent.mts", "wrong.ts"])).toBe("");
+  expect(run(resolve("node_modules/.bin/tsc"), [...flags, "agent.ts", "wrong.ts"])).toBe("");
 });
 
 test("its program installs a hook that decides, and proxies MCP", async () => {
