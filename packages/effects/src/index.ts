@@ -17,7 +17,7 @@ export {
   withoutWorkspaceText,
 } from "./redact/ruling.ts";
 export { namesSecret } from "./redact/secret-names.ts";
-export { type SecretValue, secretsInFile, secretsInVariables } from "./redact/values.ts";
+export { type SecretValue, secretsInFile, secretsInGitConfig, secretsInVariables } from "./redact/values.ts";
 export type { InstructionUse } from "./scene.ts";
 export { type ClassifierSettings, defaultClassifierSettings } from "./settings.ts";
 export { isSecretVariable } from "./shell/variables.ts";

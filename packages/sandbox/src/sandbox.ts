@@ -28,6 +28,7 @@ import { outsideGitFolder } from "./git.ts";
 import type { Job, Ran } from "./job.ts";
 import type { UndoLimits } from "./limits.ts";
 import { withLock } from "./lock.ts";
+import { gitCredentials } from "./mask/git-credentials.ts";
 import { Output, withNotes } from "./output.ts";
 import { resolved, statIfThere } from "./paths.ts";
 import type { Prepared } from "./prepared.ts";
@@ -265,7 +266,7 @@ export class Sandbox {
       finder: this.#finder,
     });
     const values = valuesIn(layout.tracked, workspace);
-    const secrets = [...job.secrets, ...values.map(({ value }) => value)];
+    const secrets = [...job.secrets, ...[...values, ...gitCredentials(roots, home)].map(({ value }) => value)];
     const network = { ...job.network, watched: async () => [...(await job.network.watched()), ...values] };
     // A command that only reads can add nothing, so git may list the masked files as they are.
     const gits = await gitSetup(workspace, home, access.writable ? layout.masked : []);

@@ -2,7 +2,14 @@ import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import { isSecretPath, type SecretValue, secretsInFile, secretsInVariables } from "#effects";
-import { buildSettings, type Hidden, registrySettings, SecretFinder, systemRegistrySettings } from "#sandbox/mask";
+import {
+  buildSettings,
+  gitCredentials,
+  type Hidden,
+  registrySettings,
+  SecretFinder,
+  systemRegistrySettings,
+} from "#sandbox/mask";
 import { fileNameFor, parseObject, readText, writeRecord } from "../state.ts";
 import { placeholderFor } from "./placeholder.ts";
 import { withRemembered } from "./remembered.ts";
@@ -53,7 +60,7 @@ function textOf(path: string): string | undefined {
   }
 }
 
-/** The values in the project's secret files, in registries' settings and in credential variables. */
+/** The values in the project's secret files, in registries' and git's settings and in credential variables. */
 export async function learnSecrets(roots: string[], state: string): Promise<ProjectSecrets> {
   const paths = [
     ...registrySettings(homedir(), process.env),
@@ -71,5 +78,7 @@ export async function learnSecrets(roots: string[], state: string): Promise<Proj
   // A development password is often the project's own name, which stands all over its code.
   const own = values.filter(({ value }) => !roots.some((root) => basename(root).toLowerCase() === value.toLowerCase()));
   const all = [...withRemembered(own, roots[0] ?? "", state), ...secretsInVariables(process.env)];
-  return { files, values: all, hidden: all.map(({ name, value }) => ({ value, placeholder: placeholderFor(name) })) };
+  const masked = [...all, ...gitCredentials(roots, homedir())];
+  const hidden = masked.map(({ name, value }) => ({ value, placeholder: placeholderFor(name) }));
+  return { files, values: all, hidden };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { secretsInFile, secretsInVariables } from "./values.ts";
+import { secretsInFile, secretsInGitConfig, secretsInVariables } from "./values.ts";
 
 const valuesIn = (name, text) => [...new Set(secretsInFile(name, text).map(({ value }) => value))].sort();
 const LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj";
@@ -47,3 +47,18 @@ test("of the environment, only credentials count", () => {
   };
   expect([...new Set(secretsInVariables(env).map(({ value }) => value))]).toEqual(["abcdef12", "pw-90817"]);
 });
+
+test.each([
+  ["url = https://me:hunter2%21x@git.example.com/a.git", ["hunter2%21x", "hunter2!x"]],
+  ["url = https://4c1f9e07b2a84c1f9e07:x-oauth-basic@git.example.com/a.git", ["4c1f9e07b2a84c1f9e07"]],
+  ['[url "https://oauth2:planted-4c1f@git.example.com/"]\n\tinsteadOf = git@git.example.com:', ["planted-4c1f"]],
+  ["\textraheader = AUTHORIZATION: basic cGxhbnRlZDo0YzFm", ["cGxhbnRlZDo0YzFm"]],
+  ['\textraHeader = "PRIVATE-TOKEN: planted-4c1f"', ["planted-4c1f"]],
+  ["url = https://contoso@dev.example.com:8443/a\nurl = ssh://git@example.com/a", []],
+  [
+    '[branch "fix-4c1f9e07b2a84c1f9e07"]\n\tmerge = refs/heads/4c1f9e07b2a84c1f9e07\n\textraheader = Accept: application/json',
+    [],
+  ],
+])("a git config with %j", (text, values) =>
+  expect(secretsInGitConfig(text).map(({ value }) => value)).toEqual(values),
+);

@@ -117,3 +117,19 @@ export function secretsInFile(fileName: string, text: string): SecretValue[] {
   const all = [...named, ...unnamed.map(({ value }) => ({ name: fileName, value }))];
   return all.filter(({ value }) => !(PLAIN_WORD.test(value) && open.has(value)));
 }
+
+const SIGN_IN = /\bhttps?:\/\/([^\s/:@"]*)(?::([^\s/"]*))?@/gi;
+const EXTRA_HEADER = /^[ \t]*extraheader[ \t]*=[ \t"]*[\w-]*(?:auth|token|key)[\w-]*:[ \t]*(?:\w+ )?([^\s"]+)/gim;
+
+/** The credentials in a git config's addresses and headers. The rest of it, such as a branch's name, is no secret. */
+export function secretsInGitConfig(text: string): SecretValue[] {
+  // A token may stand in the user's place, with no password or a fixed word for one.
+  const inAddresses = [...text.matchAll(SIGN_IN)].flatMap(([, user = "", password = ""]) => [
+    ...(looksRandom(user) ? [user] : []),
+    ...(password === "x-oauth-basic" ? [] : [password]),
+  ]);
+  const inHeaders = [...text.matchAll(EXTRA_HEADER)].map(([, value = ""]) => value);
+  return [...new Set([...inAddresses, ...inAddresses.map(decoded), ...inHeaders])]
+    .filter((value) => value.length >= SHORTEST && value.length <= LONGEST && !WELL_KNOWN.test(value))
+    .map((value) => ({ name: "git", value }));
+}

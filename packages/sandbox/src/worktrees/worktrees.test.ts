@@ -51,6 +51,14 @@ it.each([
   expect([existsSync(tree), git("branch"), git("worktree", "list").includes(tree)]).toEqual([false, "* work\n", false]);
 });
 
+it("hides the credential in a remote's address, in a worktree too", async () => {
+  const { rig, git, adding, later } = await repository();
+  git("remote", "add", "origin", "https://me:planted-4c1f9e07@git.example.com/a.git");
+  await rig.run("git worktree add -q ../x", adding);
+  const { result } = await rig.run("git remote get-url origin; git -C ../x remote get-url origin", later);
+  expect(result.stdout).toBe("https://me:[redacted]@git.example.com/a.git\n".repeat(2));
+});
+
 it("opens no worktree that a person or another agent made, even where a rejected action would have made it", async () => {
   const { rig, tree, git, adding, later } = await repository();
   const rejected = await rig.rehearse("git worktree add -q ../x", adding);
