@@ -1,6 +1,8 @@
 """Workload identity, against a stand-in gateway and on a clock that the tests move."""
 
 import asyncio
+import threading
+import traceback
 from types import SimpleNamespace
 
 import pytest
@@ -13,14 +15,16 @@ from support import refusal, status
 def gateway(serve, monkeypatch):
     def reply(request):
         if request.path != "/v1/exchange":
-            return refusal("unauthenticated", 401) if request.bearer in state.revoked else (200, status())
+            if request.bearer in state.revoked:
+                return refusal("unauthenticated", 401)
+            return 200, status(state.states.pop() if state.states else "allowed")
         assert request.bearer is None
         if state.failure:
             return state.failure
         state.exchanged.append(request.body["token"])
         return 200, {"token": f"t{len(state.exchanged)}", "expiresInSeconds": 100}
 
-    state = SimpleNamespace(server=serve(reply), now=0, exchanged=[], revoked=set(), failure=None)
+    state = SimpleNamespace(server=serve(reply), now=0, exchanged=[], revoked=set(), failure=None, states=[])
     monkeypatch.setattr(_identity, "time", SimpleNamespace(monotonic=lambda: state.now))
     monkeypatch.setenv("HOLDPOINT_URL", state.server.url)
     return state
@@ -54,6 +58,14 @@ def test_goes_on_with_a_living_token_while_renewal_fails(connect, gateway, failu
         bearer_at(100, gateway, holdpoint)
     gateway.failure = None
     assert bearer_at(101, gateway, holdpoint) == "t2"
+
+
+def test_a_poll_ends_when_renewal_is_due(connect, gateway):
+    holdpoint = connect(identity=lambda: "jwt")
+    bearer_at(0, gateway, holdpoint)
+    gateway.now, gateway.states = 40, ["pending"]
+    holdpoint.propose("ls", wait=True)
+    assert gateway.server.paths()[-1] == "/v1/proposals/p?wait=10.000"
 
 
 def test_exchanges_once_more_when_refused(connect, gateway):
@@ -103,14 +115,47 @@ def test_asks_github_actions(connect, gateway, serve, monkeypatch, variable, ask
 @pytest.mark.parametrize(
     ("identity", "cause"),
     [
-        ("/absent/token", "identity file /absent/token cannot be read"),
+        ("/absent/token", "identity's file: No such file"),
+        ("eyJ.secret.token", "identity's file: No such file"),
+        ("eyJ.secret" + "a" * 900, "identity's file: File name too long"),
         ("github-actions", "id-token: write"),
         (lambda: None, "holds no token"),
-        (lambda: 1 / 0, "division by zero"),
+        (lambda: 1 / 0, "raised ZeroDivisionError"),
     ],
+    ids=range(6),
 )
 def test_says_why_there_is_no_identity(connect, gateway, monkeypatch, identity, cause):
     monkeypatch.delenv("ACTIONS_ID_TOKEN_REQUEST_URL", raising=False)
-    with pytest.raises(HoldpointError, match=cause):
+    with pytest.raises(HoldpointError, match=cause) as raised:
         connect(identity=identity).propose("ls")
+    assert "secret" not in "".join(traceback.format_exception(raised.value))
     assert gateway.server.requests == []
+
+
+def test_what_the_identity_function_raises_is_not_quoted(gateway):
+    def identity():
+        raise RuntimeError("vault login --token=secret")
+
+    with pytest.raises(HoldpointError) as raised:
+        Holdpoint(identity=identity).propose("ls")
+    assert "secret" not in str(raised.value)
+    with pytest.raises(HoldpointError, match="async"):
+        AsyncHoldpoint(identity=asyncio.sleep)
+
+
+def test_a_blocking_call_does_not_wait_for_an_exchange_on_its_own_loop(gateway, monkeypatch):
+    def tick():
+        gateway.now += 0.5
+        return gateway.now
+
+    async def main():
+        async with AsyncHoldpoint(identity=lambda: began.set() or "jwt") as holdpoint:
+            task = asyncio.create_task(holdpoint.propose("ls"))
+            await asyncio.sleep(0)
+            assert began.wait(60)
+            assert holdpoint.guard(lambda: 7)() == 7
+            await task
+
+    began = threading.Event()
+    monkeypatch.setattr(_identity, "time", SimpleNamespace(monotonic=tick))
+    asyncio.run(main())

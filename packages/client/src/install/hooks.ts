@@ -1,12 +1,15 @@
-import { join } from "node:path";
+import { rmSync } from "node:fs";
+import { basename, join } from "node:path";
 import type { JSONPath } from "jsonc-parser";
 import { join as quoteAll } from "shlex";
 import { HOSTS, type HostName } from "../hook/hosts.ts";
 import { deciderArguments, GRACE_SECONDS, type HookOptions } from "../hook/options.ts";
 import { wrapperWords } from "../shell/rewrite.ts";
 import { isObject } from "../state.ts";
-import { LAYOUTS, type SettingsHost, takesPlugin } from "./layouts.ts";
+import { excludeFromGit } from "./git-exclude.ts";
+import { LAYOUTS, OWN_FILE, type SettingsHost, takesPlugin } from "./layouts.ts";
 import { pluginText, savePlugin } from "./plugin-file.ts";
+import { pluginObstacles } from "./plugin-switches.ts";
 import { SettingsFile } from "./settings-file.ts";
 import { removePrefix, saveRule, setPrefix } from "./wrapping.ts";
 
@@ -22,6 +25,12 @@ export interface Installed {
 
 export function hooksFile(host: HostName, project?: string): string {
   return project ? join(project, LAYOUTS[host].projectFile) : LAYOUTS[host].userFile();
+}
+
+/** A host's other project files are meant to be shared, and may hold the team's settings. */
+function keepLocal(host: HostName, project: string | undefined): void {
+  const { projectFile } = LAYOUTS[host];
+  if (project && (takesPlugin(host) || projectFile.endsWith(".local.json"))) excludeFromGit(project, projectFile);
 }
 
 function listAt(file: SettingsFile, path: JSONPath): unknown[] {
@@ -110,8 +119,10 @@ export function installHook(
   if (takesPlugin(host)) {
     const path = hooksFile(host, project);
     const wrapper = wrap ? quoteAll(wrapperWords(state)) : undefined;
+    const off = pluginObstacles(host, path);
     const changed = savePlugin(path, pluginText(host, { command: words, seconds, wrapper }));
-    return { file: path, changed, notes: [...idle, LAYOUTS[host].next] };
+    keepLocal(host, project);
+    return { file: path, changed, notes: [...off, ...idle, LAYOUTS[host].next] };
   }
   const layout = LAYOUTS[host];
   const file = open(host, project);
@@ -124,13 +135,16 @@ export function installHook(
   if (HOSTS[host].wrapping === "prefix" && wrap) setPrefix(file, program, state, project);
   else removePrefix(file);
   const changed = [file.save(), saveRule(host, file.path, wrap ? state : undefined)].includes(true);
+  keepLocal(host, project);
   return { file: file.path, changed, notes: [...obstacles(file, host), ...idle, layout.next] };
 }
 
 export function uninstallHook(host: HostName, project?: string): Installed {
   if (takesPlugin(host)) {
     const path = hooksFile(host, project);
-    return { file: path, changed: savePlugin(path), notes: [] };
+    const changed = savePlugin(path);
+    keepLocal(host, project);
+    return { file: path, changed, notes: [] };
   }
   const file = open(host, project);
   for (const event of eventsOf(host)) {
@@ -138,6 +152,10 @@ export function uninstallHook(host: HostName, project?: string): Installed {
     for (const path of own.reverse()) removeEntry(file, path, LAYOUTS[host].grouped);
     if (own.length === 0 || listAt(file, ["hooks", event]).length > 0) continue;
     file.set(Object.keys(file.get(["hooks"]) ?? {}).length === 1 ? ["hooks"] : ["hooks", event], undefined);
+  }
+  if (basename(file.path) === OWN_FILE && JSON.stringify(file.get([])) === '{"version":1}') {
+    rmSync(file.path);
+    return { file: file.path, changed: true, notes: [] };
   }
   // A file with a version is not valid without the key.
   if (file.get(["version"]) && LAYOUTS[host].required) file.set(["hooks"], file.get(["hooks"]) ?? {});
