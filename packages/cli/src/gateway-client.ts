@@ -66,7 +66,7 @@ export class Gateway {
   async open(
     method: string,
     path: string,
-    { body, query = {} }: { body?: unknown; query?: Query } = {},
+    { body, query = {}, silenceMs = SILENCE_MS }: { body?: unknown; query?: Query; silenceMs?: number } = {},
   ): Promise<IncomingMessage> {
     const given = Object.entries(query).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, String(value)]],
@@ -74,7 +74,7 @@ export class Gateway {
     const search = given.length > 0 ? `?${new URLSearchParams(Object.fromEntries(given))}` : "";
     const [first = ""] = this.#tokens;
     const token = typeof first === "string" ? first : await first();
-    const sent = this.#send(token, method, `${path}${search}`, body);
+    const sent = this.#send(token, method, `${path}${search}`, body, silenceMs);
     const response = await (typeof first === "string" ? sent : whileRenewing(first, sent)).catch((error: unknown) => {
       const cause = `Cannot reach Holdpoint at ${this.url}: ${messageOf(error)}.`;
       throw new HoldpointError("unavailable", `${cause} Check that it is running.`);
@@ -84,7 +84,7 @@ export class Gateway {
     const reply = await json(response).catch(() => undefined);
     if (statusCode === 401 && this.#tokens.length > 1) {
       this.#tokens = this.#tokens.slice(1);
-      return this.open(method, path, { body, query });
+      return this.open(method, path, { body, query, silenceMs });
     }
     if (isErrorReply(reply)) throw new HoldpointError(reply.error.code, reply.error.message);
     throw new HoldpointError("unavailable", `${this.url} answered ${statusCode}. Check that it is Holdpoint.`);
@@ -100,7 +100,7 @@ export class Gateway {
   }
 
   /** On node:http, since loading `fetch` would take a third of a command's time. */
-  async #send(token: string, method: string, path: string, body: unknown): Promise<IncomingMessage> {
+  async #send(token: string, method: string, path: string, body: unknown, timeout: number): Promise<IncomingMessage> {
     const { request } = this.url.startsWith("https:") ? await import("node:https") : await import("node:http");
     const text = Buffer.isBuffer(body) ? body : body === undefined ? "" : JSON.stringify(body);
     const headers = {
@@ -109,7 +109,7 @@ export class Gateway {
       "content-length": Buffer.byteLength(text),
     };
     return new Promise((resolve, reject) => {
-      const sending = request(`${this.url}${path}`, { method, headers, timeout: SILENCE_MS }, resolve);
+      const sending = request(`${this.url}${path}`, { method, headers, timeout }, resolve);
       sending.on("timeout", () => sending.destroy(new Error("it did not answer in time")));
       sending.on("error", reject).end(text);
     });

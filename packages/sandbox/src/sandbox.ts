@@ -28,6 +28,7 @@ import { outsideGitFolder } from "./git.ts";
 import type { Job, Ran } from "./job.ts";
 import type { UndoLimits } from "./limits.ts";
 import { withLock } from "./lock.ts";
+import { gitCredentials } from "./mask/git-credentials.ts";
 import { Output, withNotes } from "./output.ts";
 import { resolved, statIfThere } from "./paths.ts";
 import type { Prepared } from "./prepared.ts";
@@ -35,6 +36,7 @@ import { runPrepared } from "./rehearse.ts";
 import { removeTree } from "./remove.ts";
 import { plannedWorktrees } from "./worktrees/making.ts";
 import { WorktreeRegister } from "./worktrees/register.ts";
+import { removalSetup } from "./worktrees/removing.ts";
 
 export interface SandboxOptions {
   /** Where it keeps change sets and working files. */
@@ -264,7 +266,7 @@ export class Sandbox {
       finder: this.#finder,
     });
     const values = valuesIn(layout.tracked, workspace);
-    const secrets = [...job.secrets, ...values.map(({ value }) => value)];
+    const secrets = [...job.secrets, ...[...values, ...gitCredentials(roots, home)].map(({ value }) => value)];
     const network = { ...job.network, watched: async () => [...(await job.network.watched()), ...values] };
     // A command that only reads can add nothing, so git may list the masked files as they are.
     const gits = await gitSetup(workspace, home, access.writable ? layout.masked : []);
@@ -278,7 +280,7 @@ export class Sandbox {
         ...Object.fromEntries(Object.entries(texts).map(([path, text]) => [atHome(path), text])),
         ...(job.input && { [INPUT_PATH]: job.input }),
       },
-      setup: `${gits}${job.input ? `exec <${INPUT_PATH}\n` : ""}`,
+      setup: `${gits}${removalSetup(existing)}${job.input ? `exec <${INPUT_PATH}\n` : ""}`,
       knowledge: { ...job.knowledge, isSecretPath },
       keepsState: keepsState(job),
       journal: this.changes,
