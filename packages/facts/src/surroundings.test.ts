@@ -33,6 +33,11 @@ for (const args of [
   "init --quiet --initial-branch topic",
   "remote add origin https://me:hunter2@example.com/acme/shop.git",
   "remote add fork git@example.com:me/shop.git",
+  "remote add mirror https://old.example.com/acme/shop.git",
+  "config url.git@new.example.com:.pushInsteadOf https://old.example.com/",
+  "config url.https://example.com/acme/.insteadOf acme:",
+  "remote add both acme:one",
+  "remote set-url --add both acme:two",
 ])
   execFileSync("git", args.split(" "), { cwd: context.cwd });
 
@@ -60,6 +65,11 @@ test.each([
   ["prisma migrate reset", { DATABASE_URL: "postgres://a:hunter2@db/shop?password=hunter2" }, "host db, database shop"],
   ["git push -f", {}, "repository example.com/acme/shop"],
   ["git push -f fork topic", {}, "repository example.com/me/shop"],
+  ["git push -f mirror topic", {}, "repository new.example.com/acme/shop"],
+  ["git push -f https://old.example.com/acme/shop topic", {}, "repository new.example.com/acme/shop"],
+  ["git push -f acme:site topic", {}, "repository example.com/acme/site"],
+  ["git push -f both topic", {}, "repository example.com/acme/one,example.com/acme/two"],
+  ["git push -f https://me:pw@example.org/a/b.git topic", {}, "repository example.org/a/b"],
   ["gh release delete v1", {}, "repository example.com/acme/shop"],
 ])("%s with %j lands in %s", async (command, env, place) => {
   const { effects } = await look(command, env);

@@ -72,16 +72,28 @@ const terraform: Reader = async (folder) => {
   return { stack: (await readSmallFile(path))?.trim().slice(0, 200) || undefined };
 };
 
-/** The remote that a bare `git push` goes to, unless one is named. */
+/** The remote that a bare `git push` goes to. */
+async function usualRemote(folder: string): Promise<string> {
+  const [branch, listed] = await Promise.all([
+    currentBranch(folder),
+    git(folder, ["config", "-z", "--get-regexp", "^(remote|branch)\\."]),
+  ]);
+  const settings = new Map((listed ?? "").split("\0").map((entry) => entry.split("\n") as [string, string]));
+  const keys = [`branch.${branch}.pushremote`, "remote.pushdefault", `branch.${branch}.remote`];
+  return keys.map((key) => settings.get(key)).find(Boolean) ?? "origin";
+}
+
+/** Git takes a name that is no remote's for an address. Listed as this remote, it is rewritten as a push would. */
+const AS_ADDRESS = "holdpoint address";
+
+/** Git is asked, since `pushurl`, `insteadOf` and `pushInsteadOf` all change where a push lands. */
 const repository: Reader = async (folder, name) => {
-  if (/[:/]/.test(name)) return { repository: repositoryOf(name) };
-  const branch = name ? undefined : await currentBranch(folder);
-  const listed = await git(folder, ["config", "-z", "--get-regexp", "^(remote|branch)\\."]);
-  const entries = (listed ?? "").split("\0").map((entry) => entry.split("\n"));
-  const values = (key: string): string[] => entries.flatMap(([each, value]) => (each === key && value ? [value] : []));
-  const usual = [`branch.${branch}.pushremote`, "remote.pushdefault", `branch.${branch}.remote`];
-  const remote = name || usual.map((key) => values(key).at(-1)).find(Boolean) || "origin";
-  const urls = [values(`remote.${remote}.pushurl`), values(`remote.${remote}.url`)].find(({ length }) => length > 0);
+  const remote = name || (await usualRemote(folder));
+  const listed = await git(folder, ["-c", `remote.${AS_ADDRESS}.url=${remote}`, "remote", "--verbose"]);
+  const pushes = [...(listed ?? "").matchAll(/^(.*?)\t(.*) \(push\)$/gm)];
+  const urlsOf = (wanted: string): string[] => pushes.flatMap(([, each, url]) => (each === wanted && url ? [url] : []));
+  const addresses = (listed ? urlsOf(AS_ADDRESS) : [remote]).filter((url) => /[:/]/.test(url));
+  const urls = [urlsOf(remote), addresses].find(({ length }) => length > 0);
   return { repository: urls?.map(repositoryOf).join(",") };
 };
 
