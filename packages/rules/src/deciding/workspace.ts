@@ -1,3 +1,4 @@
+import { isSecretPath } from "#effects";
 import type { Effect } from "#protocol";
 import { hasTrait, isPath, namesOf, startsWithNames } from "../match/target.ts";
 import type { Envelope } from "./envelope.ts";
@@ -41,10 +42,13 @@ export function boundaryFinding(effect: Effect, { boundary }: Envelope): Finding
   }
   const leavesSetBoundary = boundary === "set" && hasTrait(effect, "new-worktree");
   if (trespass !== "change" && trespass !== "read" && !leavesSetBoundary) return undefined;
+  // Listing a folder of credentials would open all of them to the agent.
+  const isSecret = effect.kind === "secret.read" || isSecretPath(effect.target);
+  const otherwise = isSecret ? "do this for you" : "list this one in workspace.folders";
   return {
     verdict: "block",
     rule: "workspace",
     message: explain(effect, "That is outside the workspace."),
-    next: "Work in the workspace or a temporary folder, or ask the person you work for to list this one in workspace.folders.",
+    next: `Work in the workspace or a temporary folder, or ask the person you work for to ${otherwise}.`,
   };
 }
