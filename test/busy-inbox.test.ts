@@ -208,7 +208,7 @@ describe.skipIf(withoutChromium)("a busy inbox", () => {
 
     await open("paired", "orphan");
     await operator("DELETE", "/v1/agents/paired");
-    await sees(page, "You cannot approve this. Its agent has been revoked, so nothing would run.");
+    await sees(page, "You cannot approve this. Its agent has been revoked or has expired, so nothing would run.");
     await row("rm -rf orphan").getByText("agent revoked").waitFor();
     expect([await button(page, "Approve").isDisabled(), await button(page, "Reject").isDisabled()]).toEqual([
       true,
