@@ -146,14 +146,15 @@ describe("the hook, as a process", () => {
       "*** End Patch",
     ];
     const call = input("", { tool_name: "apply_patch", tool_input: { command: patch.join("\n") } });
-    const attempt = async () => (await stack.spawn(["hook", "codex", "--wait", "0"], { input: call }).finished).stdout;
-    for (const _ of ["first", "retry"]) expect(await attempt()).toMatch(/"deny".*pending/);
+    const attempt = async (wait) =>
+      (await stack.spawn(["hook", "codex", "--wait", wait], { input: call }).finished).stdout;
+    for (const _ of ["first", "retry"]) expect(await attempt("0")).toMatch(/"deny".*pending/);
     const [{ id }, ...others] = await pending();
     expect(others).toEqual([]);
     const { stdout: shown } = await stack.cli("pending", id);
     for (const file of files) expect(shown).toContain(`for ${file}`);
     await answer("approve");
-    expect(await attempt()).toBe("");
+    expect(await attempt("30")).toBe("");
     expect(JSON.stringify(await stack.events(id))).not.toContain("for notes.md");
   });
 

@@ -63,7 +63,9 @@ function request(draft: Draft, approval: ApprovalRecord, judgement: Judgement, p
   const { key, deadline, edit } = approval;
   const most = world.policy.settings.approvals?.max_pending ?? DEFAULT_MAX_PENDING;
   const editKey = actionKey(record, judgement);
-  const slot = need(world, "slot", { id: record.id, key, editKey, isEdit: Boolean(edit), deadline, most, passed });
+  const mayInherit = !record.execute && !record.approval;
+  const isEdit = Boolean(edit);
+  const slot = need(world, "slot", { id: record.id, key, editKey, isEdit, mayInherit, deadline, most, passed });
   if (slot.type === "full") return blockFlood(draft, judgement, most);
   const waiting = amend(draft, { approval });
   if (slot.type === "own") return open(waiting, slot.isLast);

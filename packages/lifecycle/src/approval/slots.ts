@@ -24,6 +24,8 @@ export interface SlotRequest {
   editKey: string;
   /** It is such an edit, of a request that has its slot already. */
   isEdit: boolean;
+  /** It is new, and its agent runs it, so an answer that is on its way to an earlier repeat could serve it. */
+  mayInherit: boolean;
   deadline: string;
   /** How many requests may wait. */
   most: number;
@@ -44,7 +46,8 @@ export function takeSlot(all: RequestSlot[], request: SlotRequest, now: number):
     return [[...others, { ...own, keys }], { type: "own", isLast: false }];
   }
   const candidates = others.filter((slot) => !slot.joined && !passed.includes(slot.id));
-  const alike = candidates.findLast(({ keys }) => keys.includes(key) || keys.includes(editKey));
+  const isAlike = ({ keys }: RequestSlot): boolean => keys.includes(key) || keys.includes(editKey);
+  const alike = candidates.findLast(isAlike) ?? heirs(others, request).findLast(isAlike);
   if (alike) {
     if (!alike.answered && others.filter(({ joined }) => joined).length >= MOST_JOINED) return [all, { type: "full" }];
     const answer = { type: "shared", with: alike.id, isItsEdit: alike.keys.includes(editKey) } as const;
@@ -52,6 +55,14 @@ export function takeSlot(all: RequestSlot[], request: SlotRequest, now: number):
   }
   const waiting = candidates.filter(({ answered }) => !answered).length;
   return waiting >= most ? [all, { type: "full" }] : [[...others, own], { type: "own", isLast: waiting + 1 === most }];
+}
+
+/** Repeats whose request is over. One may have taken its answer, a moment before its own slot says so. */
+function heirs(others: RequestSlot[], { id, mayInherit, passed }: SlotRequest): RequestSlot[] {
+  if (!mayInherit) return [];
+  const left = others.filter((slot) => !passed.includes(slot.id));
+  const standing = new Set([id, ...left.map((slot) => slot.id)]);
+  return left.filter(({ joined }) => joined && !standing.has(joined));
 }
 
 /** Brings a proposal's slot into line with its record. It returns the same list where nothing changes. */
