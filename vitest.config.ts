@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 /** Vitest takes a file's size for its length. These take the longest, and must not be left to run alone at the end. */
-const LONGEST = ["console", "released-state", "lifecycle", "previews/git", "previews/postgres", "agents"];
+const LONGEST = ["console", "keep", "agents", "elevation", "released-state"];
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -24,6 +24,7 @@ const ISOLATED = ["packages/facts/src/knowing-less.test.ts", "{services/audit,wo
 const SLOW = [
   "test/{approval-faults,audit-durability,backstops,backup,busy-inbox}.test.ts",
   "test/{existing-servers,install,known-history,lost-state,otlp,overload,retired-keys,chaos/chaos}.test.ts",
+  "test/{lifecycle,previews/git,previews/postgres}.test.ts",
 ];
 
 const END_TO_END = { globalSetup: "test/support/global-setup.ts", testTimeout: 120_000, hookTimeout: 120_000 };
