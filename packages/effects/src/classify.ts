@@ -46,6 +46,8 @@ export function openScene(
       moved: new Map(),
       exported: new Set(),
       selected: new Map(),
+      rewritten: new Set(),
+      remotes: new Map(),
       runs: new Map(),
       inputs: { taken: [], read: new Set(), changed: new Set() },
       ...collectors,

@@ -65,6 +65,10 @@ export interface Reading extends Collectors {
   branch?: string;
   /** The contexts, workspaces and projects that it switched to, by the kind of client. */
   readonly selected: Map<string, Place>;
+  /** The kinds of client whose settings it changed in some other way. */
+  readonly rewritten: Set<string>;
+  /** Git remotes that it added or moved, with their new addresses. */
+  readonly remotes: Map<string, string>;
   /** Its SQL has switched databases. */
   switchedDatabase?: boolean;
   /** It has read a file into the shell, which may have set any variable. */

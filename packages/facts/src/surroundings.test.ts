@@ -52,6 +52,12 @@ test.each([
   ["kubectl delete pod a", {}, "context staging, cluster a.example.com:6443, namespace dev"],
   ["helm --kube-context eu uninstall a", {}, "context eu, cluster b.example.com, namespace default"],
   ["kubectl delete pod a", { KUBECONFIG: join(root, "home/.kube/other") }, "context other, namespace default"],
+  [`cd / && git --git-dir ${context.cwd}/.git push -f origin a`, {}, "repository example.com/acme/shop"],
+  [
+    "git switch other && git push -f",
+    {},
+    "repository example.com/acme/one,example.com/acme/two or example.com/me/shop or new.example.com/acme/shop or example.com/acme/shop",
+  ],
   ["docker volume rm a", {}, "context builder"],
   ["gcloud sql instances delete a", {}, "project shop"],
   ["az group delete -n a", {}, "account b"],

@@ -1,7 +1,7 @@
 // Where remote clients act when a command does not say: their variables and settings files. No credential is kept.
 import { delimiter, join } from "node:path";
 import { isSecretVariable, repositoryOf, serverOf, withoutCredentials } from "#effects";
-import type { Place } from "#protocol";
+import { EVERY, type Place } from "#protocol";
 import { readSmallFile, realPathOf } from "./files.ts";
 import { currentBranch, git } from "./git.ts";
 
@@ -92,6 +92,11 @@ const repository: Reader = async (folder, name) => {
   const listed = await git(folder, ["-c", `remote.${AS_ADDRESS}.url=${remote}`, "remote", "--verbose"]);
   const pushes = [...(listed ?? "").matchAll(/^(.*?)\t(.*) \(push\)$/gm)];
   const urlsOf = (wanted: string): string[] => pushes.flatMap(([, each, url]) => (each === wanted && url ? [url] : []));
+  if (name === EVERY) {
+    const remotes = new Set(pushes.flatMap(([, each = ""]) => (each === AS_ADDRESS ? [] : each)));
+    const reached = new Set([...remotes].map((each) => urlsOf(each).map(repositoryOf).join(",")));
+    return { repository: [...reached].join(" or ") || undefined };
+  }
   const addresses = (listed ? urlsOf(AS_ADDRESS) : [remote]).filter((url) => /[:/]/.test(url));
   const urls = [urlsOf(remote), addresses].find(({ length }) => length > 0);
   return { repository: urls?.map(repositoryOf).join(",") };

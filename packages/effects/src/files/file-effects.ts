@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import type { Effect, EffectKind, Trait } from "#protocol";
 import { isWithin } from "#protocol";
 import { effect } from "../effect.ts";
+import { noteChangedSettings } from "../place/switches.ts";
 import { type Scene, spend } from "../scene.ts";
 import { UNKNOWN, UNREAD } from "../text.ts";
 import { relyOn } from "../unread.ts";
@@ -194,6 +195,7 @@ export function fileEffects(scene: Scene, op: FileOp, path: string): Effect[] {
     const real = redirected(scene, joined, !op.startsWith("delete") || /\/\.?$/.test(given));
     const effects = effectsAt(scene, op, spelt);
     if (op === "read" || !isLook(op)) noteFile(scene, op === "read" ? "read" : "changed", spelt);
+    if (!isLook(op) && !op.startsWith("permissions")) noteChangedSettings(spelt, scene);
     // A fact adds to what the spelling says, so a false one cannot lower the risk.
     if (real !== undefined && real !== spelt) effects.push(...effectsAt(scene, op, real));
     if (op === "delete" || op === "delete-tree") effects.push(...lostByMove(scene, op, spelt));

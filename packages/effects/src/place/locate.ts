@@ -8,6 +8,7 @@ import { isKnown, isOneOf, UNKNOWN, wordsOf } from "../text.ts";
 import { connectionPlace, repositoryOf, serverOf, withoutCredentials, withoutPort } from "./address.ts";
 import { ANY_CLIENT, CLIENTS, type Client, SETS_VARIABLES } from "./clients.ts";
 import { namespacesReached } from "./namespaces.ts";
+import { gitFolder, remoteToLookUp, repositoryReached } from "./remotes.ts";
 import { HOME, type Invocation, inherited, otherSettings, POINTS_AT_SERVER, PROXY, stated } from "./sources.ts";
 
 let byProgram: Map<string, Client> | undefined;
@@ -49,11 +50,6 @@ function placeFrom(client: Client, read: (sources: string | undefined) => string
   return place;
 }
 
-/** The remote that a git command names. Other programs use the repository's usual one. */
-function remoteNamed({ call }: Invocation): string {
-  return call.program === "git" ? (call.operands[0] ?? call.value("--repo") ?? "") : "";
-}
-
 function settingsPlace(
   client: Client,
   invocation: Invocation,
@@ -62,10 +58,11 @@ function settingsPlace(
   files: string,
 ): Place | undefined {
   if (!client.settings || scene.elsewhere !== undefined) return undefined;
-  const inFolder = isOneOf(client.settings, "git terraform");
-  const file = inFolder ? (scene.cwds.length === 1 ? scene.cwds[0] : UNKNOWN) : files;
-  const name = client.settings === "git" ? remoteNamed(invocation) : inFolder ? "" : (given.context ?? "");
-  const key = `${client.settings}#${file}#${name}`;
+  const folder = scene.cwds.length === 1 ? scene.cwds[0] : UNKNOWN;
+  const key =
+    client.settings === "git"
+      ? `git#${gitFolder(invocation, scene) ?? folder}#${remoteToLookUp(invocation, scene)}`
+      : `${client.settings}#${client.settings === "terraform" ? `${folder}#` : `${files}#${given.context ?? ""}`}`;
   if (!isKnown(key)) return undefined;
   scene.reading.requests?.places.add(key);
   return scene.facts.places?.[key];
@@ -101,10 +98,13 @@ function afterChanges(
   const selected = scene.reading.selected.get(client.settings ?? client.programs);
   const movesCluster = selected?.context !== undefined && given.context === undefined;
   const hidden = (scene.reading.sourced || outer?.setsVariables) && client.settings !== "git";
-  const left = hidden || movesCluster ? Object.fromEntries(Object.keys(usual).map((part) => [part, UNKNOWN])) : usual;
-  const remote = remoteNamed(invocation);
-  const named = remote && (usual.repository === UNSEEN || !isKnown(remote)) ? { repository: repositoryOf(remote) } : {};
-  return { ...left, ...selected, ...named };
+  const isRewritten = scene.elsewhere === undefined && scene.reading.rewritten.has(client.settings ?? "");
+  const left =
+    hidden || movesCluster || isRewritten
+      ? Object.fromEntries(Object.keys(usual).map((part) => [part, UNKNOWN]))
+      : usual;
+  if (client.settings === "git") return { ...left, repository: repositoryReached(invocation, scene, left.repository) };
+  return { ...left, ...selected };
 }
 
 /** A forge's client goes wherever a repository's full name, or a whole URL, leads. */

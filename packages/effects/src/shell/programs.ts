@@ -4,6 +4,7 @@ import { asGuess, effect, notUnderstood } from "../effect.ts";
 import { boundToInstructions } from "../files/instructions.ts";
 import { baseName, resolvePath, rootOf } from "../files/paths.ts";
 import { scriptEffects } from "../files/scripts.ts";
+import { noteSwitch } from "../place/switches.ts";
 import { type Scene, spend } from "../scene.ts";
 import { applySpec } from "../spec/apply.ts";
 import { specNamed } from "../spec/by-name.ts";
@@ -88,6 +89,7 @@ export function programEffects(words: readonly string[], scene: Scene, stdin?: s
   });
   if (effects.some(({ risk }) => risk === "dangerous")) for (const value of [...argv, stdin]) relyOn(scene, value);
   withoutGuesses(effects, argv);
+  noteSwitch(argv, scene);
   if (findSpec(scene, name)?.repeats) for (const made of effects) if (made.program) made.times = "unknown";
   if (revealsSecret(effects, argv, stdin)) {
     const safer = 'Test whether it is set with `[ -n "$NAME" ]`.';

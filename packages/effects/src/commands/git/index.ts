@@ -2,12 +2,13 @@ import { moveEffects } from "../../files/file-effects.ts";
 import type { CommandNode, CommandSpec } from "../../spec/types.ts";
 import { aliasEffects, configEffects, overrideEffects, runsOperands } from "./config.ts";
 import { cleanEffects, discardEffects, STASH_FIRST } from "./discards.ts";
-import { pushEffects } from "./push.ts";
+import { noteRemote, pushEffects } from "./push.ts";
 import { addWorktreeEffects, checkoutEffects, cloneEffects, shownPathEffects } from "./worktree.ts";
 
 const reads: CommandNode = { effect: "git.read" };
 const writes: CommandNode = { effect: "git.write" };
 const fetches: CommandNode = { effect: "git.write", network: true };
+const redirects: CommandNode = { ...writes, risk: "dangerous", why: "changes where commits are pushed" };
 const discards = (why: string, safer?: string): CommandNode => ({ effect: "git.discard", why, safer });
 const MESSAGE = { "-m --message --author --date -C -c --fixup --trailer": "text", "-F --file": "read" } as const;
 const LISTING = "-l --list --contains --no-contains --merged --no-merged --points-at --show-current -v --verify -n";
@@ -183,9 +184,11 @@ const references: CommandNode["subcommands"] = {
     ...reads,
     subcommands: {
       "show get-url": reads,
-      "add rename set-head set-branches": writes,
+      "rename set-head set-branches": writes,
+      add: { ...writes, flags: { "-t -m": "text" }, handler: noteRemote },
       "update prune": fetches,
-      "set-url remove rm": { ...writes, risk: "dangerous", why: "changes where commits are pushed" },
+      "set-url": { ...redirects, handler: noteRemote },
+      "remove rm": redirects,
     },
   },
   fetch: {

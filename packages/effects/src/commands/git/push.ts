@@ -82,3 +82,9 @@ export function pushEffects(call: Call): Effect[] {
   const host = /[:/\0]/.test(remote) ? hostOf(remote) : undefined;
   return (refspecs.length > 0 ? refspecs : [undefined]).map((refspec) => refEffect(call, refspec, host));
 }
+
+/** A later push to this remote goes to its new address. */
+export function noteRemote({ scene, operands: [name = "", address = UNKNOWN] }: Call): Effect[] {
+  if (scene.elsewhere === undefined) scene.reading.remotes.set(name, address);
+  return [];
+}
