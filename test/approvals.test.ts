@@ -233,9 +233,17 @@ describe("the same action again", () => {
     await agent.propose("unheard", "rm -rf x");
     await ana.approve("unheard");
     expect((await agent.propose("elsewhere", "rm -rf x", { session: "other" })).state).toBe("pending");
-    const retries = await Promise.all(["a", "b", "c"].map((id) => agent.propose(`later-${id}`, "rm -rf x")));
-    expect(retries.map(({ state }) => state).sort()).toEqual(["approved", "pending", "pending"]);
+    const ids = ["later-a", "later-b", "later-c"];
+    await Promise.all(ids.map((id) => agent.propose(id, "rm -rf x")));
+    // The approval may pass from one of them to another, until the agent has read it.
+    const approved = async () =>
+      (await Promise.all(ids.map((id) => agent.status(id)))).filter(({ state }) => state === "approved");
+    await expect.poll(approved, PATIENTLY).toHaveLength(1);
     expect((await agent.settled("unheard")).state).toBe("cancelled");
+    expect((await agent.propose("later-d", "rm -rf x")).state).toBe("pending");
+    // Those that came too late share one new request, beside that of the other session.
+    await expect.poll(() => ana.inbox("later"), PATIENTLY).toHaveLength(2);
+    expect(await approved()).toHaveLength(1);
 
     await agent.propose("heard", "rm -rf y");
     await ana.approve("heard");

@@ -454,6 +454,14 @@ const CASES = [
 
   ["the request that it joined is approved", joined, firstEnded(approved), "approved", "approved", "settle"],
   ["another has used that approval", joined, firstEnded(approved, { claim: false }), "cancelled", "ended", ""],
+  [
+    "it came after the answer, and the repeat that it followed has used that",
+    joined,
+    firstEnded([...joined, firstEnded(approved)], { claim: false, at: 2000, slot: { type: "own" } }),
+    "pending",
+    "requested",
+    "workflow",
+  ],
   ["the request that it joined is rejected", joined, firstEnded([...pending, reject()]), "rejected", "ended", ""],
   ["the request that it joined expires", joined, firstEnded([...pending, tick(late)]), "expired", "ended", ""],
   ["the request that it joined is blocked", joined, firstEnded([...pending, approve(blocks)]), "blocked", "ended", ""],

@@ -44,8 +44,12 @@ export function settle(draft: Draft, usedBy: string | undefined): Draft | undefi
 function contend(draft: Draft, first: ProposalRecord): Draft {
   const ms = Date.parse(first.changedAt) + FIRST_CLAIM_MS - draft.world.now;
   if (first.state === "approved" && ms > 0) return need(draft.world, "wait", { ms });
+  const inherited = inherit(draft, first, judge(draft));
+  if (inherited) return inherited;
+  // It followed another repeat, so it came after the answer, and nobody has been asked about it.
+  if (approvalOf(first).joined) return askAlone(draft, first.id);
   const next = `It shared the request of ${first.id}, whose one approval is used. To run it again, propose it again.`;
-  return inherit(draft, first, judge(draft)) ?? moveTo(draft, "cancelled", next);
+  return moveTo(draft, "cancelled", next);
 }
 
 function askAlone(draft: Draft, withdrawn: string): Draft {
