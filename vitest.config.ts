@@ -14,7 +14,7 @@ class LongestFirst extends BaseSequencer {
   }
 }
 
-/** Loading the code takes longer than most files' tests, so unit tests share workers. */
+/** Loading the code takes longer than most files' tests, so files share workers. */
 const SHARING = { isolate: false, setupFiles: "test/support/shared-worker.ts" };
 
 /** These replace a module, or load an engine of which a process can have only one. */
@@ -29,13 +29,22 @@ const SLOW = [
 
 const END_TO_END = { globalSetup: "test/support/global-setup.ts", testTimeout: 120_000, hookTimeout: 120_000 };
 
-/** Services that live for half a minute never repay V8's optimising compiler. The slow tests run them with it. */
-const UNOPTIMISED = { TEST_SERVICE_FLAGS: "--no-opt" };
+/** Services that live for half a minute never repay V8's optimiser or its threads. The slow tests run them with both. */
+const BRIEF_SERVICES = { TEST_SERVICE_FLAGS: "--no-opt --single-threaded-gc" };
 
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "e2e", include: ["test/**/*.test.ts"], exclude: SLOW, ...END_TO_END, env: UNOPTIMISED } },
+      {
+        test: {
+          name: "e2e",
+          include: ["test/**/*.test.ts"],
+          exclude: SLOW,
+          env: BRIEF_SERVICES,
+          ...END_TO_END,
+          ...SHARING,
+        },
+      },
       {
         test: {
           name: "unit",
@@ -49,7 +58,7 @@ export default defineConfig({
       { test: { name: "slow", include: SLOW, ...END_TO_END } },
     ],
     sequence: { sequencer: LongestFirst },
-    // End-to-end tests spend more than half their time waiting, so two cores carry four.
-    maxWorkers: 4,
+    // Three fill two cores. More only make each test's servers live, and use the cores, for longer.
+    maxWorkers: 3,
   },
 });
