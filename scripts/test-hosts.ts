@@ -20,21 +20,25 @@ async function nodeForPi(): Promise<string> {
   return dirname(dirname(await conda.install(folder)));
 }
 
-/** CI plays one incident through each of the first three hosts, and has no time to fetch the others. */
+/** CI plays one incident through each of the first three hosts, and has no time to fetch the rest. */
 const isShort = process.argv.includes("in short");
 
-const tools = installOnDemand({
+const HOSTS = {
   "@anthropic-ai/claude-agent-sdk": "0.3.358",
   "@google/gemini-cli": "0.72.0",
+  "@openai/codex": "0.177.3",
+  zod: "^4",
+};
+const FRAMEWORKS_AND_SERVERS = {
   "@langchain/core": "^1",
   "@modelcontextprotocol/server-everything": "2026.8.31",
   "@modelcontextprotocol/server-filesystem": "2026.8.31",
   "@openai/agents": "0.20.0",
-  "@openai/codex": "0.177.3",
   ai: "6.0.347",
   langchain: "1.6.7",
-  zod: "^4",
-});
+};
+
+const tools = installOnDemand(isShort ? HOSTS : { ...HOSTS, ...FRAMEWORKS_AND_SERVERS });
 const moreHosts = isShort
   ? undefined
   : installOnDemand({
