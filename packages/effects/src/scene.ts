@@ -63,6 +63,8 @@ export interface Reading extends Collectors {
   readonly exported: Set<string>;
   /** The branch that it switched to. */
   branch?: string;
+  /** The remote that it had that branch track. */
+  upstream?: string;
   /** The contexts, workspaces and projects that it switched to, by the kind of client. */
   readonly selected: Map<string, Place>;
   /** The kinds of client whose settings it changed in some other way. */

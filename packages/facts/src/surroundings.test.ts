@@ -36,6 +36,7 @@ for (const args of [
   "remote add mirror https://old.example.com/acme/shop.git",
   "config url.git@new.example.com:.pushInsteadOf https://old.example.com/",
   "config url.https://example.com/acme/.insteadOf acme:",
+  "config branch.forked.remote fork",
   "remote add both acme:one",
   "remote set-url --add both acme:two",
 ])
@@ -53,11 +54,11 @@ test.each([
   ["helm --kube-context eu uninstall a", {}, "context eu, cluster b.example.com, namespace default"],
   ["kubectl delete pod a", { KUBECONFIG: join(root, "home/.kube/other") }, "context other, namespace default"],
   [`cd / && git --git-dir ${context.cwd}/.git push -f origin a`, {}, "repository example.com/acme/shop"],
-  [
-    "git switch other && git push -f",
-    {},
-    "repository example.com/acme/one,example.com/acme/two or example.com/me/shop or new.example.com/acme/shop or example.com/acme/shop",
-  ],
+  ["git switch -c other && git push -f", {}, "repository example.com/acme/shop"],
+  ["git switch forked && git push -f", {}, "repository example.com/me/shop"],
+  ["git switch feature/a && git push -f", {}, "repository example.com/acme/shop"],
+  ["git checkout -b other fork/other && git push -f", {}, "repository example.com/me/shop"],
+  ["git branch -u fork/topic && git push -f", {}, "repository example.com/me/shop"],
   ["docker volume rm a", {}, "context builder"],
   ["gcloud sql instances delete a", {}, "project shop"],
   ["az group delete -n a", {}, "account b"],
@@ -80,6 +81,11 @@ test.each([
 ])("%s with %j lands in %s", async (command, env, place) => {
   const { effects } = await look(command, env);
   expect(effects.filter((made) => made.place).map((made) => describePlace(made.place))).toEqual([place]);
+});
+
+test("a push sets the remote of the next", async () => {
+  const { effects } = await look("git push -u fork topic && git push -f");
+  expect(effects.at(-1).place).toEqual({ repository: "example.com/me/shop" });
 });
 
 test("a workspace's name is not read through a link", async () => {

@@ -1,7 +1,7 @@
 // Where remote clients act when a command does not say: their variables and settings files. No credential is kept.
 import { delimiter, join } from "node:path";
 import { isSecretVariable, repositoryOf, serverOf, withoutCredentials } from "#effects";
-import { EVERY, type Place } from "#protocol";
+import type { Place } from "#protocol";
 import { readSmallFile, realPathOf } from "./files.ts";
 import { currentBranch, git } from "./git.ts";
 
@@ -72,13 +72,15 @@ const terraform: Reader = async (folder) => {
   return { stack: (await readSmallFile(path))?.trim().slice(0, 200) || undefined };
 };
 
-/** The remote that a bare `git push` goes to. */
-async function usualRemote(folder: string): Promise<string> {
+/** The remote that a bare `git push` goes to, after the action has switched to a branch, or had it track a remote. */
+async function usualRemote(folder: string, switched = "", upstream = ""): Promise<string> {
   const [branch, listed] = await Promise.all([
-    currentBranch(folder),
+    switched || currentBranch(folder),
     git(folder, ["config", "-z", "--get-regexp", "^(remote|branch)\\."]),
   ]);
   const settings = new Map((listed ?? "").split("\0").map((entry) => entry.split("\n") as [string, string]));
+  const isRemote = settings.has(`remote.${upstream}.url`) || /[:/]/.test(upstream);
+  if (isRemote) settings.set(`branch.${branch}.remote`, upstream);
   const keys = [`branch.${branch}.pushremote`, "remote.pushdefault", `branch.${branch}.remote`];
   return keys.map((key) => settings.get(key)).find(Boolean) ?? "origin";
 }
@@ -88,15 +90,11 @@ const AS_ADDRESS = "holdpoint address";
 
 /** Git is asked, since `pushurl`, `insteadOf` and `pushInsteadOf` all change where a push lands. */
 const repository: Reader = async (folder, name) => {
-  const remote = name || (await usualRemote(folder));
+  const [isBare, branch, upstream] = /^$|^([^\s:]*) (\S*)$/.exec(name) ?? [];
+  const remote = isBare === undefined ? name : await usualRemote(folder, branch, upstream);
   const listed = await git(folder, ["-c", `remote.${AS_ADDRESS}.url=${remote}`, "remote", "--verbose"]);
   const pushes = [...(listed ?? "").matchAll(/^(.*?)\t(.*) \(push\)$/gm)];
   const urlsOf = (wanted: string): string[] => pushes.flatMap(([, each, url]) => (each === wanted && url ? [url] : []));
-  if (name === EVERY) {
-    const remotes = new Set(pushes.flatMap(([, each = ""]) => (each === AS_ADDRESS ? [] : each)));
-    const reached = new Set([...remotes].map((each) => urlsOf(each).map(repositoryOf).join(",")));
-    return { repository: [...reached].join(" or ") || undefined };
-  }
   const addresses = (listed ? urlsOf(AS_ADDRESS) : [remote]).filter((url) => /[:/]/.test(url));
   const urls = [urlsOf(remote), addresses].find(({ length }) => length > 0);
   return { repository: urls?.map(repositoryOf).join(",") };

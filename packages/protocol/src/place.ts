@@ -37,10 +37,16 @@ export function partsOf(place: Place = {}): [PlacePart, string][] {
 export function describePlace(place: Place | undefined): string {
   if (!place) return "";
   if (isSamePlace(place, { host: UNSEEN })) return "place unknown";
-  const wording: Record<string, string> = { [AT_RUN_TIME]: "only known at run time", [EVERY]: "(all)" };
   return partsOf(place)
-    .map(([part, name]) => `${part} ${Object.hasOwn(wording, name) ? wording[name] : name}`)
+    .map(([part, name]) => `${part} ${describeName(name)}`)
     .join(", ");
+}
+
+function describeName(name: string): string {
+  if (name === EVERY) return "(all)";
+  const [first, ...earlier] = name.split(" or ");
+  if (first !== AT_RUN_TIME) return name;
+  return `only known at run time${earlier.length > 0 ? ` (was ${earlier.join(" or ")})` : ""}`;
 }
 
 /** What an effect does and where, as one clause. */

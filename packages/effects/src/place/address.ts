@@ -39,7 +39,9 @@ export function withoutCredentials(value: string): string {
 }
 
 /** A git remote as `host/owner/name`, however it is spelt. A remote's own name, or a path, stays as it is. */
-export function repositoryOf(remote: string): string {
+export function repositoryOf(given: string): string {
+  // A password may hold a slash, and would then be taken for a path.
+  const remote = given.replace(/^([\w+]+:\/\/)[^/[@?#\\:]*:(?!\d*[/?#\\])[^@]*@/, "$1");
   const path = /^(?:[\w+]+:\/\/[^/]+\/|[^/:]+:(?!\/\/)\/?)([^?#]*)/.exec(remote)?.[1];
-  return path === undefined ? remote : `${hostOf(remote)}/${path.replace(/(?:\.git)?\/?$/, "")}`;
+  return path === undefined ? withoutCredentials(remote) : `${hostOf(remote)}/${path.replace(/(?:\.git)?\/?$/, "")}`;
 }

@@ -10,6 +10,7 @@ import { ANY_CLIENT, CLIENTS, type Client, SETS_VARIABLES } from "./clients.ts";
 import { namespacesReached } from "./namespaces.ts";
 import { gitFolder, remoteToLookUp, repositoryReached } from "./remotes.ts";
 import { HOME, type Invocation, inherited, otherSettings, POINTS_AT_SERVER, PROXY, stated } from "./sources.ts";
+import { eachPart, perhapsStill } from "./switches.ts";
 
 let byProgram: Map<string, Client> | undefined;
 
@@ -95,16 +96,15 @@ function afterChanges(
   given: Place,
   outer?: Location,
 ): Place {
-  const selected = scene.reading.selected.get(client.settings ?? client.programs);
+  const { reading, elsewhere } = scene;
+  if (client.settings === "git")
+    return { ...usual, repository: repositoryReached(invocation, scene, usual.repository) };
+  const selected = reading.selected.get(client.settings ?? client.programs);
   const movesCluster = selected?.context !== undefined && given.context === undefined;
-  const hidden = (scene.reading.sourced || outer?.setsVariables) && client.settings !== "git";
-  const isRewritten = scene.elsewhere === undefined && scene.reading.rewritten.has(client.settings ?? "");
-  const left =
-    hidden || movesCluster || isRewritten
-      ? Object.fromEntries(Object.keys(usual).map((part) => [part, UNKNOWN]))
-      : usual;
-  if (client.settings === "git") return { ...left, repository: repositoryReached(invocation, scene, left.repository) };
-  return { ...left, ...selected };
+  if (reading.sourced || outer?.setsVariables || movesCluster)
+    return { ...eachPart(usual, () => UNKNOWN), ...selected };
+  const isRewritten = elsewhere === undefined && reading.rewritten.has(client.settings ?? "");
+  return { ...(isRewritten ? eachPart(usual, perhapsStill) : usual), ...selected };
 }
 
 /** A forge's client goes wherever a repository's full name, or a whole URL, leads. */

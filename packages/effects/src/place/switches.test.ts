@@ -17,10 +17,16 @@ const lastPlace = (command) =>
 
 describe.each([
   {
+    last: "git push -f",
+    switches: ["gh pr checkout 12", "git config remote.pushDefault upstream", 'git switch "$B"'],
+    others: ["git switch -c other", "git config branch.a.rebase true"],
+  },
+  {
     last: "kubectl -n a delete pod a",
     switches: [
       "aws eks update-kubeconfig --name live",
       "aws --region eu-west-1 --profile=ops eks update-kubeconfig --name live",
+      "aws eks --region eu-west-1 update-kubeconfig --name live",
       "eksctl utils write-kubeconfig --cluster live",
       "gcloud container clusters get-credentials live",
       "gcloud beta container clusters create-auto live",
@@ -87,11 +93,15 @@ describe.each([
       "git config user.name a",
       "git commit -m 'remote rename'",
       "git switch other",
+      "git branch -u upstream/a",
+      "git config branch.a.remote upstream",
+      "git config remote.origin.prune true",
+      "gh pr checkout 12",
     ],
   },
 ])("$last", ({ last, switches, others }) => {
   test.each(switches)("does not claim the old place after `%s`", (first) => {
-    expect(lastPlace(`${first} && ${last}`)).toMatch(/^\w+ only known at run time/);
+    expect(lastPlace(`${first} && ${last}`)).toMatch(/^\w+ only known at run time \(was \S*dev\)/);
   });
 
   test.each(others)("keeps its place after `%s`", (first) => {
@@ -99,20 +109,30 @@ describe.each([
   });
 });
 
+const MOVED = "example.com/acme/live or example.com/acme/dev or …";
+
 test.each([
+  ["git remote set-url origin https://me:pw@example.com/acme/live.git && git push origin a", MOVED],
+  ["git remote set-url --add origin https://me:p/w@example.com/acme/live && git push origin a", MOVED],
+  ["git remote add -t a up git@example.com:acme/live && git push up a", MOVED],
+  ["git remote add up git@example.com:acme/live && git push", MOVED],
+  ["git remote set-url origin git@example.com:acme/live && gh release delete v1", MOVED],
   [
-    "git remote set-url origin https://me:pw@example.com/acme/live.git && git push origin a",
-    "example.com/acme/live or …",
+    "git remote add up https://me:pw@example.com:8443 && git push up a",
+    "https://example.com:8443 or example.com/acme/dev or …",
   ],
-  ["git remote add -t a up git@example.com:acme/live && git push up a", "example.com/acme/live or …"],
-  ["git remote add up git@example.com:acme/live && git push", "example.com/acme/dev or example.com/acme/live or …"],
   [
-    "git remote set-url origin git@example.com:acme/live && gh release delete v1",
-    "example.com/acme/dev or example.com/acme/live or …",
+    "git -c remote.origin.url=git@example.com:acme/live push origin a",
+    "only known at run time (was example.com/acme/dev)",
   ],
-  ["git -c remote.origin.url=git@example.com:acme/live push origin a", "only known at run time"],
+  ["git -c branch.a.remote=up push origin a", "example.com/acme/dev"],
 ])("a remote that is moved: %s", (command, repository) => {
   expect(lastPlace(command)).toBe(`repository ${repository}`);
+});
+
+test("a switch that may change nothing leaves production marked", () => {
+  const facts = { places: { "kubernetes##": { context: "main", cluster: "prod.example.com" } } };
+  expect(effectsOf("kind create cluster; kubectl delete pod a", { facts }).at(-1).traits).toContain("production");
 });
 
 test("a switch by name after another kind is named", () => {

@@ -1,10 +1,11 @@
 // What rewrites the settings that a place is read from. They were looked up before the action, and then no longer hold.
+import { type Place, partsOf, UNSEEN } from "#protocol";
 import type { Scene } from "../scene.ts";
-import { wordsOf } from "../text.ts";
+import { UNKNOWN, wordsOf } from "../text.ts";
 import type { SettingsKind } from "./clients.ts";
 
 interface Switches {
-  /** By program: how its words begin, after any flags, as a regular expression. A switch by name is in `Client.selects`. */
+  /** By program: how its words begin, with any flags between them, as a regular expression. A switch by name is in `Client.selects`. */
   commands: Record<string, string>;
   files: RegExp;
 }
@@ -49,7 +50,7 @@ const SWITCHES: Record<SettingsKind, Switches> = {
   terraform: { commands: {}, files: /\/\.terraform(?:\/environment)?$/ },
   git: {
     commands: {
-      git: "remote rename|config (?!(?:get|list|-l|--get\\S*|--list) )(?:\\S+ ){0,3}(?:remote|url|branch|include\\w*)\\.\\S+ \\S+|branch (?:-u|--set-upstream-to\\S*)",
+      git: "remote rename",
       "gh glab": "repo (?:set-default|fork|rename|create)",
     },
     files: /\/\.git\/config$|\/\.gitconfig$|\/\.config\/git\/config$/,
@@ -70,23 +71,32 @@ function switchesOf(program: string): [kind: SettingsKind, words: string][] {
   return byProgram.get(program) ?? [];
 }
 
-function rewrite({ reading }: Scene, kind: SettingsKind): void {
+/** A switch may fail or change nothing, so rules and production markers still see the earlier name. */
+export function perhapsStill(name: string): string {
+  const earlier = name.split(" or ").filter((each) => each !== UNKNOWN && each !== UNSEEN);
+  return [UNKNOWN, ...earlier].join(" or ");
+}
+
+export function eachPart(place: Place, change: (name: string) => string): Place {
+  return Object.fromEntries(partsOf(place).map(([part, name]) => [part, change(name)]));
+}
+
+export function noteRewrite({ reading, elsewhere }: Scene, kind: SettingsKind): void {
+  if (elsewhere !== undefined) return;
   reading.rewritten.add(kind);
-  reading.selected.delete(kind);
-  if (kind === "git") reading.remotes.clear();
+  const selected = reading.selected.get(kind);
+  if (selected) reading.selected.set(kind, eachPart(selected, perhapsStill));
 }
 
 export function noteSwitch([program = "", ...args]: readonly string[], scene: Scene): void {
-  const switches = switchesOf(program);
-  if (switches.length === 0 || scene.elsewhere !== undefined) return;
-  // The subcommands come early, and a bound keeps the search short.
-  const line = args.slice(0, 32).map((word) => `${word.slice(0, 100).replace(/\s/g, "_")} `);
-  for (const [kind, words] of switches)
-    if (new RegExp(`^${FLAGS}(?:${words}) `).test(line.join(""))) rewrite(scene, kind);
+  for (const [kind, words] of switchesOf(program)) {
+    // The subcommands come early, and a bound keeps the search short.
+    const line = args.slice(0, 32).map((word) => `${word.slice(0, 100).replace(/\s/g, "_")} `);
+    if (new RegExp(`^${FLAGS}(?:${words.replaceAll(" ", ` ${FLAGS}`)}) `).test(line.join(""))) noteRewrite(scene, kind);
+  }
 }
 
 export function noteChangedSettings(path: string, scene: Scene): void {
-  if (scene.elsewhere !== undefined) return;
   for (const [kind, { files }] of Object.entries(SWITCHES) as [SettingsKind, Switches][])
-    if (files.test(path)) rewrite(scene, kind);
+    if (files.test(path)) noteRewrite(scene, kind);
 }

@@ -31,6 +31,7 @@ export function settle(draft: Draft, usedBy: string | undefined): Draft | undefi
   if (first.state === "pending" || (record.execute && !isFinal(first.state))) return undefined;
   const { approved, edit } = first.approval;
   if (!record.execute && approved && !edit) return contend(draft, first);
+  if (!record.execute && first.approval.joined) return inherit(draft, first, judge(draft)) ?? askAlone(draft, joined);
   // Withdrawn, or revised so that it no longer asks: nobody's answer stands, and what it was allowed is its own.
   const isUnanswered = record.execute
     ? first.state === "cancelled"

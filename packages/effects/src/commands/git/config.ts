@@ -1,6 +1,8 @@
 import type { Effect } from "#protocol";
 import { effect, opaque } from "../../effect.ts";
 import { fileEffects } from "../../files/file-effects.ts";
+import { CHOOSES_REMOTE, MOVES_REMOTE } from "../../place/remotes.ts";
+import { noteRewrite } from "../../place/switches.ts";
 import { namesSecret } from "../../redact/secret-names.ts";
 import { runProgram, runShell, type Scene } from "../../scene.ts";
 import { hookEffects } from "../../shell/environment.ts";
@@ -56,6 +58,8 @@ export function configEffects(call: Call): Effect[] {
     file === undefined
       ? [effect(scene, "git.write", name, `sets ${name} for this repository`)]
       : fileEffects(scene, "edit", file);
+  if (MOVES_REMOTE.test(name)) noteRewrite(scene, "git");
+  if (CHOOSES_REMOTE.test(name)) scene.reading.upstream = UNKNOWN;
   const set = settingEffects(scene, name, value ?? "");
   // A saved command runs later, unseen, whenever anyone uses git here.
   const staysOn = set.length > 0 && HOLDS_COMMAND.test(name.toLowerCase());

@@ -10,6 +10,10 @@ const checksOut: CommandNode = {
   effect: "git.write",
   network: true,
   when: [{ flag: "-f --force", effect: "git.discard" }],
+  always: ({ scene }) => {
+    scene.reading.branch = UNKNOWN;
+    return [];
+  },
 };
 
 const DISCUSSION_PATH =

@@ -2,7 +2,7 @@ import { moveEffects } from "../../files/file-effects.ts";
 import type { CommandNode, CommandSpec } from "../../spec/types.ts";
 import { aliasEffects, configEffects, overrideEffects, runsOperands } from "./config.ts";
 import { cleanEffects, discardEffects, STASH_FIRST } from "./discards.ts";
-import { noteRemote, pushEffects } from "./push.ts";
+import { noteRemote, noteUpstream, pushEffects } from "./push.ts";
 import { addWorktreeEffects, checkoutEffects, cloneEffects, shownPathEffects } from "./worktree.ts";
 
 const reads: CommandNode = { effect: "git.read" };
@@ -156,7 +156,8 @@ const references: CommandNode["subcommands"] = {
   branch: {
     ...writes,
     operands: "target",
-    flags: { "--sort --format": "text", "-c -C": "switch" },
+    flags: { "--sort --format -u --set-upstream-to": "text", "-c -C": "switch" },
+    always: noteUpstream,
     when: [
       {
         flag: "-D -M -f --force",

@@ -80,11 +80,18 @@ export function pushEffects(call: Call): Effect[] {
   if (call.has("--all --branches --mirror")) refspecs.push("*");
   if (call.has("--tags --follow-tags")) refspecs.push("tags/every tag");
   const host = /[:/\0]/.test(remote) ? hostOf(remote) : undefined;
+  if (remote && call.has("-u --set-upstream")) call.scene.reading.upstream = remote;
   return (refspecs.length > 0 ? refspecs : [undefined]).map((refspec) => refEffect(call, refspec, host));
 }
 
 /** A later push to this remote goes to its new address. */
 export function noteRemote({ scene, operands: [name = "", address = UNKNOWN] }: Call): Effect[] {
   if (scene.elsewhere === undefined) scene.reading.remotes.set(name, address);
+  return [];
+}
+
+export function noteUpstream(call: Call): Effect[] {
+  const tracked = call.value("-u --set-upstream-to");
+  if (tracked) call.scene.reading.upstream = tracked.split("/", 1)[0];
   return [];
 }

@@ -30,8 +30,11 @@ function looksLikePath(call: Call, word: string): boolean {
 
 function switchEffects(call: Call, branch: string | undefined): Effect[] {
   const { scene } = call;
-  if (branch !== undefined)
+  if (branch !== undefined) {
     scene.reading.branch = branch === "-" ? UNKNOWN : call.has("-t --track") ? branch.replace(/^origin\//, "") : branch;
+    // A branch that starts from a remote's tracks it.
+    scene.reading.upstream = call.has("--no-track") ? undefined : /^([^/]+)\//.exec(call.operands[0] ?? "")?.[1];
+  }
   const effects = [effect(scene, "git.write", branch ?? "HEAD", `switches to ${branch ?? "a commit"}`)];
   if (call.has("-B -C --force-create"))
     effects.push(
