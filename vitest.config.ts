@@ -15,7 +15,7 @@ class LongestFirst extends BaseSequencer {
 }
 
 /** Loading the code takes longer than most files' tests, so files share workers. */
-const SHARING = { isolate: false, setupFiles: "test/support/shared-worker.ts", execArgv: ["--single-threaded-gc"] };
+const SHARING = { isolate: false, setupFiles: "test/support/shared-worker.ts" };
 
 /** These replace a module, or load an engine of which a process can have only one. */
 const ISOLATED = ["packages/facts/src/knowing-less.test.ts", "{services/audit,workflows}/**/*.test.ts"];
@@ -29,11 +29,8 @@ const SLOW = [
 
 const END_TO_END = { globalSetup: "test/support/global-setup.ts", testTimeout: 120_000, hookTimeout: 120_000 };
 
-/**
- * Services that live for half a minute, on busy cores, never repay V8's optimiser, or V8's and Go's extra threads.
- * The slow tests, and those of the gate and of Python, run them as users do.
- */
-const BRIEF_SERVICES = { TEST_SERVICE_FLAGS: "--no-opt --single-threaded-gc", GOMAXPROCS: "1", GOGC: "400" };
+/** Services that live for half a minute never repay V8's optimising compiler. The slow tests run them with it. */
+const UNOPTIMISED = { TEST_SERVICE_FLAGS: "--no-opt" };
 
 export default defineConfig({
   test: {
@@ -43,7 +40,7 @@ export default defineConfig({
           name: "e2e",
           include: ["test/**/*.test.ts"],
           exclude: SLOW,
-          env: BRIEF_SERVICES,
+          env: UNOPTIMISED,
           ...END_TO_END,
           ...SHARING,
         },
