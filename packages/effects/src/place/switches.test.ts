@@ -130,6 +130,14 @@ test.each([
   expect(lastPlace(command)).toBe(`repository ${repository}`);
 });
 
+test.each([
+  ["git remote add up https://other.example/a && git push up a", "dangerous"],
+  ["git remote add origin https://other.example/a && git switch -c a && git push", "dangerous"],
+  ["git remote add up https://other.example/a && git push origin a", "warning"],
+])("a push to a remote just added is judged as one to its address: %s", (command, risk) => {
+  expect(effectsOf(command).at(-1)).toMatchObject({ kind: "git.push", risk });
+});
+
 test("a switch that may change nothing leaves production marked", () => {
   const facts = { places: { "kubernetes##": { context: "main", cluster: "prod.example.com" } } };
   expect(effectsOf("kind create cluster; kubectl delete pod a", { facts }).at(-1).traits).toContain("production");

@@ -79,7 +79,9 @@ export function pushEffects(call: Call): Effect[] {
   const refspecs: (string | undefined)[] = [...given];
   if (call.has("--all --branches --mirror")) refspecs.push("*");
   if (call.has("--tags --follow-tags")) refspecs.push("tags/every tag");
-  const host = /[:/\0]/.test(remote) ? hostOf(remote) : undefined;
+  // A remote that the action has just added is as new as an address.
+  const address = call.scene.reading.remotes.get(remote || (call.scene.reading.upstream ?? "origin")) ?? remote;
+  const host = /[:/\0]/.test(address) ? hostOf(address) : undefined;
   if (remote && call.has("-u --set-upstream")) call.scene.reading.upstream = remote;
   return (refspecs.length > 0 ? refspecs : [undefined]).map((refspec) => refEffect(call, refspec, host));
 }
